@@ -1,0 +1,18 @@
+package dev.firn.batch;
+
+import org.apache.iceberg.Schema;
+
+/**
+ * Rows of one schema, in columns. Every value fits its type, and every required field of a present struct is set.
+ *
+ * @param root one struct a row: {@code root.add(rows())} begins a row, and {@code root.truncate(row)} takes it back
+ */
+public record ColumnBatch(Schema schema, StructColumn root) {
+    public static ColumnBatch empty(Schema schema, Reservation memory) {
+        return new ColumnBatch(schema, new StructColumn(schema.asStruct(), memory));
+    }
+
+    public int rows() {
+        return root.size();
+    }
+}

@@ -1,0 +1,30 @@
+package dev.firn.batch;
+
+import java.util.Arrays;
+
+/**
+ * Values of up to 64 bits: booleans as 0 or 1; ints and longs; floats and doubles as their raw bits (a float's as a
+ * sign-extended int); dates, times and timestamps in Iceberg's units; decimals of up to 18 digits unscaled.
+ */
+public final class LongColumn extends Column {
+    private long[] values = new long[0];
+
+    LongColumn(Reservation memory) {
+        super(memory);
+    }
+
+    public void add(int slot, long value) {
+        if (size == values.length) {
+            values = Arrays.copyOf(values, charge(size, size + 1L, Long.BYTES));
+        }
+        values[occupy(slot)] = value;
+    }
+
+    /** The backing array, valid up to {@link #size()}. */
+    public long[] values() {
+        return values;
+    }
+
+    @Override
+    void truncated() {}
+}

@@ -1,0 +1,47 @@
+package dev.firn.batch;
+
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** Structs. Value i of this column is slot i of each of its fields. */
+public final class StructColumn extends Column {
+    private final Types.StructType type;
+    private final @Nullable Column[] fields;
+
+    StructColumn(Types.StructType type, Reservation memory) {
+        super(memory);
+        int width = type.fields().size();
+        memory.grow((long) width * Integer.BYTES);
+        this.type = type;
+        this.fields = new Column[width];
+    }
+
+    /** Adds a struct whose fields are all null so far, and returns the slot for them. */
+    public int add(int slot) {
+        return occupy(slot);
+    }
+
+    /** The column to fill for the field at this position. */
+    public Column field(int position) {
+        Column field = fields[position];
+        if (field == null) {
+            field = Column.of(type.fields().get(position).type(), memory);
+            fields[position] = field;
+        }
+        return field;
+    }
+
+    /** The column to read for the field at this position, or null if it was never given a value. */
+    public @Nullable Column filled(int position) {
+        return fields[position];
+    }
+
+    @Override
+    void truncated() {
+        for (Column field : fields) {
+            if (field != null) {
+                field.truncate(size);
+            }
+        }
+    }
+}

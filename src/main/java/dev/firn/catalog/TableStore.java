@@ -1,0 +1,24 @@
+package dev.firn.catalog;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+
+/** The catalog as Firn writes to it. Tests inject faults here. */
+public interface TableStore {
+    /** Opens a table anew, and reads its current metadata. */
+    Optional<TableHandle> open(TableName name);
+
+    /**
+     * Creates a table, and its namespace if need be. The table is durable when this returns. Field ids are assigned
+     * afresh.
+     *
+     * @throws org.apache.iceberg.exceptions.AlreadyExistsException if another writer was first
+     */
+    void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties);
+
+    /** All tables of all namespaces, sorted. */
+    List<TableName> list();
+}

@@ -1,0 +1,32 @@
+package dev.firn.schema;
+
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+
+/**
+ * What decoding needs to know of a table, without its history.
+ *
+ * @param table its name, for messages
+ * @param lastColumnId the highest field id that the table has ever used
+ * @param partitionNames names of partition fields, which no new column may take
+ */
+public record Target(
+        String table, Schema schema, int lastColumnId, Set<String> partitionNames, Map<String, String> properties) {
+
+    public static Target of(String table, TableMetadata metadata) {
+        Set<String> partitionNames = metadata.specs().stream()
+                .flatMap(spec -> spec.fields().stream())
+                .map(PartitionField::name)
+                .collect(Collectors.toUnmodifiableSet());
+        return new Target(table, metadata.schema(), metadata.lastColumnId(), partitionNames, metadata.properties());
+    }
+
+    /** A table that does not exist yet. */
+    public static Target absent(String table) {
+        return new Target(table, new Schema(), 0, Set.of(), Map.of());
+    }
+}
