@@ -1,0 +1,16 @@
+package dev.firn.decode;
+
+import dev.firn.batch.BadRecord;
+import dev.firn.batch.ColumnBatch;
+import java.util.List;
+
+/**
+ * What became of some messages. Each record of a well-formed message is either a row or a bad record.
+ *
+ * @param batch the rows, in the order sent. Its schema is the very object that the target holds, unless columns were
+ *     added: then it is the evolved schema, whose new ids are above the target's last column id
+ * @param badRecords in the order sent
+ * @param accepted the number of rows that each message gave
+ */
+@SuppressWarnings("ArrayRecordComponent") // Results are never compared.
+public record Decoded(ColumnBatch batch, List<BadRecord> badRecords, int[] accepted, List<Malformed> malformed) {}
