@@ -1,0 +1,19 @@
+package dev.firn.access;
+
+import java.util.Locale;
+
+/** What a caller may do to a table. No scope implies another. */
+public enum Scope {
+    /** Append records. */
+    WRITE,
+    /** Read rows and metadata, through the API or the REST catalog. */
+    READ,
+    /** Everything else: declare, replay, maintain, verify and set positions. */
+    ADMIN;
+
+    /** The scope as settings and messages spell it. */
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}
