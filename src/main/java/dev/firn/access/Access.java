@@ -16,9 +16,11 @@ public interface Access {
     /** Answered with a 403 in the error shape of the route. */
     final class DeniedException extends ResponseStatusException {
         DeniedException(Scope scope, TableName table) {
-            super(
-                    HttpStatus.FORBIDDEN,
-                    "Cannot access table %s: use a token that has the %s scope for it".formatted(table, scope));
+            super(HttpStatus.FORBIDDEN, detail(scope, table));
+        }
+
+        static String detail(Scope scope, TableName table) {
+            return "Cannot access table %s: use a token that has the %s scope for it".formatted(table, scope);
         }
     }
 
