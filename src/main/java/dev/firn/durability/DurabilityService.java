@@ -1,0 +1,197 @@
+package dev.firn.durability;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.stereotype.Component;
+
+/** Syncs local files and directories, and knows which directories would already survive a power cut. */
+@Component
+public final class DurabilityService {
+    private static final int SYNC_THREADS = 16;
+    private static final int WAITING_SYNCS = 64;
+    private static final int REMEMBERED_DIRECTORIES = 50_000;
+
+    private final Disk disk;
+    private final SyncMeters fileMeters;
+    private final SyncMeters directoryMeters;
+    private final ThreadPoolExecutor pool;
+
+    // Directories whose own entry, and that of each ancestor, this process has synced. Existing is not enough: an
+    // earlier process may have died between its mkdir and its fsync.
+    private final Cache<Path, Boolean> anchored = Caffeine.newBuilder()
+            .maximumSize(REMEMBERED_DIRECTORIES)
+            .executor(Runnable::run)
+            .build();
+
+    @Autowired
+    public DurabilityService(MeterRegistry registry) {
+        this(registry, new Disk());
+    }
+
+    public DurabilityService(MeterRegistry registry, Disk disk) {
+        this.disk = disk;
+        this.fileMeters = SyncMeters.of(registry, "file");
+        this.directoryMeters = SyncMeters.of(registry, "directory");
+        CustomizableThreadFactory threads = new CustomizableThreadFactory("firn-fsync-");
+        threads.setDaemon(true);
+        // Each waiting sync holds a descriptor. When the queue is full the writer syncs its own file, which bounds
+        // them.
+        this.pool = new ThreadPoolExecutor(
+                SYNC_THREADS,
+                SYNC_THREADS,
+                30,
+                TimeUnit.SECONDS,
+                new ArrayBlockingQueue<>(WAITING_SYNCS),
+                threads,
+                new ThreadPoolExecutor.CallerRunsPolicy());
+        pool.allowCoreThreadTimeOut(true);
+    }
+
+    /** A FileIO whose files, with their directory entries, are durable when closed. */
+    public LocalFileIO io() {
+        return new LocalFileIO(this, null);
+    }
+
+    /** Begins a group of files that are synced side by side. */
+    public SyncGroup newGroup() {
+        return new SyncGroup(this);
+    }
+
+    /** Creates the directory if need be, and returns once it and its present entries would survive a power cut. */
+    public void makeDurable(Path directory) throws IOException {
+        Path absolute = directory.toAbsolutePath();
+        createDirectories(absolute);
+        syncDirectories(Set.of(absolute));
+    }
+
+    Disk disk() {
+        return disk;
+    }
+
+    void createDirectories(Path directory) throws IOException {
+        if (Files.isDirectory(directory)) {
+            return;
+        }
+        Path parent = directory.getParent();
+        if (parent != null) {
+            createDirectories(parent);
+        }
+        anchored.invalidate(directory);
+        try {
+            Files.createDirectory(directory);
+        } catch (FileAlreadyExistsException e) {
+            if (!Files.isDirectory(directory)) {
+                throw new FileSystemException(directory.toString(), null, "Not a directory");
+            }
+        }
+    }
+
+    /** Syncs the file through the descriptor that wrote it, which alone is sure to see its errors, and closes it. */
+    CompletableFuture<Void> syncAndClose(Path file, FileChannel channel) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    try (channel) {
+                        sync(file, channel, fileMeters);
+                    } catch (IOException e) {
+                        throw Failures.unchecked("sync", file, e);
+                    }
+                },
+                pool);
+    }
+
+    /** Syncs each directory once, and with them the parent of every ancestor that is not yet known to be durable. */
+    void syncDirectories(Set<Path> directories) throws IOException {
+        if (!disk.canOpenDirectories()) {
+            return;
+        }
+        Set<Path> targets = new HashSet<>(directories);
+        Set<Path> anchoring = new HashSet<>();
+        for (Path directory : directories) {
+            Path child = directory;
+            while (anchored.getIfPresent(child) == null && anchoring.add(child)) {
+                Path parent = child.getParent();
+                // Firn cannot have made an entry in a directory that it may not write to, such as a read-only root.
+                if (parent == null || !Files.isWritable(parent) || !Files.isReadable(parent)) {
+                    break;
+                }
+                targets.add(parent);
+                child = parent;
+            }
+        }
+        awaitAll(targets.stream()
+                .map(target -> CompletableFuture.runAsync(() -> syncDirectory(target), pool))
+                .toList());
+        anchoring.forEach(directory -> anchored.put(directory, true));
+    }
+
+    static void awaitAll(List<CompletableFuture<Void>> syncs) throws IOException {
+        try {
+            CompletableFuture.allOf(syncs.toArray(CompletableFuture<?>[]::new)).join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof UncheckedIOException failure) {
+                throw new IOException(failure.getMessage(), failure.getCause());
+            }
+            throw new IOException("Cannot sync: " + e.getCause(), e);
+        }
+    }
+
+    private void syncDirectory(Path directory) {
+        try (FileChannel channel = FileChannel.open(directory, StandardOpenOption.READ)) {
+            sync(directory, channel, directoryMeters);
+        } catch (IOException e) {
+            throw Failures.unchecked("sync directory", directory, e);
+        }
+    }
+
+    private void sync(Path path, FileChannel channel, SyncMeters meters) throws IOException {
+        long start = System.nanoTime();
+        try {
+            disk.sync(path, channel);
+        } catch (IOException e) {
+            meters.failures().increment();
+            throw e;
+        } finally {
+            meters.latency().record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private record SyncMeters(Timer latency, Counter failures) {
+        static SyncMeters of(MeterRegistry registry, String target) {
+            return new SyncMeters(
+                    Timer.builder("firn.fsync")
+                            .description("Time that one fsync took")
+                            .tag("target", target)
+                            .serviceLevelObjectives(LongStream.of(1, 5, 10, 25, 100, 250, 1000, 5000)
+                                    .mapToObj(Duration::ofMillis)
+                                    .toArray(Duration[]::new))
+                            .register(registry),
+                    Counter.builder("firn.fsync.failures")
+                            .description("Calls of fsync that failed")
+                            .tag("target", target)
+                            .register(registry));
+        }
+    }
+}
