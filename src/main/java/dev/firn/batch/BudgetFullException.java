@@ -2,7 +2,7 @@ package dev.firn.batch;
 
 /** The memory budget is taken by other batches. Nothing was stored, and the same batch may fit shortly. */
 public final class BudgetFullException extends RuntimeException {
-    BudgetFullException() {
+    public BudgetFullException() {
         super(
                 "Cannot take more records now, as firn.limits.buffer is full: send the batch again shortly",
                 null,

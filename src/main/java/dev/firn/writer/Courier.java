@@ -1,0 +1,51 @@
+package dev.firn.writer;
+
+import dev.firn.catalog.TableName;
+import dev.firn.deadletter.DeadLetterPost;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Delivers one table's dead letters beside its commits, so that good records never wait for the dead-letter table. */
+final class Courier {
+    private static final Logger LOG = LoggerFactory.getLogger(Courier.class);
+
+    private final TableName table;
+    private final DeadLetterPost post;
+    private final Executor workers;
+    private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
+    private @Nullable CompletableFuture<?> next;
+
+    Courier(TableName table, DeadLetterPost post, Executor workers) {
+        this.table = table;
+        this.post = post;
+        this.workers = workers;
+    }
+
+    /** Completes once all letters that were committed before this call are delivered. Callers share a run. */
+    synchronized CompletableFuture<?> deliver() {
+        if (next == null) {
+            next = last.handleAsync((done, failure) -> run(), workers);
+            last = next;
+        }
+        return next;
+    }
+
+    private boolean run() {
+        synchronized (this) {
+            next = null;
+        }
+        try {
+            post.deliver(table);
+            return true;
+        } catch (RuntimeException e) {
+            LOG.warn(
+                    "Cannot deliver dead letters to {} yet, so they stay pending: {}",
+                    table.deadLetters(),
+                    e.toString());
+            throw e;
+        }
+    }
+}

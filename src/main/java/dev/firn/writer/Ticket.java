@@ -1,0 +1,32 @@
+package dev.firn.writer;
+
+import dev.firn.commit.Verdict;
+import java.util.concurrent.CompletableFuture;
+
+/** A submission's place in a lane. */
+public final class Ticket {
+    final Submission submission;
+    final long queuedNanos = System.nanoTime();
+    private final CompletableFuture<Verdict> verdict = new CompletableFuture<>();
+    private final Lane lane;
+
+    Ticket(Submission submission, Lane lane) {
+        this.submission = submission;
+        this.lane = lane;
+    }
+
+    /**
+     * Completes once the writer has let go of the batch. A stored batch is then durable, dead letters included. After
+     * an exception the batch is stored whole or not at all.
+     */
+    public CompletableFuture<Verdict> verdict() {
+        return verdict;
+    }
+
+    /** Takes the batch back and cancels its verdict, unless its commit has begun. */
+    public void withdraw() {
+        if (lane.withdraw(this)) {
+            verdict.cancel(false);
+        }
+    }
+}

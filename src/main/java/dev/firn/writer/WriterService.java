@@ -1,0 +1,139 @@
+package dev.firn.writer;
+
+import dev.firn.batch.MemoryBudget;
+import dev.firn.catalog.TableName;
+import dev.firn.commit.CommitSettings;
+import dev.firn.commit.LiveTable;
+import dev.firn.commit.Receipts;
+import dev.firn.deadletter.DeadLetterPost;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.context.event.EventListener;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.stereotype.Component;
+
+/**
+ * Commits batches in groups, with a lane for each table. An idle table commits at once, and no table waits for another.
+ */
+@Component
+public final class WriterService implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(WriterService.class);
+
+    private final Receipts receipts;
+    private final DeadLetterPost post;
+    private final MemoryBudget budget;
+    private final MeterRegistry registry;
+    private final Lane.Shared shared;
+    // At most three threads a table: one encodes, one commits, and one delivers dead letters.
+    private final ExecutorService workers = Executors.newCachedThreadPool(threads("firn-writer-"));
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(threads("firn-pace-"));
+    private final Map<TableName, Lane> lanes = new ConcurrentHashMap<>();
+    private volatile boolean stopping;
+    private long stopByNanos;
+
+    public WriterService(
+            CommitSettings settings,
+            Receipts receipts,
+            DeadLetterPost post,
+            MemoryBudget budget,
+            MeterRegistry registry) {
+        this.receipts = receipts;
+        this.post = post;
+        this.budget = budget;
+        this.registry = registry;
+        this.shared = new Lane.Shared(settings, budget.capacityBytes(), workers, timer);
+    }
+
+    /**
+     * Queues a batch. A table's batches are judged in the order in which they were submitted.
+     *
+     * @throws dev.firn.batch.BudgetFullException if the table's commits hang and it holds half of the budget
+     */
+    public Ticket submit(LiveTable table, Submission submission) {
+        if (workers.isShutdown()) {
+            throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
+        }
+        if (!submission.deadLetters().isEmpty()) {
+            table.lastSeen().ifPresent(metadata -> post.requireRoom(table.name(), metadata));
+        }
+        Ticket ticket =
+                lanes.computeIfAbsent(table.name(), name -> newLane(table)).submit(submission);
+        // Patience must not keep memory from batches that could use it.
+        if (submission.patient() && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
+            lanes.values().forEach(Lane::hurry);
+        }
+        return ticket;
+    }
+
+    /** Commits what waits for this table as soon as the pace allows. */
+    public void hurry(TableName table) {
+        Lane lane = lanes.get(table);
+        if (lane != null) {
+            lane.hurry();
+        }
+    }
+
+    /** From now on nothing waits for company, so that listeners can finish. */
+    @EventListener(ContextClosedEvent.class)
+    public synchronized void beginStopping() {
+        if (!stopping) {
+            stopping = true;
+            stopByNanos = System.nanoTime() + shared.settings().timeout().toNanos();
+            lanes.values().forEach(Lane::hurry);
+        }
+    }
+
+    /** Commits what was accepted, until {@code firn.commit.timeout} after stopping began. */
+    @Override
+    public synchronized void close() {
+        beginStopping();
+        try {
+            for (Map.Entry<TableName, Lane> lane : lanes.entrySet()) {
+                if (!lane.getValue().awaitIdle(stopByNanos)) {
+                    LOG.warn("Stopping with batches for {} that were never acknowledged", lane.getKey());
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        } finally {
+            timer.shutdownNow();
+            workers.shutdownNow();
+        }
+    }
+
+    private Lane newLane(LiveTable table) {
+        String name = table.name().toString();
+        Lane lane = new Lane(
+                name,
+                shared,
+                tickets -> new Group(tickets, table, receipts, post),
+                table::rivals,
+                new Courier(table.name(), post, workers));
+        Gauge.builder("firn.uncommitted.age", lane, Lane::uncommittedSeconds)
+                .description("How long the table's oldest uncommitted batch has waited")
+                .baseUnit("seconds")
+                .tag("table", name)
+                .register(registry);
+        Gauge.builder("firn.buffer", lane, Lane::heldBytes)
+                .description("Memory held by the table's batches that are not acknowledged yet")
+                .baseUnit("bytes")
+                .tag("table", name)
+                .register(registry);
+        return lane;
+    }
+
+    private static CustomizableThreadFactory threads(String prefix) {
+        CustomizableThreadFactory threads = new CustomizableThreadFactory(prefix);
+        threads.setDaemon(true);
+        return threads;
+    }
+}
