@@ -1,13 +1,32 @@
+spring:
+  application.name: firn
+  main.banner-mode: off
+  # Firn reads every body itself, also one that claims to be a form.
+  mvc.formcontent.filter.enabled: false
+  servlet.multipart.enabled: false
+  # firn.commit.timeout bounds a request's wait, and Spring's own limit must not cut it short.
+  mvc.async.request-timeout: -1
+  lifecycle.timeout-per-shutdown-phase: ${firn.commit.timeout:30s}
+
 server:
   address: 127.0.0.1
+  tomcat:
+    # A client that is still sending reads its 413 or 429 only if the rest of its body is taken.
+    max-swallow-size: 64MB
+    max-keep-alive-requests: -1
+    accept-count: 2048
 
 management:
   endpoints.web.exposure.include: health, info, prometheus
   endpoint.health:
+    probes.enabled: true
     # Details may name any table, so they are for callers who may read every table.
     show-details: when-authorized
     roles: OPERATOR
 
 logging.level:
+  # Firn says where it listens; these would add dozens of lines at start, and several to each commit.
+  org.apache: warn
+  org.springframework: warn
   # At INFO it quotes a malformed header line, which may hold a token.
   org.apache.coyote.http11.Http11Processor: warn

@@ -1,0 +1,107 @@
+package dev.firn.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.batch.Format;
+import dev.firn.batch.Message;
+import dev.firn.catalog.TableName;
+import dev.firn.commit.Tables;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterLog;
+import dev.firn.deadletter.DeadLetterPost;
+import dev.firn.ingest.Replay;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
+
+/** Lists and replays dead letters. */
+@RestController
+final class DeadLetterController {
+    private static final int MOST_LISTED = 1000;
+
+    /**
+     * A page of the letters that wait for a replay, oldest first.
+     *
+     * @param total how many wait in all
+     * @param next the value of {@code after} for the next page, or null on the last
+     */
+    record DeadLetters(
+            long total, List<Letter> deadLetters, @Nullable Long next) {}
+
+    /**
+     * One dead letter.
+     *
+     * @param payload its exact bytes, in Base64
+     * @param text the same for reading, unless its format is binary
+     */
+    record Letter(
+            long id,
+            String reason,
+            @Nullable String field,
+            String origin,
+            Instant receivedAt,
+            String format,
+            String payload,
+            @Nullable String text) {}
+
+    private final Tables tables;
+    private final DeadLetterPost post;
+    private final Replay replay;
+
+    DeadLetterController(Tables tables, DeadLetterPost post, Replay replay) {
+        this.tables = tables;
+        this.post = post;
+        this.replay = replay;
+    }
+
+    @GetMapping("/v1/tables/{table}/dead-letters")
+    DeadLetters list(
+            @PathVariable String table,
+            @RequestParam(defaultValue = "100") int limit,
+            @RequestParam(defaultValue = "0") long after) {
+        if (limit < 1 || limit > MOST_LISTED) {
+            throw new ResponseStatusException(
+                    HttpStatus.BAD_REQUEST, "Invalid limit %d: use 1 to %d".formatted(limit, MOST_LISTED));
+        }
+        return DeadLetterLog.open(tables, post, TableName.parse(table))
+                .map(log -> page(log, Math.min(Math.max(after, log.replayedThrough()), log.lastId()), limit))
+                .orElseGet(() -> new DeadLetters(0, List.of(), null));
+    }
+
+    @PostMapping("/v1/tables/{table}/dead-letters/replay")
+    Replay.Outcome replay(@PathVariable String table) {
+        return replay.run(TableName.parse(table));
+    }
+
+    private static DeadLetters page(DeadLetterLog log, long after, int limit) {
+        DeadLetterLog.Page page = log.read(after, Math.min(log.lastId(), after + limit));
+        return new DeadLetters(
+                Math.max(0, log.lastId() - log.replayedThrough()),
+                page.letters().stream().map(DeadLetterController::show).toList(),
+                page.through() < log.lastId() ? page.through() : null);
+    }
+
+    private static Letter show(DeadLetter.Numbered numbered) {
+        DeadLetter letter = numbered.letter();
+        Message raw = letter.raw();
+        boolean binary = raw.format() == Format.AVRO || raw.format() == Format.AVRO_RECORD;
+        return new Letter(
+                numbered.id(),
+                letter.reason(),
+                letter.field(),
+                letter.origin(),
+                letter.receivedAt(),
+                raw.format().name().toLowerCase(Locale.ROOT),
+                Base64.getEncoder().encodeToString(raw.bytes()),
+                binary ? null : new String(raw.bytes(), UTF_8));
+    }
+}

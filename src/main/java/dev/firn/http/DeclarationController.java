@@ -1,0 +1,42 @@
+package dev.firn.http;
+
+import dev.firn.catalog.TableName;
+import dev.firn.ingest.Declarations;
+import dev.firn.schema.Declaration;
+import jakarta.servlet.http.HttpServletRequest;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.PutMapping;
+import org.springframework.web.bind.annotation.RestController;
+
+/** Declares tables. */
+@RestController
+final class DeclarationController {
+    /** The answer to a declaration that is in force. */
+    record Declared(String table, boolean created) {}
+
+    private final Declarations declarations;
+    private final Deadline deadline;
+
+    DeclarationController(Declarations declarations, Deadline deadline) {
+        this.declarations = declarations;
+        this.deadline = deadline;
+    }
+
+    @PutMapping("/v1/tables/{table}")
+    CompletableFuture<ResponseEntity<Declared>> declare(@PathVariable String table, HttpServletRequest request)
+            throws IOException {
+        TableName name = TableName.parse(table);
+        Declaration declaration = JsonBody.read(request, Declaration.class);
+        return deadline.call(() -> {
+            boolean created = declarations.declare(name, declaration);
+            return ResponseEntity.status(created ? HttpStatus.CREATED : HttpStatus.OK)
+                    .contentType(MediaType.APPLICATION_JSON)
+                    .body(new Declared(name.toString(), created));
+        });
+    }
+}

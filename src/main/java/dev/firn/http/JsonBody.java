@@ -1,0 +1,60 @@
+package dev.firn.http;
+
+import dev.firn.batch.TooLargeException;
+import jakarta.servlet.http.HttpServletRequest;
+import java.io.IOException;
+import java.util.stream.Collectors;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ResponseStatusException;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.StreamReadFeature;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.exc.MismatchedInputException;
+import tools.jackson.databind.exc.UnrecognizedPropertyException;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Reads a small JSON request whatever its content type, as curl sends a form type. A misspelt name is an error. */
+final class JsonBody {
+    private static final int MOST_BYTES = 1 << 20;
+    private static final JsonMapper JSON = JsonMapper.builder()
+            .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
+            .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+            .build();
+
+    private JsonBody() {}
+
+    static <T> T read(HttpServletRequest request, Class<T> type) throws IOException {
+        byte[] body = request.getInputStream().readNBytes(MOST_BYTES + 1);
+        if (body.length > MOST_BYTES) {
+            throw new TooLargeException("Cannot read a body of more than 1 MB here: split it over several requests");
+        }
+        try {
+            T value = JSON.readValue(body, type);
+            if (value == null) {
+                throw invalid("send a JSON object");
+            }
+            return value;
+        } catch (UnrecognizedPropertyException e) {
+            throw invalid("'%s' is not known; use one of %s".formatted(pathOf(e), e.getKnownPropertyIds()));
+        } catch (MismatchedInputException e) {
+            throw invalid(
+                    e.getPath().isEmpty()
+                            ? "send one JSON object"
+                            : "'%s' has the wrong kind of value; see /v3/api-docs".formatted(pathOf(e)));
+        } catch (JacksonException e) {
+            throw invalid("mend its JSON. " + e.getOriginalMessage());
+        }
+    }
+
+    private static String pathOf(JacksonException e) {
+        return e.getPath().stream()
+                .map(step -> step.getPropertyName() != null ? step.getPropertyName() : String.valueOf(step.getIndex()))
+                .collect(Collectors.joining("."));
+    }
+
+    private static ResponseStatusException invalid(String remedy) {
+        return new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid body: " + remedy);
+    }
+}

@@ -1,0 +1,69 @@
+package dev.firn.ingest;
+
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+
+/** Counts deliveries once they are acknowledged, so no label comes from one that was refused. */
+final class IngestMeters {
+    private static final Duration[] BUCKETS = LongStream.of(10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
+            .mapToObj(Duration::ofMillis)
+            .toArray(Duration[]::new);
+
+    private record Series(Counter committed, Counter rejected, Counter duplicate, Counter bytes, Timer ack) {}
+
+    private final MeterRegistry registry;
+    private final Map<List<String>, Series> series = new ConcurrentHashMap<>();
+
+    IngestMeters(MeterRegistry registry) {
+        this.registry = registry;
+    }
+
+    void acknowledged(Delivery delivery, Result result, long repeatedRecords, long startNanos) {
+        String table = delivery.table().toString();
+        String source = delivery.origin().source();
+        Series meters = series.computeIfAbsent(List.of(table, source), key -> register(table, source));
+        if (!result.duplicate()) {
+            meters.committed().increment(result.accepted());
+            meters.rejected().increment(result.rejected());
+        }
+        long bytes = delivery.messages().stream()
+                .mapToLong(message -> message.bytes().length)
+                .sum();
+        meters.duplicate().increment((double) repeatedRecords);
+        meters.bytes().increment((double) bytes);
+        meters.ack().record(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
+    }
+
+    private Series register(String table, String source) {
+        Counter bytes = Counter.builder("firn.received")
+                .description("Bytes of acknowledged messages, after decompression")
+                .baseUnit("bytes")
+                .tags("table", table, "source", source)
+                .register(registry);
+        Timer ack = Timer.builder("firn.ack")
+                .description("From having a batch's bytes to acknowledging it")
+                .tag("source", source)
+                .serviceLevelObjectives(BUCKETS)
+                .register(registry);
+        return new Series(
+                records(table, source, "committed"),
+                records(table, source, "rejected"),
+                records(table, source, "duplicate"),
+                bytes,
+                ack);
+    }
+
+    private Counter records(String table, String source, String outcome) {
+        return Counter.builder("firn.records")
+                .description("Acknowledged records")
+                .tags("table", table, "source", source, "outcome", outcome)
+                .register(registry);
+    }
+}
