@@ -1,0 +1,25 @@
+FROM maven:3.9-eclipse-temurin-25 AS build
+WORKDIR /build
+COPY .mvn .mvn
+COPY pom.xml .
+COPY src/main src/main
+RUN --mount=type=cache,target=/root/.m2 \
+    mvn --batch-mode --quiet package -Dmaven.test.skip=true \
+    && java -Djarmode=tools -jar target/firn.jar extract --layers --destination layers
+
+FROM eclipse-temurin:25-jre
+RUN groupadd --gid 10001 firn \
+    && useradd --uid 10001 --gid firn --no-create-home --home-dir /tmp firn \
+    && install -d -o firn -g firn /data
+WORKDIR /app
+COPY --from=build /build/layers/dependencies/ ./
+COPY --from=build /build/layers/application/ ./
+
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+ENV SERVER_ADDRESS=0.0.0.0 FIRN_DATA_DIR=/data
+# Nothing else is written to. SQLite and the codecs unpack native libraries into /tmp, so it must not be noexec.
+VOLUME ["/data", "/tmp"]
+EXPOSE 8080
+ENTRYPOINT ["java", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
+    "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow", "-jar", "firn.jar"]

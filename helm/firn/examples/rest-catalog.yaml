@@ -1,0 +1,21 @@
+# Replicas that keep no state and follow the load, on a REST catalog that vends the credentials for its store.
+# It expects the Secret firn-catalog, whose key credential holds client-id:client-secret.
+autoscaling:
+  enabled: true
+
+persistence:
+  enabled: false
+
+commit:
+  minInterval: 1s
+
+catalog:
+  properties:
+    type: rest
+    uri: https://catalog.example.com/api/catalog
+    warehouse: lake
+    oauth2-server-uri: https://login.example.com/oauth2/token
+    header.X-Iceberg-Access-Delegation: vended-credentials
+
+secretConfig:
+  firn.catalog.properties.credential: {secret: firn-catalog, key: credential}

@@ -1,0 +1,101 @@
+groups:
+  - name: firn
+    rules:
+      # Records that time out leave the buffer, so its age alone would miss commits that keep failing.
+      - alert: FirnCommitsStalled
+        expr: |
+          max by (namespace, job, table) (firn_uncommitted_age_seconds) > 60
+          or (
+            sum by (namespace, job, table) (rate(firn_commit_seconds_count{outcome!="committed"}[3m])) > 0
+            unless sum by (namespace, job, table) (rate(firn_commit_seconds_count{outcome="committed"}[3m])) > 0
+          )
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Records for {{ $labels.table }} are not being committed.
+          runbook_url: docs/runbook.md#firncommitsstalled
+
+      - alert: FirnRequestsRefused
+        expr: |
+          sum by (namespace, job) (rate(http_server_requests_seconds_count{uri="/v1/tables/{table}/records", method="POST", status=~"429|5.."}[5m]))
+          / sum by (namespace, job) (rate(http_server_requests_seconds_count{uri="/v1/tables/{table}/records", method="POST"}[5m]))
+          > 0.05
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of batches are answered with 429 or 5xx."
+          runbook_url: docs/runbook.md#firnrequestsrefused
+
+      - alert: FirnFsyncFailing
+        expr: sum by (namespace, job, instance) (increase(firn_fsync_failures_total[15m])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The disk under {{ $labels.instance }} has failed an fsync.
+          runbook_url: docs/runbook.md#firnfsyncfailing
+
+      - alert: FirnFsyncSlow
+        expr: histogram_quantile(0.99, sum by (namespace, job, instance, le) (rate(firn_fsync_seconds_bucket[5m]))) > 0.5
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: One fsync in a hundred on {{ $labels.instance }} takes over half a second.
+          runbook_url: docs/runbook.md#firnfsyncslow
+
+      # A small commit writes small blocks, but only one a file. Many small blocks in each commit are the fault.
+      - alert: FirnBlocksDegenerate
+        expr: |
+          sum by (namespace, job, table) (rate(firn_manifest_blocks_total[15m]))
+          / (sum by (namespace, job, table) (rate(firn_commit_seconds_count[15m])) > 0)
+          > 10
+          and
+          sum by (namespace, job, table) (rate(firn_manifest_block_bytes_sum{stage="encoded"}[15m]))
+          / sum by (namespace, job, table) (rate(firn_manifest_block_bytes_count{stage="encoded"}[15m]))
+          < 4000
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The manifests of {{ $labels.table }} are written in many tiny blocks.
+          runbook_url: docs/runbook.md#firnblocksdegenerate
+
+      - alert: FirnDeadLettersRising
+        expr: sum by (namespace, job, table) (rate(firn_records_total{outcome="rejected"}[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Records for {{ $labels.table }} keep going to its dead letters.
+          runbook_url: docs/runbook.md#firndeadlettersrising
+
+      # Lag rises and falls with each commit, so this compares its low points.
+      - alert: FirnLagGrowing
+        expr: |
+          min_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s])
+          > 1000 + min_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s] offset 10m)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Firn is falling behind {{ $labels.topic }} on {{ $labels.source }}.
+          runbook_url: docs/runbook.md#firnlaggrowing
+
+      - alert: FirnRouteStopped
+        expr: max by (namespace, job, source, topic) (firn_route_stopped) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Firn has stopped reading {{ $labels.topic }} on {{ $labels.source }}.
+          runbook_url: docs/runbook.md#firnroutestopped
+
+      - alert: FirnUpkeepFailing
+        expr: sum by (namespace, job, task) (increase(firn_maintenance_failures_total[1h])) > 2.5
+        labels:
+          severity: warning
+        annotations:
+          summary: The upkeep task {{ $labels.task }} has failed repeatedly in the last hour.
+          runbook_url: docs/runbook.md#firnupkeepfailing

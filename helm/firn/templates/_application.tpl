@@ -1,0 +1,57 @@
+{{/* Firn's configuration file. The second document, the user's, overrides the first. */}}
+{{- define "firn.application" -}}
+firn:
+  catalog:
+    name: {{ .Values.catalog.name | quote }}
+    {{- with .Values.catalog.properties }}
+    properties:
+      {{- range $name, $value := . }}
+      {{ printf "[%s]" $name | quote }}: {{ toJson $value }}
+      {{- end }}
+    {{- end }}
+  commit:
+    min-interval: {{ .Values.commit.minInterval }}
+    timeout: {{ int .Values.commit.timeoutSeconds }}s
+  auth:
+    mode: {{ .Values.auth.mode }}
+    {{- with include "firn.tokens" . | fromJsonArray }}
+    tokens:
+      {{- range $number, $token := . }}
+      - token-file: /etc/firn/secrets/tokens/{{ $number }}
+        tables: {{ toJson $token.tables }}
+        scopes: {{ toJson $token.scopes }}
+      {{- end }}
+    {{- end }}
+    {{- if eq .Values.auth.mode "none" }}
+    {{- $service := printf "%s.%s" (include "firn.fullname" .) .Release.Namespace }}
+    allowed-hosts: {{ concat (list $service .Values.ingress.host) .Values.auth.allowedHosts | compact | toJson }}
+    {{- end }}
+spring:
+  lifecycle.timeout-per-shutdown-phase: {{ add .Values.commit.timeoutSeconds 5 }}s
+  {{- if .Values.secretConfig }}
+  config.import: configtree:/etc/firn/secrets/config/
+  {{- end }}
+  {{- if eq .Values.auth.mode "jwt" }}
+  security.oauth2.resourceserver.jwt:
+    issuer-uri: {{ .Values.auth.jwt.issuer | quote }}
+    audiences: {{ .Values.auth.jwt.audience | quote }}
+  {{- end }}
+  {{- if .Values.tls.existingSecret }}
+  ssl.bundle.pem.firn:
+    reload-on-update: true
+    keystore:
+      certificate: file:/etc/firn/tls/tls.crt
+      private-key: file:/etc/firn/tls/tls.key
+server.ssl.bundle: firn
+  {{- end }}
+management.server:
+  port: 8081
+  ssl.enabled: false
+{{- if eq .Values.logFormat "json" }}
+logging.structured.format.console: ecs
+{{- end }}
+{{- with .Values.config }}
+---
+{{ toYaml . }}
+{{- end }}
+{{- end -}}

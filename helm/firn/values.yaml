@@ -1,0 +1,141 @@
+# docs/kubernetes.md explains each value.
+
+image:
+  repository: firn
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+fullnameOverride: ""
+
+# More than one needs a catalog and a warehouse that all share: see examples/.
+replicaCount: 1
+
+catalog:
+  name: firn
+  # Iceberg's own catalog properties. None means the embedded catalog, on the volume below.
+  properties: {}
+
+commit:
+  minInterval: 200ms
+  # The pod's grace period follows from it.
+  timeoutSeconds: 30
+
+auth:
+  # token, jwt or none.
+  mode: token
+  # In token mode: a Secret whose key "token" may do everything. Empty means that the chart generates one.
+  existingSecret: ""
+  # Narrower tokens, each like {secret: shippers, key: web, tables: ["web.*"], scopes: [write]}.
+  tokens: []
+  jwt:
+    issuer: ""
+    audience: firn
+  # In mode none: names that Firn answers to besides those of its Service and Ingress.
+  allowedHosts: []
+
+# Any other setting of Firn or Spring, as in application.yaml. It goes into a ConfigMap.
+config: {}
+# Settings whose values are in Secrets, each like firn.catalog.properties.jdbc.password: {secret: db, key: password}.
+secretConfig: {}
+
+# json or text.
+logFormat: json
+
+tls:
+  # A kubernetes.io/tls Secret with which Firn itself serves HTTPS.
+  existingSecret: ""
+
+persistence:
+  enabled: true
+  existingClaim: ""
+  storageClass: ""
+  accessMode: ReadWriteOnce
+  size: 20Gi
+
+# The heap is 70% of the memory limit.
+resources:
+  requests:
+    cpu: "1"
+    memory: 2Gi
+  limits:
+    memory: 2Gi
+
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+autoscaling:
+  enabled: false
+  minReplicas: 2
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 70
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach the API, and those that may reach health and metrics.
+  apiFrom:
+    - podSelector: {}
+  metricsFrom:
+    - podSelector: {}
+
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  # Where docs/runbook.md is published, for the links in alerts.
+  runbookUrl: docs/runbook.md
+  labels: {}
+
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  # A warehouse has too many files to walk at each start.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile:
+    type: RuntimeDefault
+
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+env: []
+envFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
