@@ -1,0 +1,109 @@
+package dev.firn.parquet;
+
+import java.util.Arrays;
+import java.util.UUID;
+
+/** The distinct values of a column chunk, numbered as they first appear and held in PLAIN encoding. */
+final class Dictionary {
+    // Secret, so that no producer can send values that all collide.
+    private static final long SEED = UUID.randomUUID().getLeastSignificantBits();
+    private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
+    private static final int FIRST_CAPACITY = 64;
+
+    private final Bytes plain = new Bytes();
+    // Open addressing, at most a quarter full. Holds id + 1.
+    private int[] table = new int[4 * FIRST_CAPACITY];
+    // A number itself, or the hash of a run of bytes.
+    private long[] keys = new long[FIRST_CAPACITY];
+    private int[] ends = new int[FIRST_CAPACITY];
+    private int size;
+
+    int size() {
+        return size;
+    }
+
+    Bytes plain() {
+        return plain;
+    }
+
+    /** The id of the number at an index, which is stored in this many bytes. */
+    int idOf(long[] values, int index, int width) {
+        long value = values[index];
+        int mask = table.length - 1;
+        for (int at = (int) mix(value) & mask; ; at = (at + 1) & mask) {
+            int id = table[at] - 1;
+            if (id < 0) {
+                plain.writeNumbers(values, index, index + 1, width);
+                return insert(at, value);
+            }
+            if (keys[id] == value) {
+                return id;
+            }
+        }
+    }
+
+    /** The id of a run of bytes, which is stored after its length unless the type fixes that. */
+    int idOf(byte[] data, int start, int end, boolean withLength) {
+        long hash = hash(data, start, end);
+        int mask = table.length - 1;
+        for (int at = (int) mix(hash) & mask; ; at = (at + 1) & mask) {
+            int id = table[at] - 1;
+            if (id < 0) {
+                if (withLength) {
+                    plain.writeInt(end - start);
+                }
+                plain.write(data, start, end - start);
+                return insert(at, hash);
+            }
+            if (keys[id] == hash) {
+                int stored = (id == 0 ? 0 : ends[id - 1]) + (withLength ? Integer.BYTES : 0);
+                // The hash of a short value is the value.
+                if (hash >= 0 || Arrays.equals(plain.array(), stored, ends[id], data, start, end)) {
+                    return id;
+                }
+            }
+        }
+    }
+
+    private int insert(int at, long key) {
+        keys[size] = key;
+        ends[size] = plain.size();
+        table[at] = ++size;
+        if (size == keys.length) {
+            grow();
+        }
+        return size - 1;
+    }
+
+    private void grow() {
+        keys = Arrays.copyOf(keys, 2 * size);
+        ends = Arrays.copyOf(ends, 2 * size);
+        table = new int[2 * table.length];
+        int mask = table.length - 1;
+        for (int id = 0; id < size; id++) {
+            int at = (int) mix(keys[id]) & mask;
+            while (table[at] != 0) {
+                at = (at + 1) & mask;
+            }
+            table[at] = id + 1;
+        }
+    }
+
+    /** Fewer than eight bytes are packed with their length into a number of 0 or more. Other hashes are negative. */
+    private static long hash(byte[] data, int start, int end) {
+        int length = end - start;
+        if (length < Long.BYTES) {
+            return Bytes.prefixAt(data, start, length) | (long) length << (Long.SIZE - Byte.SIZE);
+        }
+        long hash = mix(length);
+        for (int at = start; at < end - Long.BYTES; at += Long.BYTES) {
+            hash = mix(hash ^ Bytes.longAt(data, at));
+        }
+        return mix(hash ^ Bytes.longAt(data, end - Long.BYTES)) | Long.MIN_VALUE;
+    }
+
+    private static long mix(long value) {
+        long seeded = value ^ SEED;
+        return seeded * MULTIPLIER ^ Math.multiplyHigh(seeded, MULTIPLIER);
+    }
+}

@@ -1,0 +1,57 @@
+package dev.firn.parquet;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.parquet.ParquetUtil;
+import org.apache.parquet.column.ParquetProperties;
+import org.apache.parquet.hadoop.ParquetFileWriter;
+
+/** One data file being written. parquet-java supplies the page headers, page indexes and footer. */
+final class ParquetFile {
+    private final FileOutput output;
+    private final WriteSettings settings;
+    private final PageBuffers buffers;
+    private final ParquetFileWriter writer;
+    private final List<ColumnTotals> columns;
+    private long rowCount;
+
+    ParquetFile(FileOutput output, FileLayout layout, WriteSettings settings, PageBuffers buffers) throws IOException {
+        this.output = output;
+        this.settings = settings;
+        this.buffers = buffers;
+        this.columns = layout.leaves().stream().map(ColumnTotals::new).toList();
+        this.writer = new ParquetFileWriter(
+                output,
+                layout.message(),
+                ParquetFileWriter.Mode.CREATE,
+                settings.rowGroupBytes(),
+                /* maxPaddingSize= */ 0,
+                ParquetProperties.DEFAULT_COLUMN_INDEX_TRUNCATE_LENGTH,
+                ParquetProperties.DEFAULT_STATISTICS_TRUNCATE_LENGTH,
+                /* pageWriteChecksumEnabled= */ true);
+        writer.start();
+    }
+
+    void writeRowGroup(Rows rows) throws IOException {
+        writer.startBlock(rows.count());
+        for (ColumnTotals column : columns) {
+            long start = output.getPos();
+            new ColumnChunk(writer, settings, buffers, column.leaf(), rows).write(column);
+            column.addStoredBytes(output.getPos() - start);
+        }
+        writer.endBlock();
+        rowCount += rows.count();
+    }
+
+    /** Writes the footer, closes the file and completes its manifest entry. */
+    DataFile finish(DataFiles.Builder entry) throws IOException {
+        writer.end(Map.of());
+        return entry.withFileSizeInBytes(output.getPos())
+                .withMetrics(ColumnTotals.metrics(rowCount, columns))
+                .withSplitOffsets(ParquetUtil.getSplitOffsets(writer.getFooter()))
+                .build();
+    }
+}

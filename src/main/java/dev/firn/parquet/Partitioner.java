@@ -1,0 +1,73 @@
+package dev.firn.parquet;
+
+import dev.firn.batch.StructColumn;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.jspecify.annotations.Nullable;
+
+/** Sorts the rows of batches of one schema into partitions. */
+final class Partitioner {
+    private final List<PartitionSource> sources;
+
+    /** The values of one partition, as Iceberg holds them in memory. */
+    private record Key(List<@Nullable Object> values) implements StructLike {
+        @Override
+        public int size() {
+            return values.size();
+        }
+
+        @Override
+        public <T> @Nullable T get(int position, Class<T> type) {
+            return type.cast(values.get(position));
+        }
+
+        @Override
+        public <T> void set(int position, T value) {
+            throw new UnsupportedOperationException("Cannot change a partition key");
+        }
+    }
+
+    Partitioner(PartitionSpec spec, Schema schema) {
+        this.sources = spec.fields().stream()
+                .map(field -> new PartitionSource(field, spec.schema().findField(field.sourceId()), schema))
+                .toList();
+    }
+
+    /** Partitions come in the order of their first rows, and rows keep their order. */
+    Map<StructLike, Rows> split(List<StructColumn> batches) {
+        if (sources.isEmpty()) {
+            return Map.of(new Key(List.of()), Rows.all(batches));
+        }
+        Map<StructLike, Rows> partitions = new LinkedHashMap<>();
+        @Nullable Object[] values = new Object[sources.size()];
+        Rows current = null;
+        for (int batch = 0; batch < batches.size(); batch++) {
+            StructColumn root = batches.get(batch);
+            for (int row = 0; row < root.size(); row++) {
+                if (update(values, root, row) || current == null) {
+                    current = partitions.computeIfAbsent(
+                            new Key(Arrays.asList(values.clone())), key -> new Rows(batches));
+                }
+                current.add(batch, row, row + 1);
+            }
+        }
+        return partitions;
+    }
+
+    /** Replaces the last row's partition values with this row's, and tells whether any differs. */
+    private boolean update(@Nullable Object[] values, StructColumn root, int row) {
+        boolean changed = false;
+        for (int i = 0; i < values.length; i++) {
+            Object value = sources.get(i).valueAt(root, row);
+            changed |= !Objects.equals(value, values[i]);
+            values[i] = value;
+        }
+        return changed;
+    }
+}
