@@ -1,18 +1,49 @@
 package dev.firn.decode;
 
+import dev.firn.batch.Format;
 import dev.firn.batch.Limits;
+import dev.firn.batch.Loan;
 import dev.firn.batch.Message;
 import dev.firn.batch.Reservation;
+import dev.firn.batch.TooLargeException;
+import dev.firn.schema.Names;
+import dev.firn.schema.Refusal;
+import java.io.ByteArrayInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
-/** Turns a request body into a message. */
+/** Turns a request body into a message, within the size limits and the memory budget. Thread-safe. */
 @Component
 public final class BodyReader {
-    public BodyReader(Limits limits) {}
+    private static final int FIRST_BUFFER_BYTES = 16 * 1024;
 
+    private final long requestBytes;
+    private final long decodedBytes;
+
+    public BodyReader(Limits limits) {
+        this.requestBytes = limits.requestSize().toBytes();
+        this.decodedBytes = limits.decodedSize().toBytes();
+    }
+
+    /**
+     * Reads a body to its end, decompresses it, and turns a stated charset into UTF-8.
+     *
+     * @param contentLength -1 if unknown
+     * @param memory is charged as bytes arrive, and left charged with the message's bytes alone
+     * @throws TooLargeException if the body is past a size limit
+     * @throws dev.firn.batch.BudgetFullException if the memory for it is not free now
+     * @throws UnreadableBodyException if the headers are unknown, or the body is not what they say
+     * @throws IOException only if the stream fails
+     */
     public Message read(
             InputStream body,
             long contentLength,
@@ -20,6 +51,117 @@ public final class BodyReader {
             @Nullable String contentEncoding,
             Reservation memory)
             throws IOException {
-        throw new UnreadableBodyException("Cannot read any content type yet", true);
+        ContentType type = ContentType.parse(contentType);
+        Compression compression = compression(contentEncoding);
+        Loan loan = new Loan(memory);
+        try {
+            byte[] bytes = receive(body, contentLength, loan);
+            if (compression != null && bytes.length > 0) {
+                bytes = decompress(bytes, compression, loan);
+            }
+            if (bytes.length > decodedBytes) {
+                throw Expansion.tooLarge();
+            }
+            if (type.format() != Format.AVRO) {
+                bytes = toUtf8(bytes, type.charset(), loan);
+            }
+            return Message.of(type.format(), bytes);
+        } catch (IOException | RuntimeException e) {
+            loan.close();
+            throw e;
+        }
+    }
+
+    private static @Nullable Compression compression(@Nullable String header) {
+        String name = header == null ? "" : Names.fold(header);
+        return switch (name) {
+            case "", "identity" -> null;
+            case "gzip", "x-gzip" -> Compression.GZIP;
+            case "zstd" -> Compression.ZSTD;
+            case "deflate" -> Compression.ZLIB;
+            default ->
+                throw new UnreadableBodyException(
+                        "Cannot read Content-Encoding %s: send gzip, zstd, deflate or none"
+                                .formatted(Refusal.shortened(name)),
+                        true);
+        };
+    }
+
+    /** Past the first buffer, holds at most twice what has arrived, whatever length the client has promised. */
+    private byte[] receive(InputStream body, long contentLength, Loan memory) throws IOException {
+        if (contentLength > requestBytes) {
+            throw tooLarge();
+        }
+        long most = contentLength >= 0 ? contentLength : requestBytes + 1;
+        byte[] bytes = {};
+        int size = 0;
+        while (size == bytes.length && size < most) {
+            bytes = Expansion.resized(bytes, (int) Math.min(most, Math.max(FIRST_BUFFER_BYTES, 2L * size)), memory);
+            size += body.readNBytes(bytes, size, bytes.length - size);
+        }
+        if (size > requestBytes) {
+            throw tooLarge();
+        }
+        if (size < contentLength) {
+            throw new EOFException(
+                    "Cannot read the body: it ended after %d of %d bytes".formatted(size, contentLength));
+        }
+        return Expansion.resized(bytes, size, memory);
+    }
+
+    private TooLargeException tooLarge() {
+        return new TooLargeException(
+                "Cannot take a body of more than the %d bytes of firn.limits.request-size: send smaller batches, or raise that limit"
+                        .formatted(requestBytes));
+    }
+
+    private byte[] decompress(byte[] bytes, Compression compression, Loan memory) {
+        try {
+            return replace(bytes, compression.expanding(bytes, 0, bytes.length), memory);
+        } catch (IOException e) {
+            throw new UnreadableBodyException(
+                    "Cannot decompress the body as %s (%s): send it whole, with the Content-Encoding that it has"
+                            .formatted(
+                                    Names.fold(compression.name()),
+                                    e.getMessage() == null ? "it is cut off" : e.getMessage()),
+                    false);
+        }
+    }
+
+    private byte[] toUtf8(byte[] bytes, Charset charset, Loan memory) {
+        if (charset.equals(StandardCharsets.UTF_8)) {
+            requireText(bytes);
+            return bytes;
+        }
+        Expansion.Source recoded = out -> {
+            try (Writer writer = new OutputStreamWriter(out, StandardCharsets.UTF_8.newEncoder())) {
+                new InputStreamReader(new ByteArrayInputStream(bytes), charset.newDecoder()).transferTo(writer);
+            }
+        };
+        try {
+            return replace(bytes, recoded, memory);
+        } catch (IOException e) {
+            throw new UnreadableBodyException(
+                    "Cannot read the body in charset %s: state the charset that it has".formatted(charset), false);
+        }
+    }
+
+    private byte[] replace(byte[] bytes, Expansion.Source source, Loan memory) throws IOException {
+        byte[] result = Expansion.of(source, decodedBytes, memory);
+        memory.shrink(bytes.length);
+        return result;
+    }
+
+    /** Names the missing header, where the body would otherwise become a heap of broken lines. */
+    private static void requireText(byte[] bytes) {
+        String remedy = switch (HexFormat.of().formatHex(bytes, 0, Math.min(2, bytes.length))) {
+            case "fffe", "feff" -> "it is UTF-16, so add \"; charset=utf-16\" to the Content-Type";
+            case "1f8b" -> "it is compressed, so send Content-Encoding: gzip";
+            case "28b5" -> "it is compressed, so send Content-Encoding: zstd";
+            default -> null;
+        };
+        if (remedy != null) {
+            throw new UnreadableBodyException("Cannot read the body as UTF-8 text: " + remedy, false);
+        }
     }
 }

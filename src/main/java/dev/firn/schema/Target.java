@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 
@@ -12,21 +13,33 @@ import org.apache.iceberg.TableMetadata;
  *
  * @param table its name, for messages
  * @param lastColumnId the highest field id that the table has ever used
+ * @param spec how new rows are partitioned
  * @param partitionNames names of partition fields, which no new column may take
  */
 public record Target(
-        String table, Schema schema, int lastColumnId, Set<String> partitionNames, Map<String, String> properties) {
+        String table,
+        Schema schema,
+        int lastColumnId,
+        PartitionSpec spec,
+        Set<String> partitionNames,
+        Map<String, String> properties) {
 
     public static Target of(String table, TableMetadata metadata) {
         Set<String> partitionNames = metadata.specs().stream()
                 .flatMap(spec -> spec.fields().stream())
                 .map(PartitionField::name)
                 .collect(Collectors.toUnmodifiableSet());
-        return new Target(table, metadata.schema(), metadata.lastColumnId(), partitionNames, metadata.properties());
+        return new Target(
+                table,
+                metadata.schema(),
+                metadata.lastColumnId(),
+                metadata.spec(),
+                partitionNames,
+                metadata.properties());
     }
 
     /** A table that does not exist yet. */
     public static Target absent(String table) {
-        return new Target(table, new Schema(), 0, Set.of(), Map.of());
+        return new Target(table, new Schema(), 0, PartitionSpec.unpartitioned(), Set.of(), Map.of());
     }
 }

@@ -1,0 +1,119 @@
+package dev.firn.decode;
+
+import dev.firn.batch.BadRecord;
+import dev.firn.batch.ColumnBatch;
+import dev.firn.batch.Limits;
+import dev.firn.batch.Message;
+import dev.firn.batch.Reservation;
+import dev.firn.schema.Inference;
+import dev.firn.schema.Layout;
+import dev.firn.schema.RowWriter;
+import dev.firn.schema.Tape;
+import dev.firn.schema.Target;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of the decoder. If the table has all columns, that is one pass over the messages. If not, that pass infers
+ * the new ones and a second fills them.
+ */
+final class Decoding {
+    // Some records are found bad only by the final types, such as 2^53 + 1 in a field that a later fraction makes a
+    // double. Inference then runs again without them, which may bring out more. The bound keeps the cost linear.
+    private static final int MOST_ROUNDS = 4;
+    private static final int MALFORMED_BYTES = 128;
+    private static final Comparator<BadRecord> AS_SENT =
+            Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record);
+
+    private final Target target;
+    private final List<Message> messages;
+    private final Formats formats;
+    private final Limits limits;
+    private final Reservation memory;
+    private final SortedMap<Integer, Malformed> malformed = new TreeMap<>();
+    private long keptBytes;
+    // Of the last pass: its result, and the bad records that it was the first to find.
+    private @Nullable Decoded result;
+    private List<BadRecord> found = List.of();
+
+    Decoding(Target target, List<Message> messages, Formats formats, Limits limits, Reservation memory) {
+        this.target = target;
+        this.messages = messages;
+        this.formats = formats;
+        this.limits = limits;
+        this.memory = memory;
+        this.keptBytes = memory.bytes();
+    }
+
+    Decoded run(Layout layout) {
+        List<BadRecord> leftOut = List.of();
+        for (int round = 1; ; round++) {
+            Schema evolved;
+            try (Inference inference = new Inference(target, layout, limits, memory)) {
+                boolean sound = pass(target.schema(), layout, inference, leftOut);
+                if (inference.changes() == 0) {
+                    return result();
+                }
+                if (!sound) {
+                    continue;
+                }
+                evolved = inference.evolved();
+            }
+            pass(evolved, new Layout(evolved), null, result().badRecords());
+            if (found.isEmpty() || round >= MOST_ROUNDS) {
+                return result();
+            }
+            leftOut = merged(leftOut, found);
+        }
+    }
+
+    private Decoded result() {
+        return Objects.requireNonNull(result);
+    }
+
+    /** Replaces the last pass. Returns false if a message swayed the inference before it turned out malformed. */
+    private boolean pass(Schema schema, Layout layout, @Nullable Inference inference, List<BadRecord> known) {
+        result = null;
+        found = List.of();
+        memory.shrinkTo(keptBytes + Pass.bytes(known));
+        ColumnBatch batch = ColumnBatch.empty(schema, memory);
+        int[] accepted = new int[messages.size()];
+        boolean sound = true;
+        try (Tape tape = new Tape(memory)) {
+            RowWriter writer = new RowWriter(target, layout, tape, batch.root(), inference, memory);
+            Pass pass = new Pass(formats, batch, tape, writer, known, memory);
+            for (int index = 0; index < accepted.length; index++) {
+                long changesBefore = inference == null ? 0 : inference.changes();
+                try {
+                    accepted[index] = malformed.containsKey(index) ? 0 : pass.read(index, messages.get(index));
+                } catch (BrokenInput e) {
+                    setAside(index, e.reason());
+                    sound &= inference == null || inference.changes() == changesBefore;
+                }
+            }
+            found = pass.found();
+        }
+        result = new Decoded(batch, merged(known, found), accepted, List.copyOf(malformed.values()));
+        return sound;
+    }
+
+    private void setAside(int index, String reason) {
+        long bytes = MALFORMED_BYTES + 2L * reason.length();
+        memory.grow(bytes);
+        keptBytes += bytes;
+        malformed.put(index, new Malformed(index, reason));
+    }
+
+    private static List<BadRecord> merged(List<BadRecord> some, List<BadRecord> others) {
+        List<BadRecord> all = new ArrayList<>(some);
+        all.addAll(others);
+        all.sort(AS_SENT);
+        return all;
+    }
+}

@@ -1,0 +1,283 @@
+package dev.firn.decode;
+
+import dev.firn.schema.Kind;
+import dev.firn.schema.Tape;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+
+/**
+ * Parses RFC 8259 JSON from bytes onto a tape, without copying or decoding text. A fault that leaves the end of the
+ * value certain, such as invalid UTF-8 or too deep nesting, refuses the record. Any other throws {@link BrokenInput}.
+ */
+final class JsonScanner {
+    static final int END = -1;
+
+    private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+    private static final long ONES = 0x0101010101010101L;
+    private static final long QUOTES = '"' * ONES;
+    private static final long BACKSLASHES = '\\' * ONES;
+    private static final long SPACES = ' ' * ONES;
+    private static final long TOP_BITS = ONES << 7;
+    private static final int SAFE_LONG_DIGITS = 18;
+
+    private final Tape tape;
+    private final byte[] in;
+    private final int deepest;
+    private final boolean oneLine;
+    private int at;
+
+    /** With {@code oneLine}, a line feed is not white space. */
+    JsonScanner(Tape tape, byte[] in, int deepest, boolean oneLine) {
+        this.tape = tape;
+        this.in = in;
+        this.deepest = deepest;
+        this.oneLine = oneLine;
+    }
+
+    int position() {
+        return at;
+    }
+
+    void moveTo(int position) {
+        at = position;
+    }
+
+    /** Skips white space, and gives the next byte without taking it. */
+    int peek() {
+        if (at < in.length && in[at] > ' ') {
+            return in[at];
+        }
+        for (; at < in.length; at++) {
+            int next = in[at] & 0xff;
+            if (next != ' ' && next != '\t' && next != '\r' && (next != '\n' || oneLine)) {
+                return next;
+            }
+        }
+        return END;
+    }
+
+    boolean take(char expected) {
+        if (peek() != expected) {
+            return false;
+        }
+        at++;
+        return true;
+    }
+
+    /** Parses one value that lies within this many objects and arrays. */
+    void value(int depth) {
+        int next = peek();
+        if (next == '"') {
+            string();
+        } else if (next == '-' || isDigit(next)) {
+            number();
+        } else if (next == '{' || next == '[') {
+            container(next == '{', depth + 1);
+        } else if (next == 't') {
+            word("true", Kind.BOOLEAN, 1);
+        } else if (next == 'f') {
+            word("false", Kind.BOOLEAN, 0);
+        } else {
+            word("null", Kind.NULL, 0);
+        }
+    }
+
+    /** Parses an object, and adds its fields to the object that is the record on the tape. */
+    void moreFields() {
+        if (!take('{')) {
+            throw expected("an object");
+        }
+        fields(1);
+        tape.end(0);
+    }
+
+    BrokenInput expected(String what) {
+        int next = at < in.length ? in[at] & 0xff : END;
+        String found;
+        if (next == END || next == '\n') {
+            found = next == END && !oneLine ? "the end of the input" : "the end of the line";
+        } else {
+            found = next >= ' ' && next < 0x7f ? "'" + (char) next + "'" : "byte 0x" + Integer.toHexString(next);
+        }
+        return new BrokenInput("expected " + what + " but found " + found);
+    }
+
+    private void container(boolean object, int depth) {
+        if (depth > deepest) {
+            tape.refuseNext("Cannot store a record that nests deeper than the " + deepest
+                    + " levels of firn.limits.depth: flatten it, or raise that limit");
+            tape.add(Kind.NULL, 0);
+            skipContainer();
+            return;
+        }
+        at++;
+        int token = tape.add(object ? Kind.OBJECT : Kind.ARRAY, 0);
+        if (object) {
+            fields(depth);
+        } else {
+            elements(depth);
+        }
+        tape.end(token);
+    }
+
+    private void fields(int depth) {
+        if (take('}')) {
+            return;
+        }
+        do {
+            if (peek() != '"') {
+                throw expected("a name in double quotes");
+            }
+            string();
+            if (!take(':')) {
+                throw expected("':'");
+            }
+            value(depth);
+        } while (take(','));
+        if (!take('}')) {
+            throw expected("',' or '}'");
+        }
+    }
+
+    private void elements(int depth) {
+        if (take(']')) {
+            return;
+        }
+        do {
+            value(depth);
+        } while (take(','));
+        if (!take(']')) {
+            throw expected("',' or ']'");
+        }
+    }
+
+    /** Finds the end of a container of any depth by counting brackets. */
+    private void skipContainer() {
+        int open = 0;
+        do {
+            int next = peek();
+            if (next == END || next == '\n') {
+                throw expected("a closing bracket");
+            }
+            if (next == '"') {
+                at = closingQuote(at + 1);
+            }
+            open += next == '{' || next == '[' ? 1 : next == '}' || next == ']' ? -1 : 0;
+            at++;
+        } while (open > 0);
+    }
+
+    private void string() {
+        int start = at + 1;
+        int stop = plainRun(start);
+        if (stop < in.length && in[stop] == '"') {
+            tape.add(Kind.TEXT, in, start, stop);
+            at = stop + 1;
+        } else {
+            unusualString(start, stop);
+        }
+    }
+
+    /** The first position from here of a quote, a backslash, a control character or a byte outside ASCII. */
+    private int plainRun(int from) {
+        int position = from;
+        while (position <= in.length - Long.BYTES) {
+            long word = (long) WORDS.get(in, position);
+            // Each term sets the top bit of the bytes it looks for. Borrows disturb only bytes after the first of them.
+            long found = (((word ^ QUOTES) - ONES) | ((word ^ BACKSLASHES) - ONES) | (word - SPACES) | word) & TOP_BITS;
+            if (found != 0) {
+                return position + (Long.numberOfTrailingZeros(found) >>> 3);
+            }
+            position += Long.BYTES;
+        }
+        while (position < in.length && in[position] >= ' ' && in[position] != '"' && in[position] != '\\') {
+            position++;
+        }
+        return position;
+    }
+
+    private void unusualString(int start, int firstUnusual) {
+        int end = closingQuote(firstUnusual);
+        boolean escapes = false;
+        for (int i = firstUnusual; i < end; i++) {
+            escapes |= in[i] == '\\';
+            if (in[i] >= 0 && in[i] < ' ') {
+                tape.refuseNext("Invalid control character in a JSON string: escape it, such as a tab as \\t");
+            }
+        }
+        if (Utf8.firstInvalid(in, firstUnusual, end) >= 0) {
+            tape.refuseNext(Utf8.INVALID);
+        }
+        if (escapes) {
+            JsonEscapes.addUnescaped(tape, in, start, end);
+        } else {
+            tape.add(Kind.TEXT, in, start, end);
+        }
+        at = end + 1;
+    }
+
+    private int closingQuote(int from) {
+        boolean escaped = false;
+        for (at = from; at < in.length && in[at] != '\n'; at++) {
+            if (in[at] == '"' && !escaped) {
+                return at;
+            }
+            escaped = !escaped && in[at] == '\\';
+        }
+        throw expected("a closing quote");
+    }
+
+    private void number() {
+        int start = at;
+        boolean negative = in[start] == '-';
+        int first = negative ? start + 1 : start;
+        int end = first;
+        long value = 0;
+        while (end < in.length && isDigit(in[end])) {
+            value = value * 10 + (in[end++] - '0');
+        }
+        if (end == first || (in[first] == '0' && end > first + 1)) {
+            at = first;
+            throw expected("a number without leading zeros");
+        }
+        at = end;
+        if (at < in.length && in[at] == '.') {
+            digits(at + 1);
+        }
+        if (at < in.length && (in[at] | 0x20) == 'e') {
+            digits(at + 1 < in.length && (in[at + 1] == '+' || in[at + 1] == '-') ? at + 2 : at + 1);
+        }
+        // Nineteen digits cannot wrap past the sign bit, so a value that is still positive is exact.
+        boolean exact = end - first <= SAFE_LONG_DIGITS || (end - first == SAFE_LONG_DIGITS + 1 && value > 0);
+        if (at == end && exact && !(negative && value == 0)) {
+            tape.add(Kind.INTEGER, negative ? -value : value);
+        } else {
+            tape.add(Kind.NUMBER, in, start, at);
+        }
+    }
+
+    private void digits(int from) {
+        at = from;
+        while (at < in.length && isDigit(in[at])) {
+            at++;
+        }
+        if (at == from) {
+            throw expected("a digit");
+        }
+    }
+
+    private void word(String word, Kind kind, long number) {
+        for (int i = 0; i < word.length(); i++) {
+            if (at + i == in.length || in[at + i] != word.charAt(i)) {
+                throw expected("a value");
+            }
+        }
+        at += word.length();
+        tape.add(kind, number);
+    }
+
+    private static boolean isDigit(int next) {
+        return next >= '0' && next <= '9';
+    }
+}

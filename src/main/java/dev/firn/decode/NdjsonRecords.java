@@ -1,0 +1,70 @@
+package dev.firn.decode;
+
+import dev.firn.batch.Format;
+import dev.firn.batch.Message;
+import dev.firn.schema.Tape;
+import java.util.Arrays;
+
+/** One JSON value a line. A broken line is one bad record, and does not disturb the next. */
+final class NdjsonRecords implements Records {
+    private final Message message;
+    private final byte[] in;
+    private final Tape tape;
+    private final JsonScanner scanner;
+    private int start;
+    private int end;
+
+    NdjsonRecords(Message message, Tape tape, int deepest) {
+        this.message = message;
+        this.in = message.bytes();
+        this.tape = tape;
+        this.scanner = new JsonScanner(tape, in, deepest, true);
+    }
+
+    @Override
+    public boolean next() {
+        // Files that were joined have byte order marks between their lines.
+        do {
+            scanner.take('\n');
+            scanner.peek();
+            start = scanner.position();
+            scanner.moveTo(Utf8.skipMark(in, start));
+        } while (scanner.position() > start || scanner.peek() == '\n');
+        if (start == in.length) {
+            return false;
+        }
+        tape.begin(null);
+        try {
+            scanner.value(0);
+            end = scanner.position();
+            int next = scanner.peek();
+            if (next != '\n' && next != JsonScanner.END && in[end] != '\r') {
+                throw scanner.expected("the end of the line");
+            }
+        } catch (BrokenInput e) {
+            tape.refuse("Invalid JSON at byte " + (scanner.position() - start + 1) + " of the line: " + e.reason()
+                    + ". Send one whole object a line, or use application/json for objects that span lines");
+            skipLine();
+        }
+        return true;
+    }
+
+    private void skipLine() {
+        end = scanner.position();
+        while (end < in.length && in[end] != '\n') {
+            end++;
+        }
+        scanner.moveTo(end);
+        end -= in[end - 1] == '\r' ? 1 : 0;
+    }
+
+    @Override
+    public int rawLength() {
+        return end - start;
+    }
+
+    @Override
+    public Message raw() {
+        return new Message(Format.NDJSON, Arrays.copyOfRange(in, start, end), null, message.extraFields());
+    }
+}

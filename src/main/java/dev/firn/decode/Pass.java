@@ -1,0 +1,103 @@
+package dev.firn.decode;
+
+import dev.firn.batch.BadRecord;
+import dev.firn.batch.ColumnBatch;
+import dev.firn.batch.Loan;
+import dev.firn.batch.Message;
+import dev.firn.batch.Reservation;
+import dev.firn.schema.Refusal;
+import dev.firn.schema.RowWriter;
+import dev.firn.schema.Tape;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One reading of messages into one batch. */
+final class Pass {
+    // A bad record, its message, their strings and array, and its places in lists.
+    private static final int BAD_RECORD_BYTES = 224;
+
+    private final Formats formats;
+    private final ColumnBatch batch;
+    private final Tape tape;
+    private final RowWriter writer;
+    private final Reservation memory;
+    private final List<BadRecord> known;
+    private final List<BadRecord> found = new ArrayList<>();
+    private int nextKnown;
+
+    /** The known bad records, which are in the order sent, are not tried again. */
+    Pass(Formats formats, ColumnBatch batch, Tape tape, RowWriter writer, List<BadRecord> known, Reservation memory) {
+        this.formats = formats;
+        this.batch = batch;
+        this.tape = tape;
+        this.writer = writer;
+        this.known = known;
+        this.memory = memory;
+    }
+
+    /** The memory that these hold. */
+    static long bytes(List<BadRecord> records) {
+        long bytes = 0;
+        for (BadRecord record : records) {
+            bytes += bytes(record.reason(), record.raw().bytes().length);
+        }
+        return bytes;
+    }
+
+    private static long bytes(String reason, int rawLength) {
+        return BAD_RECORD_BYTES + 2L * reason.length() + rawLength;
+    }
+
+    /** The bad records that were not known before, in the order sent. */
+    List<BadRecord> found() {
+        return found;
+    }
+
+    /**
+     * Reads one message, and returns the number of its rows.
+     *
+     * @throws BrokenInput if it is malformed; none of its rows or bad records is kept
+     */
+    int read(int index, Message message) {
+        int rowsBefore = batch.rows();
+        int foundBefore = found.size();
+        try (Loan buffers = new Loan(memory)) {
+            Records records = formats.open(message, tape, buffers);
+            for (int record = 1; records.next(); record++) {
+                if (!takeKnown(index, record)) {
+                    write(index, record, records, message);
+                }
+            }
+        } catch (BrokenInput e) {
+            batch.root().truncate(rowsBefore);
+            List<BadRecord> dropped = found.subList(foundBefore, found.size());
+            memory.shrink(bytes(dropped));
+            dropped.clear();
+            throw e;
+        }
+        return batch.rows() - rowsBefore;
+    }
+
+    private void write(int index, int record, Records records, Message message) {
+        byte[] extraFields = message.extraFields();
+        if (extraFields != null) {
+            formats.addFields(extraFields, tape);
+        }
+        try {
+            writer.write();
+        } catch (Refusal refusal) {
+            memory.grow(bytes(refusal.reason(), records.rawLength()));
+            found.add(new BadRecord(index, record, refusal.field(), refusal.reason(), records.raw()));
+        }
+    }
+
+    private boolean takeKnown(int index, int record) {
+        if (nextKnown == known.size()) {
+            return false;
+        }
+        BadRecord next = known.get(nextKnown);
+        boolean isKnown = next.message() == index && next.record() == record;
+        nextKnown += isKnown ? 1 : 0;
+        return isKnown;
+    }
+}

@@ -1,0 +1,47 @@
+package dev.firn.schema;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What a number in a timestamp column counts. */
+enum EpochUnit {
+    AUTO,
+    SECONDS,
+    MILLISECONDS,
+    MICROSECONDS,
+    NANOSECONDS;
+
+    static final String PROPERTY = "firn.timestamp.epoch-unit";
+
+    /** The table's unit, or null if another engine has set one that is unknown. */
+    static @Nullable EpochUnit of(Map<String, String> properties) {
+        String value = properties.get(PROPERTY);
+        return value == null ? AUTO : parse(value);
+    }
+
+    static @Nullable EpochUnit parse(String value) {
+        return switch (Names.fold(value)) {
+            case "auto" -> AUTO;
+            case "seconds", "s" -> SECONDS;
+            case "milliseconds", "millis", "ms" -> MILLISECONDS;
+            case "microseconds", "micros", "us" -> MICROSECONDS;
+            case "nanoseconds", "nanos", "ns" -> NANOSECONDS;
+            default -> null;
+        };
+    }
+
+    /** How many of the last digits of a number with this whole part are a fraction of a second. */
+    int digits(long whole) {
+        return switch (this) {
+            case SECONDS -> 0;
+            case MILLISECONDS -> 3;
+            case MICROSECONDS -> 6;
+            case NANOSECONDS -> 9;
+            case AUTO -> under(whole, 11) ? 0 : under(whole, 14) ? 3 : under(whole, 17) ? 6 : 9;
+        };
+    }
+
+    private static boolean under(long value, int exponent) {
+        return value > -NumberText.powerOfTen(exponent) && value < NumberText.powerOfTen(exponent);
+    }
+}

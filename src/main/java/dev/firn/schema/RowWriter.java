@@ -1,0 +1,219 @@
+package dev.firn.schema;
+
+import dev.firn.batch.BytesColumn;
+import dev.firn.batch.Column;
+import dev.firn.batch.Loan;
+import dev.firn.batch.LongColumn;
+import dev.firn.batch.RepeatedColumn;
+import dev.firn.batch.Reservation;
+import dev.firn.batch.StructColumn;
+import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Stores records as rows, each whole or not at all. */
+public final class RowWriter {
+    private static final int SET_ENTRY_BYTES = 96;
+
+    private final Layout layout;
+    private final Tape tape;
+    private final StructColumn rows;
+    private final Reservation memory;
+    private final Remedies remedies;
+    private final Converter converter;
+    private final Evolution evolution;
+    private final @Nullable Inference inference;
+    // For each node, the object in which it was last named.
+    private final long[] namedIn;
+    private long objects;
+
+    /**
+     * Writes what is on this tape to these rows.
+     *
+     * @param inference is told of the fields that have no column, if the table lets them become columns. The rows lack
+     *     those fields, and so are of no use once it has grown. Without it, such fields are refused
+     */
+    public RowWriter(
+            Target target,
+            Layout layout,
+            Tape tape,
+            StructColumn rows,
+            @Nullable Inference inference,
+            Reservation memory) {
+        this.layout = layout;
+        this.tape = tape;
+        this.rows = rows;
+        this.memory = memory;
+        this.remedies = new Remedies(target.table());
+        this.converter = new Converter(target, tape, remedies, memory);
+        this.evolution = Evolution.of(target.properties());
+        this.inference = evolution == Evolution.ADD ? inference : null;
+        this.namedIn = new long[layout.size()];
+    }
+
+    /**
+     * Adds the record on the tape as a row.
+     *
+     * @throws Refusal if it cannot be stored exactly
+     */
+    public void write() {
+        tape.requireRecord();
+        int row = rows.size();
+        try {
+            struct(layout.root, rows, row, 0);
+        } catch (Refusal refusal) {
+            rows.truncate(row);
+            if (inference != null) {
+                inference.forgetRecord();
+            }
+            throw refusal;
+        }
+        if (inference != null) {
+            inference.keepRecord();
+        }
+    }
+
+    private void value(Node node, Column column, int slot, int token) {
+        Kind kind = tape.kind(token);
+        if (kind == Kind.NULL || (kind == Kind.CELL && converter.isBlankCell(node, token))) {
+            if (node.field.isRequired()) {
+                throw remedies.missing(node);
+            }
+        } else if (column instanceof LongColumn || column instanceof BytesColumn) {
+            converter.store(node, column, slot, token);
+        } else {
+            nested(node, column, slot, token);
+        }
+    }
+
+    private void nested(Node node, Column column, int slot, int token) {
+        Kind kind = tape.kind(token);
+        if (node.type.isStructType() && kind == Kind.OBJECT) {
+            struct(node, (StructColumn) column, slot, token);
+        } else if (node.type.isListType() && kind == Kind.ARRAY) {
+            list(node, (RepeatedColumn) column, slot, token);
+        } else if (node.type.isMapType() && kind.isContainer()) {
+            map(node, (RepeatedColumn) column, slot, token);
+        } else {
+            throw remedies.mismatch(node, tape, token);
+        }
+    }
+
+    private void struct(Node node, StructColumn column, int slot, int token) {
+        int inner = column.add(slot);
+        long object = ++objects;
+        int needed = 0;
+        int guess = 0;
+        int end = tape.after(token);
+        for (int name = token + 1; name < end; name = tape.after(name + 1)) {
+            int position = node.find(tape, name, guess);
+            if (position < 0) {
+                unmatched(node, position, token, name);
+                continue;
+            }
+            Node part = node.parts[position];
+            if (namedIn[part.index] == object) {
+                throw Refusal.sentTwice(part.path);
+            }
+            namedIn[part.index] = object;
+            needed += part.needed ? 1 : 0;
+            value(part, column.field(position), inner, name + 1);
+            guess = position + 1;
+        }
+        if (needed < node.neededParts) {
+            fillAbsent(node, column, inner, object);
+        }
+    }
+
+    private void fillAbsent(Node node, StructColumn column, int slot, long object) {
+        for (int position = 0; position < node.parts.length; position++) {
+            Node part = node.parts[position];
+            if (part.needed && namedIn[part.index] != object) {
+                if (part.field.writeDefault() == null) {
+                    throw remedies.missing(part);
+                }
+                converter.storeDefault(part, column.field(position), slot);
+            }
+        }
+    }
+
+    private void unmatched(Node struct, int position, int object, int name) {
+        String remedy;
+        if (position == Node.AMBIGUOUS) {
+            remedy = "it matches several columns when case is ignored, so spell it exactly as one of them";
+        } else if (inference != null && !struct.inKey) {
+            inference.observe(struct, tape, object, name);
+            return;
+        } else if (evolution == Evolution.IGNORE || tape.isBlank(name + 1)) {
+            return;
+        } else if (struct.inKey) {
+            remedy = "Iceberg cannot add a column to the key of a map, so leave it out";
+        } else {
+            remedy = "it has no column, so declare one or set " + Evolution.PROPERTY + " to add with " + remedies.put();
+        }
+        String path = Names.join(struct.path, tape.nameExcerpt(name));
+        throw new Refusal(
+                path, "Cannot store " + JsonText.excerpt(tape, name + 1) + " in field " + path + ": " + remedy);
+    }
+
+    private void list(Node node, RepeatedColumn column, int slot, int token) {
+        column.add(slot);
+        Column elements = column.part(0);
+        int end = tape.after(token);
+        for (int element = token + 1; element < end; element = tape.after(element)) {
+            value(node.parts[0], elements, column.addElement(), element);
+        }
+    }
+
+    private void map(Node node, RepeatedColumn column, int slot, int token) {
+        column.add(slot);
+        boolean pairs = tape.kind(token) == Kind.ARRAY;
+        Set<Object> keys = new HashSet<>();
+        try (Loan loan = new Loan(memory)) {
+            for (int entry = token + 1; entry < tape.after(token); entry = tape.after(pairs ? entry : entry + 1)) {
+                int key = pairs ? pairPart(node, token, entry, 0) : entry;
+                int inner = column.addElement();
+                value(node.parts[0], column.part(0), inner, key);
+                if (!keys.add(lastKey(column.part(0), key, loan))) {
+                    throw remedies.refuse(node.parts[0], tape, key, "the map has this key already, so send it once");
+                }
+                value(node.parts[1], column.part(1), inner, pairs ? pairPart(node, token, entry, 1) : entry + 1);
+            }
+        }
+    }
+
+    /** The key or the value of an object that has just these two fields. */
+    private int pairPart(Node map, int array, int pair, int position) {
+        if (tape.kind(pair) == Kind.OBJECT && pair + 1 < tape.after(pair)) {
+            int first = pair + 1;
+            int second = tape.after(first + 1);
+            if (second < tape.after(pair) && tape.after(second + 1) == tape.after(pair)) {
+                if (map.find(tape, first, position) == position) {
+                    return first + 1;
+                }
+                if (map.find(tape, second, position) == position) {
+                    return second + 1;
+                }
+            }
+        }
+        throw remedies.mismatch(map, tape, array);
+    }
+
+    /** The key that was stored last, as an object that equals those of equal keys. */
+    private Object lastKey(Column keys, int token, Loan loan) {
+        int last = keys.size() - 1;
+        if (keys instanceof LongColumn longs) {
+            loan.grow(SET_ENTRY_BYTES);
+            return longs.values()[last];
+        }
+        if (keys instanceof BytesColumn bytes) {
+            int length = bytes.end(last) - bytes.start(last);
+            loan.grow((long) SET_ENTRY_BYTES + length);
+            return new String(bytes.data(), bytes.start(last), length, StandardCharsets.ISO_8859_1);
+        }
+        int length = JsonText.length(tape, token);
+        loan.grow(SET_ENTRY_BYTES + 2L * length);
+        return new String(JsonText.of(tape, token, length), StandardCharsets.ISO_8859_1);
+    }
+}
