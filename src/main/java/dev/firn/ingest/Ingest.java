@@ -5,10 +5,10 @@ import dev.firn.catalog.TableName;
 import dev.firn.commit.Receipts;
 import dev.firn.commit.Tables;
 import dev.firn.decode.Decoder;
+import dev.firn.writer.Workers;
 import dev.firn.writer.WriterService;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.concurrent.CompletableFuture;
-import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.stereotype.Component;
 
 /** The one way in for records: it decodes them, evolves or creates their table, and has them committed. */
@@ -22,11 +22,16 @@ public final class Ingest {
             Declarations declarations,
             Receipts receipts,
             WriterService writer,
+            Workers workers,
             MeterRegistry registry) {
-        SimpleAsyncTaskExecutor threads = new SimpleAsyncTaskExecutor("firn-ingest-");
-        threads.setDaemon(true);
         this.shared = new Passage.Shared(
-                decoder, tables, declarations, receipts, writer, new SerialQueues(threads), new IngestMeters(registry));
+                decoder,
+                tables,
+                declarations,
+                receipts,
+                writer,
+                new SerialQueues(workers.executor()),
+                new IngestMeters(registry));
     }
 
     /**

@@ -10,7 +10,6 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
@@ -18,7 +17,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.stereotype.Component;
 
 /**
@@ -33,9 +31,8 @@ public final class WriterService implements AutoCloseable {
     private final MemoryBudget budget;
     private final MeterRegistry registry;
     private final Lane.Shared shared;
-    // At most three threads a table: one encodes, one commits, and one delivers dead letters.
-    private final ExecutorService workers = Executors.newCachedThreadPool(threads("firn-writer-"));
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(threads("firn-pace-"));
+    private final ScheduledExecutorService timer =
+            Executors.newSingleThreadScheduledExecutor(Workers.daemons("firn-pace-"));
     private final Map<TableName, Lane> lanes = new ConcurrentHashMap<>();
     private volatile boolean stopping;
     private long stopByNanos;
@@ -45,12 +42,13 @@ public final class WriterService implements AutoCloseable {
             Receipts receipts,
             DeadLetterPost post,
             MemoryBudget budget,
+            Workers workers,
             MeterRegistry registry) {
         this.receipts = receipts;
         this.post = post;
         this.budget = budget;
         this.registry = registry;
-        this.shared = new Lane.Shared(settings, budget.capacityBytes(), workers, timer);
+        this.shared = new Lane.Shared(settings, budget.capacityBytes(), workers.executor(), timer);
     }
 
     /**
@@ -59,7 +57,7 @@ public final class WriterService implements AutoCloseable {
      * @throws dev.firn.batch.BudgetFullException if the table's commits hang and it holds half of the budget
      */
     public Ticket submit(LiveTable table, Submission submission) {
-        if (workers.isShutdown()) {
+        if (timer.isShutdown()) {
             throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
         }
         if (!submission.deadLetters().isEmpty()) {
@@ -106,7 +104,6 @@ public final class WriterService implements AutoCloseable {
             Thread.currentThread().interrupt();
         } finally {
             timer.shutdownNow();
-            workers.shutdownNow();
         }
     }
 
@@ -117,7 +114,7 @@ public final class WriterService implements AutoCloseable {
                 shared,
                 tickets -> new Group(tickets, table, receipts, post),
                 table::rivals,
-                new Courier(table.name(), post, workers));
+                new Courier(table.name(), post, shared.workers()));
         Gauge.builder("firn.uncommitted.age", lane, Lane::uncommittedSeconds)
                 .description("How long the table's oldest uncommitted batch has waited")
                 .baseUnit("seconds")
@@ -129,11 +126,5 @@ public final class WriterService implements AutoCloseable {
                 .tag("table", name)
                 .register(registry);
         return lane;
-    }
-
-    private static CustomizableThreadFactory threads(String prefix) {
-        CustomizableThreadFactory threads = new CustomizableThreadFactory(prefix);
-        threads.setDaemon(true);
-        return threads;
     }
 }

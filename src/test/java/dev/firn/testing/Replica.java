@@ -1,0 +1,169 @@
+package dev.firn.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.batch.Format;
+import dev.firn.batch.Limits;
+import dev.firn.batch.MemoryBudget;
+import dev.firn.batch.Message;
+import dev.firn.batch.Reservation;
+import dev.firn.catalog.TableName;
+import dev.firn.catalog.TableStore;
+import dev.firn.commit.Advance;
+import dev.firn.commit.CommitSettings;
+import dev.firn.commit.IdempotencySettings;
+import dev.firn.commit.Key;
+import dev.firn.commit.Receipts;
+import dev.firn.commit.Tables;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterLog;
+import dev.firn.deadletter.DeadLetterPost;
+import dev.firn.decode.Decoder;
+import dev.firn.ingest.Declarations;
+import dev.firn.ingest.Delivery;
+import dev.firn.ingest.Ingest;
+import dev.firn.ingest.IngestSettings;
+import dev.firn.ingest.Origin;
+import dev.firn.ingest.Replay;
+import dev.firn.ingest.Result;
+import dev.firn.schema.Declaration;
+import dev.firn.writer.Workers;
+import dev.firn.writer.WriterService;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.CloseableIterable;
+import org.springframework.util.unit.DataSize;
+import tools.jackson.databind.json.JsonMapper;
+
+/** One process's whole write path, without Spring. Several may share a store, as replicas do. */
+public final class Replica implements AutoCloseable {
+    /** No pause between commits, and queue records wait until they are hurried. */
+    public static final CommitSettings UNPACED =
+            new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), Duration.ofHours(1));
+
+    public static final Limits LIMITS =
+            new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, DataSize.ofMegabytes(256));
+
+    public final MeterRegistry registry = new SimpleMeterRegistry();
+    public final MemoryBudget budget;
+    public final Receipts receipts;
+    public final Tables tables;
+    public final DeadLetterPost post;
+    public final Declarations declarations;
+    public final WriterService writer;
+    public final Ingest ingest;
+    public final Replay replay;
+    private final Workers workers;
+    private final Clock clock;
+
+    public Replica(TableStore store) {
+        this(store, Clock.systemUTC());
+    }
+
+    public Replica(TableStore store, Clock clock) {
+        this(store, clock, UNPACED, LIMITS, new Workers());
+    }
+
+    public Replica(TableStore store, Clock clock, CommitSettings settings, Limits limits, Workers workers) {
+        this.clock = clock;
+        this.workers = workers;
+        this.budget = new MemoryBudget(limits.bufferBytes());
+        this.receipts = new Receipts(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
+        this.tables = new Tables(store, receipts, settings, registry, clock);
+        this.post = new DeadLetterPost(tables);
+        this.declarations = new Declarations(tables, limits, new IngestSettings(true));
+        this.writer = new WriterService(settings, receipts, post, budget, workers, registry);
+        this.ingest = new Ingest(new Decoder(limits), tables, declarations, receipts, writer, workers, registry);
+        this.replay = new Replay(tables, post, ingest, budget, settings);
+    }
+
+    /** Stores lines of JSON, as a request would. */
+    public Result append(String table, String... lines) {
+        return await(submit(table, Delivery.Mode.REQUEST, null, List.of(), lines));
+    }
+
+    /** The same, with an idempotency key. */
+    public Result appendKeyed(String table, String key, String... lines) {
+        return await(submit(table, Delivery.Mode.REQUEST, key, List.of(), lines));
+    }
+
+    /** Submits lines of JSON as one message. The key may be null. */
+    public CompletableFuture<Result> submit(
+            String table, Delivery.Mode mode, String key, List<Advance> advances, String... lines) {
+        byte[] body = String.join("\n", lines).getBytes(UTF_8);
+        Reservation memory = budget.reserve();
+        memory.grow(body.length);
+        Delivery delivery = new Delivery(
+                TableName.parse(table),
+                Origin.of("http", clock.instant(), (message, record) -> "line " + record),
+                mode,
+                List.of(Message.of(Format.NDJSON, body)),
+                key == null ? Map.of() : Map.of(0, Key.naming(key, body)),
+                advances,
+                Map.of());
+        return ingest.submit(delivery, memory);
+    }
+
+    /** Declares a table from the JSON of a PUT. */
+    public void declare(String table, String json) {
+        declarations.declare(TableName.parse(table), JsonMapper.shared().readValue(json, Declaration.class));
+    }
+
+    /** The table as it is now. */
+    public Table table(String table) {
+        TableName name = TableName.parse(table);
+        return tables.get(name).view(tables.get(name).refresh());
+    }
+
+    /** All rows, by Iceberg's own reader. */
+    public List<Record> rows(String table) {
+        List<Record> all = new ArrayList<>();
+        try (CloseableIterable<Record> rows = IcebergGenerics.read(table(table)).build()) {
+            rows.forEach(all::add);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return all;
+    }
+
+    /** One column of all rows. */
+    public List<Object> column(String table, String name) {
+        return rows(table).stream().map(row -> row.getField(name)).toList();
+    }
+
+    /** The dead letters that wait for a replay. */
+    public List<DeadLetter> deadLetters(String table) {
+        return DeadLetterLog.open(tables, post, TableName.parse(table)).stream()
+                .flatMap(log -> log.read(log.replayedThrough(), log.lastId()).letters().stream())
+                .map(DeadLetter.Numbered::letter)
+                .toList();
+    }
+
+    /** Waits for a result, and throws its failure as it is. */
+    public static <T> T await(CompletableFuture<T> result) {
+        try {
+            return result.copy().orTimeout(1, TimeUnit.MINUTES).join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    @Override
+    public void close() {
+        writer.close();
+        workers.close();
+    }
+}
