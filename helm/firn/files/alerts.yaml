@@ -37,12 +37,12 @@ groups:
           runbook_url: docs/runbook.md#firnfsyncfailing
 
       - alert: FirnFsyncSlow
-        expr: histogram_quantile(0.99, sum by (namespace, job, instance, le) (rate(firn_fsync_seconds_bucket[5m]))) > 0.5
+        expr: histogram_quantile(0.99, sum by (namespace, job, instance, le) (rate(firn_fsync_seconds_bucket[5m]))) > 0.25
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: One fsync in a hundred on {{ $labels.instance }} takes over half a second.
+          summary: One fsync in a hundred on {{ $labels.instance }} takes over 250 ms.
           runbook_url: docs/runbook.md#firnfsyncslow
 
       # A small commit writes small blocks, but only one a file. Many small blocks in each commit are the fault.

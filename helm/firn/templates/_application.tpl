@@ -26,24 +26,22 @@ firn:
     {{- $service := printf "%s.%s" (include "firn.fullname" .) .Release.Namespace }}
     allowed-hosts: {{ concat (list $service .Values.ingress.host) .Values.auth.allowedHosts | compact | toJson }}
     {{- end }}
-spring:
-  lifecycle.timeout-per-shutdown-phase: {{ add .Values.commit.timeoutSeconds 5 }}s
-  {{- if .Values.secretConfig }}
-  config.import: configtree:/etc/firn/secrets/config/
-  {{- end }}
-  {{- if eq .Values.auth.mode "jwt" }}
-  security.oauth2.resourceserver.jwt:
-    issuer-uri: {{ .Values.auth.jwt.issuer | quote }}
-    audiences: {{ .Values.auth.jwt.audience | quote }}
-  {{- end }}
-  {{- if .Values.tls.existingSecret }}
-  ssl.bundle.pem.firn:
-    reload-on-update: true
-    keystore:
-      certificate: file:/etc/firn/tls/tls.crt
-      private-key: file:/etc/firn/tls/tls.key
+{{- if .Values.secretConfig }}
+spring.config.import: configtree:/etc/firn/secrets/config/
+{{- end }}
+{{- if eq .Values.auth.mode "jwt" }}
+spring.security.oauth2.resourceserver.jwt:
+  issuer-uri: {{ .Values.auth.jwt.issuer | quote }}
+  audiences: {{ .Values.auth.jwt.audience | quote }}
+{{- end }}
+{{- if .Values.tls.existingSecret }}
+spring.ssl.bundle.pem.firn:
+  reload-on-update: true
+  keystore:
+    certificate: file:/etc/firn/tls/tls.crt
+    private-key: file:/etc/firn/tls/tls.key
 server.ssl.bundle: firn
-  {{- end }}
+{{- end }}
 management.server:
   port: 8081
   ssl.enabled: false
