@@ -51,6 +51,9 @@ final class CatalogOptions {
                 : properties
                         .getOrDefault(TYPE, uri().startsWith("http") ? "rest" : "jdbc")
                         .toLowerCase(Locale.ROOT);
+        // Iceberg waits 2 to 20 s between tries, which would use up a request's time on one brief fault.
+        properties.putIfAbsent("s3.retry.min-wait-ms", "100");
+        properties.putIfAbsent("s3.retry.max-wait-ms", "2000");
         switch (type) {
             case "jdbc" ->
                 jdbcDefaults(Path.of(settings.dataDir()).toAbsolutePath().normalize());
@@ -102,6 +105,8 @@ final class CatalogOptions {
         }
         if (LocalFileIO.isLocal(required(CatalogProperties.WAREHOUSE_LOCATION))) {
             absoluteWarehouse();
+        } else {
+            new RemoteIO(properties).requireReachable(required(CatalogProperties.WAREHOUSE_LOCATION));
         }
     }
 

@@ -30,12 +30,17 @@ final class RemoteIO {
         this.implementation = GENERIC.contains(named) ? S3 : named;
     }
 
-    synchronized FileIO forLocation(String location) {
+    /** Refuses a location of a kind that no configured client serves. */
+    void requireReachable(String location) {
         if (implementation.equals(S3) && !S3_LOCATION.matcher(location).find()) {
             throw new IllegalArgumentException(
                     "Cannot reach %s: use a local path or s3://, or set firn.catalog.properties.io-impl"
                             .formatted(location));
         }
+    }
+
+    synchronized FileIO forLocation(String location) {
+        requireReachable(location);
         if (io == null) {
             io = CatalogUtil.loadFileIO(implementation, properties, null, credentials);
         }

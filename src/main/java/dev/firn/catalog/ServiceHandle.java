@@ -192,6 +192,8 @@ final class ServiceHandle implements TableHandle {
     }
 
     private static Lease load(TableName name, Catalog catalog, Clock clock) {
+        // Or the REST client would answer an unchanged table from its cache, with the credentials that it had before.
+        catalog.invalidateTable(name.identifier());
         // A name such as events.files loads a metadata table of the table "events".
         if (catalog.loadTable(name.identifier()) instanceof BaseTable table) {
             return new Lease(table.operations(), clock.instant().plus(RELOAD_AFTER));
