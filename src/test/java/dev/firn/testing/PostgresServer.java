@@ -1,0 +1,111 @@
+package dev.firn.testing;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.springframework.util.FileSystemUtils;
+
+/** A new PostgreSQL cluster on loopback, from the binaries on PATH or in Debian's place for them. */
+public final class PostgresServer implements AutoCloseable {
+    public static final String USER = "firn";
+    public static final String PASSWORD = "postgres-secret-8f2c";
+
+    private static final Path DEBIAN = Path.of("/usr/lib/postgresql");
+    private static final boolean ROOT = System.getProperty("user.name").equals("root");
+
+    private final int port = ServerProcess.freePort();
+    private final Path log = ServerProcess.temporaryLog();
+    private final Path home;
+    private final String data;
+    private ServerProcess process;
+
+    /** Creates the cluster and starts it. */
+    public PostgresServer() {
+        try {
+            // Not a @TempDir, which the user postgres could not enter.
+            home = Files.createTempDirectory("firn-postgres-");
+            Path password = Files.writeString(home.resolve("password"), PASSWORD);
+            if (ROOT) {
+                ServerProcess.run("chown", "-R", "postgres", home.toString());
+            }
+            data = home.resolve("data").toString();
+            run("initdb", "-D", data, "-U", USER, "-A", "scram-sha-256", "--pwfile=" + password, "-E", "UTF8", "-N");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        start();
+    }
+
+    public int port() {
+        return port;
+    }
+
+    public String uri() {
+        return "jdbc:postgresql://127.0.0.1:" + port + "/postgres";
+    }
+
+    /** The {@code firn.catalog.properties} of a catalog in this database. */
+    public Map<String, String> catalogProperties(String warehouse) {
+        return Map.of(
+                "type", "jdbc", "uri", uri(), "jdbc.user", USER, "jdbc.password", PASSWORD, "warehouse", warehouse);
+    }
+
+    public Connection connect() throws SQLException {
+        return DriverManager.getConnection(uri(), USER, PASSWORD);
+    }
+
+    /** Starts the server again after {@link #crash}, and waits until it takes connections. */
+    public void start() {
+        process = new ServerProcess(
+                command("postgres", "-D", data, "-h", "127.0.0.1", "-p", String.valueOf(port), "-k", ""),
+                Map.of(),
+                log);
+        process.awaitReady(() -> {
+            connect().close();
+            return true;
+        });
+    }
+
+    /** Stops the server at once, with no checkpoint and no word to its clients. */
+    public void crash() {
+        run("pg_ctl", "-D", data, "-m", "immediate", "stop");
+        process.close();
+        process = null;
+    }
+
+    @Override
+    public void close() {
+        if (process != null) {
+            crash();
+        }
+        FileSystemUtils.deleteRecursively(home.toFile());
+    }
+
+    private static void run(String program, String... arguments) {
+        ServerProcess.run(command(program, arguments).toArray(String[]::new));
+    }
+
+    /** PostgreSQL refuses to run as root. */
+    private static List<String> command(String program, String... arguments) {
+        List<String> command = new ArrayList<>(
+                ROOT ? List.of("setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups") : List.of());
+        String[] versions = DEBIAN.toFile().list();
+        command.add(Stream.of(versions == null ? new String[0] : versions)
+                .map(version -> DEBIAN.resolve(version).resolve("bin").resolve(program))
+                .filter(Files::isExecutable)
+                .max(Comparator.naturalOrder())
+                .map(Path::toString)
+                .orElse(program));
+        command.addAll(List.of(arguments));
+        return command;
+    }
+}
