@@ -1,5 +1,6 @@
 package dev.firn.catalog;
 
+import dev.firn.testing.MemoryOperations;
 import dev.firn.testing.TestStore;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -15,8 +16,6 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.io.CloseableIterable;
-import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
 
 /** The commit loop's steps, one at a time, with data files that are only named. */
@@ -35,7 +34,7 @@ final class Commits {
     static Prepared prepareAppend(TableHandle handle) {
         TableMetadata base = handle.refresh();
         NewFiles files = handle.newFiles();
-        InMemory operations = new InMemory(handle, files, base);
+        TableOperations operations = new MemoryOperations(base, files.io());
         new BaseTable(operations, "test", report -> {})
                 .newFastAppend()
                 .appendFile(DataFiles.builder(base.spec())
@@ -44,7 +43,7 @@ final class Commits {
                         .withRecordCount(1)
                         .build())
                 .commit();
-        return new Prepared(handle.prepare(base, operations.current, files), files, operations.current);
+        return new Prepared(handle.prepare(base, operations.current(), files), files, operations.current());
     }
 
     static Prepared append(TableHandle handle) {
@@ -60,48 +59,6 @@ final class Commits {
             List<FileScanTask> all = new ArrayList<>();
             tasks.forEach(all::add);
             return all.size();
-        }
-    }
-
-    private static final class InMemory implements TableOperations {
-        private final TableHandle handle;
-        private final NewFiles files;
-        private TableMetadata current;
-
-        InMemory(TableHandle handle, NewFiles files, TableMetadata base) {
-            this.handle = handle;
-            this.files = files;
-            this.current = base;
-        }
-
-        @Override
-        public TableMetadata current() {
-            return current;
-        }
-
-        @Override
-        public TableMetadata refresh() {
-            return current;
-        }
-
-        @Override
-        public void commit(TableMetadata base, TableMetadata metadata) {
-            current = metadata;
-        }
-
-        @Override
-        public FileIO io() {
-            return files.io();
-        }
-
-        @Override
-        public String metadataFileLocation(String fileName) {
-            return handle.operations(current).metadataFileLocation(fileName);
-        }
-
-        @Override
-        public LocationProvider locationProvider() {
-            return handle.operations(current).locationProvider();
         }
     }
 }

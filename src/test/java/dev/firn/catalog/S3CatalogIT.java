@@ -1,0 +1,108 @@
+package dev.firn.catalog;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.durability.Disk;
+import dev.firn.manifest.BlockLayout;
+import dev.firn.testing.MovingClock;
+import dev.firn.testing.RestCatalogServer;
+import dev.firn.testing.S3Server;
+import dev.firn.testing.TestStore;
+import dev.firn.testing.WatchedDisk;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class S3CatalogIT {
+    @TempDir
+    static Path directory;
+
+    @AutoClose
+    S3Server s3;
+
+    @BeforeAll
+    void start() {
+        s3 = new S3Server(directory.resolve("s3"));
+    }
+
+    @Test
+    void objectsHaveBoundedBlocksAndGetNoFsync() throws IOException {
+        WatchedDisk disk = new WatchedDisk();
+        try (TestStore store = new TestStore(directory, disk, 1, s3.under(Map.of()), Clock.systemUTC())) {
+            disk.drain();
+            TableHandle handle = Commits.create(store, "s3.blocks", Map.of());
+            for (int i = 0; i < 3; i++) {
+                Commits.append(handle);
+            }
+            FileIO io = handle.newFiles().io();
+            Snapshot snapshot = handle.current().currentSnapshot();
+            assertThat(snapshot.manifestListLocation()).startsWith(S3Server.WAREHOUSE + "/s3/blocks/metadata/");
+            assertThat(BlockLayout.read(io.newInputFile(snapshot.manifestListLocation()))
+                            .blocks())
+                    .hasSize(3);
+            assertThat(snapshot.allManifests(io))
+                    .allMatch(manifest -> manifest.length()
+                            == io.newInputFile(manifest.path()).getLength());
+            assertThat(Commits.dataFiles(store.table("s3.blocks"))).isEqualTo(3);
+            assertThat(disk.drain()).isEmpty();
+        }
+    }
+
+    @Test
+    void discardDeletesItsObjectsAndListingSeesTheRest() {
+        try (TestStore store = new TestStore(directory, s3.under(Map.of()))) {
+            TableHandle handle = Commits.create(store, "s3.discard", Map.of());
+            NewFiles files = Commits.prepareAppend(handle).files();
+            SupportsPrefixOperations io = (SupportsPrefixOperations) files.io();
+            assertThat(io.listPrefix(handle.current().location() + "/")).hasSize(4);
+            files.discard();
+            assertThat(io.listPrefix(handle.current().location() + "/"))
+                    .extracting(FileInfo::location)
+                    .containsExactly(handle.current().metadataFileLocation());
+            assertThatThrownBy(() -> BlockLayout.read(io.newInputFile(S3Server.WAREHOUSE + "/absent.avro")))
+                    .isInstanceOf(NotFoundException.class);
+        }
+    }
+
+    @Test
+    void vendedCredentialsAreUsedAndRenewed() throws IOException {
+        MovingClock clock = new MovingClock();
+        try (TestStore backend = new TestStore(directory, s3.under(Map.of()));
+                RestCatalogServer server = new RestCatalogServer(backend.catalog())) {
+            Map<String, String> keyless = new HashMap<>(RestCatalogServer.clientProperties(server.port()));
+            keyless.putAll(s3.addressProperties());
+            server.vend(Map.of("s3.access-key-id", S3Server.ACCESS_KEY, "s3.secret-access-key", "expired-key"));
+            try (TestStore store = new TestStore(directory, new Disk(), 64_000, keyless, clock)) {
+                TableHandle handle = Commits.create(store, "s3.vended", Map.of());
+                OutputFile probe =
+                        handle.newFiles().io().newOutputFile(handle.current().location() + "/data/probe");
+                assertThatThrownBy(() -> probe.createOrOverwrite().close()).hasMessageContaining("403");
+
+                server.vend(S3Server.keyProperties());
+                clock.advance(ServiceHandle.RELOAD_AFTER.plusSeconds(1));
+                handle.newFiles()
+                        .io()
+                        .newOutputFile(probe.location())
+                        .createOrOverwrite()
+                        .close();
+                Commits.append(handle);
+                assertThat(Commits.dataFiles(store.table("s3.vended"))).isEqualTo(1);
+            }
+        }
+    }
+}
