@@ -18,6 +18,8 @@ server:
 
 management:
   endpoints.web.exposure.include: health, info, prometheus
+  # Spring would dial a broker on localhost, and report DOWN without one, though no route asks for it.
+  health.rabbit.enabled: false
   endpoint.health:
     probes.enabled: true
     # Details may name any table, so they are for callers who may read every table.

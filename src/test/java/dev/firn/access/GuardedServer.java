@@ -77,7 +77,6 @@ final class GuardedServer implements AutoCloseable {
                 "server.address=127.0.0.1",
                 "server.shutdown=immediate",
                 "spring.main.banner-mode=off",
-                "management.health.rabbit.enabled=false",
                 "management.endpoint.health.validate-group-membership=false");
         context = new SpringApplicationBuilder(Application.class)
                 .profiles(PROFILE)
