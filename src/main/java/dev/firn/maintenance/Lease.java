@@ -1,0 +1,62 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.Draft;
+import dev.firn.commit.State;
+import java.time.Clock;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.iceberg.TableMetadata;
+
+/**
+ * Says in a table's state which replica looks after it for now, so that the others do not repeat its work. It only
+ * saves effort: every task is correct without it.
+ */
+final class Lease {
+    private static final String KEY = "upkeep";
+    private static final long SHORTEST_MILLIS = 5000;
+
+    /** The stored value. */
+    record Holder(String replica, long sinceMillis) {}
+
+    private final String replica = UUID.randomUUID().toString();
+    private final long termMillis;
+    private final Clock clock;
+
+    Lease(MaintenanceSettings settings, Clock clock) {
+        this.termMillis = Math.max(3 * settings.interval().toMillis(), SHORTEST_MILLIS);
+        this.clock = clock;
+    }
+
+    boolean isHeldByAnother(TableMetadata table) {
+        return State.list(table, KEY, Holder.class).stream()
+                .anyMatch(holder -> !holder.replica().equals(replica)
+                        && Math.abs(clock.millis() - holder.sinceMillis()) < termMillis);
+    }
+
+    /** Takes or renews the lease in a commit that is made anyway. */
+    void stage(Draft draft) {
+        if (!isHeldByAnother(draft.base())) {
+            draft.setState(KEY, List.of(new Holder(replica, clock.millis())));
+        }
+    }
+
+    /** Takes the lease for a long job, and returns what to call every so often to keep it. */
+    Runnable hold(Job job) {
+        AtomicLong renewedMillis = new AtomicLong(clock.millis());
+        renew(job);
+        return () -> {
+            if (clock.millis() - renewedMillis.get() > termMillis / 2) {
+                renewedMillis.set(clock.millis());
+                renew(job);
+            }
+        };
+    }
+
+    private void renew(Job job) {
+        job.commit(draft -> {
+            stage(draft);
+            return !isHeldByAnother(draft.base());
+        });
+    }
+}

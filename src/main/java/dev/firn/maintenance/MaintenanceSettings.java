@@ -1,0 +1,44 @@
+package dev.firn.maintenance;
+
+import java.time.Duration;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * The pace of upkeep. What a table keeps is set in its own properties.
+ *
+ * @param interval how often each table is considered
+ * @param readerGrace how long a query that has begun can still read its files
+ * @param orphanAge how old a file that nothing refers to must be before it is deleted
+ * @param cpuShare the part of all processors that automatic compaction may take, and never more than one of them
+ */
+@ConfigurationProperties("firn.maintenance")
+public record MaintenanceSettings(
+        @DefaultValue("1m") Duration interval,
+        @DefaultValue("1h") Duration readerGrace,
+        @DefaultValue("3d") Duration orphanAge,
+        @DefaultValue("0.25") double cpuShare) {
+
+    public MaintenanceSettings {
+        if (interval.toMillis() <= 0) {
+            throw new IllegalArgumentException("Invalid firn.maintenance.interval " + interval + ": use 1ms or more");
+        }
+        if (readerGrace.isNegative()) {
+            throw new IllegalArgumentException(
+                    "Invalid firn.maintenance.reader-grace " + readerGrace + ": use 0 or more");
+        }
+        if (orphanAge.compareTo(Duration.ofDays(1)) < 0) {
+            throw new IllegalArgumentException("Invalid firn.maintenance.orphan-age " + orphanAge
+                    + ": use 1d or more, as a commit can stay in doubt for half a day");
+        }
+        if (!(cpuShare > 0 && cpuShare <= 1)) {
+            throw new IllegalArgumentException(
+                    "Invalid firn.maintenance.cpu-share " + cpuShare + ": use more than 0 and at most 1");
+        }
+    }
+
+    /** After this long without new files, a partition or table is taken to be complete. */
+    long settlingMillis() {
+        return 10 * interval.toMillis();
+    }
+}

@@ -1,0 +1,116 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.LiveTable;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.apache.iceberg.ExpireSnapshots;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotRef;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.util.SnapshotUtil;
+
+/** Which snapshots a table keeps. Iceberg's own expiry applies the rule, and so honours branches and tags. */
+final class Retention {
+    private static final String MAX_SNAPSHOTS = "firn.history.max-snapshots";
+    private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
+    private static final int STEPS_IN_TAIL = 20;
+    // An expiry and its cleanup add a snapshot each. Removing more than that lets an idle table come to rest.
+    private static final int SMALLEST_STEP = 3;
+
+    /** What an expiry takes out of the metadata. */
+    record Removal(Set<Long> snapshotIds, Set<String> refs) {
+        boolean includes(Removal other) {
+            return snapshotIds.containsAll(other.snapshotIds) && refs.containsAll(other.refs);
+        }
+
+        void stage(Table table) {
+            TableOperations operations = Job.operations(table);
+            TableMetadata.Builder next = TableMetadata.buildFrom(operations.current());
+            refs.forEach(next::removeRef);
+            operations.commit(
+                    operations.current(), next.removeSnapshots(snapshotIds).build());
+        }
+    }
+
+    private final TableMetadata table;
+    private final boolean byAge;
+    private final int tail;
+
+    Retention(TableMetadata table) {
+        this.table = table;
+        this.byAge = table.properties().containsKey(TableProperties.MAX_SNAPSHOT_AGE_MS);
+        this.tail = (int) Math.min(Policy.positive(table, MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS), Integer.MAX_VALUE);
+    }
+
+    /** By how many snapshots the history may outgrow its bound before an expiry is worth a commit. */
+    int step() {
+        return Math.max(SMALLEST_STEP, tail / STEPS_IN_TAIL);
+    }
+
+    /** Whether an expiry could find anything, as far as that can be told at no cost. */
+    boolean mayHaveExcess() {
+        return byAge || table.snapshots().size() > tail;
+    }
+
+    /**
+     * Whether the removal is worth a commit.
+     *
+     * @param steps how many {@linkplain #step steps} of excess to put up with
+     */
+    boolean isDue(Removal removal, double steps) {
+        int excess = removal.snapshotIds().size() - (byAge || tail == 1 ? 0 : 1);
+        return !removal.refs().isEmpty() || excess >= Math.max(1, steps * (byAge ? SMALLEST_STEP : step()));
+    }
+
+    Removal removal(LiveTable live, long nowMillis) {
+        Table scratch = live.view(table);
+        long ageMillis =
+                table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
+        ExpireSnapshots expire = scratch.expireSnapshots().cleanupLevel(ExpireSnapshots.CleanupLevel.NONE);
+        if (byAge) {
+            expire.expireOlderThan(nowMillis - ageMillis);
+        } else {
+            // The expiry's own snapshot completes the tail.
+            int kept = Math.max(Math.max(1, tail - 1), table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
+            expire.retainLast(kept).expireOlderThan(startOfTail(kept));
+        }
+        expire.commit();
+
+        Set<Long> onBranches = new HashSet<>();
+        table.refs().values().stream()
+                .filter(SnapshotRef::isBranch)
+                .forEach(branch -> ancestors(branch.snapshotId()).forEach(on -> onBranches.add(on.snapshotId())));
+        Set<Long> snapshotIds = table.snapshots().stream()
+                .filter(snapshot -> scratch.snapshot(snapshot.snapshotId()) == null)
+                // Another engine's staged snapshot may wait for an audit far longer than the tail lasts.
+                .filter(snapshot -> onBranches.contains(snapshot.snapshotId())
+                        || Snapshots.isWrittenByFirn(snapshot)
+                        || snapshot.timestampMillis() < nowMillis - ageMillis)
+                .map(Snapshot::snapshotId)
+                .collect(Collectors.toSet());
+        Set<String> refs = new HashSet<>(table.refs().keySet());
+        refs.removeAll(scratch.refs().keySet());
+        return new Removal(snapshotIds, refs);
+    }
+
+    private long startOfTail(int kept) {
+        Snapshot current = table.currentSnapshot();
+        return current == null
+                ? 0
+                : ancestors(current.snapshotId())
+                        .limit(kept)
+                        .reduce(current, (newer, older) -> older)
+                        .timestampMillis();
+    }
+
+    private Stream<Snapshot> ancestors(long snapshotId) {
+        return StreamSupport.stream(
+                SnapshotUtil.ancestorsOf(snapshotId, table::snapshot).spliterator(), false);
+    }
+}

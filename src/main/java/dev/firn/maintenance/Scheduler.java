@@ -1,0 +1,166 @@
+package dev.firn.maintenance;
+
+import dev.firn.catalog.TableName;
+import dev.firn.commit.Tables;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.stereotype.Component;
+
+/**
+ * Starts upkeep by the clock and, since a busy table makes thousands of commits between two ticks, by counts of commits.
+ * Long rewrites have a lane of their own, so that expiry never waits behind them.
+ */
+@Component
+final class Scheduler implements SmartLifecycle {
+    private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
+    private static final int COMMITS_BETWEEN_REWRITES = 150;
+    private static final int LOOKS_IN_EXPIRY_STEP = 4;
+    private static final long SWEEP_PERIOD_MILLIS = TimeUnit.DAYS.toMillis(1);
+
+    /** What this process remembers of a table. */
+    private static final class Watch {
+        final AtomicLong commits = new AtomicLong();
+        final long sinceMillis;
+        long nextSweepMillis;
+        long restingSinceMillis;
+
+        Watch(long sinceMillis) {
+            this.sinceMillis = sinceMillis;
+        }
+    }
+
+    private final Upkeep upkeep;
+    private final MaintenanceSettings settings;
+    private final Clock clock;
+    private final Lane expiries;
+    private final Lane chores;
+    private final Lane rewrites;
+    private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(Lane.daemons("ticker"));
+    private final Map<TableName, Watch> watches = new ConcurrentHashMap<>();
+    private volatile boolean running;
+
+    Scheduler(Upkeep upkeep, Tables tables, MaintenanceSettings settings, Clock clock) {
+        this.upkeep = upkeep;
+        this.settings = settings;
+        this.clock = clock;
+        this.expiries = new Lane("expiry", 2, upkeep, settings, clock);
+        this.chores = new Lane("chores", 2, upkeep, settings, clock);
+        this.rewrites = new Lane("rewrite", 1, upkeep, settings, clock);
+        tables.onCommit(this::committed);
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // A tick reports its own failures.
+    public void start() {
+        long intervalMillis = settings.interval().toMillis();
+        running = true;
+        ticker.scheduleWithFixedDelay(this::tick, intervalMillis, intervalMillis, TimeUnit.MILLISECONDS);
+    }
+
+    @Override
+    public void stop() {
+        running = false;
+        upkeep.stop();
+        ticker.shutdown();
+        try {
+            for (Lane lane : List.of(rewrites, chores, expiries)) {
+                lane.close();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @Override
+    public boolean isRunning() {
+        return running;
+    }
+
+    @Override
+    public boolean isPauseable() {
+        return false;
+    }
+
+    void tick() {
+        try {
+            upkeep.attended().forEach(this::consider);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            LOG.warn("Cannot list the tables for upkeep, and will try again: {}", e.toString());
+        }
+    }
+
+    private void consider(TableName name) {
+        if (!running) {
+            return;
+        }
+        TableMetadata table;
+        try {
+            table = upkeep.look(name);
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot read {} for upkeep, and will try again: {}", name, e.toString());
+            return;
+        }
+        chores.ask(name, Task.DEAD_LETTERS);
+        chores.ask(name, Task.RECEIPTS);
+        Watch watch = watches.computeIfAbsent(name, key -> new Watch(0));
+        long nowMillis = clock.millis();
+        if (!Policy.isAutomatic(table)
+                || nowMillis - watch.sinceMillis < settings.interval().toMillis()) {
+            return;
+        }
+        expiries.ask(name, Task.EXPIRY);
+        chores.ask(name, Task.CLEANUP);
+        // Planning reads every manifest, so a table that has settled is planned once and then left until it changes.
+        if (watch.restingSinceMillis != table.lastUpdatedMillis()
+                || rewrites.isFailing(name, Task.MANIFESTS)
+                || rewrites.isFailing(name, Task.COMPACTION)) {
+            rewrite(name);
+            if (nowMillis - table.lastUpdatedMillis() > settings.settlingMillis()) {
+                watch.restingSinceMillis = table.lastUpdatedMillis();
+            }
+        }
+        if (nowMillis >= watch.nextSweepMillis) {
+            watch.nextSweepMillis = nowMillis + SWEEP_PERIOD_MILLIS;
+            rewrites.ask(name, Task.ORPHANS);
+        }
+    }
+
+    private void committed(TableName name, TableMetadata table) {
+        long commits = watches.computeIfAbsent(name, key -> new Watch(clock.millis()))
+                .commits
+                .incrementAndGet();
+        upkeep.committed(name, table);
+        if (!running || !Policy.isAutomatic(table)) {
+            return;
+        }
+        if (commits % COMMITS_BETWEEN_REWRITES == 0) {
+            rewrite(name);
+            chores.ask(name, Task.CLEANUP);
+        }
+        try {
+            Retention retention = new Retention(table);
+            if (retention.mayHaveExcess() && commits % Math.max(1, retention.step() / LOOKS_IN_EXPIRY_STEP) == 0) {
+                expiries.ask(name, Task.EXPIRY);
+            }
+        } catch (ValidationException e) {
+            // The task meets the same bad property, and reports it.
+            expiries.ask(name, Task.EXPIRY);
+        }
+    }
+
+    private void rewrite(TableName name) {
+        rewrites.ask(name, Task.MANIFESTS);
+        rewrites.ask(name, Task.COMPACTION);
+    }
+}
