@@ -29,7 +29,7 @@ final class JsonRecords implements Records {
             }
             scanner.peek();
             start = scanner.position();
-            tape.begin(null);
+            tape.begin();
             scanner.value(0);
             return true;
         } catch (BrokenInput e) {

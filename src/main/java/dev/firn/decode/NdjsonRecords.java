@@ -33,7 +33,7 @@ final class NdjsonRecords implements Records {
         if (start == in.length) {
             return false;
         }
-        tape.begin(null);
+        tape.begin();
         try {
             scanner.value(0);
             end = scanner.position();

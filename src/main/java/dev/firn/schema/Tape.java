@@ -5,7 +5,7 @@ import dev.firn.batch.Reservation;
 import dev.firn.batch.TooLargeException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import org.apache.iceberg.Schema;
+import java.util.List;
 import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +28,7 @@ public final class Tape implements AutoCloseable {
     private int size;
     private byte[] scratch = NO_BYTES;
     private int scratchUsed;
-    private @Nullable Schema writerSchema;
+    private List<Type> writerTypes = List.of();
     private @Nullable String fault;
     private int faultToken;
 
@@ -36,12 +36,17 @@ public final class Tape implements AutoCloseable {
         this.memory = new Loan(memory);
     }
 
-    /** Starts a record. With a writer schema, the number of each name token is the id of its field there, or 0. */
-    public void begin(@Nullable Schema schema) {
+    /** Starts a record of a format without a schema. */
+    public void begin() {
+        begin(List.of());
+    }
+
+    /** Starts a record whose writer gave its fields these types. */
+    public void begin(List<Type> types) {
         size = 0;
         scratchUsed = 0;
         fault = null;
-        writerSchema = schema;
+        writerTypes = types;
     }
 
     /** Adds a token that has only a number, and returns it. */
@@ -75,10 +80,10 @@ public final class Tape implements AutoCloseable {
         add(kind, scratch, start, start + bytes.length);
     }
 
-    /** Adds the name of a field, with its id in the writer schema or 0. */
-    public void addName(byte[] name, int fieldId) {
+    /** Adds the name of a field, with the place of its type among the writer's, counted from 1, or 0 for none. */
+    public void addName(byte[] name, int type) {
         add(Kind.TEXT, name, 0, name.length);
-        numbers[size - 1] = fieldId;
+        numbers[size - 1] = type;
     }
 
     /** Makes all tokens since this object or array its content. */
@@ -205,15 +210,10 @@ public final class Tape implements AutoCloseable {
         return true;
     }
 
-    @Nullable
-    Schema writerSchema() {
-        return writerSchema;
-    }
-
     /** The type that the record's writer gave the field with this name token. */
     @Nullable
     Type writerType(int name) {
-        return writerSchema == null || numbers[name] == 0 ? null : writerSchema.findType((int) numbers[name]);
+        return numbers[name] == 0 ? null : writerTypes.get((int) numbers[name] - 1);
     }
 
     private void grow() {

@@ -1,18 +1,17 @@
 package dev.firn.decode;
 
 import dev.firn.batch.Message;
-import dev.firn.schema.Tape;
-import java.util.Objects;
 
-/** Bytes that a listener could not read: one bad record. */
-final class UnreadableRecord implements Records {
+/** A message that is one record, whatever its bytes hold. */
+final class SingleRecord implements Records {
     private final Message message;
-    private final Tape tape;
+    private final Runnable parser;
     private boolean read;
 
-    UnreadableRecord(Message message, Tape tape) {
+    /** The parser puts the record on the tape. */
+    SingleRecord(Message message, Runnable parser) {
         this.message = message;
-        this.tape = tape;
+        this.parser = parser;
     }
 
     @Override
@@ -21,8 +20,7 @@ final class UnreadableRecord implements Records {
             return false;
         }
         read = true;
-        tape.begin(null);
-        tape.refuse(Objects.requireNonNullElse(message.context(), "Cannot read this message"));
+        parser.run();
         return true;
     }
 
