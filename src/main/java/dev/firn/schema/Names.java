@@ -46,7 +46,26 @@ public final class Names {
         }
     }
 
-    /** The leaf columns of the schema that this began with. */
+    /** Adds a declared field and all within it. Gives the message for the first name that cannot be had, or null. */
+    @Nullable
+    String claim(String parent, String name, Type type) {
+        String objection = objection(parent, name);
+        if (objection != null) {
+            return "Cannot name a column \"%s\": %s, so choose another name"
+                    .formatted(Refusal.shortened(join(parent, name)), objection);
+        }
+        add(parent, name);
+        if (!type.isNestedType()) {
+            leaves++;
+            return null;
+        }
+        for (Types.NestedField field : type.asNestedType().fields()) {
+            objection = objection != null ? objection : claim(join(parent, name), field.name(), field.type());
+        }
+        return objection;
+    }
+
+    /** The leaf columns that this began with, and those claimed since. */
     int leaves() {
         return leaves;
     }

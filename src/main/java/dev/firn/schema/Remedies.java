@@ -55,7 +55,7 @@ final class Remedies {
                         + ": send one, or make the column optional with " + put);
     }
 
-    private static String name(Type type) {
+    static String name(Type type) {
         return type.isNestedType() ? Names.fold(type.typeId().name()) : type.toString();
     }
 
