@@ -1,0 +1,40 @@
+package dev.firn.bench;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Runs the scenarios that its argument names, and prints their figures as Markdown. A failed check ends the run. */
+public final class Benchmark {
+    private interface Scenario {
+        void run(Run run) throws Exception;
+    }
+
+    private Benchmark() {}
+
+    public static void main(String[] arguments) throws Exception {
+        Map<String, Scenario> all = new LinkedHashMap<>();
+        all.put("http", Throughput::againstPeers);
+        all.put("kafka", KafkaDrain::run);
+        all.put("workloads", Throughput::byWorkload);
+        all.put("cores", Throughput::byCores);
+        all.put("latency", Latency::againstPlainIceberg);
+        all.put("connections", Latency::withManyConnections);
+        all.put("durability", Latency::costOfDurability);
+        all.put("memory", Memory::run);
+        all.put("readback", Memory::readBack);
+        all.put("encoder", Encoder::run);
+        all.put("manifests", Manifests::run);
+        all.put("upkeep", Upkeep::run);
+        List<String> names = arguments[0].equals("all") ? List.copyOf(all.keySet()) : List.of(arguments[0].split(","));
+        if (!all.keySet().containsAll(names)) {
+            throw new IllegalArgumentException("Invalid scenarios %s: choose from %s".formatted(names, all.keySet()));
+        }
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+        for (String name : names) {
+            Run run = Run.begin(name);
+            all.get(name).run(run);
+            run.end();
+        }
+    }
+}

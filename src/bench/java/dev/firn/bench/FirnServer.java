@@ -1,0 +1,138 @@
+package dev.firn.bench;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.hc.client5.http.HttpResponseException;
+import org.apache.hc.client5.http.classic.methods.HttpGet;
+import org.apache.hc.client5.http.impl.classic.BasicHttpClientResponseHandler;
+import org.apache.hc.client5.http.impl.classic.CloseableHttpClient;
+import org.apache.hc.client5.http.impl.classic.HttpClients;
+import org.apache.hc.client5.http.impl.io.PoolingHttpClientConnectionManagerBuilder;
+import org.apache.hc.core5.http.ContentType;
+import org.apache.hc.core5.http.HttpStatus;
+import org.apache.hc.core5.http.io.entity.EntityUtils;
+import org.apache.hc.core5.http.io.support.ClassicRequestBuilder;
+import org.apache.iceberg.Schema;
+
+/** The packaged jar as a process with a 512 MB heap, and a client for it. FIRN_JAVA_OPTIONS adds JVM options. */
+final class FirnServer implements AutoCloseable {
+    /** No peer compacts its tables, so Firn does not either while it is compared with one. */
+    static final String NO_UPKEEP = "firn.maintenance.interval=24h";
+
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final int MOST_CONNECTIONS = 4000;
+    private static final int MOST_TRIES = 2000;
+    private static final long RETRY_MILLIS = 50;
+
+    final Child process;
+    final Warehouse warehouse;
+    final AtomicInteger refusals = new AtomicInteger();
+    private final String url;
+    private final CloseableHttpClient client = HttpClients.createMinimal(PoolingHttpClientConnectionManagerBuilder.create()
+            .setMaxConnPerRoute(MOST_CONNECTIONS)
+            .setMaxConnTotal(MOST_CONNECTIONS)
+            .build());
+
+    interface Task {
+        void run(int index) throws Exception;
+    }
+
+    private record Reply(int status, String body) {
+        String requireSuccess() throws IOException {
+            if (status / 100 != 2) {
+                throw new IOException("Cannot go on after a %d: %s".formatted(status, body));
+            }
+            return body;
+        }
+    }
+
+    FirnServer(Path directory, String... settings) throws Exception {
+        this(directory, List.of(), settings);
+    }
+
+    /** {@code launcher} is a command that runs the JVM, such as taskset. */
+    FirnServer(Path directory, List<String> launcher, String... settings) throws Exception {
+        int port = Child.freePort();
+        List<String> command = new ArrayList<>(launcher);
+        command.addAll(List.of(Child.JAVA, "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
+        Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" ")).filter(option -> !option.isEmpty()).forEach(command::add);
+        command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
+        Stream.of(settings).forEach(setting -> command.add("--" + setting));
+        this.url = "http://127.0.0.1:" + port;
+        this.process = Child.server(directory, command);
+        process.await("Firn to start", () -> process.log().contains("Firn is ready"));
+        this.warehouse = new Warehouse(directory);
+    }
+
+    /** Runs the tasks from 0 up to a count, on so many threads. */
+    static void inParallel(int threads, int count, Task task) throws Exception {
+        ExecutorService pool = Executors.newFixedThreadPool(threads);
+        try {
+            List<Future<Integer>> results = IntStream.range(0, count).mapToObj(index -> pool.submit(() -> {
+                task.run(index);
+                return index;
+            })).toList();
+            for (Future<Integer> result : results) {
+                result.get();
+            }
+        } finally {
+            pool.shutdownNow();
+        }
+    }
+
+    void declare(String table, Schema schema, String... partitionBy) throws IOException {
+        List<Map<String, String>> columns = schema.columns().stream().map(column -> Map.of("name", column.name(), "type", column.type().toString())).toList();
+        byte[] declaration = JSON.writeValueAsBytes(Map.of("columns", columns, "partitionBy", partitionBy));
+        send(ClassicRequestBuilder.put(address(table)).setEntity(declaration, ContentType.APPLICATION_JSON)).requireSuccess();
+    }
+
+    /** Returns once every row is committed. A 429 is counted and the batch sent again, as a producer would. */
+    void post(String table, Body body) throws IOException, InterruptedException {
+        ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records").setEntity(body.bytes(), ContentType.create(body.type()));
+        Reply reply = send(request);
+        for (int tries = 1; reply.status() == HttpStatus.SC_TOO_MANY_REQUESTS && tries < MOST_TRIES; tries++) {
+            refusals.incrementAndGet();
+            Thread.sleep(RETRY_MILLIS);
+            reply = send(request);
+        }
+        Run.requireEqual("count of accepted rows", JSON.readTree(reply.requireSuccess()).get("accepted").asLong(), body.rows());
+    }
+
+    void postAll(String table, List<Body> bodies, int connections) throws Exception {
+        inParallel(connections, bodies.size(), index -> post(table, bodies.get(index)));
+    }
+
+    /** The sum of a Prometheus metric's series that hold the label text. */
+    double metric(String name, String label) throws IOException {
+        return send(ClassicRequestBuilder.get(url + "/actuator/prometheus")).requireSuccess().lines()
+                .filter(line -> line.startsWith(name + "{") && line.contains(label))
+                .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1)))
+                .sum();
+    }
+
+    private String address(String table) {
+        return url + "/v1/tables/" + Warehouse.NAMESPACE + "." + table;
+    }
+
+    private Reply send(ClassicRequestBuilder request) throws IOException {
+        return client.execute(request.build(), response -> new Reply(response.getCode(), EntityUtils.toString(response.getEntity())));
+    }
+
+    @Override
+    public void close() throws IOException, InterruptedException {
+        try (process; warehouse) {
+            client.close();
+            process.stop();
+        }
+    }
+}

@@ -1,0 +1,39 @@
+package dev.firn.bench;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Repeated measurements of one quantity. Prints as the median, then the least and the greatest. */
+final class Samples {
+    private final List<Double> values = new ArrayList<>();
+
+    synchronized void add(double value) {
+        values.add(value);
+    }
+
+    synchronized int count() {
+        return values.size();
+    }
+
+    synchronized double quantile(double share) {
+        return values.stream().sorted().toList().get((int) Math.round(share * (values.size() - 1)));
+    }
+
+    double median() {
+        return quantile(0.5);
+    }
+
+    /** Round by round, so that a drift in the machine's speed touches both sides alike. */
+    Samples over(Samples other) {
+        Samples ratios = new Samples();
+        for (int i = 0; i < values.size(); i++) {
+            ratios.add(values.get(i) / other.values.get(i));
+        }
+        return ratios;
+    }
+
+    @Override
+    public String toString() {
+        return "%s (%s–%s)".formatted(Run.text(median()), Run.text(quantile(0)), Run.text(quantile(1)));
+    }
+}

@@ -1,0 +1,37 @@
+"""The pyarrow and PyIceberg peer. It answers each line of standard input with one line.
+
+append DIRECTORY   a line names NDJSON files, which become one commit to bench.clicks
+manifests          a line names a manifest, and the answer is the milliseconds that reading it took
+"""
+
+import sys
+import time
+
+import pyarrow
+import pyarrow.json
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.io.pyarrow import PyArrowFileIO
+from pyiceberg.manifest import ManifestFile
+
+
+def append(directory):
+    table = SqlCatalog("firn", uri=f"sqlite:///{directory}/catalog.db").load_table("bench.clicks")
+    options = pyarrow.json.ParseOptions(explicit_schema=table.schema().as_arrow())
+    for line in sys.stdin:
+        paths = line.rstrip("\n").split("\t")
+        table.append(pyarrow.concat_tables(pyarrow.json.read_json(path, parse_options=options) for path in paths))
+        print("done", flush=True)
+
+
+def manifests():
+    io = PyArrowFileIO()
+    for line in sys.stdin:
+        manifest = ManifestFile.from_args(
+            manifest_path=line.rstrip("\n"), partition_spec_id=0, sequence_number=1, added_snapshot_id=1
+        )
+        start = time.perf_counter()
+        manifest.fetch_manifest_entry(io)
+        print((time.perf_counter() - start) * 1000, flush=True)
+
+
+{"append": append, "manifests": manifests}[sys.argv[1]](*sys.argv[2:])
