@@ -15,6 +15,8 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.OutputFile;
 import org.springframework.core.task.support.ExecutorServiceAdapter;
@@ -41,6 +43,10 @@ public final class Draft {
 
     Draft(String name, TableHandle handle, TableMetadata base, NewFiles files) {
         State.requireKnownVersion(base);
+        ValidationException.check(
+                !base.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY),
+                "Cannot write to %s, which is encrypted: Firn writes plain files, so use another table",
+                name);
         this.handle = handle;
         this.base = base;
         this.staged = new StagedOperations(handle, base, files.io());
