@@ -1,0 +1,60 @@
+package dev.firn.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.durability.Disk;
+import dev.firn.testing.TestStore;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.util.FileSystemUtils;
+
+/** Set {@code -Dfirn.faults.first} and {@code -Dfirn.faults.count} to repeat one seed, or to run many more. */
+class FaultScheduleTest {
+    private final Map<Fault, Integer> tally = new EnumMap<>(Fault.class);
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void everyAcknowledgedRecordIsThereExactlyOnce() throws IOException {
+        int count = Integer.getInteger("firn.faults.count", 200);
+
+        run(Long.getLong("firn.faults.first", 0), count, true);
+
+        System.out.println(count + " schedules passed, with these faults: " + tally);
+        if (count >= 200) {
+            assertThat(tally).containsOnlyKeys(Fault.values());
+        }
+    }
+
+    @Test
+    void withoutTheFenceRecordsAreDoubled() {
+        assertThatThrownBy(() -> run(0, 20, false)).rootCause().hasMessageContaining("duplicate");
+    }
+
+    private void run(long first, int count, boolean fenced) throws IOException {
+        // Processes die here, not the machine, so syncs would only cost time. PowerCutIT covers the machine.
+        Disk unsynced = new Disk() {
+            @Override
+            public void sync(Path path, FileChannel channel) {}
+        };
+        try (TestStore store = new TestStore(directory, unsynced)) {
+            for (long seed = first; seed < first + count; seed++) {
+                try (Schedule schedule = new Schedule(store, seed, fenced, tally)) {
+                    try {
+                        schedule.run();
+                    } catch (AssertionError | RuntimeException e) {
+                        throw new AssertionError("Seed " + seed + " fails:\n" + String.join("\n", schedule.trace), e);
+                    }
+                }
+                FileSystemUtils.deleteRecursively(directory.resolve("warehouse/faults"));
+            }
+        }
+    }
+}

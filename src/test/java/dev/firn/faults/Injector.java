@@ -1,0 +1,72 @@
+package dev.firn.faults;
+
+import dev.firn.catalog.Swap;
+import dev.firn.catalog.TableName;
+import dev.firn.testing.FaultyStore;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Random;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+
+/** Draws one node's faults from the schedule's seed. */
+record Injector(Schedule schedule, Node node, Random random) implements FaultyStore.Faults {
+    private static final double CHANCE_AT_STEP = 0.05;
+    private static final double CHANCE_AT_SWAP = 0.35;
+
+    @Override
+    public void before(FaultyStore.Step step, TableName table) {
+        if (strikes(CHANCE_AT_STEP)) {
+            inject(Fault.AT_ANY_STEP[random.nextInt(Fault.AT_ANY_STEP.length)], step + " " + table, null);
+        }
+    }
+
+    @Override
+    public void swap(TableName table, Swap swap) {
+        if (strikes(CHANCE_AT_SWAP)) {
+            inject(Fault.values()[random.nextInt(Fault.values().length)], "SWAP " + table, swap);
+        }
+        swap.apply();
+    }
+
+    private boolean strikes(double chance) {
+        node.requireAlive();
+        schedule.step();
+        return schedule.wantsFaults() && random.nextDouble() < chance;
+    }
+
+    private void inject(Fault fault, String where, Swap swap) {
+        schedule.note(fault, where);
+        switch (fault) {
+            case CRASH -> throw crash();
+            case IO_ERROR -> throw new UncheckedIOException(new IOException("Injected"));
+            case STALL -> schedule.act();
+            case EXPIRY -> schedule.expireAsAnotherEngine();
+            case LOST_REQUEST -> throw unknown();
+            case LOST_REPLY -> {
+                Schedule.arrive(swap);
+                throw unknown();
+            }
+            case LATE -> {
+                schedule.delay(swap);
+                throw unknown();
+            }
+            case CRASH_WITH_LATE_SWAP -> {
+                schedule.delay(swap);
+                throw crash();
+            }
+            case CRASH_AFTER_SWAP -> {
+                Schedule.arrive(swap);
+                throw crash();
+            }
+        }
+    }
+
+    private Node.Crash crash() {
+        node.dead = true;
+        return new Node.Crash();
+    }
+
+    private static CommitStateUnknownException unknown() {
+        return new CommitStateUnknownException(new IOException("Injected"));
+    }
+}

@@ -1,0 +1,77 @@
+package dev.firn.faults;
+
+import dev.firn.catalog.TableStore;
+import dev.firn.testing.FaultyStore;
+import dev.firn.testing.Replica;
+import dev.firn.writer.Workers;
+import java.time.Clock;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+
+/** One process, from its start to its crash. Its tasks run on the test's thread, so that a seed repeats. */
+final class Node implements AutoCloseable {
+    /** Unwinds a process that has died. No clean-up of Firn's catches it, and every later step throws it again. */
+    static final class Crash extends Error {
+        Crash() {
+            super("The process died", null, false, false);
+        }
+    }
+
+    final FaultyStore store;
+    final Replica replica;
+    /** Where this process believes that the table stands in each partition. */
+    final Map<Integer, Long> offsets = new HashMap<>();
+
+    boolean busy;
+    boolean dead;
+    private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
+
+    Node(TableStore shared, Clock clock) {
+        this.store = new FaultyStore(shared);
+        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new Workers(tasks::add));
+    }
+
+    /** Runs tasks until all results are in and nothing is left to do. */
+    void finish(List<? extends CompletableFuture<?>> results) {
+        long deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
+        while (!tasks.isEmpty() || !results.stream().allMatch(CompletableFuture::isDone)) {
+            if (System.nanoTime() > deadlineNanos) {
+                throw new AssertionError("A delivery never got its result");
+            }
+            if (tasks.isEmpty()) {
+                replica.ingest.hurry(Schedule.TABLE);
+            }
+            runTasks();
+        }
+    }
+
+    /** Throws if the process has died. A replay has a thread of its own, which waits here while tasks run. */
+    synchronized void requireAlive() {
+        if (dead) {
+            throw new Crash();
+        }
+    }
+
+    @Override
+    public void close() {
+        replica.close();
+    }
+
+    private void runTasks() {
+        try {
+            Runnable task = tasks.poll(10, TimeUnit.MILLISECONDS);
+            synchronized (this) {
+                for (; task != null; task = tasks.poll()) {
+                    task.run();
+                }
+            }
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        }
+    }
+}

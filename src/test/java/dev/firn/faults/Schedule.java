@@ -1,0 +1,262 @@
+package dev.firn.faults;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firn.catalog.Swap;
+import dev.firn.catalog.TableName;
+import dev.firn.catalog.TableStore;
+import dev.firn.commit.Advance;
+import dev.firn.commit.Draft;
+import dev.firn.commit.Positions;
+import dev.firn.commit.Source;
+import dev.firn.ingest.Delivery;
+import dev.firn.ingest.Result;
+import dev.firn.testing.MovingClock;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TestStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.CommitFailedException;
+
+/** One seeded run: three processes take requests, drain a log and replay dead letters, while faults strike. */
+final class Schedule implements AutoCloseable {
+    static final TableName TABLE = TableName.parse("faults.rows");
+
+    private static final Source LOG = new Source("kafka", "topic-id", "topic");
+    private static final int NODES = 3;
+    private static final int PARTITIONS = 2;
+    private static final int ACTS = 5;
+    private static final int MOST_FAULTS = 7;
+
+    private record Request(String key, List<String> records) {}
+
+    private record LateSwap(Swap swap, int dueStep) {}
+
+    final List<String> trace = new ArrayList<>();
+    private final TestStore real;
+    private final TableStore store;
+    private final boolean fenced;
+    private final Map<Fault, Integer> tally;
+    private final Random random;
+    private final Ledger ledger;
+    private final MovingClock clock = new MovingClock();
+    private final Replica outsider;
+    private final List<Node> nodes = new ArrayList<>();
+    private final List<Request> requests = new ArrayList<>();
+    private final List<Request> unanswered = new ArrayList<>();
+    private final List<List<String>> log = new ArrayList<>();
+    private final List<LateSwap> lateSwaps = new ArrayList<>();
+    private int steps;
+    private int faults;
+
+    /** Odd seeds commit as a REST catalog does. Without {@code fenced}, deliveries carry no keys and no positions. */
+    Schedule(TestStore real, long seed, boolean fenced, Map<Fault, Integer> tally) {
+        this.real = real;
+        this.store = seed % 2 == 0 ? real.store() : new HeadOnlyStore(real.store());
+        this.fenced = fenced;
+        this.tally = tally;
+        this.random = new Random(seed * 0x9E3779B97F4A7C15L);
+        this.ledger = new Ledger(random);
+        this.outsider = new Replica(real.store(), clock);
+    }
+
+    void run() throws IOException {
+        outsider.declare(TABLE.toString(), """
+                {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}],
+                 "properties": {"commit.manifest.min-count-to-merge": "4"}}""");
+        Stream.generate(this::start).limit(NODES).forEach(nodes::add);
+        Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
+        for (int i = 0; i < ACTS; i++) {
+            act();
+        }
+        faults = MOST_FAULTS;
+        Node last = nodes.get(0);
+        send(last, List.copyOf(unanswered));
+        lateSwaps.forEach(late -> arrive(late.swap()));
+        lateSwaps.clear();
+        assertThat(unanswered).as("requests that fail without any fault").isEmpty();
+        boolean replayed = random.nextBoolean() && replay(last);
+        ledger.check(outsider, replayed);
+    }
+
+    /** A process that is not busy does one thing. During a stall, that is while another is in mid-commit. */
+    void act() {
+        List<Node> idle = nodes.stream().filter(node -> !node.busy).toList();
+        if (idle.isEmpty()) {
+            return;
+        }
+        Node node = idle.get(random.nextInt(idle.size()));
+        // Far enough apart that no process pauses to leave room for another.
+        clock.advance(Duration.ofSeconds(11));
+        node.busy = true;
+        int act = random.nextInt(10);
+        trace.add("node " + nodes.indexOf(node) + " begins act " + act);
+        if (act < 4) {
+            send(
+                    node,
+                    Stream.generate(this::someRequest)
+                            .limit(1 + random.nextInt(2))
+                            .toList());
+        } else if (act < 9) {
+            consume(node);
+        } else {
+            replay(node);
+        }
+        node.busy = false;
+        if (node.dead) {
+            node.close();
+            nodes.set(nodes.indexOf(node), start());
+        }
+    }
+
+    private Request someRequest() {
+        if (!unanswered.isEmpty() && random.nextInt(3) > 0) {
+            return unanswered.get(random.nextInt(unanswered.size()));
+        } else if (!requests.isEmpty() && random.nextInt(4) == 0) {
+            return requests.get(random.nextInt(requests.size()));
+        }
+        Request request = new Request("key-" + requests.size(), newRecords());
+        requests.add(request);
+        unanswered.add(request);
+        return request;
+    }
+
+    private void send(Node node, List<Request> batch) {
+        List<CompletableFuture<Result>> results = batch.stream()
+                .map(request -> submit(node, request.key(), List.of(), request.records()))
+                .toList();
+        node.finish(results);
+        for (int i = 0; i < batch.size(); i++) {
+            if (isAcknowledged(node, results.get(i), batch.get(i).records())) {
+                Result result = results.get(i).join();
+                assertThat(result.accepted() + result.rejected())
+                        .isEqualTo(batch.get(i).records().size());
+                unanswered.remove(batch.get(i));
+            }
+        }
+    }
+
+    /** Reads on from where the process believes the table to be, which another may long have passed. */
+    private void consume(Node node) {
+        int partition = random.nextInt(PARTITIONS);
+        List<String> records = log.get(partition);
+        records.addAll(newRecords());
+        long from = node.offsets.computeIfAbsent(partition, key -> positionOf(partition));
+        List<String> polled = List.copyOf(records.subList((int) Math.max(0, from), records.size()));
+        CompletableFuture<Result> result =
+                submit(node, null, List.of(new Advance(LOG, partition, from, records.size())), polled);
+        long to = records.size();
+        node.finish(List.of(result));
+        if (isAcknowledged(node, result, polled)) {
+            node.offsets.put(partition, to);
+        } else {
+            node.offsets.remove(partition);
+        }
+        ledger.acknowledge(records.subList(0, (int) Math.max(0, positionOf(partition))));
+    }
+
+    private boolean replay(Node node) {
+        return succeeds(node, () -> {
+            node.replica.declare(TABLE.toString(), "{\"columns\": [{\"name\": \"n\", \"type\": \"long\"}]}");
+            return node.replica.replay.run(TABLE);
+        });
+    }
+
+    private boolean succeeds(Node node, Supplier<?> work) {
+        CompletableFuture<?> result = CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
+        node.finish(List.of(result));
+        return !result.isCompletedExceptionally();
+    }
+
+    private CompletableFuture<Result> submit(Node node, String key, List<Advance> advances, List<String> records) {
+        return node.replica.submit(
+                TABLE.toString(),
+                Delivery.Mode.QUEUE,
+                fenced ? key : null,
+                fenced ? advances : List.of(),
+                records.toArray(String[]::new));
+    }
+
+    private boolean isAcknowledged(Node node, CompletableFuture<Result> result, List<String> records) {
+        trace.add(records + " -> "
+                + result.handle((done, failure) -> done != null ? done : failure)
+                        .join());
+        if (node.dead || result.isCompletedExceptionally()) {
+            return false;
+        }
+        ledger.acknowledge(records);
+        return true;
+    }
+
+    private long positionOf(int partition) {
+        return new Positions(outsider.tables.get(TABLE).refresh(), LOG).offset(partition);
+    }
+
+    private List<String> newRecords() {
+        return Stream.generate(ledger::newRecord).limit(1 + random.nextInt(3)).toList();
+    }
+
+    private Node start() {
+        Node node = new Node(store, clock);
+        node.store.inject(new Injector(this, node, random));
+        return node;
+    }
+
+    boolean wantsFaults() {
+        return faults < MOST_FAULTS;
+    }
+
+    void note(Fault fault, String where) {
+        faults++;
+        tally.merge(fault, 1, Integer::sum);
+        trace.add(fault + " at " + where);
+    }
+
+    /** Time passes: swaps that were on their way arrive. */
+    void step() {
+        steps++;
+        List<LateSwap> due =
+                lateSwaps.stream().filter(late -> late.dueStep() <= steps).toList();
+        lateSwaps.removeAll(due);
+        due.forEach(late -> trace.add("a late swap " + (arrive(late.swap()) ? "lands" : "loses")));
+    }
+
+    void delay(Swap swap) {
+        lateSwaps.add(new LateSwap(swap, steps + 1 + random.nextInt(8)));
+    }
+
+    /** The catalog gets a swap whose reply nobody hears. */
+    static boolean arrive(Swap swap) {
+        try {
+            swap.apply();
+            return true;
+        } catch (CommitFailedException e) {
+            return false;
+        }
+    }
+
+    void expireAsAnotherEngine() {
+        real.table(TABLE.toString())
+                .expireSnapshots()
+                .expireOlderThan(Long.MAX_VALUE)
+                .retainLast(1)
+                .planWith(Draft.SAME_THREAD)
+                .executeDeleteWith(Draft.SAME_THREAD)
+                .commit();
+    }
+
+    @Override
+    public void close() {
+        nodes.forEach(Node::close);
+        outsider.close();
+        real.catalog().dropTable(TABLE.identifier(), false);
+        real.catalog().dropTable(TABLE.deadLetters().identifier(), false);
+    }
+}
