@@ -1,0 +1,99 @@
+package dev.firn.commit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.commit.Positions.Position;
+import dev.firn.ingest.Delivery;
+import dev.firn.ingest.RefusedException;
+import dev.firn.ingest.Result;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.util.List;
+import java.util.Map;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
+
+class PositionsTest extends TwoReplicas {
+    private static final Source TOPIC = new Source("kafka", "a.b-c", "orders.v1");
+
+    @Test
+    void staleWriterCannotCommitOffsetsAgain() {
+        consume(one, 0, Advance.START, 1, id(0));
+        beforeNextSwap(() -> consume(two, 0, 1, 2, id(1)));
+
+        assertFenced(() -> consume(one, 0, 1, 3, id(1), id(2)));
+
+        assertThat(ids()).containsExactly(0L, 1L);
+        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 2, false));
+    }
+
+    @Test
+    void retryKeepsThePositionsThatAnotherReplicaCommittedMeanwhile() {
+        consume(one, 0, Advance.START, 1, id(0));
+        beforeNextSwap(() -> consume(two, 1, Advance.START, 7, id(6)));
+
+        consume(one, 0, 1, 2, id(1));
+
+        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 2, false), new Position(TOPIC, 1, 7, false));
+    }
+
+    @Test
+    void positionsWithNoRowsMoveTheBranchOfATableWithNoColumns() {
+        Result result = consume(one, 0, Advance.START, 5);
+
+        assertThat(result.snapshotId()).isNull();
+        assertThat(store.table(TABLE).snapshots()).hasSize(1);
+        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 5, false));
+    }
+
+    @Test
+    void positionsSurviveTheExpiryOfEverySnapshotOfOurs() {
+        consume(one, 0, Advance.START, 1, id(0));
+        store.table(TABLE).newAppend().commit();
+        store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+
+        assertFenced(() -> consume(two, 0, Advance.START, 1, id(0)));
+        consume(two, 0, 1, 2, id(1));
+
+        assertThat(ids()).containsExactly(0L, 1L);
+    }
+
+    @Test
+    void rollbackStopsThePartitionsThatAreAheadUntilTheyAreReset() {
+        consume(one, 1, Advance.START, 9, id(8));
+        long kept = consume(one, 0, Advance.START, 1, id(0)).snapshotId();
+        consume(one, 0, 1, 2, id(1));
+        store.table(TABLE).manageSnapshots().rollbackTo(kept).commit();
+        List<Position> afterRollback = List.of(new Position(TOPIC, 0, 2, true), new Position(TOPIC, 1, 9, false));
+        assertThat(positions()).isEqualTo(afterRollback);
+
+        two.append(TABLE, id(100));
+        store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+
+        assertThat(positions()).isEqualTo(afterRollback);
+        assertFenced(() -> consume(one, 0, 2, 3, id(2)));
+
+        two.tables.get(NAME).commit(draft -> {
+            Positions.reset(draft, TOPIC, Map.of(0, 1L));
+            return true;
+        });
+        consume(one, 0, 1, 3, id(1), id(2));
+        assertThat(ids()).containsExactly(0L, 1L, 2L, 8L, 100L);
+    }
+
+    private List<Position> positions() {
+        return Positions.all(two.tables.get(NAME).refresh());
+    }
+
+    private static Result consume(Replica replica, int partition, long from, long to, String... records) {
+        List<Advance> advances = List.of(new Advance(TOPIC, partition, from, to));
+        return Replica.await(replica.submit(TABLE, Delivery.Mode.URGENT_QUEUE, null, advances, records));
+    }
+
+    private static void assertFenced(ThrowingCallable delivery) {
+        assertThatThrownBy(delivery)
+                .isInstanceOfSatisfying(
+                        RefusedException.class, e -> assertThat(e.why()).isEqualTo(RefusedException.Cause.FENCED));
+    }
+}

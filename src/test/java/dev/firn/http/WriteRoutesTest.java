@@ -1,0 +1,283 @@
+package dev.firn.http;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.Firn;
+import dev.firn.batch.MemoryBudget;
+import dev.firn.batch.Reservation;
+import dev.firn.catalog.CatalogStore;
+import dev.firn.catalog.Swap;
+import dev.firn.catalog.TableName;
+import dev.firn.testing.FaultyStore;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.support.GenericApplicationContext;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+
+class WriteRoutesTest {
+    private static final HttpClient CLIENT =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private static final int SERVLET_THREADS = 4;
+    private static final String NDJSON = "application/x-ndjson";
+    private static final String FORM = "application/x-www-form-urlencoded";
+
+    private static ConfigurableApplicationContext firn;
+    private static FaultyStore store;
+
+    @BeforeAll
+    static void start(@TempDir Path directory) {
+        firn = new SpringApplicationBuilder(Firn.class)
+                .initializers((GenericApplicationContext context) -> context.registerBean(
+                        FaultyStore.class,
+                        () -> new FaultyStore(context.getBean(CatalogStore.class)),
+                        bean -> bean.setPrimary(true)))
+                .run(
+                        "--server.port=0",
+                        "--server.tomcat.threads.max=" + SERVLET_THREADS,
+                        "--server.tomcat.threads.min-spare=1",
+                        "--firn.data-dir=" + directory,
+                        "--firn.commit.min-interval=0ms",
+                        "--firn.commit.timeout=8s",
+                        "--firn.limits.request-size=1MB",
+                        "--firn.limits.buffer=4MB");
+        store = firn.getBean(FaultyStore.class);
+    }
+
+    @AfterEach
+    void noMemoryIsLeftReserved() {
+        store.inject(FaultyStore.NONE);
+        await().until(() -> firn.getBean(MemoryBudget.class).usedBytes() == 0);
+    }
+
+    @AfterAll
+    static void stop() {
+        firn.close();
+    }
+
+    @Test
+    void replyCountsRowsAndNamesTheFirstTenBadRecords() {
+        JsonNode reply = json(post("web.counts", "{\"id\":1}\n" + "x\n".repeat(12), "Accept", "text/html"), 200);
+
+        assertThat(reply.propertyNames())
+                .containsExactly("table", "accepted", "rejected", "duplicate", "snapshotId", "errors");
+        assertThat(reply.get("accepted").asInt()).isOne();
+        assertThat(reply.get("rejected").asInt()).isEqualTo(12);
+        assertThat(reply.get("snapshotId").stringValue()).isEqualTo("" + snapshotId("web.counts"));
+        assertThat(reply.get("errors")).hasSize(10);
+        assertThat(reply.at("/errors/0/record").asInt()).isEqualTo(2);
+        assertThat(metrics())
+                .contains("firn_records_total{outcome=\"rejected\",source=\"http\",table=\"web.counts\"} 12.0")
+                .contains("firn_commit_seconds_count{outcome=\"failed\",table=\"web.counts\"} 0");
+    }
+
+    @Test
+    void emptyBodyIsAcceptedAndCreatesNothing() {
+        assertThat(json(post("web.empty", ""), 200).get("snapshotId").isNull()).isTrue();
+        assertThat(store.list()).doesNotContain(TableName.parse("web.empty"));
+    }
+
+    @Test
+    void bodiesOfCurlsDefaultTypeAreJsonAlsoBesideAQuery() {
+        json(send("PUT", "/v1/tables/web.form", "{\"columns\":[{\"name\":\"q\",\"type\":\"string\"}]}", FORM), 201);
+
+        JsonNode reply = json(
+                send("POST", "/v1/tables/web.form/records?on-error=reject", "{\"q\":\"a=b&on-error=x\"}", FORM), 200);
+
+        assertThat(reply.get("accepted").asInt()).isOne();
+    }
+
+    @Test
+    void quotedAndBareKeysAreTheSame() {
+        json(post("web.keys", "{\"id\":1}", "Idempotency-Key", "a\"b"), 200);
+
+        assertThat(json(post("web.keys", "{\"id\":1}", "Idempotency-Key", "\"a\\\"b\""), 200)
+                        .get("duplicate")
+                        .asBoolean())
+                .isTrue();
+        assertProblem(post("web.keys", "{\"id\":2}", "Idempotency-Key", "a\"b"), 422, "another body");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            POST | refused/records                   | {}              | 400 | namespace.table
+            POST | refused.a%20b/records             | {}              | 400 | letters, digits
+            POST | refused.x__dead_letters/records   | {}              | 400 | reserved
+            POST | refused.x/records?on-error=skip   | {}              | 400 | on-error
+            POST | refused.x/records                 | [{"a":1},{      | 400 | JSON
+            POST | refused.x/records?on-error=reject | [{"a":1},7]     | 422 | Record 2
+            POST | refused.x/dead-letters/replay     | ''              | 404 | refused.x
+            GET  | refused.x/dead-letters            | ''              | 404 | refused.x
+            GET  | refused.x/dead-letters?limit=0    | ''              | 400 | limit
+            GET  | refused.x/dead-letters?limit=ten  | ''              | 400 | limit
+            PUT  | refused.x                         | {"colums":[]}   | 400 | colums
+            PUT  | refused.x                         | {"columns":"a"} | 400 | columns
+            PUT  | refused.x                         | {"columns"      | 400 | JSON
+            PUT  | refused.x                         | ''              | 400 | JSON object
+            PUT  | refused.x__dead_letters           | {}              | 400 | reserved
+            """)
+    void refusalIsAProblemThatLeavesNoTableAndNoLabel(
+            String method, String path, String body, int status, String says) {
+        assertProblem(send(method, "/v1/tables/" + path, body, "application/json"), status, says);
+
+        assertThat(store.list()).noneMatch(name -> name.namespace().equals("refused"));
+        assertThat(metrics()).doesNotContain("refused");
+    }
+
+    @Test
+    void bodyThatIsTooLargeOrOfAnUnknownTypeIsRefused() {
+        assertProblem(post("web.large", " ".repeat(5 << 20)), 413, "firn.limits.request-size");
+        assertProblem(send("POST", "/v1/tables/web.large/records", "<a/>", "application/xml"), 415, "application/xml");
+    }
+
+    @Test
+    void fullBudgetIsA429UntilItHasRoom() {
+        try (Reservation taken = firn.getBean(MemoryBudget.class).reserve()) {
+            taken.grow(4 << 20);
+
+            HttpResponse<String> reply = post("web.full", "{\"id\":1}");
+
+            assertProblem(reply, 429, "firn.limits.buffer");
+            assertThat(reply.headers().firstValue("Retry-After")).hasValue("1");
+        }
+        json(post("web.full", "{\"id\":1}"), 200);
+    }
+
+    @Test
+    void failedWriteIsA503ThatNamesItsCause() {
+        store.inject(new FaultyStore.Faults() {
+            @Override
+            public void before(FaultyStore.Step step, TableName table) {
+                if (step == FaultyStore.Step.SYNC) {
+                    throw new UncheckedIOException("Cannot sync", new IOException("Input/output error"));
+                }
+            }
+        });
+
+        assertProblem(post("web.failing", "{\"id\":1}"), 503, "Input/output error");
+    }
+
+    @Test
+    void requestsWaitWithoutAThreadAndGetTheir503WhileTheOutcomeIsUnknown() {
+        json(post("web.doubt", "{\"id\":0}"), 200);
+        store.inject(new FaultyStore.Faults() {
+            @Override
+            public void swap(TableName table, Swap swap) {
+                if (table.table().equals("doubt")) {
+                    throw new CommitStateUnknownException(new IOException("Connection reset"));
+                }
+                swap.apply();
+            }
+        });
+        List<CompletableFuture<HttpResponse<String>>> waiting = IntStream.rangeClosed(1, 5 * SERVLET_THREADS)
+                .mapToObj(id -> postKeyed("web.doubt", id))
+                .toList();
+
+        json(post("web.beside", "{\"id\":1}"), 200);
+
+        assertThat(waiting).noneMatch(CompletableFuture::isDone);
+        waiting.forEach(reply -> assertProblem(reply.join(), 503, "firn.commit.timeout"));
+        store.inject(FaultyStore.NONE);
+        IntStream.rangeClosed(1, waiting.size())
+                .forEach(id -> json(postKeyed("web.doubt", id).join(), 200));
+        assertThat(store.open(TableName.parse("web.doubt"))
+                        .orElseThrow()
+                        .current()
+                        .currentSnapshot()
+                        .summary())
+                .containsEntry("total-records", "" + (1 + waiting.size()));
+    }
+
+    @Test
+    void deadLettersAreListedInPagesAndReplayed() {
+        json(send("PUT", "/v1/tables/web.letters", "{\"columns\":[{\"name\":\"n\",\"type\":\"int\"}]}", FORM), 201);
+        json(post("web.letters", "{\"n\":3000000000}\n{\"n\":\"é\"}\n{\"n\":4000000000}"), 200);
+
+        JsonNode first = json(send("GET", "/v1/tables/web.letters/dead-letters?limit=2", "", FORM), 200);
+        JsonNode last =
+                json(send("GET", "/v1/tables/web.letters/dead-letters?after=" + first.get("next"), "", FORM), 200);
+
+        assertThat(first.get("total").asInt()).isEqualTo(3);
+        assertThat(first.findValuesAsString("text")).containsExactly("{\"n\":3000000000}", "{\"n\":\"é\"}");
+        assertThat(last.findValuesAsString("payload")).containsExactly("eyJuIjo0MDAwMDAwMDAwfQ==");
+        assertThat(last.get("next").isNull()).isTrue();
+
+        assertProblem(
+                send("PUT", "/v1/tables/web.letters", "{\"columns\":[{\"name\":\"n\",\"type\":\"date\"}]}", FORM),
+                409,
+                "date");
+        json(send("PUT", "/v1/tables/web.letters", "{\"columns\":[{\"name\":\"n\",\"type\":\"long\"}]}", FORM), 200);
+        assertThat(json(send("POST", "/v1/tables/web.letters/dead-letters/replay", "", FORM), 200))
+                .hasToString("{\"accepted\":2,\"rejected\":1}");
+        assertThat(json(send("GET", "/v1/tables/web.letters/dead-letters", "", FORM), 200)
+                        .findValuesAsString("text"))
+                .containsExactly("{\"n\":\"é\"}");
+    }
+
+    private static long snapshotId(String table) {
+        return store.open(TableName.parse(table))
+                .orElseThrow()
+                .current()
+                .currentSnapshot()
+                .snapshotId();
+    }
+
+    private static String metrics() {
+        return send("GET", "/actuator/prometheus", "", FORM).body();
+    }
+
+    private static void assertProblem(HttpResponse<String> reply, int status, String says) {
+        assertThat(json(reply, status).get("detail").stringValue()).contains(says);
+        assertThat(reply.headers().firstValue("Content-Type")).hasValue("application/problem+json");
+    }
+
+    private static JsonNode json(HttpResponse<String> reply, int status) {
+        assertThat(reply.statusCode()).as(reply.body()).isEqualTo(status);
+        return JsonMapper.shared().readTree(reply.body());
+    }
+
+    private static CompletableFuture<HttpResponse<String>> postKeyed(String table, int id) {
+        return begin(
+                "POST", "/v1/tables/" + table + "/records", "{\"id\":" + id + "}", NDJSON, "Idempotency-Key", "" + id);
+    }
+
+    private static HttpResponse<String> post(String table, String lines, String... headers) {
+        return begin("POST", "/v1/tables/" + table + "/records", lines, NDJSON, headers)
+                .join();
+    }
+
+    private static HttpResponse<String> send(String method, String path, String body, String type) {
+        return begin(method, path, body, type).join();
+    }
+
+    private static CompletableFuture<HttpResponse<String>> begin(
+            String method, String path, String body, String type, String... headers) {
+        String port = firn.getEnvironment().getProperty("local.server.port");
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
+                .method(method, HttpRequest.BodyPublishers.ofString(body))
+                .header("Content-Type", type);
+        if (headers.length > 0) {
+            request.headers(headers);
+        }
+        return CLIENT.sendAsync(request.build(), HttpResponse.BodyHandlers.ofString());
+    }
+}

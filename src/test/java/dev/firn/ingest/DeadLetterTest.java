@@ -1,0 +1,161 @@
+package dev.firn.ingest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.batch.Format;
+import dev.firn.batch.Message;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class DeadLetterTest extends TwoReplicas {
+    private static final String LETTERS = NAME.deadLetters().toString();
+    private static final long BIG = 3_000_000_000L;
+
+    @BeforeEach
+    void narrowColumn() {
+        one.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"int\"}]}");
+    }
+
+    @Test
+    void badRecordIsInItsTableWithItsBytesWhenTheResultComes() {
+        Result result = one.append(TABLE, id(1), id(BIG));
+
+        assertThat(two.rows(LETTERS)).singleElement().satisfies(row -> {
+            assertThat(row.getField("payload")).isEqualTo(UTF_8.encode(id(BIG)));
+            assertThat(row.getField("field")).isEqualTo("id");
+            assertThat(row.getField("origin")).isEqualTo("line 2");
+            assertThat((String) row.getField("reason"))
+                    .contains("3000000000")
+                    .isEqualTo(result.errors().get(0).reason());
+        });
+    }
+
+    @Test
+    void recordWhoseVerdictChangesBeforeTheRetryIsARowAndNoLetter() {
+        one.append(TABLE, id(1));
+        beforeNextSwap(this::widen);
+
+        assertThat(one.append(TABLE, id(BIG)).rejected()).isZero();
+
+        assertThat(ids()).containsExactly(1L, BIG);
+        assertThat(two.deadLetters(TABLE)).isEmpty();
+    }
+
+    @Test
+    void lettersThatOneReplicaCouldNotDeliverAreDeliveredByAnotherBeforeItAnswersTheRepeat() throws IOException {
+        onNextSwap(NAME.deadLetters(), swap -> {
+            throw new UncheckedIOException(new IOException("Injected"));
+        });
+        assertThatThrownBy(() -> one.appendKeyed(TABLE, "k", id(1), "broken")).hasRootCauseMessage("Injected");
+        assertThat(two.rows(LETTERS)).isEmpty();
+
+        assertThat(two.appendKeyed(TABLE, "k", id(1), "broken").duplicate()).isTrue();
+
+        assertThat(two.rows(LETTERS)).hasSize(1);
+        one.post.deliver(NAME);
+        one.append(TABLE, id(2));
+        assertThat(two.rows(LETTERS)).hasSize(1);
+        assertThat(files("_firn-dead-letters")).isEmpty();
+    }
+
+    @Test
+    void replayLandsWhatFitsNowAndListsTheRestOnceAsTheyCame() {
+        Instant received = clock.instant().truncatedTo(ChronoUnit.MICROS);
+        one.append(TABLE, id(BIG), "broken");
+        clock.advance(Duration.ofHours(1));
+        widen();
+
+        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(1, 1));
+        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 1));
+
+        assertThat(ids()).containsExactly(BIG);
+        assertThat(two.rows(LETTERS)).hasSize(1);
+        assertThat(two.deadLetters(TABLE)).singleElement().satisfies(letter -> {
+            assertThat(letter.raw().bytes()).asString(UTF_8).isEqualTo("broken");
+            assertThat(letter.origin()).isEqualTo("line 2");
+            assertThat(letter.receivedAt()).isEqualTo(received);
+        });
+    }
+
+    @Test
+    void twoReplaysAtOnceLandEachLetterOnce() {
+        one.append(TABLE, id(BIG));
+        widen();
+        one.tables.refresh(NAME);
+        beforeNextSwap(() -> two.replay.run(NAME));
+
+        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 0));
+
+        assertThat(ids()).containsExactly(BIG);
+    }
+
+    @Test
+    void replayThatDiesBeforeDeletingItsLettersDoesNotListThemAgain() {
+        one.append(TABLE, id(BIG));
+        widen();
+        onNextSwap(NAME.deadLetters(), swap -> {
+            throw new UncheckedIOException(new IOException("Injected"));
+        });
+
+        assertThatThrownBy(() -> one.replay.run(NAME)).hasRootCauseMessage("Injected");
+
+        assertThat(two.deadLetters(TABLE)).isEmpty();
+        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 0));
+        assertThat(ids()).containsExactly(BIG);
+        assertThat(two.rows(LETTERS)).isEmpty();
+    }
+
+    @Test
+    void replayOfManyPagesLandsEveryLetter() {
+        String padding = "x".repeat(5000);
+        one.append(
+                TABLE,
+                IntStream.range(0, 2000)
+                        .mapToObj(i -> "{\"id\":%d,\"padding\":\"%s\"}".formatted(BIG + i, padding))
+                        .toArray(String[]::new));
+        widen();
+
+        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(2000, 0));
+
+        assertThat(ids()).hasSize(2000).doesNotHaveDuplicates();
+        assertThat(commits(one, "committed"))
+                .as("commits, several of them the replay's")
+                .isGreaterThan(3);
+        assertThat(two.rows(LETTERS)).isEmpty();
+    }
+
+    @Test
+    void queueMessagesThatCannotBeReadBecomeOneLetterEach() {
+        List<Message> messages = List.of(json("[{\"id\":1},{\"id\""), json(id(2)), json(id(3)));
+        Origin origin = Origin.of("kafka", clock.instant(), (message, record) -> "offset " + message);
+        Delivery delivery = new Delivery(
+                NAME, origin, Delivery.Mode.URGENT_QUEUE, messages, Map.of(), List.of(), Map.of(2, "Too large"));
+
+        Replica.await(one.ingest.submit(delivery, one.budget.reserve()));
+
+        assertThat(ids()).containsExactly(2);
+        assertThat(two.deadLetters(TABLE)).extracting(DeadLetter::origin).containsExactly("offset 0", "offset 2");
+        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(1, 1));
+    }
+
+    private void widen() {
+        two.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
+    }
+
+    private static Message json(String text) {
+        return Message.of(Format.JSON, text.getBytes(UTF_8));
+    }
+}

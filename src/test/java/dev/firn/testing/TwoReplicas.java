@@ -1,0 +1,93 @@
+package dev.firn.testing;
+
+import dev.firn.catalog.Swap;
+import dev.firn.catalog.TableName;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The setting of most commit tests: one replica whose steps can fail, another that is sound, and one store. */
+public abstract class TwoReplicas {
+    protected static final String TABLE = "shop.orders";
+    protected static final TableName NAME = TableName.parse(TABLE);
+
+    protected final MovingClock clock = new MovingClock();
+
+    @TempDir
+    protected Path directory;
+
+    protected TestStore store;
+    protected FaultyStore faulty;
+    protected Replica one;
+    protected Replica two;
+
+    @BeforeEach
+    void start() {
+        store = new TestStore(directory);
+        faulty = new FaultyStore(store.store());
+        one = new Replica(faulty, clock);
+        two = new Replica(store.store(), clock);
+    }
+
+    @AfterEach
+    void stop() {
+        faulty.inject(FaultyStore.NONE);
+        one.close();
+        two.close();
+        store.close();
+    }
+
+    protected static String id(long id) {
+        return "{\"id\":" + id + "}";
+    }
+
+    protected List<Object> ids() {
+        return two.column(TABLE, "id").stream().sorted().toList();
+    }
+
+    /** Does this in place of replica one's next swap of the named table. */
+    protected void onNextSwap(TableName name, Consumer<Swap> instead) {
+        AtomicBoolean done = new AtomicBoolean();
+        faulty.inject(new FaultyStore.Faults() {
+            @Override
+            public void swap(TableName table, Swap swap) {
+                if (table.equals(name) && !done.getAndSet(true)) {
+                    instead.accept(swap);
+                } else {
+                    swap.apply();
+                }
+            }
+        });
+    }
+
+    /** Lets something happen after replica one has drafted its next commit, and before it swaps. */
+    protected void beforeNextSwap(Runnable event) {
+        onNextSwap(NAME, swap -> {
+            event.run();
+            swap.apply();
+        });
+    }
+
+    /** The table's files whose names hold this text. */
+    protected List<Path> files(String part) throws IOException {
+        try (Stream<Path> all = Files.walk(directory.resolve("warehouse/shop/orders"))) {
+            return all.filter(path -> path.getFileName().toString().contains(part))
+                    .toList();
+        }
+    }
+
+    protected long commits(Replica replica, String outcome) {
+        return replica.registry
+                .get("firn.commit")
+                .tags("table", TABLE, "outcome", outcome)
+                .timer()
+                .count();
+    }
+}

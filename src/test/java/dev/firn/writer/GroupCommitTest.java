@@ -1,0 +1,160 @@
+package dev.firn.writer;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.batch.BudgetFullException;
+import dev.firn.batch.Limits;
+import dev.firn.commit.CommitSettings;
+import dev.firn.ingest.Delivery;
+import dev.firn.ingest.Result;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.springframework.util.unit.DataSize;
+
+class GroupCommitTest extends TwoReplicas {
+    private final CompletableFuture<Void> hanging = new CompletableFuture<>();
+    private final CompletableFuture<Void> released = new CompletableFuture<>();
+
+    @BeforeEach
+    void firstRow() {
+        one.append(TABLE, id(0));
+    }
+
+    @AfterEach
+    void release() {
+        released.complete(null);
+    }
+
+    @Test
+    void waitingBatchesShareOneFileAndOneCommitInTheirOrder() throws IOException {
+        List<CompletableFuture<Result>> waiting = IntStream.rangeClosed(1, 50)
+                .mapToObj(id -> submit(one, Delivery.Mode.QUEUE, id(id)))
+                .toList();
+        assertThat(waiting).noneMatch(CompletableFuture::isDone);
+
+        Result last = one.append(TABLE, id(51));
+
+        assertThat(waiting)
+                .allMatch(result -> Replica.await(result).snapshotId().equals(last.snapshotId()));
+        assertThat(files(".parquet")).hasSize(2);
+        assertThat(one.column(TABLE, "id").stream()
+                        .filter(id -> !id.equals(0L))
+                        .map(Long.class::cast)
+                        .toList())
+                .hasSize(51)
+                .isSorted();
+    }
+
+    @Test
+    void nextGroupIsEncodedWhileACommitRuns() {
+        CompletableFuture<Result> first = hang(one, id(1));
+        CompletableFuture<Result> second = submit(one, Delivery.Mode.REQUEST, id(2));
+
+        await().until(() -> files(".parquet").size() == 3);
+
+        released.complete(null);
+        assertThat(Replica.await(first).snapshotId())
+                .isNotEqualTo(Replica.await(second).snapshotId());
+    }
+
+    @Test
+    void hangingTableHoldsUpNoOtherAndShowsInItsGauges() {
+        CompletableFuture<Result> stuck = hang(one, id(1));
+
+        assertThat(one.append("shop.other", id(1)).accepted()).isOne();
+
+        assertThat(stuck).isNotDone();
+        assertThat(gauge("firn.uncommitted.age")).isPositive();
+        assertThat(gauge("firn.buffer"))
+                .isEqualTo((double) one.budget.usedBytes())
+                .isPositive();
+        released.complete(null);
+        Replica.await(stuck);
+        await().until(() -> gauge("firn.uncommitted.age") == 0 && gauge("firn.buffer") == 0);
+    }
+
+    @Test
+    void hangingTableCannotTakeTheWholeBudget() {
+        Limits small =
+                new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 10, 10, DataSize.ofKilobytes(100));
+        try (Replica replica = new Replica(faulty, clock, Replica.UNPACED, small, new Workers())) {
+            hang(replica, id(1) + " ".repeat(60_000));
+
+            await().until(() -> {
+                CompletableFuture<Result> more = submit(replica, Delivery.Mode.REQUEST, id(2));
+                return !more.cancel(false) && more.isCompletedExceptionally();
+            });
+
+            assertThatThrownBy(() -> replica.append(TABLE, id(3))).isInstanceOf(BudgetFullException.class);
+            assertThat(replica.append("shop.other", id(1) + " ".repeat(20_000)).accepted())
+                    .isOne();
+            released.complete(null);
+        }
+    }
+
+    @Test
+    void idleTableCommitsAtOnceAndTheNextCommitWaitsItsInterval() {
+        CommitSettings hourly = new CommitSettings(Duration.ofHours(1), Duration.ofHours(2), Duration.ZERO);
+        try (Replica paced = new Replica(store.store(), clock, hourly, Replica.LIMITS, new Workers())) {
+            paced.append(TABLE, id(1));
+            CompletableFuture<Result> next = submit(paced, Delivery.Mode.REQUEST, id(2));
+            paced.append("shop.other", id(1));
+
+            assertThat(next.cancel(false)).as("still waiting").isTrue();
+
+            assertThat(paced.budget.usedBytes())
+                    .as("the memory of a batch that nobody waits for")
+                    .isZero();
+            assertThat(ids()).containsExactly(0L, 1L);
+        }
+    }
+
+    @Test
+    void queueRecordsCommitAfterTheirDelay() {
+        CommitSettings brief = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), Duration.ofMillis(50));
+        try (Replica replica = new Replica(store.store(), clock, brief, Replica.LIMITS, new Workers())) {
+            assertThat(Replica.await(submit(replica, Delivery.Mode.QUEUE, id(1)))
+                            .accepted())
+                    .isOne();
+        }
+    }
+
+    @Test
+    void stoppingCommitsWhatWasAcceptedAndRefusesTheRest() {
+        CompletableFuture<Result> accepted = submit(one, Delivery.Mode.QUEUE, id(1));
+
+        one.writer.close();
+
+        assertThat(Replica.await(accepted).accepted()).isOne();
+        assertThatThrownBy(() -> one.append(TABLE, id(2))).hasMessageContaining("stopping");
+        assertThat(ids()).containsExactly(0L, 1L);
+    }
+
+    private CompletableFuture<Result> hang(Replica replica, String record) {
+        beforeNextSwap(() -> {
+            hanging.complete(null);
+            released.join();
+        });
+        CompletableFuture<Result> result = submit(replica, Delivery.Mode.REQUEST, record);
+        Replica.await(hanging);
+        return result;
+    }
+
+    private double gauge(String name) {
+        return one.registry.get(name).tag("table", TABLE).gauge().value();
+    }
+
+    private static CompletableFuture<Result> submit(Replica replica, Delivery.Mode mode, String record) {
+        return replica.submit(TABLE, mode, null, List.of(), record);
+    }
+}
