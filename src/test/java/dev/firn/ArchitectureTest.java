@@ -30,7 +30,7 @@ class ArchitectureTest {
             entry("writer", List.of("deadletter", "commit", "catalog", "parquet", "batch")),
             entry("ingest", List.of("writer", "deadletter", "commit", "catalog", "decode", "schema", "batch")),
             entry("queue", List.of("ingest", "commit", "catalog", "decode", "schema", "batch")),
-            entry("maintenance", List.of("deadletter", "commit", "catalog", "manifest")),
+            entry("maintenance", List.of("deadletter", "commit", "catalog", "manifest", "durability")),
             entry("verify", List.of("commit", "catalog", "manifest")),
             entry("inspect", List.of("commit", "catalog", "manifest")),
             entry("access", List.of("catalog")),
