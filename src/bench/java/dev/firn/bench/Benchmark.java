@@ -30,7 +30,9 @@ public final class Benchmark {
         if (!all.keySet().containsAll(names)) {
             throw new IllegalArgumentException("Invalid scenarios %s: choose from %s".formatted(names, all.keySet()));
         }
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
+        Runtime.getRuntime()
+                .addShutdownHook(new Thread(
+                        () -> ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly)));
         for (String name : names) {
             Run run = Run.begin(name);
             all.get(name).run(run);

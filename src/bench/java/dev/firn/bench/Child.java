@@ -17,7 +17,8 @@ import java.util.stream.Stream;
 
 /** A process that the benchmark started. Its errors go to a file named log in its directory. */
 final class Child implements AutoCloseable {
-    static final String JAVA = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    static final String JAVA =
+            Path.of(System.getProperty("java.home"), "bin", "java").toString();
     private static final Duration PATIENCE = Duration.ofMinutes(3);
     private static final long POLL_MILLIS = 100;
 
@@ -27,7 +28,8 @@ final class Child implements AutoCloseable {
 
     private Child(Path directory, List<String> command, boolean converses) throws IOException {
         this.log = directory.resolve("log");
-        ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.appendTo(log.toFile()));
+        ProcessBuilder builder =
+                new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.appendTo(log.toFile()));
         builder.environment().put("AWS_EC2_METADATA_DISABLED", "true");
         this.process = (converses ? builder : builder.redirectOutput(builder.redirectError())).start();
         this.replies = process.inputReader(UTF_8);
@@ -44,13 +46,17 @@ final class Child implements AutoCloseable {
 
     /** The command for a class on the benchmark's own class path. */
     static List<String> java(String mainClass, String... arguments) {
-        return Stream.concat(Stream.of(JAVA, "-Xmx1g", "-cp", System.getProperty("java.class.path"), mainClass), Stream.of(arguments)).toList();
+        return Stream.concat(
+                        Stream.of(JAVA, "-Xmx1g", "-cp", System.getProperty("java.class.path"), mainClass),
+                        Stream.of(arguments))
+                .toList();
     }
 
     /** The command for the Python peer, if FIRN_PYTHON names an interpreter that has pyarrow and PyIceberg. */
     static Optional<List<String>> python(String... arguments) {
         return Optional.ofNullable(System.getenv("FIRN_PYTHON"))
-                .map(python -> Stream.concat(Stream.of(python, "src/bench/python/peer.py"), Stream.of(arguments)).toList());
+                .map(python -> Stream.concat(Stream.of(python, "src/bench/python/peer.py"), Stream.of(arguments))
+                        .toList());
     }
 
     static int freePort() throws IOException {
@@ -113,7 +119,8 @@ final class Child implements AutoCloseable {
     }
 
     private void signal(String name) throws IOException, InterruptedException {
-        server(log.getParent(), List.of("sh", "-c", "kill -%s %d".formatted(name, process.pid()))).awaitSuccess();
+        server(log.getParent(), List.of("sh", "-c", "kill -%s %d".formatted(name, process.pid())))
+                .awaitSuccess();
     }
 
     /** Stops it in good order, so that a profiler can write its recording. */

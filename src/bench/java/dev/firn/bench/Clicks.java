@@ -48,11 +48,14 @@ final class Clicks {
     private static final int MILLIS_APART = 43;
     private static final int USERS = 1_000_000;
     private static final int URLS = 20_000;
-    private static final List<String> EVENTS = List.of("view", "click", "scroll", "search", "add", "remove", "checkout", "purchase");
+    private static final List<String> EVENTS =
+            List.of("view", "click", "scroll", "search", "add", "remove", "checkout", "purchase");
     private static final List<String> SITES = List.of("search", "news", "social", "mail", "video", "forum");
-    private static final List<String> COUNTRIES = List.of("US", "DE", "IN", "BR", "GB", "FR", "JP", "CA", "ES", "NG", "MX", "AU");
+    private static final List<String> COUNTRIES =
+            List.of("US", "DE", "IN", "BR", "GB", "FR", "JP", "CA", "ES", "NG", "MX", "AU");
     private static final List<String> DEVICES = List.of("mobile", "desktop", "tablet");
-    private static final List<Integer> IN_ORDER = IntStream.range(0, SCHEMA.columns().size()).boxed().toList();
+    private static final List<Integer> IN_ORDER =
+            IntStream.range(0, SCHEMA.columns().size()).boxed().toList();
 
     /** How the events are sent. */
     enum Shape {
@@ -134,7 +137,11 @@ final class Clicks {
         appendFields(json.append(",\"user\":{"), event, List.of(2, 3, 11));
         appendFields(json.append("},\"page\":{"), event, List.of(5, 6));
         appendFields(json.append("},\"cart\":{"), event, List.of(9, 10));
-        json.append("},\"tags\":[\"").append(event[7]).append("\",\"").append(event[8]).append("\"]}");
+        json.append("},\"tags\":[\"")
+                .append(event[7])
+                .append("\",\"")
+                .append(event[8])
+                .append("\"]}");
     }
 
     private static Body avro(int first, int rows) {
@@ -146,7 +153,11 @@ final class Clicks {
             for (int row = first; row < first + rows; row++) {
                 Object[] event = event(row);
                 for (int i = 0; i < event.length; i++) {
-                    record.put(i, event[i] instanceof Instant time ? ChronoUnit.MICROS.between(Instant.EPOCH, time) : event[i]);
+                    record.put(
+                            i,
+                            event[i] instanceof Instant time
+                                    ? ChronoUnit.MICROS.between(Instant.EPOCH, time)
+                                    : event[i]);
                 }
                 writer.append(record);
             }

@@ -20,7 +20,8 @@ final class Encoder {
     static void run(Run run) throws Exception {
         try (Warehouse warehouse = new Warehouse(run.directory())) {
             Table table = warehouse.create("clicks");
-            DataFileWriter writer = new DataFileWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
+            DataFileWriter writer =
+                    new DataFileWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
             Map<List<Record>, List<ColumnBatch>> inputs = new LinkedHashMap<>();
             for (int count : List.of(1, 1000, 25_000, ROWS_A_ROUND)) {
                 List<Record> rows = PlainIceberg.parse(Clicks.body(Shape.FLAT, 0, count));
@@ -32,7 +33,14 @@ final class Encoder {
                     millisEach(input.getKey(), () -> PlainIceberg.write(table, input.getKey()));
                 }
             });
-            run.header("Rows in the file", "Firn, ms", "Iceberg, ms", "Times as fast", "Firn, bytes", "Iceberg, bytes", "Size ratio");
+            run.header(
+                    "Rows in the file",
+                    "Firn, ms",
+                    "Iceberg, ms",
+                    "Times as fast",
+                    "Firn, bytes",
+                    "Iceberg, bytes",
+                    "Size ratio");
             for (Map.Entry<List<Record>, List<ColumnBatch>> input : inputs.entrySet()) {
                 List<Record> rows = input.getKey();
                 Samples ours = new Samples();
@@ -43,7 +51,14 @@ final class Encoder {
                 }
                 long ourBytes = writer.write(input.getValue()).get(0).fileSizeInBytes();
                 long theirBytes = PlainIceberg.write(table, rows).fileSizeInBytes();
-                run.row(rows.size(), ours, theirs, theirs.over(ours), ourBytes, theirBytes, (double) ourBytes / theirBytes);
+                run.row(
+                        rows.size(),
+                        ours,
+                        theirs,
+                        theirs.over(ours),
+                        ourBytes,
+                        theirBytes,
+                        (double) ourBytes / theirBytes);
             }
         }
     }

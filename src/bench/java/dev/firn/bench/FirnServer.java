@@ -12,9 +12,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.hc.client5.http.HttpResponseException;
-import org.apache.hc.client5.http.classic.methods.HttpGet;
-import org.apache.hc.client5.http.impl.classic.BasicHttpClientResponseHandler;
 import org.apache.hc.client5.http.impl.classic.CloseableHttpClient;
 import org.apache.hc.client5.http.impl.classic.HttpClients;
 import org.apache.hc.client5.http.impl.io.PoolingHttpClientConnectionManagerBuilder;
@@ -38,10 +35,11 @@ final class FirnServer implements AutoCloseable {
     final Warehouse warehouse;
     final AtomicInteger refusals = new AtomicInteger();
     private final String url;
-    private final CloseableHttpClient client = HttpClients.createMinimal(PoolingHttpClientConnectionManagerBuilder.create()
-            .setMaxConnPerRoute(MOST_CONNECTIONS)
-            .setMaxConnTotal(MOST_CONNECTIONS)
-            .build());
+    private final CloseableHttpClient client =
+            HttpClients.createMinimal(PoolingHttpClientConnectionManagerBuilder.create()
+                    .setMaxConnPerRoute(MOST_CONNECTIONS)
+                    .setMaxConnTotal(MOST_CONNECTIONS)
+                    .build());
 
     interface Task {
         void run(int index) throws Exception;
@@ -65,7 +63,9 @@ final class FirnServer implements AutoCloseable {
         int port = Child.freePort();
         List<String> command = new ArrayList<>(launcher);
         command.addAll(List.of(Child.JAVA, "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
-        Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" ")).filter(option -> !option.isEmpty()).forEach(command::add);
+        Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" "))
+                .filter(option -> !option.isEmpty())
+                .forEach(command::add);
         command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
         Stream.of(settings).forEach(setting -> command.add("--" + setting));
         this.url = "http://127.0.0.1:" + port;
@@ -78,10 +78,12 @@ final class FirnServer implements AutoCloseable {
     static void inParallel(int threads, int count, Task task) throws Exception {
         ExecutorService pool = Executors.newFixedThreadPool(threads);
         try {
-            List<Future<Integer>> results = IntStream.range(0, count).mapToObj(index -> pool.submit(() -> {
-                task.run(index);
-                return index;
-            })).toList();
+            List<Future<Integer>> results = IntStream.range(0, count)
+                    .mapToObj(index -> pool.submit(() -> {
+                        task.run(index);
+                        return index;
+                    }))
+                    .toList();
             for (Future<Integer> result : results) {
                 result.get();
             }
@@ -91,21 +93,29 @@ final class FirnServer implements AutoCloseable {
     }
 
     void declare(String table, Schema schema, String... partitionBy) throws IOException {
-        List<Map<String, String>> columns = schema.columns().stream().map(column -> Map.of("name", column.name(), "type", column.type().toString())).toList();
+        List<Map<String, String>> columns = schema.columns().stream()
+                .map(column ->
+                        Map.of("name", column.name(), "type", column.type().toString()))
+                .toList();
         byte[] declaration = JSON.writeValueAsBytes(Map.of("columns", columns, "partitionBy", partitionBy));
-        send(ClassicRequestBuilder.put(address(table)).setEntity(declaration, ContentType.APPLICATION_JSON)).requireSuccess();
+        send(ClassicRequestBuilder.put(address(table)).setEntity(declaration, ContentType.APPLICATION_JSON))
+                .requireSuccess();
     }
 
     /** Returns once every row is committed. A 429 is counted and the batch sent again, as a producer would. */
     void post(String table, Body body) throws IOException, InterruptedException {
-        ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records").setEntity(body.bytes(), ContentType.create(body.type()));
+        ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records")
+                .setEntity(body.bytes(), ContentType.create(body.type()));
         Reply reply = send(request);
         for (int tries = 1; reply.status() == HttpStatus.SC_TOO_MANY_REQUESTS && tries < MOST_TRIES; tries++) {
             refusals.incrementAndGet();
             Thread.sleep(RETRY_MILLIS);
             reply = send(request);
         }
-        Run.requireEqual("count of accepted rows", JSON.readTree(reply.requireSuccess()).get("accepted").asLong(), body.rows());
+        Run.requireEqual(
+                "count of accepted rows",
+                JSON.readTree(reply.requireSuccess()).get("accepted").asLong(),
+                body.rows());
     }
 
     void postAll(String table, List<Body> bodies, int connections) throws Exception {
@@ -114,7 +124,9 @@ final class FirnServer implements AutoCloseable {
 
     /** The sum of a Prometheus metric's series that hold the label text. */
     double metric(String name, String label) throws IOException {
-        return send(ClassicRequestBuilder.get(url + "/actuator/prometheus")).requireSuccess().lines()
+        return send(ClassicRequestBuilder.get(url + "/actuator/prometheus"))
+                .requireSuccess()
+                .lines()
                 .filter(line -> line.startsWith(name + "{") && line.contains(label))
                 .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1)))
                 .sum();
@@ -125,12 +137,14 @@ final class FirnServer implements AutoCloseable {
     }
 
     private Reply send(ClassicRequestBuilder request) throws IOException {
-        return client.execute(request.build(), response -> new Reply(response.getCode(), EntityUtils.toString(response.getEntity())));
+        return client.execute(
+                request.build(), response -> new Reply(response.getCode(), EntityUtils.toString(response.getEntity())));
     }
 
     @Override
     public void close() throws IOException, InterruptedException {
-        try (process; warehouse) {
+        try (process;
+                warehouse) {
             client.close();
             process.stop();
         }

@@ -24,7 +24,10 @@ final class KafkaDrain {
         void drain(List<Body> bodies, Rates into) throws Exception {
             long expected = warehouse.rows("clicks") + Body.rows(bodies);
             process.frozen(() -> produce(broker, topic, bodies));
-            into.measure(process, Body.rows(bodies), () -> process.await("the backlog", () -> warehouse.rows("clicks") >= expected));
+            into.measure(
+                    process,
+                    Body.rows(bodies),
+                    () -> process.await("the backlog", () -> warehouse.rows("clicks") >= expected));
             Run.requireEqual("count of rows from " + topic, warehouse.rows("clicks"), expected);
         }
     }
@@ -37,8 +40,12 @@ final class KafkaDrain {
         try (Child kafka = startBroker(run.directory("broker"), broker);
                 Warehouse tables = new Warehouse(run.directory("connect"));
                 Child connect = startConnect(run.directory("connect"), tables, broker);
-                FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_UPKEEP,
-                        "spring.kafka.bootstrap-servers=" + broker, "firn.kafka.routes[0].topics=firn", "firn.kafka.routes[0].table=bench.clicks")) {
+                FirnServer firn = new FirnServer(
+                        run.directory("firn"),
+                        FirnServer.NO_UPKEEP,
+                        "spring.kafka.bootstrap-servers=" + broker,
+                        "firn.kafka.routes[0].topics=firn",
+                        "firn.kafka.routes[0].table=bench.clicks")) {
             firn.declare("clicks", Clicks.SCHEMA);
             Sink ours = new Sink("firn", firn.process, firn.warehouse, broker, new Rates());
             Sink theirs = new Sink("connect", connect, tables, broker, new Rates());
@@ -70,14 +77,26 @@ final class KafkaDrain {
                 transaction.state.log.num.partitions=1
                 transaction.state.log.min.isr=1
                 group.initial.rebalance.delay.ms=0
-                """.formatted(address, controller, directory.resolve("data"))).toString();
-        Child.server(directory, Child.java("kafka.tools.StorageTool", "format", "--cluster-id=" + Uuid.randomUuid(), "-c", settings)).awaitSuccess();
+                """.formatted(
+                                address, controller, directory.resolve("data")))
+                .toString();
+        Child.server(
+                        directory,
+                        Child.java(
+                                "kafka.tools.StorageTool",
+                                "format",
+                                "--cluster-id=" + Uuid.randomUuid(),
+                                "-c",
+                                settings))
+                .awaitSuccess();
         Child broker = Child.server(directory, Child.java("kafka.Kafka", settings));
         try (Admin admin = Admin.create(Map.<String, Object>of("bootstrap.servers", address))) {
             admin.createTopics(List.of(
-                    new NewTopic("firn", PARTITIONS, (short) 1),
-                    new NewTopic("connect", PARTITIONS, (short) 1),
-                    new NewTopic("control-iceberg", 1, (short) 1))).all().get();
+                            new NewTopic("firn", PARTITIONS, (short) 1),
+                            new NewTopic("connect", PARTITIONS, (short) 1),
+                            new NewTopic("control-iceberg", 1, (short) 1)))
+                    .all()
+                    .get();
         }
         return broker;
     }
@@ -94,7 +113,8 @@ final class KafkaDrain {
                 key.converter=org.apache.kafka.connect.converters.ByteArrayConverter
                 value.converter=org.apache.kafka.connect.json.JsonConverter
                 value.converter.schemas.enable=false
-                """.formatted(broker, Child.freePort(), directory.resolve("offsets")));
+                """.formatted(
+                        broker, Child.freePort(), directory.resolve("offsets")));
         StringBuilder connector = new StringBuilder("""
                 name=clicks
                 connector.class=org.apache.iceberg.connect.IcebergSinkConnector
@@ -106,18 +126,31 @@ final class KafkaDrain {
                 iceberg.catalog=%s
                 iceberg.catalog.type=jdbc
                 """.formatted(broker, Warehouse.CATALOG));
-        Warehouse.properties(directory).forEach((name, value) -> connector.append("iceberg.catalog.%s=%s%n".formatted(name, value)));
-        String classPath = Files.readString(Run.HOME.resolve("connect.classpath")).strip() + File.pathSeparator + Run.HOME.resolve("classes");
-        return Child.server(directory, List.of(
-                Child.JAVA, "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
-                "org.apache.kafka.connect.cli.ConnectStandalone", worker.toString(),
-                Files.writeString(directory.resolve("connector.properties"), connector).toString()));
+        Warehouse.properties(directory)
+                .forEach((name, value) -> connector.append("iceberg.catalog.%s=%s%n".formatted(name, value)));
+        String classPath =
+                Files.readString(Run.HOME.resolve("connect.classpath")).strip()
+                        + File.pathSeparator
+                        + Run.HOME.resolve("classes");
+        return Child.server(
+                directory,
+                List.of(
+                        Child.JAVA,
+                        "-Xmx1g",
+                        "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+                        "-cp",
+                        classPath,
+                        "org.apache.kafka.connect.cli.ConnectStandalone",
+                        worker.toString(),
+                        Files.writeString(directory.resolve("connector.properties"), connector)
+                                .toString()));
     }
 
     /** One message for each line. */
     private static void produce(String broker, String topic, List<Body> bodies) {
         Map<String, Object> settings = Map.of("bootstrap.servers", broker, "batch.size", 256 * 1024, "linger.ms", 50);
-        try (KafkaProducer<byte[], byte[]> producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
+        try (KafkaProducer<byte[], byte[]> producer =
+                new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
             for (Body body : bodies) {
                 byte[] lines = body.bytes();
                 int start = 0;

@@ -14,6 +14,7 @@ import org.springframework.util.FileSystemUtils;
 final class Latency {
     /** With no least interval, a table is idle again as soon as a request is answered. */
     static final String ALWAYS_IDLE = "firn.commit.min-interval=0";
+
     static final int SMALL_BATCH_ROWS = 10;
 
     private static final int COMMITS_A_ROUND = 31;
@@ -60,13 +61,35 @@ final class Latency {
             for (int round = 0; round < run.rounds(); round++) {
                 Samples waits = new Samples();
                 long before = firn.warehouse.rows("clicks");
-                rates.measure(firn.process, bodies.size(), () -> FirnServer.inParallel(connections, bodies.size(), index -> waits.add(Run.millis(() -> firn.post("clicks", bodies.get(index))))));
+                rates.measure(
+                        firn.process,
+                        bodies.size(),
+                        () -> FirnServer.inParallel(
+                                connections,
+                                bodies.size(),
+                                index -> waits.add(Run.millis(() -> firn.post("clicks", bodies.get(index))))));
                 Run.requireEqual("count of new rows", firn.warehouse.rows("clicks") - before, bodies.size());
                 median.add(waits.median());
                 tail.add(waits.quantile(0.99));
             }
-            run.header("Connections", "429s", "Thousand requests a second", "Median, ms", "p99, ms", "p99 in commit intervals", "Cores busy in Firn", "In the load generator");
-            run.row(connections, firn.refusals.get(), rates.perSecond, median, tail, tail.median() / INTERVAL_MILLIS, rates.busyCores, rates.generatorCores);
+            run.header(
+                    "Connections",
+                    "429s",
+                    "Thousand requests a second",
+                    "Median, ms",
+                    "p99, ms",
+                    "p99 in commit intervals",
+                    "Cores busy in Firn",
+                    "In the load generator");
+            run.row(
+                    connections,
+                    firn.refusals.get(),
+                    rates.perSecond,
+                    median,
+                    tail,
+                    tail.median() / INTERVAL_MILLIS,
+                    rates.busyCores,
+                    rates.generatorCores);
         }
     }
 
@@ -75,7 +98,13 @@ final class Latency {
         Path memory = Files.createTempDirectory(Path.of("/dev/shm"), "firn-benchmark");
         try (FirnServer disk = new FirnServer(run.directory("disk"), ALWAYS_IDLE, FirnServer.NO_UPKEEP);
                 FirnServer tmpfs = new FirnServer(memory, ALWAYS_IDLE, FirnServer.NO_UPKEEP)) {
-            run.header("Data files", "File syncs", "Directory syncs", "On disk, ms", "On tmpfs, ms", "Share of the time, %");
+            run.header(
+                    "Data files",
+                    "File syncs",
+                    "Directory syncs",
+                    "On disk, ms",
+                    "On tmpfs, ms",
+                    "Share of the time, %");
             for (int files : List.of(1, 24)) {
                 compareStores(run, disk, tmpfs, files);
             }
@@ -112,7 +141,12 @@ final class Latency {
             share.add(100 * (1 - free / synced));
         }
         int commits = run.rounds() * COMMITS_A_ROUND;
-        run.row(files, (disk.metric("firn_fsync_seconds_count", "file") - fileSyncs) / commits,
-                (disk.metric("firn_fsync_seconds_count", "directory") - directorySyncs) / commits, onDisk, onTmpfs, share);
+        run.row(
+                files,
+                (disk.metric("firn_fsync_seconds_count", "file") - fileSyncs) / commits,
+                (disk.metric("firn_fsync_seconds_count", "directory") - directorySyncs) / commits,
+                onDisk,
+                onTmpfs,
+                share);
     }
 }

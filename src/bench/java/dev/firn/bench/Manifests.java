@@ -56,7 +56,9 @@ final class Manifests {
                 for (Variant variant : variants) {
                     variant.java().add(Run.millis(() -> read(variant.file(), entries.size())));
                     if (python != null) {
-                        variant.python().add(Double.parseDouble(python.ask(variant.file().path())));
+                        variant.python()
+                                .add(Double.parseDouble(
+                                        python.ask(variant.file().path())));
                     }
                 }
             }
@@ -66,7 +68,9 @@ final class Manifests {
             run.row(
                     variant.codec().equals("gzip") ? "deflate" : "null",
                     variant.interval(),
-                    BlockLayout.read(IO.newInputFile(variant.file().path())).blocks().size(),
+                    BlockLayout.read(IO.newInputFile(variant.file().path()))
+                            .blocks()
+                            .size(),
                     variant.file().length() / 1e6,
                     variant.java().quantile(0),
                     command.isPresent() ? variant.python().quantile(0) : "FIRN_PYTHON is not set");
@@ -75,7 +79,8 @@ final class Manifests {
 
     private static List<DataFile> entries(int count) throws IOException {
         LocationProvider locations = LocationProviders.locationsFor("s3://warehouse/web/clicks", Map.of());
-        DataFileWriter writer = new DataFileWriter(PartitionSpec.unpartitioned(), Map.of(), locations, new InMemoryFileIO());
+        DataFileWriter writer =
+                new DataFileWriter(PartitionSpec.unpartitioned(), Map.of(), locations, new InMemoryFileIO());
         List<DataFile> files = new ArrayList<>();
         for (Body body : Clicks.bodies(Shape.FLAT, count * ROWS_A_FILE, ROWS_A_FILE)) {
             files.addAll(writer.write(List.of(Batches.of(Clicks.SCHEMA, PlainIceberg.parse(body)))));
@@ -84,9 +89,14 @@ final class Manifests {
     }
 
     private static Variant write(Run run, List<DataFile> entries, String codec, int interval) throws IOException {
-        ManifestBlocks blocks = new ManifestBlocks(new ManifestSettings(DataSize.ofBytes(interval)), new SimpleMeterRegistry());
-        OutputFile file = blocks.bound(IO.newOutputFile(run.directory().resolve(codec + interval + ".avro").toString()), "clicks");
-        ManifestWriter<DataFile> writer = ManifestFiles.write(2, PartitionSpec.unpartitioned(), file, 1L, Map.of(TableProperties.AVRO_COMPRESSION, codec));
+        ManifestBlocks blocks =
+                new ManifestBlocks(new ManifestSettings(DataSize.ofBytes(interval)), new SimpleMeterRegistry());
+        OutputFile file = blocks.bound(
+                IO.newOutputFile(
+                        run.directory().resolve(codec + interval + ".avro").toString()),
+                "clicks");
+        ManifestWriter<DataFile> writer = ManifestFiles.write(
+                2, PartitionSpec.unpartitioned(), file, 1L, Map.of(TableProperties.AVRO_COMPRESSION, codec));
         try (writer) {
             entries.forEach(writer::add);
         }
@@ -95,7 +105,8 @@ final class Manifests {
 
     private static void read(ManifestFile manifest, int expected) throws IOException {
         long files = 0;
-        try (ManifestReader<DataFile> reader = ManifestFiles.read(manifest, IO, Map.of(0, PartitionSpec.unpartitioned()))) {
+        try (ManifestReader<DataFile> reader =
+                ManifestFiles.read(manifest, IO, Map.of(0, PartitionSpec.unpartitioned()))) {
             for (DataFile file : reader) {
                 files += file.recordCount() / ROWS_A_FILE;
             }

@@ -22,10 +22,20 @@ final class Memory {
             run.header("Load", "Rows stored", "Seconds", "429s", "Peak resident memory so far, MB");
             List<Body> large = Clicks.bodies(Shape.FLAT, rows, Clicks.REQUEST_ROWS);
             load(run, firn, "One table", List.of("once"), large, Throughput.CONNECTIONS);
-            List<Body> tenTimes = Collections.nCopies(10, large).stream().flatMap(List::stream).toList();
+            List<Body> tenTimes = Collections.nCopies(10, large).stream()
+                    .flatMap(List::stream)
+                    .toList();
             load(run, firn, "Ten times as long", List.of("long"), tenTimes, Throughput.CONNECTIONS);
-            List<String> tables = IntStream.range(0, run.scaled(200)).mapToObj(i -> "table_" + i).toList();
-            load(run, firn, tables.size() + " tables at once", tables, Clicks.bodies(Shape.FLAT, rows, TABLE_REQUEST_ROWS), tables.size());
+            List<String> tables = IntStream.range(0, run.scaled(200))
+                    .mapToObj(i -> "table_" + i)
+                    .toList();
+            load(
+                    run,
+                    firn,
+                    tables.size() + " tables at once",
+                    tables,
+                    Clicks.bodies(Shape.FLAT, rows, TABLE_REQUEST_ROWS),
+                    tables.size());
         }
     }
 
@@ -40,7 +50,8 @@ final class Memory {
             firn.declare("clicks", Clicks.SCHEMA);
             firn.postAll("clicks", bodies, Throughput.CONNECTIONS);
             long equal = 0;
-            try (CloseableIterable<Record> stored = IcebergGenerics.read(firn.warehouse.load("clicks")).build()) {
+            try (CloseableIterable<Record> stored =
+                    IcebergGenerics.read(firn.warehouse.load("clicks")).build()) {
                 for (Record row : stored) {
                     if (!row.equals(sent.remove(row.get(0)))) {
                         throw new IllegalStateException("Invalid row %s: it was not sent, or not twice".formatted(row));
@@ -54,8 +65,11 @@ final class Memory {
         }
     }
 
-    private static void load(Run run, FirnServer firn, String name, List<String> tables, List<Body> bodies, int connections) throws Exception {
-        double millis = Run.millis(() -> FirnServer.inParallel(connections, bodies.size(), index -> firn.post(tables.get(index % tables.size()), bodies.get(index))));
+    private static void load(
+            Run run, FirnServer firn, String name, List<String> tables, List<Body> bodies, int connections)
+            throws Exception {
+        double millis = Run.millis(() -> FirnServer.inParallel(
+                connections, bodies.size(), index -> firn.post(tables.get(index % tables.size()), bodies.get(index))));
         long stored = tables.stream().mapToLong(firn.warehouse::rows).sum();
         Run.requireEqual("count of stored rows", stored, Body.rows(bodies));
         run.row(name, stored, millis / 1000, firn.refusals.getAndSet(0), firn.process.peakResidentMegabytes());

@@ -78,14 +78,16 @@ public final class PlainIceberg {
         for (int i = 0; i < columns.size(); i++) {
             JsonNode value = tree.get(columns.get(i).name());
             if (!value.isNull()) {
-                record.set(i, switch (columns.get(i).type().typeId()) {
-                    case TIMESTAMP -> OffsetDateTime.parse(value.textValue());
-                    case LONG -> value.longValue();
-                    case INTEGER -> value.intValue();
-                    case DOUBLE -> value.doubleValue();
-                    case BOOLEAN -> value.booleanValue();
-                    default -> value.textValue();
-                });
+                record.set(
+                        i,
+                        switch (columns.get(i).type().typeId()) {
+                            case TIMESTAMP -> OffsetDateTime.parse(value.textValue());
+                            case LONG -> value.longValue();
+                            case INTEGER -> value.intValue();
+                            case DOUBLE -> value.doubleValue();
+                            case BOOLEAN -> value.booleanValue();
+                            default -> value.textValue();
+                        });
             }
         }
         return record;
@@ -93,6 +95,9 @@ public final class PlainIceberg {
 
     private static DataWriter<Record> writer(Table table) throws IOException {
         String location = table.locationProvider().newDataLocation(UUID.randomUUID() + ".parquet");
-        return Parquet.writeData(table.io().newOutputFile(location)).forTable(table).createWriterFunc(GenericParquetWriter::create).build();
+        return Parquet.writeData(table.io().newOutputFile(location))
+                .forTable(table)
+                .createWriterFunc(GenericParquetWriter::create)
+                .build();
     }
 }

@@ -24,7 +24,8 @@ record Run(Path directory, double scale, int rounds) {
         FileSystemUtils.deleteRecursively(directory);
         Files.createDirectories(directory);
         System.out.printf("%n## %s%n", name);
-        return new Run(directory, Double.parseDouble(System.getProperty("scale", "1")), Integer.getInteger("rounds", 3));
+        return new Run(
+                directory, Double.parseDouble(System.getProperty("scale", "1")), Integer.getInteger("rounds", 3));
     }
 
     int scaled(int full) {

@@ -31,7 +31,8 @@ final class Throughput {
         long rows = Body.rows(bodies);
         List<String> files = new ArrayList<>();
         for (Body body : bodies) {
-            files.add(Files.write(run.directory().resolve(files.size() + ".json"), body.bytes()).toString());
+            files.add(Files.write(run.directory().resolve(files.size() + ".json"), body.bytes())
+                    .toString());
         }
         List<Peer> peers = startPeers(run);
         Rates rates = new Rates();
@@ -52,14 +53,21 @@ final class Throughput {
         } finally {
             peers.forEach(peer -> peer.process().close());
         }
-        System.out.printf("%n%,d rows of %d bytes%n", rows, bodies.get(0).bytes().length / bodies.get(0).rows());
+        System.out.printf(
+                "%n%,d rows of %d bytes%n",
+                rows, bodies.get(0).bytes().length / bodies.get(0).rows());
         run.header("Writer", "Thousand rows a CPU-second", "Firn's ratio", "Thousand rows a second");
         run.row("Firn", rates.perCpuSecond, "", rates.perSecond);
-        peers.forEach(peer -> run.row(peer.name(), peer.rates().perCpuSecond, rates.perCpuSecond.over(peer.rates().perCpuSecond), peer.rates().perSecond));
+        peers.forEach(peer -> run.row(
+                peer.name(),
+                peer.rates().perCpuSecond,
+                rates.perCpuSecond.over(peer.rates().perCpuSecond),
+                peer.rates().perSecond));
     }
 
     static void byWorkload(Run run) throws Exception {
-        Function<Shape, List<Body>> bodies = shape -> Clicks.bodies(shape, run.scaled(Clicks.ROWS / 2), Clicks.REQUEST_ROWS);
+        Function<Shape, List<Body>> bodies =
+                shape -> Clicks.bodies(shape, run.scaled(Clicks.ROWS / 2), Clicks.REQUEST_ROWS);
         List<Body> flat = bodies.apply(Shape.FLAT);
         List<Workload> workloads = List.of(
                 new Workload("flat", "Flat", flat, new Rates()),
@@ -79,13 +87,20 @@ final class Throughput {
             });
             for (int round = 0; round < run.rounds(); round++) {
                 for (Workload workload : workloads) {
-                    workload.rates().measure(firn.process, Body.rows(flat), () -> firn.postAll(workload.table(), workload.bodies(), CONNECTIONS));
+                    workload.rates()
+                            .measure(
+                                    firn.process,
+                                    Body.rows(flat),
+                                    () -> firn.postAll(workload.table(), workload.bodies(), CONNECTIONS));
                 }
             }
         }
         run.header("Workload", "Thousand rows a CPU-second", "Against flat");
         for (Workload workload : workloads) {
-            run.row(workload.name(), workload.rates().perCpuSecond, workload.rates().perCpuSecond.over(workloads.get(0).rates().perCpuSecond));
+            run.row(
+                    workload.name(),
+                    workload.rates().perCpuSecond,
+                    workload.rates().perCpuSecond.over(workloads.get(0).rates().perCpuSecond));
         }
     }
 
@@ -94,8 +109,10 @@ final class Throughput {
         List<Body> bodies = Clicks.bodies(Shape.FLAT, run.scaled(Clicks.ROWS), Clicks.REQUEST_ROWS);
         Rates onOne = new Rates();
         Rates onTwo = new Rates();
-        try (FirnServer one = new FirnServer(run.directory("one"), List.of("taskset", "-c", "0"), FirnServer.NO_UPKEEP);
-                FirnServer two = new FirnServer(run.directory("two"), List.of("taskset", "-c", "0,1"), FirnServer.NO_UPKEEP)) {
+        try (FirnServer one =
+                        new FirnServer(run.directory("one"), List.of("taskset", "-c", "0"), FirnServer.NO_UPKEEP);
+                FirnServer two =
+                        new FirnServer(run.directory("two"), List.of("taskset", "-c", "0,1"), FirnServer.NO_UPKEEP)) {
             for (FirnServer firn : List.of(one, two)) {
                 firn.declare("clicks", Clicks.SCHEMA);
                 run.warmUp(() -> firn.postAll("clicks", bodies, 2 * CONNECTIONS));

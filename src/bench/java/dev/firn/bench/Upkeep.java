@@ -21,11 +21,20 @@ final class Upkeep {
     static void run(Run run) throws Exception {
         int stageCommits = run.scaled(1000);
         int rows = STAGES * stageCommits * Latency.SMALL_BATCH_ROWS;
-        Iterator<Body> bodies = Clicks.bodies(Shape.FLAT, rows, Latency.SMALL_BATCH_ROWS).iterator();
+        Iterator<Body> bodies =
+                Clicks.bodies(Shape.FLAT, rows, Latency.SMALL_BATCH_ROWS).iterator();
         Path directory = run.directory("firn");
-        try (FirnServer firn = new FirnServer(directory, Latency.ALWAYS_IDLE, "firn.maintenance.interval=5s", "firn.maintenance.reader-grace=5s")) {
+        try (FirnServer firn = new FirnServer(
+                directory, Latency.ALWAYS_IDLE, "firn.maintenance.interval=2s", "firn.maintenance.reader-grace=5s")) {
             firn.declare("clicks", Clicks.SCHEMA);
-            run.header("Commits", "Median of the last fifth, ms", "Against the first row", "metadata.json, MB", "Snapshots", "Data files", "Disk, MB");
+            run.header(
+                    "Commits",
+                    "Median of the last fifth, ms",
+                    "Against the first row",
+                    "metadata.json, MB",
+                    "Snapshots",
+                    "Data files",
+                    "Disk, MB");
             double first = 0;
             for (int stage = 1; stage <= STAGES; stage++) {
                 Callable<Double> commit = () -> Run.millis(() -> firn.post("clicks", bodies.next()));
@@ -33,7 +42,8 @@ final class Upkeep {
                 double millis = Latency.medianOf(stageCommits / 5, commit);
                 first = stage == 1 ? millis : first;
                 Table table = firn.warehouse.load("clicks");
-                TableMetadata metadata = ((HasTableOperations) table).operations().current();
+                TableMetadata metadata =
+                        ((HasTableOperations) table).operations().current();
                 run.row(
                         stage * stageCommits,
                         millis,
@@ -66,12 +76,15 @@ final class Upkeep {
     }
 
     private static double scan(Warehouse warehouse, String table, int rows) throws Exception {
-        return Run.millis(() -> Run.requireEqual("count of scanned rows", StoredRows.of(warehouse.load(table)).size(), rows));
+        return Run.millis(() -> Run.requireEqual(
+                "count of scanned rows", StoredRows.of(warehouse.load(table)).size(), rows));
     }
 
     /** java.io.File, because it takes a file that upkeep deletes meanwhile for an empty one. */
     private static long bytesIn(File file) {
         File[] children = file.listFiles();
-        return children == null ? file.length() : Stream.of(children).mapToLong(Upkeep::bytesIn).sum();
+        return children == null
+                ? file.length()
+                : Stream.of(children).mapToLong(Upkeep::bytesIn).sum();
     }
 }

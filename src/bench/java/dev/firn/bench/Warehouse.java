@@ -22,12 +22,18 @@ final class Warehouse implements AutoCloseable {
 
     static Map<String, String> properties(Path directory) {
         return Map.of(
-                CatalogProperties.URI, "jdbc:sqlite:" + directory.resolve("catalog.db"),
-                CatalogProperties.WAREHOUSE_LOCATION, directory.resolve("warehouse").toString(),
-                CatalogProperties.FILE_IO_IMPL, UnsyncedFileIO.class.getName(),
-                "jdbc.journal_mode", "WAL",
-                "jdbc.synchronous", "OFF",
-                "jdbc.busy_timeout", "10000");
+                CatalogProperties.URI,
+                "jdbc:sqlite:" + directory.resolve("catalog.db"),
+                CatalogProperties.WAREHOUSE_LOCATION,
+                directory.resolve("warehouse").toString(),
+                CatalogProperties.FILE_IO_IMPL,
+                UnsyncedFileIO.class.getName(),
+                "jdbc.journal_mode",
+                "WAL",
+                "jdbc.synchronous",
+                "OFF",
+                "jdbc.busy_timeout",
+                "10000");
     }
 
     Table create(String name) {
