@@ -1,0 +1,75 @@
+package dev.firn.http;
+
+import dev.firn.access.Access;
+import dev.firn.access.Scope;
+import dev.firn.catalog.TableName;
+import dev.firn.commit.Tables;
+import dev.firn.inspect.TableSummary;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+
+/** Lists the tables that the caller may read. */
+@RestController
+final class TablesController {
+    record Names(List<String> tables) {}
+
+    /**
+     * A page of tables.
+     *
+     * @param total how many match in all
+     * @param unreadable the tables of this page whose metadata cannot be read
+     */
+    record Summaries(int total, List<TableSummary> tables, List<Unreadable> unreadable) {}
+
+    record Unreadable(String table, @Nullable String reason) {}
+
+    private final Tables tables;
+    private final Access access;
+    private final Clock clock;
+
+    TablesController(Tables tables, Access access, Clock clock) {
+        this.tables = tables;
+        this.access = access;
+        this.clock = clock;
+    }
+
+    @GetMapping("/v1/tables")
+    Names names() {
+        return new Names(readable().stream().map(TableName::toString).toList());
+    }
+
+    @GetMapping("/v1/summaries")
+    Summaries summaries(
+            @RequestParam(defaultValue = "") String contains,
+            @RequestParam(defaultValue = "0") int offset,
+            @RequestParam(defaultValue = "50") int limit) {
+        List<TableName> matching = readable().stream()
+                .filter(name -> name.toString().toLowerCase(Locale.ROOT).contains(contains.toLowerCase(Locale.ROOT)))
+                .toList();
+        Summaries page = new Summaries(matching.size(), new ArrayList<>(), new ArrayList<>());
+        matching.stream().skip(Bounds.offset(offset)).limit(Bounds.limit(limit)).forEach(name -> add(name, page));
+        return page;
+    }
+
+    // One damaged table must not hide the others.
+    private void add(TableName name, Summaries page) {
+        try {
+            tables.refresh(name)
+                    .ifPresent(metadata -> page.tables().add(TableSummary.of(name, metadata, clock.instant())));
+        } catch (RuntimeException e) {
+            page.unreadable().add(new Unreadable(name.toString(), e.getMessage()));
+        }
+    }
+
+    private List<TableName> readable() {
+        return tables.list().stream()
+                .filter(name -> access.allows(Scope.READ, name))
+                .toList();
+    }
+}

@@ -1,0 +1,98 @@
+package dev.firn.inspect;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.firn.catalog.TableName;
+import dev.firn.commit.Positions;
+import dev.firn.commit.Source;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types.NestedField;
+import org.jspecify.annotations.Nullable;
+
+/** A table as its metadata describes it. Columns and partitioning are spelt as a declaration takes them. */
+public record TableDescription(
+        @JsonUnwrapped TableSummary summary,
+        String location,
+        int formatVersion,
+        int snapshots,
+        List<Column> columns,
+        List<String> partitionBy,
+        Map<String, String> properties,
+        List<Position> positions) {
+    private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
+
+    /** A top-level column. */
+    public record Column(
+            String name,
+            String type,
+            boolean required,
+            @Nullable String doc) {}
+
+    /** How far one partition of a source has been read: {@code offset} is the next to read. */
+    public record Position(String source, String topic, int partition, long offset, boolean rolledBack) {}
+
+    public static TableDescription of(TableName name, TableMetadata metadata, Instant now) {
+        Schema schema = metadata.schema();
+        return new TableDescription(
+                TableSummary.of(name, metadata, now),
+                metadata.location(),
+                metadata.formatVersion(),
+                metadata.snapshots().size(),
+                schema.columns().stream()
+                        .map(field -> new Column(field.name(), spell(field.type()), field.isRequired(), field.doc()))
+                        .toList(),
+                metadata.spec().fields().stream()
+                        .filter(field -> !field.transform().isVoid())
+                        .map(field -> spell(field, schema))
+                        .toList(),
+                ShownProperties.of(metadata.properties()),
+                positionsOf(metadata));
+    }
+
+    static List<Position> positionsOf(TableMetadata metadata) {
+        return Positions.all(metadata).stream()
+                .filter(at -> !at.source().kind().equals(Source.REPLAY))
+                .map(at -> new Position(
+                        at.source().kind(), at.source().name(), at.partition(), at.offset(), at.rolledBack()))
+                .toList();
+    }
+
+    private static String spell(Type type) {
+        return switch (type.typeId()) {
+            case STRUCT ->
+                type.asStructType().fields().stream()
+                        .map(TableDescription::spell)
+                        .collect(Collectors.joining(", ", "struct<", ">"));
+            case LIST -> "list<%s>".formatted(spell(type.asListType().elementType()));
+            case MAP ->
+                "map<%s, %s>"
+                        .formatted(
+                                spell(type.asMapType().keyType()),
+                                spell(type.asMapType().valueType()));
+            default -> type.toString();
+        };
+    }
+
+    private static String spell(NestedField field) {
+        String name = field.name();
+        return (PLAIN_NAME.matcher(name).matches() ? name : "`" + name.replace("`", "``") + "`") + ": "
+                + spell(field.type());
+    }
+
+    private static String spell(PartitionField field, Schema schema) {
+        String column = schema.findColumnName(field.sourceId());
+        if (field.transform().isIdentity()) {
+            return column;
+        }
+        // Iceberg writes a transform's argument as in bucket[16].
+        String[] nameAndArgument = field.transform().toString().split("[\\[\\]]", -1);
+        return nameAndArgument[0] + "(" + (nameAndArgument.length > 1 ? nameAndArgument[1] + ", " : "") + column + ")";
+    }
+}
