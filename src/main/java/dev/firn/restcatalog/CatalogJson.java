@@ -1,0 +1,66 @@
+package dev.firn.restcatalog;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.PropertyNamingStrategies;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firn.inspect.ShownProperties;
+import java.io.UncheckedIOException;
+import org.apache.iceberg.rest.RESTResponse;
+import org.apache.iceberg.rest.RESTSerializers;
+import org.apache.iceberg.rest.responses.ErrorResponse;
+import org.apache.iceberg.rest.responses.LoadTableResponse;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
+
+/** Writes the protocol's replies. Iceberg's serializers are for Jackson 2, and Spring MVC uses Jackson 3. */
+final class CatalogJson {
+    private static final ObjectMapper JSON = new ObjectMapper()
+            .setVisibility(PropertyAccessor.FIELD, JsonAutoDetect.Visibility.ANY)
+            .setDefaultPropertyInclusion(JsonInclude.Include.NON_NULL)
+            .setPropertyNamingStrategy(PropertyNamingStrategies.KEBAB_CASE);
+
+    static {
+        RESTSerializers.registerAll(JSON);
+    }
+
+    private CatalogJson() {}
+
+    static ResponseEntity<byte[]> ok(RESTResponse response) {
+        return reply(HttpStatus.OK, response);
+    }
+
+    /** Leaves out hidden properties here, since changing the metadata itself would alter its log and its time. */
+    static ResponseEntity<byte[]> table(LoadTableResponse response) {
+        ObjectNode tree = JSON.valueToTree(response);
+        tree.withObject("/metadata/properties")
+                .retain(ShownProperties.of(response.tableMetadata().properties())
+                        .keySet());
+        return reply(HttpStatus.OK, tree);
+    }
+
+    static ResponseEntity<byte[]> error(HttpStatus status, String type, @Nullable String message) {
+        return reply(
+                status,
+                ErrorResponse.builder()
+                        .responseCode(status.value())
+                        .withType(type)
+                        .withMessage(message)
+                        .build());
+    }
+
+    private static ResponseEntity<byte[]> reply(HttpStatus status, Object body) {
+        try {
+            return ResponseEntity.status(status)
+                    .contentType(MediaType.APPLICATION_JSON)
+                    .body(JSON.writeValueAsBytes(body));
+        } catch (JsonProcessingException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
