@@ -145,15 +145,19 @@ final class Expiry {
         try {
             read.run();
         } catch (RuntimeException failure) {
-            try {
-                if (location != null) {
-                    BlockLayout.read(table.io().newInputFile(location));
-                }
-            } catch (NotFoundException | BlockLayout.DamagedException e) {
-                LOG.warn("Expiring a snapshot of {} that is not whole: {}", table.name(), e.getMessage());
-                return;
+            if (!(failure instanceof Snapshots.CutOffException) && (location == null || !isDamaged(table, location))) {
+                throw failure;
             }
-            throw failure;
+            LOG.warn("Expiring a snapshot of {} whose file {} is not whole", table.name(), location);
+        }
+    }
+
+    private static boolean isDamaged(Table table, String location) {
+        try {
+            BlockLayout.read(table.io().newInputFile(location));
+            return false;
+        } catch (NotFoundException | BlockLayout.DamagedException e) {
+            return true;
         }
     }
 }

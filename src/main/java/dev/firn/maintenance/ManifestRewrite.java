@@ -87,15 +87,14 @@ final class ManifestRewrite {
     }
 
     private List<ManifestFile> choose(Job job, List<ManifestFile> kind, long targetBytes) {
-        Table table = job.view();
-        if (job.requested() && overlap(table, kind)) {
+        if (job.requested() && overlap(job.view(), kind)) {
             return kind;
         }
         List<ManifestFile> chosen = new ArrayList<>();
         boolean repair = false;
         for (ManifestFile manifest : kind) {
             job.throttle().pause();
-            boolean fragmented = isFragmented(table, manifest);
+            boolean fragmented = isFragmented(job, manifest);
             repair |= fragmented;
             if (fragmented || manifest.length() < targetBytes / 2) {
                 chosen.add(manifest);
@@ -146,9 +145,10 @@ final class ManifestRewrite {
                         .allMatch(field -> table.schema().findField(field.sourceId()) != null);
     }
 
-    private boolean isFragmented(Table table, ManifestFile manifest) {
+    private boolean isFragmented(Job job, ManifestFile manifest) {
+        Table table = job.view();
         Snapshot origin = table.snapshot(manifest.snapshotId());
-        if (origin != null && Snapshots.isWrittenByFirn(origin)) {
+        if (!job.requested() && origin != null && Snapshots.isWrittenByFirn(origin)) {
             return false;
         }
         Layout layout = layout(table, manifest);

@@ -16,8 +16,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
-import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Table;
 
@@ -59,11 +57,7 @@ final class UpkeepMeters {
 
     void measure(TableName name, Table table) {
         List<ManifestFile> manifests = Snapshots.currentManifests(table);
-        long dataFiles = manifests.stream()
-                .filter(manifest -> manifest.content() == ManifestContent.DATA)
-                .flatMap(manifest -> Stream.of(manifest.addedFilesCount(), manifest.existingFilesCount()))
-                .mapToLong(count -> Objects.requireNonNullElse(count, 0))
-                .sum();
+        long dataFiles = Snapshots.dataFiles(manifests);
         shapes.put(
                 name,
                 new Shape(

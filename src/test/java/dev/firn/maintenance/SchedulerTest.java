@@ -1,0 +1,130 @@
+package dev.firn.maintenance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.catalog.TableName;
+import dev.firn.testing.FaultyStore;
+import io.micrometer.core.instrument.Gauge;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.apache.iceberg.PartitionSpec;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SchedulerTest extends UpkeepFixture {
+    private Scheduler scheduler;
+
+    @BeforeEach
+    void start() {
+        scheduler = new Scheduler(upkeep, replica.tables, SETTINGS, clock);
+        scheduler.start();
+    }
+
+    @AfterEach
+    void stop() {
+        scheduler.stop();
+    }
+
+    @Test
+    void commitsAloneStartExpiryAndCompaction() {
+        create("firn.history.max-snapshots", "20");
+
+        trickle(0, 150);
+
+        await().until(() -> runs(Task.COMPACTION, "done") > 0 && runs(Task.EXPIRY, "done") > 0);
+        assertThat(files()).hasSizeLessThan(75);
+        assertThat(table().snapshots()).hasSizeLessThan(75);
+        assertThat(ids()).isEqualTo(range(0, 150));
+    }
+
+    @Test
+    void expiryDoesNotWaitForACompaction() throws InterruptedException {
+        create("firn.history.max-snapshots", "10");
+        trickle(0, 8);
+        CountDownLatch compacting = new CountDownLatch(1);
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        beforeNextCommit(() -> {
+            compacting.countDown();
+            release.join();
+        });
+        clock.advance(Duration.ofMinutes(1));
+        scheduler.tick();
+        assertThat(compacting.await(1, TimeUnit.MINUTES)).isTrue();
+
+        trickle(8, 14);
+
+        await().until(() -> runs(Task.EXPIRY, "done") > 0);
+        release.complete(null);
+        await().until(() -> runs(Task.COMPACTION, "done") > 0);
+        assertThat(ids()).isEqualTo(range(0, 14));
+    }
+
+    @Test
+    void aTickDeliversDeadLettersWhereUpkeepIsOff() {
+        store.create(TABLE, SCHEMA, PartitionSpec.unpartitioned(), Map.of());
+        faulty.inject(new FaultyStore.Faults() {
+            @Override
+            public void before(FaultyStore.Step step, TableName table) {
+                if (table.isDeadLetters()) {
+                    throw new IllegalStateException("killed");
+                }
+            }
+        });
+        assertThatThrownBy(() -> replica.append(TABLE, row(0, 0), "not json")).hasMessageContaining("killed");
+        faulty.inject(FaultyStore.NONE);
+
+        scheduler.tick();
+
+        await().until(() -> runs(Task.DEAD_LETTERS, "done") > 0);
+        assertThat(replica.rows(NAME.deadLetters().toString())).hasSize(1);
+    }
+
+    @Test
+    void aTickMeasuresOwnTablesAndSeldomLoadsOthers() {
+        create();
+        trickle(0, 2);
+        store.create("other.table", SCHEMA, PartitionSpec.unpartitioned(), Map.of());
+        AtomicInteger loads = new AtomicInteger();
+        faulty.inject(new FaultyStore.Faults() {
+            @Override
+            public void before(FaultyStore.Step step, TableName table) {
+                loads.addAndGet(table.equals(NAME) ? 0 : 1);
+            }
+        });
+
+        IntStream.range(0, 5).forEach(tick -> scheduler.tick());
+
+        assertThat(loads).hasValue(1);
+        assertThat(List.of("firn.table.data.files", "firn.table.manifests", "firn.table.snapshots"))
+                .allSatisfy(name -> assertThat(replica.registry.get(name).gauges())
+                        .extracting(Gauge::value)
+                        .containsExactly(2.0));
+        store.catalog().dropTable(NAME.identifier(), false);
+        scheduler.tick();
+        assertThat(replica.registry.find("firn.table.snapshots").gauges()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "0, 0, 24, 1, interval",
+        "1, -1, 24, 1, reader-grace",
+        "1, 0, 23, 1, orphan-age",
+        "1, 0, 24, 0, cpu-share"
+    })
+    void aBadSettingIsNamed(int interval, int grace, int orphanAge, double share, String name) {
+        assertThatThrownBy(() -> new MaintenanceSettings(
+                        Duration.ofHours(interval), Duration.ofHours(grace), Duration.ofHours(orphanAge), share))
+                .hasMessageStartingWith("Invalid firn.maintenance." + name);
+    }
+}

@@ -1,0 +1,260 @@
+package dev.firn.maintenance;
+
+import dev.firn.catalog.TableName;
+import dev.firn.catalog.TableStore;
+import dev.firn.durability.LocalFileIO;
+import dev.firn.manifest.ManifestSettings;
+import dev.firn.testing.FaultyStore;
+import dev.firn.testing.MovingClock;
+import dev.firn.testing.Replica;
+import dev.firn.testing.StoredRows;
+import dev.firn.testing.TestStore;
+import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.LongStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.data.GenericFileWriterFactory;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.deletes.BaseDVFileWriter;
+import org.apache.iceberg.deletes.EqualityDeleteWriter;
+import org.apache.iceberg.deletes.PositionDelete;
+import org.apache.iceberg.deletes.PositionDeleteWriter;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.types.Types;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.util.unit.DataSize;
+
+/** One replica with its upkeep, and another engine that works on the same table through the catalog. */
+abstract class UpkeepFixture {
+    static final String TABLE = "shop.orders";
+    static final TableName NAME = TableName.parse(TABLE);
+    static final Duration GRACE = Duration.ofHours(1);
+    static final Duration PAST_GRACE = GRACE.plusMinutes(1);
+    static final MaintenanceSettings SETTINGS =
+            new MaintenanceSettings(Duration.ofMinutes(1), GRACE, Duration.ofDays(3), 1);
+    static final Schema SCHEMA = new Schema(
+            Types.NestedField.optional(1, "id", Types.LongType.get()),
+            Types.NestedField.optional(2, "part", Types.IntegerType.get()));
+
+    @TempDir
+    Path directory;
+
+    final MovingClock clock = new MovingClock();
+    TestStore store;
+    FaultyStore faulty;
+    Replica replica;
+    Upkeep upkeep;
+
+    @BeforeEach
+    void open() {
+        store = new TestStore(directory);
+        faulty = new FaultyStore(store.store());
+        replica = new Replica(faulty, clock);
+        upkeep = upkeepOf(replica, faulty, SETTINGS);
+    }
+
+    @AfterEach
+    void close() {
+        replica.close();
+        store.close();
+    }
+
+    Upkeep upkeepOf(Replica owner, TableStore through, MaintenanceSettings settings) {
+        return new Upkeep(
+                owner.tables,
+                through,
+                owner.receipts,
+                owner.post,
+                new ManifestSettings(DataSize.ofBytes(64_000)),
+                settings,
+                owner.registry,
+                clock);
+    }
+
+    /** Replaces the replica by one that remembers nothing. */
+    void restart() {
+        close();
+        open();
+    }
+
+    /** Creates the table as Firn does, with these keys and values as properties. */
+    void create(String... properties) {
+        create(PartitionSpec.unpartitioned(), properties);
+    }
+
+    void create(PartitionSpec spec, String... properties) {
+        Map<String, String> pairs = new HashMap<>();
+        for (int i = 0; i < properties.length; i += 2) {
+            pairs.put(properties[i], properties[i + 1]);
+        }
+        replica.tables.create(NAME, SCHEMA, spec, pairs);
+    }
+
+    static PartitionSpec byPart() {
+        return PartitionSpec.builderFor(SCHEMA).identity("part").build();
+    }
+
+    /** Makes one commit for each id. */
+    void trickle(long from, long to) {
+        LongStream.range(from, to).forEach(id -> replica.append(TABLE, row(id, 0)));
+    }
+
+    static String row(long id, long part) {
+        return "{\"id\": %d, \"part\": %d}".formatted(id, part);
+    }
+
+    /** The table as another engine loads it. */
+    Table table() {
+        return store.table(TABLE);
+    }
+
+    TableMetadata metadata() {
+        return Job.operations(table()).current();
+    }
+
+    List<Long> ids() {
+        return ids(table());
+    }
+
+    static List<Long> ids(Table table) {
+        return StoredRows.of(table).stream()
+                .map(row -> (Long) row.getField("id"))
+                .sorted()
+                .toList();
+    }
+
+    static List<Long> range(long from, long to) {
+        return LongStream.range(from, to).boxed().toList();
+    }
+
+    List<DataFile> files() {
+        List<DataFile> files = new ArrayList<>();
+        CompactionPlan.forEachTask(table(), task -> files.add(task.file()));
+        files.sort(Comparator.comparing(DataFile::dataSequenceNumber));
+        return files;
+    }
+
+    static Path path(String location) {
+        return LocalFileIO.path(location);
+    }
+
+    Set<Path> onDisk() {
+        Set<Path> files = new HashSet<>();
+        ((SupportsPrefixOperations) table().io())
+                .listPrefix(table().location())
+                .forEach(file -> files.add(path(file.location())));
+        return files;
+    }
+
+    /** Runs the action once, after the next task has written its files and before it commits. */
+    void beforeNextCommit(Runnable action) {
+        faulty.inject(new FaultyStore.Faults() {
+            @Override
+            public void before(FaultyStore.Step step, TableName table) {
+                if (step == FaultyStore.Step.SYNC) {
+                    faulty.inject(FaultyStore.NONE);
+                    action.run();
+                }
+            }
+        });
+    }
+
+    long runs(Task task, String outcome) {
+        return replica
+                .registry
+                .find("firn.maintenance")
+                .tags("task", task.label(), "outcome", outcome)
+                .timers()
+                .stream()
+                .mapToLong(Timer::count)
+                .sum();
+    }
+
+    /** Writes a file of one row as another engine would, without committing it. */
+    DataFile write(String location, FileFormat format, long id) throws IOException {
+        Table table = table();
+        DataWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
+                .dataFileFormat(format)
+                .build()
+                .newDataWriter(table.encryption().encrypt(table.io().newOutputFile(location)), table.spec(), null);
+        try (writer) {
+            writer.write(GenericRecord.create(table.schema()).copy("id", id));
+        }
+        return writer.toDataFile();
+    }
+
+    /** Deletes one row as another engine would: with a deletion vector in v3, and a position delete file before. */
+    void deletePosition(DataFile file, long position) {
+        Table table = table();
+        try {
+            DeleteFile deletes;
+            if (metadata().formatVersion() >= 3) {
+                BaseDVFileWriter writer = new BaseDVFileWriter(
+                        OutputFileFactory.builderFor(table, 0, 0)
+                                .format(FileFormat.PUFFIN)
+                                .build(),
+                        location -> null);
+                try (writer) {
+                    writer.delete(file.location(), position, table.spec(), file.partition());
+                }
+                deletes = writer.result().deleteFiles().get(0);
+            } else {
+                PositionDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
+                        .build()
+                        .newPositionDeleteWriter(newFile(table), table.spec(), file.partition());
+                try (writer) {
+                    writer.write(PositionDelete.<Record>create().set(file.location(), position));
+                }
+                deletes = writer.toDeleteFile();
+            }
+            table.newRowDelta()
+                    .addDeletes(deletes)
+                    .validateFromSnapshot(table.currentSnapshot().snapshotId())
+                    .commit();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    void deleteWhere(String column, Object value) {
+        Table table = table();
+        Schema key = table.schema().select(column);
+        EqualityDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
+                .equalityFieldIds(new int[] {key.findField(column).fieldId()})
+                .equalityDeleteRowSchema(key)
+                .build()
+                .newEqualityDeleteWriter(newFile(table), table.spec(), null);
+        try (writer) {
+            writer.write(GenericRecord.create(key).copy(column, value));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        table.newRowDelta().addDeletes(writer.toDeleteFile()).commit();
+    }
+
+    private static EncryptedOutputFile newFile(Table table) {
+        return OutputFileFactory.builderFor(table, 0, 0).build().newOutputFile();
+    }
+}
