@@ -66,8 +66,10 @@ final class CsvRows {
             }
             rows.next();
         } catch (CsvParseException e) {
-            if (e.getCause() instanceof TooLargeException || e.getCause() instanceof BudgetFullException) {
-                throw (RuntimeException) e.getCause();
+            // FastCSV wraps whatever its reader and its handler throw.
+            Throwable cause = e.getCause();
+            if (cause instanceof TooLargeException || cause instanceof BudgetFullException || cause instanceof BrokenInput) {
+                throw (RuntimeException) cause;
             }
             throw brokenQuote();
         }

@@ -58,16 +58,14 @@ final class TimeConverter {
         if (kind == Kind.INSTANT || kind == Kind.LOCAL_TIMESTAMP) {
             return counted(node, token, tape.number(token), MICRO_DIGITS);
         }
-        TimeText.Form form = scalar.of(tape, token).readTimestamp();
-        boolean dated = form != TimeText.Form.INVALID;
-        // Digits alone are an epoch number, unless they spell a date, as the text 20240403 does.
-        if (dated && (kind == Kind.TEXT || kind == Kind.CELL || kind == Kind.DATE)) {
-            return inUnits(node, token, scalar.time.seconds(), scalar.time.nanos());
+        // Digits alone are an epoch number, even where they could spell a date.
+        if (scalar.of(tape, token).readNumber()) {
+            return fromEpochText(node, token);
         }
-        if (!scalar.readNumber()) {
+        if (scalar.readTimestamp() == TimeText.Form.INVALID) {
             throw remedies.mismatch(node, tape, token);
         }
-        return fromEpochText(node, token);
+        return inUnits(node, token, scalar.time.seconds(), scalar.time.nanos());
     }
 
     private long fromEpochText(Node node, int token) {

@@ -1,0 +1,117 @@
+package dev.firn.bench;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadFeature;
+import dev.firn.batch.Format;
+import dev.firn.batch.MemoryBudget;
+import dev.firn.batch.Message;
+import dev.firn.batch.Reservation;
+import dev.firn.bench.Clicks.Shape;
+import dev.firn.decode.Decoder;
+import dev.firn.schema.Target;
+import dev.firn.testing.DecodingTable;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.PartitionSpec;
+
+/**
+ * Firn's decoder against Jackson's streaming parser, in rows per second of one thread's CPU. Jackson only parses: it
+ * reads no timestamp and fills no column, so any decoder built on it is slower than this.
+ */
+final class Decoding {
+    private static final int ROWS = 200_000;
+    private static final int MESSAGES_A_POLL = 5000;
+    private static final JsonFactory JACKSON = JsonFactory.builder()
+            .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
+            .build();
+    private static final Decoder DECODER = new Decoder(DecodingTable.LIMITS);
+
+    private record Input(String name, Target target, List<Message> messages, int messagesEach) {}
+
+    private Decoding() {}
+
+    static void run(Run run) throws Exception {
+        Target flat = new DecodingTable(Clicks.SCHEMA, PartitionSpec.unpartitioned(), Map.of()).target();
+        List<Message> batches = messages(Shape.FLAT, Clicks.REQUEST_ROWS);
+        List<Message> singles = messages(Shape.FLAT, 1);
+        List<Message> nested = messages(Shape.NESTED, Clicks.REQUEST_ROWS);
+        DecodingTable nestedTable = DecodingTable.of();
+        nestedTable.send(nested.get(0));
+        List<Input> inputs = List.of(
+                new Input("Flat", flat, batches, 1),
+                new Input("Shuffled", flat, messages(Shape.SHUFFLED, Clicks.REQUEST_ROWS), 1),
+                new Input("Nested", nestedTable.target(), nested, 1),
+                new Input("Flat, all columns inferred", Target.absent("bench.clicks"), batches, 1),
+                new Input("One record a message", flat, singles, MESSAGES_A_POLL),
+                new Input("One record a request", flat, singles, 1));
+        Input avro = new Input("Avro", flat, messages(Shape.AVRO, Clicks.REQUEST_ROWS), 1);
+        run.warmUp(() -> {
+            for (Input input : inputs) {
+                decode(input);
+                parse(input);
+            }
+            decode(avro);
+        });
+        run.header("Input", "Firn decodes", "Jackson parses", "Times as fast");
+        for (Input input : inputs) {
+            Samples ours = new Samples();
+            Samples theirs = new Samples();
+            for (int round = 0; round < run.rounds(); round++) {
+                ours.add(rate(() -> decode(input)));
+                theirs.add(rate(() -> parse(input)));
+            }
+            run.row(input.name, ours, theirs, ours.over(theirs));
+        }
+        Samples ours = new Samples();
+        for (int round = 0; round < run.rounds(); round++) {
+            ours.add(rate(() -> decode(avro)));
+        }
+        run.row(avro.name, ours, "", "");
+    }
+
+    private static List<Message> messages(Shape shape, int rowsEach) {
+        return Clicks.bodies(shape, ROWS, rowsEach).stream()
+                .map(body -> Message.of(shape == Shape.AVRO ? Format.AVRO : Format.NDJSON, body.bytes()))
+                .toList();
+    }
+
+    private static double rate(Run.Step step) throws Exception {
+        long start = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+        step.run();
+        return ROWS * 1e9 / (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - start);
+    }
+
+    private static void decode(Input input) {
+        MemoryBudget budget = new MemoryBudget(Long.MAX_VALUE);
+        long rows = 0;
+        for (int from = 0; from < input.messages.size(); from += input.messagesEach) {
+            try (Reservation memory = budget.reserve()) {
+                List<Message> messages = input.messages.subList(from, from + input.messagesEach);
+                rows += DECODER.decode(input.target, messages, memory).batch().rows();
+            }
+        }
+        Run.requireEqual("rows decoded", rows, ROWS);
+    }
+
+    private static void parse(Input input) throws IOException {
+        long rows = 0;
+        for (Message message : input.messages) {
+            try (JsonParser parser = JACKSON.createParser(message.bytes())) {
+                for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
+                    switch (token) {
+                        case VALUE_STRING -> parser.getTextCharacters();
+                        case VALUE_NUMBER_INT -> parser.getLongValue();
+                        case VALUE_NUMBER_FLOAT -> parser.getDoubleValue();
+                        case END_OBJECT -> rows += parser.getParsingContext().inRoot() ? 1 : 0;
+                        default -> {}
+                    }
+                }
+            }
+        }
+        Run.requireEqual("rows parsed", rows, ROWS);
+    }
+}
