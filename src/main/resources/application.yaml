@@ -32,3 +32,5 @@ logging.level:
   org.springframework: warn
   # At INFO it quotes a malformed header line, which may hold a token.
   org.apache.coyote.http11.Http11Processor: warn
+  # It warns every second while a broker or a topic is missing. The route says so once.
+  org.apache.kafka.clients.NetworkClient: error

@@ -1,0 +1,98 @@
+package dev.firn.queue;
+
+import dev.firn.catalog.TableName;
+import dev.firn.ingest.RefusedException;
+import java.util.function.Consumer;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** How one topic or queue fares on its way to one table. One thread writes it; each change is logged once. */
+public final class RouteStatus implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(RouteStatus.class);
+
+    enum State {
+        RUNNING,
+        /** Held up by something that usually passes. */
+        PAUSED,
+        /** Held up until an operator acts. */
+        STOPPED
+    }
+
+    /** The state at one moment, as health shows it. */
+    record Report(String source, String topic, String table, State state, String reason) {}
+
+    private final Consumer<RouteStatus> onClose;
+    private volatile Report report;
+    private volatile long lagRecords;
+
+    RouteStatus(String source, String topic, String table, Consumer<RouteStatus> onClose) {
+        this.report = new Report(source, topic, table, State.RUNNING, "");
+        this.onClose = onClose;
+    }
+
+    public void running() {
+        if (change(State.RUNNING, "")) {
+            LOG.info("The route {} goes on", this);
+        }
+    }
+
+    public void paused(String reason) {
+        if (change(State.PAUSED, reason)) {
+            LOG.warn("The route {} is paused. {}", this, reason);
+        }
+    }
+
+    public void stopped(String reason) {
+        if (change(State.STOPPED, reason)) {
+            LOG.error("The route {} is stopped. {}", this, reason);
+        }
+    }
+
+    /** Stops if the failure is a table that may not be created, and otherwise pauses. */
+    public void failed(Throwable failure) {
+        LOG.debug("The route {} failed here", this, failure);
+        if (failure instanceof TableName.InvalidException
+                || failure instanceof NoSuchTableException
+                || (failure instanceof RefusedException refused
+                        && refused.why() == RefusedException.Cause.TOO_MANY_TABLES)) {
+            stopped(Failures.describe(failure));
+        } else {
+            paused(Failures.describe(failure));
+        }
+    }
+
+    /** Sets how many records the source has that the table does not. */
+    public void lag(long records) {
+        lagRecords = records;
+    }
+
+    /** Takes this status out of health and metrics. */
+    @Override
+    public void close() {
+        onClose.accept(this);
+    }
+
+    @Override
+    public String toString() {
+        Report now = report;
+        return "from %s %s to %s".formatted(now.source(), now.topic(), now.table());
+    }
+
+    Report report() {
+        return report;
+    }
+
+    long lagRecords() {
+        return lagRecords;
+    }
+
+    private boolean change(State state, String reason) {
+        Report before = report;
+        if (before.state() == state && before.reason().equals(reason)) {
+            return false;
+        }
+        report = new Report(before.source(), before.topic(), before.table(), state, reason);
+        return true;
+    }
+}

@@ -1,0 +1,61 @@
+package dev.firn.queue.kafka;
+
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * What to read from Kafka. The connection is Spring's {@code spring.kafka.*}.
+ *
+ * @param checkInterval how often a route measures its lag and, if idle or stopped, reads its table's positions
+ */
+@ConfigurationProperties("firn.kafka")
+record KafkaSettings(
+        @DefaultValue List<Route> routes,
+        @Nullable RegistrySettings schemaRegistry,
+        @DefaultValue("10s") Duration checkInterval) {
+
+    KafkaSettings {
+        if (checkInterval.compareTo(Duration.ofMillis(100)) < 0) {
+            throw new IllegalArgumentException(
+                    "Invalid firn.kafka.check-interval " + checkInterval + ": use 100ms or more");
+        }
+        for (int i = 0; i < routes.size(); i++) {
+            if (routes.get(i).format() == Route.ValueFormat.AVRO && schemaRegistry == null) {
+                throw new IllegalArgumentException(
+                        "Invalid firn.kafka.routes[%d].format avro: set firn.kafka.schema-registry.url too"
+                                .formatted(i));
+            }
+            for (int earlier = 0; earlier < i; earlier++) {
+                requireApart(routes.get(earlier), routes.get(i), i);
+            }
+        }
+    }
+
+    /** A group gives each partition to one member, so routes that may share a topic need different groups. */
+    String groupOf(int index, String defaultGroup) {
+        Route route = routes.get(index);
+        if (route.groupId() != null) {
+            return route.groupId();
+        }
+        boolean shares = routes.subList(0, index).stream().anyMatch(route::mayShareTopicWith);
+        return shares ? defaultGroup + "." + index : defaultGroup;
+    }
+
+    private static void requireApart(Route earlier, Route route, int index) {
+        for (String topic : route.namedTopicsSharedWith(earlier)) {
+            if (route.tableOf(topic).equals(earlier.tableOf(topic))) {
+                throw new IllegalArgumentException(
+                        "Invalid firn.kafka.routes[%d]: an earlier route takes topic %s to %s already, so leave it out"
+                                .formatted(index, topic, route.tableOf(topic)));
+            }
+        }
+        if (route.groupId() != null && route.groupId().equals(earlier.groupId()) && route.mayShareTopicWith(earlier)) {
+            throw new IllegalArgumentException(
+                    "Invalid firn.kafka.routes[%d].group-id %s: routes that may share a topic each need their own"
+                            .formatted(index, route.groupId()));
+        }
+    }
+}
