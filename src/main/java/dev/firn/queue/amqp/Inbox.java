@@ -1,0 +1,125 @@
+package dev.firn.queue.amqp;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.DefaultConsumer;
+import com.rabbitmq.client.Envelope;
+import dev.firn.queue.Intake;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
+ * the limit in bytes is kept here: from the first message past it, all are let go, and return when the channel closes.
+ */
+final class Inbox extends DefaultConsumer {
+    private final Intake intake;
+    private final int prefetch;
+    private final long limitBytes;
+    private List<Received> waiting = new ArrayList<>();
+    private long waitingBytes;
+    private long waitingSinceNanos;
+    private int unacknowledged;
+    private long unacknowledgedBytes;
+    private int overflowedAt;
+    private boolean ended;
+
+    Inbox(Channel channel, Intake intake, int prefetch, long limitBytes) {
+        super(channel);
+        this.intake = intake;
+        this.prefetch = prefetch;
+        this.limitBytes = limitBytes;
+    }
+
+    @Override
+    public synchronized void handleDelivery(
+            String consumerTag, Envelope envelope, AMQP.BasicProperties properties, byte[] body) {
+        Received message = new Received(
+                envelope.getDeliveryTag(),
+                body,
+                properties.getMessageId(),
+                properties.getContentType(),
+                properties.getContentEncoding());
+        if (overflowedAt == 0 && unacknowledgedBytes + message.bytes() > limitBytes) {
+            overflowedAt = unacknowledged;
+        }
+        if (overflowedAt > 0) {
+            return;
+        }
+        if (waiting.isEmpty()) {
+            waitingSinceNanos = System.nanoTime();
+        }
+        waiting.add(message);
+        waitingBytes += message.bytes();
+        unacknowledged++;
+        unacknowledgedBytes += message.bytes();
+        if (isFull() || waitingBytes >= intake.deliveryBytes()) {
+            notifyAll();
+        }
+    }
+
+    @Override
+    public synchronized void handleCancelOk(String consumerTag) {
+        ended = true;
+    }
+
+    /** The queue was deleted, or its node is gone. */
+    @Override
+    public synchronized void handleCancel(String consumerTag) {
+        ended = true;
+    }
+
+    /** Gives the messages that should wait no longer for others. If there are none, it first waits a while. */
+    synchronized List<Received> take(Duration patience) throws InterruptedException {
+        long endNanos = System.nanoTime() + patience.toNanos();
+        while (!isRipe()) {
+            long leftNanos = endNanos - System.nanoTime();
+            if (leftNanos <= 0) {
+                return List.of();
+            }
+            TimeUnit.NANOSECONDS.timedWait(this, leftNanos);
+        }
+        List<Received> taken = waiting;
+        waiting = new ArrayList<>();
+        waitingBytes = 0;
+        return taken;
+    }
+
+    synchronized void acknowledged(List<Received> messages) {
+        unacknowledged -= messages.size();
+        unacknowledgedBytes -= Received.bytes(messages);
+    }
+
+    synchronized int unacknowledged() {
+        return unacknowledged;
+    }
+
+    /** Whether no more will come until some are acknowledged. */
+    synchronized boolean isFull() {
+        return unacknowledged >= prefetch || overflowedAt > 0 || ended;
+    }
+
+    /** Whether no more will come at all. */
+    synchronized boolean hasEnded() {
+        return ended;
+    }
+
+    /** The prefetch that suits the size of the messages, up to {@code most}. */
+    synchronized int fittingPrefetch(int most) {
+        if (overflowedAt > 0) {
+            return Math.max(1, overflowedAt / 2);
+        }
+        boolean roomy = unacknowledged >= prefetch && unacknowledgedBytes < limitBytes / 8;
+        return roomy ? Math.min(most, 4 * prefetch) : prefetch;
+    }
+
+    synchronized boolean hasOverflowed() {
+        return overflowedAt > 0;
+    }
+
+    private boolean isRipe() {
+        return !waiting.isEmpty() && (isFull() || intake.isRipe(waitingBytes, waitingSinceNanos));
+    }
+}

@@ -1,0 +1,108 @@
+package dev.firn.queue.amqp;
+
+import dev.firn.batch.BudgetFullException;
+import dev.firn.batch.TooLargeException;
+import dev.firn.ingest.Result;
+import dev.firn.queue.Backoff;
+import dev.firn.queue.Failures;
+import dev.firn.queue.RouteStatus;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A channel's unacknowledged messages, in batches and in order. A batch that fails is tried again from here. It is not
+ * handed back, as a quorum queue drops a message that has been handed back too often.
+ */
+final class Ledger implements AutoCloseable {
+    private static final class Batch {
+        final List<Received> messages;
+        final @Nullable String refusal;
+
+        @Nullable
+        CompletableFuture<Result> result;
+
+        Batch(List<Received> messages, @Nullable String refusal) {
+            this.messages = messages;
+            this.refusal = refusal;
+        }
+
+        boolean isStored() {
+            return result != null && result.isDone() && !result.isCompletedExceptionally();
+        }
+    }
+
+    private final Packer packer;
+    private final RouteStatus status;
+    private final List<Batch> batches = new ArrayList<>();
+    private final Backoff backoff = new Backoff();
+
+    Ledger(Packer packer, RouteStatus status) {
+        this.packer = packer;
+        this.status = status;
+    }
+
+    void add(List<Received> messages) {
+        if (!messages.isEmpty()) {
+            batches.add(new Batch(messages, null));
+        }
+    }
+
+    /** Submits the batches that are not in flight or stored, unless a failure was too recent. */
+    void submit() {
+        int index = 0;
+        while (index < batches.size()) {
+            Batch batch = batches.get(index);
+            if (batch.result == null && backoff.isOver()) {
+                batch.result = packer.submit(batch.messages, batch.refusal);
+            }
+            Throwable failure = batch.result == null ? null : Failures.of(batch.result);
+            if (failure instanceof TooLargeException && batch.refusal == null) {
+                batches.remove(index);
+                batches.addAll(index, smaller(batch.messages, failure));
+                continue;
+            }
+            if (failure != null) {
+                batch.result = null;
+                if (backoff.isOver()) {
+                    backoff.failed();
+                }
+                if (!(failure instanceof BudgetFullException)) {
+                    status.failed(failure);
+                }
+            }
+            index++;
+        }
+    }
+
+    /** Takes out the messages that are stored, and that no unstored one comes before. */
+    List<Received> takeStored() {
+        List<Received> stored = new ArrayList<>();
+        while (!batches.isEmpty() && batches.get(0).isStored()) {
+            stored.addAll(batches.remove(0).messages);
+            backoff.reset();
+            status.running();
+        }
+        return stored;
+    }
+
+    /** Takes back the batches whose commit has not begun, as the broker will deliver them again. */
+    @Override
+    public void close() {
+        for (Batch batch : batches) {
+            if (batch.result != null) {
+                batch.result.cancel(false);
+            }
+        }
+    }
+
+    private static List<Batch> smaller(List<Received> messages, Throwable tooLarge) {
+        int half = messages.size() / 2;
+        return half == 0
+                ? List.of(new Batch(messages, Failures.describe(tooLarge)))
+                : List.of(
+                        new Batch(List.copyOf(messages.subList(0, half)), null),
+                        new Batch(List.copyOf(messages.subList(half, messages.size())), null));
+    }
+}
