@@ -28,13 +28,13 @@ class ArchitectureTest {
             entry("commit", List.of("catalog")),
             entry("deadletter", List.of("commit", "catalog", "parquet", "batch")),
             entry("writer", List.of("deadletter", "commit", "catalog", "parquet", "batch")),
-            entry("ingest", List.of("writer", "deadletter", "commit", "catalog", "decode", "schema", "batch")),
+            entry("ingest", List.of("writer", "deadletter", "commit", "catalog", "parquet", "decode", "schema", "batch")),
             entry("queue", List.of("ingest", "commit", "catalog", "decode", "schema", "batch")),
             entry("maintenance", List.of("deadletter", "commit", "catalog", "manifest", "durability")),
             entry("verify", List.of("commit", "catalog", "manifest")),
             entry("inspect", List.of("commit", "catalog", "manifest")),
             entry("access", List.of("catalog")),
-            entry("restcatalog", List.of("access", "catalog")),
+            entry("restcatalog", List.of("access", "inspect", "catalog")),
             entry(
                     "http",
                     List.of(

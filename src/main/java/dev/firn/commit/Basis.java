@@ -28,7 +28,7 @@ public record Basis(String tableUuid, Schema schema, List<String> rules, boolean
     public boolean holdsFor(TableMetadata table) {
         return tableUuid.equals(uuidOf(table))
                 && rules.equals(rulesOf(table.properties()))
-                && (schema.schemaId() == table.currentSchemaId() || (confirmed && isOnlyExtendedBy(table)));
+                && (schema.sameSchema(table.schema()) || (confirmed && isOnlyExtendedBy(table)));
     }
 
     /** A basis that holds for no table, for a batch that is submitted only to learn that it is a repeat. */

@@ -85,8 +85,6 @@ final class Committer {
                     return result.get();
                 }
             } catch (CommitStateUnknownException e) {
-                // That swap may yet land, and its mark must not replace a later one's.
-                writer = newWriter();
                 throw e;
             } catch (RuntimeException e) {
                 meters.record(Outcome.FAILED, startNanos);
@@ -144,6 +142,9 @@ final class Committer {
             landed = true;
         } catch (CommitStateUnknownException e) {
             meters.record(Outcome.UNKNOWN, startNanos);
+            // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
+            // again. Its mark must then not replace a later swap's.
+            writer = newWriter();
             landed = new Doubt(table, handle, swap, mark, clock).landed(e);
         } catch (CommitFailedException e) {
             landed = false;

@@ -120,8 +120,9 @@ public final class Draft {
 
     /** Deletes a side file once this draft is committed. */
     public void deleteAfterCommit(String sideFile) {
-        // The location was read from a property, which any engine can set.
-        if (sideFile.startsWith(State.SIDE_FILE_PREFIX, sideFile.lastIndexOf('/') + 1)) {
+        // The location was read from a property, which may have been copied from another table.
+        String name = sideFile.substring(sideFile.lastIndexOf('/') + 1);
+        if (name.startsWith(State.SIDE_FILE_PREFIX) && sideFile.equals(staged.metadataFileLocation(name))) {
             replacedFiles.add(sideFile);
         }
     }

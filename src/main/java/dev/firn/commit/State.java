@@ -1,5 +1,8 @@
 package dev.firn.commit;
 
+import java.util.Comparator;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.UncheckedIOException;
@@ -27,6 +30,9 @@ public final class State {
     static final String COMMIT_IN_SUMMARY = "firn.commit";
 
     private static final ObjectMapper JSON = new ObjectMapper();
+    // In a v1 table every sequence number is 0.
+    private static final Comparator<Snapshot> AGE =
+            Comparator.comparingLong(Snapshot::sequenceNumber).thenComparingLong(Snapshot::timestampMillis);
 
     private State() {}
 
@@ -88,21 +94,32 @@ public final class State {
      */
     static long standingCommit(TableMetadata table) {
         long counter = number(table, COMMIT);
-        Snapshot snapshot = table.currentSnapshot();
-        while (snapshot != null) {
-            String commit =
-                    snapshot.summary() == null ? null : snapshot.summary().get(COMMIT_IN_SUMMARY);
-            if (commit != null) {
-                return Math.min(counter, Long.parseLong(commit));
+        Snapshot oldest = null;
+        for (Snapshot at = table.currentSnapshot(); at != null; at = parentOf(at, table)) {
+            if (commitOf(at) > 0) {
+                return Math.min(counter, commitOf(at));
             }
-            if (snapshot.parentId() == null) {
-                return 0;
-            }
-            snapshot = table.snapshot(snapshot.parentId());
-            if (snapshot == null) {
-                return counter;
+            oldest = at;
+        }
+        // A snapshot with no parent need not be the table's first: PyIceberg's expiry clears the parent's id.
+        if (oldest == null || (oldest.parentId() == null && oldest.sequenceNumber() == 1)) {
+            return 0;
+        }
+        long standing = counter;
+        for (Snapshot outside : table.snapshots()) {
+            if (commitOf(outside) > 0 && AGE.compare(outside, oldest) > 0) {
+                standing = Math.min(standing, commitOf(outside) - 1);
             }
         }
-        return 0;
+        return standing;
+    }
+
+    private static @Nullable Snapshot parentOf(Snapshot snapshot, TableMetadata table) {
+        return snapshot.parentId() == null ? null : table.snapshot(snapshot.parentId());
+    }
+
+    /** 0 for a snapshot that is not one of Firn's appends. */
+    private static long commitOf(Snapshot snapshot) {
+        return snapshot.summary() == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), COMMIT_IN_SUMMARY, 0);
     }
 }

@@ -1,5 +1,8 @@
 package dev.firn.deadletter;
 
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import dev.firn.batch.ColumnBatch;
 import dev.firn.batch.MemoryBudget;
 import dev.firn.batch.Reservation;
@@ -26,23 +29,29 @@ import org.springframework.stereotype.Component;
 /**
  * Gets each dead letter into the dead-letter table exactly once. The main table's commit decides which records are bad,
  * and lists a file of them as pending. Any replica then appends pending files to the dead-letter table, whose state
- * says through which of the main table's commits that is done.
+ * names those that it has. Names, unlike commit numbers, are never used twice, not even by a table that is set back to
+ * earlier metadata.
  */
 @Component
 public final class DeadLetterPost {
+    private static final Logger LOG = LoggerFactory.getLogger(DeadLetterPost.class);
     private static final String PENDING = "dead-letters";
-    private static final String DELIVERED = "delivered.";
+    private static final String DELIVERED = "delivered";
     private static final int MOST_PENDING = 100;
     private static final long CHUNK_BYTES = 8 << 20;
 
     static final String LAST_ID = "last-id";
 
     /** One file in the main table's stored list. */
-    record Pending(long commit, String path, int count) {}
+    record Pending(String path, int count) {
+        String name() {
+            return path.substring(path.lastIndexOf('/') + 1);
+        }
+    }
 
     private final Tables tables;
-    // By the main table's UUID. It only saves work: the dead-letter table's own state decides.
-    private final Map<String, Long> deliveredThrough = new ConcurrentHashMap<>();
+    // File names, by the main table's location. This only saves work: the dead-letter table's own state decides.
+    private final Map<String, List<String>> delivered = new ConcurrentHashMap<>();
 
     public DeadLetterPost(Tables tables) {
         this.tables = tables;
@@ -61,7 +70,7 @@ public final class DeadLetterPost {
         if (!letters.isEmpty()) {
             OutputFile file = draft.newSideFile(PENDING, "avro");
             PendingFile.write(file, letters);
-            pending.add(new Pending(draft.commitNumber(), file.location(), letters.size()));
+            pending.add(new Pending(file.location(), letters.size()));
         }
         draft.setState(PENDING, pending);
     }
@@ -90,29 +99,44 @@ public final class DeadLetterPost {
         if (tables.refresh(name.deadLetters()).isEmpty()) {
             tables.create(name.deadLetters(), LetterRows.SCHEMA, PartitionSpec.unpartitioned(), Map.of());
         }
-        FileIO io = main.view(metadata).io();
-        long through = tables.get(name.deadLetters()).commit(draft -> append(draft, metadata, io));
-        deliveredThrough.merge(idOf(metadata), through, Math::max);
+        delivered.put(metadata.location(), tables.get(name.deadLetters()).commit(draft -> append(draft, main)));
     }
 
-    private long append(Draft draft, TableMetadata metadata, FileIO io) {
+    /** Stages the letters that the draft's table lacks, and returns the names of all pending files. */
+    private static List<String> append(Draft draft, LiveTable main) {
         LetterRows.requireOurs(draft.table().name(), draft.base().schema());
-        String deliveredKey = DELIVERED + idOf(metadata);
-        long through = State.number(draft.base(), deliveredKey);
+        // Read after the draft's base, which keeps a name for as long as the main table lists it. So a listed file that
+        // the base does not name is undelivered, or was delivered by a commit that makes this draft lose.
+        TableMetadata metadata = main.refresh();
+        List<Pending> listed = State.list(metadata, PENDING, Pending.class);
+        List<String> had = State.list(draft.base(), DELIVERED, String.class);
         Chunks chunks = new Chunks(draft.table(), State.number(draft.base(), LAST_ID));
-        for (Pending file : undelivered(metadata)) {
-            if (file.commit() > through) {
-                PendingFile.read(io.newInputFile(file.path()), file.count(), chunks);
-                through = file.commit();
+        for (Pending file : listed) {
+            if (!had.contains(file.name())) {
+                read(main.view(metadata).io(), file, draft, chunks);
             }
         }
         List<DataFile> files = chunks.finish();
+        List<String> names = listed.stream().map(Pending::name).toList();
         if (!files.isEmpty()) {
             draft.append(files);
-            draft.setState(deliveredKey, through);
+            draft.setState(DELIVERED, names);
             draft.setState(LAST_ID, chunks.lastId);
         }
-        return through;
+        return names;
+    }
+
+    private static void read(FileIO io, Pending file, Draft draft, Chunks chunks) {
+        try {
+            PendingFile.read(io.newInputFile(file.path()), file.count(), chunks);
+        } catch (NotFoundException e) {
+            if (!draft.isCurrent()) {
+                throw e;
+            }
+            LOG.warn(
+                    "Cannot find {}. Firn deletes such a file only once its dead letters are delivered, so the table was probably set back to earlier metadata",
+                    file.path());
+        }
     }
 
     private List<Pending> undelivered(TableMetadata metadata) {
@@ -122,12 +146,7 @@ public final class DeadLetterPost {
     }
 
     private boolean isKnownDelivered(TableMetadata metadata, Pending file) {
-        return file.commit() <= deliveredThrough.getOrDefault(idOf(metadata), 0L);
-    }
-
-    // Iceberg gives a v1 table its UUID with the first append, so a table with pending files has one.
-    private static String idOf(TableMetadata metadata) {
-        return String.valueOf(metadata.uuid());
+        return delivered.getOrDefault(metadata.location(), List.of()).contains(file.name());
     }
 
     /** Numbers letters and writes them a few megabytes at a time, as this work is outside the memory budget. */

@@ -26,8 +26,6 @@ import org.springframework.web.server.ResponseStatusException;
 /** Lists and replays dead letters. */
 @RestController
 final class DeadLetterController {
-    private static final int MOST_LISTED = 1000;
-
     /**
      * A page of the letters that wait for a replay, oldest first.
      *
@@ -68,10 +66,7 @@ final class DeadLetterController {
             @PathVariable String table,
             @RequestParam(defaultValue = "100") int limit,
             @RequestParam(defaultValue = "0") long after) {
-        if (limit < 1 || limit > MOST_LISTED) {
-            throw new ResponseStatusException(
-                    HttpStatus.BAD_REQUEST, "Invalid limit %d: use 1 to %d".formatted(limit, MOST_LISTED));
-        }
+        Bounds.limit(limit);
         return DeadLetterLog.open(tables, post, TableName.parse(table))
                 .map(log -> page(log, Math.min(Math.max(after, log.replayedThrough()), log.lastId()), limit))
                 .orElseGet(() -> new DeadLetters(0, List.of(), null));

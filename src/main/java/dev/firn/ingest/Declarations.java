@@ -1,5 +1,6 @@
 package dev.firn.ingest;
 
+import org.apache.iceberg.exceptions.AlreadyExistsException;
 import dev.firn.batch.Limits;
 import dev.firn.catalog.TableName;
 import dev.firn.commit.Tables;
@@ -70,6 +71,8 @@ public final class Declarations {
         }
         if (tables.create(name, schema, PartitionSpec.unpartitioned(), Map.of(AUTO_CREATED, "true"))) {
             autoCreated.put(name, true);
+        } else if (tables.refresh(name).isEmpty()) {
+            throw new AlreadyExistsException("Cannot create table %s, as a view or the like has its name: use another", name);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.firn.ingest;
 
+import org.apache.iceberg.PartitionSpec;
 import dev.firn.batch.Reservation;
 import dev.firn.catalog.TableName;
 import dev.firn.commit.Basis;
@@ -87,7 +88,7 @@ final class Passage implements Runnable {
         if (seen.isPresent() && !mustQueue) {
             Reading read = read(Target.of(name.toString(), seen.get()));
             if (!read.addsColumns() && !read.isRefused()) {
-                submit(read, Basis.of(seen.get(), false));
+                submit(read, Basis.of(seen.get(), false), seen.get().spec());
                 return;
             }
         }
@@ -126,7 +127,7 @@ final class Passage implements Runnable {
         boolean fits = read.rows().schema().sameSchema(metadata.schema());
         // A repeat gets its first answer, whatever would become of its records now. The writer gives that answer.
         if ((fits && !read.isRefused()) || hasReceipt()) {
-            submit(read, fits && !read.isRefused() ? basis : basis.neverHolding());
+            submit(read, fits && !read.isRefused() ? basis : basis.neverHolding(), metadata.spec());
             return true;
         }
         if (read.isRefused()) {
@@ -167,12 +168,12 @@ final class Passage implements Runnable {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the result.
-    private void submit(Reading read, Basis basis) {
+    private void submit(Reading read, Basis basis, PartitionSpec spec) {
         if (read.hasNoRecords() && delivery.advances().isEmpty() && copies.isEmpty()) {
             succeed(read.storedIn(0));
             return;
         }
-        Ticket queued = shared.writer().submit(shared.tables().get(name), read.submission(basis, memory.bytes()));
+        Ticket queued = shared.writer().submit(shared.tables().get(name), read.submission(basis, spec, memory));
         ticket = queued;
         queued.verdict()
                 .whenComplete((verdict, failure) -> guarded(() -> {

@@ -1,5 +1,7 @@
 package dev.firn.ingest;
 
+import dev.firn.parquet.DataFileWriter;
+import org.apache.iceberg.PartitionSpec;
 import dev.firn.batch.BadRecord;
 import dev.firn.batch.ColumnBatch;
 import dev.firn.batch.Message;
@@ -21,12 +23,15 @@ import java.util.stream.IntStream;
 /** A delivery, less its duplicates, as decoded for one state of its table. */
 final class Reading {
     private static final int DEAD_LETTER_BYTES = 200;
+    // On its way to the dead-letter table, one payload at a time passes through Avro's and Parquet's buffers.
+    private static final int COPIES_IN_DELIVERY = 4;
 
     private final Delivery delivery;
     private final BitSet included;
     private final Target target;
     private final ColumnBatch rows;
     private final int[] accepted;
+    private final long bytes;
     private final List<BadRecord> badRecords = new ArrayList<>();
 
     /** Decodes the messages whose indexes are set. */
@@ -59,6 +64,8 @@ final class Reading {
             }
             rejectWhole(indexes[malformed.message()], malformed.reason());
         }
+        memory.grow(COPIES_IN_DELIVERY * badRecords.stream().mapToLong(bad -> bad.raw().bytes().length).max().orElse(0));
+        this.bytes = memory.bytes();
         delivery.refusals().forEach(this::rejectWhole);
         badRecords.sort(Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record));
     }
@@ -98,7 +105,9 @@ final class Reading {
                 Result.firstFaults(badRecords));
     }
 
-    Submission submission(Basis basis, long bytes) {
+    Submission submission(Basis basis, PartitionSpec spec, Reservation memory) {
+        memory.shrinkTo(bytes);
+        DataFileWriter.reserveEntries(spec, rows, memory);
         int[] rejected = new int[accepted.length];
         List<DeadLetter> letters = new ArrayList<>();
         Origin origin = delivery.origin();
@@ -116,7 +125,7 @@ final class Reading {
                 .map(key -> new Claim.Keyed(key.getValue(), accepted[key.getKey()], rejected[key.getKey()]))
                 .toList();
         Claim claim = new Claim(basis, keys, delivery.advances());
-        return new Submission(rows, letters, claim, bytes, delivery.mode() == Delivery.Mode.QUEUE);
+        return new Submission(rows, letters, claim, memory.bytes(), delivery.mode() == Delivery.Mode.QUEUE);
     }
 
     Result storedIn(long snapshotId) {

@@ -1,5 +1,7 @@
 package dev.firn.parquet;
 
+import dev.firn.batch.Reservation;
+import org.apache.iceberg.TableProperties;
 import dev.firn.batch.ColumnBatch;
 import dev.firn.batch.StructColumn;
 import java.io.IOException;
@@ -31,6 +33,9 @@ import org.apache.iceberg.types.Types;
  * a path, and a commit syncs one data directory instead of one for each partition.
  */
 public final class DataFileWriter {
+    private static final int ENTRY_BYTES = 1200;
+    private static final int ENTRY_BYTES_A_COLUMN = 150;
+
     private final PartitionSpec spec;
     private final WriteSettings settings;
     private final LocationProvider locations;
@@ -74,6 +79,19 @@ public final class DataFileWriter {
             });
         }
         return files;
+    }
+
+    /**
+     * Charges for the manifest entries of a batch's partitions, which stay in memory until their commit. A small batch
+     * may touch a million partitions.
+     */
+    public static void reserveEntries(PartitionSpec spec, ColumnBatch batch, Reservation memory) {
+        if (spec.isPartitioned()) {
+            int columns = Math.min(
+                    batch.schema().idToName().size(), TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS_DEFAULT);
+            new Partitioner(spec, batch.schema())
+                    .forEachPartition(batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
+        }
     }
 
     /** Takes row groups until another like the last would carry the file past its target size. */

@@ -1,5 +1,7 @@
 package dev.firn.parquet;
 
+import java.util.HashSet;
+import java.util.Set;
 import dev.firn.batch.StructColumn;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -58,6 +60,17 @@ final class Partitioner {
             }
         }
         return partitions;
+    }
+
+    /** Calls back once for each partition that a batch touches, as it is found. */
+    void forEachPartition(StructColumn root, Runnable action) {
+        Set<List<@Nullable Object>> seen = new HashSet<>();
+        @Nullable Object[] values = new Object[sources.size()];
+        for (int row = 0; row < root.size(); row++) {
+            if ((update(values, root, row) || row == 0) && seen.add(Arrays.asList(values.clone()))) {
+                action.run();
+            }
+        }
     }
 
     /** Replaces the last row's partition values with this row's, and tells whether any differs. */

@@ -1,5 +1,6 @@
 package dev.firn.writer;
 
+import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import dev.firn.catalog.TableName;
 import dev.firn.deadletter.DeadLetterPost;
 import java.util.concurrent.CompletableFuture;
@@ -41,11 +42,10 @@ final class Courier {
             post.deliver(table);
             return true;
         } catch (RuntimeException e) {
-            LOG.warn(
-                    "Cannot deliver dead letters to {} yet, so they stay pending: {}",
-                    table.deadLetters(),
-                    e.toString());
-            throw e;
+            LOG.warn("Cannot deliver dead letters to {} yet, so they stay pending: {}", table.deadLetters(), e.toString());
+            // Whatever the cause is, it must not read as a refusal: the batch is stored.
+            throw new ServiceUnavailableException(
+                    e, "Cannot move the stored batch's dead letters to %s yet", table.deadLetters());
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.firn.writer;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import dev.firn.commit.Basis;
 import dev.firn.commit.Draft;
 import dev.firn.commit.Fence;
@@ -17,6 +19,8 @@ import org.apache.iceberg.exceptions.CommitStateUnknownException;
 
 /** Batches that share data files and one commit. */
 final class Group {
+    private static final Logger LOG = LoggerFactory.getLogger(Group.class);
+
     /**
      * What the commit decided.
      *
@@ -42,7 +46,11 @@ final class Group {
 
     /** Writes the files that the commit will most likely want, while the commit before it still runs. */
     void encodeAhead() {
-        table.lastSeen().ifPresent(metadata -> files.of(fitting(metadata), metadata));
+        try {
+            table.lastSeen().ifPresent(metadata -> files.of(fitting(metadata), metadata));
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot encode for {} as last seen, so the commit does it afresh", table.name(), e);
+        }
     }
 
     Outcome commit() {

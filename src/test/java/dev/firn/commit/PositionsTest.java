@@ -3,6 +3,8 @@ package dev.firn.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
 import dev.firn.commit.Positions.Position;
 import dev.firn.ingest.Delivery;
 import dev.firn.ingest.RefusedException;
@@ -80,6 +82,32 @@ class PositionsTest extends TwoReplicas {
         });
         consume(one, 0, 1, 3, id(1), id(2));
         assertThat(ids()).containsExactly(0L, 1L, 2L, 8L, 100L);
+    }
+
+    @Test
+    void expiryThatClearsTheParentsIdAsPyIcebergDoesIsNoRollback() {
+        consume(one, 0, Advance.START, 1, id(0));
+        store.table(TABLE).newAppend().commit();
+        store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+        String json = TableMetadataParser.toJson(two.tables.get(NAME).refresh());
+
+        TableMetadata parentless = TableMetadataParser.fromJson(json.replace("parent-snapshot-id", "forgotten"));
+
+        assertThat(parentless.currentSnapshot().parentId()).isNull();
+        assertThat(Positions.all(parentless)).containsExactly(new Position(TOPIC, 0, 1, false));
+    }
+
+    @Test
+    void rollbackToAnotherEnginesSnapshotShowsAfterOlderHistoryHasExpired() {
+        consume(one, 1, Advance.START, 9, id(8));
+        store.table(TABLE).newAppend().commit();
+        store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
+        long theirs = store.table(TABLE).currentSnapshot().snapshotId();
+        consume(one, 0, Advance.START, 1, id(0));
+
+        store.table(TABLE).manageSnapshots().rollbackTo(theirs).commit();
+
+        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 1, true), new Position(TOPIC, 1, 9, false));
     }
 
     private List<Position> positions() {

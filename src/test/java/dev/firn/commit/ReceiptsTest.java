@@ -3,6 +3,7 @@ package dev.firn.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import org.apache.iceberg.Table;
 import dev.firn.batch.Format;
 import dev.firn.batch.Message;
 import dev.firn.ingest.Delivery;
@@ -161,6 +162,17 @@ class ReceiptsTest extends TwoReplicas {
 
         Files.delete(file);
         assertThat(two.appendKeyed(TABLE, "other", id(2)).accepted()).isOne();
+    }
+
+    @Test
+    void tableWithCopiedPropertiesLeavesTheOriginalsFilesAlone() {
+        one.appendKeyed(TABLE, "k", id(1));
+        Table original = store.table(TABLE);
+        store.create("shop.copy", original.schema(), original.spec(), original.properties());
+
+        assertThat(one.appendKeyed("shop.copy", "k", id(1)).duplicate()).isFalse();
+
+        assertThat(two.appendKeyed(TABLE, "k", id(1)).duplicate()).isTrue();
     }
 
     @Test

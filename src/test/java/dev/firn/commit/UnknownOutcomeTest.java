@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.testing.HeadOnlyStore;
 import dev.firn.catalog.Swap;
 import dev.firn.catalog.TableName;
 import dev.firn.ingest.Delivery;
@@ -137,6 +138,34 @@ class UnknownOutcomeTest extends TwoReplicas {
         assertThat(store.table(TABLE).properties().keySet())
                 .filteredOn(key -> key.startsWith("firn.state.writer."))
                 .hasSize(1);
+    }
+
+    @Test
+    void swapThatARestCatalogAppliesTwiceCannotHideALaterOne() {
+        FaultyStore rest = new FaultyStore(new HeadOnlyStore(store.store()));
+        List<Swap> sent = new ArrayList<>();
+        rest.inject(new FaultyStore.Faults() {
+            @Override
+            public void swap(TableName table, Swap swap) {
+                sent.add(swap);
+                if (sent.size() == 1) {
+                    throw unknown();
+                }
+                swap.apply();
+                if (sent.size() == 3) {
+                    sent.get(0).apply();
+                    throw unknown();
+                }
+            }
+        });
+        try (Replica replica = new Replica(rest, clock)) {
+            replica.declare(TABLE, "{\"properties\": {\"owner\": \"shop\"}}");
+
+            replica.append(TABLE, id(1));
+        }
+
+        assertThat(sent).hasSize(3);
+        assertThat(ids()).containsExactly(0L, 1L);
     }
 
     @Test

@@ -11,6 +11,7 @@ import dev.firn.commit.Positions;
 import dev.firn.commit.Source;
 import dev.firn.ingest.Delivery;
 import dev.firn.ingest.Result;
+import dev.firn.testing.HeadOnlyStore;
 import dev.firn.testing.MovingClock;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestStore;

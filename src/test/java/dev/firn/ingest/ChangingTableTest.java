@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.batch.TooLargeException;
+import java.io.IOException;
 import dev.firn.batch.Limits;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
@@ -187,6 +189,41 @@ class ChangingTableTest extends TwoReplicas {
             replica.declare("shop.third", "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
             assertThat(replica.append("shop.third", id(1)).accepted()).isOne();
         }
+    }
+
+    @Test
+    void schemaIdThatATableGivesOutTwiceMisleadsNoReplica() {
+        one.append(TABLE, id(0));
+        String earlier = one.tables.get(NAME).refresh().metadataFileLocation();
+        one.append(TABLE, "{\"x\":1}");
+        store.catalog().dropTable(NAME.identifier(), false);
+        store.catalog().registerTable(NAME.identifier(), earlier);
+        two.append(TABLE, "{\"y\":2}");
+
+        one.append(TABLE, "{\"x\":3}");
+
+        assertThat(rows("x", "y")).containsExactlyInAnyOrder(tuple(null, null), tuple(null, 2L), tuple(3L, null));
+    }
+
+    @Test
+    void propertyThatAnotherEngineMendsTakesEffect() {
+        one.append(TABLE, id(0));
+        store.table(TABLE).updateProperties().set("write.target-file-size-bytes", "large").commit();
+        assertThatThrownBy(() -> one.append(TABLE, id(1))).hasMessageContaining("write.target-file-size-bytes");
+
+        store.table(TABLE).updateProperties().remove("write.target-file-size-bytes").commit();
+
+        assertThat(one.append(TABLE, id(2)).accepted()).isOne();
+    }
+
+    @Test
+    void batchWithMorePartitionsThanMemoryHoldsIsRefusedBeforeAnyFile() throws IOException {
+        one.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}], \"partitionBy\": [\"id\"]}");
+        String[] records = IntStream.range(0, 300_000).mapToObj(n -> id(n)).toArray(String[]::new);
+
+        assertThatThrownBy(() -> one.append(TABLE, records)).isInstanceOf(TooLargeException.class);
+
+        assertThat(files(".parquet")).isEmpty();
     }
 
     private void strict(String... lines) {

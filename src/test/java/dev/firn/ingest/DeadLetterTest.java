@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.batch.TooLargeException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import dev.firn.batch.Format;
 import dev.firn.batch.Message;
 import dev.firn.deadletter.DeadLetter;
@@ -149,6 +152,38 @@ class DeadLetterTest extends TwoReplicas {
         assertThat(ids()).containsExactly(2);
         assertThat(two.deadLetters(TABLE)).extracting(DeadLetter::origin).containsExactly("offset 0", "offset 2");
         assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(1, 1));
+    }
+
+    @Test
+    void tableThatIsSetBackToEarlierMetadataStillDeliversItsNewLetters() {
+        one.append(TABLE, "first");
+        String earlier = one.tables.get(NAME).refresh().metadataFileLocation();
+        one.append(TABLE, "second");
+        one.append(TABLE, "third");
+        store.catalog().dropTable(NAME.identifier(), false);
+        store.catalog().registerTable(NAME.identifier(), earlier);
+
+        one.append(TABLE, "fourth");
+
+        assertThat(two.deadLetters(TABLE))
+                .extracting(letter -> new String(letter.raw().bytes(), UTF_8))
+                .containsExactly("first", "second", "third", "fourth");
+    }
+
+    @Test
+    void storedBatchIsNotAnsweredAsRefusedWhenItsLettersCannotBeDelivered() {
+        onNextSwap(NAME.deadLetters(), swap -> {
+            throw new NoSuchTableException("Dropped");
+        });
+
+        assertThatThrownBy(() -> one.append(TABLE, id(1), "broken")).isInstanceOf(ServiceUnavailableException.class);
+
+        assertThat(ids()).containsExactly(1);
+    }
+
+    @Test
+    void badRecordThatIsTooLargeToDeliverIsRefused() {
+        assertThatThrownBy(() -> one.append(TABLE, "x".repeat(50 << 20))).isInstanceOf(TooLargeException.class);
     }
 
     private void widen() {

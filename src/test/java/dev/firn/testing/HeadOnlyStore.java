@@ -1,4 +1,4 @@
-package dev.firn.faults;
+package dev.firn.testing;
 
 import dev.firn.catalog.NewFiles;
 import dev.firn.catalog.Swap;
@@ -19,7 +19,7 @@ import org.apache.iceberg.exceptions.CommitFailedException;
  * Commits as a REST catalog does: it checks Iceberg's requirements, which name the branch head and never a property, and
  * then applies the changes to whatever the table has become.
  */
-record HeadOnlyStore(TableStore store) implements TableStore {
+public record HeadOnlyStore(TableStore store) implements TableStore {
     @Override
     public Optional<TableHandle> open(TableName name) {
         return store.open(name)
