@@ -6,7 +6,8 @@ import org.apache.iceberg.io.FileIO;
 public interface NewFiles {
     /**
      * Reads and deletes any of the table's files, and adds those that it creates to this set. Manifests and manifest
-     * lists get size-bounded blocks. Closing a file only starts its sync.
+     * lists get size-bounded blocks. Closing a file only starts its sync. Give each new file a unique name: an object
+     * store is not asked whether it is taken.
      */
     FileIO io();
 

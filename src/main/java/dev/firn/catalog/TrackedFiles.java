@@ -1,5 +1,6 @@
 package dev.firn.catalog;
 
+import dev.firn.durability.LocalFileIO;
 import dev.firn.durability.SyncGroup;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -58,11 +59,12 @@ final class TrackedFiles implements NewFiles {
         }
     }
 
-    /** Joins the set only when created, so that a file that was there before is never discarded. */
+    /** Joins the set only when created, so that a file that could not be created is never discarded. */
     private record Tracked(OutputFile file, Set<String> created) implements OutputFile {
         @Override
         public PositionOutputStream create() {
-            return track(file.create());
+            // An object store would spend a request on asking whether a name with a UUID in it is taken.
+            return LocalFileIO.isLocal(location()) ? track(file.create()) : createOrOverwrite();
         }
 
         @Override

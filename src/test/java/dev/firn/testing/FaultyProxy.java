@@ -61,6 +61,8 @@ public final class FaultyProxy implements AutoCloseable {
         while (true) {
             Socket client = listener.accept();
             Socket server = new Socket(InetAddress.getLoopbackAddress(), target);
+            client.setTcpNoDelay(true);
+            server.setTcpNoDelay(true);
             sockets.addAll(List.of(client, server));
             AtomicReference<Fault> struck = new AtomicReference<>();
             threads.submit(() -> relayRequests(client, server, struck));
