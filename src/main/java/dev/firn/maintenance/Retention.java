@@ -78,7 +78,7 @@ final class Retention {
         } else {
             // The expiry's own snapshot completes the tail.
             int kept = Math.max(Math.max(1, tail - 1), table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
-            expire.retainLast(kept).expireOlderThan(startOfTail(kept));
+            expire.retainLast(kept).expireOlderThan(startOfTail(kept) + 1);
         }
         expire.commit();
 

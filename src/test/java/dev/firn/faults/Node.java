@@ -1,5 +1,8 @@
 package dev.firn.faults;
 
+import java.time.Duration;
+import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.maintenance.Upkeep;
 import dev.firn.catalog.TableStore;
 import dev.firn.testing.FaultyStore;
 import dev.firn.testing.Replica;
@@ -22,8 +25,13 @@ final class Node implements AutoCloseable {
         }
     }
 
+    // Files go as soon as they are freed, even under a commit that has stalled.
+    private static final MaintenanceSettings NO_GRACE =
+            new MaintenanceSettings(Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1);
+
     final FaultyStore store;
     final Replica replica;
+    final Upkeep upkeep;
     /** Where this process believes that the table stands in each partition. */
     final Map<Integer, Long> offsets = new HashMap<>();
 
@@ -34,6 +42,7 @@ final class Node implements AutoCloseable {
     Node(TableStore shared, Clock clock) {
         this.store = new FaultyStore(shared);
         this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new Workers(tasks::add));
+        this.upkeep = replica.upkeep(NO_GRACE);
     }
 
     /** Runs tasks until all results are in and nothing is left to do. */

@@ -26,7 +26,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.CommitFailedException;
 
-/** One seeded run: three processes take requests, drain a log and replay dead letters, while faults strike. */
+/** One seeded run: three processes take requests, drain a log, replay dead letters and run upkeep, while faults strike. */
 final class Schedule implements AutoCloseable {
     static final TableName TABLE = TableName.parse("faults.rows");
 
@@ -71,7 +71,7 @@ final class Schedule implements AutoCloseable {
     void run() throws IOException {
         outsider.declare(TABLE.toString(), """
                 {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}],
-                 "properties": {"commit.manifest.min-count-to-merge": "4"}}""");
+                 "properties": {"commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2"}}""");
         Stream.generate(this::start).limit(NODES).forEach(nodes::add);
         Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
         for (int i = 0; i < ACTS; i++) {
@@ -84,6 +84,11 @@ final class Schedule implements AutoCloseable {
         lateSwaps.clear();
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
         boolean replayed = random.nextBoolean() && replay(last);
+        if (random.nextInt(4) == 0) {
+            // Nothing is in flight now, and all that the crashes have left is old enough to be swept.
+            clock.advance(Duration.ofDays(4));
+            trace.add("last upkeep -> " + last.upkeep.runAll(TABLE));
+        }
         ledger.check(outsider, replayed);
     }
 
@@ -97,7 +102,7 @@ final class Schedule implements AutoCloseable {
         // Far enough apart that no process pauses to leave room for another.
         clock.advance(Duration.ofSeconds(11));
         node.busy = true;
-        int act = random.nextInt(10);
+        int act = random.nextInt(12);
         trace.add("node " + nodes.indexOf(node) + " begins act " + act);
         if (act < 4) {
             send(
@@ -107,8 +112,10 @@ final class Schedule implements AutoCloseable {
                             .toList());
         } else if (act < 9) {
             consume(node);
-        } else {
+        } else if (act < 10) {
             replay(node);
+        } else {
+            maintain(node);
         }
         node.busy = false;
         if (node.dead) {
@@ -161,6 +168,18 @@ final class Schedule implements AutoCloseable {
             node.offsets.remove(partition);
         }
         ledger.acknowledge(records.subList(0, (int) Math.max(0, positionOf(partition))));
+    }
+
+    private void maintain(Node node) {
+        int faultsBefore = faults;
+        try {
+            trace.add("upkeep -> " + node.upkeep.runAll(TABLE));
+        } catch (RuntimeException | Node.Crash e) {
+            trace.add("upkeep -> " + e);
+            if (faults == faultsBefore) {
+                throw e;
+            }
+        }
     }
 
     private boolean replay(Node node) {

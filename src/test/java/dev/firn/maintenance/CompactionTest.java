@@ -252,7 +252,7 @@ class CompactionTest extends UpkeepFixture {
     void givesWayToAnotherReplicaThatMergedTheSameFiles() {
         settled();
         try (Replica other = new Replica(store.store(), clock)) {
-            beforeNextCommit(() -> upkeepOf(other, store.store(), SETTINGS).runAll(NAME));
+            beforeNextCommit(() -> other.upkeep(SETTINGS).runAll(NAME));
             upkeep.runIfDue(NAME, Task.COMPACTION);
         }
 

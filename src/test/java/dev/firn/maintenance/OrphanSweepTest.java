@@ -138,8 +138,9 @@ class OrphanSweepTest extends UpkeepFixture {
         plant("data/lost.parquet");
         clock.advance(PAST_ORPHAN_AGE);
 
-        assertThat(upkeepOf(replica, store.store(), SETTINGS).runAll(NAME).orphansDeleted())
-                .isEqualTo(1);
+        try (Replica direct = new Replica(store.store(), clock)) {
+assertThat(direct.upkeep(SETTINGS).runAll(NAME).orphansDeleted()).isEqualTo(1);
+}
     }
 
     @Test

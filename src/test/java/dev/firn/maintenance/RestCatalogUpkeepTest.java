@@ -17,7 +17,7 @@ class RestCatalogUpkeepTest extends UpkeepFixture {
                 TestStore client =
                         new TestStore(directory.resolve("client"), RestCatalogServer.clientProperties(server.port()));
                 Replica remote = new Replica(client.store(), clock)) {
-            Upkeep overRest = upkeepOf(remote, client.store(), SETTINGS);
+            Upkeep overRest = remote.upkeep(SETTINGS);
             overRest.runAll(NAME);
             clock.advance(Duration.ofDays(4));
             overRest.runAll(NAME);

@@ -72,25 +72,13 @@ abstract class UpkeepFixture {
         store = new TestStore(directory);
         faulty = new FaultyStore(store.store());
         replica = new Replica(faulty, clock);
-        upkeep = upkeepOf(replica, faulty, SETTINGS);
+        upkeep = replica.upkeep(SETTINGS);
     }
 
     @AfterEach
     void close() {
         replica.close();
         store.close();
-    }
-
-    Upkeep upkeepOf(Replica owner, TableStore through, MaintenanceSettings settings) {
-        return new Upkeep(
-                owner.tables,
-                through,
-                owner.receipts,
-                owner.post,
-                new ManifestSettings(DataSize.ofBytes(64_000)),
-                settings,
-                owner.registry,
-                clock);
     }
 
     /** Replaces the replica by one that remembers nothing. */

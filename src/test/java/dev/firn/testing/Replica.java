@@ -1,5 +1,9 @@
 package dev.firn.testing;
 
+import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.manifest.ManifestSettings;
+import dev.firn.maintenance.Upkeep;
+import static org.awaitility.Awaitility.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.batch.Format;
@@ -66,6 +70,7 @@ public final class Replica implements AutoCloseable {
     public final WriterService writer;
     public final Ingest ingest;
     public final Replay replay;
+    private final TableStore store;
     private final Workers workers;
     private final Clock clock;
 
@@ -78,6 +83,7 @@ public final class Replica implements AutoCloseable {
     }
 
     public Replica(TableStore store, Clock clock, CommitSettings settings, Limits limits, Workers workers) {
+        this.store = store;
         this.clock = clock;
         this.workers = workers;
         this.budget = new MemoryBudget(limits.bufferBytes());
@@ -120,6 +126,12 @@ public final class Replica implements AutoCloseable {
     /** Declares a table from the JSON of a PUT. */
     public void declare(String table, String json) {
         declarations.declare(TableName.parse(table), JsonMapper.shared().readValue(json, Declaration.class));
+    }
+
+    /** Upkeep for this process, which runs only when it is called. */
+    public Upkeep upkeep(MaintenanceSettings settings) {
+        ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
+        return new Upkeep(tables, store, receipts, post, manifests, settings, registry, clock);
     }
 
     /** The table as it is now. */
