@@ -1,0 +1,87 @@
+package dev.firn.queue;
+
+import dev.firn.batch.Limits;
+import dev.firn.batch.MemoryBudget;
+import dev.firn.catalog.TableStore;
+import dev.firn.commit.CommitSettings;
+import dev.firn.commit.Tables;
+import dev.firn.decode.BodyReader;
+import dev.firn.ingest.Declarations;
+import dev.firn.ingest.Ingest;
+import dev.firn.testing.Replica;
+import dev.firn.writer.Workers;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Clock;
+import java.util.List;
+import java.util.stream.StreamSupport;
+import org.springframework.boot.context.properties.ConfigurationPropertiesScan;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.kafka.autoconfigure.KafkaAutoConfiguration;
+import org.springframework.boot.rabbitmq.autoconfigure.RabbitAutoConfiguration;
+import org.springframework.boot.test.util.TestPropertyValues;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+
+/** A replica's write path with its listeners, wired from settings as the service does, but with no web server. */
+public final class RoutedReplica implements AutoCloseable {
+    private final AnnotationConfigApplicationContext context = new AnnotationConfigApplicationContext();
+    private final Replica replica;
+
+    @ConfigurationPropertiesScan("dev.firn.queue")
+    static final class Settings {}
+
+    /** Settings are written as {@code name=value}; of two with one name, the later counts. */
+    public RoutedReplica(TableStore store, List<String> settings) {
+        TestPropertyValues.of("firn.commit.min-interval=0", "firn.commit.queue-delay=20ms", "firn.limits.buffer=64MB")
+                .and(settings)
+                .applyTo(context);
+        Binder binder = Binder.get(context.getEnvironment());
+        CommitSettings commits = binder.bindOrCreate("firn.commit", CommitSettings.class);
+        Limits limits = binder.bindOrCreate("firn.limits", Limits.class);
+        replica = new Replica(store, Clock.systemUTC(), commits, limits, new Workers());
+        context.registerBean(Ingest.class, () -> replica.ingest);
+        context.registerBean(Tables.class, () -> replica.tables);
+        context.registerBean(Declarations.class, () -> replica.declarations);
+        context.registerBean(MemoryBudget.class, () -> replica.budget);
+        context.registerBean(MeterRegistry.class, () -> replica.registry);
+        context.registerBean(CommitSettings.class, () -> commits);
+        context.registerBean(BodyReader.class, () -> new BodyReader(limits));
+        context.registerBean(Clock.class, Clock::systemUTC);
+        context.register(Settings.class, KafkaAutoConfiguration.class, RabbitAutoConfiguration.class);
+        context.scan("dev.firn.queue");
+        try {
+            context.refresh();
+        } catch (RuntimeException e) {
+            replica.close();
+            throw e;
+        }
+    }
+
+    public MemoryBudget budget() {
+        return replica.budget;
+    }
+
+    public Health health() {
+        return context.getBean(RouteBoard.class).health();
+    }
+
+    /** What health says of routes that are paused or stopped. */
+    public String problems() {
+        return health().getDetails().get("problems").toString();
+    }
+
+    /** The sum of the gauges or counters with this name and these tags, which are names and values in turn. */
+    public double meter(String name, String... tags) {
+        return replica.registry.get(name).tags(tags).meters().stream()
+                .flatMap(meter -> StreamSupport.stream(meter.measure().spliterator(), false))
+                .mapToDouble(measurement -> measurement.getValue())
+                .sum();
+    }
+
+    /** Stops as on SIGTERM. */
+    @Override
+    public void close() {
+        context.close();
+        replica.close();
+    }
+}

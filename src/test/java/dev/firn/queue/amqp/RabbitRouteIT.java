@@ -1,0 +1,189 @@
+package dev.firn.queue.amqp;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.github.luben.zstd.Zstd;
+import com.rabbitmq.client.AMQP;
+import dev.firn.queue.RouteFixture;
+import dev.firn.queue.RoutedReplica;
+import dev.firn.testing.FaultyStore;
+import dev.firn.testing.RabbitServer;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.springframework.boot.health.contributor.Status;
+
+class RabbitRouteIT extends RouteFixture {
+    private static final String ROUTE = "firn.amqp.routes[0].";
+    private static final String DEDUPLICATE = ROUTE + "deduplicate=true";
+    private static final String NEVER_DUE = "firn.commit.queue-delay=1h";
+
+    private static RabbitServer rabbit;
+
+    @BeforeAll
+    static void startBroker() throws IOException {
+        rabbit = new RabbitServer();
+    }
+
+    @AfterAll
+    static void stopBroker() {
+        rabbit.close();
+    }
+
+    @Override
+    protected List<String> commonSettings() {
+        return Stream.concat(rabbit.settings().stream(), Stream.of(ROUTE + "queue=" + name, ROUTE + "table=" + TABLE))
+                .toList();
+    }
+
+    @Test
+    void goodRecordsAndDeadLettersAreAcknowledged() throws Exception {
+        rabbit.declare(name, "classic");
+        rabbit.publish(name, "same", "[{\"id\":0},{\"id\":1}]");
+        rabbit.publish(name, "broken", "{\"id\":");
+        rabbit.publish(name, "same", "[{\"id\":0},{\"id\":1}]");
+
+        RoutedReplica firn = start();
+
+        awaitIds(TABLE, 0, 0, 1, 1);
+        firn.close();
+        assertThat(observer.deadLetters(TABLE))
+                .extracting(letter -> letter.origin())
+                .containsExactly("amqp queue " + name + ", message-id broken, record 1");
+        assertThat(rabbit.ready(name)).isZero();
+    }
+
+    @Test
+    void onlyTheSameIdWithTheSameBodyIsADuplicate() throws Exception {
+        rabbit.declare(name, "classic");
+        rabbit.publishIds(name, 0, 2);
+        rabbit.publishIds(name, 0, 2);
+        RoutedReplica first = start(DEDUPLICATE);
+        awaitIds(2);
+        first.close();
+        rabbit.publishIds(name, 0, 2);
+        rabbit.publish(name, "0", "{\"id\":7}");
+        rabbit.publish(name, "other", "{\"id\":1}");
+        rabbit.publish(name, null, "{\"id\":9}");
+        rabbit.publish(name, null, "{\"id\":9}");
+
+        start(DEDUPLICATE);
+
+        awaitIds(TABLE, 0, 1, 1, 7, 9, 9);
+    }
+
+    @Test
+    void nothingIsAcknowledgedWhileTheCatalogIsDown() throws Exception {
+        rabbit.declare(name, "quorum");
+        rabbit.publishIds(name, 0, 100);
+        takeCatalogDown();
+        RoutedReplica first = start("firn.commit.timeout=300ms");
+        eventually(() -> assertThat(first.problems()).contains("PAUSED", "The catalog is down"));
+        assertThat(first.meter("firn.source.lag.records", "source", "amqp", "topic", name))
+                .isPositive();
+
+        first.close();
+
+        eventually(() -> assertThat(rabbit.ready(name)).isEqualTo(100));
+        RoutedReplica second = start();
+        eventually(() -> assertThat(second.problems()).contains("PAUSED"));
+        faulty.inject(FaultyStore.NONE);
+        awaitIds(100);
+        eventually(() -> assertThat(second.problems()).isEqualTo("[]"));
+    }
+
+    @Test
+    void fullPrefetchCommitsEarlyAndStoppingCommitsTheRest() throws Exception {
+        rabbit.declare(name, "classic");
+        rabbit.publishIds(name, 0, 205);
+
+        RoutedReplica firn = start(NEVER_DUE, ROUTE + "prefetch=20");
+
+        eventually(() -> assertThat(ids(TABLE)).hasSizeGreaterThan(185));
+        eventually(() -> assertThat(rabbit.ready(name)).isZero());
+        firn.close();
+        assertThat(ids(TABLE)).hasSize(205);
+        assertThat(rabbit.ready(name)).isZero();
+    }
+
+    @Test
+    void compressionsAndCharsetsAreHonoured() throws Exception {
+        rabbit.declare(name, "classic");
+        publish(null, "UTF-8", "id;city\n0;Köln".getBytes(UTF_8));
+        publish("text/csv; charset=iso-8859-1", null, "id;city\n1;Köln".getBytes(ISO_8859_1));
+        publish("text/plain", "zstd:ISO-8859-1", Zstd.compress("id;city\n2;Köln".getBytes(ISO_8859_1)));
+        publish(null, "br", new byte[] {1, 2});
+
+        start(ROUTE + "format=csv");
+
+        awaitIds(3);
+        assertThat(observer.column(TABLE, "city")).containsOnly("Köln");
+        eventually(() -> assertThat(observer.deadLetters(TABLE)).singleElement().satisfies(letter -> {
+            assertThat(letter.reason()).contains("Content-Encoding br");
+            assertThat(letter.raw().bytes()).containsExactly(1, 2);
+        }));
+    }
+
+    @Test
+    void largeMessagesPassThroughASmallBudgetAndOneThatCannotIsADeadLetter() throws Exception {
+        rabbit.declare(name, "quorum");
+        for (int id = 0; id < 40; id++) {
+            rabbit.publish(name, null, "{\"id\":%d,\"text\":\"%s\"}".formatted(id, "x".repeat(100_000)));
+        }
+        rabbit.publish(name, null, "{\"id\":-1,\"text\":\"%s\"}".formatted("x".repeat(2_200_000)));
+        rabbit.publishIds(name, 40, 2000);
+
+        RoutedReplica firn = start("firn.limits.buffer=2MB");
+
+        awaitIds(2000);
+        firn.close();
+        assertThat(observer.deadLetters(TABLE))
+                .singleElement()
+                .matches(letter -> letter.reason().contains("firn.limits.buffer"));
+        assertThat(rabbit.ready(name)).isZero();
+    }
+
+    @Test
+    void queueThatIsMissingOrDeletedIsWaitedFor() throws Exception {
+        RoutedReplica firn = start();
+        eventually(() -> assertThat(firn.problems()).contains("PAUSED", "no queue '" + name));
+
+        rabbit.declare(name, "classic");
+        rabbit.publishIds(name, 0, 5);
+        awaitIds(5);
+        rabbit.channel().queueDelete(name);
+        rabbit.declare(name, "classic");
+        rabbit.publishIds(name, 5, 10);
+
+        awaitIds(10);
+    }
+
+    @Test
+    void routeGoesOnAfterTheBrokerIsKilled() throws Exception {
+        rabbit.declare(name, "quorum");
+        rabbit.publishIds(name, 0, 3000);
+        RoutedReplica firn = start(DEDUPLICATE, ROUTE + "prefetch=100");
+        eventually(() -> assertThat(ids(TABLE)).isNotEmpty());
+
+        rabbit.crash();
+        try {
+            eventually(() -> assertThat(firn.problems()).contains("PAUSED", "Cannot read from RabbitMQ"));
+            assertThat(firn.health().getStatus()).isEqualTo(Status.UP);
+        } finally {
+            rabbit.start();
+        }
+        rabbit.publishIds(name, 3000, 3100);
+
+        awaitIds(3100);
+    }
+
+    private void publish(String type, String encoding, byte[] body) throws IOException {
+        rabbit.publish(
+                name, new AMQP.BasicProperties.Builder().contentType(type).contentEncoding(encoding), body);
+    }
+}
