@@ -1,0 +1,131 @@
+package dev.firn.deploy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.testing.ServerProcess;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+class ChartIT {
+    private static final String EVERYTHING = "--values=src/test/resources/helm/everything.yaml";
+    private static final String ON_POSTGRESQL = "catalog.properties.uri=jdbc:postgresql://db/iceberg";
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "--values=helm/firn/values.yaml",
+                "--values=helm/firn/examples/postgresql-s3-kafka.yaml",
+                "--values=helm/firn/examples/rest-catalog.yaml",
+                EVERYTHING
+            })
+    void lintsAndKeepsToTheRestrictedProfile(String values) {
+        ServerProcess.run("helm", "lint", "--strict", Release.CHART.toString(), values);
+        JsonNode pod = Release.render(values).pod();
+
+        assertThat(pod.path("securityContext").toString()).contains("\"runAsNonRoot\":true", "RuntimeDefault");
+        assertThat(pod.at("/containers/0/securityContext").toString())
+                .contains("\"allowPrivilegeEscalation\":false", "\"drop\":[\"ALL\"]", "\"readOnlyRootFilesystem\":true");
+    }
+
+    @Test
+    void defaultInstallIsOnePodThatIsNeverDoubledAndKeepsItsVolume() {
+        Release release = Release.render();
+
+        assertThat(release.kinds())
+                .containsOnly(
+                        "Deployment",
+                        "Service",
+                        "ServiceAccount",
+                        "ConfigMap",
+                        "Secret",
+                        "PersistentVolumeClaim",
+                        "PodDisruptionBudget");
+        assertThat(release.at("Deployment", "/spec/replicas").asInt()).isOne();
+        assertThat(release.at("Deployment", "/spec/strategy/type").asString()).isEqualTo("Recreate");
+        assertThat(release.at("PersistentVolumeClaim", "/metadata/annotations/helm.sh~1resource-policy")
+                        .asString())
+                .isEqualTo("keep");
+    }
+
+    @Test
+    void statelessReplicasRollAndClaimNoVolume() {
+        Release release = Release.render(Release.STATELESS, "--set=auth.existingSecret=mine");
+
+        assertThat(release.kinds()).doesNotContain("PersistentVolumeClaim", "Secret");
+        assertThat(release.at("Deployment", "/spec/strategy/type").asString()).isEqualTo("RollingUpdate");
+        assertThat(release.pod().toString()).contains("\"name\":\"mine\"");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "replicaCount=2                                     | 2 replicas on the embedded catalog",
+                "autoscaling.enabled=true                           | 6 replicas on the embedded catalog",
+                "replicaCount=2,catalog.properties.warehouse=s3://a | 2 replicas on the embedded catalog",
+                "replicaCount=2,catalog.properties.uri=jdbc:sqlite:a | 2 replicas on the embedded catalog",
+                "replicaCount=2,catalog.properties.type=rest        | a volume that they do not share",
+                "replicaCount=2,persistence.enabled=false,catalog.properties.warehouse=/data," + ON_POSTGRESQL
+                        + " | a volume that they do not share",
+                "config.firn.catalog.properties.type=rest           | use the chart's value catalog",
+                "config.firn\\.commit.timeout=5m                    | commit.timeoutSeconds",
+                "auth.mode=jwt                                      | set auth.jwt.issuer",
+                "ingress.enabled=true                               | set ingress.host",
+                "replicas=3                                         | properties 'replicas' not allowed",
+                "auth.tokens[0].secret=a                            | missing properties"
+            })
+    void mistakeIsRefusedAtRenderTime(String values, String message) {
+        assertThatThrownBy(() -> Release.render("--set", values)).hasMessageContaining(message);
+    }
+
+    @Test
+    void podsRestartOnlyWhenTheirConfigurationChanges() {
+        List<JsonNode> templates = List.of("64", "64", "10").stream()
+                .map(depth -> Release.render("--set=config.firn.limits.depth=" + depth))
+                .map(release -> release.at("Deployment", "/spec/template"))
+                .toList();
+
+        assertThat(templates.get(0)).isEqualTo(templates.get(1)).isNotEqualTo(templates.get(2));
+    }
+
+    @Test
+    void optionalPartsFitTogether() throws Exception {
+        Release release = Release.render(EVERYTHING);
+        JsonNode metricsLabels = release.find("Service", "lake-metrics").orElseThrow().at("/metadata/labels");
+        JsonNode grafana = release.find("ConfigMap", "lake-grafana").orElseThrow();
+        String settings = release.find("ConfigMap", "lake").orElseThrow().toString();
+
+        assertThat(release.at("Deployment", "/spec").has("replicas")).isFalse();
+        assertThat(release.at("HorizontalPodAutoscaler", "/spec/scaleTargetRef/name"))
+                .isEqualTo(release.at("Deployment", "/metadata/name"));
+        assertThat(release.at("Ingress", "/spec/rules/0/http/paths/0/backend/service/port/number"))
+                .isEqualTo(release.find("Service", "lake").orElseThrow().at("/spec/ports/0/port"));
+        assertThat(metricsLabels.properties())
+                .containsAll(release.at("ServiceMonitor", "/spec/selector/matchLabels").properties());
+        assertThat(release.at("NetworkPolicy", "/spec/ingress").findValuesAsString("port"))
+                .containsExactly("management");
+        assertThat(release.at("PrometheusRule", "/spec").findValuesAsString("runbook_url"))
+                .isNotEmpty()
+                .allMatch(url -> url.startsWith("https://wiki.example.com/firn#"));
+        assertThat(grafana.at("/data/firn.json").asString())
+                .isEqualTo(Files.readString(Release.CHART.resolve("files/dashboard.json")));
+        assertThat(settings).contains("timeout: 100s", "33554432");
+        assertThat(release.pod().path("terminationGracePeriodSeconds").asInt()).isGreaterThan(110);
+    }
+
+    @Test
+    void manualNamesEveryValue() throws Exception {
+        String manual = Files.readString(Path.of("docs/kubernetes.md"));
+
+        assertThat(Files.readAllLines(Release.CHART.resolve("values.yaml")))
+                .filteredOn(line -> line.matches("\\w+:.*"))
+                .allSatisfy(line -> assertThat(manual).contains("`" + line.split(":")[0]));
+    }
+}

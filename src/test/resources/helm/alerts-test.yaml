@@ -1,0 +1,220 @@
+# For promtool. Each alert has series that must fire it, and healthy ones beside them that must not.
+rule_files: [../../../../helm/firn/files/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: records that wait and commits that only fail, but not conflicts or one failure
+    interval: 1m
+    input_series:
+      - series: 'firn_uncommitted_age_seconds{table="a.waiting"}'
+        values: 0+60x20
+      - series: 'firn_uncommitted_age_seconds{table="a.busy"}'
+        values: 5+0x20
+      - series: 'firn_commit_seconds_count{table="a.failing", outcome="failed"}'
+        values: 0+2x20
+      - series: 'firn_commit_seconds_count{table="a.failing", outcome="committed"}'
+        values: 7+0x20
+      - series: 'firn_commit_seconds_count{table="a.busy", outcome="conflict"}'
+        values: 0+50x20
+      - series: 'firn_commit_seconds_count{table="a.busy", outcome="committed"}'
+        values: 0+50x20
+      - series: 'firn_commit_seconds_count{table="a.once", outcome="failed"}'
+        values: 0+0x4 1+0x15
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: FirnCommitsStalled
+        exp_alerts: []
+      - eval_time: 10m
+        alertname: FirnCommitsStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, table: a.waiting}
+            exp_annotations:
+              summary: Records for a.waiting are not being committed.
+              runbook_url: docs/runbook.md#firncommitsstalled
+          - exp_labels: {severity: critical, table: a.failing}
+            exp_annotations:
+              summary: Records for a.failing are not being committed.
+              runbook_url: docs/runbook.md#firncommitsstalled
+
+  - name: refusals for lack of room or time, but not clients' mistakes
+    interval: 1m
+    input_series:
+      - series: 'http_server_requests_seconds_count{job="full", uri="/v1/tables/{table}/records", method="POST", status="200"}'
+        values: 0+80x20
+      - series: 'http_server_requests_seconds_count{job="full", uri="/v1/tables/{table}/records", method="POST", status="429"}'
+        values: 0+10x20
+      - series: 'http_server_requests_seconds_count{job="full", uri="/v1/tables/{table}/records", method="POST", status="503"}'
+        values: 0+10x20
+      - series: 'http_server_requests_seconds_count{job="fine", uri="/v1/tables/{table}/records", method="POST", status="400"}'
+        values: 0+99x20
+      - series: 'http_server_requests_seconds_count{job="fine", uri="/v1/tables/{table}/records", method="POST", status="429"}'
+        values: 0+1x20
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: FirnRequestsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, job: full}
+            exp_annotations:
+              summary: 20% of batches are answered with 429 or 5xx.
+              runbook_url: docs/runbook.md#firnrequestsrefused
+
+  - name: the first failed fsync
+    interval: 1m
+    input_series:
+      - series: 'firn_fsync_failures_total{instance="bad", target="file"}'
+        values: 0+0x4 1+0x30
+      - series: 'firn_fsync_failures_total{instance="good", target="file"}'
+        values: 0+0x35
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: FirnFsyncFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: The disk under bad has failed an fsync.
+              runbook_url: docs/runbook.md#firnfsyncfailing
+      - eval_time: 30m
+        alertname: FirnFsyncFailing
+        exp_alerts: []
+
+  - name: a slow disk, but not a rare slow fsync
+    interval: 1m
+    input_series:
+      - series: 'firn_fsync_seconds_bucket{instance="slow", le="0.25"}'
+        values: 0+900x20
+      - series: 'firn_fsync_seconds_bucket{instance="slow", le="1.0"}'
+        values: 0+1000x20
+      - series: 'firn_fsync_seconds_bucket{instance="slow", le="+Inf"}'
+        values: 0+1000x20
+      - series: 'firn_fsync_seconds_bucket{instance="fast", le="0.25"}'
+        values: 0+995x20
+      - series: 'firn_fsync_seconds_bucket{instance="fast", le="1.0"}'
+        values: 0+1000x20
+      - series: 'firn_fsync_seconds_bucket{instance="fast", le="+Inf"}'
+        values: 0+1000x20
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: FirnFsyncSlow
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: slow}
+            exp_annotations:
+              summary: One fsync in a hundred on slow takes over 250 ms.
+              runbook_url: docs/runbook.md#firnfsyncslow
+
+  - name: many tiny blocks, but not small commits, large ones, or upkeep of an idle table
+    interval: 1m
+    input_series:
+      - series: 'firn_commit_seconds_count{table="a.tiny", outcome="committed"}'
+        values: 0+10x50
+      - series: 'firn_manifest_blocks_total{table="a.tiny"}'
+        values: 0+500x50
+      - series: 'firn_manifest_block_bytes_count{table="a.tiny", stage="encoded"}'
+        values: 0+500x50
+      - series: 'firn_manifest_block_bytes_sum{table="a.tiny", stage="encoded"}'
+        values: 0+150000x50
+      - series: 'firn_commit_seconds_count{table="a.small", outcome="committed"}'
+        values: 0+10x50
+      - series: 'firn_manifest_blocks_total{table="a.small"}'
+        values: 0+20x50
+      - series: 'firn_manifest_block_bytes_count{table="a.small", stage="encoded"}'
+        values: 0+20x50
+      - series: 'firn_manifest_block_bytes_sum{table="a.small", stage="encoded"}'
+        values: 0+6000x50
+      - series: 'firn_commit_seconds_count{table="a.large", outcome="committed"}'
+        values: 0+10x50
+      - series: 'firn_manifest_blocks_total{table="a.large"}'
+        values: 0+500x50
+      - series: 'firn_manifest_block_bytes_count{table="a.large", stage="encoded"}'
+        values: 0+500x50
+      - series: 'firn_manifest_block_bytes_sum{table="a.large", stage="encoded"}'
+        values: 0+30000000x50
+      - series: 'firn_commit_seconds_count{table="a.idle", outcome="committed"}'
+        values: 0+0x50
+      - series: 'firn_manifest_blocks_total{table="a.idle"}'
+        values: 0+2x50
+      - series: 'firn_manifest_block_bytes_count{table="a.idle", stage="encoded"}'
+        values: 0+2x50
+      - series: 'firn_manifest_block_bytes_sum{table="a.idle", stage="encoded"}'
+        values: 0+600x50
+    alert_rule_test:
+      - eval_time: 45m
+        alertname: FirnBlocksDegenerate
+        exp_alerts:
+          - exp_labels: {severity: warning, table: a.tiny}
+            exp_annotations:
+              summary: The manifests of a.tiny are written in many tiny blocks.
+              runbook_url: docs/runbook.md#firnblocksdegenerate
+
+  - name: dead letters that keep coming, but not one bad batch
+    interval: 1m
+    input_series:
+      - series: 'firn_records_total{table="a.bad", outcome="rejected"}'
+        values: 0+1x30
+      - series: 'firn_records_total{table="a.once", outcome="rejected"}'
+        values: 0+0x4 900+0x25
+      - series: 'firn_records_total{table="a.once", outcome="committed"}'
+        values: 0+900x30
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: FirnDeadLettersRising
+        exp_alerts:
+          - exp_labels: {severity: warning, table: a.bad}
+            exp_annotations:
+              summary: Records for a.bad keep going to its dead letters.
+              runbook_url: docs/runbook.md#firndeadlettersrising
+
+  - name: lag that grows, but not lag that drains, is level, or swings
+    interval: 1m
+    input_series:
+      - series: 'firn_source_lag_records{source="kafka", topic="growing"}'
+        values: 0+500x40
+      - series: 'firn_source_lag_records{source="kafka", topic="draining"}'
+        values: 900000-9000x40
+      - series: 'firn_source_lag_records{source="kafka", topic="level"}'
+        values: 50000+0x40
+      - series: 'firn_source_lag_records{source="kafka", topic="swinging"}'
+        values: 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3 0+20000x3
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: FirnLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, source: kafka, topic: growing}
+            exp_annotations:
+              summary: Firn is falling behind growing on kafka.
+              runbook_url: docs/runbook.md#firnlaggrowing
+
+  - name: a route that any replica has stopped
+    interval: 1m
+    input_series:
+      - series: 'firn_route_stopped{source="kafka", topic="clicks", instance="a"}'
+        values: 0 1+0x5
+      - series: 'firn_route_stopped{source="kafka", topic="clicks", instance="b"}'
+        values: 0+0x6
+      - series: 'firn_route_stopped{source="kafka", topic="orders", instance="a"}'
+        values: 0+0x6
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: FirnRouteStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, source: kafka, topic: clicks}
+            exp_annotations:
+              summary: Firn has stopped reading clicks on kafka.
+              runbook_url: docs/runbook.md#firnroutestopped
+
+  - name: upkeep that fails again and again, but not once
+    interval: 1m
+    input_series:
+      - series: 'firn_maintenance_failures_total{task="compact"}'
+        values: 0+0x9 1+0x9 2+0x9 3+0x9
+      - series: 'firn_maintenance_failures_total{task="expire"}'
+        values: 0+0x9 1+0x29
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: FirnUpkeepFailing
+        exp_alerts: []
+      - eval_time: 35m
+        alertname: FirnUpkeepFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, task: compact}
+            exp_annotations:
+              summary: The upkeep task compact has failed repeatedly in the last hour.
+              runbook_url: docs/runbook.md#firnupkeepfailing
