@@ -28,7 +28,9 @@ class ArchitectureTest {
             entry("commit", List.of("catalog")),
             entry("deadletter", List.of("commit", "catalog", "parquet", "batch")),
             entry("writer", List.of("deadletter", "commit", "catalog", "parquet", "batch")),
-            entry("ingest", List.of("writer", "deadletter", "commit", "catalog", "parquet", "decode", "schema", "batch")),
+            entry(
+                    "ingest",
+                    List.of("writer", "deadletter", "commit", "catalog", "parquet", "decode", "schema", "batch")),
             entry("queue", List.of("ingest", "commit", "catalog", "decode", "schema", "batch")),
             entry("maintenance", List.of("deadletter", "commit", "catalog", "manifest", "durability")),
             entry("verify", List.of("commit", "catalog", "manifest")),

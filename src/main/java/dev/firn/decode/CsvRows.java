@@ -68,7 +68,9 @@ final class CsvRows {
         } catch (CsvParseException e) {
             // FastCSV wraps whatever its reader and its handler throw.
             Throwable cause = e.getCause();
-            if (cause instanceof TooLargeException || cause instanceof BudgetFullException || cause instanceof BrokenInput) {
+            if (cause instanceof TooLargeException
+                    || cause instanceof BudgetFullException
+                    || cause instanceof BrokenInput) {
                 throw (RuntimeException) cause;
             }
             throw brokenQuote();

@@ -1,6 +1,5 @@
 package dev.firn.ingest;
 
-import org.apache.iceberg.exceptions.AlreadyExistsException;
 import dev.firn.batch.Limits;
 import dev.firn.catalog.TableName;
 import dev.firn.commit.Tables;
@@ -11,6 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.springframework.stereotype.Component;
 
@@ -72,7 +72,8 @@ public final class Declarations {
         if (tables.create(name, schema, PartitionSpec.unpartitioned(), Map.of(AUTO_CREATED, "true"))) {
             autoCreated.put(name, true);
         } else if (tables.refresh(name).isEmpty()) {
-            throw new AlreadyExistsException("Cannot create table %s, as a view or the like has its name: use another", name);
+            throw new AlreadyExistsException(
+                    "Cannot create table %s, as a view or the like has its name: use another", name);
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.firn.ingest;
 
-import org.apache.iceberg.PartitionSpec;
 import dev.firn.batch.Reservation;
 import dev.firn.catalog.TableName;
 import dev.firn.commit.Basis;
@@ -24,6 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,5 @@
 package dev.firn.ingest;
 
-import dev.firn.parquet.DataFileWriter;
-import org.apache.iceberg.PartitionSpec;
 import dev.firn.batch.BadRecord;
 import dev.firn.batch.ColumnBatch;
 import dev.firn.batch.Message;
@@ -12,6 +10,7 @@ import dev.firn.deadletter.DeadLetter;
 import dev.firn.decode.Decoded;
 import dev.firn.decode.Decoder;
 import dev.firn.decode.Malformed;
+import dev.firn.parquet.DataFileWriter;
 import dev.firn.schema.Target;
 import dev.firn.writer.Submission;
 import java.util.ArrayList;
@@ -19,6 +18,7 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.iceberg.PartitionSpec;
 
 /** A delivery, less its duplicates, as decoded for one state of its table. */
 final class Reading {
@@ -64,7 +64,11 @@ final class Reading {
             }
             rejectWhole(indexes[malformed.message()], malformed.reason());
         }
-        memory.grow(COPIES_IN_DELIVERY * badRecords.stream().mapToLong(bad -> bad.raw().bytes().length).max().orElse(0));
+        memory.grow(COPIES_IN_DELIVERY
+                * badRecords.stream()
+                        .mapToLong(bad -> bad.raw().bytes().length)
+                        .max()
+                        .orElse(0));
         this.bytes = memory.bytes();
         delivery.refusals().forEach(this::rejectWhole);
         badRecords.sort(Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record));

@@ -1,8 +1,7 @@
 package dev.firn.parquet;
 
-import dev.firn.batch.Reservation;
-import org.apache.iceberg.TableProperties;
 import dev.firn.batch.ColumnBatch;
+import dev.firn.batch.Reservation;
 import dev.firn.batch.StructColumn;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -19,6 +18,7 @@ import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
@@ -90,7 +90,8 @@ public final class DataFileWriter {
             int columns = Math.min(
                     batch.schema().idToName().size(), TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS_DEFAULT);
             new Partitioner(spec, batch.schema())
-                    .forEachPartition(batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
+                    .forEachPartition(
+                            batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
         }
     }
 

@@ -1,13 +1,13 @@
 package dev.firn.parquet;
 
-import java.util.HashSet;
-import java.util.Set;
 import dev.firn.batch.StructColumn;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.StructLike;

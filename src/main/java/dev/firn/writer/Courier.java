@@ -1,10 +1,10 @@
 package dev.firn.writer;
 
-import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import dev.firn.catalog.TableName;
 import dev.firn.deadletter.DeadLetterPost;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,7 +42,10 @@ final class Courier {
             post.deliver(table);
             return true;
         } catch (RuntimeException e) {
-            LOG.warn("Cannot deliver dead letters to {} yet, so they stay pending: {}", table.deadLetters(), e.toString());
+            LOG.warn(
+                    "Cannot deliver dead letters to {} yet, so they stay pending: {}",
+                    table.deadLetters(),
+                    e.toString());
             // Whatever the cause is, it must not read as a refusal: the batch is stored.
             throw new ServiceUnavailableException(
                     e, "Cannot move the stored batch's dead letters to %s yet", table.deadLetters());

@@ -1,7 +1,5 @@
 package dev.firn.writer;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.firn.commit.Basis;
 import dev.firn.commit.Draft;
 import dev.firn.commit.Fence;
@@ -16,6 +14,8 @@ import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Batches that share data files and one commit. */
 final class Group {

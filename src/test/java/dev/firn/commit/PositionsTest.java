@@ -3,8 +3,6 @@ package dev.firn.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableMetadataParser;
 import dev.firn.commit.Positions.Position;
 import dev.firn.ingest.Delivery;
 import dev.firn.ingest.RefusedException;
@@ -13,6 +11,8 @@ import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.util.List;
 import java.util.Map;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 

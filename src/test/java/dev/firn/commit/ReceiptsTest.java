@@ -3,7 +3,6 @@ package dev.firn.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import org.apache.iceberg.Table;
 import dev.firn.batch.Format;
 import dev.firn.batch.Message;
 import dev.firn.ingest.Delivery;
@@ -23,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
+import org.apache.iceberg.Table;
 import org.junit.jupiter.api.Test;
 
 class ReceiptsTest extends TwoReplicas {

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.testing.HeadOnlyStore;
 import dev.firn.catalog.Swap;
 import dev.firn.catalog.TableName;
 import dev.firn.ingest.Delivery;
 import dev.firn.ingest.Result;
 import dev.firn.testing.FaultyStore;
+import dev.firn.testing.HeadOnlyStore;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;

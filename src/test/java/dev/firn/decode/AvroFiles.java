@@ -36,7 +36,8 @@ final class AvroFiles {
                     writer.appendEncoded(ByteBuffer.wrap(encoded));
                 } else {
                     String json = record.toString().replace('\'', '"');
-                    writer.append(new GenericDatumReader<>(schema).read(null, DecoderFactory.get().jsonDecoder(schema, json)));
+                    writer.append(new GenericDatumReader<>(schema)
+                            .read(null, DecoderFactory.get().jsonDecoder(schema, json)));
                 }
                 writer.sync();
             }

@@ -120,7 +120,8 @@ class AvroTest {
             {'type': 'array', 'items': 'Row'} | recursive
             """)
     void schemaThatIcebergCannotHoldIsMalformed(String type, String reason) {
-        assertThat(table.malformed(container(recordOf(field("v", type)), "null"))).contains("field v", reason);
+        assertThat(table.malformed(container(recordOf(field("v", type)), "null")))
+                .contains("field v", reason);
     }
 
     @Test
@@ -128,7 +129,8 @@ class AvroTest {
         String type = "'int'";
         for (int level = 0; level < 40; level++) {
             String again = level == 0 ? "'int'" : "'T" + (level - 1) + "'";
-            type = "{'type': 'record', 'name': 'T" + level + "', 'fields': [" + field("a", type) + "," + field("b", again) + "]}";
+            type = "{'type': 'record', 'name': 'T" + level + "', 'fields': [" + field("a", type) + ","
+                    + field("b", again) + "]}";
         }
         Message message = new Message(Format.AVRO_RECORD, new byte[0], type.replace('\'', '"'), null);
         assertThat(table.malformed(message)).contains("too many fields");
@@ -152,8 +154,10 @@ class AvroTest {
 
     @Test
     void otherBytesAreMalformed() {
-        assertThat(table.malformed(DecodingTable.message(Format.AVRO, "{\"n\": 1}"))).contains("Obj");
-        assertThat(table.malformed(new Message(Format.AVRO_RECORD, new byte[1], "{", null))).contains("Invalid Avro schema");
+        assertThat(table.malformed(DecodingTable.message(Format.AVRO, "{\"n\": 1}")))
+                .contains("Obj");
+        assertThat(table.malformed(new Message(Format.AVRO_RECORD, new byte[1], "{", null)))
+                .contains("Invalid Avro schema");
         assertThat(table.malformed(container(recordOf(""), "null", "{}"))).contains("claims 1 records");
     }
 }

@@ -42,7 +42,9 @@ class BodyReaderTest {
         "text/csv; header=present, CSV", "text/tab-separated-values, TSV", "application/avro; charset=utf-16, AVRO"
     })
     void contentTypePicksTheFormat(String type, Format format) throws IOException {
-        assertThat(read(TEXT, type, null)).extracting(Message::format, Message::bytes).containsExactly(format, TEXT);
+        assertThat(read(TEXT, type, null))
+                .extracting(Message::format, Message::bytes)
+                .containsExactly(format, TEXT);
     }
 
     @ParameterizedTest
@@ -76,7 +78,8 @@ class BodyReaderTest {
     @ParameterizedTest
     @ValueSource(strings = {"windows-1252", "utf-16", "utf-16le"})
     void statedCharsetBecomesUtf8(String charset) throws IOException {
-        assertThat(read("Tromsø €".getBytes(charset), "text/csv; charset=" + charset, null).bytes())
+        assertThat(read("Tromsø €".getBytes(charset), "text/csv; charset=" + charset, null)
+                        .bytes())
                 .asString(UTF_8)
                 .isEqualTo("Tromsø €");
     }
@@ -105,7 +108,8 @@ class BodyReaderTest {
                 .hasMessageContaining("firn.limits.decoded-size");
         byte[] large = new byte[DECODED_BYTES];
         Arrays.fill(large, (byte) 'x');
-        assertThat(Arrays.mismatch(read(pack("zstd", large), null, "zstd").bytes(), large)).isEqualTo(-1);
+        assertThat(Arrays.mismatch(read(pack("zstd", large), null, "zstd").bytes(), large))
+                .isEqualTo(-1);
         assertThat(memory.bytes()).isEqualTo(DECODED_BYTES);
     }
 
@@ -126,7 +130,8 @@ class BodyReaderTest {
         assertThatThrownBy(() -> read(body, type, encoding))
                 .hasMessageContaining(says)
                 .isInstanceOfSatisfying(
-                        UnreadableBodyException.class, e -> assertThat(e.unsupported()).isEqualTo(unsupported));
+                        UnreadableBodyException.class,
+                        e -> assertThat(e.unsupported()).isEqualTo(unsupported));
         assertThat(memory.bytes()).isZero();
     }
 
@@ -136,12 +141,11 @@ class BodyReaderTest {
 
     static byte[] pack(String encoding, byte[] bytes) throws IOException {
         ByteArrayOutputStream packed = new ByteArrayOutputStream();
-        try (OutputStream out =
-                switch (encoding) {
-                    case "gzip" -> new GZIPOutputStream(packed);
-                    case "zstd" -> new ZstdOutputStream(packed);
-                    default -> new DeflaterOutputStream(packed);
-                }) {
+        try (OutputStream out = switch (encoding) {
+            case "gzip" -> new GZIPOutputStream(packed);
+            case "zstd" -> new ZstdOutputStream(packed);
+            default -> new DeflaterOutputStream(packed);
+        }) {
             out.write(bytes);
         }
         return packed.toByteArray();

@@ -19,14 +19,15 @@ class CsvTest {
     private final DecodingTable table = DecodingTable.of();
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "city,n\n'Köln; Süd, Ost',3\nOslo,4\n",
-        "\ufeffcity;n\r\n'Köln; Süd, Ost';3\r\n;\r\n\r\nOslo;4\r\n;;\r\n",
-        "city\tn\rKöln; Süd, Ost\t3\rOslo\t4",
-        "\n,\n'city','n'\n'Köln; Süd, Ost','3'\n  \n'Oslo','4'",
-        "sep=|\ncity|n\nKöln; Süd, Ost|3\nOslo|4\n",
-        "city, n ,\n'Köln; Süd, Ost', 3,\nOslo, 4 ,\n"
-    })
+    @ValueSource(
+            strings = {
+                "city,n\n'Köln; Süd, Ost',3\nOslo,4\n",
+                "\ufeffcity;n\r\n'Köln; Süd, Ost';3\r\n;\r\n\r\nOslo;4\r\n;;\r\n",
+                "city\tn\rKöln; Süd, Ost\t3\rOslo\t4",
+                "\n,\n'city','n'\n'Köln; Süd, Ost','3'\n  \n'Oslo','4'",
+                "sep=|\ncity|n\nKöln; Süd, Ost|3\nOslo|4\n",
+                "city, n ,\n'Köln; Süd, Ost', 3,\nOslo, 4 ,\n"
+            })
     void fileAsPeopleSaveItGivesTheSameRows(String body) {
         table.send(Format.CSV, body.replace('\'', '"'));
         assertThat(table.reasons()).isEmpty();
@@ -86,13 +87,20 @@ class CsvTest {
                 .extracting(bad -> new String(bad.raw().bytes(), UTF_8))
                 .containsExactly("5000000000;\"é,\n\"\"\"", "2;b;c", "3");
 
-        Decoded replayed = table.send(decoded.badRecords().stream().map(BadRecord::raw).toArray(Message[]::new));
+        Decoded replayed =
+                table.send(decoded.badRecords().stream().map(BadRecord::raw).toArray(Message[]::new));
         assertThat(table.rows()).containsExactly("{n=5000000000, s=é,\n\"}");
         assertThat(replayed.badRecords()).extracting(BadRecord::message).containsExactly(1, 2);
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"Stock list\nsku,n\na,1\n", "Stock list\n\nsku;n\na;1\n", "Stock list,,\n,,\nsku,n,m\na,1,2\n", "sku,n\na;1\nb;2\n"})
+    @ValueSource(
+            strings = {
+                "Stock list\nsku,n\na,1\n",
+                "Stock list\n\nsku;n\na;1\n",
+                "Stock list,,\n,,\nsku,n,m\na,1,2\n",
+                "sku,n\na;1\nb;2\n"
+            })
     void headerThatDoesNotFitTheRowsIsMalformed(String body) {
         assertThat(table.malformed(message(Format.CSV, body))).startsWith("Invalid CSV header");
     }
@@ -100,13 +108,16 @@ class CsvTest {
     @ParameterizedTest
     @ValueSource(strings = {"1,'open\n2,b\n", "1,'", "1,'a''", "1,'a'b\n2,c\n"})
     void quoteThatDoesNotCloseIsMalformed(String rows) {
-        assertThat(table.malformed(message(Format.CSV, ("n,s\n0,z\n" + rows).replace('\'', '"')))).contains("line 3", "quote");
+        assertThat(table.malformed(message(Format.CSV, ("n,s\n0,z\n" + rows).replace('\'', '"'))))
+                .contains("line 3", "quote");
     }
 
     @Test
     void unstatedCharsetIsMalformed() {
-        assertThat(table.malformed(Message.of(Format.CSV, "city\nKöln".getBytes(ISO_8859_1)))).contains("line 2", "charset");
-        assertThat(table.malformed(Message.of(Format.CSV, "city\nOslo".getBytes(UTF_16LE)))).contains("charset");
+        assertThat(table.malformed(Message.of(Format.CSV, "city\nKöln".getBytes(ISO_8859_1))))
+                .contains("line 2", "charset");
+        assertThat(table.malformed(Message.of(Format.CSV, "city\nOslo".getBytes(UTF_16LE))))
+                .contains("charset");
     }
 
     @Test

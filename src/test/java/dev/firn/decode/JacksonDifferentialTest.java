@@ -35,8 +35,26 @@ class JacksonDifferentialTest {
     private static final DecodingTable TABLE =
             DecodingTable.of("v string", "l long", "d double", "f float", "p decimal(18, 4)", "at timestamptz");
     private static final String[] CHARACTERS = {
-        "a", "longer text", " ", "#", "!", "]", "\177", "é", "雪", "🧊", "\\\"", "\\\\", "\\/", "\\b", "\\n", "\\u0000",
-        "\\u07FF", "\\u0800", "\\uffff", "\\udbff\\udfff"
+        "a",
+        "longer text",
+        " ",
+        "#",
+        "!",
+        "]",
+        "\177",
+        "é",
+        "雪",
+        "🧊",
+        "\\\"",
+        "\\\\",
+        "\\/",
+        "\\b",
+        "\\n",
+        "\\u0000",
+        "\\u07FF",
+        "\\u0800",
+        "\\uffff",
+        "\\udbff\\udfff"
     };
 
     @Property(tries = 40, seed = "20240609", shrinking = ShrinkingMode.OFF)
@@ -72,7 +90,9 @@ class JacksonDifferentialTest {
             double wide = Double.parseDouble(text);
             float narrow = Float.parseFloat(text);
             assertThat(stored(2, text)).as(text).isEqualTo(holds(wide, text) ? Double.doubleToRawLongBits(wide) : null);
-            assertThat(stored(3, text)).as(text).isEqualTo(holds(narrow, text) ? (long) Float.floatToRawIntBits(narrow) : null);
+            assertThat(stored(3, text))
+                    .as(text)
+                    .isEqualTo(holds(narrow, text) ? (long) Float.floatToRawIntBits(narrow) : null);
         }
     }
 
@@ -89,11 +109,14 @@ class JacksonDifferentialTest {
     private static Long stored(int position, String json) {
         String name = TABLE.target().schema().columns().get(position).name();
         Decoded decoded = TABLE.decode(message(Format.JSON, "{\"" + name + "\":" + json + "}"));
-        return decoded.batch().rows() == 0 ? null : ((LongColumn) decoded.batch().root().filled(position)).values()[0];
+        return decoded.batch().rows() == 0
+                ? null
+                : ((LongColumn) decoded.batch().root().filled(position)).values()[0];
     }
 
     private static Long whole(BigDecimal value, BigInteger bound) {
-        boolean fits = value.stripTrailingZeros().scale() <= 0 && value.toBigInteger().abs().compareTo(bound) < 0;
+        boolean fits = value.stripTrailingZeros().scale() <= 0
+                && value.toBigInteger().abs().compareTo(bound) < 0;
         return fits ? value.longValueExact() : null;
     }
 
@@ -107,7 +130,8 @@ class JacksonDifferentialTest {
     /** Jackson's tokens, or null if the bytes are not one JSON value in valid Unicode. */
     private static List<String> tokens(byte[] json) {
         List<String> tokens = new ArrayList<>();
-        try (JsonParser parser = JACKSON.createParser(UTF_8.newDecoder().decode(ByteBuffer.wrap(json)).toString())) {
+        try (JsonParser parser = JACKSON.createParser(
+                UTF_8.newDecoder().decode(ByteBuffer.wrap(json)).toString())) {
             do {
                 JsonToken token = parser.nextToken();
                 if (!UTF_8.newEncoder().canEncode(parser.getText())) {
@@ -147,7 +171,9 @@ class JacksonDifferentialTest {
     private static String number(Random random) {
         return (random.nextBoolean() ? "-" : "")
                 + new BigInteger(random.nextInt(70), random)
-                + List.of("", "", ".0", "." + new BigInteger(random.nextInt(70), random)).get(random.nextInt(4))
-                + List.of("", "", "e" + random.nextInt(-8, 9), "E" + random.nextInt(-350, 350)).get(random.nextInt(4));
+                + List.of("", "", ".0", "." + new BigInteger(random.nextInt(70), random))
+                        .get(random.nextInt(4))
+                + List.of("", "", "e" + random.nextInt(-8, 9), "E" + random.nextInt(-350, 350))
+                        .get(random.nextInt(4));
     }
 }

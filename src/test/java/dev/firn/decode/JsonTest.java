@@ -19,14 +19,21 @@ class JsonTest {
     private final DecodingTable table = DecodingTable.of();
 
     @ParameterizedTest
-    @ValueSource(strings = {"[{'a':5},{'a':6}]", "{'a':5}{'a':6}", "\ufeff [\r\n\t{ 'a' : 5 } ] [] [{'a':6}]\n", "{\n'a':5\n}\n{'a':6}"})
+    @ValueSource(
+            strings = {
+                "[{'a':5},{'a':6}]",
+                "{'a':5}{'a':6}",
+                "\ufeff [\r\n\t{ 'a' : 5 } ] [] [{'a':6}]\n",
+                "{\n'a':5\n}\n{'a':6}"
+            })
     void everyFramingGivesTheSameRows(String body) {
         table.send(Format.JSON, body.replace('\'', '"'));
         assertThat(table.rows()).containsExactly("{a=5}", "{a=6}");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"\ufeff{'a':5}\r\n \r\n\r\n{'a':6}\r\n", "\n {'a':5} \n\ufeff{'a':6}", "{'a':5}\r{'a':6}\r"})
+    @ValueSource(
+            strings = {"\ufeff{'a':5}\r\n \r\n\r\n{'a':6}\r\n", "\n {'a':5} \n\ufeff{'a':6}", "{'a':5}\r{'a':6}\r"})
     void linesMayEndAsAnySystemEndsThem(String body) {
         assertThat(table.lines(body).badRecords()).isEmpty();
         assertThat(table.rows()).containsExactly("{a=5}", "{a=6}");
@@ -41,15 +48,39 @@ class JsonTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"[{'a':5},{'a'", "[{'a':5}", "[{'a':5},]", "{'a':5},{'a':6}", "{'a':5}]", "{'a':'5\n'}", "a=5&b=6"})
+    @ValueSource(
+            strings = {
+                "[{'a':5},{'a'",
+                "[{'a':5}",
+                "[{'a':5},]",
+                "{'a':5},{'a':6}",
+                "{'a':5}]",
+                "{'a':'5\n'}",
+                "a=5&b=6"
+            })
     void bodyThatCannotBeSplitIsMalformed(String body) {
-        assertThat(table.malformed(message(Format.JSON, body.replace('\'', '"')))).startsWith("Invalid JSON in line 1 at byte");
+        assertThat(table.malformed(message(Format.JSON, body.replace('\'', '"'))))
+                .startsWith("Invalid JSON in line 1 at byte");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"{'a':", "{'a':'open", "{'a':'open\\", "[{'a':1},{'a':2}]", "7", "null", "{'a':1}{'a':2}", "{'a':NaN}", "{'a':01}", "{a:1}", "{'a':1,}"})
+    @ValueSource(
+            strings = {
+                "{'a':",
+                "{'a':'open",
+                "{'a':'open\\",
+                "[{'a':1},{'a':2}]",
+                "7",
+                "null",
+                "{'a':1}{'a':2}",
+                "{'a':NaN}",
+                "{'a':01}",
+                "{a:1}",
+                "{'a':1,}"
+            })
     void brokenLineIsOneBadRecordAlsoWhenReplayed(String line) {
-        BadRecord bad = table.lines("{'a':5}\r", line + "\r", "{'a':6}").badRecords().get(0);
+        BadRecord bad =
+                table.lines("{'a':5}\r", line + "\r", "{'a':6}").badRecords().get(0);
         assertThat(table.rows()).containsExactly("{a=5}", "{a=6}");
         assertThat(bad.record()).isEqualTo(2);
         assertThat(bad.raw().bytes()).asString(UTF_8).isEqualTo(line.replace('\'', '"'));
@@ -57,9 +88,23 @@ class JsonTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"\377", "\300\257", "\355\240\200", "\364\220\200\200", "\342\202", "\\udc00", "\\ud83dx", "\\ud83d\\u0041", "\\x", "\\u12", "\t"})
+    @ValueSource(
+            strings = {
+                "\377",
+                "\300\257",
+                "\355\240\200",
+                "\364\220\200\200",
+                "\342\202",
+                "\\udc00",
+                "\\ud83dx",
+                "\\ud83d\\u0041",
+                "\\x",
+                "\\u12",
+                "\t"
+            })
     void textThatIsNoUnicodeIsABadRecordEvenInAnArray(String text) {
-        Decoded decoded = table.send(Message.of(Format.JSON, ("[{\"s\":[\"" + text + "\"]},{\"a\":6}]").getBytes(ISO_8859_1)));
+        Decoded decoded =
+                table.send(Message.of(Format.JSON, ("[{\"s\":[\"" + text + "\"]},{\"a\":6}]").getBytes(ISO_8859_1)));
         assertThat(decoded.badRecords()).extracting(BadRecord::field).containsExactly("s");
         assertThat(table.rows()).containsExactly("{a=6}");
     }
@@ -72,7 +117,9 @@ class JsonTest {
 
     @Test
     void arrayWithinTheArrayIsOneBadRecordAlsoWhenReplayed() {
-        BadRecord bad = table.send(Format.JSON, "[[{\"a\":1},\n{\"a\":2}]]").badRecords().get(0);
+        BadRecord bad = table.send(Format.JSON, "[[{\"a\":1},\n{\"a\":2}]]")
+                .badRecords()
+                .get(0);
         Decoded replayed = table.decode(bad.raw());
         assertThat(replayed.accepted()).containsExactly(0);
         assertThat(replayed.badRecords()).extracting(BadRecord::reason).containsExactly(bad.reason());
@@ -114,11 +161,14 @@ class JsonTest {
                 [{"message":"up","kubernetes":{"pod_labels":{"app.kubernetes.io/name":"api"}},"timestamp":"2025-02-03T04:05:06.123456789Z"},
                  {"message":"down","timestamp":"2025-02-03T04:05:07Z"}]""");
         assertThat(vector.types())
-                .isEqualTo("message: string, kubernetes: struct<pod_labels: struct<app.kubernetes.io/name: string>>, timestamp: timestamptz");
+                .isEqualTo(
+                        "message: string, kubernetes: struct<pod_labels: struct<app.kubernetes.io/name: string>>, timestamp: timestamptz");
 
         DecodingTable fluentBit = DecodingTable.of();
-        fluentBit.send(Format.JSON, "{\"date\":1738555506.0,\"log\":\"up\"}{\"date\":1738555506.123456,\"log\":\"down\"}");
-        assertThat(fluentBit.rows()).containsExactly("{date=1.738555506E9, log=up}", "{date=1.738555506123456E9, log=down}");
+        fluentBit.send(
+                Format.JSON, "{\"date\":1738555506.0,\"log\":\"up\"}{\"date\":1738555506.123456,\"log\":\"down\"}");
+        assertThat(fluentBit.rows())
+                .containsExactly("{date=1.738555506E9, log=up}", "{date=1.738555506123456E9, log=down}");
 
         DecodingTable logstash = DecodingTable.of();
         logstash.send(Format.JSON, "{\"@timestamp\":\"2025-02-03T04:05:06.123Z\",\"@version\":\"1\",\"tags\":[]}");

@@ -59,8 +59,11 @@ class MemoryTest {
         String schema = AvroFiles.recordOf(AvroFiles.field("f", "{'type': 'fixed', 'name': 'F', 'size': 600}"));
         Limits limits = new Limits(LIMITS.requestSize(), DataSize.ofBytes(1000), 64, 2000, 1000, null);
         Target target = Target.absent("a.b");
-        assertThat(decode(limits, target, AvroFiles.container(schema, codec, new byte[600])).accepted()).containsExactly(1);
-        assertThatThrownBy(() -> decode(limits, target, AvroFiles.container(schema, codec, new byte[600], new byte[600])))
+        assertThat(decode(limits, target, AvroFiles.container(schema, codec, new byte[600]))
+                        .accepted())
+                .containsExactly(1);
+        assertThatThrownBy(
+                        () -> decode(limits, target, AvroFiles.container(schema, codec, new byte[600], new byte[600])))
                 .hasMessageContaining("firn.limits.decoded-size");
     }
 

@@ -29,7 +29,8 @@ class MutatedBodiesTest {
     private static final String JSON = """
             {"id":12,"at":"2024-01-31T10:20:30.5+01:00","p":1.25,"u":"6f1e0a52-9c3b-4d7e-8a10-0000000000ff","b":"q80=",\
             "m":{"1":[true,null]},"o":{"d":"2024-1-3","t":"10:20"},"s":{"k":"\\u00e9é"},"more":[{"x":-2e3}]}""";
-    private static final String CSV = "id,at,p,s,more\r\n1,1700000000.5,2.5,\"a,\"\"b\"\"\nc\",2024-01-02\n2,,3,é,\n3,,,,\n";
+    private static final String CSV =
+            "id,at,p,s,more\r\n1,1700000000.5,2.5,\"a,\"\"b\"\"\nc\",2024-01-02\n2,,3,é,\n3,,,,\n";
     private static final String AVRO_SCHEMA = AvroFiles.recordOf(String.join(
             ",",
             field("id", "'long'"),
@@ -37,7 +38,8 @@ class MutatedBodiesTest {
             field("p", "{'type': 'bytes', 'logicalType': 'decimal', 'precision': 9, 'scale': 2}"),
             field("s", "{'type': 'map', 'values': ['null', 'double']}"),
             field("more", "{'type': 'array', 'items': {'type': 'enum', 'name': 'E', 'symbols': ['A']}}")));
-    private static final String AVRO = "{'id': 1, 'at': 1700000000000, 'p': 'x', 's': {'k': {'double': 2}}, 'more': ['A']}";
+    private static final String AVRO =
+            "{'id': 1, 'at': 1700000000000, 'p': 'x', 's': {'k': {'double': 2}}, 'more': ['A']}";
     private static final List<Message> SAMPLES = List.of(
             message(Format.JSON, "[" + JSON + "," + JSON + "]"),
             message(Format.NDJSON, JSON + "\n" + JSON),
@@ -51,8 +53,14 @@ class MutatedBodiesTest {
     private static final List<DecodingTable> TABLES = List.of(
             DecodingTable.of(),
             DecodingTable.of(
-                    "id int!", "at timestamptz", "p decimal(20, 2)", "u uuid", "b fixed[2]", "s string",
-                    "m map<int, list<boolean>>", "o struct<d: date, t: time>"));
+                    "id int!",
+                    "at timestamptz",
+                    "p decimal(20, 2)",
+                    "u uuid",
+                    "b fixed[2]",
+                    "s string",
+                    "m map<int, list<boolean>>",
+                    "o struct<d: date, t: time>"));
 
     @Property(tries = 40, seed = "20240607", shrinking = ShrinkingMode.OFF)
     void everyRecordIsARowOrABadRecordThatReplaysAsOne(@ForAll long seed) {
@@ -73,7 +81,8 @@ class MutatedBodiesTest {
         if (decoded.batch().rows() == 0) {
             assertThat(decoded.batch().schema()).isSameAs(table.target().schema());
         }
-        Decoded replayed = table.decode(decoded.badRecords().stream().map(BadRecord::raw).toArray(Message[]::new));
+        Decoded replayed =
+                table.decode(decoded.badRecords().stream().map(BadRecord::raw).toArray(Message[]::new));
         assertThat(replayed.malformed()).isEmpty();
         int[] records = replayed.accepted().clone();
         replayed.badRecords().forEach(bad -> records[bad.message()]++);
@@ -86,7 +95,8 @@ class MutatedBodiesTest {
         assertTimeoutPreemptively(HANG, () -> {
             for (int i = 0; i < BODIES_PER_TRY; i++) {
                 String encoding = List.of("gzip", "zstd", "deflate").get(i % 3);
-                byte[] body = Mutations.of(BodyReaderTest.pack(encoding, SAMPLES.get(0).bytes()), random);
+                byte[] body = Mutations.of(
+                        BodyReaderTest.pack(encoding, SAMPLES.get(0).bytes()), random);
                 Reservation memory = new MemoryBudget(1L << 30).reserve();
                 int length = readLength(body, encoding, memory);
                 assertThat(memory.bytes()).isEqualTo(length);
@@ -96,7 +106,10 @@ class MutatedBodiesTest {
 
     private static int readLength(byte[] body, String encoding, Reservation memory) throws IOException {
         try {
-            return new BodyReader(LIMITS).read(new ByteArrayInputStream(body), body.length, null, encoding, memory).bytes().length;
+            return new BodyReader(LIMITS)
+                    .read(new ByteArrayInputStream(body), body.length, null, encoding, memory)
+                    .bytes()
+                    .length;
         } catch (UnreadableBodyException e) {
             return 0;
         }

@@ -31,7 +31,8 @@ class ChartIT {
 
         assertThat(pod.path("securityContext").toString()).contains("\"runAsNonRoot\":true", "RuntimeDefault");
         assertThat(pod.at("/containers/0/securityContext").toString())
-                .contains("\"allowPrivilegeEscalation\":false", "\"drop\":[\"ALL\"]", "\"readOnlyRootFilesystem\":true");
+                .contains(
+                        "\"allowPrivilegeEscalation\":false", "\"drop\":[\"ALL\"]", "\"readOnlyRootFilesystem\":true");
     }
 
     @Test
@@ -98,7 +99,8 @@ class ChartIT {
     @Test
     void optionalPartsFitTogether() throws Exception {
         Release release = Release.render(EVERYTHING);
-        JsonNode metricsLabels = release.find("Service", "lake-metrics").orElseThrow().at("/metadata/labels");
+        JsonNode metricsLabels =
+                release.find("Service", "lake-metrics").orElseThrow().at("/metadata/labels");
         JsonNode grafana = release.find("ConfigMap", "lake-grafana").orElseThrow();
         String settings = release.find("ConfigMap", "lake").orElseThrow().toString();
 
@@ -108,7 +110,8 @@ class ChartIT {
         assertThat(release.at("Ingress", "/spec/rules/0/http/paths/0/backend/service/port/number"))
                 .isEqualTo(release.find("Service", "lake").orElseThrow().at("/spec/ports/0/port"));
         assertThat(metricsLabels.properties())
-                .containsAll(release.at("ServiceMonitor", "/spec/selector/matchLabels").properties());
+                .containsAll(release.at("ServiceMonitor", "/spec/selector/matchLabels")
+                        .properties());
         assertThat(release.at("NetworkPolicy", "/spec/ingress").findValuesAsString("port"))
                 .containsExactly("management");
         assertThat(release.at("PrometheusRule", "/spec").findValuesAsString("runbook_url"))

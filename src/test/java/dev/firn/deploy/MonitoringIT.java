@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.firn.testing.FirnProcess;
+import dev.firn.testing.KafkaBroker;
 import dev.firn.testing.PostgresServer;
 import dev.firn.testing.ServerProcess;
 import java.io.IOException;
@@ -27,7 +28,6 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.springframework.kafka.test.EmbeddedKafkaKraftBroker;
 import org.yaml.snakeyaml.Yaml;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -59,8 +59,9 @@ class MonitoringIT {
     /** The chart's example, but with a local warehouse, since a store on S3 has no fsync to show. */
     @Test
     void noQueryIsEmptyOnALoadedService() throws Exception {
+        KafkaBroker kafka = KafkaBroker.shared();
+        kafka.create("clicks", 1);
         try (PostgresServer database = new PostgresServer();
-                KAFKA_PLACEHOLDER;
                 Producer<String, String> producer = new KafkaProducer<>(
                         Map.of("bootstrap.servers", kafka.address()), new StringSerializer(), new StringSerializer());
                 Pod pod = new Pod(
@@ -97,9 +98,12 @@ class MonitoringIT {
         FirnProcess firn = pod.firn();
         String[] headers = {"Authorization", "Bearer " + pod.token(), "Idempotency-Key", "key-" + System.nanoTime()};
         for (int sent = 0; sent < 2; sent++) {
-            assertThat(firn.post("shop.orders", "{\"id\": 1}\n{broken\n", headers).statusCode()).isEqualTo(200);
+            assertThat(firn.post("shop.orders", "{\"id\": 1}\n{broken\n", headers)
+                            .statusCode())
+                    .isEqualTo(200);
         }
-        assertThat(firn.send("POST", "/v1/tables/shop.orders/maintenance", "", pod.bearer()).statusCode())
+        assertThat(firn.send("POST", "/v1/tables/shop.orders/maintenance", "", pod.bearer())
+                        .statusCode())
                 .isEqualTo(200);
     }
 
@@ -152,8 +156,8 @@ class MonitoringIT {
     }
 
     private boolean hasData(String query) throws IOException, InterruptedException {
-        URI uri = URI.create("http://127.0.0.1:%d/api/v1/query?query=%s"
-                .formatted(prometheusPort, URLEncoder.encode(query, UTF_8)));
+        URI uri = URI.create(
+                "http://127.0.0.1:%d/api/v1/query?query=%s".formatted(prometheusPort, URLEncoder.encode(query, UTF_8)));
         String reply = http.send(HttpRequest.newBuilder(uri).build(), HttpResponse.BodyHandlers.ofString())
                 .body();
         return JsonMapper.shared().readTree(reply).at("/data/result").findValues("value").stream()

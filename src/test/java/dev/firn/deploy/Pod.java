@@ -41,19 +41,26 @@ final class Pod implements AutoCloseable {
         this.root = root;
         this.secrets = new HashMap<>(existingSecrets);
         release.find("Secret", "firn-token")
-                .map(secret -> Base64.getDecoder().decode(secret.at("/data/token").asString()))
+                .map(secret ->
+                        Base64.getDecoder().decode(secret.at("/data/token").asString()))
                 .ifPresent(token -> secrets.put("firn-token/token", new String(token, UTF_8)));
         Map<String, JsonNode> volumes = new HashMap<>();
-        release.pod().path("volumes").forEach(volume -> volumes.put(volume.path("name").asString(), volume));
+        release.pod()
+                .path("volumes")
+                .forEach(volume -> volumes.put(volume.path("name").asString(), volume));
         for (JsonNode mount : container.path("volumeMounts")) {
-            mount(volumes.get(mount.path("name").asString()), Path.of(root + mount.path("mountPath").asString()));
+            mount(
+                    volumes.get(mount.path("name").asString()),
+                    Path.of(root + mount.path("mountPath").asString()));
         }
         firn = new FirnProcess(
                 root.resolve("data"),
                 "server.address=127.0.0.1",
                 "management.server.address=127.0.0.1",
                 "management.server.port=" + managementPort);
-        container.path("env").forEach(env -> firn.environment(env.path("name").asString(), underRoot(env.path("value"))));
+        container
+                .path("env")
+                .forEach(env -> firn.environment(env.path("name").asString(), underRoot(env.path("value"))));
     }
 
     Pod start() {
@@ -115,7 +122,8 @@ final class Pod implements AutoCloseable {
         }
         for (JsonNode source : volume.at("/projected/sources")) {
             for (JsonNode item : source.at("/secret/items")) {
-                String key = source.at("/secret/name").asString() + "/" + item.path("key").asString();
+                String key = source.at("/secret/name").asString() + "/"
+                        + item.path("key").asString();
                 files.put(item.path("path").asString(), secrets.get(key));
             }
         }

@@ -31,8 +31,10 @@ class PodIT {
             assertThat(firn.post("demo.events", RECORD).statusCode()).isEqualTo(401);
             assertThat(firn.post("demo.events", RECORD, shipper).statusCode()).isEqualTo(403);
             assertThat(firn.post("web.clicks", RECORD, shipper).statusCode()).isEqualTo(200);
-            assertThat(firn.post("demo.events", RECORD, pod.bearer()).statusCode()).isEqualTo(200);
-            assertThat(firn.get("/actuator/prometheus", pod.bearer()).statusCode()).isEqualTo(404);
+            assertThat(firn.post("demo.events", RECORD, pod.bearer()).statusCode())
+                    .isEqualTo(200);
+            assertThat(firn.get("/actuator/prometheus", pod.bearer()).statusCode())
+                    .isEqualTo(404);
             assertThat(pod.manage("/actuator/prometheus").body()).contains("firn_records_total");
             assertThat(pod.manage("/actuator/health").statusCode()).isEqualTo(200);
             assertThat(root.resolve("data/catalog.db")).exists();
@@ -50,8 +52,11 @@ class PodIT {
     void servesTlsOnPostgresqlAndStaysAliveWithoutIt() throws Exception {
         Path certificate = root.resolve("tls.crt");
         Path key = root.resolve("tls.key");
-        ServerProcess.run(("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=firn -addext subjectAltName=IP:127.0.0.1"
-                        + " -out %s -keyout %s").formatted(certificate, key).split(" "));
+        ServerProcess.run(
+                ("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=firn -addext subjectAltName=IP:127.0.0.1"
+                                + " -out %s -keyout %s")
+                        .formatted(certificate, key)
+                        .split(" "));
 
         try (PostgresServer database = new PostgresServer();
                 Pod pod = new Pod(
@@ -66,7 +71,8 @@ class PodIT {
                                 "db/password", PostgresServer.PASSWORD,
                                 "tls/tls.crt", Files.readString(certificate),
                                 "tls/tls.key", Files.readString(key)))) {
-            String url = pod.start().firn().uri("/v1/tables/demo.events/records").toString();
+            String url =
+                    pod.start().firn().uri("/v1/tables/demo.events/records").toString();
 
             String reply = ServerProcess.run(
                     "curl",
@@ -78,11 +84,15 @@ class PodIT {
                     "--data",
                     RECORD,
                     url.replace("http:", "https:"));
-            assertThat(JsonMapper.shared().readTree(reply).path("accepted").asInt()).as(reply).isOne();
+            assertThat(JsonMapper.shared().readTree(reply).path("accepted").asInt())
+                    .as(reply)
+                    .isOne();
 
             database.crash();
             assertThat(pod.probe("livenessProbe")).isEqualTo(200);
-            assertThat(pod.manage("/actuator/health").body() + pod.manage("/actuator/prometheus").body() + pod.firn().log())
+            assertThat(pod.manage("/actuator/health").body()
+                            + pod.manage("/actuator/prometheus").body()
+                            + pod.firn().log())
                     .doesNotContain(PostgresServer.PASSWORD);
         }
     }

@@ -19,7 +19,9 @@ record Release(List<JsonNode> objects) {
         Stream<String> helm = Stream.of("helm", "template", "firn", CHART.toString(), "--namespace=data");
         String yaml = ServerProcess.run(Stream.concat(helm, Stream.of(options)).toArray(String[]::new));
         List<JsonNode> objects = new ArrayList<>();
-        new Yaml().loadAll(yaml).forEach(object -> objects.add(JsonMapper.shared().valueToTree(object)));
+        new Yaml()
+                .loadAll(yaml)
+                .forEach(object -> objects.add(JsonMapper.shared().valueToTree(object)));
         return new Release(objects);
     }
 

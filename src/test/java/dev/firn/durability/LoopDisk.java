@@ -30,6 +30,8 @@ final class LoopDisk implements AutoCloseable {
 
     /** From now on nothing reaches the image, and every call fails. */
     void cutPower() {
+        // On a directory where nothing is mounted, the call would stop the machine's own disk.
+        ServerProcess.run("mountpoint", "-q", root.toString());
         Python.run(SHUT_DOWN, root.toString());
     }
 

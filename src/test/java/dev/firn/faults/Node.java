@@ -1,13 +1,13 @@
 package dev.firn.faults;
 
-import java.time.Duration;
+import dev.firn.catalog.TableStore;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.Upkeep;
-import dev.firn.catalog.TableStore;
 import dev.firn.testing.FaultyStore;
 import dev.firn.testing.Replica;
 import dev.firn.writer.Workers;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

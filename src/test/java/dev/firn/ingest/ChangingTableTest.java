@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.TooLargeException;
-import java.io.IOException;
 import dev.firn.batch.Limits;
+import dev.firn.batch.TooLargeException;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import dev.firn.writer.Workers;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -208,10 +208,16 @@ class ChangingTableTest extends TwoReplicas {
     @Test
     void propertyThatAnotherEngineMendsTakesEffect() {
         one.append(TABLE, id(0));
-        store.table(TABLE).updateProperties().set("write.target-file-size-bytes", "large").commit();
+        store.table(TABLE)
+                .updateProperties()
+                .set("write.target-file-size-bytes", "large")
+                .commit();
         assertThatThrownBy(() -> one.append(TABLE, id(1))).hasMessageContaining("write.target-file-size-bytes");
 
-        store.table(TABLE).updateProperties().remove("write.target-file-size-bytes").commit();
+        store.table(TABLE)
+                .updateProperties()
+                .remove("write.target-file-size-bytes")
+                .commit();
 
         assertThat(one.append(TABLE, id(2)).accepted()).isOne();
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.catalog.TableHandle;
+import dev.firn.testing.Replica;
 import dev.firn.testing.TestStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -139,8 +140,8 @@ class OrphanSweepTest extends UpkeepFixture {
         clock.advance(PAST_ORPHAN_AGE);
 
         try (Replica direct = new Replica(store.store(), clock)) {
-assertThat(direct.upkeep(SETTINGS).runAll(NAME).orphansDeleted()).isEqualTo(1);
-}
+            assertThat(direct.upkeep(SETTINGS).runAll(NAME).orphansDeleted()).isEqualTo(1);
+        }
     }
 
     @Test

@@ -1,9 +1,7 @@
 package dev.firn.maintenance;
 
 import dev.firn.catalog.TableName;
-import dev.firn.catalog.TableStore;
 import dev.firn.durability.LocalFileIO;
-import dev.firn.manifest.ManifestSettings;
 import dev.firn.testing.FaultyStore;
 import dev.firn.testing.MovingClock;
 import dev.firn.testing.Replica;
@@ -44,7 +42,6 @@ import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
-import org.springframework.util.unit.DataSize;
 
 /** One replica with its upkeep, and another engine that works on the same table through the catalog. */
 abstract class UpkeepFixture {

@@ -59,8 +59,10 @@ class DecodedRoundTripTest {
         Schema schema = random.schema();
         List<Record> rows = rows(random, schema);
         InMemoryOutputFile file = new InMemoryOutputFile();
-        try (FileAppender<Record> writer =
-                Avro.write(file).schema(schema).createWriterFunc(DataWriter::create).build()) {
+        try (FileAppender<Record> writer = Avro.write(file)
+                .schema(schema)
+                .createWriterFunc(DataWriter::create)
+                .build()) {
             writer.addAll(rows);
         }
         assertRoundTrip(schema, Message.of(Format.AVRO, file.toByteArray()), rows);
@@ -71,13 +73,16 @@ class DecodedRoundTripTest {
         RandomTable random = new RandomTable(seed);
         Schema schema = new Schema(IntStream.range(1, 9)
                 .mapToObj(id -> Types.NestedField.optional(
-                        id, "f" + id, RandomTable.PRIMITIVES.get(random.random().nextInt(RandomTable.PRIMITIVES.size()))))
+                        id,
+                        "f" + id,
+                        RandomTable.PRIMITIVES.get(random.random().nextInt(RandomTable.PRIMITIVES.size()))))
                 .toList());
         char delimiter = ",;\t".charAt(random.random().nextInt(3));
         List<Record> rows = new ArrayList<>();
         ByteArrayOutputStream body = new ByteArrayOutputStream();
         try (CsvWriter writer = CsvWriter.builder().fieldSeparator(delimiter).build(body)) {
-            writer.writeRecord(schema.columns().stream().map(Types.NestedField::name).toList());
+            writer.writeRecord(
+                    schema.columns().stream().map(Types.NestedField::name).toList());
             for (Record row : rows(random, schema)) {
                 List<String> cells = new ArrayList<>();
                 for (int i = 0; i < row.size(); i++) {
@@ -101,7 +106,9 @@ class DecodedRoundTripTest {
     }
 
     private static List<Record> rows(RandomTable random, Schema schema) {
-        return random.rows(schema, 40).stream().filter(DecodedRoundTripTest::hasDistinctKeys).toList();
+        return random.rows(schema, 40).stream()
+                .filter(DecodedRoundTripTest::hasDistinctKeys)
+                .toList();
     }
 
     /** A Java map tells equal byte arrays apart, and a table's map does not. */

@@ -44,7 +44,8 @@ public abstract class RouteFixture {
         replicas.forEach(RoutedReplica::close);
         observer.close();
         store.close();
-        assertThat(replicas).allSatisfy(each -> assertThat(each.budget().usedBytes()).isZero());
+        assertThat(replicas)
+                .allSatisfy(each -> assertThat(each.budget().usedBytes()).isZero());
     }
 
     /** The connection and the route that {@link #start} gives every replica. */

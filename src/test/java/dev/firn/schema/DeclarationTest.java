@@ -23,12 +23,19 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class DeclarationTest {
     private static final List<ColumnDeclaration> COLUMNS = columns(
-            "id int!", "ts timestamptz", "name string", "price decimal(9, 2)", "geo struct<lat: float>", "tags list<int>");
+            "id int!",
+            "ts timestamptz",
+            "name string",
+            "price decimal(9, 2)",
+            "geo struct<lat: float>",
+            "tags list<int>");
 
     @Test
     void typesAreParsedAsPeopleTypeThem() {
         NewTable table = new Declaration(
-                        columns("a STRUCT< `x:y` : Decimal(5,1) NOT NULL, first name: array<map<uuid,fixed(4)>> >"), null, null)
+                        columns("a STRUCT< `x:y` : Decimal(5,1) NOT NULL, first name: array<map<uuid,fixed(4)>> >"),
+                        null,
+                        null)
                 .newTable(LIMITS);
         assertThat(fields(table.schema().asStruct()))
                 .isEqualTo("a: struct<x:y: decimal(5, 1), first name: list<map<uuid, fixed[4]>>>");
@@ -36,10 +43,23 @@ class DeclarationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "a varchar", "a variant", "a decimal(39, 0)", "a decimal(2, 3)", "a fixed[0]", "a struct<>", "a list<int", "a int int",
-        "a struct<b: int, B: int>", "a timestamp_ns", "a int;A int", "a.b int;a struct<b: int>", "_pos long", " int"
-    })
+    @ValueSource(
+            strings = {
+                "a varchar",
+                "a variant",
+                "a decimal(39, 0)",
+                "a decimal(2, 3)",
+                "a fixed[0]",
+                "a struct<>",
+                "a list<int",
+                "a int int",
+                "a struct<b: int, B: int>",
+                "a timestamp_ns",
+                "a int;A int",
+                "a.b int;a struct<b: int>",
+                "_pos long",
+                " int"
+            })
     void unsoundColumnsAreInvalid(String declared) {
         assertThatThrownBy(() -> new Declaration(columns(declared.split(";")), null, null).newTable(LIMITS))
                 .isInstanceOf(InvalidDeclarationException.class);
@@ -47,7 +67,11 @@ class DeclarationTest {
 
     @Test
     void typeMayNestAsDeepAsARecord() {
-        assertThat(new Declaration(lists(63), null, null).newTable(LIMITS).schema().highestFieldId()).isEqualTo(64);
+        assertThat(new Declaration(lists(63), null, null)
+                        .newTable(LIMITS)
+                        .schema()
+                        .highestFieldId())
+                .isEqualTo(64);
         assertThatThrownBy(() -> new Declaration(lists(64), null, null).newTable(LIMITS))
                 .hasMessageContaining("firn.limits.depth");
     }
@@ -76,7 +100,19 @@ class DeclarationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"nope", "day(name)", "week(ts)", "bucket(id)", "bucket(0, id)", "day(3, ts)", "geo", "tags.element", "day(ts);hour(ts)", ""})
+    @ValueSource(
+            strings = {
+                "nope",
+                "day(name)",
+                "week(ts)",
+                "bucket(id)",
+                "bucket(0, id)",
+                "day(3, ts)",
+                "geo",
+                "tags.element",
+                "day(ts);hour(ts)",
+                ""
+            })
     void unsoundPartitioningIsInvalid(String terms) {
         assertThatThrownBy(() -> new Declaration(COLUMNS, List.of(terms.split(";")), null).newTable(LIMITS))
                 .isInstanceOf(InvalidDeclarationException.class)
@@ -86,11 +122,13 @@ class DeclarationTest {
     @ParameterizedTest
     @ValueSource(strings = {"1", "2"})
     void partitioningIsReplacedOnlyWhenGiven(String version) {
-        Table table = create(new Declaration(COLUMNS, List.of("day(ts)", "bucket(4, id)"), Map.of("format-version", version)));
+        Table table = create(
+                new Declaration(COLUMNS, List.of("day(ts)", "bucket(4, id)"), Map.of("format-version", version)));
         change(table, new Declaration(null, List.of("hour(ts)", "bucket(8, id)"), null));
         change(table, new Declaration(columns("more int"), null, null));
         assertThat(transforms(table)).filteredOn(name -> !name.equals("void")).containsExactly("hour", "bucket[8]");
-        assertThat(change(table, new Declaration(null, List.of(), null)).spec().isUnpartitioned()).isTrue();
+        assertThat(change(table, new Declaration(null, List.of(), null)).spec().isUnpartitioned())
+                .isTrue();
     }
 
     @Test
@@ -98,7 +136,13 @@ class DeclarationTest {
         Table table = change(
                 create(),
                 new Declaration(
-                        columns("ID long", "price decimal(12, 2)", "geo struct<lat: double, lon: double>", "geo.alt int", "tags list<long>", "k8s.pod string"),
+                        columns(
+                                "ID long",
+                                "price decimal(12, 2)",
+                                "geo struct<lat: double, lon: double>",
+                                "geo.alt int",
+                                "tags list<long>",
+                                "k8s.pod string"),
                         null,
                         null));
         assertThat(fields(table.schema().asStruct()))
@@ -111,7 +155,16 @@ class DeclarationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"id double", "price decimal(9, 3)", "geo string", "name list<int>", "name string!", "new int!", "geo struct<lat: float not null>"})
+    @ValueSource(
+            strings = {
+                "id double",
+                "price decimal(9, 3)",
+                "geo string",
+                "name list<int>",
+                "name string!",
+                "new int!",
+                "geo struct<lat: float not null>"
+            })
     void whatIcebergCannotChangeIsIncompatible(String column) {
         assertThatThrownBy(() -> new Declaration(columns(column), null, null).applyTo(create(), LIMITS))
                 .isInstanceOf(IncompatibleDeclarationException.class);
@@ -142,10 +195,16 @@ class DeclarationTest {
         Table table = change(
                 create(),
                 new Declaration(
-                        List.of(rename("id", "name", null), rename("name", "id", null), rename("geo.lat", "geo.y", null), rename("ts", "TS", null)),
+                        List.of(
+                                rename("id", "name", null),
+                                rename("name", "id", null),
+                                rename("geo.lat", "geo.y", null),
+                                rename("ts", "TS", null)),
                         null,
                         null));
-        assertThat(fields(table.schema().asStruct())).startsWith("name: int, TS: timestamptz, id: string").contains("struct<y: float>");
+        assertThat(fields(table.schema().asStruct()))
+                .startsWith("name: int, TS: timestamptz, id: string")
+                .contains("struct<y: float>");
     }
 
     @ParameterizedTest
@@ -166,7 +225,9 @@ class DeclarationTest {
         Table table = change(create(), new Declaration(columns("at timestamp_ns"), null, properties));
         assertThat(TableUtil.formatVersion(table)).isEqualTo(3);
         change(table, new Declaration(null, null, Collections.singletonMap("team", null)));
-        assertThat(table.properties()).containsEntry("firn.idempotency.window", "PT2H").doesNotContainKey("team");
+        assertThat(table.properties())
+                .containsEntry("firn.idempotency.window", "PT2H")
+                .doesNotContainKey("team");
 
         assertThatThrownBy(() -> change(table, new Declaration(null, null, Map.of("format-version", "2"))))
                 .isInstanceOf(IncompatibleDeclarationException.class);
@@ -174,13 +235,31 @@ class DeclarationTest {
 
     @ParameterizedTest
     @CsvSource({
-        "write.data.path, /tmp/x", "write.metadata.path, /tmp/x", "write.location-provider.impl, a.B", "io-impl, a.B",
-        "location, /tmp/x", "metadata_location, /tmp/x", "schema.name-mapping.default, []", "encryption.key-id, k",
-        "s3.endpoint, x", "uuid, x", "firn.state.position, 1", "Firn.State.position, 1", "firn.schema.evolutoin, add",
-        "firn.schema.evolution, sometimes", "firn.timestamp.epoch-unit, days", "firn.idempotency.window, 60",
-        "firn.idempotency.window, -1h", "firn.idempotency.max-keys, 0", "firn.history.max-snapshots, many",
-        "firn.maintenance.enabled, yes", "format-version, 4", "write.parquet.compression-codec, zip",
-        "write.target-file-size-bytes, 1MB", "write.metadata.metrics.default, truncate(0)", "write.format.default, orc"
+        "write.data.path, /tmp/x",
+        "write.metadata.path, /tmp/x",
+        "write.location-provider.impl, a.B",
+        "io-impl, a.B",
+        "location, /tmp/x",
+        "metadata_location, /tmp/x",
+        "schema.name-mapping.default, []",
+        "encryption.key-id, k",
+        "s3.endpoint, x",
+        "uuid, x",
+        "firn.state.position, 1",
+        "Firn.State.position, 1",
+        "firn.schema.evolutoin, add",
+        "firn.schema.evolution, sometimes",
+        "firn.timestamp.epoch-unit, days",
+        "firn.idempotency.window, 60",
+        "firn.idempotency.window, -1h",
+        "firn.idempotency.max-keys, 0",
+        "firn.history.max-snapshots, many",
+        "firn.maintenance.enabled, yes",
+        "format-version, 4",
+        "write.parquet.compression-codec, zip",
+        "write.target-file-size-bytes, 1MB",
+        "write.metadata.metrics.default, truncate(0)",
+        "write.format.default, orc"
     })
     void propertyThatCouldDoHarmIsInvalid(String key, String value) {
         Declaration declaration = new Declaration(null, null, Map.of(key, value));
@@ -195,7 +274,9 @@ class DeclarationTest {
     }
 
     private static List<String> transforms(Table table) {
-        return table.spec().fields().stream().map(field -> field.transform().toString()).toList();
+        return table.spec().fields().stream()
+                .map(field -> field.transform().toString())
+                .toList();
     }
 
     private static Table create() {

@@ -62,8 +62,11 @@ class InferenceTest {
 
     @Test
     void newTableGetsTheIdsThatCreationAssigns() {
-        Schema schema = table.lines("{'a': {'x': [{'y': 1}], 'z': 1}, 'b': [1], 'c': 1}").batch().schema();
-        assertThat(schema.asStruct()).isEqualTo(TypeUtil.assignIncreasingFreshIds(schema).asStruct());
+        Schema schema = table.lines("{'a': {'x': [{'y': 1}], 'z': 1}, 'b': [1], 'c': 1}")
+                .batch()
+                .schema();
+        assertThat(schema.asStruct())
+                .isEqualTo(TypeUtil.assignIncreasingFreshIds(schema).asStruct());
     }
 
     @Test
@@ -71,10 +74,14 @@ class InferenceTest {
         DecodingTable nested = DecodingTable.of("l list<struct<a: int> not null>", "m map<string, struct<a: int>>");
         Schema before = nested.target().schema();
         nested.lines("{'l': [{'a': 1}]}");
-        Schema after = nested.lines("{'l': [{'b': 'x'}, {'a': 2}], 'm': {'k': {'c': [true]}}}").batch().schema();
+        Schema after = nested.lines("{'l': [{'b': 'x'}, {'a': 2}], 'm': {'k': {'c': [true]}}}")
+                .batch()
+                .schema();
 
         assertThat(nested.rows()).containsExactly("{l=[{a=1}]}", "{l=[{b=x}, {a=2}], m={k:{c=[true]}}}");
-        assertThat(after.idToName()).containsAllEntriesOf(before.idToName()).containsOnlyKeys(IntStream.rangeClosed(1, 10).boxed().toList());
+        assertThat(after.idToName())
+                .containsAllEntriesOf(before.idToName())
+                .containsOnlyKeys(IntStream.rangeClosed(1, 10).boxed().toList());
         assertThat(after.findField("l.element").isRequired()).isTrue();
     }
 
@@ -117,13 +124,15 @@ class InferenceTest {
         table.lines("{'http.status': 1, '@Version': 'a', ' x-y ': 2, '9': 3}", "{'@version': 'b', 'X-Y': 4}");
         table.lines("{'http': {'status': 5}}", "{'http': {'method': 'GET'}}");
         assertThat(table.rows())
-                .containsExactly("{http.status=1, @Version=a, x-y=2, 9=3}", "{@Version=b, x-y=4}", "{http={method=GET}}");
+                .containsExactly(
+                        "{http.status=1, @Version=a, x-y=2, 9=3}", "{@Version=b, x-y=4}", "{http={method=GET}}");
         assertThat(table.reasons()).singleElement().asString().contains("http.status");
     }
 
     @Test
     void columnsEndAtTheLimitWhenEachRecordBringsANewName() {
-        Decoded decoded = table.lines(IntStream.range(0, 20_000).mapToObj("{'k%d': 1}"::formatted).toArray(String[]::new));
+        Decoded decoded = table.lines(
+                IntStream.range(0, 20_000).mapToObj("{'k%d': 1}"::formatted).toArray(String[]::new));
         assertThat(decoded.batch().schema().columns()).hasSize(2000);
         assertThat(decoded.accepted()).containsExactly(2000);
         assertThat(table.reasons()).hasSize(18_000).allMatch(reason -> reason.contains("firn.limits.columns"));
@@ -132,7 +141,11 @@ class InferenceTest {
     @Test
     void overlongNameIsRefusedInAShortReason() {
         table.lines("{'" + "n".repeat(100_000) + "': 1}");
-        assertThat(table.reasons()).singleElement().asString().contains("1000 characters").hasSizeLessThan(250);
+        assertThat(table.reasons())
+                .singleElement()
+                .asString()
+                .contains("1000 characters")
+                .hasSizeLessThan(250);
     }
 
     @Test
@@ -143,7 +156,10 @@ class InferenceTest {
                 message(Format.JSON, "[{\"n\": 2}, 8, {\"n\": 3}]"));
         assertThat(decoded.accepted()).containsExactly(1, 0, 2);
         assertThat(decoded.malformed()).singleElement().extracting("message").isEqualTo(1);
-        assertThat(decoded.badRecords()).singleElement().extracting("message", "record").containsExactly(2, 2);
+        assertThat(decoded.badRecords())
+                .singleElement()
+                .extracting("message", "record")
+                .containsExactly(2, 2);
         assertThat(table.types()).isEqualTo("n: long");
         assertThat(table.rows()).containsExactly("{n=1}", "{n=2}", "{n=3}");
     }

@@ -200,7 +200,11 @@ class ValuesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"seconds, 1970-01-02T00:00Z", "ms, 1970-01-01T00:01:26.400Z", "Microseconds, 1970-01-01T00:00:00.086400Z"})
+    @CsvSource({
+        "seconds, 1970-01-02T00:00Z",
+        "ms, 1970-01-01T00:01:26.400Z",
+        "Microseconds, 1970-01-01T00:00:00.086400Z"
+    })
     void epochUnitIsATableProperty(String unit, String stored) {
         DecodingTable table = DecodingTable.of(Map.of(EpochUnit.PROPERTY, unit), List.of(), "at timestamptz");
         table.lines("{'at': 86400}");
@@ -240,7 +244,11 @@ class ValuesTest {
     }
 
     private static Types.NestedField withDefault(int id, String name, Type type, Literal<?> value) {
-        return Types.NestedField.optional(name).withId(id).ofType(type).withWriteDefault(value).build();
+        return Types.NestedField.optional(name)
+                .withId(id)
+                .ofType(type)
+                .withWriteDefault(value)
+                .build();
     }
 
     private static DecodingTable table(Types.NestedField... fields) {

@@ -92,7 +92,8 @@ public final class RabbitServer implements AutoCloseable {
     }
 
     /** Publishes {@code {"id": n}} with the message id n for each n of the range, and waits until all are stored. */
-    public void publishIds(String queue, long from, long to) throws IOException, InterruptedException, TimeoutException {
+    public void publishIds(String queue, long from, long to)
+            throws IOException, InterruptedException, TimeoutException {
         for (long id = from; id < to; id++) {
             publish(queue, String.valueOf(id), "{\"id\":" + id + "}");
         }

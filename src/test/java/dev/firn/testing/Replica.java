@@ -1,10 +1,7 @@
 package dev.firn.testing;
 
-import dev.firn.maintenance.MaintenanceSettings;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.maintenance.Upkeep;
-import static org.awaitility.Awaitility.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.awaitility.Awaitility.await;
 
 import dev.firn.batch.Format;
 import dev.firn.batch.Limits;
@@ -30,6 +27,9 @@ import dev.firn.ingest.IngestSettings;
 import dev.firn.ingest.Origin;
 import dev.firn.ingest.Replay;
 import dev.firn.ingest.Result;
+import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.maintenance.Upkeep;
+import dev.firn.manifest.ManifestSettings;
 import dev.firn.schema.Declaration;
 import dev.firn.writer.Workers;
 import dev.firn.writer.WriterService;

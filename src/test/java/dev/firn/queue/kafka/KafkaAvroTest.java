@@ -87,7 +87,8 @@ class KafkaAvroTest extends KafkaFixture {
                 .extracting(letter -> HexFormat.of().formatHex(letter.raw().bytes()) + " " + letter.reason())
                 .satisfiesExactly(
                         json -> assertThat(json).startsWith("7b7d ").contains("Confluent wire format"),
-                        unknown -> assertThat(unknown).startsWith("000000006300 ").contains("id 99", "not know"),
+                        unknown ->
+                                assertThat(unknown).startsWith("000000006300 ").contains("id 99", "not know"),
                         protobuf -> assertThat(protobuf).contains("PROTOBUF")));
     }
 

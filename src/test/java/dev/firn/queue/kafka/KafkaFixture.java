@@ -36,7 +36,8 @@ abstract class KafkaFixture extends RouteFixture {
     }
 
     Map<Integer, Long> offsets() {
-        return positions().stream().collect(Collectors.toMap(Positions.Position::partition, Positions.Position::offset));
+        return positions().stream()
+                .collect(Collectors.toMap(Positions.Position::partition, Positions.Position::offset));
     }
 
     /** Does what {@code PUT /v1/tables/{table}/positions} does. */

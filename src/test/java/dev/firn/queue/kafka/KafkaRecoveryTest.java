@@ -41,7 +41,11 @@ class KafkaRecoveryTest extends KafkaFixture {
         assertThat(ids(TABLE)).hasSize(10);
         assertThat(firn.meter("firn.source.lag.records")).isEqualTo(7);
         reset(Map.of(1, 3L));
-        awaitIds(TABLE, LongStream.range(0, 20).filter(id -> id < 10 || id > 15 || id % 2 == 0).toArray());
+        awaitIds(
+                TABLE,
+                LongStream.range(0, 20)
+                        .filter(id -> id < 10 || id > 15 || id % 2 == 0)
+                        .toArray());
         assertThat(firn.health().getStatus()).isEqualTo(Status.UP);
     }
 

@@ -246,6 +246,7 @@ class KafkaRouteTest extends KafkaFixture {
 
     private ProducerRecord<byte[], byte[]> keyed(String key, long id) {
         // Timestamps far apart give each record a segment of its own, which the cleaner may then compact.
-        return new ProducerRecord<>(name, 0, ++seconds * 1000, key.getBytes(UTF_8), ("{\"id\":" + id + "}").getBytes(UTF_8));
+        return new ProducerRecord<>(
+                name, 0, ++seconds * 1000, key.getBytes(UTF_8), ("{\"id\":" + id + "}").getBytes(UTF_8));
     }
 }
