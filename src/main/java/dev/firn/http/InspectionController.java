@@ -3,9 +3,11 @@ package dev.firn.http;
 import dev.firn.catalog.TableName;
 import dev.firn.commit.LiveTable;
 import dev.firn.commit.Tables;
+import dev.firn.inspect.Activity;
 import dev.firn.inspect.Manifests;
 import dev.firn.inspect.NewestRows;
 import dev.firn.inspect.TableDescription;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Clock;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -26,10 +28,12 @@ final class InspectionController {
     // Reading files takes memory outside the ingest budget, so readers take turns.
     private final Semaphore readers = new Semaphore(2, true);
     private final Tables tables;
+    private final MeterRegistry registry;
     private final Clock clock;
 
-    InspectionController(Tables tables, Clock clock) {
+    InspectionController(Tables tables, MeterRegistry registry, Clock clock) {
         this.tables = tables;
+        this.registry = registry;
         this.clock = clock;
     }
 
@@ -37,6 +41,12 @@ final class InspectionController {
     TableDescription describe(@PathVariable String table) {
         TableName name = TableName.parse(table);
         return TableDescription.of(name, tables.get(name).refresh(), clock.instant());
+    }
+
+    @GetMapping("/v1/tables/{table}/activity")
+    Activity activity(@PathVariable String table) {
+        TableName name = TableName.parse(table);
+        return Activity.of(name, tables.get(name).refresh(), registry);
     }
 
     @GetMapping("/v1/tables/{table}/records")

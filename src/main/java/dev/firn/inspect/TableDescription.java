@@ -70,20 +70,24 @@ public record TableDescription(
                 type.asStructType().fields().stream()
                         .map(TableDescription::spell)
                         .collect(Collectors.joining(", ", "struct<", ">"));
-            case LIST -> "list<%s>".formatted(spell(type.asListType().elementType()));
+            case LIST -> "list<%s>".formatted(typeOf(type.asListType().fields().get(0)));
             case MAP ->
                 "map<%s, %s>"
                         .formatted(
                                 spell(type.asMapType().keyType()),
-                                spell(type.asMapType().valueType()));
+                                typeOf(type.asMapType().fields().get(1)));
             default -> type.toString();
         };
     }
 
     private static String spell(NestedField field) {
-        String name = field.name();
-        return (PLAIN_NAME.matcher(name).matches() ? name : "`" + name.replace("`", "``") + "`") + ": "
-                + spell(field.type());
+        String quote = field.name().contains("`") ? "\"" : "`";
+        return (PLAIN_NAME.matcher(field.name()).matches() ? field.name() : quote + field.name() + quote) + ": "
+                + typeOf(field);
+    }
+
+    private static String typeOf(NestedField field) {
+        return spell(field.type()) + (field.isRequired() ? " not null" : "");
     }
 
     private static String spell(PartitionField field, Schema schema) {

@@ -1,0 +1,36 @@
+// Firn's HTTP API. Paths are relative, so the console also works under a path prefix.
+
+const TOKEN = "firn.token";
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN),
+  set: (value) => sessionStorage.setItem(TOKEN, value),
+  forget: () => sessionStorage.removeItem(TOKEN),
+};
+
+export const tablePath = (table) => `v1/tables/${encodeURIComponent(table)}`;
+
+/** A reviver that keeps each number as the digits that were sent, where JavaScript would round it. */
+export function exactly(_key, value, context) {
+  if (typeof value !== "number") {
+    return value;
+  }
+  if (!JSON.rawJSON) {
+    throw new Error("Cannot show numbers exactly in this browser: use a newer one");
+  }
+  return JSON.rawJSON(context.source);
+}
+
+/** The parsed reply. A failure is an Error with the problem's detail, and its `status` if there was a reply. */
+export async function call(path, { method = "GET", headers = {}, body, reviver } = {}) {
+  const bearer = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
+  const reply = await fetch(path, { method, headers: { ...headers, ...bearer }, body }).catch(() => {
+    throw new Error("Cannot reach Firn: check that it is running");
+  });
+  if (!reply.ok) {
+    const problem = await reply.json().catch(() => ({}));
+    const message = problem.detail ?? `Cannot read the reply, which has status ${reply.status}`;
+    throw Object.assign(new Error(message), { status: reply.status });
+  }
+  return JSON.parse(await reply.text(), reviver);
+}

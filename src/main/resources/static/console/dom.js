@@ -1,0 +1,78 @@
+// Builds the page. Text only ever becomes text nodes and attribute values, so no data is read as markup.
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") {
+      element.addEventListener(name, value);
+    } else if (value !== false && value != null) {
+      element.setAttribute(name, value === true ? "" : value);
+    }
+  }
+  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return element;
+}
+
+/** An element. An attribute whose value is a function is a listener; null and false are left out. */
+export const el = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Gives the parent these children in place, which keeps focus, selection and scrolling. Listeners are not moved. */
+export function show(parent, ...children) {
+  patch(parent, el("div", {}, ...children));
+}
+
+function patch(parent, model) {
+  const wanted = [...model.childNodes];
+  wanted.forEach((next, index) => {
+    const present = parent.childNodes[index];
+    if (!present) {
+      parent.append(next);
+    } else if (present.cloneNode().isEqualNode(next.cloneNode())) {
+      patch(present, next);
+    } else {
+      present.replaceWith(next);
+    }
+  });
+  while (parent.childNodes.length > wanted.length) {
+    parent.lastChild.remove();
+  }
+}
+
+export const muted = (...text) => el("p", { class: "muted" }, ...text);
+
+export const notice = (tone, ...content) => el("div", { class: `notice ${tone}` }, ...content);
+
+export function section(id, title, actions, ...content) {
+  const heading = el("div", { class: "heading" }, el("h2", { id: `${id}-title` }, title), actions);
+  return el("section", { id, "aria-labelledby": `${id}-title` }, heading, ...content);
+}
+
+/** A table that scrolls, also by keyboard. Each column is {title, cell(row), kind}. */
+export function grid(label, columns, rows) {
+  const head = columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title));
+  const line = (row) => columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row)));
+  const body = rows.map((row) => el("tr", {}, line(row)));
+  return el(
+    "div",
+    { class: "grid", role: "region", "aria-label": label, tabindex: 0 },
+    el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)),
+  );
+}
+
+/** A button that runs one job at a time, and shows the job's result or failure in `status`. It keeps the focus. */
+export function action(label, status, job, attributes = {}) {
+  const button = el("button", { type: "button", ...attributes, click: run }, label);
+  async function run(event) {
+    event.preventDefault();
+    if (button.ariaDisabled) {
+      return;
+    }
+    button.ariaDisabled = "true";
+    show(status, muted("Working…"));
+    show(status, await job().catch((error) => notice("bad", error.message)));
+    button.ariaDisabled = null;
+  }
+  return button;
+}

@@ -1,0 +1,30 @@
+import { call, exactly } from "./api.js";
+import { el, grid, muted } from "./dom.js";
+import { clip, plural } from "./format.js";
+
+const MOST_ROWS = 50;
+const NUMERIC = /^(int|long|float|double|decimal)/;
+
+function cell(value) {
+  if (value == null) {
+    return el("span", { class: "null" }, "null");
+  }
+  const text = clip(typeof value === "string" ? value : JSON.stringify(value));
+  return el("span", { class: "value", title: text.length > 40 ? text : null }, text);
+}
+
+export async function newestRows(path, columns) {
+  const { records, truncated } = await call(`${path}/records?limit=${MOST_ROWS}`, { reviver: exactly });
+  const shown = columns.map(({ name, type }) => ({
+    title: name,
+    cell: (record) => cell(Object.hasOwn(record, name) ? record[name] : null),
+    kind: NUMERIC.test(type) ? "data number" : "data",
+  }));
+  if (records.length === 0 && !truncated) {
+    return muted("No rows yet.");
+  }
+  return [
+    columns.length ? grid("Newest rows", shown, records) : muted("The rows have no columns yet."),
+    truncated && muted(`Stopped after ${plural(records.length, "row")}, as more would be too much to read.`),
+  ];
+}

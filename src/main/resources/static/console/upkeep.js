@@ -1,0 +1,43 @@
+import { call } from "./api.js";
+import { action, el, muted, notice, section } from "./dom.js";
+import { count, plural } from "./format.js";
+
+const list = (lines) => el("ul", {}, lines.filter(Boolean).map((line) => el("li", {}, line)));
+
+function report({ compaction, manifests, snapshotsExpired, filesDeleted, orphansDeleted, skipped }) {
+  const done = [
+    compaction.filesBefore && `Compacted ${plural(compaction.filesBefore, "data file")} into ${compaction.filesAfter}`,
+    manifests.blocksBefore !== manifests.blocksAfter &&
+      `${plural(manifests.blocksBefore, "manifest block")} became ${count(manifests.blocksAfter)}`,
+    snapshotsExpired && `Expired ${plural(snapshotsExpired, "snapshot")}`,
+    filesDeleted + orphansDeleted && `Deleted ${plural(filesDeleted + orphansDeleted, "unused file")}`,
+    ...skipped,
+  ];
+  return notice(skipped.length ? "warn" : "good", done.some(Boolean) ? ["Done.", list(done)] : "Nothing needed doing.");
+}
+
+function verdict({ intact, checkedFiles, damagedFiles, problems, recovery }) {
+  if (intact) {
+    return notice("good", `Intact: checked ${plural(checkedFiles, "file")}.`);
+  }
+  const found = list(problems.map(({ path, reason }) => [el("code", {}, path), `: ${reason}`]));
+  return notice("bad", `Found ${plural(damagedFiles, "damaged file")}.`, found, recovery?.remedy);
+}
+
+export function upkeep(path, changed) {
+  const status = el("div", { role: "status" });
+  async function maintain() {
+    const done = await call(`${path}/maintenance`, { method: "POST" });
+    await changed();
+    return report(done);
+  }
+  const verify = async () => verdict(await call(`${path}/verify`, { method: "POST" }));
+  const buttons = el(
+    "div",
+    { class: "row" },
+    action("Run upkeep", status, maintain, { id: "maintain" }),
+    action("Verify", status, verify, { id: "verify" }),
+  );
+  const about = muted("Upkeep compacts files and expires snapshots. Verify checks that the table's files are whole.");
+  return section("upkeep", "Upkeep", buttons, about, status);
+}
