@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.batch.Limits;
 import dev.firn.batch.TooLargeException;
+import dev.firn.catalog.TableName;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import dev.firn.writer.Workers;
@@ -212,6 +213,7 @@ class ChangingTableTest extends TwoReplicas {
                 .updateProperties()
                 .set("write.target-file-size-bytes", "large")
                 .commit();
+        one.tables.refresh(TableName.parse(TABLE));
         assertThatThrownBy(() -> one.append(TABLE, id(1))).hasMessageContaining("write.target-file-size-bytes");
 
         store.table(TABLE)

@@ -3,6 +3,7 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.testing.Deletes;
 import dev.firn.testing.Replica;
 import dev.firn.testing.StoredRows;
 import java.io.IOException;
@@ -138,8 +139,8 @@ class CompactionTest extends UpkeepFixture {
         create("format-version", version);
         replica.append(TABLE, row(0, 0), row(1, 0), row(2, 9));
         trickle(3, 5);
-        deletePosition(files().get(0), 1);
-        deleteWhere("part", 9);
+        Deletes.position(table(), files().get(0), 1);
+        Deletes.where(table(), "part", 9);
         replica.append(TABLE, row(5, 9));
         table().updateSchema().deleteColumn("part").commit();
 
@@ -154,7 +155,7 @@ class CompactionTest extends UpkeepFixture {
     void removesAFileWhoseRowsAreAllDeleted() {
         create();
         trickle(0, 1);
-        deletePosition(files().get(0), 0);
+        Deletes.position(table(), files().get(0), 0);
 
         upkeep.runIfDue(NAME, Task.COMPACTION);
 
@@ -169,7 +170,7 @@ class CompactionTest extends UpkeepFixture {
         create("format-version", "3");
         replica.append(TABLE, row(0, 0), row(1, 0), row(2, 0));
         trickle(3, 5);
-        deletePosition(files().get(0), 0);
+        Deletes.position(table(), files().get(0), 0);
         List<Record> first = lineage();
         upkeep.runAll(NAME);
         assertThat(lineage()).isEqualTo(first);
@@ -214,7 +215,7 @@ class CompactionTest extends UpkeepFixture {
     @ValueSource(strings = {"2", "3"})
     void givesWayToAPositionDeleteThatCameMeanwhile(String version) {
         settled("format-version", version);
-        beforeNextCommit(() -> deletePosition(files().get(0), 0));
+        beforeNextCommit(() -> Deletes.position(table(), files().get(0), 0));
 
         upkeep.runIfDue(NAME, Task.COMPACTION);
 
@@ -228,7 +229,7 @@ class CompactionTest extends UpkeepFixture {
     @Test
     void keepsAnEqualityDeleteThatCameMeanwhileInForce() {
         settled();
-        beforeNextCommit(() -> deleteWhere("id", 0L));
+        beforeNextCommit(() -> Deletes.where(table(), "id", 0L));
 
         upkeep.runIfDue(NAME, Task.COMPACTION);
 
@@ -240,7 +241,7 @@ class CompactionTest extends UpkeepFixture {
     void givesWayToTheRollbackOfADelete() {
         settled();
         long undeleted = table().currentSnapshot().snapshotId();
-        deletePosition(files().get(0), 0);
+        Deletes.position(table(), files().get(0), 0);
         beforeNextCommit(() -> table().manageSnapshots().rollbackTo(undeleted).commit());
 
         upkeep.runIfDue(NAME, Task.COMPACTION);

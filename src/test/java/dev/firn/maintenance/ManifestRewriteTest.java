@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.durability.Disk;
 import dev.firn.manifest.BlockLayout;
+import dev.firn.testing.Deletes;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestStore;
 import java.io.IOException;
@@ -43,10 +44,10 @@ class ManifestRewriteTest extends UpkeepFixture {
         }
         long bytes = manifests().get(0).length();
 
-        Report.Manifests report = upkeep.runAll(NAME).manifests();
+        Report.Rewritten report = upkeep.runAll(NAME).manifests();
 
         ManifestFile repaired = manifests().get(0);
-        assertThat(report).isEqualTo(new Report.Manifests(1, 1, 50, 1, bytes, repaired.length()));
+        assertThat(report).isEqualTo(new Report.Rewritten(1, 1, 50, 1, bytes, repaired.length()));
         assertThat(BlockLayout.read(table().io().newInputFile(repaired.path())).blocks())
                 .hasSize(1);
         assertThat(files()).hasSize(50);
@@ -84,8 +85,8 @@ class ManifestRewriteTest extends UpkeepFixture {
         create("format-version", version);
         trickle(0, 3);
         if (!version.equals("1")) {
-            deletePosition(files().get(0), 0);
-            deleteWhere("id", 1L);
+            Deletes.position(table(), files().get(0), 0);
+            Deletes.where(table(), "id", 1L);
         }
         replica.append(TABLE, row(1, 0));
         List<Long> ids = ids();

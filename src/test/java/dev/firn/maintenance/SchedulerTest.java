@@ -81,7 +81,7 @@ class SchedulerTest extends UpkeepFixture {
                 }
             }
         });
-        assertThatThrownBy(() -> replica.append(TABLE, row(0, 0), "not json")).hasMessageContaining("killed");
+        assertThatThrownBy(() -> replica.append(TABLE, row(0, 0), "not json")).hasRootCauseMessage("killed");
         faulty.inject(FaultyStore.NONE);
 
         scheduler.tick();

@@ -9,7 +9,6 @@ import dev.firn.testing.StoredRows;
 import dev.firn.testing.TestStore;
 import io.micrometer.core.instrument.Timer;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +20,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -30,13 +28,7 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.Record;
-import org.apache.iceberg.deletes.BaseDVFileWriter;
-import org.apache.iceberg.deletes.EqualityDeleteWriter;
-import org.apache.iceberg.deletes.PositionDelete;
-import org.apache.iceberg.deletes.PositionDeleteWriter;
-import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.io.DataWriter;
-import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AfterEach;
@@ -188,58 +180,5 @@ abstract class UpkeepFixture {
             writer.write(GenericRecord.create(table.schema()).copy("id", id));
         }
         return writer.toDataFile();
-    }
-
-    /** Deletes one row as another engine would: with a deletion vector in v3, and a position delete file before. */
-    void deletePosition(DataFile file, long position) {
-        Table table = table();
-        try {
-            DeleteFile deletes;
-            if (metadata().formatVersion() >= 3) {
-                BaseDVFileWriter writer = new BaseDVFileWriter(
-                        OutputFileFactory.builderFor(table, 0, 0)
-                                .format(FileFormat.PUFFIN)
-                                .build(),
-                        location -> null);
-                try (writer) {
-                    writer.delete(file.location(), position, table.spec(), file.partition());
-                }
-                deletes = writer.result().deleteFiles().get(0);
-            } else {
-                PositionDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
-                        .build()
-                        .newPositionDeleteWriter(newFile(table), table.spec(), file.partition());
-                try (writer) {
-                    writer.write(PositionDelete.<Record>create().set(file.location(), position));
-                }
-                deletes = writer.toDeleteFile();
-            }
-            table.newRowDelta()
-                    .addDeletes(deletes)
-                    .validateFromSnapshot(table.currentSnapshot().snapshotId())
-                    .commit();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
-
-    void deleteWhere(String column, Object value) {
-        Table table = table();
-        Schema key = table.schema().select(column);
-        EqualityDeleteWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
-                .equalityFieldIds(new int[] {key.findField(column).fieldId()})
-                .equalityDeleteRowSchema(key)
-                .build()
-                .newEqualityDeleteWriter(newFile(table), table.spec(), null);
-        try (writer) {
-            writer.write(GenericRecord.create(key).copy(column, value));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        table.newRowDelta().addDeletes(writer.toDeleteFile()).commit();
-    }
-
-    private static EncryptedOutputFile newFile(Table table) {
-        return OutputFileFactory.builderFor(table, 0, 0).build().newOutputFile();
     }
 }
