@@ -26,6 +26,13 @@ management:
     show-details: when-authorized
     roles: OPERATOR
 
+springdoc:
+  api-docs.enabled: true
+  paths-to-match: /v1/**
+  default-produces-media-type: application/json
+  auto-tag-classes: false
+  override-with-generic-response: false
+
 logging.level:
   # Firn says where it listens; these would add dozens of lines at start, and several to each commit.
   org.apache: warn

@@ -75,7 +75,7 @@ final class ManifestRewrite {
         if (job.requested()) {
             job.tally().manifests = job.tally()
                     .manifests
-                    .followedBy(new Report.Manifests(
+                    .followedBy(new Report.Rewritten(
                             before.size(),
                             after.size(),
                             blocks(table, before),

@@ -11,7 +11,7 @@ import org.apache.iceberg.DataFile;
 public record Report(
         String table,
         Compacted compaction,
-        Manifests manifests,
+        Rewritten manifests,
         int snapshotsExpired,
         long filesFreed,
         long filesDeleted,
@@ -36,14 +36,14 @@ public record Report(
     }
 
     /** All manifests of the current snapshot, before the run and after it. */
-    public record Manifests(
+    public record Rewritten(
             int filesBefore, int filesAfter, long blocksBefore, long blocksAfter, long bytesBefore, long bytesAfter) {
-        static final Manifests NONE = new Manifests(0, 0, 0, 0, 0, 0);
+        static final Rewritten NONE = new Rewritten(0, 0, 0, 0, 0, 0);
 
-        Manifests followedBy(Manifests later) {
+        Rewritten followedBy(Rewritten later) {
             return equals(NONE)
                     ? later
-                    : new Manifests(
+                    : new Rewritten(
                             filesBefore,
                             later.filesAfter,
                             blocksBefore,

@@ -9,7 +9,7 @@ import java.util.Set;
 final class Tally {
     final Set<String> skipped = new LinkedHashSet<>();
     Report.Compacted compacted = Report.Compacted.NOTHING;
-    Report.Manifests manifests = Report.Manifests.NONE;
+    Report.Rewritten manifests = Report.Rewritten.NONE;
     int snapshotsExpired;
     long filesFreed;
     long filesDeleted;

@@ -3,50 +3,41 @@ package dev.firn.http;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.Firn;
 import dev.firn.testing.KafkaBroker;
+import dev.firn.testing.RunningFirn;
 import dev.firn.testing.StoredRows;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.catalog.Catalog;
-import org.apache.iceberg.catalog.TableIdentifier;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.boot.SpringApplication;
-import org.springframework.context.ConfigurableApplicationContext;
 import tools.jackson.databind.json.JsonMapper;
 
 class PositionsRouteTest {
     private static final String TOPIC = "positions";
     private static final String POSITIONS = "/v1/tables/web.clicks/positions";
-    private static final HttpClient CLIENT = HttpClient.newHttpClient();
+
     private static final KafkaBroker KAFKA = KafkaBroker.shared();
 
-    private static ConfigurableApplicationContext firn;
+    private static RunningFirn firn;
 
     @BeforeAll
     static void start(@TempDir Path directory) {
         KAFKA.create(TOPIC, 1);
         KAFKA.sendIds(TOPIC, 1, 0, 2);
-        firn = SpringApplication.run(
-                Firn.class,
-                "--server.port=0",
-                "--firn.data-dir=" + directory,
-                "--firn.commit.queue-delay=0",
-                "--spring.kafka.bootstrap-servers=" + KAFKA.address(),
-                "--firn.kafka.check-interval=200ms",
-                "--firn.kafka.routes[0].topics=" + TOPIC,
-                "--firn.kafka.routes[0].table=web.clicks");
+        firn = new RunningFirn(
+                directory,
+                "firn.commit.queue-delay=0",
+                "spring.kafka.bootstrap-servers=" + KAFKA.address(),
+                "firn.kafka.check-interval=200ms",
+                "firn.kafka.routes[0].topics=" + TOPIC,
+                "firn.kafka.routes[0].table=web.clicks");
         awaitIds(0L, 1L);
     }
 
@@ -56,45 +47,49 @@ class PositionsRouteTest {
     }
 
     @Test
-    void requestThatHealthSuggestsLetsAStoppedRouteGoOn() throws Exception {
+    void requestThatHealthSuggestsLetsAStoppedRouteGoOn() {
         long early = table().currentSnapshot().snapshotId();
         KAFKA.sendIds(TOPIC, 1, 2, 3);
         awaitIds(0L, 1L, 2L);
         table().manageSnapshots().rollbackTo(early).commit();
-        await().until(() -> send("GET", "/actuator/health", "").statusCode() == 503);
-        assertThat(send("GET", "/actuator/health/readiness", "").statusCode()).isEqualTo(200);
-        assertThat(send("GET", "/actuator/health/liveness", "").statusCode()).isEqualTo(200);
-        assertThat(send("GET", "/actuator/prometheus", "").body())
+        await().until(() -> firn.send("GET", "/actuator/health", "").statusCode() == 503);
+        assertThat(firn.send("GET", "/actuator/health/readiness", "").statusCode())
+                .isEqualTo(200);
+        assertThat(firn.send("GET", "/actuator/health/liveness", "").statusCode())
+                .isEqualTo(200);
+        assertThat(firn.send("GET", "/actuator/prometheus", "").body())
                 .contains("firn_route_stopped{source=\"kafka\",topic=\"positions\"} 1.0")
                 .contains("firn_source_lag_records{source=\"kafka\",topic=\"positions\"} 0.0")
                 .contains("firn_source_tombstones_total{source=\"kafka\",topic=\"positions\"} 0.0");
         String reason = JsonMapper.shared()
-                .readTree(send("GET", "/actuator/health", "").body())
+                .readTree(firn.send("GET", "/actuator/health", "").body())
                 .at("/components/routes/details/problems/0/reason")
                 .asString();
 
         assertThat(reason).contains("PUT " + POSITIONS);
-        assertThat(send("PUT", POSITIONS, reason.substring(reason.indexOf('{'))).statusCode())
+        assertThat(firn.send("PUT", POSITIONS, reason.substring(reason.indexOf('{')))
+                        .statusCode())
                 .isEqualTo(200);
 
         KAFKA.sendIds(TOPIC, 1, 3, 4);
         awaitIds(0L, 1L, 3L);
-        assertThat(send("PUT", POSITIONS, "{\"topic\": \"positions\", \"offsets\": {\"0\": -1}}")
+        assertThat(firn.send("PUT", POSITIONS, "{\"topic\": \"positions\", \"offsets\": {\"0\": -1}}")
                         .statusCode())
                 .isEqualTo(200);
         awaitIds(0L, 1L, 3L, 0L, 1L, 2L, 3L);
     }
 
     @Test
-    void tableThatHasReadNothingTakesPositionsByTopicId() throws Exception {
+    void tableThatHasReadNothingTakesPositionsByTopicId() {
         String body = "{\"topic\":\"old\",\"topicId\":\"ZmlybmZpcm5maXJuZmlybg\",\"offsets\":{\"2\":40}}";
-        assertThat(send("PUT", "/v1/tables/web.moved/positions", body).statusCode())
+        assertThat(firn.send("PUT", "/v1/tables/web.moved/positions", body).statusCode())
                 .isEqualTo(404);
-        send("PUT", "/v1/tables/web.moved", "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
+        firn.send("PUT", "/v1/tables/web.moved", "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
 
-        assertThat(send("PUT", "/v1/tables/web.moved/positions", body).body()).isEqualTo(body);
+        assertThat(firn.send("PUT", "/v1/tables/web.moved/positions", body).body())
+                .isEqualTo(body);
 
-        assertThat(send("PUT", "/v1/tables/web.moved/positions", body.replace("old", "other"))
+        assertThat(firn.send("PUT", "/v1/tables/web.moved/positions", body.replace("old", "other"))
                         .statusCode())
                 .isEqualTo(400);
     }
@@ -110,15 +105,15 @@ class PositionsRouteTest {
             {"topic": "typo", "offsets": {"0": 1}}                    | no topic of that name
             {"topic": "positions", "topicId": "7", "offsets": {"0": 1}} | Invalid topicId
             """)
-    void badRequestIsExplained(String body, String detail) throws Exception {
-        HttpResponse<String> reply = send("PUT", POSITIONS, body);
+    void badRequestIsExplained(String body, String detail) {
+        HttpResponse<String> reply = firn.send("PUT", POSITIONS, body);
 
         assertThat(reply.statusCode()).isEqualTo(400);
         assertThat(reply.body()).contains(detail);
     }
 
     private static Table table() {
-        return firn.getBean(Catalog.class).loadTable(TableIdentifier.parse("web.clicks"));
+        return firn.table("web.clicks");
     }
 
     private static void awaitIds(Object... ids) {
@@ -127,14 +122,5 @@ class PositionsRouteTest {
                 .untilAsserted(() -> assertThat(StoredRows.of(table()))
                         .extracting(row -> row.getField("id"))
                         .containsExactlyInAnyOrderElementsOf(List.of(ids)));
-    }
-
-    private static HttpResponse<String> send(String method, String path, String body) throws Exception {
-        URI uri = URI.create("http://127.0.0.1:" + firn.getEnvironment().getProperty("local.server.port") + path);
-        return CLIENT.send(
-                HttpRequest.newBuilder(uri)
-                        .method(method, HttpRequest.BodyPublishers.ofString(body))
-                        .build(),
-                HttpResponse.BodyHandlers.ofString());
     }
 }

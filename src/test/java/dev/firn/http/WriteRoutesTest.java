@@ -1,25 +1,24 @@
 package dev.firn.http;
 
+import static dev.firn.testing.RunningFirn.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.Firn;
 import dev.firn.batch.MemoryBudget;
 import dev.firn.batch.Reservation;
 import dev.firn.catalog.CatalogStore;
 import dev.firn.catalog.Swap;
 import dev.firn.catalog.TableName;
 import dev.firn.testing.FaultyStore;
+import dev.firn.testing.RunningFirn;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -28,45 +27,38 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.boot.builder.SpringApplicationBuilder;
-import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.context.support.GenericApplicationContext;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 class WriteRoutesTest {
-    private static final HttpClient CLIENT =
-            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
     private static final int SERVLET_THREADS = 4;
     private static final String NDJSON = "application/x-ndjson";
     private static final String FORM = "application/x-www-form-urlencoded";
 
-    private static ConfigurableApplicationContext firn;
+    private static RunningFirn firn;
     private static FaultyStore store;
 
     @BeforeAll
     static void start(@TempDir Path directory) {
-        firn = new SpringApplicationBuilder(Firn.class)
-                .initializers((GenericApplicationContext context) -> context.registerBean(
+        firn = new RunningFirn(
+                directory,
+                context -> context.registerBean(
                         FaultyStore.class,
                         () -> new FaultyStore(context.getBean(CatalogStore.class)),
-                        bean -> bean.setPrimary(true)))
-                .run(
-                        "--server.port=0",
-                        "--server.tomcat.threads.max=" + SERVLET_THREADS,
-                        "--server.tomcat.threads.min-spare=1",
-                        "--firn.data-dir=" + directory,
-                        "--firn.commit.min-interval=0ms",
-                        "--firn.commit.timeout=8s",
-                        "--firn.limits.request-size=1MB",
-                        "--firn.limits.buffer=4MB");
-        store = firn.getBean(FaultyStore.class);
+                        bean -> bean.setPrimary(true)),
+                "server.tomcat.threads.max=" + SERVLET_THREADS,
+                "server.tomcat.threads.min-spare=1",
+                "firn.commit.min-interval=0ms",
+                "firn.commit.timeout=8s",
+                "firn.limits.request-size=1MB",
+                "firn.limits.buffer=4MB");
+        store = firn.bean(FaultyStore.class);
     }
 
     @AfterEach
     void noMemoryIsLeftReserved() {
         store.inject(FaultyStore.NONE);
-        await().until(() -> firn.getBean(MemoryBudget.class).usedBytes() == 0);
+        await().until(() -> firn.bean(MemoryBudget.class).usedBytes() == 0);
     }
 
     @AfterAll
@@ -151,7 +143,7 @@ class WriteRoutesTest {
 
     @Test
     void fullBudgetIsA429UntilItHasRoom() {
-        try (Reservation taken = firn.getBean(MemoryBudget.class).reserve()) {
+        try (Reservation taken = firn.bean(MemoryBudget.class).reserve()) {
             taken.grow(4 << 20);
 
             HttpResponse<String> reply = post("web.full", "{\"id\":1}");
@@ -250,11 +242,6 @@ class WriteRoutesTest {
         assertThat(reply.headers().firstValue("Content-Type")).hasValue("application/problem+json");
     }
 
-    private static JsonNode json(HttpResponse<String> reply, int status) {
-        assertThat(reply.statusCode()).as(reply.body()).isEqualTo(status);
-        return JsonMapper.shared().readTree(reply.body());
-    }
-
     private static CompletableFuture<HttpResponse<String>> postKeyed(String table, int id) {
         return begin(
                 "POST", "/v1/tables/" + table + "/records", "{\"id\":" + id + "}", NDJSON, "Idempotency-Key", "" + id);
@@ -271,13 +258,11 @@ class WriteRoutesTest {
 
     private static CompletableFuture<HttpResponse<String>> begin(
             String method, String path, String body, String type, String... headers) {
-        String port = firn.getEnvironment().getProperty("local.server.port");
-        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
-                .method(method, HttpRequest.BodyPublishers.ofString(body))
-                .header("Content-Type", type);
-        if (headers.length > 0) {
-            request.headers(headers);
-        }
-        return CLIENT.sendAsync(request.build(), HttpResponse.BodyHandlers.ofString());
+        return firn.begin(
+                method,
+                path,
+                body,
+                Stream.concat(Stream.of("Content-Type", type), Stream.of(headers))
+                        .toArray(String[]::new));
     }
 }

@@ -1,0 +1,67 @@
+package dev.firn.http;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firn.schema.Declaration;
+import io.swagger.v3.core.converter.ModelConverters;
+import io.swagger.v3.core.util.Json31;
+import io.swagger.v3.core.util.Yaml31;
+import io.swagger.v3.oas.models.OpenAPI;
+import io.swagger.v3.oas.models.Operation;
+import io.swagger.v3.oas.models.parameters.Parameter;
+import io.swagger.v3.oas.models.responses.ApiResponse;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.springdoc.core.customizers.OpenApiCustomizer;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.stereotype.Component;
+
+/**
+ * Completes the OpenAPI document. Routes and reply types come from the controllers, so they cannot drift; prose,
+ * examples, errors and the bodies that controllers read by hand come from openapi.yaml.
+ */
+@Component
+final class ApiDescription implements OpenApiCustomizer {
+    private static final Map<String, String> ERRORS_OF_EVERY_ROUTE =
+            Map.of("400", "Invalid", "401", "Unauthorized", "403", "Forbidden", "503", "Unavailable");
+
+    @Override
+    public void customise(OpenAPI api) {
+        ModelConverters.getInstance(true).readAll(Declaration.class).forEach(api.getComponents()::addSchemas);
+        OpenAPI whole = withProse(api);
+        Map<String, Parameter> known = whole.getComponents().getParameters();
+        whole.getPaths().values().stream()
+                .flatMap(path -> path.readOperations().stream())
+                .forEach(operation -> complete(operation, known));
+        api.info(whole.getInfo())
+                .servers(whole.getServers())
+                .security(whole.getSecurity())
+                .tags(whole.getTags())
+                .paths(whole.getPaths())
+                .components(whole.getComponents());
+    }
+
+    private static OpenAPI withProse(OpenAPI api) {
+        try (InputStream prose = new ClassPathResource("openapi.yaml").getInputStream()) {
+            JsonNode generated = Json31.mapper().valueToTree(api);
+            JsonNode merged = Yaml31.mapper().readerForUpdating(generated).readValue(prose);
+            return Json31.mapper().treeToValue(merged, OpenAPI.class);
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot read openapi.yaml", e);
+        }
+    }
+
+    private static void complete(Operation operation, Map<String, Parameter> known) {
+        ERRORS_OF_EVERY_ROUTE.forEach(
+                (status, name) -> operation.getResponses().putIfAbsent(status, new ApiResponse().$ref(name)));
+        for (Parameter parameter : Objects.requireNonNullElse(operation.getParameters(), List.<Parameter>of())) {
+            Parameter described = known.get(parameter.getName());
+            if (described != null) {
+                parameter.description(described.getDescription()).example(described.getExample());
+            }
+        }
+    }
+}

@@ -1,0 +1,362 @@
+# Merged into what springdoc finds in the controllers. Objects merge, and lists are appended to.
+info:
+  title: Firn
+  version: v1
+  description: >-
+    Turns batches of records into Apache Iceberg tables. A 200 means that the rows are committed and on stable storage.
+    After a 4xx nothing of the request is stored. After a 5xx or a broken connection a batch is stored whole or not at
+    all, and sending it again with the same Idempotency-Key is safe. The routes under /iceberg follow Iceberg's REST
+    catalog specification, and are not repeated here.
+security: [{bearer: []}, {}]
+tags:
+  - {name: Write, description: Needs the write scope.}
+  - {name: Read, description: Needs the read scope.}
+  - {name: Administer, description: Needs the admin scope.}
+
+paths:
+  /v1/tables:
+    get:
+      tags: [Read]
+      summary: List the tables that the caller may read
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {tables: [web.clicks, web.clicks__dead_letters]}
+
+  /v1/summaries:
+    get:
+      tags: [Read]
+      summary: List tables with their size, freshness and ingest rate
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                total: 1
+                tables:
+                  - {table: web.clicks, rows: 2, dataFiles: 1, deleteFiles: 0, bytes: 918, snapshotId: "8411306519231871",
+                     lastCommitAt: "2026-01-02T03:04:05Z", lastAppendAt: "2026-01-02T03:04:05Z", rowsPerSecond: 0.03}
+                unreadable: []
+
+  /v1/tables/{table}:
+    get:
+      tags: [Read]
+      summary: Describe a table
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                {table: web.clicks, rows: 2, dataFiles: 1, deleteFiles: 0, bytes: 918, snapshotId: "8411306519231871",
+                 lastCommitAt: "2026-01-02T03:04:05Z", lastAppendAt: "2026-01-02T03:04:05Z", rowsPerSecond: 0.03,
+                 location: "s3://lake/web/clicks", formatVersion: 2, snapshots: 1,
+                 columns: [{name: id, type: long, required: true, doc: null}], partitionBy: ["bucket(16, id)"],
+                 properties: {firn.maintenance.enabled: "true"},
+                 positions: [{source: kafka, topic: clicks, partition: 0, offset: 1500, rolledBack: false}]}
+        "404": {$ref: "#/components/responses/NoTable"}
+    put:
+      tags: [Administer]
+      summary: Declare or change a table
+      description: >-
+        Creates the table, or adds, widens and renames columns and changes partitioning and properties. What is left
+        out stays as it is.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Declaration"}
+            example:
+              columns:
+                - {name: id, type: long, required: true}
+                - {name: ts, type: timestamptz}
+                - {name: geo, type: "struct<lat: double, lon: double>"}
+              partitionBy: ["day(ts)", "bucket(16, id)"]
+              properties: {firn.schema.evolution: add}
+      responses:
+        "200":
+          description: The table was there, and is now as declared
+          content:
+            application/json:
+              example: {table: web.clicks, created: false}
+        "201":
+          description: The table was created
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Declared"}
+              example: {table: web.clicks, created: true}
+        "409": {$ref: "#/components/responses/Incompatible"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+
+  /v1/tables/{table}/records:
+    get:
+      tags: [Read]
+      summary: Read some of the newest rows
+      description: Newest first. `truncated` says that a bound on bytes ended the list before `limit` did.
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {snapshotId: "8411306519231871", records: [{id: 2, page: /cart}, {id: 1, page: /home}], truncated: false}
+        "404": {$ref: "#/components/responses/NoTable"}
+        "429": {$ref: "#/components/responses/Busy"}
+    post:
+      tags: [Write]
+      summary: Append a batch
+      description: >-
+        Answers once the batch is committed. Creates the namespace, the table and new columns as needed. Bad records
+        become dead letters, and the others land.
+      parameters:
+        - name: on-error
+          in: query
+          description: With `reject`, one bad record makes the answer a 422, and nothing is stored.
+          schema: {type: string, enum: [dead-letter, reject], default: dead-letter}
+        - name: Idempotency-Key
+          in: header
+          description: Quoted or bare. A repeat stores nothing, and gets the first counts with `duplicate` set.
+          schema: {type: string, minLength: 1}
+          example: orders-2026-01-02-17
+        - name: Content-Encoding
+          in: header
+          description: How the body is compressed.
+          schema: {type: string, enum: [gzip, zstd, deflate, identity]}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              description: One object, an array of objects, or objects one after another.
+              oneOf: [{type: object}, {type: array, items: {type: object}}]
+            example: [{id: 1, page: /home}, {id: 2, page: /cart}]
+          application/x-ndjson:
+            schema: {type: string, description: One object a line. application/jsonl is the same.}
+            example: "{\"id\": 1, \"page\": \"/home\"}\n{\"id\": 2, \"page\": \"/cart\"}\n"
+          text/csv:
+            schema: {type: string, description: "A header row, then rows, split by comma, semicolon or tab."}
+            example: "id,page\n1,/home\n2,/cart\n"
+          text/tab-separated-values:
+            schema: {type: string}
+            example: "id\tpage\n1\t/home\n"
+          application/avro:
+            schema: {type: string, format: binary, description: An Avro container file.}
+      responses:
+        "200":
+          description: The batch is committed. `errors` holds the first 10 bad records, counted from 1.
+          content:
+            application/json:
+              example:
+                {table: web.clicks, accepted: 2, rejected: 1, duplicate: false, snapshotId: "8411306519231871",
+                 errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}]}
+        "404": {$ref: "#/components/responses/NoTable"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/Unsupported"}
+        "422": {$ref: "#/components/responses/Refused"}
+        "429": {$ref: "#/components/responses/Busy"}
+
+  /v1/tables/{table}/manifests:
+    get:
+      tags: [Read]
+      summary: List the current snapshot's manifests with their Avro blocks
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                snapshotId: "8411306519231871"
+                total: 1
+                manifests:
+                  - {path: "s3://lake/web/clicks/metadata/4f1c-m0.avro", content: data, entries: 1, blocks: 1, bytes: 7104,
+                     layout: [{entries: 1, encodedBytes: 262, storedBytes: 201}], problem: null}
+        "404": {$ref: "#/components/responses/NoTable"}
+        "429": {$ref: "#/components/responses/Busy"}
+
+  /v1/tables/{table}/activity:
+    get:
+      tags: [Read]
+      summary: Show this replica's commit latency, fsync latency and lag for a table
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                commit: {count: 3, meanSeconds: 0.02, buckets: [{upToSeconds: 0.025, count: 3}, {upToSeconds: null, count: 0}]}
+                fileSync: {count: 0, meanSeconds: null, buckets: []}
+                directorySync: {count: 0, meanSeconds: null, buckets: []}
+                sources: [{source: kafka, topic: clicks, lagRecords: 12, stopped: false, paused: false}]
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/dead-letters:
+    get:
+      tags: [Read]
+      summary: List the dead letters that wait for a replay, oldest first
+      description: "`payload` holds the exact bytes in Base64, and `text` the same for reading."
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                total: 1
+                deadLetters:
+                  - {id: 1, reason: Cannot store 2.9 in long column id, field: id, origin: "http from 10.0.0.7, record 2",
+                     receivedAt: "2026-01-02T03:04:05Z", format: json, payload: eyJpZCI6Mi45fQ==, text: '{"id":2.9}'}
+                next: null
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/dead-letters/replay:
+    post:
+      tags: [Administer]
+      summary: Try the dead letters again
+      description: Each lands once, however often this is repeated. One that is still bad stays listed.
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {accepted: 2, rejected: 1}
+        "404": {$ref: "#/components/responses/NoTable"}
+        "429": {$ref: "#/components/responses/Busy"}
+
+  /v1/tables/{table}/maintenance:
+    post:
+      tags: [Administer]
+      summary: Run all upkeep now
+      description: Answers when it is done. `skipped` says what was left undone on purpose, and why.
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                table: web.clicks
+                compaction: {filesBefore: 120, filesAfter: 1, bytesBefore: 110160, bytesAfter: 2214}
+                manifests: {filesBefore: 21, filesAfter: 1, blocksBefore: 21, blocksAfter: 1, bytesBefore: 152400, bytesAfter: 7190}
+                snapshotsExpired: 0
+                filesFreed: 0
+                filesDeleted: 0
+                orphansDeleted: 0
+                skipped: []
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/verify:
+    post:
+      tags: [Administer]
+      summary: Check that every file of the current snapshot is whole
+      description: If the metadata file is itself damaged, `recovery` names the newest intact one and the way back to it.
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                {table: web.clicks, intact: false, snapshotId: "8411306519231871", checkedFiles: 4, damagedFiles: 1,
+                 problems: [{path: "s3://lake/web/clicks/data/9d2e.parquet", reason: The file is missing}]}
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/positions:
+    put:
+      tags: [Administer]
+      summary: Set where the table reads on in a Kafka topic
+      description: >-
+        Gives the next offset to read for each partition; -1 is the earliest that there is. `topicId` is needed unless
+        the table has read exactly one topic of that name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/TopicOffsets"}
+            example: {topic: clicks, offsets: {"0": 1500, "1": -1}}
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {topic: clicks, topicId: ZmlybmZpcm5maXJuZmlybg, offsets: {"0": 1500, "1": -1}}
+        "404": {$ref: "#/components/responses/NoTable"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: A configured token or a JWT. Not needed where auth is off.}
+
+  # A controller's parameter of the same name takes its description and example from here.
+  parameters:
+    table: {name: table, in: path, required: true, schema: {type: string}, description: "`namespace.table`", example: web.clicks}
+    limit: {name: limit, in: query, schema: {type: integer}, description: "The most to return, from 1 to 1000."}
+    offset: {name: offset, in: query, schema: {type: integer}, description: How many to skip.}
+    after: {name: after, in: query, schema: {type: integer}, description: The `next` of the page before.}
+    contains: {name: contains, in: query, schema: {type: string}, description: "Text that a name must hold, in any case."}
+
+  schemas:
+    ProblemDetail:
+      description: An RFC 9457 problem.
+      type: object
+      required: [status, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: The cause and the remedy.}
+        instance: {type: string}
+        errors: {type: array, items: {$ref: "#/components/schemas/Fault"}}
+
+  headers:
+    Retry-After: {description: Seconds to wait., schema: {type: integer}}
+
+  responses:
+    Invalid:
+      description: The table's name, a parameter or the body cannot be read
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+          example: {title: Bad Request, status: 400, detail: "Invalid limit 0: use 1 to 1000"}
+    Unauthorized:
+      description: The token is missing or not valid
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Forbidden:
+      description: The token lacks the scope for this table or, without auth, the request came from another site's page
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    NoTable:
+      description: There is no such table, and this request does not create one
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Stalled:
+      description: The body stopped arriving
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Incompatible:
+      description: Iceberg cannot make this change to the table
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    TooLarge:
+      description: The body is past a size limit, as sent or once decompressed
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Unsupported:
+      description: The content type, charset or encoding is not one that Firn reads
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Refused:
+      description: A record is bad under `on-error=reject`, the key was used for another body, or there are too many tables
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+          example:
+            {title: Unprocessable Content, status: 422, detail: "Record 2: Cannot store 2.9 in long column id",
+             errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}]}
+    Busy:
+      description: Firn has no room now, and stored nothing. Try again
+      headers: {Retry-After: {$ref: "#/components/headers/Retry-After"}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+    Unavailable:
+      description: The catalog or the store failed, or the commit took too long. A write may yet land. Try again
+      headers: {Retry-After: {$ref: "#/components/headers/Retry-After"}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/ProblemDetail"}
+          example: {title: Service Unavailable, status: 503, detail: Cannot confirm the commit within firn.commit.timeout}
