@@ -6,6 +6,8 @@ spring:
   servlet.multipart.enabled: false
   # firn.commit.timeout bounds a request's wait, and Spring's own limit must not cut it short.
   mvc.async.request-timeout: -1
+  # A queue that does not answer would otherwise hold its route for 10 minutes, with no word in health.
+  rabbitmq.channel-rpc-timeout: 30s
   lifecycle.timeout-per-shutdown-phase: ${firn.commit.timeout:30s}
 
 server:
@@ -35,6 +37,7 @@ springdoc:
 
 logging.level:
   # Firn says where it listens; these would add dozens of lines at start, and several to each commit.
+  com.zaxxer.hikari: warn
   org.apache: warn
   org.springframework: warn
   # At INFO it quotes a malformed header line, which may hold a token.

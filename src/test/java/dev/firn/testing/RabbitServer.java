@@ -59,6 +59,7 @@ public final class RabbitServer implements AutoCloseable {
         factory.setHost("127.0.0.1");
         factory.setPort(port);
         factory.setAutomaticRecoveryEnabled(false);
+        factory.setChannelRpcTimeout(30_000);
         node.awaitReady(() -> {
             connection = factory.newConnection();
             channel = connection.createChannel();

@@ -165,7 +165,8 @@ class RabbitRouteIT extends RouteFixture {
 
     @Test
     void routeGoesOnAfterTheBrokerIsKilled() throws Exception {
-        rabbit.declare(name, "quorum");
+        // RabbitMQ 3.10 may lose a quorum queue that was declared just before a kill.
+        rabbit.declare(name, "classic");
         rabbit.publishIds(name, 0, 3000);
         RoutedReplica firn = start(DEDUPLICATE, ROUTE + "prefetch=100");
         eventually(() -> assertThat(ids(TABLE)).isNotEmpty());
