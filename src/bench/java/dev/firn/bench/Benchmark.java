@@ -16,6 +16,7 @@ public final class Benchmark {
         Map<String, Scenario> all = new LinkedHashMap<>();
         all.put("http", Throughput::againstPeers);
         all.put("kafka", KafkaDrain::run);
+        all.put("recovery", KafkaDrain::recoverFromKill);
         all.put("workloads", Throughput::byWorkload);
         all.put("cores", Throughput::byCores);
         all.put("latency", Latency::againstPlainIceberg);
@@ -23,6 +24,8 @@ public final class Benchmark {
         all.put("durability", Latency::costOfDurability);
         all.put("memory", Memory::run);
         all.put("readback", Memory::readBack);
+        all.put("growth", Growth::run);
+        all.put("decoder", Decoding::run);
         all.put("encoder", Encoder::run);
         all.put("manifests", Manifests::run);
         all.put("upkeep", Upkeep::run);

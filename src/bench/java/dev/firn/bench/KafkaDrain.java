@@ -40,12 +40,7 @@ final class KafkaDrain {
         try (Child kafka = startBroker(run.directory("broker"), broker);
                 Warehouse tables = new Warehouse(run.directory("connect"));
                 Child connect = startConnect(run.directory("connect"), tables, broker);
-                FirnServer firn = new FirnServer(
-                        run.directory("firn"),
-                        FirnServer.NO_UPKEEP,
-                        "spring.kafka.bootstrap-servers=" + broker,
-                        "firn.kafka.routes[0].topics=firn",
-                        "firn.kafka.routes[0].table=bench.clicks")) {
+                FirnServer firn = startFirn(run, broker)) {
             firn.declare("clicks", Clicks.SCHEMA);
             Sink ours = new Sink("firn", firn.process, firn.warehouse, broker, new Rates());
             Sink theirs = new Sink("connect", connect, tables, broker, new Rates());
@@ -60,6 +55,43 @@ final class KafkaDrain {
             run.row("Firn", rate, "");
             run.row("Kafka Connect Iceberg sink", theirs.rates().perCpuSecond, rate.over(theirs.rates().perCpuSecond));
         }
+    }
+
+    /** A new process must wait until the broker has given up on the killed one. All settings are the defaults. */
+    static void recoverFromKill(Run run) throws Exception {
+        List<Body> bodies = Clicks.bodies(Shape.FLAT, Clicks.REQUEST_ROWS, Clicks.REQUEST_ROWS);
+        String broker = "127.0.0.1:" + Child.freePort();
+        Samples seconds = new Samples();
+        try (Child kafka = startBroker(run.directory("broker"), broker)) {
+            long killedNanos = 0;
+            for (int round = 0; round <= run.rounds(); round++) {
+                produce(broker, "firn", bodies);
+                long expected = (round + 1) * Body.rows(bodies);
+                try (FirnServer firn = startFirn(run, broker)) {
+                    if (round == 0) {
+                        firn.declare("clicks", Clicks.SCHEMA);
+                    }
+                    firn.process.await("the backlog", () -> firn.warehouse.rows("clicks") >= expected);
+                    Run.requireEqual("count of rows", firn.warehouse.rows("clicks"), expected);
+                    if (round > 0) {
+                        seconds.add((System.nanoTime() - killedNanos) / 1e9);
+                    }
+                    firn.process.close();
+                    killedNanos = System.nanoTime();
+                }
+            }
+        }
+        run.header("From kill -9 until a new process has committed, seconds");
+        run.row(seconds);
+    }
+
+    private static FirnServer startFirn(Run run, String broker) throws Exception {
+        return new FirnServer(
+                run.directory("firn"),
+                FirnServer.NO_UPKEEP,
+                "spring.kafka.bootstrap-servers=" + broker,
+                "firn.kafka.routes[0].topics=firn",
+                "firn.kafka.routes[0].table=bench.clicks");
     }
 
     private static Child startBroker(Path directory, String address) throws Exception {
