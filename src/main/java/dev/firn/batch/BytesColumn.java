@@ -42,6 +42,16 @@ public final class BytesColumn extends Column {
     }
 
     @Override
+    public void expect(double times) {
+        if (used * times > data.length) {
+            data = Arrays.copyOf(data, charge(data.length, (long) (used * times), 1));
+        }
+        if (size * times > ends.length) {
+            ends = grown(ends, (int) (size * times));
+        }
+    }
+
+    @Override
     void truncated() {
         used = start(size);
     }

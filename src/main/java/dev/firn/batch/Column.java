@@ -85,6 +85,9 @@ public abstract sealed class Column permits LongColumn, BytesColumn, StructColum
         }
     }
 
+    /** Makes room for this many times the values that it has, nested values too. */
+    public abstract void expect(double times);
+
     /** Lets a subclass drop what belongs to values from {@code size} on. */
     abstract void truncated();
 

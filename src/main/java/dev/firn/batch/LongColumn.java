@@ -26,5 +26,12 @@ public final class LongColumn extends Column {
     }
 
     @Override
+    public void expect(double times) {
+        if (size * times > values.length) {
+            values = Arrays.copyOf(values, charge(values.length, (long) (size * times), Long.BYTES));
+        }
+    }
+
+    @Override
     void truncated() {}
 }

@@ -47,6 +47,11 @@ public final class RepeatedColumn extends Column {
     }
 
     @Override
+    public void expect(double times) {
+        parts.forEach(part -> part.expect(times));
+    }
+
+    @Override
     void truncated() {
         for (Column part : parts) {
             part.truncate(start(size));

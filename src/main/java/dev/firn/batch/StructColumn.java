@@ -37,6 +37,15 @@ public final class StructColumn extends Column {
     }
 
     @Override
+    public void expect(double times) {
+        for (Column field : fields) {
+            if (field != null) {
+                field.expect(times);
+            }
+        }
+    }
+
+    @Override
     void truncated() {
         for (Column field : fields) {
             if (field != null) {

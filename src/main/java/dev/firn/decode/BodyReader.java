@@ -25,6 +25,7 @@ import org.springframework.stereotype.Component;
 @Component
 public final class BodyReader {
     private static final int FIRST_BUFFER_BYTES = 16 * 1024;
+    private static final int LARGEST_STEP = 16;
 
     private final long requestBytes;
     private final long decodedBytes;
@@ -87,7 +88,7 @@ public final class BodyReader {
         };
     }
 
-    /** Past the first buffer, holds at most twice what has arrived, whatever length the client has promised. */
+    /** Past the first buffer, holds at most 16 times what has arrived, whatever length the client has promised. */
     private byte[] receive(InputStream body, long contentLength, Loan memory) throws IOException {
         if (contentLength > requestBytes) {
             throw tooLarge();
@@ -96,7 +97,8 @@ public final class BodyReader {
         byte[] bytes = {};
         int size = 0;
         while (size == bytes.length && size < most) {
-            bytes = Expansion.resized(bytes, (int) Math.min(most, Math.max(FIRST_BUFFER_BYTES, 2L * size)), memory);
+            long next = contentLength >= 0 && size > 0 ? stepToward(contentLength, size) : 2L * size;
+            bytes = Expansion.resized(bytes, (int) Math.min(most, Math.max(FIRST_BUFFER_BYTES, next)), memory);
             size += body.readNBytes(bytes, size, bytes.length - size);
         }
         if (size > requestBytes) {
@@ -107,6 +109,15 @@ public final class BodyReader {
                     "Cannot read the body: it ended after %d of %d bytes".formatted(size, contentLength));
         }
         return Expansion.resized(bytes, size, memory);
+    }
+
+    /** Counts back from the whole length, so that the last copy is a small one. */
+    private static long stepToward(long length, int size) {
+        long step = length;
+        while (step / LARGEST_STEP > size) {
+            step /= LARGEST_STEP;
+        }
+        return step;
     }
 
     private TooLargeException tooLarge() {

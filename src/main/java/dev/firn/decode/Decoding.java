@@ -37,6 +37,7 @@ final class Decoding {
     private final Limits limits;
     private final Reservation memory;
     private final SortedMap<Integer, Malformed> malformed = new TreeMap<>();
+    private final long inputBytes;
     private long keptBytes;
     // Of the last pass: its result, and the bad records that it was the first to find.
     private @Nullable Decoded result;
@@ -48,6 +49,8 @@ final class Decoding {
         this.formats = formats;
         this.limits = limits;
         this.memory = memory;
+        this.inputBytes =
+                messages.stream().mapToLong(message -> message.bytes().length).sum();
         this.keptBytes = memory.bytes();
     }
 
@@ -87,7 +90,7 @@ final class Decoding {
         boolean sound = true;
         try (Tape tape = new Tape(memory)) {
             RowWriter writer = new RowWriter(target, layout, tape, batch.root(), inference, memory);
-            Pass pass = new Pass(formats, batch, tape, writer, known, memory);
+            Pass pass = new Pass(formats, batch, tape, writer, known, inputBytes, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = inference == null ? 0 : inference.changes();
                 try {

@@ -24,6 +24,10 @@ final class Formats {
                 .build(text -> new AvroSchema(text, limits));
     }
 
+    int deepest() {
+        return limits.depth();
+    }
+
     /** Opens a message. The loan is for the parser's own buffers, and can be closed after the last record. */
     Records open(Message message, Tape tape, Loan memory) {
         return switch (message.format()) {

@@ -2,6 +2,7 @@ package dev.firn.decode;
 
 import dev.firn.batch.Format;
 import dev.firn.batch.Message;
+import dev.firn.schema.JsonShortcut;
 import dev.firn.schema.Tape;
 import java.util.Arrays;
 
@@ -29,14 +30,33 @@ final class JsonRecords implements Records {
             }
             scanner.peek();
             start = scanner.position();
-            tape.begin();
-            scanner.value(0);
             return true;
         } catch (BrokenInput e) {
-            throw new BrokenInput("Invalid JSON " + Lines.describe(in, scanner.position()) + ": " + e.reason()
-                    + ". Correct it, or send the Content-Type of its format: with application/x-ndjson, a broken line"
-                    + " is one bad record");
+            throw located(e);
         }
+    }
+
+    @Override
+    public boolean store(JsonShortcut shortcut) {
+        int end = shortcut.write(in, start, scanner);
+        scanner.moveTo(end == JsonShortcut.DECLINED ? start : end);
+        return end != JsonShortcut.DECLINED;
+    }
+
+    @Override
+    public void parse() {
+        try {
+            tape.begin();
+            scanner.value(0);
+        } catch (BrokenInput e) {
+            throw located(e);
+        }
+    }
+
+    private BrokenInput located(BrokenInput e) {
+        return new BrokenInput("Invalid JSON " + Lines.describe(in, scanner.position()) + ": " + e.reason()
+                + ". Correct it, or send the Content-Type of its format: with application/x-ndjson, a broken line"
+                + " is one bad record");
     }
 
     private boolean findRecord() {

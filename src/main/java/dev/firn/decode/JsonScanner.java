@@ -1,24 +1,17 @@
 package dev.firn.decode;
 
+import dev.firn.schema.JsonBytes;
+import dev.firn.schema.JsonShortcut;
 import dev.firn.schema.Kind;
 import dev.firn.schema.Tape;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 
 /**
  * Parses RFC 8259 JSON from bytes onto a tape, without copying or decoding text. A fault that leaves the end of the
  * value certain, such as invalid UTF-8 or too deep nesting, refuses the record. Any other throws {@link BrokenInput}.
  */
-final class JsonScanner {
+final class JsonScanner implements JsonShortcut.Parser {
     static final int END = -1;
 
-    private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-    private static final long ONES = 0x0101010101010101L;
-    private static final long QUOTES = '"' * ONES;
-    private static final long BACKSLASHES = '\\' * ONES;
-    private static final long SPACES = ' ' * ONES;
-    private static final long TOP_BITS = ONES << 7;
     private static final int SAFE_LONG_DIGITS = 18;
 
     private final Tape tape;
@@ -80,6 +73,17 @@ final class JsonScanner {
             word("false", Kind.BOOLEAN, 0);
         } else {
             word("null", Kind.NULL, 0);
+        }
+    }
+
+    @Override
+    public int parse(int from, int depth) {
+        at = from;
+        try {
+            value(depth);
+            return at;
+        } catch (BrokenInput e) {
+            return JsonShortcut.DECLINED;
         }
     }
 
@@ -170,31 +174,13 @@ final class JsonScanner {
 
     private void string() {
         int start = at + 1;
-        int stop = plainRun(start);
+        int stop = JsonBytes.plainRun(in, start);
         if (stop < in.length && in[stop] == '"') {
             tape.add(Kind.TEXT, in, start, stop);
             at = stop + 1;
         } else {
             unusualString(start, stop);
         }
-    }
-
-    /** The first position from here of a quote, a backslash, a control character or a byte outside ASCII. */
-    private int plainRun(int from) {
-        int position = from;
-        while (position <= in.length - Long.BYTES) {
-            long word = (long) WORDS.get(in, position);
-            // Each term sets the top bit of the bytes it looks for. Borrows disturb only bytes after the first of them.
-            long found = (((word ^ QUOTES) - ONES) | ((word ^ BACKSLASHES) - ONES) | (word - SPACES) | word) & TOP_BITS;
-            if (found != 0) {
-                return position + (Long.numberOfTrailingZeros(found) >>> 3);
-            }
-            position += Long.BYTES;
-        }
-        while (position < in.length && in[position] >= ' ' && in[position] != '"' && in[position] != '\\') {
-            position++;
-        }
-        return position;
     }
 
     private void unusualString(int start, int firstUnusual) {
@@ -258,11 +244,12 @@ final class JsonScanner {
     }
 
     private void digits(int from) {
-        at = from;
-        while (at < in.length && isDigit(in[at])) {
-            at++;
+        int end = from;
+        while (end < in.length && isDigit(in[end])) {
+            end++;
         }
-        if (at == from) {
+        at = end;
+        if (end == from) {
             throw expected("a digit");
         }
     }

@@ -2,6 +2,7 @@ package dev.firn.decode;
 
 import dev.firn.batch.Format;
 import dev.firn.batch.Message;
+import dev.firn.schema.JsonShortcut;
 import dev.firn.schema.Tape;
 import java.util.Arrays;
 
@@ -30,15 +31,30 @@ final class NdjsonRecords implements Records {
             start = scanner.position();
             scanner.moveTo(Utf8.skipMark(in, start));
         } while (scanner.position() > start || scanner.peek() == '\n');
-        if (start == in.length) {
-            return false;
+        return start < in.length;
+    }
+
+    @Override
+    public boolean store(JsonShortcut shortcut) {
+        end = shortcut.write(in, start, scanner);
+        if (end != JsonShortcut.DECLINED) {
+            scanner.moveTo(end);
+            if (isAtEndOfLine()) {
+                return true;
+            }
+            shortcut.undo();
         }
+        scanner.moveTo(start);
+        return false;
+    }
+
+    @Override
+    public void parse() {
         tape.begin();
         try {
             scanner.value(0);
             end = scanner.position();
-            int next = scanner.peek();
-            if (next != '\n' && next != JsonScanner.END && in[end] != '\r') {
+            if (!isAtEndOfLine()) {
                 throw scanner.expected("the end of the line");
             }
         } catch (BrokenInput e) {
@@ -46,7 +62,11 @@ final class NdjsonRecords implements Records {
                     + ". Send one whole object a line, or use application/json for objects that span lines");
             skipLine();
         }
-        return true;
+    }
+
+    private boolean isAtEndOfLine() {
+        int next = scanner.peek();
+        return next == '\n' || next == JsonScanner.END || in[end] == '\r';
     }
 
     private void skipLine() {

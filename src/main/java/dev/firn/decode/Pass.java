@@ -5,6 +5,7 @@ import dev.firn.batch.ColumnBatch;
 import dev.firn.batch.Loan;
 import dev.firn.batch.Message;
 import dev.firn.batch.Reservation;
+import dev.firn.schema.JsonShortcut;
 import dev.firn.schema.Refusal;
 import dev.firn.schema.RowWriter;
 import dev.firn.schema.Tape;
@@ -15,23 +16,40 @@ import java.util.List;
 final class Pass {
     // A bad record, its message, their strings and array, and its places in lists.
     private static final int BAD_RECORD_BYTES = 224;
+    private static final int SAMPLE_RECORDS = 512;
+    private static final double ROOM_TO_SPARE = 1.08;
 
     private final Formats formats;
     private final ColumnBatch batch;
     private final Tape tape;
     private final RowWriter writer;
+    private final JsonShortcut shortcut;
     private final Reservation memory;
     private final List<BadRecord> known;
     private final List<BadRecord> found = new ArrayList<>();
+    private final long inputBytes;
+    private final long heldBefore;
     private int nextKnown;
+    private int sampledRecords;
+    private long sampledBytes;
 
     /** The known bad records, which are in the order sent, are not tried again. */
-    Pass(Formats formats, ColumnBatch batch, Tape tape, RowWriter writer, List<BadRecord> known, Reservation memory) {
+    Pass(
+            Formats formats,
+            ColumnBatch batch,
+            Tape tape,
+            RowWriter writer,
+            List<BadRecord> known,
+            long inputBytes,
+            Reservation memory) {
         this.formats = formats;
         this.batch = batch;
         this.tape = tape;
         this.writer = writer;
+        this.shortcut = writer.shortcut(formats.deepest());
         this.known = known;
+        this.inputBytes = inputBytes;
+        this.heldBefore = memory.bytes();
         this.memory = memory;
     }
 
@@ -64,8 +82,14 @@ final class Pass {
         try (Loan buffers = new Loan(memory)) {
             Records records = formats.open(message, tape, buffers);
             for (int record = 1; records.next(); record++) {
-                if (!takeKnown(index, record)) {
+                if (takeKnown(index, record)) {
+                    records.parse();
+                } else if (message.extraFields() != null || !records.store(shortcut)) {
+                    records.parse();
                     write(index, record, records, message);
+                }
+                if (sampledRecords < SAMPLE_RECORDS) {
+                    sample(records.rawLength());
                 }
             }
         } catch (BrokenInput e) {
@@ -88,6 +112,16 @@ final class Pass {
         } catch (Refusal refusal) {
             memory.grow(bytes(refusal.reason(), records.rawLength()));
             found.add(new BadRecord(index, record, refusal.field(), refusal.reason(), records.raw()));
+        }
+    }
+
+    /** Sizes the columns once from the first records, as growing them step by step makes twice their size in garbage. */
+    private void sample(int recordBytes) {
+        sampledBytes += recordBytes;
+        if (++sampledRecords == SAMPLE_RECORDS) {
+            // A wrong guess then wastes no more than the input's size.
+            long perSample = Math.max(sampledBytes, memory.bytes() - heldBefore);
+            batch.root().expect(ROOM_TO_SPARE * inputBytes / Math.max(1, perSample));
         }
     }
 

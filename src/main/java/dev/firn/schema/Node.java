@@ -30,6 +30,8 @@ final class Node {
 
     final int neededParts;
 
+    final QuotedName quotedName;
+
     private final byte[] name;
     // Open addressing; an entry is a position plus one.
     private final int[] byExactName;
@@ -44,6 +46,7 @@ final class Node {
         this.inKey = inKey;
         this.needed = field.isRequired() || field.writeDefault() != null;
         this.name = field.name().getBytes(StandardCharsets.UTF_8);
+        this.quotedName = new QuotedName(field.name());
         List<Types.NestedField> fields =
                 type.isNestedType() ? type.asNestedType().fields() : List.of();
         this.parts = new Node[fields.size()];
@@ -68,8 +71,12 @@ final class Node {
         if (guess < parts.length && parts[guess].isNamed(bytes, from, to)) {
             return guess;
         }
-        int entry = byExactName[bucket(bytes, from, to)];
-        return entry > 0 ? entry - 1 : byFoldedName.getOrDefault(Names.fold(tape.name(token)), UNKNOWN);
+        int position = findExactly(bytes, from, to);
+        return position != UNKNOWN ? position : byFoldedName.getOrDefault(Names.fold(tape.name(token)), UNKNOWN);
+    }
+
+    int findExactly(byte[] bytes, int from, int to) {
+        return byExactName[bucket(bytes, from, to)] - 1;
     }
 
     /** The entry that holds this name, or the free one where it belongs. */

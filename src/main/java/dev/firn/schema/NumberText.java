@@ -14,6 +14,7 @@ final class NumberText {
     private static final int LONGEST_CHARS = 1100;
     private static final int LONGEST_EXPONENT_DIGITS = 4;
     private static final int LONG_DIGITS = 18;
+    private static final int EXACT_DOUBLE_DIGITS = 15;
     private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
 
     static {
@@ -62,11 +63,16 @@ final class NumberText {
     }
 
     private int readDigits(int start) {
+        byte[] text = bytes;
+        long value = digits;
+        long anyBits = 0;
         int at = start;
-        while (at < to && bytes[at] >= '0' && bytes[at] <= '9') {
-            digits = digits * 10 + (bytes[at++] - '0');
-            zero &= digits == 0;
+        while (at < to && text[at] >= '0' && text[at] <= '9') {
+            value = value * 10 + (text[at++] - '0');
+            anyBits |= value;
         }
+        digits = value;
+        zero &= anyBits == 0;
         return at;
     }
 
@@ -110,6 +116,11 @@ final class NumberText {
     }
 
     double nearestDouble() {
+        if (!exponent && wholeDigits + fractionDigits <= EXACT_DOUBLE_DIGITS) {
+            // Both operands are exact, so the division's own rounding is the only one.
+            double value = (double) digits / POWERS_OF_TEN[fractionDigits];
+            return bytes[from] == '-' ? -value : value;
+        }
         return JavaDoubleParser.parseDouble(bytes, from, to - from);
     }
 

@@ -27,6 +27,7 @@ public final class RowWriter {
     // For each node, the object in which it was last named.
     private final long[] namedIn;
     private long objects;
+    private boolean valueAlone;
 
     /**
      * Writes what is on this tape to these rows.
@@ -71,6 +72,27 @@ public final class RowWriter {
         }
         if (inference != null) {
             inference.keepRecord();
+        }
+    }
+
+    /** A quicker way to the same rows for JSON that nests no deeper than this. */
+    public JsonShortcut shortcut(int deepest) {
+        return new JsonShortcut(layout, tape, rows, this, deepest);
+    }
+
+    /** Stores the one value that is on the tape. Returns false if it is bad, or has a field without a column. */
+    boolean writeValue(Node node, Column column, int slot) {
+        if (tape.hasFault()) {
+            return false;
+        }
+        valueAlone = true;
+        try {
+            value(node, column, slot, 0);
+            return true;
+        } catch (Refusal refusal) {
+            return false;
+        } finally {
+            valueAlone = false;
         }
     }
 
@@ -139,6 +161,9 @@ public final class RowWriter {
     }
 
     private void unmatched(Node struct, int position, int object, int name) {
+        if (valueAlone) {
+            throw new Refusal(null, "Inference needs the whole record");
+        }
         String remedy;
         if (position == Node.AMBIGUOUS) {
             remedy = "it matches several columns when case is ignored, so spell it exactly as one of them";

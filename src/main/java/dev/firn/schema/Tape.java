@@ -132,6 +132,10 @@ public final class Tape implements AutoCloseable {
         memory.close();
     }
 
+    boolean hasFault() {
+        return fault != null;
+    }
+
     /** Throws unless the tokens are an object in which the parser found no fault. */
     void requireRecord() {
         if (fault != null) {

@@ -58,6 +58,12 @@ final class TimeConverter {
         if (kind == Kind.INSTANT || kind == Kind.LOCAL_TIMESTAMP) {
             return counted(node, token, tape.number(token), MICRO_DIGITS);
         }
+        if (kind == Kind.TEXT && node.typeId == Type.TypeID.TIMESTAMP) {
+            long micros = UtcText.micros(tape.bytes(token), tape.from(token), tape.to(token));
+            if (micros != UtcText.OTHER) {
+                return micros;
+            }
+        }
         // Digits alone are an epoch number, even where they could spell a date.
         if (scalar.of(tape, token).readNumber()) {
             return fromEpochText(node, token);
