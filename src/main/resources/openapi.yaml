@@ -102,11 +102,13 @@ paths:
         "429": {$ref: "#/components/responses/Busy"}
     post:
       tags: [Write]
+      operationId: append
       summary: Append a batch
       description: >-
         Answers once the batch is committed. Creates the namespace, the table and new columns as needed. Bad records
         become dead letters, and the others land.
       parameters:
+        - {name: table, in: path, required: true, schema: {type: string}}
         - name: on-error
           in: query
           description: With `reject`, one bad record makes the answer a 422, and nothing is stored.
@@ -143,6 +145,7 @@ paths:
           description: The batch is committed. `errors` holds the first 10 bad records, counted from 1.
           content:
             application/json:
+              schema: {$ref: "#/components/schemas/Appended"}
               example:
                 {table: web.clicks, accepted: 2, rejected: 1, duplicate: false, snapshotId: "8411306519231871",
                  errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}]}

@@ -21,7 +21,7 @@ import org.springframework.stereotype.Component;
 
 /**
  * Completes the OpenAPI document. Routes and reply types come from the controllers, so they cannot drift; prose,
- * examples, errors and the bodies that controllers read by hand come from openapi.yaml.
+ * examples, errors, request bodies and the route that is no controller come from openapi.yaml.
  */
 @Component
 final class ApiDescription implements OpenApiCustomizer {
@@ -30,7 +30,9 @@ final class ApiDescription implements OpenApiCustomizer {
 
     @Override
     public void customise(OpenAPI api) {
-        ModelConverters.getInstance(true).readAll(Declaration.class).forEach(api.getComponents()::addSchemas);
+        for (Class<?> unseen : List.of(Declaration.class, RecordsRoute.Appended.class)) {
+            ModelConverters.getInstance(true).readAll(unseen).forEach(api.getComponents()::addSchemas);
+        }
         OpenAPI whole = withProse(api);
         Map<String, Parameter> known = whole.getComponents().getParameters();
         whole.getPaths().values().stream()
