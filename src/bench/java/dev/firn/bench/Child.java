@@ -73,6 +73,26 @@ final class Child implements AutoCloseable {
         return cpuMillis(process.toHandle());
     }
 
+    /** The part of {@link #cpuMillis()} that a JVM's compiler threads have taken. */
+    double compilerMillis() throws IOException {
+        double nanos = 0;
+        try (Stream<Path> threads = Files.list(Path.of("/proc", Long.toString(process.pid()), "task"))) {
+            for (Path thread : threads.toList()) {
+                try {
+                    if (Files.readString(thread.resolve("comm")).contains("CompilerThre")) {
+                        nanos += Double.parseDouble(
+                                Files.readString(thread.resolve("schedstat")).split(" ")[0]);
+                    }
+                } catch (IOException e) {
+                    if (Files.exists(thread)) {
+                        throw e;
+                    }
+                }
+            }
+        }
+        return nanos / 1e6;
+    }
+
     long peakResidentMegabytes() throws IOException {
         return Files.readAllLines(Path.of("/proc", Long.toString(process.pid()), "status")).stream()
                 .filter(line -> line.startsWith("VmHWM"))

@@ -35,6 +35,7 @@ final class FirnServer implements AutoCloseable {
     final Warehouse warehouse;
     final AtomicInteger refusals = new AtomicInteger();
     private final String url;
+    private final boolean upkeep;
     private final CloseableHttpClient client =
             HttpClients.createMinimal(PoolingHttpClientConnectionManagerBuilder.create()
                     .setMaxConnPerRoute(MOST_CONNECTIONS)
@@ -69,6 +70,7 @@ final class FirnServer implements AutoCloseable {
         command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
         Stream.of(settings).forEach(setting -> command.add("--" + setting));
         this.url = "http://127.0.0.1:" + port;
+        this.upkeep = !List.of(settings).contains(NO_UPKEEP);
         this.process = Child.server(directory, command);
         process.await("Firn to start", () -> process.log().contains("Firn is ready"));
         this.warehouse = new Warehouse(directory);
@@ -97,7 +99,13 @@ final class FirnServer implements AutoCloseable {
                 .map(column ->
                         Map.of("name", column.name(), "type", column.type().toString()))
                 .toList();
-        byte[] declaration = JSON.writeValueAsBytes(Map.of("columns", columns, "partitionBy", partitionBy));
+        byte[] declaration = JSON.writeValueAsBytes(Map.of(
+                "columns",
+                columns,
+                "partitionBy",
+                partitionBy,
+                "properties",
+                Map.of("firn.maintenance.enabled", String.valueOf(upkeep))));
         send(ClassicRequestBuilder.put(address(table)).setEntity(declaration, ContentType.APPLICATION_JSON))
                 .requireSuccess();
     }

@@ -18,6 +18,7 @@ final class Latency {
     static final int SMALL_BATCH_ROWS = 10;
 
     private static final int COMMITS_A_ROUND = 31;
+    private static final int REQUESTS_A_CONNECTION = 12;
     private static final int INTERVAL_MILLIS = 200;
 
     private Latency() {}
@@ -47,33 +48,18 @@ final class Latency {
         run.row("Plain Iceberg Java, the commit alone, unsynced", theirs, ours.over(theirs));
     }
 
-    /** Each connection sends its next record as soon as the last is answered. Any error ends the benchmark. */
+    /** Each connection sends a record every second, and then as fast as it is answered. Any error ends the benchmark. */
     static void withManyConnections(Run run) throws Exception {
         int connections = run.scaled(2000);
-        int requestsEach = 20;
-        List<Body> bodies = Clicks.bodies(Shape.FLAT, connections * requestsEach, 1);
-        Samples median = new Samples();
-        Samples tail = new Samples();
-        Rates rates = new Rates();
+        List<Body> bodies = Clicks.bodies(Shape.FLAT, connections * REQUESTS_A_CONNECTION, 1);
         try (FirnServer firn = new FirnServer(run.directory("firn"))) {
             firn.declare("clicks", Clicks.SCHEMA);
-            run.warmUp(() -> firn.postAll("clicks", bodies, connections));
-            for (int round = 0; round < run.rounds(); round++) {
-                Samples waits = new Samples();
-                long before = firn.warehouse.rows("clicks");
-                rates.measure(
-                        firn.process,
-                        bodies.size(),
-                        () -> FirnServer.inParallel(
-                                connections,
-                                bodies.size(),
-                                index -> waits.add(Run.millis(() -> firn.post("clicks", bodies.get(index))))));
-                Run.requireEqual("count of new rows", firn.warehouse.rows("clicks") - before, bodies.size());
-                median.add(waits.median());
-                tail.add(waits.quantile(0.99));
+            // Compiling the server's path takes many more requests than the usual warm-up sends.
+            for (int i = 0; i < 4; i++) {
+                run.warmUp(() -> firn.postAll("clicks", bodies, connections));
             }
             run.header(
-                    "Connections",
+                    "%,d connections, each sending".formatted(connections),
                     "429s",
                     "Thousand requests a second",
                     "Median, ms",
@@ -81,16 +67,43 @@ final class Latency {
                     "p99 in commit intervals",
                     "Cores busy in Firn",
                     "In the load generator");
-            run.row(
-                    connections,
-                    firn.refusals.get(),
-                    rates.perSecond,
-                    median,
-                    tail,
-                    tail.median() / INTERVAL_MILLIS,
-                    rates.busyCores,
-                    rates.generatorCores);
+            postSingleRecords(run, firn, bodies, 1000);
+            postSingleRecords(run, firn, bodies, 0);
         }
+    }
+
+    private static void postSingleRecords(Run run, FirnServer firn, List<Body> bodies, int periodMillis)
+            throws Exception {
+        int connections = bodies.size() / REQUESTS_A_CONNECTION;
+        Samples median = new Samples();
+        Samples tail = new Samples();
+        Rates rates = new Rates();
+        firn.refusals.set(0);
+        for (int round = 0; round < run.rounds(); round++) {
+            Samples waits = new Samples();
+            long before = firn.warehouse.rows("clicks");
+            long startMillis = System.currentTimeMillis();
+            rates.measure(
+                    firn.process,
+                    bodies.size(),
+                    () -> FirnServer.inParallel(connections, bodies.size(), index -> {
+                        long dueMillis = startMillis + (long) index * periodMillis / connections;
+                        Thread.sleep(Math.max(0, dueMillis - System.currentTimeMillis()));
+                        waits.add(Run.millis(() -> firn.post("clicks", bodies.get(index))));
+                    }));
+            Run.requireEqual("count of new rows", firn.warehouse.rows("clicks") - before, bodies.size());
+            median.add(waits.median());
+            tail.add(waits.quantile(0.99));
+        }
+        run.row(
+                periodMillis == 0 ? "Without a pause" : "A record a second",
+                firn.refusals.get(),
+                rates.perSecond,
+                median,
+                tail,
+                tail.median() / INTERVAL_MILLIS,
+                rates.busyCores,
+                rates.generatorCores);
     }
 
     /** Syncs overlap, so their times do not add up. The same commits on tmpfs, where fsync is free, give their cost. */

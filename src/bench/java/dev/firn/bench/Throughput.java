@@ -38,10 +38,12 @@ final class Throughput {
         Rates rates = new Rates();
         try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_UPKEEP)) {
             firn.declare("clicks", Clicks.SCHEMA);
-            for (Peer peer : peers) {
-                run.warmUp(() -> peer.append(files.subList(0, Math.min(files.size(), CONNECTIONS))));
+            for (int pass = 0; pass < 2; pass++) {
+                for (Peer peer : peers) {
+                    run.warmUp(() -> peer.append(files.subList(0, Math.min(files.size(), CONNECTIONS))));
+                }
+                run.warmUp(() -> firn.postAll("clicks", bodies, CONNECTIONS));
             }
-            run.warmUp(() -> firn.postAll("clicks", bodies, CONNECTIONS));
             for (int round = 0; round < run.rounds(); round++) {
                 long before = firn.warehouse.rows("clicks");
                 rates.measure(firn.process, rows, () -> firn.postAll("clicks", bodies, CONNECTIONS));
@@ -56,13 +58,19 @@ final class Throughput {
         System.out.printf(
                 "%n%,d rows of %d bytes%n",
                 rows, bodies.get(0).bytes().length / bodies.get(0).rows());
-        run.header("Writer", "Thousand rows a CPU-second", "Firn's ratio", "Thousand rows a second");
-        run.row("Firn", rates.perCpuSecond, "", rates.perSecond);
+        run.header(
+                "Writer",
+                "Thousand rows a CPU-second",
+                "Firn's ratio",
+                "Thousand rows a second",
+                "CPU in the JIT compiler, %");
+        run.row("Firn", rates.perCpuSecond, "", rates.perSecond, rates.compilerPercent);
         peers.forEach(peer -> run.row(
                 peer.name(),
                 peer.rates().perCpuSecond,
                 rates.perCpuSecond.over(peer.rates().perCpuSecond),
-                peer.rates().perSecond));
+                peer.rates().perSecond,
+                peer.rates().compilerPercent));
     }
 
     static void byWorkload(Run run) throws Exception {
