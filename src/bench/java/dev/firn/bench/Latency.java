@@ -19,6 +19,7 @@ final class Latency {
 
     private static final int COMMITS_A_ROUND = 31;
     private static final int REQUESTS_A_CONNECTION = 12;
+    private static final int PAIRS_A_ROUND = 75;
     private static final int INTERVAL_MILLIS = 200;
 
     private Latency() {}
@@ -147,13 +148,20 @@ final class Latency {
         Samples onTmpfs = new Samples();
         Samples share = new Samples();
         for (int round = 0; round < run.rounds(); round++) {
-            double synced = medianOf(COMMITS_A_ROUND, () -> Run.millis(() -> disk.post(table, body)));
-            double free = medianOf(COMMITS_A_ROUND, () -> Run.millis(() -> tmpfs.post(table, body)));
+            Samples withSyncs = new Samples();
+            Samples without = new Samples();
+            // In turns, since the machine's speed drifts by more than the syncs take.
+            for (int commit = 0; commit < PAIRS_A_ROUND; commit++) {
+                withSyncs.add(Run.millis(() -> disk.post(table, body)));
+                without.add(Run.millis(() -> tmpfs.post(table, body)));
+            }
+            double synced = withSyncs.median();
+            double free = without.median();
             onDisk.add(synced);
             onTmpfs.add(free);
             share.add(100 * (1 - free / synced));
         }
-        int commits = run.rounds() * COMMITS_A_ROUND;
+        int commits = run.rounds() * PAIRS_A_ROUND;
         run.row(
                 files,
                 (disk.metric("firn_fsync_seconds_count", "file") - fileSyncs) / commits,
