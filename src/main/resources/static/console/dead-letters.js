@@ -5,7 +5,11 @@ import { ago, clip, count, plural } from "./format.js";
 const MOST_LETTERS = 20;
 const COLUMNS = [
   { title: "Reason", cell: ({ reason }) => reason, kind: "wrap prose" },
-  { title: "Record", cell: ({ text, payload }) => el("code", {}, clip(text ?? `Base64: ${payload}`)), kind: "wrap prose" },
+  {
+    title: "Record",
+    cell: ({ text, payload }) => el("code", {}, clip(text ?? `Base64: ${payload}`)),
+    kind: "wrap prose",
+  },
   { title: "Received", cell: ({ receivedAt, origin }) => [ago(receivedAt), muted(origin)] },
 ];
 

@@ -13,7 +13,8 @@ export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "
 
 export const rate = (perSecond) => (perSecond ? `${ROUGH.format(perSecond)} rows/s` : "idle");
 
-export const duration = (seconds) => (seconds < 1 ? `${ROUGH.format(seconds * 1000)} ms` : `${ROUGH.format(seconds)} s`);
+export const duration = (seconds) =>
+  seconds < 1 ? `${ROUGH.format(seconds * 1000)} ms` : `${ROUGH.format(seconds)} s`;
 
 export const clip = (text) => (text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text);
 

@@ -48,7 +48,8 @@ export function tablesPage(refresh) {
   const tables = el("section", { id: "tables", "aria-label": "Tables", hidden: true }, list, pager);
   const first = firstSteps();
   first.hidden = true;
-  const query = () => `v1/summaries?${new URLSearchParams({ contains: filter.value.trim(), offset, limit: PAGE_TABLES })}`;
+  const query = () =>
+    `v1/summaries?${new URLSearchParams({ contains: filter.value.trim(), offset, limit: PAGE_TABLES })}`;
 
   async function load() {
     const asked = query();

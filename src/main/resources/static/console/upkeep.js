@@ -2,7 +2,12 @@ import { call } from "./api.js";
 import { action, el, muted, notice, section } from "./dom.js";
 import { count, plural } from "./format.js";
 
-const list = (lines) => el("ul", {}, lines.filter(Boolean).map((line) => el("li", {}, line)));
+const list = (lines) =>
+  el(
+    "ul",
+    {},
+    lines.filter(Boolean).map((line) => el("li", {}, line)),
+  );
 
 function report({ compaction, manifests, snapshotsExpired, filesDeleted, orphansDeleted, skipped }) {
   const done = [
