@@ -28,6 +28,7 @@
     <error-prone.version>2.42.0</error-prone.version>
     <checkstyle.version>12.3.1</checkstyle.version>
     <nullaway.version>0.14.4</nullaway.version>
+    <spring-boot.run.jvmArguments>--enable-native-access=ALL-UNNAMED</spring-boot.run.jvmArguments>
   </properties>
 
   <dependencyManagement>

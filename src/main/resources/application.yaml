@@ -39,6 +39,7 @@ logging.level:
   # Firn says where it listens; these would add dozens of lines at start, and several to each commit.
   com.zaxxer.hikari: warn
   org.apache: warn
+  org.springdoc: warn
   org.springframework: warn
   # At INFO it quotes a malformed header line, which may hold a token.
   org.apache.coyote.http11.Http11Processor: warn

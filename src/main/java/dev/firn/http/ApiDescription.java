@@ -10,7 +10,6 @@ import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.parameters.Parameter;
 import io.swagger.v3.oas.models.responses.ApiResponse;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +20,7 @@ import org.springframework.stereotype.Component;
 
 /**
  * Completes the OpenAPI document. Routes and reply types come from the controllers, so they cannot drift; prose,
- * examples, errors, request bodies and the route that is no controller come from openapi.yaml.
+ * examples, errors, request bodies and the route that is no controller come from the resources under openapi/.
  */
 @Component
 final class ApiDescription implements OpenApiCustomizer {
@@ -47,12 +46,16 @@ final class ApiDescription implements OpenApiCustomizer {
     }
 
     private static OpenAPI withProse(OpenAPI api) {
-        try (InputStream prose = new ClassPathResource("openapi.yaml").getInputStream()) {
-            JsonNode generated = Json31.mapper().valueToTree(api);
-            JsonNode merged = Yaml31.mapper().readerForUpdating(generated).readValue(prose);
+        JsonNode merged = Json31.mapper().valueToTree(api);
+        try {
+            for (String part : List.of("openapi/routes.yaml", "openapi/components.yaml")) {
+                merged = Yaml31.mapper()
+                        .readerForUpdating(merged)
+                        .readValue(new ClassPathResource(part).getContentAsByteArray());
+            }
             return Json31.mapper().treeToValue(merged, OpenAPI.class);
         } catch (IOException e) {
-            throw new UncheckedIOException("Cannot read openapi.yaml", e);
+            throw new UncheckedIOException("Cannot read the OpenAPI resources", e);
         }
     }
 
