@@ -29,7 +29,7 @@ public final class Intake {
     private final CommitSettings settings;
     private final Clock clock;
 
-    Intake(Ingest ingest, MemoryBudget budget, CommitSettings settings, Clock clock) {
+    public Intake(Ingest ingest, MemoryBudget budget, CommitSettings settings, Clock clock) {
         this.ingest = ingest;
         this.budget = budget;
         this.settings = settings;

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
- * the limit in bytes is kept here: from the first message past it, all are let go, and return when the channel closes.
+ * the limit in bytes is kept here: once it is reached, all further messages are let go, and return when the channel closes.
  */
 final class Inbox extends DefaultConsumer {
     private final Intake intake;
@@ -42,7 +42,8 @@ final class Inbox extends DefaultConsumer {
                 properties.getMessageId(),
                 properties.getContentType(),
                 properties.getContentEncoding());
-        if (overflowedAt == 0 && unacknowledgedBytes + message.bytes() > limitBytes) {
+        // The message's own size does not count. A quorum queue may put it last, and it would then never get in.
+        if (overflowedAt == 0 && unacknowledgedBytes >= limitBytes) {
             overflowedAt = unacknowledged;
         }
         if (overflowedAt > 0) {

@@ -34,7 +34,7 @@ final class QueueListener implements Listener {
     private final RouteStatus status;
     private int prefetch;
 
-    /** {@code limitBytes} bounds the unacknowledged messages, unless there is only one. */
+    /** {@code limitBytes} bounds the unacknowledged messages, apart from the newest. */
     QueueListener(
             Route route,
             ConnectionFactory connections,

@@ -141,6 +141,8 @@ class RabbitRouteIT extends RouteFixture {
         RoutedReplica firn = start("firn.limits.buffer=2MB");
 
         awaitIds(2000);
+        // Messages that were handed back return in any order.
+        eventually(() -> assertThat(observer.deadLetters(TABLE)).isNotEmpty());
         firn.close();
         assertThat(observer.deadLetters(TABLE))
                 .singleElement()
