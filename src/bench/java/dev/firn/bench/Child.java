@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -57,12 +55,6 @@ final class Child implements AutoCloseable {
         return Optional.ofNullable(System.getenv("FIRN_PYTHON"))
                 .map(python -> Stream.concat(Stream.of(python, "src/bench/python/peer.py"), Stream.of(arguments))
                         .toList());
-    }
-
-    static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        }
     }
 
     static double cpuMillis(ProcessHandle handle) {

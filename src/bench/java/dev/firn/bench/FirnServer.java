@@ -1,6 +1,7 @@
 package dev.firn.bench;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.firn.testing.ServerProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -61,7 +62,7 @@ final class FirnServer implements AutoCloseable {
 
     /** {@code launcher} is a command that runs the JVM, such as taskset. */
     FirnServer(Path directory, List<String> launcher, String... settings) throws Exception {
-        int port = Child.freePort();
+        int port = ServerProcess.freePort();
         List<String> command = new ArrayList<>(launcher);
         command.addAll(List.of(Child.JAVA, "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
         Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" "))

@@ -1,6 +1,7 @@
 package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
+import dev.firn.testing.ServerProcess;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,7 +37,7 @@ final class KafkaDrain {
 
     static void run(Run run) throws Exception {
         List<Body> bodies = Clicks.bodies(Shape.FLAT, run.scaled(Clicks.ROWS), Clicks.REQUEST_ROWS);
-        String broker = "127.0.0.1:" + Child.freePort();
+        String broker = "127.0.0.1:" + ServerProcess.freePort();
         try (Child kafka = startBroker(run.directory("broker"), broker);
                 Warehouse tables = new Warehouse(run.directory("connect"));
                 Child connect = startConnect(run.directory("connect"), tables, broker);
@@ -60,7 +61,7 @@ final class KafkaDrain {
     /** A new process must wait until the broker has given up on the killed one. All settings are the defaults. */
     static void recoverFromKill(Run run) throws Exception {
         List<Body> bodies = Clicks.bodies(Shape.FLAT, Clicks.REQUEST_ROWS, Clicks.REQUEST_ROWS);
-        String broker = "127.0.0.1:" + Child.freePort();
+        String broker = "127.0.0.1:" + ServerProcess.freePort();
         Samples seconds = new Samples();
         try (Child kafka = startBroker(run.directory("broker"), broker)) {
             long killedNanos = 0;
@@ -95,7 +96,7 @@ final class KafkaDrain {
     }
 
     private static Child startBroker(Path directory, String address) throws Exception {
-        String controller = "127.0.0.1:" + Child.freePort();
+        String controller = "127.0.0.1:" + ServerProcess.freePort();
         String settings = Files.writeString(directory.resolve("broker.properties"), """
                 process.roles=broker,controller
                 node.id=1
@@ -146,7 +147,7 @@ final class KafkaDrain {
                 value.converter=org.apache.kafka.connect.json.JsonConverter
                 value.converter.schemas.enable=false
                 """.formatted(
-                        broker, Child.freePort(), directory.resolve("offsets")));
+                        broker, ServerProcess.freePort(), directory.resolve("offsets")));
         StringBuilder connector = new StringBuilder("""
                 name=clicks
                 connector.class=org.apache.iceberg.connect.IcebergSinkConnector

@@ -5,13 +5,13 @@ import dev.firn.batch.TooLargeException;
 import dev.firn.catalog.TableName;
 import dev.firn.decode.UnreadableBodyException;
 import dev.firn.ingest.RefusedException;
+import dev.firn.queue.Failures;
 import dev.firn.schema.IncompatibleDeclarationException;
 import dev.firn.schema.InvalidDeclarationException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
@@ -83,7 +83,7 @@ final class Problems extends ResponseEntityExceptionHandler {
 
     @ExceptionHandler
     ResponseEntity<ProblemDetail> other(Exception thrown) {
-        Throwable e = thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
+        Throwable e = Failures.unwrap(thrown);
         if (e instanceof TimeoutException) {
             return unavailable("Cannot confirm the commit within firn.commit.timeout");
         }

@@ -11,6 +11,7 @@ import dev.firn.ingest.Delivery;
 import dev.firn.ingest.Ingest;
 import dev.firn.ingest.Origin;
 import dev.firn.ingest.Result;
+import dev.firn.queue.Failures;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -132,8 +132,7 @@ final class RecordsRoute extends HttpFilter {
     }
 
     private void refuse(HttpServletRequest request, HttpServletResponse response, Throwable failure) {
-        Throwable cause =
-                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable cause = Failures.unwrap(failure);
         // Whatever becomes of the problem's body, the status must not stay 200.
         response.setStatus(HttpStatus.INTERNAL_SERVER_ERROR.value());
         problems.resolveException(
