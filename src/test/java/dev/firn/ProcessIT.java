@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.testing.FirnProcess;
 import dev.firn.testing.Replica;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
@@ -30,7 +30,7 @@ class ProcessIT {
             assertThat(waiting.join().statusCode()).isEqualTo(200);
             assertThat(firn.log()).doesNotContain("WARN", "ERROR");
         }
-        try (TestStore store = new TestStore(directory);
+        try (TestCatalog store = new TestCatalog(directory);
                 Replica reader = new Replica(store.store())) {
             assertThat(reader.column("stop.rows", "id")).containsExactlyInAnyOrder(1L, 2L);
         }

@@ -28,7 +28,7 @@ public final class Benchmark {
         all.put("decoder", Decoding::run);
         all.put("encoder", Encoder::run);
         all.put("manifests", Manifests::run);
-        all.put("upkeep", Upkeep::run);
+        all.put("upkeep", Maintenance::run);
         List<String> names = arguments[0].equals("all") ? List.copyOf(all.keySet()) : List.of(arguments[0].split(","));
         if (!all.keySet().containsAll(names)) {
             throw new IllegalArgumentException("Invalid scenarios %s: choose from %s".formatted(names, all.keySet()));

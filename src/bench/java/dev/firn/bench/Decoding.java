@@ -4,13 +4,13 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadFeature;
-import dev.firn.batch.Format;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Message;
-import dev.firn.batch.Reservation;
 import dev.firn.bench.Clicks.Shape;
-import dev.firn.decode.Decoder;
-import dev.firn.schema.Target;
+import dev.firn.convert.TargetTable;
+import dev.firn.decode.BatchDecoder;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
 import dev.firn.testing.DecodingTable;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -28,24 +28,24 @@ final class Decoding {
     private static final JsonFactory JACKSON = JsonFactory.builder()
             .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
             .build();
-    private static final Decoder DECODER = new Decoder(DecodingTable.LIMITS);
+    private static final BatchDecoder DECODER = new BatchDecoder(DecodingTable.LIMITS);
 
-    private record Input(String name, Target target, List<Message> messages, int messagesEach) {}
+    private record Input(String name, TargetTable target, List<Payload> messages, int messagesEach) {}
 
     private Decoding() {}
 
     static void run(Run run) throws Exception {
-        Target flat = new DecodingTable(Clicks.SCHEMA, PartitionSpec.unpartitioned(), Map.of()).target();
-        List<Message> batches = messages(Shape.FLAT, Clicks.REQUEST_ROWS);
-        List<Message> singles = messages(Shape.FLAT, 1);
-        List<Message> nested = messages(Shape.NESTED, Clicks.REQUEST_ROWS);
+        TargetTable flat = new DecodingTable(Clicks.SCHEMA, PartitionSpec.unpartitioned(), Map.of()).target();
+        List<Payload> batches = messages(Shape.FLAT, Clicks.REQUEST_ROWS);
+        List<Payload> singles = messages(Shape.FLAT, 1);
+        List<Payload> nested = messages(Shape.NESTED, Clicks.REQUEST_ROWS);
         DecodingTable nestedTable = DecodingTable.of();
         nestedTable.send(nested.get(0));
         List<Input> inputs = List.of(
                 new Input("Flat", flat, batches, 1),
                 new Input("Shuffled", flat, messages(Shape.SHUFFLED, Clicks.REQUEST_ROWS), 1),
                 new Input("Nested", nestedTable.target(), nested, 1),
-                new Input("Flat, all columns inferred", Target.absent("bench.clicks"), batches, 1),
+                new Input("Flat, all columns inferred", TargetTable.absent("bench.clicks"), batches, 1),
                 new Input("One record a message", flat, singles, MESSAGES_A_POLL),
                 new Input("One record a request", flat, singles, 1));
         Input avro = new Input("Avro", flat, messages(Shape.AVRO, Clicks.REQUEST_ROWS), 1);
@@ -73,9 +73,9 @@ final class Decoding {
         run.row(avro.name, ours, "", "");
     }
 
-    private static List<Message> messages(Shape shape, int rowsEach) {
+    private static List<Payload> messages(Shape shape, int rowsEach) {
         return Clicks.bodies(shape, ROWS, rowsEach).stream()
-                .map(body -> Message.of(shape == Shape.AVRO ? Format.AVRO : Format.NDJSON, body.bytes()))
+                .map(body -> Payload.of(shape == Shape.AVRO ? InputFormat.AVRO : InputFormat.NDJSON, body.bytes()))
                 .toList();
     }
 
@@ -90,7 +90,7 @@ final class Decoding {
         long rows = 0;
         for (int from = 0; from < input.messages.size(); from += input.messagesEach) {
             try (Reservation memory = budget.reserve()) {
-                List<Message> messages = input.messages.subList(from, from + input.messagesEach);
+                List<Payload> messages = input.messages.subList(from, from + input.messagesEach);
                 rows += DECODER.decode(input.target, messages, memory).batch().rows();
             }
         }
@@ -99,7 +99,7 @@ final class Decoding {
 
     private static void parse(Input input) throws IOException {
         long rows = 0;
-        for (Message message : input.messages) {
+        for (Payload message : input.messages) {
             try (JsonParser parser = JACKSON.createParser(message.bytes())) {
                 for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
                     switch (token) {

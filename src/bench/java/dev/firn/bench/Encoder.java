@@ -1,9 +1,9 @@
 package dev.firn.bench;
 
-import dev.firn.batch.ColumnBatch;
 import dev.firn.bench.Clicks.Shape;
-import dev.firn.parquet.DataFileWriter;
+import dev.firn.parquet.PartitionedBatchWriter;
 import dev.firn.testing.Batches;
+import dev.firn.vector.ColumnBatch;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,8 +20,8 @@ final class Encoder {
     static void run(Run run) throws Exception {
         try (Warehouse warehouse = new Warehouse(run.directory())) {
             Table table = warehouse.create("clicks");
-            DataFileWriter writer =
-                    new DataFileWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
+            PartitionedBatchWriter writer =
+                    new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
             Map<List<Record>, List<ColumnBatch>> inputs = new LinkedHashMap<>();
             for (int count : List.of(1, 1000, 25_000, ROWS_A_ROUND)) {
                 List<Record> rows = PlainIceberg.parse(Clicks.body(Shape.FLAT, 0, count));

@@ -2,9 +2,9 @@ package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
 import dev.firn.manifest.BlockLayout;
-import dev.firn.manifest.ManifestBlocks;
+import dev.firn.manifest.ManifestReblocker;
 import dev.firn.manifest.ManifestSettings;
-import dev.firn.parquet.DataFileWriter;
+import dev.firn.parquet.PartitionedBatchWriter;
 import dev.firn.testing.Batches;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -79,8 +79,8 @@ final class Manifests {
 
     private static List<DataFile> entries(int count) throws IOException {
         LocationProvider locations = LocationProviders.locationsFor("s3://warehouse/web/clicks", Map.of());
-        DataFileWriter writer =
-                new DataFileWriter(PartitionSpec.unpartitioned(), Map.of(), locations, new InMemoryFileIO());
+        PartitionedBatchWriter writer =
+                new PartitionedBatchWriter(PartitionSpec.unpartitioned(), Map.of(), locations, new InMemoryFileIO());
         List<DataFile> files = new ArrayList<>();
         for (Body body : Clicks.bodies(Shape.FLAT, count * ROWS_A_FILE, ROWS_A_FILE)) {
             files.addAll(writer.write(List.of(Batches.of(Clicks.SCHEMA, PlainIceberg.parse(body)))));
@@ -89,8 +89,8 @@ final class Manifests {
     }
 
     private static Variant write(Run run, List<DataFile> entries, String codec, int interval) throws IOException {
-        ManifestBlocks blocks =
-                new ManifestBlocks(new ManifestSettings(DataSize.ofBytes(interval)), new SimpleMeterRegistry());
+        ManifestReblocker blocks =
+                new ManifestReblocker(new ManifestSettings(DataSize.ofBytes(interval)), new SimpleMeterRegistry());
         OutputFile file = blocks.bound(
                 IO.newOutputFile(
                         run.directory().resolve(codec + interval + ".avro").toString()),

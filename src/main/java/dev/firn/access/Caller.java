@@ -1,6 +1,6 @@
 package dev.firn.access;
 
-import dev.firn.catalog.TableName;
+import dev.firn.table.TableName;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.security.authentication.AbstractAuthenticationToken;

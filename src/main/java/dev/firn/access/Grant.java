@@ -1,6 +1,6 @@
 package dev.firn.access;
 
-import dev.firn.catalog.TableName;
+import dev.firn.table.TableName;
 import java.util.List;
 import java.util.Set;
 import org.springframework.util.PatternMatchUtils;

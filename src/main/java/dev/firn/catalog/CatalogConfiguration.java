@@ -1,7 +1,7 @@
 package dev.firn.catalog;
 
 import dev.firn.durability.DurabilityService;
-import dev.firn.manifest.ManifestBlocks;
+import dev.firn.manifest.ManifestReblocker;
 import java.time.Clock;
 import org.apache.iceberg.catalog.Catalog;
 import org.springframework.context.annotation.Bean;
@@ -11,13 +11,13 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 class CatalogConfiguration {
     @Bean
-    CatalogStore tableStore(
-            CatalogSettings settings, DurabilityService durability, ManifestBlocks blocks, Clock clock) {
-        return CatalogStore.open(settings, durability, blocks, clock);
+    BaseTableCatalog tableStore(
+            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
+        return BaseTableCatalog.open(settings, durability, blocks, clock);
     }
 
     @Bean(destroyMethod = "")
-    Catalog catalog(CatalogStore store) {
+    Catalog catalog(BaseTableCatalog store) {
         return store.catalog();
     }
 }

@@ -1,6 +1,7 @@
 package dev.firn.catalog;
 
 import dev.firn.durability.LocalFileIO;
+import dev.firn.io.LazyObjectStore;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -63,7 +64,7 @@ final class CatalogOptions {
                     absoluteWarehouse();
                     properties.put(CatalogProperties.FILE_IO_IMPL, LocalFileIO.class.getName());
                 }
-                properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, RemoteIO.S3);
+                properties.putIfAbsent(CatalogProperties.FILE_IO_IMPL, LazyObjectStore.S3);
             }
             default ->
                 throw new IllegalArgumentException(
@@ -106,7 +107,7 @@ final class CatalogOptions {
         if (LocalFileIO.isLocal(required(CatalogProperties.WAREHOUSE_LOCATION))) {
             absoluteWarehouse();
         } else {
-            new RemoteIO(properties).requireReachable(required(CatalogProperties.WAREHOUSE_LOCATION));
+            new LazyObjectStore(properties).requireReachable(required(CatalogProperties.WAREHOUSE_LOCATION));
         }
     }
 

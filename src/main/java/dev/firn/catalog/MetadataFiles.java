@@ -1,6 +1,7 @@
 package dev.firn.catalog;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.firn.table.TableName;
 import java.io.EOFException;
 import java.io.UncheckedIOException;
 import java.util.Locale;

@@ -1,5 +1,6 @@
 package dev.firn.catalog;
 
+import dev.firn.io.UncommittedFiles;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 
@@ -23,11 +24,11 @@ public interface TableHandle {
     TableOperations operations(TableMetadata metadata);
 
     /** Begins a set of files that become part of the table together, or not at all. */
-    NewFiles newFiles();
+    UncommittedFiles newFiles();
 
     /**
      * Gets a swap ready without moving the pointer. Any file that it needs is added to {@code files}, which the caller
      * syncs before applying the swap.
      */
-    Swap prepare(TableMetadata base, TableMetadata next, NewFiles files);
+    PreparedCommit prepare(TableMetadata base, TableMetadata next, UncommittedFiles files);
 }

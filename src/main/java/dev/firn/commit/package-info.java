@@ -1,4 +1,4 @@
-/** The Iceberg commit: one swap decides rows, source positions and receipts together. */
+/** The commit loop: retries conflicts, resolves unknown outcomes, and keeps Firn's state in table properties. */
 @NullMarked
 package dev.firn.commit;
 

@@ -1,6 +1,6 @@
 package dev.firn.deadletter;
 
-import dev.firn.batch.Message;
+import dev.firn.format.Payload;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param origin where it came from, for people to read
  */
 public record DeadLetter(
-        Message raw, String reason, @Nullable String field, String origin, Instant receivedAt) {
+        Payload raw, String reason, @Nullable String field, String origin, Instant receivedAt) {
     /** A dead letter in its table, where ids rise in the order of arrival. */
     public record Numbered(long id, DeadLetter letter) {}
 }

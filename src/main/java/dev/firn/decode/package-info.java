@@ -1,4 +1,4 @@
-/** One decoder a format, each streaming straight into column buffers. */
+/** The passes over a batch of messages that give its rows and its bad records. */
 @NullMarked
 package dev.firn.decode;
 

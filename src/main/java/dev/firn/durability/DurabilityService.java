@@ -116,7 +116,7 @@ public final class DurabilityService {
                     try (channel) {
                         sync(file, channel, fileMeters);
                     } catch (IOException e) {
-                        throw Failures.unchecked("sync", file, e);
+                        throw IoErrors.unchecked("sync", file, e);
                     }
                 },
                 pool);
@@ -162,7 +162,7 @@ public final class DurabilityService {
         try (FileChannel channel = FileChannel.open(directory, StandardOpenOption.READ)) {
             sync(directory, channel, directoryMeters);
         } catch (IOException e) {
-            throw Failures.unchecked("sync directory", directory, e);
+            throw IoErrors.unchecked("sync directory", directory, e);
         }
     }
 

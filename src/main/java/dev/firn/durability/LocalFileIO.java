@@ -74,7 +74,7 @@ public final class LocalFileIO implements DelegateFileIO {
         try {
             Files.deleteIfExists(file);
         } catch (IOException e) {
-            throw Failures.unchecked("delete", file, e);
+            throw IoErrors.unchecked("delete", file, e);
         }
     }
 
@@ -125,7 +125,7 @@ public final class LocalFileIO implements DelegateFileIO {
                 }
             });
         } catch (IOException e) {
-            throw Failures.unchecked("list", path(prefix), e);
+            throw IoErrors.unchecked("list", path(prefix), e);
         }
         return files;
     }

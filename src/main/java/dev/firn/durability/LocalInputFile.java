@@ -52,7 +52,7 @@ record LocalInputFile(String location, Path path) implements InputFile {
     private RuntimeException cannotRead(IOException cause) {
         return cause instanceof NoSuchFileException
                 ? new NotFoundException(cause, "Cannot read %s: it does not exist", location)
-                : Failures.unchecked("read", path, cause);
+                : IoErrors.unchecked("read", path, cause);
     }
 
     private static final class ChannelStream extends SeekableInputStream {

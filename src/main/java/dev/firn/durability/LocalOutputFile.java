@@ -49,7 +49,7 @@ record LocalOutputFile(
         } catch (FileAlreadyExistsException e) {
             throw new AlreadyExistsException(e, "Cannot create %s: it exists already", location);
         } catch (IOException e) {
-            throw Failures.unchecked("create", path, e);
+            throw IoErrors.unchecked("create", path, e);
         }
     }
 }

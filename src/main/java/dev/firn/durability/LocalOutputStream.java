@@ -82,7 +82,7 @@ final class LocalOutputStream extends PositionOutputStream {
 
     private void requireSound() throws IOException {
         if (failure != null) {
-            throw Failures.checked("write", path, failure);
+            throw IoErrors.checked("write", path, failure);
         }
     }
 
@@ -96,7 +96,7 @@ final class LocalOutputStream extends PositionOutputStream {
             disk.write(path, channel, bytes);
         } catch (IOException e) {
             failure = e;
-            IOException named = Failures.checked("write", path, e);
+            IOException named = IoErrors.checked("write", path, e);
             group.failed(channel, named);
             throw named;
         }

@@ -1,7 +1,7 @@
 package dev.firn.http;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firn.schema.Declaration;
+import dev.firn.schema.TableDefinition;
 import io.swagger.v3.core.converter.ModelConverters;
 import io.swagger.v3.core.util.Json31;
 import io.swagger.v3.core.util.Yaml31;
@@ -29,7 +29,7 @@ final class ApiDescription implements OpenApiCustomizer {
 
     @Override
     public void customise(OpenAPI api) {
-        for (Class<?> unseen : List.of(Declaration.class, RecordsRoute.Appended.class)) {
+        for (Class<?> unseen : List.of(TableDefinition.class, AppendFilter.Appended.class)) {
             ModelConverters.getInstance(true).readAll(unseen).forEach(api.getComponents()::addSchemas);
         }
         OpenAPI whole = withProse(api);

@@ -2,14 +2,14 @@ package dev.firn.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
-import dev.firn.catalog.TableName;
-import dev.firn.commit.Tables;
+import dev.firn.commit.TableRegistry;
 import dev.firn.deadletter.DeadLetter;
-import dev.firn.deadletter.DeadLetterLog;
-import dev.firn.deadletter.DeadLetterPost;
-import dev.firn.ingest.Replay;
+import dev.firn.deadletter.DeadLetterQueue;
+import dev.firn.deadletter.DeadLetterReader;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.ingest.DeadLetterReplay;
+import dev.firn.table.TableName;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
@@ -49,11 +49,11 @@ final class DeadLetterController {
             String payload,
             @Nullable String text) {}
 
-    private final Tables tables;
-    private final DeadLetterPost post;
-    private final Replay replay;
+    private final TableRegistry tables;
+    private final DeadLetterQueue post;
+    private final DeadLetterReplay replay;
 
-    DeadLetterController(Tables tables, DeadLetterPost post, Replay replay) {
+    DeadLetterController(TableRegistry tables, DeadLetterQueue post, DeadLetterReplay replay) {
         this.tables = tables;
         this.post = post;
         this.replay = replay;
@@ -64,19 +64,19 @@ final class DeadLetterController {
             @PathVariable String table,
             @RequestParam(defaultValue = "100") int limit,
             @RequestParam(defaultValue = "0") long after) {
-        Bounds.limit(limit);
-        return DeadLetterLog.open(tables, post, TableName.parse(table))
+        Paging.limit(limit);
+        return DeadLetterReader.open(tables, post, TableName.parse(table))
                 .map(log -> page(log, Math.min(Math.max(after, log.replayedThrough()), log.lastId()), limit))
                 .orElseGet(() -> new DeadLetters(0, List.of(), null));
     }
 
     @PostMapping("/v1/tables/{table}/dead-letters/replay")
-    Replay.Outcome replay(@PathVariable String table) {
+    DeadLetterReplay.Outcome replay(@PathVariable String table) {
         return replay.run(TableName.parse(table));
     }
 
-    private static DeadLetters page(DeadLetterLog log, long after, int limit) {
-        DeadLetterLog.Page page = log.read(after, Math.min(log.lastId(), after + limit));
+    private static DeadLetters page(DeadLetterReader log, long after, int limit) {
+        DeadLetterReader.Page page = log.read(after, Math.min(log.lastId(), after + limit));
         return new DeadLetters(
                 Math.max(0, log.lastId() - log.replayedThrough()),
                 page.letters().stream().map(DeadLetterController::show).toList(),
@@ -85,8 +85,8 @@ final class DeadLetterController {
 
     private static Letter show(DeadLetter.Numbered numbered) {
         DeadLetter letter = numbered.letter();
-        Message raw = letter.raw();
-        boolean binary = raw.format() == Format.AVRO || raw.format() == Format.AVRO_RECORD;
+        Payload raw = letter.raw();
+        boolean binary = raw.format() == InputFormat.AVRO || raw.format() == InputFormat.AVRO_RECORD;
         return new Letter(
                 numbered.id(),
                 letter.reason(),

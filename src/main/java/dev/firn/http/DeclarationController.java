@@ -1,8 +1,8 @@
 package dev.firn.http;
 
-import dev.firn.catalog.TableName;
-import dev.firn.ingest.Declarations;
-import dev.firn.schema.Declaration;
+import dev.firn.ingest.TableManager;
+import dev.firn.schema.TableDefinition;
+import dev.firn.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -19,10 +19,10 @@ final class DeclarationController {
     /** The answer to a declaration that is in force. */
     record Declared(String table, boolean created) {}
 
-    private final Declarations declarations;
-    private final Deadline deadline;
+    private final TableManager declarations;
+    private final AdminExecutor deadline;
 
-    DeclarationController(Declarations declarations, Deadline deadline) {
+    DeclarationController(TableManager declarations, AdminExecutor deadline) {
         this.declarations = declarations;
         this.deadline = deadline;
     }
@@ -31,7 +31,7 @@ final class DeclarationController {
     CompletableFuture<ResponseEntity<Declared>> declare(@PathVariable String table, HttpServletRequest request)
             throws IOException {
         TableName name = TableName.parse(table);
-        Declaration declaration = JsonBody.read(request, Declaration.class);
+        TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
         return deadline.call(() -> {
             boolean created = declarations.declare(name, declaration);
             return ResponseEntity.status(created ? HttpStatus.CREATED : HttpStatus.OK)

@@ -1,12 +1,12 @@
 package dev.firn.http;
 
-import dev.firn.catalog.TableName;
-import dev.firn.commit.LiveTable;
-import dev.firn.commit.Tables;
-import dev.firn.inspect.Activity;
-import dev.firn.inspect.Manifests;
+import dev.firn.commit.ManagedTable;
+import dev.firn.commit.TableRegistry;
+import dev.firn.inspect.ManifestListing;
 import dev.firn.inspect.NewestRows;
+import dev.firn.inspect.TableActivity;
 import dev.firn.inspect.TableDescription;
+import dev.firn.table.TableName;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Clock;
 import java.util.concurrent.Semaphore;
@@ -27,11 +27,11 @@ final class InspectionController {
 
     // Reading files takes memory outside the ingest budget, so readers take turns.
     private final Semaphore readers = new Semaphore(2, true);
-    private final Tables tables;
+    private final TableRegistry tables;
     private final MeterRegistry registry;
     private final Clock clock;
 
-    InspectionController(Tables tables, MeterRegistry registry, Clock clock) {
+    InspectionController(TableRegistry tables, MeterRegistry registry, Clock clock) {
         this.tables = tables;
         this.registry = registry;
         this.clock = clock;
@@ -44,28 +44,28 @@ final class InspectionController {
     }
 
     @GetMapping("/v1/tables/{table}/activity")
-    Activity activity(@PathVariable String table) {
+    TableActivity activity(@PathVariable String table) {
         TableName name = TableName.parse(table);
-        return Activity.of(name, tables.get(name).refresh(), registry);
+        return TableActivity.of(name, tables.get(name).refresh(), registry);
     }
 
     @GetMapping("/v1/tables/{table}/records")
     NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
             throws InterruptedException {
-        return read(table, view -> NewestRows.read(view, Bounds.limit(limit)));
+        return read(table, view -> NewestRows.read(view, Paging.limit(limit)));
     }
 
     @GetMapping("/v1/tables/{table}/manifests")
-    Manifests manifests(
+    ManifestListing manifests(
             @PathVariable String table,
             @RequestParam(defaultValue = "0") int offset,
             @RequestParam(defaultValue = "1000") int limit)
             throws InterruptedException {
-        return read(table, view -> Manifests.read(view, Bounds.offset(offset), Bounds.limit(limit)));
+        return read(table, view -> ManifestListing.read(view, Paging.offset(offset), Paging.limit(limit)));
     }
 
     private <T> T read(String table, Function<Table, T> reader) throws InterruptedException {
-        LiveTable live = tables.get(TableName.parse(table));
+        ManagedTable live = tables.get(TableName.parse(table));
         if (!readers.tryAcquire(WAIT_SECONDS, TimeUnit.SECONDS)) {
             throw new ResponseStatusException(
                     HttpStatus.TOO_MANY_REQUESTS, "Cannot read " + table + " while other reads are running: try again");

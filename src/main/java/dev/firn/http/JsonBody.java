@@ -1,6 +1,6 @@
 package dev.firn.http;
 
-import dev.firn.batch.TooLargeException;
+import dev.firn.memory.TooLargeException;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.util.stream.Collectors;

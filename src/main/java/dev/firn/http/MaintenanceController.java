@@ -1,10 +1,10 @@
 package dev.firn.http;
 
-import dev.firn.catalog.TableName;
+import dev.firn.inspect.TableVerifier;
+import dev.firn.inspect.Verification;
+import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.Report;
-import dev.firn.maintenance.Upkeep;
-import dev.firn.verify.Verification;
-import dev.firn.verify.Verifier;
+import dev.firn.table.TableName;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -24,12 +24,12 @@ import org.springframework.web.bind.annotation.RestController;
 final class MaintenanceController implements DisposableBean {
     private static final int MOST_WAITING = 100;
 
-    private final Upkeep upkeep;
-    private final Verifier verifier;
+    private final MaintenanceService upkeep;
+    private final TableVerifier verifier;
     private final ExecutorService upkeepThread = oneThread("upkeep-request-");
     private final ExecutorService verifyThread = oneThread("verify-");
 
-    MaintenanceController(Upkeep upkeep, Verifier verifier) {
+    MaintenanceController(MaintenanceService upkeep, TableVerifier verifier) {
         this.upkeep = upkeep;
         this.verifier = verifier;
     }

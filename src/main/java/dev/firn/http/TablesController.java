@@ -1,10 +1,10 @@
 package dev.firn.http;
 
-import dev.firn.access.Access;
+import dev.firn.access.Authorizer;
 import dev.firn.access.Scope;
-import dev.firn.catalog.TableName;
-import dev.firn.commit.Tables;
+import dev.firn.commit.TableRegistry;
 import dev.firn.inspect.TableSummary;
+import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,11 +29,11 @@ final class TablesController {
 
     record Unreadable(String table, @Nullable String reason) {}
 
-    private final Tables tables;
-    private final Access access;
+    private final TableRegistry tables;
+    private final Authorizer access;
     private final Clock clock;
 
-    TablesController(Tables tables, Access access, Clock clock) {
+    TablesController(TableRegistry tables, Authorizer access, Clock clock) {
         this.tables = tables;
         this.access = access;
         this.clock = clock;
@@ -53,7 +53,7 @@ final class TablesController {
                 .filter(name -> name.toString().toLowerCase(Locale.ROOT).contains(contains.toLowerCase(Locale.ROOT)))
                 .toList();
         Summaries page = new Summaries(matching.size(), new ArrayList<>(), new ArrayList<>());
-        matching.stream().skip(Bounds.offset(offset)).limit(Bounds.limit(limit)).forEach(name -> add(name, page));
+        matching.stream().skip(Paging.offset(offset)).limit(Paging.limit(limit)).forEach(name -> add(name, page));
         return page;
     }
 

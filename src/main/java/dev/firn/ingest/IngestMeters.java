@@ -25,7 +25,7 @@ final class IngestMeters {
         this.registry = registry;
     }
 
-    void acknowledged(Delivery delivery, Result result, long repeatedRecords, long startNanos) {
+    void acknowledged(SourceBatch delivery, IngestResult result, long repeatedRecords, long startNanos) {
         String table = delivery.table().toString();
         String source = delivery.origin().source();
         Series meters = series.computeIfAbsent(List.of(table, source), key -> register(table, source));

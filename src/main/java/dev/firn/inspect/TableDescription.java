@@ -1,9 +1,9 @@
 package dev.firn.inspect;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.firn.catalog.TableName;
-import dev.firn.commit.Positions;
-import dev.firn.commit.Source;
+import dev.firn.dedup.SourceId;
+import dev.firn.dedup.SourceOffsets;
+import dev.firn.table.TableName;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -52,13 +52,13 @@ public record TableDescription(
                         .filter(field -> !field.transform().isVoid())
                         .map(field -> spell(field, schema))
                         .toList(),
-                ShownProperties.of(metadata.properties()),
+                PropertyRedactor.of(metadata.properties()),
                 positionsOf(metadata));
     }
 
     static List<Position> positionsOf(TableMetadata metadata) {
-        return Positions.all(metadata).stream()
-                .filter(at -> !at.source().kind().equals(Source.REPLAY))
+        return SourceOffsets.all(metadata).stream()
+                .filter(at -> !at.source().kind().equals(SourceId.REPLAY))
                 .map(at -> new Position(
                         at.source().kind(), at.source().name(), at.partition(), at.offset(), at.rolledBack()))
                 .toList();

@@ -1,6 +1,6 @@
 package dev.firn.inspect;
 
-import dev.firn.catalog.TableName;
+import dev.firn.table.TableName;
 import java.time.Duration;
 import java.time.Instant;
 import org.apache.iceberg.DataOperations;

@@ -1,4 +1,4 @@
-/** Read-only views of a table, each at a bounded cost. */
+/** Read-only views of a table, and the check of its files. */
 @NullMarked
 package dev.firn.inspect;
 

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.Draft;
+import dev.firn.commit.CommitAttempt;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -58,10 +58,10 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
      *
      * @param recentSequence partitions with no file from this sequence number on are settled
      */
-    static CompactionPlan of(Job job, long recentSequence, Predicate<DataFile> readable) {
+    static CompactionPlan of(TaskContext job, long recentSequence, Predicate<DataFile> readable) {
         Rules rules = new Rules(
                 job,
-                Policy.positive(
+                MaintenancePolicy.positive(
                         job.metadata(),
                         TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
                         TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT),
@@ -101,7 +101,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
     static void forEachTask(Table table, Consumer<FileScanTask> action) {
         // Without an executor of its own, a scan of several manifests would use every processor.
         try (CloseableIterable<FileScanTask> tasks =
-                table.newScan().planWith(Draft.SAME_THREAD).planFiles()) {
+                table.newScan().planWith(CommitAttempt.SAME_THREAD).planFiles()) {
             tasks.forEach(action);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -116,7 +116,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
         return Objects.requireNonNullElse(task.file().dataSequenceNumber(), 0L);
     }
 
-    private record Rules(Job job, long targetBytes, Predicate<DataFile> readable) {
+    private record Rules(TaskContext job, long targetBytes, Predicate<DataFile> readable) {
         void scan(PartitionMap<Partition> partitions, BiConsumer<Partition, FileScanTask> action) {
             forEachTask(job.view(), task -> {
                 job.throttle().pause();

@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.Draft;
-import dev.firn.commit.State;
+import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.TableState;
 import java.time.Clock;
 import java.util.List;
 import java.util.UUID;
@@ -29,20 +29,20 @@ final class Lease {
     }
 
     boolean isHeldByAnother(TableMetadata table) {
-        return State.list(table, KEY, Holder.class).stream()
+        return TableState.list(table, KEY, Holder.class).stream()
                 .anyMatch(holder -> !holder.replica().equals(replica)
                         && Math.abs(clock.millis() - holder.sinceMillis()) < termMillis);
     }
 
     /** Takes or renews the lease in a commit that is made anyway. */
-    void stage(Draft draft) {
+    void stage(CommitAttempt draft) {
         if (!isHeldByAnother(draft.base())) {
             draft.setState(KEY, List.of(new Holder(replica, clock.millis())));
         }
     }
 
     /** Takes the lease for a long job, and returns what to call every so often to keep it. */
-    Runnable hold(Job job) {
+    Runnable hold(TaskContext job) {
         AtomicLong renewedMillis = new AtomicLong(clock.millis());
         renew(job);
         return () -> {
@@ -53,7 +53,7 @@ final class Lease {
         };
     }
 
-    private void renew(Job job) {
+    private void renew(TaskContext job) {
         job.commit(draft -> {
             stage(draft);
             return !isHeldByAnother(draft.base());

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.LiveTable;
+import dev.firn.commit.ManagedTable;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -30,7 +30,7 @@ final class Retention {
         }
 
         void stage(Table table) {
-            TableOperations operations = Job.operations(table);
+            TableOperations operations = TaskContext.operations(table);
             TableMetadata.Builder next = TableMetadata.buildFrom(operations.current());
             refs.forEach(next::removeRef);
             operations.commit(
@@ -45,7 +45,8 @@ final class Retention {
     Retention(TableMetadata table) {
         this.table = table;
         this.byAge = table.properties().containsKey(TableProperties.MAX_SNAPSHOT_AGE_MS);
-        this.tail = (int) Math.min(Policy.positive(table, MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS), Integer.MAX_VALUE);
+        this.tail = (int)
+                Math.min(MaintenancePolicy.positive(table, MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS), Integer.MAX_VALUE);
     }
 
     /** By how many snapshots the history may outgrow its bound before an expiry is worth a commit. */
@@ -68,7 +69,7 @@ final class Retention {
         return !removal.refs().isEmpty() || excess >= Math.max(1, steps * (byAge ? SMALLEST_STEP : step()));
     }
 
-    Removal removal(LiveTable live, long nowMillis) {
+    Removal removal(ManagedTable live, long nowMillis) {
         Table scratch = live.view(table);
         long ageMillis =
                 table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);
@@ -90,7 +91,7 @@ final class Retention {
                 .filter(snapshot -> scratch.snapshot(snapshot.snapshotId()) == null)
                 // Another engine's staged snapshot may wait for an audit far longer than the tail lasts.
                 .filter(snapshot -> onBranches.contains(snapshot.snapshotId())
-                        || Snapshots.isWrittenByFirn(snapshot)
+                        || SnapshotFiles.isWrittenByFirn(snapshot)
                         || snapshot.timestampMillis() < nowMillis - ageMillis)
                 .map(Snapshot::snapshotId)
                 .collect(Collectors.toSet());

@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.catalog.TableName;
-import dev.firn.commit.Tables;
+import dev.firn.commit.TableRegistry;
+import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.List;
 import java.util.Map;
@@ -40,23 +40,24 @@ final class Scheduler implements SmartLifecycle {
         }
     }
 
-    private final Upkeep upkeep;
+    private final MaintenanceService upkeep;
     private final MaintenanceSettings settings;
     private final Clock clock;
-    private final Lane expiries;
-    private final Lane chores;
-    private final Lane rewrites;
-    private final ScheduledExecutorService ticker = Executors.newSingleThreadScheduledExecutor(Lane.daemons("ticker"));
+    private final TaskQueue expiries;
+    private final TaskQueue chores;
+    private final TaskQueue rewrites;
+    private final ScheduledExecutorService ticker =
+            Executors.newSingleThreadScheduledExecutor(TaskQueue.daemons("ticker"));
     private final Map<TableName, Watch> watches = new ConcurrentHashMap<>();
     private volatile boolean running;
 
-    Scheduler(Upkeep upkeep, Tables tables, MaintenanceSettings settings, Clock clock) {
+    Scheduler(MaintenanceService upkeep, TableRegistry tables, MaintenanceSettings settings, Clock clock) {
         this.upkeep = upkeep;
         this.settings = settings;
         this.clock = clock;
-        this.expiries = new Lane("expiry", 2, upkeep, settings, clock);
-        this.chores = new Lane("chores", 2, upkeep, settings, clock);
-        this.rewrites = new Lane("rewrite", 1, upkeep, settings, clock);
+        this.expiries = new TaskQueue("expiry", 2, upkeep, settings, clock);
+        this.chores = new TaskQueue("chores", 2, upkeep, settings, clock);
+        this.rewrites = new TaskQueue("rewrite", 1, upkeep, settings, clock);
         tables.onCommit(this::committed);
     }
 
@@ -74,7 +75,7 @@ final class Scheduler implements SmartLifecycle {
         upkeep.stop();
         ticker.shutdown();
         try {
-            for (Lane lane : List.of(rewrites, chores, expiries)) {
+            for (TaskQueue lane : List.of(rewrites, chores, expiries)) {
                 lane.close();
             }
         } catch (InterruptedException e) {
@@ -111,20 +112,20 @@ final class Scheduler implements SmartLifecycle {
             LOG.warn("Cannot read {} for upkeep, and will try again: {}", name, e.toString());
             return;
         }
-        chores.ask(name, Task.DEAD_LETTERS);
-        chores.ask(name, Task.RECEIPTS);
+        chores.ask(name, TaskType.DEAD_LETTERS);
+        chores.ask(name, TaskType.RECEIPTS);
         Watch watch = watches.computeIfAbsent(name, key -> new Watch(0));
         long nowMillis = clock.millis();
-        if (!Policy.isAutomatic(table)
+        if (!MaintenancePolicy.isAutomatic(table)
                 || nowMillis - watch.sinceMillis < settings.interval().toMillis()) {
             return;
         }
-        expiries.ask(name, Task.EXPIRY);
-        chores.ask(name, Task.CLEANUP);
+        expiries.ask(name, TaskType.EXPIRY);
+        chores.ask(name, TaskType.CLEANUP);
         // Planning reads every manifest, so a table that has settled is planned once and then left until it changes.
         if (watch.restingSinceMillis != table.lastUpdatedMillis()
-                || rewrites.isFailing(name, Task.MANIFESTS)
-                || rewrites.isFailing(name, Task.COMPACTION)) {
+                || rewrites.isFailing(name, TaskType.MANIFESTS)
+                || rewrites.isFailing(name, TaskType.COMPACTION)) {
             rewrite(name);
             if (nowMillis - table.lastUpdatedMillis() > settings.settlingMillis()) {
                 watch.restingSinceMillis = table.lastUpdatedMillis();
@@ -132,7 +133,7 @@ final class Scheduler implements SmartLifecycle {
         }
         if (nowMillis >= watch.nextSweepMillis) {
             watch.nextSweepMillis = nowMillis + SWEEP_PERIOD_MILLIS;
-            rewrites.ask(name, Task.ORPHANS);
+            rewrites.ask(name, TaskType.ORPHANS);
         }
     }
 
@@ -141,26 +142,26 @@ final class Scheduler implements SmartLifecycle {
                 .commits
                 .incrementAndGet();
         upkeep.committed(name, table);
-        if (!running || !Policy.isAutomatic(table)) {
+        if (!running || !MaintenancePolicy.isAutomatic(table)) {
             return;
         }
         if (commits % COMMITS_BETWEEN_REWRITES == 0) {
             rewrite(name);
-            chores.ask(name, Task.CLEANUP);
+            chores.ask(name, TaskType.CLEANUP);
         }
         try {
             Retention retention = new Retention(table);
             if (retention.mayHaveExcess() && commits % Math.max(1, retention.step() / LOOKS_IN_EXPIRY_STEP) == 0) {
-                expiries.ask(name, Task.EXPIRY);
+                expiries.ask(name, TaskType.EXPIRY);
             }
         } catch (ValidationException e) {
             // The task meets the same bad property, and reports it.
-            expiries.ask(name, Task.EXPIRY);
+            expiries.ask(name, TaskType.EXPIRY);
         }
     }
 
     private void rewrite(TableName name) {
-        rewrites.ask(name, Task.MANIFESTS);
-        rewrites.ask(name, Task.COMPACTION);
+        rewrites.ask(name, TaskType.MANIFESTS);
+        rewrites.ask(name, TaskType.COMPACTION);
     }
 }

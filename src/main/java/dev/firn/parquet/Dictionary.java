@@ -10,7 +10,7 @@ final class Dictionary {
     private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
     private static final int FIRST_CAPACITY = 64;
 
-    private final Bytes plain = new Bytes();
+    private final ByteBuilder plain = new ByteBuilder();
     // Open addressing, at most a quarter full. Holds id + 1.
     private int[] table = new int[4 * FIRST_CAPACITY];
     // A number itself, or the hash of a run of bytes.
@@ -22,7 +22,7 @@ final class Dictionary {
         return size;
     }
 
-    Bytes plain() {
+    ByteBuilder plain() {
         return plain;
     }
 
@@ -93,13 +93,13 @@ final class Dictionary {
     private static long hash(byte[] data, int start, int end) {
         int length = end - start;
         if (length < Long.BYTES) {
-            return Bytes.prefixAt(data, start, length) | (long) length << (Long.SIZE - Byte.SIZE);
+            return ByteBuilder.prefixAt(data, start, length) | (long) length << (Long.SIZE - Byte.SIZE);
         }
         long hash = mix(length);
         for (int at = start; at < end - Long.BYTES; at += Long.BYTES) {
-            hash = mix(hash ^ Bytes.longAt(data, at));
+            hash = mix(hash ^ ByteBuilder.longAt(data, at));
         }
-        return mix(hash ^ Bytes.longAt(data, end - Long.BYTES)) | Long.MIN_VALUE;
+        return mix(hash ^ ByteBuilder.longAt(data, end - Long.BYTES)) | Long.MIN_VALUE;
     }
 
     private static long mix(long value) {

@@ -10,7 +10,7 @@ final class FileOutput extends PositionOutputStream implements OutputFile {
     private static final int BUFFER_BYTES = 32 * 1024;
 
     private final OutputStream target;
-    private final Bytes buffer = new Bytes();
+    private final ByteBuilder buffer = new ByteBuilder();
     private long passedOn;
     private boolean closed;
 

@@ -1,9 +1,9 @@
 package dev.firn.parquet;
 
-import dev.firn.batch.BytesColumn;
-import dev.firn.batch.Column;
-import dev.firn.batch.RepeatedColumn;
-import dev.firn.batch.StructColumn;
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.ColumnVector;
+import dev.firn.vector.RepeatedVector;
+import dev.firn.vector.StructVector;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,26 +11,26 @@ import org.jspecify.annotations.Nullable;
 final class LeafColumns {
     private final List<Leaf.Step> path;
     private final int bytesPerValue;
-    private final @Nullable Column[] columns;
-    private @Nullable StructColumn root;
+    private final @Nullable ColumnVector[] columns;
+    private @Nullable StructVector root;
 
     LeafColumns(Leaf leaf) {
         this.path = leaf.path();
         this.bytesPerValue = leaf.bytesPerValue();
-        this.columns = new Column[path.size()];
+        this.columns = new ColumnVector[path.size()];
     }
 
-    void moveTo(StructColumn batch) {
+    void moveTo(StructVector batch) {
         if (batch == root) {
             return;
         }
         root = batch;
-        Column column = batch;
+        ColumnVector column = batch;
         for (int depth = 0; depth < columns.length; depth++) {
             int position = path.get(depth).position();
-            if (column instanceof StructColumn struct) {
+            if (column instanceof StructVector struct) {
                 column = struct.filled(position);
-            } else if (column instanceof RepeatedColumn repeated) {
+            } else if (column instanceof RepeatedVector repeated) {
                 column = repeated.part(position);
             }
             columns[depth] = column;
@@ -39,7 +39,7 @@ final class LeafColumns {
 
     /** Null if the batch never gave this field a value. */
     @Nullable
-    Column at(int depth) {
+    ColumnVector at(int depth) {
         return columns[depth];
     }
 
@@ -48,16 +48,16 @@ final class LeafColumns {
         int from = fromRow;
         int to = toRow;
         long content = 0;
-        for (Column column : columns) {
+        for (ColumnVector column : columns) {
             if (column == null) {
                 return 0;
             }
             from = column.indexFrom(from);
             to = column.indexFrom(to);
-            if (column instanceof RepeatedColumn repeated) {
+            if (column instanceof RepeatedVector repeated) {
                 from = repeated.start(from);
                 to = repeated.start(to);
-            } else if (column instanceof BytesColumn bytes) {
+            } else if (column instanceof BytesVector bytes) {
                 content = (long) bytes.start(to) - bytes.start(from);
             }
         }

@@ -4,11 +4,11 @@ import java.util.Arrays;
 
 /** The working memory of one write call, which all of its pages use in turn. */
 final class PageBuffers {
-    final Bytes page = new Bytes();
-    final Bytes compressed = new Bytes();
-    final HybridEncoder repetitions = new HybridEncoder();
-    final HybridEncoder definitions = new HybridEncoder();
-    final HybridEncoder encodedIds = new HybridEncoder();
+    final ByteBuilder page = new ByteBuilder();
+    final ByteBuilder compressed = new ByteBuilder();
+    final RleBitPackingEncoder repetitions = new RleBitPackingEncoder();
+    final RleBitPackingEncoder definitions = new RleBitPackingEncoder();
+    final RleBitPackingEncoder encodedIds = new RleBitPackingEncoder();
     private int[] ids = new int[0];
 
     /** The page's dictionary ids, with room for at least this many. */

@@ -15,14 +15,14 @@ final class ParquetFile {
     private final WriteSettings settings;
     private final PageBuffers buffers;
     private final ParquetFileWriter writer;
-    private final List<ColumnTotals> columns;
+    private final List<ColumnMetrics> columns;
     private long rowCount;
 
     ParquetFile(FileOutput output, FileLayout layout, WriteSettings settings, PageBuffers buffers) throws IOException {
         this.output = output;
         this.settings = settings;
         this.buffers = buffers;
-        this.columns = layout.leaves().stream().map(ColumnTotals::new).toList();
+        this.columns = layout.leaves().stream().map(ColumnMetrics::new).toList();
         this.writer = new ParquetFileWriter(
                 output,
                 layout.message(),
@@ -35,11 +35,11 @@ final class ParquetFile {
         writer.start();
     }
 
-    void writeRowGroup(Rows rows) throws IOException {
+    void writeRowGroup(RowRanges rows) throws IOException {
         writer.startBlock(rows.count());
-        for (ColumnTotals column : columns) {
+        for (ColumnMetrics column : columns) {
             long start = output.getPos();
-            new ColumnChunk(writer, settings, buffers, column.leaf(), rows).write(column);
+            new ColumnChunkWriter(writer, settings, buffers, column.leaf(), rows).write(column);
             column.addStoredBytes(output.getPos() - start);
         }
         writer.endBlock();
@@ -50,7 +50,7 @@ final class ParquetFile {
     DataFile finish(DataFiles.Builder entry) throws IOException {
         writer.end(Map.of());
         return entry.withFileSizeInBytes(output.getPos())
-                .withMetrics(ColumnTotals.metrics(rowCount, columns))
+                .withMetrics(ColumnMetrics.metrics(rowCount, columns))
                 .withSplitOffsets(ParquetUtil.getSplitOffsets(writer.getFooter()))
                 .build();
     }

@@ -1,6 +1,6 @@
 package dev.firn.parquet;
 
-import dev.firn.batch.StructColumn;
+import dev.firn.vector.StructVector;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Sorts the rows of batches of one schema into partitions. */
 final class Partitioner {
-    private final List<PartitionSource> sources;
+    private final List<PartitionFieldEvaluator> sources;
 
     /** The values of one partition, as Iceberg holds them in memory. */
     private record Key(List<@Nullable Object> values) implements StructLike {
@@ -37,24 +37,24 @@ final class Partitioner {
 
     Partitioner(PartitionSpec spec, Schema schema) {
         this.sources = spec.fields().stream()
-                .map(field -> new PartitionSource(field, spec.schema().findField(field.sourceId()), schema))
+                .map(field -> new PartitionFieldEvaluator(field, spec.schema().findField(field.sourceId()), schema))
                 .toList();
     }
 
     /** Partitions come in the order of their first rows, and rows keep their order. */
-    Map<StructLike, Rows> split(List<StructColumn> batches) {
+    Map<StructLike, RowRanges> split(List<StructVector> batches) {
         if (sources.isEmpty()) {
-            return Map.of(new Key(List.of()), Rows.all(batches));
+            return Map.of(new Key(List.of()), RowRanges.all(batches));
         }
-        Map<StructLike, Rows> partitions = new LinkedHashMap<>();
+        Map<StructLike, RowRanges> partitions = new LinkedHashMap<>();
         @Nullable Object[] values = new Object[sources.size()];
-        Rows current = null;
+        RowRanges current = null;
         for (int batch = 0; batch < batches.size(); batch++) {
-            StructColumn root = batches.get(batch);
+            StructVector root = batches.get(batch);
             for (int row = 0; row < root.size(); row++) {
                 if (update(values, root, row) || current == null) {
                     current = partitions.computeIfAbsent(
-                            new Key(Arrays.asList(values.clone())), key -> new Rows(batches));
+                            new Key(Arrays.asList(values.clone())), key -> new RowRanges(batches));
                 }
                 current.add(batch, row, row + 1);
             }
@@ -63,7 +63,7 @@ final class Partitioner {
     }
 
     /** Calls back once for each partition that a batch touches, as it is found. */
-    void forEachPartition(StructColumn root, Runnable action) {
+    void forEachPartition(StructVector root, Runnable action) {
         Set<List<@Nullable Object>> seen = new HashSet<>();
         @Nullable Object[] values = new Object[sources.size()];
         for (int row = 0; row < root.size(); row++) {
@@ -74,7 +74,7 @@ final class Partitioner {
     }
 
     /** Replaces the last row's partition values with this row's, and tells whether any differs. */
-    private boolean update(@Nullable Object[] values, StructColumn root, int row) {
+    private boolean update(@Nullable Object[] values, StructVector root, int row) {
         boolean changed = false;
         for (int i = 0; i < values.length; i++) {
             Object value = sources.get(i).valueAt(root, row);

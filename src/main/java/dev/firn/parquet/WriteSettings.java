@@ -11,7 +11,7 @@ record WriteSettings(
         long pageBytes,
         int pageRows,
         long dictionaryBytes,
-        Compression compression,
+        PageCodec compression,
         Map<String, String> metricsProperties) {
 
     private static final String METRICS_PREFIX = "write.metadata.metrics.";
@@ -45,7 +45,7 @@ record WriteSettings(
                         TableProperties.PARQUET_DICT_SIZE_BYTES,
                         TableProperties.PARQUET_DICT_SIZE_BYTES_DEFAULT,
                         LARGEST_PAGE_BYTES),
-                Compression.of(
+                PageCodec.of(
                         properties.getOrDefault(TableProperties.PARQUET_COMPRESSION, "zstd"),
                         Math.toIntExact(number(properties, TableProperties.PARQUET_COMPRESSION_LEVEL, 1))),
                 properties.entrySet().stream()

@@ -28,7 +28,7 @@ final class ZstdCompressor {
     private ZstdCompressor() {}
 
     /** Appends the page to the target as one frame. */
-    static void compress(Bytes page, Bytes target, int level) {
+    static void compress(ByteBuilder page, ByteBuilder target, int level) {
         CORES.acquireUninterruptibly();
         try {
             ZstdCompressor compressor = Objects.requireNonNullElseGet(IDLE.poll(), ZstdCompressor::new);
@@ -42,7 +42,7 @@ final class ZstdCompressor {
         }
     }
 
-    private void writeFrame(Bytes page, Bytes target, int level) {
+    private void writeFrame(ByteBuilder page, ByteBuilder target, int level) {
         context.reset();
         context.setLevel(level).setPledgedSrcSize(page.size());
         input.limit(0);

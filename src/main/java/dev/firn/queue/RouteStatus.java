@@ -1,7 +1,8 @@
 package dev.firn.queue;
 
-import dev.firn.catalog.TableName;
-import dev.firn.ingest.RefusedException;
+import dev.firn.concurrent.Futures;
+import dev.firn.ingest.BatchRejectedException;
+import dev.firn.table.TableName;
 import java.util.function.Consumer;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.slf4j.Logger;
@@ -54,11 +55,11 @@ public final class RouteStatus implements AutoCloseable {
         LOG.debug("The route {} failed here", this, failure);
         if (failure instanceof TableName.InvalidException
                 || failure instanceof NoSuchTableException
-                || (failure instanceof RefusedException refused
-                        && refused.why() == RefusedException.Cause.TOO_MANY_TABLES)) {
-            stopped(Failures.describe(failure));
+                || (failure instanceof BatchRejectedException refused
+                        && refused.why() == BatchRejectedException.Cause.TOO_MANY_TABLES)) {
+            stopped(Futures.describe(failure));
         } else {
-            paused(Failures.describe(failure));
+            paused(Futures.describe(failure));
         }
     }
 

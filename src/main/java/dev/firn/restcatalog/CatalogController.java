@@ -1,6 +1,6 @@
 package dev.firn.restcatalog;
 
-import dev.firn.access.Access;
+import dev.firn.access.Authorizer;
 import java.util.List;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -32,9 +32,9 @@ final class CatalogController {
     private static final String TABLE = NAMESPACE + "/tables/{table}";
     private static final String LEVEL_SEPARATOR = "\u001f";
 
-    private final ReadableCatalog catalog;
+    private final AuthorizedCatalog catalog;
 
-    CatalogController(ReadableCatalog catalog) {
+    CatalogController(AuthorizedCatalog catalog) {
         this.catalog = catalog;
     }
 
@@ -110,7 +110,7 @@ final class CatalogController {
         if (e instanceof NoSuchTableException || e instanceof NoSuchNamespaceException) {
             return CatalogJson.error(HttpStatus.NOT_FOUND, e.getClass().getSimpleName(), e.getMessage());
         }
-        if (e instanceof Access.DeniedException denied) {
+        if (e instanceof Authorizer.DeniedException denied) {
             return CatalogJson.error(HttpStatus.FORBIDDEN, "ForbiddenException", denied.getReason());
         }
         if (e instanceof ResponseStatusException invalid) {

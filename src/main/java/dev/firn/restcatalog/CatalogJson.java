@@ -7,7 +7,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firn.inspect.ShownProperties;
+import dev.firn.inspect.PropertyRedactor;
 import java.io.UncheckedIOException;
 import org.apache.iceberg.rest.RESTResponse;
 import org.apache.iceberg.rest.RESTSerializers;
@@ -39,7 +39,7 @@ final class CatalogJson {
     static ResponseEntity<byte[]> table(LoadTableResponse response) {
         ObjectNode tree = JSON.valueToTree(response);
         tree.withObject("/metadata/properties")
-                .retain(ShownProperties.of(response.tableMetadata().properties())
+                .retain(PropertyRedactor.of(response.tableMetadata().properties())
                         .keySet());
         return reply(HttpStatus.OK, tree);
     }

@@ -13,12 +13,12 @@ final class ColumnIndex {
 
     ColumnIndex(Schema schema) {
         this.schema = schema;
-        schema.idToName().forEach((id, name) -> byFoldedName.merge(Names.fold(name), id, Math::min));
+        schema.idToName().forEach((id, name) -> byFoldedName.merge(ColumnNames.fold(name), id, Math::min));
     }
 
     Types.@Nullable NestedField find(String name) {
         Types.NestedField exact = name.isEmpty() ? null : schema.findField(name);
-        Integer id = byFoldedName.get(Names.fold(name));
+        Integer id = byFoldedName.get(ColumnNames.fold(name));
         return exact != null || id == null ? exact : schema.findField(id);
     }
 

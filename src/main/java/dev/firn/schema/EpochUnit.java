@@ -1,26 +1,27 @@
 package dev.firn.schema;
 
+import dev.firn.convert.NumberParser;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a number in a timestamp column counts. */
-enum EpochUnit {
+public enum EpochUnit {
     AUTO,
     SECONDS,
     MILLISECONDS,
     MICROSECONDS,
     NANOSECONDS;
 
-    static final String PROPERTY = "firn.timestamp.epoch-unit";
+    public static final String PROPERTY = "firn.timestamp.epoch-unit";
 
     /** The table's unit, or null if another engine has set one that is unknown. */
-    static @Nullable EpochUnit of(Map<String, String> properties) {
+    public static @Nullable EpochUnit of(Map<String, String> properties) {
         String value = properties.get(PROPERTY);
         return value == null ? AUTO : parse(value);
     }
 
     static @Nullable EpochUnit parse(String value) {
-        return switch (Names.fold(value)) {
+        return switch (ColumnNames.fold(value)) {
             case "auto" -> AUTO;
             case "seconds", "s" -> SECONDS;
             case "milliseconds", "millis", "ms" -> MILLISECONDS;
@@ -31,7 +32,7 @@ enum EpochUnit {
     }
 
     /** How many of the last digits of a number with this whole part are a fraction of a second. */
-    int digits(long whole) {
+    public int digits(long whole) {
         return switch (this) {
             case SECONDS -> 0;
             case MILLISECONDS -> 3;
@@ -42,6 +43,6 @@ enum EpochUnit {
     }
 
     private static boolean under(long value, int exponent) {
-        return value > -NumberText.powerOfTen(exponent) && value < NumberText.powerOfTen(exponent);
+        return value > -NumberParser.powerOfTen(exponent) && value < NumberParser.powerOfTen(exponent);
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.schema;
 
+import dev.firn.convert.BadRecordException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -38,7 +39,7 @@ final class TypeParser {
 
     private Type type(int depth) {
         String word = match(WORD);
-        return switch (word == null ? "" : Names.fold(word)) {
+        return switch (word == null ? "" : ColumnNames.fold(word)) {
             case "boolean", "bool" -> Types.BooleanType.get();
             case "int", "integer" -> Types.IntegerType.get();
             case "long", "bigint" -> Types.LongType.get();
@@ -174,6 +175,6 @@ final class TypeParser {
 
     private InvalidDeclarationException invalid(String remedy) {
         return new InvalidDeclarationException("Invalid type \"%s\" of column %s: %s"
-                .formatted(Refusal.shortened(text), Refusal.shortened(column), remedy));
+                .formatted(BadRecordException.shortened(text), BadRecordException.shortened(column), remedy));
     }
 }

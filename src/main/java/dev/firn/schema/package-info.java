@@ -1,4 +1,4 @@
-/** Inference, evolution, declarations, and the one set of value conversions that all formats share. */
+/** Table definitions: types, column names, partition specs and properties, and changes to them. */
 @NullMarked
 package dev.firn.schema;
 

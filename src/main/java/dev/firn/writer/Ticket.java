@@ -1,16 +1,16 @@
 package dev.firn.writer;
 
-import dev.firn.commit.Verdict;
+import dev.firn.dedup.ValidationResult;
 import java.util.concurrent.CompletableFuture;
 
 /** A submission's place in a lane. */
 public final class Ticket {
-    final Submission submission;
+    final PendingWrite submission;
     final long queuedNanos = System.nanoTime();
-    private final CompletableFuture<Verdict> verdict = new CompletableFuture<>();
-    private final Lane lane;
+    private final CompletableFuture<ValidationResult> verdict = new CompletableFuture<>();
+    private final TableWriter lane;
 
-    Ticket(Submission submission, Lane lane) {
+    Ticket(PendingWrite submission, TableWriter lane) {
         this.submission = submission;
         this.lane = lane;
     }
@@ -19,7 +19,7 @@ public final class Ticket {
      * Completes once the writer has let go of the batch. A stored batch is then durable, dead letters included. After
      * an exception the batch is stored whole or not at all.
      */
-    public CompletableFuture<Verdict> verdict() {
+    public CompletableFuture<ValidationResult> verdict() {
         return verdict;
     }
 

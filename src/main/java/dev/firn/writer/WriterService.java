@@ -1,11 +1,13 @@
 package dev.firn.writer;
 
-import dev.firn.batch.MemoryBudget;
-import dev.firn.catalog.TableName;
 import dev.firn.commit.CommitSettings;
-import dev.firn.commit.LiveTable;
-import dev.firn.commit.Receipts;
-import dev.firn.deadletter.DeadLetterPost;
+import dev.firn.commit.ManagedTable;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.deadletter.DeadLetterFlusher;
+import dev.firn.deadletter.DeadLetterQueue;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.table.TableName;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
@@ -26,37 +28,37 @@ import org.springframework.stereotype.Component;
 public final class WriterService implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WriterService.class);
 
-    private final Receipts receipts;
-    private final DeadLetterPost post;
+    private final ReceiptStore receipts;
+    private final DeadLetterQueue post;
     private final MemoryBudget budget;
     private final MeterRegistry registry;
-    private final Lane.Shared shared;
+    private final TableWriter.Shared shared;
     private final ScheduledExecutorService timer =
-            Executors.newSingleThreadScheduledExecutor(Workers.daemons("firn-pace-"));
-    private final Map<TableName, Lane> lanes = new ConcurrentHashMap<>();
+            Executors.newSingleThreadScheduledExecutor(ThreadPools.daemons("firn-pace-"));
+    private final Map<TableName, TableWriter> lanes = new ConcurrentHashMap<>();
     private volatile boolean stopping;
     private long stopByNanos;
 
     public WriterService(
             CommitSettings settings,
-            Receipts receipts,
-            DeadLetterPost post,
+            ReceiptStore receipts,
+            DeadLetterQueue post,
             MemoryBudget budget,
-            Workers workers,
+            ThreadPools workers,
             MeterRegistry registry) {
         this.receipts = receipts;
         this.post = post;
         this.budget = budget;
         this.registry = registry;
-        this.shared = new Lane.Shared(settings, budget.capacityBytes(), workers.executor(), timer);
+        this.shared = new TableWriter.Shared(settings, budget.capacityBytes(), workers.executor(), timer);
     }
 
     /**
      * Queues a batch. A table's batches are judged in the order in which they were submitted.
      *
-     * @throws dev.firn.batch.BudgetFullException if the table's commits hang and it holds half of the budget
+     * @throws dev.firn.memory.BudgetFullException if the table's commits hang and it holds half of the budget
      */
-    public Ticket submit(LiveTable table, Submission submission) {
+    public Ticket submit(ManagedTable table, PendingWrite submission) {
         if (timer.isShutdown()) {
             throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
         }
@@ -67,14 +69,14 @@ public final class WriterService implements AutoCloseable {
                 lanes.computeIfAbsent(table.name(), name -> newLane(table)).submit(submission);
         // Patience must not keep memory from batches that could use it.
         if (submission.patient() && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
-            lanes.values().forEach(Lane::hurry);
+            lanes.values().forEach(TableWriter::hurry);
         }
         return ticket;
     }
 
     /** Commits what waits for this table as soon as the pace allows. */
     public void hurry(TableName table) {
-        Lane lane = lanes.get(table);
+        TableWriter lane = lanes.get(table);
         if (lane != null) {
             lane.hurry();
         }
@@ -86,7 +88,7 @@ public final class WriterService implements AutoCloseable {
         if (!stopping) {
             stopping = true;
             stopByNanos = System.nanoTime() + shared.settings().timeout().toNanos();
-            lanes.values().forEach(Lane::hurry);
+            lanes.values().forEach(TableWriter::hurry);
         }
     }
 
@@ -95,7 +97,7 @@ public final class WriterService implements AutoCloseable {
     public synchronized void close() {
         beginStopping();
         try {
-            for (Map.Entry<TableName, Lane> lane : lanes.entrySet()) {
+            for (Map.Entry<TableName, TableWriter> lane : lanes.entrySet()) {
                 if (!lane.getValue().awaitIdle(stopByNanos)) {
                     LOG.warn("Stopping with batches for {} that were never acknowledged", lane.getKey());
                 }
@@ -107,20 +109,20 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
-    private Lane newLane(LiveTable table) {
+    private TableWriter newLane(ManagedTable table) {
         String name = table.name().toString();
-        Lane lane = new Lane(
+        TableWriter lane = new TableWriter(
                 name,
                 shared,
-                tickets -> new Group(tickets, table, receipts, post),
+                tickets -> new CommitGroup(tickets, table, receipts, post),
                 table::rivals,
-                new Courier(table.name(), post, shared.workers()));
-        Gauge.builder("firn.uncommitted.age", lane, Lane::uncommittedSeconds)
+                new DeadLetterFlusher(table.name(), post, shared.workers()));
+        Gauge.builder("firn.uncommitted.age", lane, TableWriter::uncommittedSeconds)
                 .description("How long the table's oldest uncommitted batch has waited")
                 .baseUnit("seconds")
                 .tag("table", name)
                 .register(registry);
-        Gauge.builder("firn.buffer", lane, Lane::heldBytes)
+        Gauge.builder("firn.buffer", lane, TableWriter::heldBytes)
                 .description("Memory held by the table's batches that are not acknowledged yet")
                 .baseUnit("bytes")
                 .tag("table", name)

@@ -26,7 +26,7 @@ class AuthSettingsTest {
 
     /** It has no web server, so no address in these settings is ever bound. */
     private final WebApplicationContextRunner runner =
-            new WebApplicationContextRunner().withUserConfiguration(Settings.class, GateConfiguration.class);
+            new WebApplicationContextRunner().withUserConfiguration(Settings.class, AuthenticationConfiguration.class);
 
     @ParameterizedTest
     @CsvSource(
@@ -66,14 +66,14 @@ class AuthSettingsTest {
             })
     void startsOnLoopbackOrWithAChoice(String settings) {
         runner.withPropertyValues(expand(settings))
-                .run(context -> assertThat(context).hasSingleBean(Gate.class));
+                .run(context -> assertThat(context).hasSingleBean(Authenticator.class));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"firn", "firn.data.svc", "firn.data.svc.cluster.local"})
     void explicitNoneAnswersUnderServiceNames(String name) {
         runner.withPropertyValues("firn.auth.mode=none").run(context -> {
-            Gate gate = context.getBean(Gate.class);
+            Authenticator gate = context.getBean(Authenticator.class);
             assertThatCode(() -> gate.identify(to(name + ":8080"))).doesNotThrowAnyException();
             assertThatThrownBy(() -> gate.identify(to(name + ".example:8080")))
                     .isInstanceOf(AccessDeniedException.class)

@@ -2,7 +2,7 @@ package dev.firn.access;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.catalog.TableName;
+import dev.firn.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -32,7 +32,13 @@ final class GuardedServer implements AutoCloseable {
 
     @EnableAutoConfiguration
     @EnableConfigurationProperties(AuthSettings.class)
-    @Import({GateConfiguration.class, FilterConfiguration.class, Refusals.class, CallerAccess.class, Echo.class})
+    @Import({
+        AuthenticationConfiguration.class,
+        SecurityConfiguration.class,
+        AuthErrorWriter.class,
+        SecurityContextAuthorizer.class,
+        Echo.class
+    })
     static class Application {
         @Bean
         HealthIndicator stalled() {
@@ -42,7 +48,7 @@ final class GuardedServer implements AutoCloseable {
 
     @RestController
     @Profile(PROFILE)
-    record Echo(Access access) {
+    record Echo(Authorizer access) {
         @PostMapping("/v1/tables/{table}/records")
         CompletableFuture<String> append(@PathVariable String table, HttpServletRequest request) throws IOException {
             String body = new String(request.getInputStream().readAllBytes(), UTF_8);

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.LocalFileIO;
-import dev.firn.testing.TestStore;
+import dev.firn.io.LazyObjectStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,7 +43,8 @@ class CatalogOptionsTest {
 
     @Test
     void glueNeverGetsHadoopsFileIO() {
-        assertThat(resolved(Map.of("type", "glue", "warehouse", "s3://lake"))).containsEntry("io-impl", RemoteIO.S3);
+        assertThat(resolved(Map.of("type", "glue", "warehouse", "s3://lake")))
+                .containsEntry("io-impl", LazyObjectStore.S3);
         assertThat(resolved(Map.of("type", "glue", "warehouse", "/lake")))
                 .containsEntry("io-impl", LocalFileIO.class.getName());
     }
@@ -66,7 +68,7 @@ class CatalogOptionsTest {
         "warehouse, file://lake, file:///absolute/path"
     })
     void badPropertyStopsTheStartAndShowsNoSecret(String key, String value, String remedy) {
-        assertThatThrownBy(() -> new TestStore(directory, Map.of(key, value)))
+        assertThatThrownBy(() -> new TestCatalog(directory, Map.of(key, value)))
                 .hasMessageContaining(remedy)
                 .satisfies(e -> assertThat(Throwables.getStackTrace(e)).doesNotContain("hunter2"));
     }
@@ -80,6 +82,6 @@ class CatalogOptionsTest {
     @Test
     void dataDirectoryThatIsAFileNamesTheSetting() throws IOException {
         Path file = Files.createFile(directory.resolve("file"));
-        assertThatThrownBy(() -> new TestStore(file)).hasMessageContainingAll("firn.data-dir", "Not a directory");
+        assertThatThrownBy(() -> new TestCatalog(file)).hasMessageContainingAll("firn.data-dir", "Not a directory");
     }
 }

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.LocalFileIO;
-import dev.firn.testing.TestStore;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import dev.firn.testing.WatchedDisk.Call;
 import dev.firn.testing.WatchedDisk.Kind;
@@ -30,11 +31,11 @@ class CommitFilesTest {
     Path directory;
 
     @AutoClose
-    TestStore store;
+    TestCatalog store;
 
     @BeforeEach
     void open() {
-        store = new TestStore(directory.resolve("new/data"), disk);
+        store = new TestCatalog(directory.resolve("new/data"), disk);
     }
 
     @Test
@@ -111,7 +112,7 @@ class CommitFilesTest {
     @Test
     void discardClosesAndDeletesAFileThatWasLeftOpen() {
         TableHandle handle = Commits.create(store, "shop.orders", Map.of());
-        NewFiles files = handle.newFiles();
+        UncommittedFiles files = handle.newFiles();
         OutputFile file = files.io().newOutputFile(handle.current().location() + "/data/half.parquet");
         OutputStream out = file.create();
         files.discard();

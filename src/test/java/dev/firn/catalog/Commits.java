@@ -1,7 +1,8 @@
 package dev.firn.catalog;
 
+import dev.firn.io.UncommittedFiles;
 import dev.firn.testing.MemoryOperations;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,15 +26,15 @@ final class Commits {
     private Commits() {}
 
     /** A swap that is ready to apply, once its files are synced. */
-    record Prepared(Swap swap, NewFiles files, TableMetadata next) {}
+    record Prepared(PreparedCommit swap, UncommittedFiles files, TableMetadata next) {}
 
-    static TableHandle create(TestStore store, String name, Map<String, String> properties) {
+    static TableHandle create(TestCatalog store, String name, Map<String, String> properties) {
         return store.create(name, SCHEMA, PartitionSpec.unpartitioned(), properties);
     }
 
     static Prepared prepareAppend(TableHandle handle) {
         TableMetadata base = handle.refresh();
-        NewFiles files = handle.newFiles();
+        UncommittedFiles files = handle.newFiles();
         TableOperations operations = new MemoryOperations(base, files.io());
         new BaseTable(operations, "test", report -> {})
                 .newFastAppend()

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.LocalFileIO;
-import dev.firn.testing.TestStore;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.table.TableName;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,11 +54,11 @@ class EmbeddedCatalogTest {
     Path directory;
 
     @AutoClose
-    TestStore store;
+    TestCatalog store;
 
     @BeforeEach
     void open() {
-        store = new TestStore(directory.resolve("dätä dir 100%?"));
+        store = new TestCatalog(directory.resolve("dätä dir 100%?"));
     }
 
     private TableHandle create(Map<String, String> properties) {
@@ -96,7 +98,7 @@ class EmbeddedCatalogTest {
     void keptMetadataIsParsedAfreshNowAndThen() {
         TableHandle handle = create(Map.of());
         Snapshot first = Commits.append(handle).next().currentSnapshot();
-        for (int i = 1; i < JdbcHandle.COMMITS_BETWEEN_PARSES; i++) {
+        for (int i = 1; i < JdbcTableHandle.COMMITS_BETWEEN_PARSES; i++) {
             assertThat(handle.refresh().snapshot(first.snapshotId())).isSameAs(first);
             Commits.append(handle);
         }
@@ -122,7 +124,7 @@ class EmbeddedCatalogTest {
     @Test
     void swapLandsAtMostOnce() {
         TableHandle handle = create(Map.of());
-        Swap swap = Commits.append(handle).swap();
+        PreparedCommit swap = Commits.append(handle).swap();
         Commits.append(handle);
         assertThatThrownBy(swap::apply).isInstanceOf(CommitFailedException.class);
         assertThat(handle.refresh().snapshots()).hasSize(2);
@@ -151,7 +153,7 @@ class EmbeddedCatalogTest {
     @Test
     void discardSparesAFileThatWasThereBefore() {
         TableHandle handle = create(Map.of());
-        NewFiles files = handle.newFiles();
+        UncommittedFiles files = handle.newFiles();
         OutputFile live = files.io().newOutputFile(handle.current().metadataFileLocation());
         assertThatThrownBy(live::create).isInstanceOf(AlreadyExistsException.class);
         files.discard();
@@ -185,7 +187,7 @@ class EmbeddedCatalogTest {
 
         assertThatThrownBy(() -> store.store().open(NAME)).hasMessageContainingAll(location, "empty, cut off");
         assertThatThrownBy(() -> store.table("shop.orders")).hasMessageContaining("empty, cut off");
-        TableStore.Pointer pointer = store.store().pointer(NAME).orElseThrow();
+        TableCatalog.Pointer pointer = store.store().pointer(NAME).orElseThrow();
         assertThat(pointer.io().newInputFile(pointer.metadataLocation()).getLength())
                 .isEqualTo(length);
     }
@@ -220,7 +222,7 @@ class EmbeddedCatalogTest {
         CyclicBarrier together = new CyclicBarrier(stores);
         Callable<Boolean> start = () -> {
             together.await();
-            try (TestStore replica = new TestStore(directory.resolve("new/shared"))) {
+            try (TestCatalog replica = new TestCatalog(directory.resolve("new/shared"))) {
                 together.await(20, TimeUnit.SECONDS);
                 Commits.create(replica, "shop.orders", Map.of());
                 return true;
@@ -237,11 +239,11 @@ class EmbeddedCatalogTest {
     @Test
     void busyDatabaseIsARefusalAndTheSameSwapLandsLater() throws SQLException {
         create(Map.of());
-        try (TestStore impatient = new TestStore(store.directory(), Map.of("jdbc.busy_timeout", "1"));
+        try (TestCatalog impatient = new TestCatalog(store.directory(), Map.of("jdbc.busy_timeout", "1"));
                 Connection other = sqlite();
                 Statement statement = other.createStatement()) {
             TableHandle handle = impatient.store().open(NAME).orElseThrow();
-            Swap swap = Commits.prepareAppend(handle).swap();
+            PreparedCommit swap = Commits.prepareAppend(handle).swap();
             statement.execute("BEGIN IMMEDIATE");
             assertThatThrownBy(swap::apply)
                     .isInstanceOf(UncheckedSQLException.class)
@@ -256,7 +258,7 @@ class EmbeddedCatalogTest {
     void sqliteSyncsItsLogOnEveryCommitWhateverIsConfigured() {
         CatalogSettings settings = new CatalogSettings(
                 store.directory().toString(), new CatalogSettings.Named("firn", Map.of("jdbc.synchronous", "OFF")));
-        try (Database database = new Database(new CatalogOptions(settings))) {
+        try (NonRetryingClientPool database = new NonRetryingClientPool(new CatalogOptions(settings))) {
             String modes = database.read(connection -> {
                 try (Statement statement = connection.createStatement();
                         ResultSet row =

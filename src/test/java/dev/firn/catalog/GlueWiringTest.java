@@ -3,7 +3,8 @@ package dev.firn.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.firn.testing.TestStore;
+import dev.firn.table.TableName;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -43,7 +44,7 @@ class GlueWiringTest {
                 "us-east-1",
                 "client.credentials-provider",
                 FixedKeys.class.getName());
-        try (TestStore store = new TestStore(directory, properties)) {
+        try (TestCatalog store = new TestCatalog(directory, properties)) {
             assertThat(store.store().open(TableName.parse("shop.orders"))).isEmpty();
             assertThat(asked).containsExactly("AWSGlue.GetTable");
         } finally {

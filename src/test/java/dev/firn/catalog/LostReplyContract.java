@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.table.TableName;
 import dev.firn.testing.FaultyProxy;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.util.Map;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
@@ -27,7 +28,7 @@ abstract class LostReplyContract {
     }
 
     /** A store that reaches the catalog through {@link #proxy}. */
-    abstract TestStore store();
+    abstract TestCatalog store();
 
     abstract FaultyProxy proxy();
 
@@ -42,7 +43,7 @@ abstract class LostReplyContract {
         return Commits.dataFiles(store().table(name.toString()));
     }
 
-    Swap prepare(TableHandle handle) {
+    PreparedCommit prepare(TableHandle handle) {
         Commits.Prepared prepared = Commits.prepareAppend(handle);
         prepared.files().sync();
         return prepared.swap();
@@ -51,7 +52,7 @@ abstract class LostReplyContract {
     @Test
     void lostReplyIsUnknownAndTheCommitStands() throws IOException {
         TableHandle handle = create();
-        Swap swap = prepare(handle);
+        PreparedCommit swap = prepare(handle);
         proxy().loseReplyTo(commitText());
 
         assertThatThrownBy(swap::apply).isInstanceOf(CommitStateUnknownException.class);
@@ -63,7 +64,7 @@ abstract class LostReplyContract {
     @Test
     void delayedSwapCanStillLandAndThenDoes() throws IOException {
         TableHandle handle = create();
-        Swap swap = prepare(handle);
+        PreparedCommit swap = prepare(handle);
         Runnable deliver = proxy().delay(commitText());
 
         assertThatThrownBy(swap::apply).isInstanceOf(CommitStateUnknownException.class);
@@ -76,7 +77,7 @@ abstract class LostReplyContract {
     @Test
     void swapThatIsSentAgainWhileTheFirstIsOnItsWayLandsOnce() throws IOException {
         TableHandle handle = create();
-        Swap swap = prepare(handle);
+        PreparedCommit swap = prepare(handle);
         Runnable deliver = proxy().delay(commitText());
         assertThatThrownBy(swap::apply).isInstanceOf(CommitStateUnknownException.class);
 
@@ -89,7 +90,7 @@ abstract class LostReplyContract {
     @Test
     void lostRaceIsAConflict() throws IOException {
         TableHandle handle = create();
-        Swap loser = prepare(handle);
+        PreparedCommit loser = prepare(handle);
         Commits.append(store().store().open(name).orElseThrow());
 
         assertThatThrownBy(loser::apply).isInstanceOf(CommitFailedException.class);

@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.testing.FaultyProxy;
 import dev.firn.testing.PostgresServer;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -33,18 +33,18 @@ class PostgresCatalogIT extends LostReplyContract {
     FaultyProxy proxy;
 
     @AutoClose
-    TestStore store;
+    TestCatalog store;
 
     @BeforeAll
     void start(@TempDir Path directory) throws IOException {
         proxy = new FaultyProxy(postgres.port());
         Map<String, String> properties = new HashMap<>(postgres.catalogProperties(directory.toString()));
         properties.put("uri", postgres.uri().replace(":" + postgres.port(), ":" + proxy.port()));
-        store = new TestStore(directory, properties);
+        store = new TestCatalog(directory, properties);
     }
 
     @Override
-    TestStore store() {
+    TestCatalog store() {
         return store;
     }
 
@@ -72,9 +72,9 @@ class PostgresCatalogIT extends LostReplyContract {
     @Test
     void databaseThatIsDownRefusesAndDeadConnectionsAreReplaced() throws IOException {
         create();
-        try (TestStore own = new TestStore(store.directory(), direct())) {
+        try (TestCatalog own = new TestCatalog(store.directory(), direct())) {
             TableHandle handle = own.store().open(name).orElseThrow();
-            Swap swap = prepare(handle);
+            PreparedCommit swap = prepare(handle);
             postgres.crash();
             try {
                 assertThatThrownBy(handle::refresh).hasMessageContaining("Cannot connect to the catalog's database");
@@ -93,11 +93,11 @@ class PostgresCatalogIT extends LostReplyContract {
         create();
         Map<String, String> impatient = direct();
         impatient.put("jdbc.socketTimeout", "2");
-        try (TestStore own = new TestStore(store.directory(), impatient);
+        try (TestCatalog own = new TestCatalog(store.directory(), impatient);
                 Connection other = postgres.connect();
                 Statement statement = other.createStatement()) {
             TableHandle handle = own.store().open(name).orElseThrow();
-            Swap swap = prepare(handle);
+            PreparedCommit swap = prepare(handle);
             statement.execute("BEGIN; SELECT * FROM iceberg_tables FOR UPDATE");
             assertThatThrownBy(swap::apply).isInstanceOf(CommitStateUnknownException.class);
             assertThat(swap.canStillLand(handle.refresh())).isTrue();
@@ -111,7 +111,7 @@ class PostgresCatalogIT extends LostReplyContract {
         Map<String, String> properties = direct();
         properties.put("jdbc.options", "-c synchronous_commit=off");
         CatalogSettings settings = new CatalogSettings("unused", new CatalogSettings.Named("firn", properties));
-        try (Database database = new Database(new CatalogOptions(settings))) {
+        try (NonRetryingClientPool database = new NonRetryingClientPool(new CatalogOptions(settings))) {
             String mode = database.read(connection -> {
                 try (Statement statement = connection.createStatement();
                         ResultSet row = statement.executeQuery("SHOW synchronous_commit")) {

@@ -9,7 +9,7 @@ import dev.firn.testing.Python;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.S3Server;
 import dev.firn.testing.StoredRows;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -81,7 +81,7 @@ class ReplicasIT {
     @Test
     void replicaWritesThroughARestCatalogWithVendedCredentials() {
         try (S3Server s3 = new S3Server(directory.resolve("s3"));
-                TestStore backend = new TestStore(directory, s3.under(Map.of()));
+                TestCatalog backend = new TestCatalog(directory, s3.under(Map.of()));
                 RestCatalogServer rest = new RestCatalogServer(backend.catalog())) {
             rest.vend(S3Server.keyProperties());
             Map<String, String> keyless = new HashMap<>(RestCatalogServer.clientProperties(rest.port()));
@@ -119,7 +119,7 @@ class ReplicasIT {
             assertThat(firn.post("theirs.rows", Producers.batch(1)).statusCode())
                     .isEqualTo(200);
         }
-        try (TestStore store = new TestStore(directory)) {
+        try (TestCatalog store = new TestCatalog(directory)) {
             assertThat(StoredRows.of(store.table("ours.rows"))).hasSize(3 * Producers.ROWS_A_BATCH);
             assertThat(StoredRows.of(store.table("theirs.rows"))).hasSize(2 * Producers.ROWS_A_BATCH);
         }
@@ -147,7 +147,7 @@ class ReplicasIT {
     }
 
     private void assertReadable(Map<String, String> catalog, S3Server s3) {
-        try (TestStore store = new TestStore(directory, catalog)) {
+        try (TestCatalog store = new TestCatalog(directory, catalog)) {
             Table table = store.table(TABLE);
             List<Long> ids = producers.assertKeptIn(table);
             List<String> arguments = new ArrayList<>();

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firn.durability.LocalFileIO;
 import dev.firn.testing.FaultyProxy;
 import dev.firn.testing.RestCatalogServer;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -29,7 +29,7 @@ class RestCatalogTest extends LostReplyContract {
     private final WatchedDisk disk = new WatchedDisk();
 
     @AutoClose
-    TestStore backend;
+    TestCatalog backend;
 
     @AutoClose
     RestCatalogServer server;
@@ -38,19 +38,19 @@ class RestCatalogTest extends LostReplyContract {
     FaultyProxy proxy;
 
     @AutoClose
-    TestStore store;
+    TestCatalog store;
 
     @BeforeAll
     void start(@TempDir Path directory) throws IOException {
-        backend = new TestStore(directory);
+        backend = new TestCatalog(directory);
         server = new RestCatalogServer(backend.catalog());
         proxy = new FaultyProxy(server.port());
-        store = new TestStore(
+        store = new TestCatalog(
                 directory, disk, 64_000, RestCatalogServer.clientProperties(proxy.port()), Clock.systemUTC());
     }
 
     @Override
-    TestStore store() {
+    TestCatalog store() {
         return store;
     }
 
@@ -76,7 +76,7 @@ class RestCatalogTest extends LostReplyContract {
 
     @Test
     void commitThatTheClientRepeatsAfterA503IsNotTakenForAConflict() throws IOException {
-        Swap swap = prepare(create());
+        PreparedCommit swap = prepare(create());
         proxy.replaceReplyTo(
                 commitText(), "HTTP/1.1 503 \r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
         swap.apply();
@@ -87,7 +87,7 @@ class RestCatalogTest extends LostReplyContract {
     void swapOutlivesAChangeOfPropertiesButNotASnapshotOnAnotherBranch() {
         TableHandle handle = create();
         Commits.append(handle);
-        Swap swap = prepare(handle);
+        PreparedCommit swap = prepare(handle);
         Table table = backend.table(name.toString());
 
         table.updateProperties().set("owner", "someone else").commit();
@@ -108,7 +108,7 @@ class RestCatalogTest extends LostReplyContract {
     void wrongCredentialStopsTheStartAndIsNotShown() {
         Map<String, String> properties = new HashMap<>(RestCatalogServer.clientProperties(server.port()));
         properties.put("credential", "stranger:hunter2");
-        assertThatThrownBy(() -> new TestStore(store.directory(), properties))
+        assertThatThrownBy(() -> new TestCatalog(store.directory(), properties))
                 .hasMessageContaining("firn.catalog.properties")
                 .hasCauseInstanceOf(NotAuthorizedException.class)
                 .satisfies(e -> assertThat(Throwables.getStackTrace(e)).doesNotContain("hunter2"));

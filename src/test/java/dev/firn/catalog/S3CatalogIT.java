@@ -4,11 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.Disk;
+import dev.firn.io.UncommittedFiles;
 import dev.firn.manifest.BlockLayout;
 import dev.firn.testing.MovingClock;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.S3Server;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -43,7 +44,7 @@ class S3CatalogIT {
     @Test
     void objectsHaveBoundedBlocksAndGetNoFsync() throws IOException {
         WatchedDisk disk = new WatchedDisk();
-        try (TestStore store = new TestStore(directory, disk, 1, s3.under(Map.of()), Clock.systemUTC())) {
+        try (TestCatalog store = new TestCatalog(directory, disk, 1, s3.under(Map.of()), Clock.systemUTC())) {
             disk.drain();
             TableHandle handle = Commits.create(store, "s3.blocks", Map.of());
             for (int i = 0; i < 3; i++) {
@@ -65,9 +66,9 @@ class S3CatalogIT {
 
     @Test
     void discardDeletesItsObjectsAndListingSeesTheRest() {
-        try (TestStore store = new TestStore(directory, s3.under(Map.of()))) {
+        try (TestCatalog store = new TestCatalog(directory, s3.under(Map.of()))) {
             TableHandle handle = Commits.create(store, "s3.discard", Map.of());
-            NewFiles files = Commits.prepareAppend(handle).files();
+            UncommittedFiles files = Commits.prepareAppend(handle).files();
             SupportsPrefixOperations io = (SupportsPrefixOperations) files.io();
             assertThat(io.listPrefix(handle.current().location() + "/")).hasSize(4);
             files.discard();
@@ -82,19 +83,19 @@ class S3CatalogIT {
     @Test
     void vendedCredentialsAreUsedAndRenewed() throws IOException {
         MovingClock clock = new MovingClock();
-        try (TestStore backend = new TestStore(directory, s3.under(Map.of()));
+        try (TestCatalog backend = new TestCatalog(directory, s3.under(Map.of()));
                 RestCatalogServer server = new RestCatalogServer(backend.catalog())) {
             Map<String, String> keyless = new HashMap<>(RestCatalogServer.clientProperties(server.port()));
             keyless.putAll(s3.addressProperties());
             server.vend(Map.of("s3.access-key-id", S3Server.ACCESS_KEY, "s3.secret-access-key", "expired-key"));
-            try (TestStore store = new TestStore(directory, new Disk(), 64_000, keyless, clock)) {
+            try (TestCatalog store = new TestCatalog(directory, new Disk(), 64_000, keyless, clock)) {
                 TableHandle handle = Commits.create(store, "s3.vended", Map.of());
                 OutputFile probe =
                         handle.newFiles().io().newOutputFile(handle.current().location() + "/data/probe");
                 assertThatThrownBy(() -> probe.createOrOverwrite().close()).hasMessageContaining("403");
 
                 server.vend(S3Server.keyProperties());
-                clock.advance(ServiceHandle.RELOAD_AFTER.plusSeconds(1));
+                clock.advance(DelegatingTableHandle.RELOAD_AFTER.plusSeconds(1));
                 handle.newFiles()
                         .io()
                         .newOutputFile(probe.location())

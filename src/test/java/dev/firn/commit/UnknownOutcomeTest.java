@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.catalog.Swap;
-import dev.firn.catalog.TableName;
-import dev.firn.ingest.Delivery;
-import dev.firn.ingest.Result;
-import dev.firn.testing.FaultyStore;
-import dev.firn.testing.HeadOnlyStore;
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
+import dev.firn.testing.HeadOnlyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -62,8 +62,8 @@ class UnknownOutcomeTest extends TwoReplicas {
 
     @Test
     void whileTheOutcomeIsUnknownTheSameSwapIsRepeatedAndNothingIsDeleted() {
-        List<Swap> sent = loseAllSwaps();
-        CompletableFuture<Result> result = one.submit(TABLE, Delivery.Mode.REQUEST, null, List.of(), id(1));
+        List<PreparedCommit> sent = loseAllSwaps();
+        CompletableFuture<IngestResult> result = one.submit(TABLE, SourceBatch.Mode.REQUEST, null, List.of(), id(1));
         await().until(() -> sent.size() >= 3);
         assertThat(result).isNotDone();
 
@@ -76,8 +76,8 @@ class UnknownOutcomeTest extends TwoReplicas {
 
     @Test
     void swapThatIsGivenUpOnKeepsItsFilesAndMayStillLand() {
-        List<Swap> sent = loseAllSwaps();
-        CompletableFuture<Result> result = one.submit(TABLE, Delivery.Mode.REQUEST, "key", List.of(), id(1));
+        List<PreparedCommit> sent = loseAllSwaps();
+        CompletableFuture<IngestResult> result = one.submit(TABLE, SourceBatch.Mode.REQUEST, "key", List.of(), id(1));
         await().until(() -> !sent.isEmpty());
         clock.advance(Duration.ofHours(13));
 
@@ -109,11 +109,11 @@ class UnknownOutcomeTest extends TwoReplicas {
 
     @ParameterizedTest
     @EnumSource(names = {"REFRESH", "WRITE", "SYNC"})
-    void failedStepStoresNothingAndWritingResumes(FaultyStore.Step failing) throws IOException {
+    void failedStepStoresNothingAndWritingResumes(FaultyCatalog.Step failing) throws IOException {
         List<Path> before = files("");
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
+            public void before(FaultyCatalog.Step step, TableName table) {
                 if (step == failing) {
                     throw new UncheckedIOException(new IOException("No space left on device"));
                 }
@@ -124,7 +124,7 @@ class UnknownOutcomeTest extends TwoReplicas {
         assertThat(files("")).containsExactlyInAnyOrderElementsOf(before);
         assertThat(one.budget.usedBytes()).isZero();
 
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
         one.append(TABLE, id(2));
         assertThat(ids()).containsExactly(0L, 2L);
     }
@@ -142,11 +142,11 @@ class UnknownOutcomeTest extends TwoReplicas {
 
     @Test
     void swapThatARestCatalogAppliesTwiceCannotHideALaterOne() {
-        FaultyStore rest = new FaultyStore(new HeadOnlyStore(store.store()));
-        List<Swap> sent = new ArrayList<>();
-        rest.inject(new FaultyStore.Faults() {
+        FaultyCatalog rest = new FaultyCatalog(new HeadOnlyCatalog(store.store()));
+        List<PreparedCommit> sent = new ArrayList<>();
+        rest.inject(new FaultyCatalog.Faults() {
             @Override
-            public void swap(TableName table, Swap swap) {
+            public void swap(TableName table, PreparedCommit swap) {
                 sent.add(swap);
                 if (sent.size() == 1) {
                     throw unknown();
@@ -178,11 +178,11 @@ class UnknownOutcomeTest extends TwoReplicas {
         assertThat(store.table(TABLE).properties()).isEqualTo(before);
     }
 
-    private List<Swap> loseAllSwaps() {
-        List<Swap> sent = new CopyOnWriteArrayList<>();
-        faulty.inject(new FaultyStore.Faults() {
+    private List<PreparedCommit> loseAllSwaps() {
+        List<PreparedCommit> sent = new CopyOnWriteArrayList<>();
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void swap(TableName table, Swap swap) {
+            public void swap(TableName table, PreparedCommit swap) {
                 sent.add(swap);
                 throw unknown();
             }

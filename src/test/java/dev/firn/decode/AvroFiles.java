@@ -1,7 +1,7 @@
 package dev.firn.decode;
 
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,7 +26,7 @@ final class AvroFiles {
     }
 
     /** Records are in Avro's JSON encoding, or are bytes that are already encoded. Each gets a block of its own. */
-    static Message container(String schemaText, String codec, Object... records) {
+    static Payload container(String schemaText, String codec, Object... records) {
         Schema schema = new Schema.Parser().parse(schemaText);
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (DataFileWriter<Object> writer = new DataFileWriter<>(new GenericDatumWriter<>(schema))) {
@@ -44,6 +44,6 @@ final class AvroFiles {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return Message.of(Format.AVRO, bytes.toByteArray());
+        return Payload.of(InputFormat.AVRO, bytes.toByteArray());
     }
 }

@@ -5,9 +5,9 @@ import static dev.firn.decode.AvroFiles.field;
 import static dev.firn.decode.AvroFiles.recordOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.batch.BadRecord;
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
+import dev.firn.format.BadRecord;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
 import dev.firn.testing.DecodingTable;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -24,8 +24,8 @@ class AvroTest {
     @ParameterizedTest
     @ValueSource(strings = {"null", "deflate", "snappy", "zstandard", "bzip2"})
     void everyCodecIsReadAndNoticesACut(String codec) {
-        Message file = container(READING, codec, "{'n': -1, 's': {'string': 'é'}}", "{'n': 2, 's': null}");
-        assertThat(table.malformed(Message.of(Format.AVRO, Arrays.copyOf(file.bytes(), file.bytes().length - 1))))
+        Payload file = container(READING, codec, "{'n': -1, 's': {'string': 'é'}}", "{'n': 2, 's': null}");
+        assertThat(table.malformed(Payload.of(InputFormat.AVRO, Arrays.copyOf(file.bytes(), file.bytes().length - 1))))
                 .startsWith("Invalid Avro container");
         table.send(file);
         assertThat(table.rows()).containsExactly("{n=-1, s=é}", "{n=2}");
@@ -99,7 +99,7 @@ class AvroTest {
                 .send(container(READING, "deflate", "{'n': 1, 's': null}", "{'n': 4000000000, 's': {'string': 'x'}}"))
                 .badRecords()
                 .get(0);
-        assertThat(bad.raw().format()).isEqualTo(Format.AVRO_RECORD);
+        assertThat(bad.raw().format()).isEqualTo(InputFormat.AVRO_RECORD);
         table.send(bad.raw());
         assertThat(table.rows()).containsExactly("{n=4000000000, s=x}");
     }
@@ -132,7 +132,7 @@ class AvroTest {
             type = "{'type': 'record', 'name': 'T" + level + "', 'fields': [" + field("a", type) + ","
                     + field("b", again) + "]}";
         }
-        Message message = new Message(Format.AVRO_RECORD, new byte[0], type.replace('\'', '"'), null);
+        Payload message = new Payload(InputFormat.AVRO_RECORD, new byte[0], type.replace('\'', '"'), null);
         assertThat(table.malformed(message)).contains("too many fields");
     }
 
@@ -148,15 +148,16 @@ class AvroTest {
             {'type': 'array', 'items': 'null'} | feffffffffffffff7f00 | no bytes
             """)
     void recordThatLiesIsBad(String type, String hex, String reason) {
-        table.send(new Message(Format.AVRO_RECORD, HexFormat.of().parseHex(hex), recordOf(field("v", type)), null));
+        table.send(
+                new Payload(InputFormat.AVRO_RECORD, HexFormat.of().parseHex(hex), recordOf(field("v", type)), null));
         assertThat(table.reasons()).singleElement().asString().contains(reason);
     }
 
     @Test
     void otherBytesAreMalformed() {
-        assertThat(table.malformed(DecodingTable.message(Format.AVRO, "{\"n\": 1}")))
+        assertThat(table.malformed(DecodingTable.message(InputFormat.AVRO, "{\"n\": 1}")))
                 .contains("Obj");
-        assertThat(table.malformed(new Message(Format.AVRO_RECORD, new byte[1], "{", null)))
+        assertThat(table.malformed(new Payload(InputFormat.AVRO_RECORD, new byte[1], "{", null)))
                 .contains("Invalid Avro schema");
         assertThat(table.malformed(container(recordOf(""), "null", "{}"))).contains("claims 1 records");
     }

@@ -7,11 +7,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.firn.batch.BytesColumn;
-import dev.firn.batch.Format;
-import dev.firn.batch.LongColumn;
-import dev.firn.batch.Message;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
 import dev.firn.testing.DecodingTable;
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.LongVector;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -68,10 +68,10 @@ class JacksonDifferentialTest {
                     .put(value)
                     .put("]}".getBytes(UTF_8))
                     .array();
-            Decoded decoded = TABLE.decode(Message.of(Format.JSON, body));
+            DecodeResult decoded = TABLE.decode(Payload.of(InputFormat.JSON, body));
             List<String> read = null;
             if (decoded.batch().rows() == 1 && decoded.badRecords().isEmpty()) {
-                BytesColumn column = (BytesColumn) decoded.batch().root().filled(0);
+                BytesVector column = (BytesVector) decoded.batch().root().filled(0);
                 read = tokens(("{\"v\":" + new String(column.data(), 0, column.end(0), UTF_8) + "}").getBytes(UTF_8));
                 assertThat(read).isNotNull();
             }
@@ -108,10 +108,10 @@ class JacksonDifferentialTest {
 
     private static Long stored(int position, String json) {
         String name = TABLE.target().schema().columns().get(position).name();
-        Decoded decoded = TABLE.decode(message(Format.JSON, "{\"" + name + "\":" + json + "}"));
+        DecodeResult decoded = TABLE.decode(message(InputFormat.JSON, "{\"" + name + "\":" + json + "}"));
         return decoded.batch().rows() == 0
                 ? null
-                : ((LongColumn) decoded.batch().root().filled(position)).values()[0];
+                : ((LongVector) decoded.batch().root().filled(position)).values()[0];
     }
 
     private static Long whole(BigDecimal value, BigInteger bound) {

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.batch.BadRecord;
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
+import dev.firn.format.BadRecord;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
 import dev.firn.testing.DecodingTable;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -27,7 +27,7 @@ class JsonTest {
                 "{\n'a':5\n}\n{'a':6}"
             })
     void everyFramingGivesTheSameRows(String body) {
-        table.send(Format.JSON, body.replace('\'', '"'));
+        table.send(InputFormat.JSON, body.replace('\'', '"'));
         assertThat(table.rows()).containsExactly("{a=5}", "{a=6}");
     }
 
@@ -41,9 +41,9 @@ class JsonTest {
 
     @ParameterizedTest
     @EnumSource(names = {"JSON", "NDJSON", "CSV", "TSV", "AVRO"})
-    void emptyBodyHoldsNoRecord(Format format) {
+    void emptyBodyHoldsNoRecord(InputFormat format) {
         assertThat(table.send(format, ""))
-                .extracting(Decoded::accepted, Decoded::badRecords, Decoded::malformed)
+                .extracting(DecodeResult::accepted, DecodeResult::badRecords, DecodeResult::malformed)
                 .containsExactly(new int[] {0}, List.of(), List.of());
     }
 
@@ -59,7 +59,7 @@ class JsonTest {
                 "a=5&b=6"
             })
     void bodyThatCannotBeSplitIsMalformed(String body) {
-        assertThat(table.malformed(message(Format.JSON, body.replace('\'', '"'))))
+        assertThat(table.malformed(message(InputFormat.JSON, body.replace('\'', '"'))))
                 .startsWith("Invalid JSON in line 1 at byte");
     }
 
@@ -103,8 +103,8 @@ class JsonTest {
                 "\t"
             })
     void textThatIsNoUnicodeIsABadRecordEvenInAnArray(String text) {
-        Decoded decoded =
-                table.send(Message.of(Format.JSON, ("[{\"s\":[\"" + text + "\"]},{\"a\":6}]").getBytes(ISO_8859_1)));
+        DecodeResult decoded = table.send(
+                Payload.of(InputFormat.JSON, ("[{\"s\":[\"" + text + "\"]},{\"a\":6}]").getBytes(ISO_8859_1)));
         assertThat(decoded.badRecords()).extracting(BadRecord::field).containsExactly("s");
         assertThat(table.rows()).containsExactly("{a=6}");
     }
@@ -117,17 +117,17 @@ class JsonTest {
 
     @Test
     void arrayWithinTheArrayIsOneBadRecordAlsoWhenReplayed() {
-        BadRecord bad = table.send(Format.JSON, "[[{\"a\":1},\n{\"a\":2}]]")
+        BadRecord bad = table.send(InputFormat.JSON, "[[{\"a\":1},\n{\"a\":2}]]")
                 .badRecords()
                 .get(0);
-        Decoded replayed = table.decode(bad.raw());
+        DecodeResult replayed = table.decode(bad.raw());
         assertThat(replayed.accepted()).containsExactly(0);
         assertThat(replayed.badRecords()).extracting(BadRecord::reason).containsExactly(bad.reason());
     }
 
     @Test
     void nestingEndsAtTheLimit() {
-        Decoded decoded = table.send(Format.JSON, nested(65) + nested(200_000) + nested(64));
+        DecodeResult decoded = table.send(InputFormat.JSON, nested(65) + nested(200_000) + nested(64));
         assertThat(table.reasons()).hasSize(2).allMatch(reason -> reason.contains("firn.limits.depth"));
         assertThat(decoded.accepted()).containsExactly(1);
         assertThat(table.rows()).containsExactly("{a=".repeat(64) + "]}" + "}".repeat(64));
@@ -140,16 +140,16 @@ class JsonTest {
     @Test
     void extraFieldsJoinEachRecordAndItsDeadLetter() {
         byte[] extra = "{\"_source\":{\"offset\":9}}".getBytes(UTF_8);
-        Decoded decoded = table.send(
-                new Message(Format.JSON, "{\"a\":5}{\"a\":[]}".getBytes(UTF_8), null, extra),
-                new Message(Format.CSV, "a\n6".getBytes(UTF_8), null, extra));
+        DecodeResult decoded = table.send(
+                new Payload(InputFormat.JSON, "{\"a\":5}{\"a\":[]}".getBytes(UTF_8), null, extra),
+                new Payload(InputFormat.CSV, "a\n6".getBytes(UTF_8), null, extra));
         assertThat(table.rows()).containsExactly("{a=5, _source={offset=9}}", "{a=6, _source={offset=9}}");
         assertThat(decoded.badRecords().get(0).raw().extraFields()).isSameAs(extra);
     }
 
     @Test
     void unreadableMessageIsOneBadRecord() {
-        Message message = new Message(Format.UNREADABLE, new byte[0], "Cannot find schema 7", null);
+        Payload message = new Payload(InputFormat.UNREADABLE, new byte[0], "Cannot find schema 7", null);
         assertThat(table.send(message).badRecords())
                 .containsExactly(new BadRecord(0, 1, null, "Cannot find schema 7", message));
     }
@@ -157,7 +157,7 @@ class JsonTest {
     @Test
     void logShippersNeedNoDeclaration() {
         DecodingTable vector = DecodingTable.of();
-        vector.send(Format.JSON, """
+        vector.send(InputFormat.JSON, """
                 [{"message":"up","kubernetes":{"pod_labels":{"app.kubernetes.io/name":"api"}},"timestamp":"2025-02-03T04:05:06.123456789Z"},
                  {"message":"down","timestamp":"2025-02-03T04:05:07Z"}]""");
         assertThat(vector.types())
@@ -166,12 +166,13 @@ class JsonTest {
 
         DecodingTable fluentBit = DecodingTable.of();
         fluentBit.send(
-                Format.JSON, "{\"date\":1738555506.0,\"log\":\"up\"}{\"date\":1738555506.123456,\"log\":\"down\"}");
+                InputFormat.JSON,
+                "{\"date\":1738555506.0,\"log\":\"up\"}{\"date\":1738555506.123456,\"log\":\"down\"}");
         assertThat(fluentBit.rows())
                 .containsExactly("{date=1.738555506E9, log=up}", "{date=1.738555506123456E9, log=down}");
 
         DecodingTable logstash = DecodingTable.of();
-        logstash.send(Format.JSON, "{\"@timestamp\":\"2025-02-03T04:05:06.123Z\",\"@version\":\"1\",\"tags\":[]}");
+        logstash.send(InputFormat.JSON, "{\"@timestamp\":\"2025-02-03T04:05:06.123Z\",\"@version\":\"1\",\"tags\":[]}");
         assertThat(logstash.rows()).containsExactly("{@timestamp=2025-02-03T04:05:06.123Z, @version=1}");
     }
 }

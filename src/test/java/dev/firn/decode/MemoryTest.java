@@ -5,14 +5,14 @@ import static dev.firn.testing.DecodingTable.message;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.batch.BudgetFullException;
-import dev.firn.batch.Format;
-import dev.firn.batch.Limits;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Message;
-import dev.firn.batch.Reservation;
-import dev.firn.batch.TooLargeException;
-import dev.firn.schema.Target;
+import dev.firn.convert.TargetTable;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.memory.BudgetFullException;
+import dev.firn.memory.Limits;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
+import dev.firn.memory.TooLargeException;
 import dev.firn.testing.DecodingTable;
 import java.util.List;
 import java.util.stream.Stream;
@@ -29,26 +29,27 @@ class MemoryTest {
     private final MemoryBudget budget = new MemoryBudget(BUDGET_BYTES);
     private final Reservation memory = budget.reserve();
 
-    static Stream<Message> bodiesThatGrowWhenDecoded() {
+    static Stream<Payload> bodiesThatGrowWhenDecoded() {
         return Stream.of(
-                message(Format.NDJSON, "x\n".repeat(10_000)),
-                message(Format.NDJSON, "{\"n\":1}\n".repeat(200_000)),
-                message(Format.JSON, "{\"n\":[" + "[],".repeat(100_000) + "[]]}"),
-                message(Format.CSV, ",".repeat(100_000) + "a"),
-                message(Format.CSV, "a\n" + "b\n".repeat(60) + "x".repeat(2 * BUDGET_BYTES)),
+                message(InputFormat.NDJSON, "x\n".repeat(10_000)),
+                message(InputFormat.NDJSON, "{\"n\":1}\n".repeat(200_000)),
+                message(InputFormat.JSON, "{\"n\":[" + "[],".repeat(100_000) + "[]]}"),
+                message(InputFormat.CSV, ",".repeat(100_000) + "a"),
+                message(InputFormat.CSV, "a\n" + "b\n".repeat(60) + "x".repeat(2 * BUDGET_BYTES)),
                 AvroFiles.container(NUMBER, "deflate", new byte[2 * BUDGET_BYTES]),
                 AvroFiles.container(NUMBER, "snappy", new byte[2 * BUDGET_BYTES]));
     }
 
     @ParameterizedTest
     @MethodSource("bodiesThatGrowWhenDecoded")
-    void whatOutgrowsTheBudgetIsRefusedAndLeavesNothingCharged(Message message) {
+    void whatOutgrowsTheBudgetIsRefusedAndLeavesNothingCharged(Payload message) {
         memory.grow(7);
-        assertThatThrownBy(() -> decode(LIMITS, Target.absent("a.b"), message)).isInstanceOf(TooLargeException.class);
+        assertThatThrownBy(() -> decode(LIMITS, TargetTable.absent("a.b"), message))
+                .isInstanceOf(TooLargeException.class);
         assertThat(memory.bytes()).isEqualTo(7);
 
         budget.reserve().grow(BUDGET_BYTES * 9 / 10);
-        assertThatThrownBy(() -> decode(LIMITS, Target.absent("a.b"), message))
+        assertThatThrownBy(() -> decode(LIMITS, TargetTable.absent("a.b"), message))
                 .isInstanceOfAny(BudgetFullException.class, TooLargeException.class);
         assertThat(memory.bytes()).isEqualTo(7);
     }
@@ -58,7 +59,7 @@ class MemoryTest {
     void avroBlocksCountTogetherTowardsTheDecodedSize(String codec) {
         String schema = AvroFiles.recordOf(AvroFiles.field("f", "{'type': 'fixed', 'name': 'F', 'size': 600}"));
         Limits limits = new Limits(LIMITS.requestSize(), DataSize.ofBytes(1000), 64, 2000, 1000, null);
-        Target target = Target.absent("a.b");
+        TargetTable target = TargetTable.absent("a.b");
         assertThat(decode(limits, target, AvroFiles.container(schema, codec, new byte[600]))
                         .accepted())
                 .containsExactly(1);
@@ -69,15 +70,15 @@ class MemoryTest {
 
     @Test
     void inferenceLeavesNoMoreChargedThanTheResult() {
-        Message message = message(Format.CSV, "n,s\n1,a\n2,b,c\n3,d\n");
-        decode(LIMITS, Target.absent("a.b"), message);
+        Payload message = message(InputFormat.CSV, "n,s\n1,a\n2,b,c\n3,d\n");
+        decode(LIMITS, TargetTable.absent("a.b"), message);
         long inferred = memory.bytes();
         memory.close();
         decode(LIMITS, DecodingTable.of("n long", "s string").target(), message);
         assertThat(memory.bytes()).isEqualTo(inferred).isBetween(500L, 2000L);
     }
 
-    private Decoded decode(Limits limits, Target target, Message message) {
-        return new Decoder(limits).decode(target, List.of(message), memory);
+    private DecodeResult decode(Limits limits, TargetTable target, Payload message) {
+        return new BatchDecoder(limits).decode(target, List.of(message), memory);
     }
 }

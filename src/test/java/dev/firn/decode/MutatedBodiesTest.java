@@ -6,11 +6,14 @@ import static dev.firn.testing.DecodingTable.message;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
-import dev.firn.batch.BadRecord;
-import dev.firn.batch.Format;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Message;
-import dev.firn.batch.Reservation;
+import dev.firn.format.BadRecord;
+import dev.firn.format.BodyReader;
+import dev.firn.format.BodyReaderTest;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.format.UnreadableBodyException;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
 import dev.firn.testing.DecodingTable;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -40,12 +43,12 @@ class MutatedBodiesTest {
             field("more", "{'type': 'array', 'items': {'type': 'enum', 'name': 'E', 'symbols': ['A']}}")));
     private static final String AVRO =
             "{'id': 1, 'at': 1700000000000, 'p': 'x', 's': {'k': {'double': 2}}, 'more': ['A']}";
-    private static final List<Message> SAMPLES = List.of(
-            message(Format.JSON, "[" + JSON + "," + JSON + "]"),
-            message(Format.NDJSON, JSON + "\n" + JSON),
-            message(Format.CSV, CSV),
-            message(Format.TSV, CSV.replace(',', '\t')),
-            new Message(Format.AVRO_RECORD, new byte[] {2, 4, 2, 9, 2, 2, 'k', 0, 0, 2, 0, 0}, AVRO_SCHEMA, null),
+    private static final List<Payload> SAMPLES = List.of(
+            message(InputFormat.JSON, "[" + JSON + "," + JSON + "]"),
+            message(InputFormat.NDJSON, JSON + "\n" + JSON),
+            message(InputFormat.CSV, CSV),
+            message(InputFormat.TSV, CSV.replace(',', '\t')),
+            new Payload(InputFormat.AVRO_RECORD, new byte[] {2, 4, 2, 9, 2, 2, 'k', 0, 0, 2, 0, 0}, AVRO_SCHEMA, null),
             AvroFiles.container(AVRO_SCHEMA, "null", AVRO, AVRO, AVRO, AVRO),
             AvroFiles.container(AVRO_SCHEMA, "deflate", AVRO, AVRO),
             AvroFiles.container(AVRO_SCHEMA, "snappy", AVRO, AVRO),
@@ -67,22 +70,22 @@ class MutatedBodiesTest {
         Random random = new Random(seed);
         assertTimeoutPreemptively(HANG, () -> {
             for (int i = 0; i < BODIES_PER_TRY; i++) {
-                Message sample = SAMPLES.get(random.nextInt(SAMPLES.size()));
+                Payload sample = SAMPLES.get(random.nextInt(SAMPLES.size()));
                 check(
                         TABLES.get(random.nextInt(TABLES.size())),
-                        new Message(sample.format(), Mutations.of(sample.bytes(), random), sample.context(), null));
+                        new Payload(sample.format(), Mutations.of(sample.bytes(), random), sample.context(), null));
             }
         });
     }
 
-    private static void check(DecodingTable table, Message message) {
-        Decoded decoded = table.decode(message);
+    private static void check(DecodingTable table, Payload message) {
+        DecodeResult decoded = table.decode(message);
         assertThat(decoded.accepted()).containsExactly(decoded.batch().rows());
         if (decoded.batch().rows() == 0) {
             assertThat(decoded.batch().schema()).isSameAs(table.target().schema());
         }
-        Decoded replayed =
-                table.decode(decoded.badRecords().stream().map(BadRecord::raw).toArray(Message[]::new));
+        DecodeResult replayed =
+                table.decode(decoded.badRecords().stream().map(BadRecord::raw).toArray(Payload[]::new));
         assertThat(replayed.malformed()).isEmpty();
         int[] records = replayed.accepted().clone();
         replayed.badRecords().forEach(bad -> records[bad.message()]++);

@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.testing.FirnProcess;
 import dev.firn.testing.Producers;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -94,7 +94,7 @@ class PowerCutIT {
     /** A live data file leaves the disk only after compaction, expiry and the reader grace. */
     private static void awaitDeletionOfACompactedFile(Path dataDir, LoopDisk disk) throws IOException {
         List<Path> live = new ArrayList<>();
-        try (TestStore store = new TestStore(dataDir, catalog(disk));
+        try (TestCatalog store = new TestCatalog(dataDir, catalog(disk));
                 CloseableIterable<FileScanTask> tasks =
                         store.table(TABLE).newScan().planFiles()) {
             tasks.forEach(task -> live.add(LocalFileIO.path(task.file().location())));
@@ -113,7 +113,7 @@ class PowerCutIT {
     }
 
     private void check(Path dataDir, LoopDisk disk) throws IOException {
-        try (TestStore store = new TestStore(dataDir, catalog(disk))) {
+        try (TestCatalog store = new TestCatalog(dataDir, catalog(disk))) {
             Table table = store.table(TABLE);
             producers.assertKeptIn(table);
             Snapshot oldest = table.snapshots().iterator().next();

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.Disk;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -44,7 +44,7 @@ class FaultScheduleTest {
             @Override
             public void sync(Path path, FileChannel channel) {}
         };
-        try (TestStore store = new TestStore(directory, unsynced)) {
+        try (TestCatalog store = new TestCatalog(directory, unsynced)) {
             for (long seed = first; seed < first + count; seed++) {
                 try (Schedule schedule = new Schedule(store, seed, fenced, tally)) {
                     try {

@@ -1,27 +1,27 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.Swap;
-import dev.firn.catalog.TableName;
-import dev.firn.testing.FaultyStore;
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Random;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 
 /** Draws one node's faults from the schedule's seed. */
-record Injector(Schedule schedule, Node node, Random random) implements FaultyStore.Faults {
+record Injector(Schedule schedule, Node node, Random random) implements FaultyCatalog.Faults {
     private static final double CHANCE_AT_STEP = 0.05;
     private static final double CHANCE_AT_SWAP = 0.35;
 
     @Override
-    public void before(FaultyStore.Step step, TableName table) {
+    public void before(FaultyCatalog.Step step, TableName table) {
         if (strikes(CHANCE_AT_STEP)) {
             inject(Fault.AT_ANY_STEP[random.nextInt(Fault.AT_ANY_STEP.length)], step + " " + table, null);
         }
     }
 
     @Override
-    public void swap(TableName table, Swap swap) {
+    public void swap(TableName table, PreparedCommit swap) {
         if (strikes(CHANCE_AT_SWAP)) {
             inject(Fault.values()[random.nextInt(Fault.values().length)], "SWAP " + table, swap);
         }
@@ -34,7 +34,7 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultySt
         return schedule.wantsFaults() && random.nextDouble() < chance;
     }
 
-    private void inject(Fault fault, String where, Swap swap) {
+    private void inject(Fault fault, String where, PreparedCommit swap) {
         schedule.note(fault, where);
         switch (fault) {
             case CRASH -> throw crash();

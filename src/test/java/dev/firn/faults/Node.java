@@ -1,11 +1,11 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.TableStore;
+import dev.firn.catalog.TableCatalog;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
-import dev.firn.maintenance.Upkeep;
-import dev.firn.testing.FaultyStore;
+import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
-import dev.firn.writer.Workers;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
@@ -29,9 +29,9 @@ final class Node implements AutoCloseable {
     private static final MaintenanceSettings NO_GRACE =
             new MaintenanceSettings(Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1);
 
-    final FaultyStore store;
+    final FaultyCatalog store;
     final Replica replica;
-    final Upkeep upkeep;
+    final MaintenanceService upkeep;
     /** Where this process believes that the table stands in each partition. */
     final Map<Integer, Long> offsets = new HashMap<>();
 
@@ -39,9 +39,9 @@ final class Node implements AutoCloseable {
     boolean dead;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
-    Node(TableStore shared, Clock clock) {
-        this.store = new FaultyStore(shared);
-        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new Workers(tasks::add));
+    Node(TableCatalog shared, Clock clock) {
+        this.store = new FaultyCatalog(shared);
+        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new ThreadPools(tasks::add));
         this.upkeep = replica.upkeep(NO_GRACE);
     }
 

@@ -2,19 +2,19 @@ package dev.firn.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.catalog.Swap;
-import dev.firn.catalog.TableName;
-import dev.firn.catalog.TableStore;
-import dev.firn.commit.Advance;
-import dev.firn.commit.Draft;
-import dev.firn.commit.Positions;
-import dev.firn.commit.Source;
-import dev.firn.ingest.Delivery;
-import dev.firn.ingest.Result;
-import dev.firn.testing.HeadOnlyStore;
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.catalog.TableCatalog;
+import dev.firn.commit.CommitAttempt;
+import dev.firn.dedup.OffsetRange;
+import dev.firn.dedup.SourceId;
+import dev.firn.dedup.SourceOffsets;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.table.TableName;
+import dev.firn.testing.HeadOnlyCatalog;
 import dev.firn.testing.MovingClock;
 import dev.firn.testing.Replica;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,7 +30,7 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 final class Schedule implements AutoCloseable {
     static final TableName TABLE = TableName.parse("faults.rows");
 
-    private static final Source LOG = new Source("kafka", "topic-id", "topic");
+    private static final SourceId LOG = new SourceId("kafka", "topic-id", "topic");
     private static final int NODES = 3;
     private static final int PARTITIONS = 2;
     private static final int ACTS = 5;
@@ -38,15 +38,15 @@ final class Schedule implements AutoCloseable {
 
     private record Request(String key, List<String> records) {}
 
-    private record LateSwap(Swap swap, int dueStep) {}
+    private record LateSwap(PreparedCommit swap, int dueStep) {}
 
     final List<String> trace = new ArrayList<>();
-    private final TestStore real;
-    private final TableStore store;
+    private final TestCatalog real;
+    private final TableCatalog store;
     private final boolean fenced;
     private final Map<Fault, Integer> tally;
     private final Random random;
-    private final Ledger ledger;
+    private final ExpectedRecords ledger;
     private final MovingClock clock = new MovingClock();
     private final Replica outsider;
     private final List<Node> nodes = new ArrayList<>();
@@ -58,13 +58,13 @@ final class Schedule implements AutoCloseable {
     private int faults;
 
     /** Odd seeds commit as a REST catalog does. Without {@code fenced}, deliveries carry no keys and no positions. */
-    Schedule(TestStore real, long seed, boolean fenced, Map<Fault, Integer> tally) {
+    Schedule(TestCatalog real, long seed, boolean fenced, Map<Fault, Integer> tally) {
         this.real = real;
-        this.store = seed % 2 == 0 ? real.store() : new HeadOnlyStore(real.store());
+        this.store = seed % 2 == 0 ? real.store() : new HeadOnlyCatalog(real.store());
         this.fenced = fenced;
         this.tally = tally;
         this.random = new Random(seed * 0x9E3779B97F4A7C15L);
-        this.ledger = new Ledger(random);
+        this.ledger = new ExpectedRecords(random);
         this.outsider = new Replica(real.store(), clock);
     }
 
@@ -137,13 +137,13 @@ final class Schedule implements AutoCloseable {
     }
 
     private void send(Node node, List<Request> batch) {
-        List<CompletableFuture<Result>> results = batch.stream()
+        List<CompletableFuture<IngestResult>> results = batch.stream()
                 .map(request -> submit(node, request.key(), List.of(), request.records()))
                 .toList();
         node.finish(results);
         for (int i = 0; i < batch.size(); i++) {
             if (isAcknowledged(node, results.get(i), batch.get(i).records())) {
-                Result result = results.get(i).join();
+                IngestResult result = results.get(i).join();
                 assertThat(result.accepted() + result.rejected())
                         .isEqualTo(batch.get(i).records().size());
                 unanswered.remove(batch.get(i));
@@ -158,8 +158,8 @@ final class Schedule implements AutoCloseable {
         records.addAll(newRecords());
         long from = node.offsets.computeIfAbsent(partition, key -> positionOf(partition));
         List<String> polled = List.copyOf(records.subList((int) Math.max(0, from), records.size()));
-        CompletableFuture<Result> result =
-                submit(node, null, List.of(new Advance(LOG, partition, from, records.size())), polled);
+        CompletableFuture<IngestResult> result =
+                submit(node, null, List.of(new OffsetRange(LOG, partition, from, records.size())), polled);
         long to = records.size();
         node.finish(List.of(result));
         if (isAcknowledged(node, result, polled)) {
@@ -195,16 +195,17 @@ final class Schedule implements AutoCloseable {
         return !result.isCompletedExceptionally();
     }
 
-    private CompletableFuture<Result> submit(Node node, String key, List<Advance> advances, List<String> records) {
+    private CompletableFuture<IngestResult> submit(
+            Node node, String key, List<OffsetRange> advances, List<String> records) {
         return node.replica.submit(
                 TABLE.toString(),
-                Delivery.Mode.QUEUE,
+                SourceBatch.Mode.QUEUE,
                 fenced ? key : null,
                 fenced ? advances : List.of(),
                 records.toArray(String[]::new));
     }
 
-    private boolean isAcknowledged(Node node, CompletableFuture<Result> result, List<String> records) {
+    private boolean isAcknowledged(Node node, CompletableFuture<IngestResult> result, List<String> records) {
         trace.add(records + " -> "
                 + result.handle((done, failure) -> done != null ? done : failure)
                         .join());
@@ -216,7 +217,7 @@ final class Schedule implements AutoCloseable {
     }
 
     private long positionOf(int partition) {
-        return new Positions(outsider.tables.get(TABLE).refresh(), LOG).offset(partition);
+        return new SourceOffsets(outsider.tables.get(TABLE).refresh(), LOG).offset(partition);
     }
 
     private List<String> newRecords() {
@@ -248,12 +249,12 @@ final class Schedule implements AutoCloseable {
         due.forEach(late -> trace.add("a late swap " + (arrive(late.swap()) ? "lands" : "loses")));
     }
 
-    void delay(Swap swap) {
+    void delay(PreparedCommit swap) {
         lateSwaps.add(new LateSwap(swap, steps + 1 + random.nextInt(8)));
     }
 
     /** The catalog gets a swap whose reply nobody hears. */
-    static boolean arrive(Swap swap) {
+    static boolean arrive(PreparedCommit swap) {
         try {
             swap.apply();
             return true;
@@ -267,8 +268,8 @@ final class Schedule implements AutoCloseable {
                 .expireSnapshots()
                 .expireOlderThan(Long.MAX_VALUE)
                 .retainLast(1)
-                .planWith(Draft.SAME_THREAD)
-                .executeDeleteWith(Draft.SAME_THREAD)
+                .planWith(CommitAttempt.SAME_THREAD)
+                .executeDeleteWith(CommitAttempt.SAME_THREAD)
                 .commit();
     }
 

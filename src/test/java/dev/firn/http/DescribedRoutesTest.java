@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
-import dev.firn.commit.State;
+import dev.firn.commit.TableState;
 import dev.firn.testing.RunningFirn;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -114,7 +114,7 @@ class DescribedRoutesTest {
         assertThat(table.get("dataFiles").asInt()).isEqualTo(2);
         assertThat(table.get("snapshotId").stringValue())
                 .isEqualTo("" + firn.table("web.clicks").currentSnapshot().snapshotId());
-        assertThat(table.get("properties").propertyNames()).noneMatch(name -> name.startsWith(State.PREFIX));
+        assertThat(table.get("properties").propertyNames()).noneMatch(name -> name.startsWith(TableState.PREFIX));
         assertThat(page.get("total").asInt()).isEqualTo(2);
         assertThat(page.findValuesAsString("blocks")).containsExactly("1");
     }

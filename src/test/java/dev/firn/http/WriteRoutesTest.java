@@ -4,12 +4,12 @@ import static dev.firn.testing.RunningFirn.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Reservation;
-import dev.firn.catalog.CatalogStore;
-import dev.firn.catalog.Swap;
-import dev.firn.catalog.TableName;
-import dev.firn.testing.FaultyStore;
+import dev.firn.catalog.BaseTableCatalog;
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.RunningFirn;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -36,15 +36,15 @@ class WriteRoutesTest {
     private static final String FORM = "application/x-www-form-urlencoded";
 
     private static RunningFirn firn;
-    private static FaultyStore store;
+    private static FaultyCatalog store;
 
     @BeforeAll
     static void start(@TempDir Path directory) {
         firn = new RunningFirn(
                 directory,
                 context -> context.registerBean(
-                        FaultyStore.class,
-                        () -> new FaultyStore(context.getBean(CatalogStore.class)),
+                        FaultyCatalog.class,
+                        () -> new FaultyCatalog(context.getBean(BaseTableCatalog.class)),
                         bean -> bean.setPrimary(true)),
                 "server.tomcat.threads.max=" + SERVLET_THREADS,
                 "server.tomcat.threads.min-spare=1",
@@ -52,12 +52,12 @@ class WriteRoutesTest {
                 "firn.commit.timeout=8s",
                 "firn.limits.request-size=1MB",
                 "firn.limits.buffer=4MB");
-        store = firn.bean(FaultyStore.class);
+        store = firn.bean(FaultyCatalog.class);
     }
 
     @AfterEach
     void noMemoryIsLeftReserved() {
-        store.inject(FaultyStore.NONE);
+        store.inject(FaultyCatalog.NONE);
         await().until(() -> firn.bean(MemoryBudget.class).usedBytes() == 0);
     }
 
@@ -156,10 +156,10 @@ class WriteRoutesTest {
 
     @Test
     void failedWriteIsA503ThatNamesItsCause() {
-        store.inject(new FaultyStore.Faults() {
+        store.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
-                if (step == FaultyStore.Step.SYNC) {
+            public void before(FaultyCatalog.Step step, TableName table) {
+                if (step == FaultyCatalog.Step.SYNC) {
                     throw new UncheckedIOException("Cannot sync", new IOException("Input/output error"));
                 }
             }
@@ -171,9 +171,9 @@ class WriteRoutesTest {
     @Test
     void requestsWaitWithoutAThreadAndGetTheir503WhileTheOutcomeIsUnknown() {
         json(post("web.doubt", "{\"id\":0}"), 200);
-        store.inject(new FaultyStore.Faults() {
+        store.inject(new FaultyCatalog.Faults() {
             @Override
-            public void swap(TableName table, Swap swap) {
+            public void swap(TableName table, PreparedCommit swap) {
                 if (table.table().equals("doubt")) {
                     throw new CommitStateUnknownException(new IOException("Connection reset"));
                 }
@@ -188,7 +188,7 @@ class WriteRoutesTest {
 
         assertThat(waiting).noneMatch(CompletableFuture::isDone);
         waiting.forEach(reply -> assertProblem(reply.join(), 503, "firn.commit.timeout"));
-        store.inject(FaultyStore.NONE);
+        store.inject(FaultyCatalog.NONE);
         IntStream.rangeClosed(1, waiting.size())
                 .forEach(id -> json(postKeyed("web.doubt", id).join(), 200));
         assertThat(store.open(TableName.parse("web.doubt"))

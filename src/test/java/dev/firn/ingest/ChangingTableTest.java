@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.Limits;
-import dev.firn.batch.TooLargeException;
-import dev.firn.catalog.TableName;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.memory.Limits;
+import dev.firn.memory.TooLargeException;
+import dev.firn.table.TableName;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
-import dev.firn.writer.Workers;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -46,11 +46,11 @@ class ChangingTableTest extends TwoReplicas {
 
     @Test
     void requestsInFlightEachAddAColumn() {
-        List<CompletableFuture<Result>> results = IntStream.range(0, 24)
+        List<CompletableFuture<IngestResult>> results = IntStream.range(0, 24)
                 .mapToObj(i -> (i % 2 == 0 ? one : two)
                         .submit(
                                 TABLE,
-                                Delivery.Mode.REQUEST,
+                                SourceBatch.Mode.REQUEST,
                                 null,
                                 List.of(),
                                 "{\"id\":%d,\"o\":{\"c%d\":%d}}".formatted(i, i, i)))
@@ -91,7 +91,7 @@ class ChangingTableTest extends TwoReplicas {
 
     @ParameterizedTest
     @ValueSource(strings = {"REQUEST", "STRICT_REQUEST"})
-    void columnWidenedElsewhereTakesTheNextRecord(Delivery.Mode mode) {
+    void columnWidenedElsewhereTakesTheNextRecord(SourceBatch.Mode mode) {
         one.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"int\"}]}");
         one.append(TABLE, id(1));
         store.table(TABLE)
@@ -167,7 +167,7 @@ class ChangingTableTest extends TwoReplicas {
 
     @Test
     void refusedRequestCreatesNoTableAndAddsNoColumn() {
-        assertThatThrownBy(() -> strict(id(1), "broken")).isInstanceOf(RefusedException.class);
+        assertThatThrownBy(() -> strict(id(1), "broken")).isInstanceOf(BatchRejectedException.class);
         assertThat(one.tables.list()).isEmpty();
 
         strict(id(1));
@@ -182,7 +182,7 @@ class ChangingTableTest extends TwoReplicas {
         store.create("other.engine", IDS, PartitionSpec.unpartitioned(), Map.of());
         one.append("shop.first", "broken");
         Limits twoTables = new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 10, 2, null);
-        try (Replica replica = new Replica(store.store(), clock, Replica.UNPACED, twoTables, new Workers())) {
+        try (Replica replica = new Replica(store.store(), clock, Replica.UNPACED, twoTables, new ThreadPools())) {
             replica.append("shop.second", id(1));
 
             assertThatThrownBy(() -> replica.append("shop.third", id(1))).hasMessageContaining("firn.limits.tables");
@@ -235,7 +235,7 @@ class ChangingTableTest extends TwoReplicas {
     }
 
     private void strict(String... lines) {
-        Replica.await(one.submit(TABLE, Delivery.Mode.STRICT_REQUEST, null, List.of(), lines));
+        Replica.await(one.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, null, List.of(), lines));
     }
 
     private List<Tuple> rows(String... columns) {

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
-import dev.firn.batch.TooLargeException;
 import dev.firn.deadletter.DeadLetter;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.memory.TooLargeException;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -34,7 +34,7 @@ class DeadLetterTest extends TwoReplicas {
 
     @Test
     void badRecordIsInItsTableWithItsBytesWhenTheResultComes() {
-        Result result = one.append(TABLE, id(1), id(BIG));
+        IngestResult result = one.append(TABLE, id(1), id(BIG));
 
         assertThat(two.rows(LETTERS)).singleElement().satisfies(row -> {
             assertThat(row.getField("payload")).isEqualTo(UTF_8.encode(id(BIG)));
@@ -81,8 +81,8 @@ class DeadLetterTest extends TwoReplicas {
         clock.advance(Duration.ofHours(1));
         widen();
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(1, 1));
-        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 1));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(1, 1));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 1));
 
         assertThat(ids()).containsExactly(BIG);
         assertThat(two.rows(LETTERS)).hasSize(1);
@@ -100,7 +100,7 @@ class DeadLetterTest extends TwoReplicas {
         one.tables.refresh(NAME);
         beforeNextSwap(() -> two.replay.run(NAME));
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 0));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 0));
 
         assertThat(ids()).containsExactly(BIG);
     }
@@ -116,7 +116,7 @@ class DeadLetterTest extends TwoReplicas {
         assertThatThrownBy(() -> one.replay.run(NAME)).hasRootCauseMessage("Injected");
 
         assertThat(two.deadLetters(TABLE)).isEmpty();
-        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(0, 0));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 0));
         assertThat(ids()).containsExactly(BIG);
         assertThat(two.rows(LETTERS)).isEmpty();
     }
@@ -131,7 +131,7 @@ class DeadLetterTest extends TwoReplicas {
                         .toArray(String[]::new));
         widen();
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new Replay.Outcome(2000, 0));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(2000, 0));
 
         assertThat(ids()).hasSize(2000).doesNotHaveDuplicates();
         assertThat(commits(one, "committed"))
@@ -142,16 +142,16 @@ class DeadLetterTest extends TwoReplicas {
 
     @Test
     void queueMessagesThatCannotBeReadBecomeOneLetterEach() {
-        List<Message> messages = List.of(json("[{\"id\":1},{\"id\""), json(id(2)), json(id(3)));
+        List<Payload> messages = List.of(json("[{\"id\":1},{\"id\""), json(id(2)), json(id(3)));
         Origin origin = Origin.of("kafka", clock.instant(), (message, record) -> "offset " + message);
-        Delivery delivery = new Delivery(
-                NAME, origin, Delivery.Mode.URGENT_QUEUE, messages, Map.of(), List.of(), Map.of(2, "Too large"));
+        SourceBatch delivery = new SourceBatch(
+                NAME, origin, SourceBatch.Mode.URGENT_QUEUE, messages, Map.of(), List.of(), Map.of(2, "Too large"));
 
         Replica.await(one.ingest.submit(delivery, one.budget.reserve()));
 
         assertThat(ids()).containsExactly(2);
         assertThat(two.deadLetters(TABLE)).extracting(DeadLetter::origin).containsExactly("offset 0", "offset 2");
-        assertThat(two.replay.run(NAME)).isEqualTo(new Replay.Outcome(1, 1));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(1, 1));
     }
 
     @Test
@@ -190,7 +190,7 @@ class DeadLetterTest extends TwoReplicas {
         two.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
     }
 
-    private static Message json(String text) {
-        return Message.of(Format.JSON, text.getBytes(UTF_8));
+    private static Payload json(String text) {
+        return Payload.of(InputFormat.JSON, text.getBytes(UTF_8));
     }
 }

@@ -2,12 +2,12 @@ package dev.firn.inspect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.catalog.TableName;
 import dev.firn.durability.LocalFileIO;
 import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.table.TableName;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.Replica;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,12 +31,12 @@ import tools.jackson.databind.json.JsonMapper;
 class NewestRowsTest {
     private static final String TABLE = "web.clicks";
 
-    private TestStore store;
+    private TestCatalog store;
     private Replica replica;
 
     @BeforeEach
     void open(@TempDir Path directory) {
-        store = new TestStore(directory);
+        store = new TestCatalog(directory);
         replica = new Replica(store.store());
     }
 

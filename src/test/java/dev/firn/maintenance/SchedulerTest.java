@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.catalog.TableName;
-import dev.firn.testing.FaultyStore;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import io.micrometer.core.instrument.Gauge;
 import java.time.Duration;
 import java.util.List;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class SchedulerTest extends UpkeepFixture {
+class SchedulerTest extends MaintenanceFixture {
     private Scheduler scheduler;
 
     @BeforeEach
@@ -42,7 +42,7 @@ class SchedulerTest extends UpkeepFixture {
 
         trickle(0, 150);
 
-        await().until(() -> runs(Task.COMPACTION, "done") > 0 && runs(Task.EXPIRY, "done") > 0);
+        await().until(() -> runs(TaskType.COMPACTION, "done") > 0 && runs(TaskType.EXPIRY, "done") > 0);
         assertThat(files()).hasSizeLessThan(75);
         assertThat(table().snapshots()).hasSizeLessThan(75);
         assertThat(ids()).isEqualTo(range(0, 150));
@@ -64,29 +64,29 @@ class SchedulerTest extends UpkeepFixture {
 
         trickle(8, 14);
 
-        await().until(() -> runs(Task.EXPIRY, "done") > 0);
+        await().until(() -> runs(TaskType.EXPIRY, "done") > 0);
         release.complete(null);
-        await().until(() -> runs(Task.COMPACTION, "done") > 0);
+        await().until(() -> runs(TaskType.COMPACTION, "done") > 0);
         assertThat(ids()).isEqualTo(range(0, 14));
     }
 
     @Test
     void aTickDeliversDeadLettersWhereUpkeepIsOff() {
         store.create(TABLE, SCHEMA, PartitionSpec.unpartitioned(), Map.of());
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
+            public void before(FaultyCatalog.Step step, TableName table) {
                 if (table.isDeadLetters()) {
                     throw new IllegalStateException("killed");
                 }
             }
         });
         assertThatThrownBy(() -> replica.append(TABLE, row(0, 0), "not json")).hasRootCauseMessage("killed");
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
 
         scheduler.tick();
 
-        await().until(() -> runs(Task.DEAD_LETTERS, "done") > 0);
+        await().until(() -> runs(TaskType.DEAD_LETTERS, "done") > 0);
         assertThat(replica.rows(NAME.deadLetters().toString())).hasSize(1);
     }
 
@@ -96,9 +96,9 @@ class SchedulerTest extends UpkeepFixture {
         trickle(0, 2);
         store.create("other.table", SCHEMA, PartitionSpec.unpartitioned(), Map.of());
         AtomicInteger loads = new AtomicInteger();
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
+            public void before(FaultyCatalog.Step step, TableName table) {
                 loads.addAndGet(table.equals(NAME) ? 0 : 1);
             }
         });

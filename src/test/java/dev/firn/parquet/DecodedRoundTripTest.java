@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import de.siegmar.fastcsv.writer.CsvWriter;
-import dev.firn.batch.Format;
-import dev.firn.batch.Message;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
 import dev.firn.testing.DecodingTable;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -47,9 +47,9 @@ class DecodedRoundTripTest {
             Object tree = tree(row, random);
             records.add((lines ? JSON.writer() : JSON.writerWithDefaultPrettyPrinter()).writeValueAsString(tree));
         }
-        Message body = lines
-                ? DecodingTable.message(Format.NDJSON, String.join("\n", records))
-                : DecodingTable.message(Format.JSON, records.toString());
+        Payload body = lines
+                ? DecodingTable.message(InputFormat.NDJSON, String.join("\n", records))
+                : DecodingTable.message(InputFormat.JSON, records.toString());
         assertRoundTrip(schema, body, rows);
     }
 
@@ -65,7 +65,7 @@ class DecodedRoundTripTest {
                 .build()) {
             writer.addAll(rows);
         }
-        assertRoundTrip(schema, Message.of(Format.AVRO, file.toByteArray()), rows);
+        assertRoundTrip(schema, Payload.of(InputFormat.AVRO, file.toByteArray()), rows);
     }
 
     @Property(tries = 40, seed = "20240603", shrinking = ShrinkingMode.OFF)
@@ -95,10 +95,11 @@ class DecodedRoundTripTest {
                 }
             }
         }
-        assertRoundTrip(schema, Message.of(delimiter == '\t' ? Format.TSV : Format.CSV, body.toByteArray()), rows);
+        assertRoundTrip(
+                schema, Payload.of(delimiter == '\t' ? InputFormat.TSV : InputFormat.CSV, body.toByteArray()), rows);
     }
 
-    private static void assertRoundTrip(Schema schema, Message body, List<Record> sent) {
+    private static void assertRoundTrip(Schema schema, Payload body, List<Record> sent) {
         DecodingTable table = new DecodingTable(schema, PartitionSpec.unpartitioned(), Map.of("format-version", "3"));
         assertThat(table.send(body).malformed()).isEmpty();
         assertThat(table.reasons()).isEmpty();

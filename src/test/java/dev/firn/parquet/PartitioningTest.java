@@ -4,9 +4,9 @@ import static org.apache.iceberg.types.Types.NestedField.optional;
 import static org.apache.iceberg.types.Types.NestedField.required;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.batch.ColumnBatch;
 import dev.firn.testing.Batches;
 import dev.firn.testing.StoredRows;
+import dev.firn.vector.ColumnBatch;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -135,7 +135,7 @@ class PartitioningTest {
                     Batches.of(table.schema(), List.of(recent)),
                     Batches.of(new Schema(old.columns()), List.of(Batches.record(old.asStruct(), -12, 1.5f))));
 
-            List<DataFile> files = new DataFileWriter(
+            List<DataFile> files = new PartitionedBatchWriter(
                             table.spec(), table.properties(), table.locationProvider(), table.io())
                     .write(batches);
             files.forEach(file -> table.newAppend().appendFile(file).commit());

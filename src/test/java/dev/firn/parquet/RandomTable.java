@@ -1,7 +1,7 @@
 package dev.firn.parquet;
 
-import dev.firn.batch.ColumnBatch;
 import dev.firn.testing.Batches;
+import dev.firn.vector.ColumnBatch;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;

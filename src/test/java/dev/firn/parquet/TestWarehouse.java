@@ -2,9 +2,9 @@ package dev.firn.parquet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.batch.ColumnBatch;
 import dev.firn.testing.Batches;
 import dev.firn.testing.StoredRows;
+import dev.firn.vector.ColumnBatch;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -35,7 +35,7 @@ final class TestWarehouse {
     final InMemoryFileIO io = new InMemoryFileIO();
 
     List<DataFile> write(PartitionSpec spec, Map<String, String> properties, List<ColumnBatch> batches) {
-        return new DataFileWriter(spec, properties, LocationProviders.locationsFor(LOCATION, properties), io)
+        return new PartitionedBatchWriter(spec, properties, LocationProviders.locationsFor(LOCATION, properties), io)
                 .write(batches);
     }
 

@@ -8,7 +8,7 @@ import dev.firn.testing.KafkaBroker;
 import dev.firn.testing.PostgresServer;
 import dev.firn.testing.RabbitServer;
 import dev.firn.testing.StoredRows;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,7 +30,7 @@ class KilledDrainIT {
     private static final int BROKEN_RECORDS = 8;
 
     private final KafkaBroker kafka = KafkaBroker.shared();
-    private TestStore store;
+    private TestCatalog store;
 
     @Test
     void everyRecordAndDeadLetterLandsOnce(@TempDir Path directory) throws Exception {
@@ -39,7 +39,7 @@ class KilledDrainIT {
             fill(rabbit);
             Map<String, String> catalog = postgres.catalogProperties(
                     directory.resolve("warehouse").toUri().toString());
-            try (TestStore opened = new TestStore(directory, catalog);
+            try (TestCatalog opened = new TestCatalog(directory, catalog);
                     FirnProcess one = new FirnProcess(directory, settings(rabbit)).catalog(catalog);
                     FirnProcess two = new FirnProcess(directory, settings(rabbit)).catalog(catalog)) {
                 store = opened;

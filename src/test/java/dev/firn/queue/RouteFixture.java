@@ -2,10 +2,10 @@ package dev.firn.queue;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.catalog.TableName;
-import dev.firn.testing.FaultyStore;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
-import dev.firn.testing.TestStore;
+import dev.firn.testing.TestCatalog;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,21 +26,21 @@ public abstract class RouteFixture {
     /** The test's own topic or queue. */
     protected final String name = "t" + UUID.randomUUID();
 
-    protected TestStore store;
-    protected FaultyStore faulty;
+    protected TestCatalog store;
+    protected FaultyCatalog faulty;
     protected Replica observer;
     private final List<RoutedReplica> replicas = new ArrayList<>();
 
     @BeforeEach
     void openStore(@TempDir Path directory) {
-        store = new TestStore(directory);
-        faulty = new FaultyStore(store.store());
+        store = new TestCatalog(directory);
+        faulty = new FaultyCatalog(store.store());
         observer = new Replica(store.store());
     }
 
     @AfterEach
     void closeStore() {
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
         replicas.forEach(RoutedReplica::close);
         observer.close();
         store.close();
@@ -61,10 +61,10 @@ public abstract class RouteFixture {
 
     /** Fails every step on the catalog, until other faults are injected. */
     protected void takeCatalogDown() {
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
-                if (step == FaultyStore.Step.REFRESH || step == FaultyStore.Step.CREATE) {
+            public void before(FaultyCatalog.Step step, TableName table) {
+                if (step == FaultyCatalog.Step.REFRESH || step == FaultyCatalog.Step.CREATE) {
                     throw new ServiceUnavailableException("The catalog is down");
                 }
             }

@@ -1,15 +1,15 @@
 package dev.firn.queue;
 
-import dev.firn.batch.Limits;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.catalog.TableStore;
+import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.CommitSettings;
-import dev.firn.commit.Tables;
-import dev.firn.decode.BodyReader;
-import dev.firn.ingest.Declarations;
-import dev.firn.ingest.Ingest;
+import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.format.BodyReader;
+import dev.firn.ingest.IngestService;
+import dev.firn.ingest.TableManager;
+import dev.firn.memory.Limits;
+import dev.firn.memory.MemoryBudget;
 import dev.firn.testing.Replica;
-import dev.firn.writer.Workers;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Clock;
 import java.util.List;
@@ -31,17 +31,17 @@ public final class RoutedReplica implements AutoCloseable {
     static final class Settings {}
 
     /** Settings are written as {@code name=value}; of two with one name, the later counts. */
-    public RoutedReplica(TableStore store, List<String> settings) {
+    public RoutedReplica(TableCatalog store, List<String> settings) {
         TestPropertyValues.of("firn.commit.min-interval=0", "firn.commit.queue-delay=20ms", "firn.limits.buffer=64MB")
                 .and(settings)
                 .applyTo(context);
         Binder binder = Binder.get(context.getEnvironment());
         CommitSettings commits = binder.bindOrCreate("firn.commit", CommitSettings.class);
         Limits limits = binder.bindOrCreate("firn.limits", Limits.class);
-        replica = new Replica(store, Clock.systemUTC(), commits, limits, new Workers());
-        context.registerBean(Ingest.class, () -> replica.ingest);
-        context.registerBean(Tables.class, () -> replica.tables);
-        context.registerBean(Declarations.class, () -> replica.declarations);
+        replica = new Replica(store, Clock.systemUTC(), commits, limits, new ThreadPools());
+        context.registerBean(IngestService.class, () -> replica.ingest);
+        context.registerBean(TableRegistry.class, () -> replica.tables);
+        context.registerBean(TableManager.class, () -> replica.declarations);
         context.registerBean(MemoryBudget.class, () -> replica.budget);
         context.registerBean(MeterRegistry.class, () -> replica.registry);
         context.registerBean(CommitSettings.class, () -> commits);
@@ -62,7 +62,7 @@ public final class RoutedReplica implements AutoCloseable {
     }
 
     public Health health() {
-        return context.getBean(RouteBoard.class).health();
+        return context.getBean(RouteHealthIndicator.class).health();
     }
 
     /** What health says of routes that are paused or stopped. */

@@ -1,13 +1,13 @@
 package dev.firn.testing;
 
-import dev.firn.batch.BytesColumn;
-import dev.firn.batch.Column;
-import dev.firn.batch.ColumnBatch;
-import dev.firn.batch.LongColumn;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.RepeatedColumn;
-import dev.firn.batch.Reservation;
-import dev.firn.batch.StructColumn;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.ColumnBatch;
+import dev.firn.vector.ColumnVector;
+import dev.firn.vector.LongVector;
+import dev.firn.vector.RepeatedVector;
+import dev.firn.vector.StructVector;
 import java.math.BigDecimal;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -52,11 +52,11 @@ public final class Batches {
         return record;
     }
 
-    private static void add(Column column, Type type, int slot, Object value) {
+    private static void add(ColumnVector column, Type type, int slot, Object value) {
         if (value == null) {
             return;
         }
-        if (column instanceof StructColumn struct) {
+        if (column instanceof StructVector struct) {
             int inner = struct.add(slot);
             List<Types.NestedField> fields = type.asStructType().fields();
             for (int i = 0; i < fields.size(); i++) {
@@ -65,23 +65,23 @@ public final class Batches {
                     add(struct.field(i), fields.get(i).type(), inner, field);
                 }
             }
-        } else if (column instanceof RepeatedColumn list && type.isListType()) {
+        } else if (column instanceof RepeatedVector list && type.isListType()) {
             list.add(slot);
             for (Object element : (List<?>) value) {
                 add(list.part(0), type.asListType().elementType(), list.addElement(), element);
             }
-        } else if (column instanceof RepeatedColumn map) {
+        } else if (column instanceof RepeatedVector map) {
             map.add(slot);
             ((Map<?, ?>) value).forEach((key, entry) -> {
                 int inner = map.addElement();
                 add(map.part(0), type.asMapType().keyType(), inner, key);
                 add(map.part(1), type.asMapType().valueType(), inner, entry);
             });
-        } else if (column instanceof LongColumn numbers) {
+        } else if (column instanceof LongVector numbers) {
             numbers.add(slot, number(type, value));
         } else {
             byte[] bytes = bytes(type, value);
-            ((BytesColumn) column).add(slot, bytes, 0, bytes.length);
+            ((BytesVector) column).add(slot, bytes, 0, bytes.length);
         }
     }
 

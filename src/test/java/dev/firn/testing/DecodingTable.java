@@ -3,18 +3,18 @@ package dev.firn.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.batch.BadRecord;
-import dev.firn.batch.Format;
-import dev.firn.batch.Limits;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Message;
-import dev.firn.decode.Decoded;
-import dev.firn.decode.Decoder;
-import dev.firn.parquet.DataFileWriter;
-import dev.firn.schema.ColumnDeclaration;
-import dev.firn.schema.Declaration;
+import dev.firn.convert.TargetTable;
+import dev.firn.decode.BatchDecoder;
+import dev.firn.decode.DecodeResult;
+import dev.firn.format.BadRecord;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.memory.Limits;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.parquet.PartitionedBatchWriter;
+import dev.firn.schema.ColumnDefinition;
 import dev.firn.schema.NewTable;
-import dev.firn.schema.Target;
+import dev.firn.schema.TableDefinition;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,9 +39,9 @@ public final class DecodingTable {
             new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, null);
 
     private static final String LOCATION = "memory://table";
-    private static final Decoder DECODER = new Decoder(LIMITS);
+    private static final BatchDecoder DECODER = new BatchDecoder(LIMITS);
 
-    private final List<Decoded> results = new ArrayList<>();
+    private final List<DecodeResult> results = new ArrayList<>();
     private TableMetadata metadata;
 
     public DecodingTable(Schema schema, PartitionSpec spec, Map<String, String> properties) {
@@ -54,38 +54,38 @@ public final class DecodingTable {
     }
 
     public static DecodingTable of(Map<String, String> properties, List<String> partitionBy, String... columns) {
-        NewTable table = new Declaration(columns(columns), partitionBy, properties).newTable(LIMITS);
+        NewTable table = new TableDefinition(columns(columns), partitionBy, properties).newTable(LIMITS);
         return new DecodingTable(table.schema(), table.spec(), table.properties());
     }
 
-    public static List<ColumnDeclaration> columns(String... columns) {
+    public static List<ColumnDefinition> columns(String... columns) {
         return Arrays.stream(columns)
                 .map(column -> column.split(" ", 2))
-                .map(parts -> new ColumnDeclaration(
+                .map(parts -> new ColumnDefinition(
                         parts[0], parts[1].replace("!", ""), parts[1].endsWith("!") ? true : null, null, null))
                 .toList();
     }
 
-    public static Message message(Format format, String text) {
-        return Message.of(format, text.getBytes(UTF_8));
+    public static Payload message(InputFormat format, String text) {
+        return Payload.of(format, text.getBytes(UTF_8));
     }
 
-    public Target target() {
-        return Target.of("shop.orders", metadata);
+    public TargetTable target() {
+        return TargetTable.of("shop.orders", metadata);
     }
 
     /** Sends lines of JSON, in which single quotes stand for double ones. */
-    public Decoded lines(String... lines) {
-        return send(Format.NDJSON, String.join("\n", lines).replace('\'', '"'));
+    public DecodeResult lines(String... lines) {
+        return send(InputFormat.NDJSON, String.join("\n", lines).replace('\'', '"'));
     }
 
-    public Decoded send(Format format, String body) {
+    public DecodeResult send(InputFormat format, String body) {
         return send(message(format, body));
     }
 
     /** Decodes and keeps the rows and new columns. */
-    public Decoded send(Message... messages) {
-        Decoded decoded = decode(messages);
+    public DecodeResult send(Payload... messages) {
+        DecodeResult decoded = decode(messages);
         if (decoded.batch().schema() != metadata.schema()) {
             metadata = metadata.updateSchema(decoded.batch().schema());
         }
@@ -94,15 +94,15 @@ public final class DecodingTable {
     }
 
     /** Decodes and keeps nothing. */
-    public Decoded decode(Message... messages) {
+    public DecodeResult decode(Payload... messages) {
         return DECODER.decode(target(), List.of(messages), new MemoryBudget(1L << 30).reserve());
     }
 
     public List<Record> records() {
         InMemoryFileIO io = new InMemoryFileIO();
-        List<DataFile> files = new DataFileWriter(
+        List<DataFile> files = new PartitionedBatchWriter(
                         metadata.spec(), Map.of(), LocationProviders.locationsFor(LOCATION, Map.of()), io)
-                .write(results.stream().map(Decoded::batch).toList());
+                .write(results.stream().map(DecodeResult::batch).toList());
         return StoredRows.of(io, metadata.schema(), files);
     }
 
@@ -125,8 +125,8 @@ public final class DecodingTable {
     }
 
     /** Checks that the body as a whole is refused, and gives the reason. */
-    public String malformed(Message message) {
-        Decoded decoded = decode(message);
+    public String malformed(Payload message) {
+        DecodeResult decoded = decode(message);
         assertThat(decoded.malformed()).hasSize(1);
         assertThat(decoded.batch().rows()).isZero();
         assertThat(decoded.badRecords()).isEmpty();

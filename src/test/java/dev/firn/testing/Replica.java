@@ -3,35 +3,35 @@ package dev.firn.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.Format;
-import dev.firn.batch.Limits;
-import dev.firn.batch.MemoryBudget;
-import dev.firn.batch.Message;
-import dev.firn.batch.Reservation;
-import dev.firn.catalog.TableName;
-import dev.firn.catalog.TableStore;
-import dev.firn.commit.Advance;
+import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.CommitSettings;
-import dev.firn.commit.IdempotencySettings;
-import dev.firn.commit.Key;
-import dev.firn.commit.Receipts;
-import dev.firn.commit.Tables;
+import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.deadletter.DeadLetter;
-import dev.firn.deadletter.DeadLetterLog;
-import dev.firn.deadletter.DeadLetterPost;
-import dev.firn.decode.Decoder;
-import dev.firn.ingest.Declarations;
-import dev.firn.ingest.Delivery;
-import dev.firn.ingest.Ingest;
+import dev.firn.deadletter.DeadLetterQueue;
+import dev.firn.deadletter.DeadLetterReader;
+import dev.firn.decode.BatchDecoder;
+import dev.firn.dedup.IdempotencyKey;
+import dev.firn.dedup.IdempotencySettings;
+import dev.firn.dedup.OffsetRange;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.ingest.DeadLetterReplay;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.IngestService;
 import dev.firn.ingest.IngestSettings;
 import dev.firn.ingest.Origin;
-import dev.firn.ingest.Replay;
-import dev.firn.ingest.Result;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.ingest.TableManager;
+import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
-import dev.firn.maintenance.Upkeep;
 import dev.firn.manifest.ManifestSettings;
-import dev.firn.schema.Declaration;
-import dev.firn.writer.Workers;
+import dev.firn.memory.Limits;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
+import dev.firn.schema.TableDefinition;
+import dev.firn.table.TableName;
 import dev.firn.writer.WriterService;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -63,61 +63,62 @@ public final class Replica implements AutoCloseable {
 
     public final MeterRegistry registry = new SimpleMeterRegistry();
     public final MemoryBudget budget;
-    public final Receipts receipts;
-    public final Tables tables;
-    public final DeadLetterPost post;
-    public final Declarations declarations;
+    public final ReceiptStore receipts;
+    public final TableRegistry tables;
+    public final DeadLetterQueue post;
+    public final TableManager declarations;
     public final WriterService writer;
-    public final Ingest ingest;
-    public final Replay replay;
-    private final TableStore store;
-    private final Workers workers;
+    public final IngestService ingest;
+    public final DeadLetterReplay replay;
+    private final TableCatalog store;
+    private final ThreadPools workers;
     private final Clock clock;
 
-    public Replica(TableStore store) {
+    public Replica(TableCatalog store) {
         this(store, Clock.systemUTC());
     }
 
-    public Replica(TableStore store, Clock clock) {
-        this(store, clock, UNPACED, LIMITS, new Workers());
+    public Replica(TableCatalog store, Clock clock) {
+        this(store, clock, UNPACED, LIMITS, new ThreadPools());
     }
 
-    public Replica(TableStore store, Clock clock, CommitSettings settings, Limits limits, Workers workers) {
+    public Replica(TableCatalog store, Clock clock, CommitSettings settings, Limits limits, ThreadPools workers) {
         this.store = store;
         this.clock = clock;
         this.workers = workers;
         this.budget = new MemoryBudget(limits.bufferBytes());
-        this.receipts = new Receipts(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
-        this.tables = new Tables(store, receipts, settings, registry, clock);
-        this.post = new DeadLetterPost(tables);
-        this.declarations = new Declarations(tables, limits, new IngestSettings(true));
+        this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
+        this.tables = new TableRegistry(store, receipts, settings, registry, clock);
+        this.post = new DeadLetterQueue(tables);
+        this.declarations = new TableManager(tables, limits, new IngestSettings(true));
         this.writer = new WriterService(settings, receipts, post, budget, workers, registry);
-        this.ingest = new Ingest(new Decoder(limits), tables, declarations, receipts, writer, workers, registry);
-        this.replay = new Replay(tables, post, ingest, budget, settings);
+        this.ingest =
+                new IngestService(new BatchDecoder(limits), tables, declarations, receipts, writer, workers, registry);
+        this.replay = new DeadLetterReplay(tables, post, ingest, budget, settings);
     }
 
     /** Stores lines of JSON, as a request would. */
-    public Result append(String table, String... lines) {
-        return await(submit(table, Delivery.Mode.REQUEST, null, List.of(), lines));
+    public IngestResult append(String table, String... lines) {
+        return await(submit(table, SourceBatch.Mode.REQUEST, null, List.of(), lines));
     }
 
     /** The same, with an idempotency key. */
-    public Result appendKeyed(String table, String key, String... lines) {
-        return await(submit(table, Delivery.Mode.REQUEST, key, List.of(), lines));
+    public IngestResult appendKeyed(String table, String key, String... lines) {
+        return await(submit(table, SourceBatch.Mode.REQUEST, key, List.of(), lines));
     }
 
     /** Submits lines of JSON as one message. The key may be null. */
-    public CompletableFuture<Result> submit(
-            String table, Delivery.Mode mode, String key, List<Advance> advances, String... lines) {
+    public CompletableFuture<IngestResult> submit(
+            String table, SourceBatch.Mode mode, String key, List<OffsetRange> advances, String... lines) {
         byte[] body = String.join("\n", lines).getBytes(UTF_8);
         Reservation memory = budget.reserve();
         memory.grow(body.length);
-        Delivery delivery = new Delivery(
+        SourceBatch delivery = new SourceBatch(
                 TableName.parse(table),
                 Origin.of("http", clock.instant(), (message, record) -> "line " + record),
                 mode,
-                List.of(Message.of(Format.NDJSON, body)),
-                key == null ? Map.of() : Map.of(0, Key.naming(key, body)),
+                List.of(Payload.of(InputFormat.NDJSON, body)),
+                key == null ? Map.of() : Map.of(0, IdempotencyKey.naming(key, body)),
                 advances,
                 Map.of());
         return ingest.submit(delivery, memory);
@@ -125,13 +126,13 @@ public final class Replica implements AutoCloseable {
 
     /** Declares a table from the JSON of a PUT. */
     public void declare(String table, String json) {
-        declarations.declare(TableName.parse(table), JsonMapper.shared().readValue(json, Declaration.class));
+        declarations.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
     }
 
     /** Upkeep for this process, which runs only when it is called. */
-    public Upkeep upkeep(MaintenanceSettings settings) {
+    public MaintenanceService upkeep(MaintenanceSettings settings) {
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
-        return new Upkeep(tables, store, receipts, post, manifests, settings, registry, clock);
+        return new MaintenanceService(tables, store, receipts, post, manifests, settings, registry, clock);
     }
 
     /** The table as it is now. */
@@ -158,7 +159,7 @@ public final class Replica implements AutoCloseable {
 
     /** The dead letters that wait for a replay. */
     public List<DeadLetter> deadLetters(String table) {
-        return DeadLetterLog.open(tables, post, TableName.parse(table)).stream()
+        return DeadLetterReader.open(tables, post, TableName.parse(table)).stream()
                 .flatMap(log -> log.read(log.replayedThrough(), log.lastId()).letters().stream())
                 .map(DeadLetter.Numbered::letter)
                 .toList();

@@ -1,7 +1,7 @@
 package dev.firn.testing;
 
-import dev.firn.catalog.Swap;
-import dev.firn.catalog.TableName;
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.table.TableName;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,22 +23,22 @@ public abstract class TwoReplicas {
     @TempDir
     protected Path directory;
 
-    protected TestStore store;
-    protected FaultyStore faulty;
+    protected TestCatalog store;
+    protected FaultyCatalog faulty;
     protected Replica one;
     protected Replica two;
 
     @BeforeEach
     void start() {
-        store = new TestStore(directory);
-        faulty = new FaultyStore(store.store());
+        store = new TestCatalog(directory);
+        faulty = new FaultyCatalog(store.store());
         one = new Replica(faulty, clock);
         two = new Replica(store.store(), clock);
     }
 
     @AfterEach
     void stop() {
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
         one.close();
         two.close();
         store.close();
@@ -53,11 +53,11 @@ public abstract class TwoReplicas {
     }
 
     /** Does this in place of replica one's next swap of the named table. */
-    protected void onNextSwap(TableName name, Consumer<Swap> instead) {
+    protected void onNextSwap(TableName name, Consumer<PreparedCommit> instead) {
         AtomicBoolean done = new AtomicBoolean();
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void swap(TableName table, Swap swap) {
+            public void swap(TableName table, PreparedCommit swap) {
                 if (table.equals(name) && !done.getAndSet(true)) {
                     instead.accept(swap);
                 } else {

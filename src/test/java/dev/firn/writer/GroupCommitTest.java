@@ -4,11 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.BudgetFullException;
-import dev.firn.batch.Limits;
 import dev.firn.commit.CommitSettings;
-import dev.firn.ingest.Delivery;
-import dev.firn.ingest.Result;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.memory.BudgetFullException;
+import dev.firn.memory.Limits;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -37,12 +38,12 @@ class GroupCommitTest extends TwoReplicas {
 
     @Test
     void waitingBatchesShareOneFileAndOneCommitInTheirOrder() throws IOException {
-        List<CompletableFuture<Result>> waiting = IntStream.rangeClosed(1, 50)
-                .mapToObj(id -> submit(one, Delivery.Mode.QUEUE, id(id)))
+        List<CompletableFuture<IngestResult>> waiting = IntStream.rangeClosed(1, 50)
+                .mapToObj(id -> submit(one, SourceBatch.Mode.QUEUE, id(id)))
                 .toList();
         assertThat(waiting).noneMatch(CompletableFuture::isDone);
 
-        Result last = one.append(TABLE, id(51));
+        IngestResult last = one.append(TABLE, id(51));
 
         assertThat(waiting)
                 .allMatch(result -> Replica.await(result).snapshotId().equals(last.snapshotId()));
@@ -57,8 +58,8 @@ class GroupCommitTest extends TwoReplicas {
 
     @Test
     void nextGroupIsEncodedWhileACommitRuns() {
-        CompletableFuture<Result> first = hang(one, id(1));
-        CompletableFuture<Result> second = submit(one, Delivery.Mode.REQUEST, id(2));
+        CompletableFuture<IngestResult> first = hang(one, id(1));
+        CompletableFuture<IngestResult> second = submit(one, SourceBatch.Mode.REQUEST, id(2));
 
         await().until(() -> files(".parquet").size() == 3);
 
@@ -69,7 +70,7 @@ class GroupCommitTest extends TwoReplicas {
 
     @Test
     void hangingTableHoldsUpNoOtherAndShowsInItsGauges() {
-        CompletableFuture<Result> stuck = hang(one, id(1));
+        CompletableFuture<IngestResult> stuck = hang(one, id(1));
 
         assertThat(one.append("shop.other", id(1)).accepted()).isOne();
 
@@ -87,11 +88,11 @@ class GroupCommitTest extends TwoReplicas {
     void hangingTableCannotTakeTheWholeBudget() {
         Limits small =
                 new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 10, 10, DataSize.ofKilobytes(100));
-        try (Replica replica = new Replica(faulty, clock, Replica.UNPACED, small, new Workers())) {
+        try (Replica replica = new Replica(faulty, clock, Replica.UNPACED, small, new ThreadPools())) {
             hang(replica, id(1) + " ".repeat(60_000));
 
             await().until(() -> {
-                CompletableFuture<Result> more = submit(replica, Delivery.Mode.REQUEST, id(2));
+                CompletableFuture<IngestResult> more = submit(replica, SourceBatch.Mode.REQUEST, id(2));
                 return !more.cancel(false) && more.isCompletedExceptionally();
             });
 
@@ -105,9 +106,9 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void idleTableCommitsAtOnceAndTheNextCommitWaitsItsInterval() {
         CommitSettings hourly = new CommitSettings(Duration.ofHours(1), Duration.ofHours(2), Duration.ZERO);
-        try (Replica paced = new Replica(store.store(), clock, hourly, Replica.LIMITS, new Workers())) {
+        try (Replica paced = new Replica(store.store(), clock, hourly, Replica.LIMITS, new ThreadPools())) {
             paced.append(TABLE, id(1));
-            CompletableFuture<Result> next = submit(paced, Delivery.Mode.REQUEST, id(2));
+            CompletableFuture<IngestResult> next = submit(paced, SourceBatch.Mode.REQUEST, id(2));
             paced.append("shop.other", id(1));
 
             assertThat(next.cancel(false)).as("still waiting").isTrue();
@@ -122,8 +123,8 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void queueRecordsCommitAfterTheirDelay() {
         CommitSettings brief = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), Duration.ofMillis(50));
-        try (Replica replica = new Replica(store.store(), clock, brief, Replica.LIMITS, new Workers())) {
-            assertThat(Replica.await(submit(replica, Delivery.Mode.QUEUE, id(1)))
+        try (Replica replica = new Replica(store.store(), clock, brief, Replica.LIMITS, new ThreadPools())) {
+            assertThat(Replica.await(submit(replica, SourceBatch.Mode.QUEUE, id(1)))
                             .accepted())
                     .isOne();
         }
@@ -131,7 +132,7 @@ class GroupCommitTest extends TwoReplicas {
 
     @Test
     void stoppingCommitsWhatWasAcceptedAndRefusesTheRest() {
-        CompletableFuture<Result> accepted = submit(one, Delivery.Mode.QUEUE, id(1));
+        CompletableFuture<IngestResult> accepted = submit(one, SourceBatch.Mode.QUEUE, id(1));
 
         one.writer.close();
 
@@ -140,12 +141,12 @@ class GroupCommitTest extends TwoReplicas {
         assertThat(ids()).containsExactly(0L, 1L);
     }
 
-    private CompletableFuture<Result> hang(Replica replica, String record) {
+    private CompletableFuture<IngestResult> hang(Replica replica, String record) {
         beforeNextSwap(() -> {
             hanging.complete(null);
             released.join();
         });
-        CompletableFuture<Result> result = submit(replica, Delivery.Mode.REQUEST, record);
+        CompletableFuture<IngestResult> result = submit(replica, SourceBatch.Mode.REQUEST, record);
         Replica.await(hanging);
         return result;
     }
@@ -154,7 +155,7 @@ class GroupCommitTest extends TwoReplicas {
         return one.registry.get(name).tag("table", TABLE).gauge().value();
     }
 
-    private static CompletableFuture<Result> submit(Replica replica, Delivery.Mode mode, String record) {
+    private static CompletableFuture<IngestResult> submit(Replica replica, SourceBatch.Mode mode, String record) {
         return replica.submit(TABLE, mode, null, List.of(), record);
     }
 }

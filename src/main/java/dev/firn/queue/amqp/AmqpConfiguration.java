@@ -1,9 +1,9 @@
 package dev.firn.queue.amqp;
 
-import dev.firn.decode.BodyReader;
-import dev.firn.queue.Intake;
-import dev.firn.queue.Listeners;
-import dev.firn.queue.RouteBoard;
+import dev.firn.format.BodyReader;
+import dev.firn.queue.ListenerRunner;
+import dev.firn.queue.RouteHealthIndicator;
+import dev.firn.queue.SourceBatcher;
 import java.util.List;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.context.annotation.Bean;
@@ -12,17 +12,21 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 class AmqpConfiguration {
     @Bean
-    Listeners amqpListeners(
-            AmqpSettings settings, ConnectionFactory connections, BodyReader bodies, Intake intake, RouteBoard board) {
-        List<QueueListener> listeners = settings.routes().stream()
-                .map(route -> new QueueListener(
+    ListenerRunner amqpListeners(
+            AmqpSettings settings,
+            ConnectionFactory connections,
+            BodyReader bodies,
+            SourceBatcher intake,
+            RouteHealthIndicator board) {
+        List<AmqpRouteListener> listeners = settings.routes().stream()
+                .map(route -> new AmqpRouteListener(
                         route,
                         connections,
-                        new Packer(route, bodies, intake),
+                        new AmqpMessageConverter(route, bodies, intake),
                         intake,
                         intake.windowBytes() / settings.routes().size(),
-                        board.open(Route.SOURCE, route.queue(), route.table())))
+                        board.open(AmqpRoute.SOURCE, route.queue(), route.table())))
                 .toList();
-        return new Listeners(Route.SOURCE, listeners);
+        return new ListenerRunner(AmqpRoute.SOURCE, listeners);
     }
 }

@@ -1,6 +1,6 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.queue.Intake;
+import dev.firn.queue.SourceBatcher;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,7 +21,7 @@ final class Haul {
             sinceNanos = System.nanoTime();
         }
         for (ConsumerRecord<byte[], byte[]> record : polled) {
-            bytes += Intake.MESSAGE_OVERHEAD_BYTES + record.serializedKeySize() + record.serializedValueSize();
+            bytes += SourceBatcher.MESSAGE_OVERHEAD_BYTES + record.serializedKeySize() + record.serializedValueSize();
             records.add(record);
         }
         ends.put(partition, end);

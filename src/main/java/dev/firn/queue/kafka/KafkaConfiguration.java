@@ -1,10 +1,10 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.commit.Tables;
-import dev.firn.ingest.Declarations;
-import dev.firn.queue.Intake;
-import dev.firn.queue.Listeners;
-import dev.firn.queue.RouteBoard;
+import dev.firn.commit.TableRegistry;
+import dev.firn.ingest.TableManager;
+import dev.firn.queue.ListenerRunner;
+import dev.firn.queue.RouteHealthIndicator;
+import dev.firn.queue.SourceBatcher;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,28 +23,29 @@ class KafkaConfiguration {
     private static final int LOOKUPS_AT_ONCE = 8;
 
     @Bean
-    Listeners kafkaListeners(
+    ListenerRunner kafkaListeners(
             KafkaSettings settings,
             ConsumerFactory<?, ?> connection,
-            Tables tables,
-            Declarations declarations,
-            Intake intake,
-            RouteBoard board) {
-        List<RouteListener> listeners = new ArrayList<>();
-        for (Route route : settings.routes()) {
+            TableRegistry tables,
+            TableManager declarations,
+            SourceBatcher intake,
+            RouteHealthIndicator board) {
+        List<KafkaRouteListener> listeners = new ArrayList<>();
+        for (KafkaRoute route : settings.routes()) {
             Executor lookups = lookupThreads();
-            Values values = switch (route.format()) {
-                case JSON -> Values.JSON;
+            ValueDeserializer values = switch (route.format()) {
+                case JSON -> ValueDeserializer.JSON;
                 case AVRO ->
-                    new AvroValues(new SchemaRegistry(Objects.requireNonNull(settings.schemaRegistry())), lookups);
+                    new ConfluentAvroDeserializer(
+                            new SchemaRegistryClient(Objects.requireNonNull(settings.schemaRegistry())), lookups);
             };
-            Surveyor surveyor = new Surveyor(tables, declarations, route.metadataColumns(), lookups);
+            OffsetLoader surveyor = new OffsetLoader(tables, declarations, route.metadataColumns(), lookups);
             Map<String, Object> client =
-                    ClientSettings.of(connection.getConfigurationProperties(), settings, listeners.size());
-            listeners.add(new RouteListener(
+                    ConsumerConfigs.of(connection.getConfigurationProperties(), settings, listeners.size());
+            listeners.add(new KafkaRouteListener(
                     new RouteContext(route, values, surveyor, intake, board, settings.checkInterval()), client));
         }
-        return new Listeners(RouteContext.SOURCE, listeners);
+        return new ListenerRunner(RouteContext.SOURCE, listeners);
     }
 
     /** For calls to the catalog and the registry, which may hang. The threads end when idle. */

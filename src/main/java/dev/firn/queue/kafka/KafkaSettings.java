@@ -13,7 +13,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  */
 @ConfigurationProperties("firn.kafka")
 record KafkaSettings(
-        @DefaultValue List<Route> routes,
+        @DefaultValue List<KafkaRoute> routes,
         @Nullable RegistrySettings schemaRegistry,
         @DefaultValue("10s") Duration checkInterval) {
 
@@ -23,7 +23,7 @@ record KafkaSettings(
                     "Invalid firn.kafka.check-interval " + checkInterval + ": use 100ms or more");
         }
         for (int i = 0; i < routes.size(); i++) {
-            if (routes.get(i).format() == Route.ValueFormat.AVRO && schemaRegistry == null) {
+            if (routes.get(i).format() == KafkaRoute.ValueFormat.AVRO && schemaRegistry == null) {
                 throw new IllegalArgumentException(
                         "Invalid firn.kafka.routes[%d].format avro: set firn.kafka.schema-registry.url too"
                                 .formatted(i));
@@ -36,7 +36,7 @@ record KafkaSettings(
 
     /** A group gives each partition to one member, so routes that may share a topic need different groups. */
     String groupOf(int index, String defaultGroup) {
-        Route route = routes.get(index);
+        KafkaRoute route = routes.get(index);
         if (route.groupId() != null) {
             return route.groupId();
         }
@@ -44,7 +44,7 @@ record KafkaSettings(
         return shares ? defaultGroup + "." + index : defaultGroup;
     }
 
-    private static void requireApart(Route earlier, Route route, int index) {
+    private static void requireApart(KafkaRoute earlier, KafkaRoute route, int index) {
         for (String topic : route.namedTopicsSharedWith(earlier)) {
             if (route.tableOf(topic).equals(earlier.tableOf(topic))) {
                 throw new IllegalArgumentException(

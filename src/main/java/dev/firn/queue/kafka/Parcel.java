@@ -1,7 +1,7 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.batch.Message;
-import dev.firn.queue.Intake;
+import dev.firn.format.Payload;
+import dev.firn.queue.SourceBatcher;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,7 +13,7 @@ final class Parcel {
     /** A record that does not fit in memory even alone. */
     record Oversized(int partition, long offset, String reason) {}
 
-    final List<Message> messages;
+    final List<Payload> messages;
     final Map<Integer, String> refusals = new HashMap<>();
     /** The offset after each partition's last record here. */
     final Map<Integer, Long> ends = new HashMap<>();
@@ -25,7 +25,7 @@ final class Parcel {
     /** Leaves tombstones out, and marks oversized records as refused. */
     Parcel(
             List<ConsumerRecord<byte[], byte[]>> records,
-            Values.Reader reader,
+            ValueDeserializer.Reader reader,
             boolean metadataColumns,
             Map<Integer, Oversized> oversized) {
         messages = new ArrayList<>(records.size());
@@ -39,12 +39,12 @@ final class Parcel {
             if (record.value() == null) {
                 continue;
             }
-            byte[] extraFields = metadataColumns ? MetadataColumns.of(record) : null;
+            byte[] extraFields = metadataColumns ? KafkaMetadataColumns.of(record) : null;
             Oversized refused = oversized.isEmpty() ? null : oversized.get(record.partition());
             if (refused != null && refused.offset() == record.offset()) {
                 refusals.put(messages.size(), refused.reason());
             } else {
-                bytes += Intake.MESSAGE_OVERHEAD_BYTES + record.value().length;
+                bytes += SourceBatcher.MESSAGE_OVERHEAD_BYTES + record.value().length;
                 bytes += extraFields == null ? 0 : extraFields.length;
             }
             partitions[messages.size()] = record.partition();

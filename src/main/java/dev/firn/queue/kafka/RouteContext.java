@@ -1,12 +1,17 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.queue.Intake;
-import dev.firn.queue.RouteBoard;
+import dev.firn.queue.RouteHealthIndicator;
+import dev.firn.queue.SourceBatcher;
 import java.time.Duration;
 
 /** What all topics of a route share, whichever consumer reads them. */
 record RouteContext(
-        Route route, Values values, Surveyor surveyor, Intake intake, RouteBoard board, Duration checkInterval) {
+        KafkaRoute route,
+        ValueDeserializer values,
+        OffsetLoader surveyor,
+        SourceBatcher intake,
+        RouteHealthIndicator board,
+        Duration checkInterval) {
     /** The kind of source in a table's positions, and the {@code source} label of metrics. */
     static final String SOURCE = "kafka";
 

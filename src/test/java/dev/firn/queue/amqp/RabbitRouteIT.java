@@ -8,7 +8,7 @@ import com.github.luben.zstd.Zstd;
 import com.rabbitmq.client.AMQP;
 import dev.firn.queue.RouteFixture;
 import dev.firn.queue.RoutedReplica;
-import dev.firn.testing.FaultyStore;
+import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.RabbitServer;
 import java.io.IOException;
 import java.util.List;
@@ -92,7 +92,7 @@ class RabbitRouteIT extends RouteFixture {
         eventually(() -> assertThat(rabbit.ready(name)).isEqualTo(100));
         RoutedReplica second = start();
         eventually(() -> assertThat(second.problems()).contains("PAUSED"));
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
         awaitIds(100);
         eventually(() -> assertThat(second.problems()).isEqualTo("[]"));
     }

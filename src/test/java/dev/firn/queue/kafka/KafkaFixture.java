@@ -2,9 +2,9 @@ package dev.firn.queue.kafka;
 
 import static dev.firn.testing.KafkaBroker.get;
 
-import dev.firn.catalog.TableName;
-import dev.firn.commit.Positions;
+import dev.firn.dedup.SourceOffsets;
 import dev.firn.queue.RouteFixture;
+import dev.firn.table.TableName;
 import dev.firn.testing.KafkaBroker;
 import java.util.List;
 import java.util.Map;
@@ -31,19 +31,19 @@ abstract class KafkaFixture extends RouteFixture {
                 ROUTE + "table=" + TABLE);
     }
 
-    List<Positions.Position> positions() {
-        return Positions.all(observer.tables.refresh(TableName.parse(TABLE)).orElseThrow());
+    List<SourceOffsets.Position> positions() {
+        return SourceOffsets.all(observer.tables.refresh(TableName.parse(TABLE)).orElseThrow());
     }
 
     Map<Integer, Long> offsets() {
         return positions().stream()
-                .collect(Collectors.toMap(Positions.Position::partition, Positions.Position::offset));
+                .collect(Collectors.toMap(SourceOffsets.Position::partition, SourceOffsets.Position::offset));
     }
 
     /** Does what {@code PUT /v1/tables/{table}/positions} does. */
     void reset(Map<Integer, Long> offsets) {
         observer.tables.get(TableName.parse(TABLE)).commit(draft -> {
-            Positions.reset(draft, positions().get(0).source(), offsets);
+            SourceOffsets.reset(draft, positions().get(0).source(), offsets);
             return true;
         });
     }

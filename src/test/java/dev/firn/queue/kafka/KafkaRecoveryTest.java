@@ -4,10 +4,10 @@ import static dev.firn.testing.KafkaBroker.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.batch.Reservation;
-import dev.firn.catalog.TableName;
+import dev.firn.memory.Reservation;
 import dev.firn.queue.RoutedReplica;
-import dev.firn.testing.FaultyStore;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -146,7 +146,7 @@ class KafkaRecoveryTest extends KafkaFixture {
         eventually(() -> assertThat(firn.problems()).contains("PAUSED", "The catalog is down"));
         eventually(() -> assertThat(firn.meter("firn.source.lag.records")).isEqualTo(20));
         assertThat(groupOffsets()).isEqualTo(Map.of(0, 5L, 1, 5L));
-        faulty.inject(FaultyStore.NONE);
+        faulty.inject(FaultyCatalog.NONE);
         awaitIds(30);
         eventually(() -> assertThat(firn.problems()).isEqualTo("[]"));
     }
@@ -159,9 +159,9 @@ class KafkaRecoveryTest extends KafkaFixture {
         awaitIds(10);
         List<String> members = members();
         CompletableFuture<Void> answer = new CompletableFuture<>();
-        faulty.inject(new FaultyStore.Faults() {
+        faulty.inject(new FaultyCatalog.Faults() {
             @Override
-            public void before(FaultyStore.Step step, TableName table) {
+            public void before(FaultyCatalog.Step step, TableName table) {
                 answer.join();
             }
         });

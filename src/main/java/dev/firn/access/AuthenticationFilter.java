@@ -1,0 +1,41 @@
+package dev.firn.access;
+
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import org.springframework.security.access.AccessDeniedException;
+import org.springframework.security.core.AuthenticationException;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.security.core.context.SecurityContextImpl;
+import org.springframework.web.filter.OncePerRequestFilter;
+
+/** Makes the gate's caller the authentication of the request, or answers with the gate's refusal. */
+final class AuthenticationFilter extends OncePerRequestFilter {
+    private final Authenticator gate;
+    private final AuthErrorWriter refusals;
+
+    AuthenticationFilter(Authenticator gate, AuthErrorWriter refusals) {
+        this.gate = gate;
+        this.refusals = refusals;
+    }
+
+    @Override
+    protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws ServletException, IOException {
+        try {
+            Caller caller = gate.identify(request);
+            if (caller != null) {
+                SecurityContextHolder.setContext(new SecurityContextImpl(caller));
+            }
+        } catch (AuthenticationException e) {
+            refusals.badToken(request, response, e);
+            return;
+        } catch (AccessDeniedException e) {
+            refusals.denied(request, response, e);
+            return;
+        }
+        chain.doFilter(request, response);
+    }
+}

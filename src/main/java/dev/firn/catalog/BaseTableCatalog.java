@@ -1,0 +1,78 @@
+package dev.firn.catalog;
+
+import dev.firn.durability.DurabilityService;
+import dev.firn.io.FileIOFactory;
+import dev.firn.manifest.ManifestReblocker;
+import dev.firn.table.TableName;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Clock;
+import java.util.Map;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.springframework.core.NestedExceptionUtils;
+
+/** The tables of the configured Iceberg catalog. */
+public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
+        permits JdbcTableCatalog, DelegatingTableCatalog {
+    BaseTableCatalog() {}
+
+    /** Connects to the catalog, and sets up the embedded one if need be. A failure names the setting to look at. */
+    public static BaseTableCatalog open(
+            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
+        CatalogOptions options = new CatalogOptions(settings);
+        String name = settings.catalog().name();
+        FileIOFactory storage = new FileIOFactory(durability, blocks);
+        try {
+            return options.type().equals("jdbc")
+                    ? JdbcTableCatalog.connect(name, options, storage)
+                    : DelegatingTableCatalog.connect(name, options, storage, clock);
+        } catch (IOException | RuntimeException e) {
+            throw new IllegalStateException(
+                    "Cannot open the %s catalog %s: %s. Check %s"
+                            .formatted(
+                                    options.type(),
+                                    options.safeUri(),
+                                    NestedExceptionUtils.getMostSpecificCause(e),
+                                    settings.catalog().properties().isEmpty()
+                                            ? "firn.data-dir"
+                                            : "firn.catalog.properties"),
+                    e);
+        }
+    }
+
+    /** Iceberg's view of the same catalog, for reading. Commits through it lack the guarantees of a {@link PreparedCommit}. */
+    public abstract Catalog catalog();
+
+    @Override
+    public void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        if (catalog() instanceof SupportsNamespaces namespaces) {
+            ensureNamespace(namespaces, name.identifier().namespace());
+        }
+        catalog().createTable(name.identifier(), schema, spec, properties);
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (catalog() instanceof Closeable closeable) {
+            closeable.close();
+        }
+    }
+
+    private static void ensureNamespace(SupportsNamespaces namespaces, Namespace namespace) {
+        if (namespaces.namespaceExists(namespace)) {
+            return;
+        }
+        try {
+            namespaces.createNamespace(namespace);
+        } catch (RuntimeException e) {
+            // Catalogs differ in how they report a lost race, and a lost reply looks like any other failure.
+            if (!namespaces.namespaceExists(namespace)) {
+                throw e;
+            }
+        }
+    }
+}

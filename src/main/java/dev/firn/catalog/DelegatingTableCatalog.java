@@ -1,0 +1,106 @@
+package dev.firn.catalog;
+
+import dev.firn.io.FileIOFactory;
+import dev.firn.table.TableName;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import org.apache.iceberg.CatalogUtil;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.apache.iceberg.exceptions.ForbiddenException;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.rest.RESTCatalog;
+import org.apache.iceberg.rest.RESTClient;
+import org.apache.iceberg.rest.RESTSessionCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A catalog that is reached through Iceberg's own client: REST, Glue, or the class named by {@code catalog-impl}. */
+final class DelegatingTableCatalog extends BaseTableCatalog {
+    private static final Logger LOG = LoggerFactory.getLogger(DelegatingTableCatalog.class);
+
+    private final Catalog catalog;
+    private final FileIOFactory storage;
+    private final Clock clock;
+
+    private DelegatingTableCatalog(Catalog catalog, FileIOFactory storage, Clock clock) {
+        this.catalog = catalog;
+        this.storage = storage;
+        this.clock = clock;
+    }
+
+    static DelegatingTableCatalog connect(String name, CatalogOptions options, FileIOFactory storage, Clock clock) {
+        if (!options.type().equals("rest")) {
+            return new DelegatingTableCatalog(
+                    CatalogUtil.buildIcebergCatalog(name, options.properties(), null), storage, clock);
+        }
+        RESTCatalog rest = new RESTCatalog() {
+            @Override
+            protected RESTSessionCatalog newSessionCatalog(Function<Map<String, String>, RESTClient> clients) {
+                return new RESTSessionCatalog(clients, (session, properties) -> storage.catalogIo(properties));
+            }
+        };
+        rest.initialize(name, options.properties());
+        return new DelegatingTableCatalog(rest, storage, clock);
+    }
+
+    @Override
+    public Catalog catalog() {
+        return catalog;
+    }
+
+    @Override
+    public Optional<TableHandle> open(TableName name) {
+        try {
+            return Optional.of(new DelegatingTableHandle(name, catalog, storage, clock));
+        } catch (NoSuchTableException | NoSuchNamespaceException e) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        try {
+            super.create(name, schema, spec, properties);
+        } catch (RuntimeException e) {
+            // The server makes the table's UUID, so after a lost reply nothing tells our table from another writer's.
+            if (!(e instanceof AlreadyExistsException) && catalog.tableExists(name.identifier())) {
+                throw new AlreadyExistsException(e, "Cannot tell who created table %s, but it exists", name);
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public List<TableName> list() {
+        Set<TableName> tables = new TreeSet<>();
+        if (catalog instanceof SupportsNamespaces namespaces) {
+            namespaces.listNamespaces().forEach(namespace -> collect(namespaces, namespace, tables));
+        }
+        return List.copyOf(tables);
+    }
+
+    private void collect(SupportsNamespaces namespaces, Namespace namespace, Set<TableName> tables) {
+        try {
+            catalog.listTables(namespace).forEach(table -> tables.add(TableName.of(table)));
+            for (Namespace child : namespaces.listNamespaces(namespace)) {
+                // A server without nested namespaces may ignore the parent and list the top level again.
+                if (child.length() > namespace.length()) {
+                    collect(namespaces, child, tables);
+                }
+            }
+        } catch (NoSuchNamespaceException | ForbiddenException e) {
+            LOG.debug("Leaving out namespace {}, which is gone or closed to Firn", namespace, e);
+        }
+    }
+}

@@ -1,0 +1,206 @@
+package dev.firn.catalog;
+
+import dev.firn.io.FileIOFactory;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.table.TableName;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.MetadataUpdate;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.UpdateRequirements;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.exceptions.CleanableFailure;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.rest.RESTCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A table behind Iceberg's TableOperations, which are not safe for threads and so are used under this one's lock. */
+final class DelegatingTableHandle implements TableHandle {
+    private static final Logger LOG = LoggerFactory.getLogger(DelegatingTableHandle.class);
+
+    /** Vended credentials come only with a newly loaded table, and the shortest that AWS issues last 15 minutes. */
+    static final Duration RELOAD_AFTER = Duration.ofMinutes(5);
+
+    private final TableName name;
+    private final Catalog catalog;
+    private final FileIOFactory storage;
+    private final Clock clock;
+    private final FileIO io;
+    // The newest first. The catalog closes the FileIO of operations that nothing refers to, even during an upload.
+    private final Deque<TableOperations> loaded = new ArrayDeque<>();
+    private volatile Lease lease;
+    private volatile TableMetadata current;
+
+    private record Lease(TableOperations operations, Instant until) {}
+
+    DelegatingTableHandle(TableName name, Catalog catalog, FileIOFactory storage, Clock clock) {
+        this.name = name;
+        this.catalog = catalog;
+        this.storage = storage;
+        this.clock = clock;
+        this.lease = load(name, catalog, clock);
+        this.current = lease.operations().current();
+        this.io = storage.tableIo(name, this::remote);
+    }
+
+    @Override
+    public TableMetadata current() {
+        return current;
+    }
+
+    @Override
+    public synchronized TableMetadata refresh() {
+        try {
+            current = expired() ? reload() : lease.operations().refresh();
+        } catch (IllegalStateException e) {
+            // This is how Iceberg reports another table under the same name. Loading that table tells for sure.
+            current = reload();
+        } catch (NoSuchNamespaceException e) {
+            throw MetadataFiles.dropped(name);
+        }
+        return current;
+    }
+
+    @Override
+    public TableOperations operations(TableMetadata metadata) {
+        return new DetachedOperations(metadata, io);
+    }
+
+    @Override
+    public UncommittedFiles newFiles() {
+        return storage.newFiles(name, this::remote);
+    }
+
+    @Override
+    public PreparedCommit prepare(TableMetadata base, TableMetadata next, UncommittedFiles files) {
+        return new PreparedCommit() {
+            @Override
+            public void apply() {
+                commit(base, next);
+            }
+
+            @Override
+            public boolean canStillLand(TableMetadata now) {
+                return catalog instanceof RESTCatalog ? serverWouldAccept(base, next, now) : sameVersion(base, now);
+            }
+        };
+    }
+
+    private synchronized void commit(TableMetadata base, TableMetadata next) {
+        TableOperations operations = lease.operations();
+        // Glue's operations compare the base by identity, and a reload has made a new object of the same version.
+        TableMetadata known = operations.current();
+        try {
+            operations.commit(sameVersion(known, base) ? known : base, next);
+        } catch (CommitStateUnknownException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            if (!isRefusal(e)) {
+                throw new CommitStateUnknownException(e);
+            }
+            if (!landedAfterAll(next, e)) {
+                throw e;
+            }
+        }
+        try {
+            current = lease.operations().current();
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot read {} after a commit to it; the next refresh will", name, e);
+        }
+    }
+
+    /**
+     * Iceberg's REST client repeats a request after a 503 with Retry-After, and cannot be told not to. If the first
+     * was applied, the refusal that we see is that of the second.
+     */
+    private boolean landedAfterAll(TableMetadata next, RuntimeException refusal) {
+        List<Long> added = next.changes().stream()
+                .flatMap(change -> change instanceof MetadataUpdate.AddSnapshot add
+                        ? Stream.of(add.snapshot().snapshotId())
+                        : Stream.empty())
+                .toList();
+        try {
+            TableMetadata now = refresh();
+            return added.stream().anyMatch(id -> now.snapshot(id) != null);
+        } catch (RuntimeException e) {
+            if (refusal instanceof CommitFailedException && !(e instanceof NoSuchTableException)) {
+                throw new CommitStateUnknownException(e);
+            }
+            return false;
+        }
+    }
+
+    private static boolean isRefusal(RuntimeException e) {
+        return e instanceof CleanableFailure
+                || e instanceof IllegalArgumentException
+                || e instanceof UnsupportedOperationException;
+    }
+
+    /** Does what a REST server does: checks the requirements, then applies the changes, which check sequence numbers. */
+    private static boolean serverWouldAccept(TableMetadata base, TableMetadata next, TableMetadata now) {
+        try {
+            UpdateRequirements.forUpdateTable(base, next.changes()).forEach(requirement -> requirement.validate(now));
+            TableMetadata.Builder builder = TableMetadata.buildFrom(now);
+            next.changes().forEach(change -> change.applyTo(builder));
+            return true;
+        } catch (CommitFailedException | ValidationException | IllegalArgumentException e) {
+            return false;
+        }
+    }
+
+    private static boolean sameVersion(TableMetadata one, TableMetadata other) {
+        return Objects.equals(one.metadataFileLocation(), other.metadataFileLocation());
+    }
+
+    /** Data files are written before the commit's refresh, also on a table that has been idle for hours. */
+    private FileIO remote() {
+        if (expired()) {
+            synchronized (this) {
+                if (expired()) {
+                    refresh();
+                }
+            }
+        }
+        return lease.operations().io();
+    }
+
+    private boolean expired() {
+        return clock.instant().isAfter(lease.until());
+    }
+
+    private TableMetadata reload() {
+        Lease fresh = load(name, catalog, clock);
+        TableMetadata found =
+                MetadataFiles.requireSameTable(name, current, fresh.operations().current());
+        loaded.addFirst(lease.operations());
+        if (loaded.size() > 2) {
+            loaded.removeLast();
+        }
+        lease = fresh;
+        return found;
+    }
+
+    private static Lease load(TableName name, Catalog catalog, Clock clock) {
+        // Or the REST client would answer an unchanged table from its cache, with the credentials that it had before.
+        catalog.invalidateTable(name.identifier());
+        // A name such as events.files loads a metadata table of the table "events".
+        if (catalog.loadTable(name.identifier()) instanceof BaseTable table) {
+            return new Lease(table.operations(), clock.instant().plus(RELOAD_AFTER));
+        }
+        throw MetadataFiles.dropped(name);
+    }
+}

@@ -1,0 +1,105 @@
+package dev.firn.catalog;
+
+import dev.firn.durability.LocalFileIO;
+import dev.firn.io.FileIOFactory;
+import dev.firn.table.TableName;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Path;
+import java.sql.Statement;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.CatalogProperties;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.jdbc.UncheckedSQLException;
+
+/** A JDBC catalog, in which Firn writes metadata.json and moves the pointer itself. */
+final class JdbcTableCatalog extends BaseTableCatalog {
+    private static final int SETUP_ATTEMPTS = 3;
+
+    private final JdbcCatalogClient pointers;
+    private final FileIOFactory storage;
+    private final FileIO io;
+    private final FirnJdbcCatalog catalog;
+
+    private JdbcTableCatalog(JdbcCatalogClient pointers, FileIOFactory storage, FileIO io) {
+        this.pointers = pointers;
+        this.storage = storage;
+        this.io = io;
+        this.catalog = new FirnJdbcCatalog(pointers, io);
+    }
+
+    static JdbcTableCatalog connect(String name, CatalogOptions options, FileIOFactory storage) throws IOException {
+        Optional<Path> home = sqliteDirectory(options);
+        if (home.isPresent()) {
+            storage.durability().makeDurable(home.get());
+        }
+        NonRetryingClientPool database = new NonRetryingClientPool(options);
+        try {
+            JdbcTableCatalog store = new JdbcTableCatalog(
+                    new JdbcCatalogClient(database, name), storage, storage.catalogIo(options.properties()));
+            store.setUp(name, options);
+            if (home.isPresent()) {
+                // A killed process may have left a commit in the log that all can read and that is not yet synced.
+                database.read(connection -> {
+                    try (Statement statement = connection.createStatement()) {
+                        return statement.execute("PRAGMA wal_checkpoint(PASSIVE)");
+                    }
+                });
+                storage.durability().makeDurable(home.get());
+            }
+            return store;
+        } catch (IOException | RuntimeException e) {
+            database.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public Catalog catalog() {
+        return catalog;
+    }
+
+    @Override
+    public Optional<TableHandle> open(TableName name) {
+        return JdbcTableHandle.open(name, pointers, storage, io);
+    }
+
+    @Override
+    public Optional<Pointer> pointer(TableName name) {
+        return pointers.read(name).map(location -> new Pointer(location, io));
+    }
+
+    @Override
+    public List<TableName> list() {
+        return pointers.list();
+    }
+
+    /** Processes that start together race to create and upgrade the schema. The loser finds it done the next time. */
+    private void setUp(String name, CatalogOptions options) {
+        Map<String, String> properties = new HashMap<>(options.properties());
+        properties.put(CatalogProperties.URI, options.safeUri());
+        for (int attempt = 1; ; attempt++) {
+            try {
+                catalog.initialize(name, properties);
+                return;
+            } catch (UncheckedSQLException e) {
+                if (attempt == SETUP_ATTEMPTS) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private static Optional<Path> sqliteDirectory(CatalogOptions options) {
+        if (!options.uri().startsWith(CatalogOptions.SQLITE)) {
+            return Optional.empty();
+        }
+        String file = options.uri().substring(CatalogOptions.SQLITE.length()).replaceFirst("\\?.*", "");
+        Path path = file.startsWith("file:/") ? Path.of(URI.create(file)) : LocalFileIO.path(file);
+        return Optional.ofNullable(path.getParent());
+    }
+}

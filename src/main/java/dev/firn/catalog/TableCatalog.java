@@ -1,0 +1,37 @@
+package dev.firn.catalog;
+
+import dev.firn.table.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.io.FileIO;
+
+/** The catalog as Firn writes to it. Tests inject faults here. */
+public interface TableCatalog {
+    /** Opens a table anew, and reads its current metadata. */
+    Optional<TableHandle> open(TableName name);
+
+    /**
+     * Creates a table, and its namespace if need be. The table is durable when this returns. Field ids are assigned
+     * afresh.
+     *
+     * @throws org.apache.iceberg.exceptions.AlreadyExistsException if another writer was first
+     */
+    void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties);
+
+    /** Where a table's current metadata is, and a FileIO that reads it. */
+    record Pointer(String metadataLocation, FileIO io) {}
+
+    /** A JDBC catalog answers without parsing the metadata, and so even if that is damaged. */
+    default Optional<Pointer> pointer(TableName name) {
+        return open(name)
+                .map(table -> new Pointer(
+                        table.current().metadataFileLocation(),
+                        table.operations(table.current()).io()));
+    }
+
+    /** All tables of all namespaces, sorted. */
+    List<TableName> list();
+}

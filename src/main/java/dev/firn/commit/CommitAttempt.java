@@ -1,0 +1,172 @@
+package dev.firn.commit;
+
+import dev.firn.catalog.TableHandle;
+import dev.firn.io.UncommittedFiles;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ExecutorService;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.OutputFile;
+import org.springframework.core.task.support.ExecutorServiceAdapter;
+
+/**
+ * One attempt at a commit. All that is staged here becomes true in one swap, or not at all; the files written through
+ * it are synced before the swap, and deleted if the attempt loses.
+ */
+public final class CommitAttempt {
+    /**
+     * For {@code scanManifestsWith} and the like. On its shared pool Iceberg polls for results every 10 ms, and one slow table would
+     * hold up the others.
+     */
+    public static final ExecutorService SAME_THREAD = new ExecutorServiceAdapter(Runnable::run);
+
+    private final TableHandle handle;
+    private final TableMetadata base;
+    private final StagedTableOperations staged;
+    private final Table table;
+    private final Map<String, String> updated = new HashMap<>();
+    private final Set<String> removed = new HashSet<>();
+    private final List<String> replacedFiles = new ArrayList<>();
+    private boolean appended;
+
+    CommitAttempt(String name, TableHandle handle, TableMetadata base, UncommittedFiles files) {
+        TableState.requireKnownVersion(base);
+        ValidationException.check(
+                !base.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY),
+                "Cannot write to %s, which is encrypted: Firn writes plain files, so use another table",
+                name);
+        this.handle = handle;
+        this.base = base;
+        this.staged = new StagedTableOperations(handle, base, files.io());
+        this.table = staged.asTable(name);
+    }
+
+    /** The table as the catalog had it when this attempt began. */
+    public TableMetadata base() {
+        return base;
+    }
+
+    /** Asks the catalog whether the base is still the table's metadata. If not, this attempt is lost. */
+    public boolean isCurrent() {
+        return handle.refresh().metadataFileLocation().equals(base.metadataFileLocation());
+    }
+
+    /** The table with what is staged so far. Committing an operation on it only stages that operation. */
+    public Table table() {
+        return table;
+    }
+
+    public FileIO io() {
+        return staged.io();
+    }
+
+    /** Counts the commits that have appended to this table or changed its state, this one included. */
+    public long commitNumber() {
+        return TableState.number(base, TableState.COMMIT) + 1;
+    }
+
+    /** The id that the next staged snapshot gets. */
+    public long nextSnapshotId() {
+        return staged.nextSnapshotId();
+    }
+
+    /** Stages a snapshot that adds these files, which the caller syncs. */
+    public void append(List<DataFile> files) {
+        AppendFiles append = table.newAppend()
+                .scanManifestsWith(SAME_THREAD)
+                .writeManifestsWith(SAME_THREAD, 1)
+                .set(TableState.COMMIT_IN_SUMMARY, Long.toString(commitNumber()));
+        files.forEach(append::appendFile);
+        append.commit();
+        appended = true;
+    }
+
+    /** Stages a schema, keeping its field ids. */
+    public void setSchema(Schema schema) {
+        staged.commit(staged.current(), staged.current().updateSchema(schema));
+    }
+
+    /** Stages a value for {@link TableState#number}. */
+    public void setState(String key, long number) {
+        put(key, Long.toString(number));
+    }
+
+    /** Stages a value for {@link TableState#list}. */
+    public void setState(String key, List<?> values) {
+        if (values.isEmpty()) {
+            remove(key);
+        } else {
+            put(key, TableState.toJson(values));
+        }
+    }
+
+    /** A new file in the metadata folder, for state to point to. */
+    public OutputFile newSideFile(String kind, String extension) {
+        String name = TableState.SIDE_FILE_PREFIX + kind + "-" + UUID.randomUUID() + "." + extension;
+        return io().newOutputFile(staged.metadataFileLocation(name));
+    }
+
+    /** Deletes a side file once this draft is committed. */
+    public void deleteAfterCommit(String sideFile) {
+        // The location was read from a property, which may have been copied from another table.
+        String name = sideFile.substring(sideFile.lastIndexOf('/') + 1);
+        if (name.startsWith(TableState.SIDE_FILE_PREFIX) && sideFile.equals(staged.metadataFileLocation(name))) {
+            replacedFiles.add(sideFile);
+        }
+    }
+
+    List<String> replacedFiles() {
+        return replacedFiles;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Iceberg returns the same metadata from a change that does nothing.
+    boolean isEmpty() {
+        return staged.current() == base && updated.isEmpty() && removed.isEmpty();
+    }
+
+    /** The metadata to swap in. */
+    TableMetadata finish(CommitMarker mark) {
+        // A REST catalog asserts the branch head and never a property, so a change of state must move the head.
+        if (!appended && !(updated.isEmpty() && removed.isEmpty())) {
+            append(List.of());
+        }
+        if (appended) {
+            setState(TableState.COMMIT, commitNumber());
+            setState(TableState.VERSION, TableState.CURRENT_VERSION);
+            mark.outdated(base).forEach(this::remove);
+        }
+        put(mark.key(), mark.value());
+        return TableMetadata.buildFrom(staged.current())
+                .setProperties(updated)
+                .removeProperties(removed)
+                .build();
+    }
+
+    private void put(String key, String value) {
+        removed.remove(TableState.PREFIX + key);
+        if (value.equals(base.properties().get(TableState.PREFIX + key))) {
+            updated.remove(TableState.PREFIX + key);
+        } else {
+            updated.put(TableState.PREFIX + key, value);
+        }
+    }
+
+    private void remove(String key) {
+        updated.remove(TableState.PREFIX + key);
+        if (base.properties().containsKey(TableState.PREFIX + key)) {
+            removed.add(TableState.PREFIX + key);
+        }
+    }
+}

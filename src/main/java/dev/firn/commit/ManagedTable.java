@@ -1,0 +1,143 @@
+package dev.firn.commit;
+
+import dev.firn.catalog.TableCatalog;
+import dev.firn.catalog.TableHandle;
+import dev.firn.commit.TableCommitter.Refreshed;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.dedup.SourceOffsets;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.table.TableName;
+import java.lang.ref.SoftReference;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Whichever table bears a name now. A table that is dropped and created again shows as metadata with another UUID;
+ * while there is none, methods that ask the catalog throw {@link NoSuchTableException}.
+ */
+public final class ManagedTable {
+    private static final Logger LOG = LoggerFactory.getLogger(ManagedTable.class);
+
+    private final TableName name;
+    private final TableCatalog store;
+    private final Function<ManagedTable, TableCommitter> newCommitter;
+    private final ReceiptStore receipts;
+    // Soft, as a table's history takes megabytes and there may be a thousand tables.
+    private volatile SoftReference<@Nullable TableHandle> handle;
+    private @Nullable TableCommitter committer;
+
+    ManagedTable(
+            TableName name,
+            TableHandle handle,
+            TableCatalog store,
+            ReceiptStore receipts,
+            Function<ManagedTable, TableCommitter> newCommitter) {
+        this.name = name;
+        this.handle = new SoftReference<>(handle);
+        this.store = store;
+        this.receipts = receipts;
+        this.newCommitter = newCommitter;
+    }
+
+    public TableName name() {
+        return name;
+    }
+
+    /** The metadata last seen, if it is still in memory. It may be out of date, and costs no I/O. */
+    public Optional<TableMetadata> lastSeen() {
+        return Optional.ofNullable(handle.get()).map(TableHandle::current);
+    }
+
+    /** The metadata that the catalog points to now. */
+    public TableMetadata refresh() {
+        return refreshed().metadata();
+    }
+
+    /** The table as of this metadata, for reading. Nothing committed on it reaches the catalog. */
+    public Table view(TableMetadata metadata) {
+        TableHandle open = handle();
+        return new StagedTableOperations(
+                        open, metadata, open.operations(metadata).io())
+                .asTable(name.toString());
+    }
+
+    /** Begins a set of data files, which outlives the attempts to commit it. */
+    public UncommittedFiles newFiles() {
+        return handle().newFiles();
+    }
+
+    /**
+     * Commits what {@code change} stages, if anything. It is called again on a fresh draft whenever another writer was
+     * first, so it must take all its decisions from that draft. A lost reply makes this wait until the outcome is known.
+     *
+     * @return what the last call of {@code change} returned
+     * @throws org.apache.iceberg.exceptions.CommitStateUnknownException if the commit may have landed: delete nothing
+     * @throws RuntimeException of any other kind if the commit did not land and never will
+     */
+    public <T> T commit(Function<CommitAttempt, T> change) {
+        while (true) {
+            Optional<T> result = committer()
+                    .commit(draft -> recordRollback(draft) ? Optional.empty() : Optional.of(change.apply(draft)));
+            if (result.isPresent()) {
+                return result.get();
+            }
+        }
+    }
+
+    /** A rollback gets a commit of its own, before any other, as the next snapshot hides the evidence. */
+    private boolean recordRollback(CommitAttempt draft) {
+        long standing = TableState.standingCommit(draft.base());
+        if (standing == TableState.number(draft.base(), TableState.COMMIT)) {
+            return false;
+        }
+        LOG.warn("{} was rolled back: later idempotency keys are void, and sources that are ahead of it stop", name);
+        SourceOffsets.markRolledBack(draft, standing);
+        receipts.voidAfter(draft, standing);
+        draft.append(List.of());
+        return true;
+    }
+
+    /** How many other processes have lately committed to this table. A busy writer should leave room for them. */
+    public int rivals() {
+        return committer().rivals();
+    }
+
+    Refreshed refreshed() {
+        TableHandle open = handle.get();
+        if (open != null) {
+            try {
+                return new Refreshed(open, open.refresh());
+            } catch (NoSuchTableException e) {
+                handle.clear();
+            }
+        }
+        open = reopen();
+        return new Refreshed(open, open.current());
+    }
+
+    private TableHandle handle() {
+        TableHandle open = handle.get();
+        return open != null ? open : reopen();
+    }
+
+    private TableHandle reopen() {
+        TableHandle open = store.open(name).orElseThrow(() -> TableRegistry.absent(name));
+        handle = new SoftReference<>(open);
+        return open;
+    }
+
+    // Made on first use, so that a table that is only read has no commit metrics.
+    private synchronized TableCommitter committer() {
+        if (committer == null) {
+            committer = newCommitter.apply(this);
+        }
+        return committer;
+    }
+}

@@ -1,8 +1,0 @@
-package dev.firn.commit;
-
-/**
- * Proof that a keyed message was stored, and the answer that it got.
- *
- * @param commit the number of the commit that stored it
- */
-public record Receipt(Key key, int accepted, int rejected, long snapshotId, long millis, long commit) {}

@@ -1,0 +1,83 @@
+package dev.firn.commit;
+
+import dev.firn.catalog.TableHandle;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.SnapshotIdGeneratorUtil;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.encryption.EncryptionManager;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+
+/**
+ * Lets Iceberg's operations "commit" in memory. They never reach the catalog, so Iceberg's own retries and clean-ups
+ * never act on an outcome that they have misread.
+ */
+final class StagedTableOperations implements TableOperations {
+    private final TableHandle handle;
+    private final FileIO io;
+    private TableMetadata current;
+    private long nextSnapshotId = SnapshotIdGeneratorUtil.generateSnapshotID();
+
+    StagedTableOperations(TableHandle handle, TableMetadata base, FileIO io) {
+        this.handle = handle;
+        this.current = base;
+        this.io = io;
+    }
+
+    Table asTable(String name) {
+        return new BaseTable(this, name, report -> {});
+    }
+
+    long nextSnapshotId() {
+        return nextSnapshotId;
+    }
+
+    @Override
+    public TableMetadata current() {
+        return current;
+    }
+
+    @Override
+    public TableMetadata refresh() {
+        return current;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // Iceberg's operations compare metadata by identity too.
+    public void commit(TableMetadata base, TableMetadata metadata) {
+        if (base != current) {
+            throw new CommitFailedException("Cannot stage a change to metadata that is no longer current");
+        }
+        current = metadata;
+    }
+
+    @Override
+    public FileIO io() {
+        return io;
+    }
+
+    @Override
+    public EncryptionManager encryption() {
+        return handle.operations(current).encryption();
+    }
+
+    @Override
+    public String metadataFileLocation(String fileName) {
+        return handle.operations(current).metadataFileLocation(fileName);
+    }
+
+    @Override
+    public LocationProvider locationProvider() {
+        return handle.operations(current).locationProvider();
+    }
+
+    @Override
+    public long newSnapshotId() {
+        long id = nextSnapshotId;
+        nextSnapshotId = SnapshotIdGeneratorUtil.generateSnapshotID();
+        return id;
+    }
+}

@@ -1,0 +1,185 @@
+package dev.firn.commit;
+
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.catalog.TableHandle;
+import dev.firn.commit.CommitMeters.Outcome;
+import dev.firn.io.UncommittedFiles;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One table's retry loop: refresh, draft, sync, swap once. This process's commits to the table take turns in it. */
+final class TableCommitter {
+    private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
+    private static final long LONGEST_JITTER_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A handle, and what it has just read. */
+    record Refreshed(TableHandle handle, TableMetadata metadata) {}
+
+    private final String table;
+    private final Supplier<Refreshed> refresh;
+    private final Consumer<TableMetadata> committed;
+    private final CommitMeters meters;
+    private final Duration timeout;
+    private final Clock clock;
+    private final ReentrantLock turn = new ReentrantLock(true);
+    private String writer = newWriter();
+    private long swaps;
+    private volatile int rivals;
+
+    TableCommitter(
+            String table,
+            Supplier<Refreshed> refresh,
+            Consumer<TableMetadata> committed,
+            CommitMeters meters,
+            Duration timeout,
+            Clock clock) {
+        this.table = table;
+        this.refresh = refresh;
+        this.committed = committed;
+        this.meters = meters;
+        this.timeout = timeout;
+        this.clock = clock;
+    }
+
+    int rivals() {
+        return rivals;
+    }
+
+    <T> T commit(Function<CommitAttempt, T> change) {
+        try {
+            if (!turn.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
+                throw new CommitFailedException("Cannot commit to %s while an earlier commit to it hangs", table);
+            }
+            try {
+                return retrying(change);
+            } finally {
+                turn.unlock();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CommitFailedException(e, "Cannot commit to %s, as Firn is stopping", table);
+        }
+    }
+
+    private <T> T retrying(Function<CommitAttempt, T> change) throws InterruptedException {
+        long firstNanos = System.nanoTime();
+        while (true) {
+            long startNanos = System.nanoTime();
+            try {
+                Optional<T> result = attempt(change, startNanos);
+                if (result.isPresent()) {
+                    return result.get();
+                }
+            } catch (CommitStateUnknownException e) {
+                throw e;
+            } catch (RuntimeException e) {
+                meters.record(Outcome.FAILED, startNanos);
+                throw e;
+            }
+            long nowNanos = System.nanoTime();
+            if (nowNanos - firstNanos > timeout.toNanos()) {
+                throw new CommitFailedException("Cannot commit to %s: other writers kept winning", table);
+            }
+            // The loser's pause does not grow, or it would starve. Winners make room instead: see rivals().
+            long jitterNanos = Math.min(nowNanos - startNanos, LONGEST_JITTER_NANOS);
+            TimeUnit.NANOSECONDS.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
+        }
+    }
+
+    /** Returns nothing if another writer won. */
+    private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) {
+        Refreshed base = refresh.get();
+        TableHandle handle = base.handle();
+        CommitMarker mark = new CommitMarker(writer, ++swaps, clock.millis());
+        rivals = mark.rivals(base.metadata());
+        UncommittedFiles files = handle.newFiles();
+        CommitAttempt draft = new CommitAttempt(table, handle, base.metadata(), files);
+        T result;
+        TableMetadata next;
+        PreparedCommit swap;
+        try {
+            result = change.apply(draft);
+            if (draft.isEmpty()) {
+                return Optional.of(result);
+            }
+            next = draft.finish(mark);
+            swap = handle.prepare(base.metadata(), next, files);
+            files.sync();
+        } catch (RuntimeException e) {
+            files.discard();
+            // A winner deletes the side files that it has replaced.
+            if (e instanceof NotFoundException && isOvertaken(draft)) {
+                meters.record(Outcome.CONFLICT, startNanos);
+                return Optional.empty();
+            }
+            throw e;
+        }
+        if (!apply(swap, handle, mark, files, startNanos)) {
+            return Optional.empty();
+        }
+        tidyUp(draft, next);
+        return Optional.of(result);
+    }
+
+    private boolean apply(
+            PreparedCommit swap, TableHandle handle, CommitMarker mark, UncommittedFiles files, long startNanos) {
+        boolean landed;
+        try {
+            swap.apply();
+            landed = true;
+        } catch (CommitStateUnknownException e) {
+            meters.record(Outcome.UNKNOWN, startNanos);
+            // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
+            // again. Its mark must then not replace a later swap's.
+            writer = newWriter();
+            landed = new CommitStatusCheck(table, handle, swap, mark, clock).landed(e);
+        } catch (CommitFailedException e) {
+            landed = false;
+        } catch (RuntimeException e) {
+            files.discard();
+            throw e;
+        }
+        meters.record(landed ? Outcome.COMMITTED : Outcome.CONFLICT, startNanos);
+        if (!landed) {
+            files.discard();
+        }
+        return landed;
+    }
+
+    private boolean isOvertaken(CommitAttempt draft) {
+        try {
+            return !draft.isCurrent();
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot refresh {} after a failed attempt", table, e);
+            return false;
+        }
+    }
+
+    /** Nothing may be thrown from here: the caller would take the commit for lost, and delete live files. */
+    private void tidyUp(CommitAttempt draft, TableMetadata next) {
+        try {
+            committed.accept(next);
+            draft.replacedFiles().forEach(draft.io()::deleteFile);
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot tidy up after a commit to {}, so the orphan sweep will: {}", table, e.toString());
+        }
+    }
+
+    private static String newWriter() {
+        return Long.toUnsignedString(UUID.randomUUID().getLeastSignificantBits(), Character.MAX_RADIX);
+    }
+}

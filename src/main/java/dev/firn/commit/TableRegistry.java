@@ -1,0 +1,114 @@
+package dev.firn.commit;
+
+import dev.firn.catalog.TableCatalog;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.table.TableName;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Clock;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.springframework.stereotype.Component;
+
+/** The way to every table. A name that no table has ever had takes no memory here. */
+@Component
+public final class TableRegistry {
+    private static final Map<String, String> DEFAULTS = Map.of(
+            TableProperties.FORMAT_VERSION,
+            "2",
+            TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED,
+            "true",
+            "firn.maintenance.enabled",
+            "true");
+
+    private final TableCatalog store;
+    private final ReceiptStore receipts;
+    private final CommitSettings settings;
+    private final MeterRegistry registry;
+    private final Clock clock;
+    private final Map<TableName, ManagedTable> known = new ConcurrentHashMap<>();
+    private final List<BiConsumer<TableName, TableMetadata>> listeners = new CopyOnWriteArrayList<>();
+
+    public TableRegistry(
+            TableCatalog store, ReceiptStore receipts, CommitSettings settings, MeterRegistry registry, Clock clock) {
+        this.store = store;
+        this.receipts = receipts;
+        this.settings = settings;
+        this.registry = registry;
+        this.clock = clock;
+    }
+
+    /** All tables in the catalog, sorted. */
+    public List<TableName> list() {
+        return store.list();
+    }
+
+    /** The table of this name if this process has seen it, without I/O. It may have been dropped since. */
+    public Optional<ManagedTable> known(TableName name) {
+        return Optional.ofNullable(known.get(name));
+    }
+
+    /**
+     * The table of this name. One that is known may have been dropped since.
+     *
+     * @throws NoSuchTableException if there is none
+     */
+    public ManagedTable get(TableName name) {
+        return known(name)
+                .or(() -> store.open(name)
+                        .map(handle -> known.computeIfAbsent(
+                                name, key -> new ManagedTable(name, handle, store, receipts, this::newCommitter))))
+                .orElseThrow(() -> absent(name));
+    }
+
+    /** The metadata that the catalog points to now, if the table exists. */
+    public Optional<TableMetadata> refresh(TableName name) {
+        try {
+            return Optional.of(get(name).refresh());
+        } catch (NoSuchTableException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** Creates a table with upkeep turned on, and returns false if it exists already. */
+    public boolean create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        Map<String, String> all = new HashMap<>(DEFAULTS);
+        all.putAll(properties);
+        try {
+            store.create(name, schema, spec, all);
+            return true;
+        } catch (AlreadyExistsException e) {
+            return false;
+        }
+    }
+
+    /** Tells the listener of each commit of this process, on the committing thread. It must not block. */
+    public void onCommit(BiConsumer<TableName, TableMetadata> listener) {
+        listeners.add(listener);
+    }
+
+    static NoSuchTableException absent(TableName name) {
+        return new NoSuchTableException("Cannot find table %s: check the name, or declare it with PUT", name);
+    }
+
+    private TableCommitter newCommitter(ManagedTable table) {
+        String name = table.name().toString();
+        return new TableCommitter(
+                name,
+                table::refreshed,
+                metadata -> listeners.forEach(listener -> listener.accept(table.name(), metadata)),
+                new CommitMeters(registry, name),
+                settings.timeout(),
+                clock);
+    }
+}

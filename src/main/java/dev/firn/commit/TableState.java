@@ -1,0 +1,125 @@
+package dev.firn.commit;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.UncheckedIOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What Firn keeps in a table's properties, under {@code firn.state.}. Properties survive snapshot expiry, which
+ * snapshot summaries do not. Keys here are given without that prefix.
+ */
+public final class TableState {
+    /** The start of every property that holds Firn's state. */
+    public static final String PREFIX = "firn.state.";
+
+    /** The start of the name of every file that state points to. Orphan sweeps of other engines pass over it. */
+    public static final String SIDE_FILE_PREFIX = "_firn-";
+
+    static final String VERSION = "version";
+    static final long CURRENT_VERSION = 1;
+    static final String COMMIT = "commit";
+    static final String COMMIT_IN_SUMMARY = "firn.commit";
+
+    private static final ObjectMapper JSON = new ObjectMapper();
+    // In a v1 table every sequence number is 0.
+    private static final Comparator<Snapshot> AGE =
+            Comparator.comparingLong(Snapshot::sequenceNumber).thenComparingLong(Snapshot::timestampMillis);
+
+    private TableState() {}
+
+    /** A number, or 0 if it is not set. */
+    public static long number(TableMetadata table, String key) {
+        return table.propertyAsLong(PREFIX + key, 0);
+    }
+
+    /** A list of records, empty if it is not set. */
+    public static <T> List<T> list(TableMetadata table, String key, Class<T> type) {
+        String text = table.properties().get(PREFIX + key);
+        try {
+            return text == null
+                    ? List.of()
+                    : JSON.readValue(text, JSON.getTypeFactory().constructCollectionType(List.class, type));
+        } catch (JsonProcessingException e) {
+            throw new ValidationException(
+                    "Invalid table property %s%s: restore it from an earlier metadata file (%s)",
+                    PREFIX, key, e.getOriginalMessage());
+        }
+    }
+
+    /** Whether any state points to the side file of this name. */
+    public static boolean mentions(TableMetadata table, String fileName) {
+        return under(table, "").values().stream().anyMatch(value -> value.contains(fileName));
+    }
+
+    /** The values whose keys start with this, by their keys. */
+    public static Map<String, String> under(TableMetadata table, String keyPrefix) {
+        String start = PREFIX + keyPrefix;
+        Map<String, String> found = new TreeMap<>();
+        table.properties().forEach((key, value) -> {
+            if (key.startsWith(start)) {
+                found.put(key.substring(PREFIX.length()), value);
+            }
+        });
+        return found;
+    }
+
+    static String toJson(List<?> values) {
+        try {
+            return JSON.writeValueAsString(values);
+        } catch (JsonProcessingException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    static void requireKnownVersion(TableMetadata table) {
+        long version = number(table, VERSION);
+        ValidationException.check(
+                version <= CURRENT_VERSION,
+                "Cannot write to a table whose state has version %s: upgrade this Firn",
+                version);
+    }
+
+    /**
+     * The number of the newest commit whose rows are still in the main branch. It is below the table's counter after a
+     * rollback. Where expiry has removed the evidence, all commits are taken to stand.
+     */
+    public static long standingCommit(TableMetadata table) {
+        long counter = number(table, COMMIT);
+        Snapshot oldest = null;
+        for (Snapshot at = table.currentSnapshot(); at != null; at = parentOf(at, table)) {
+            if (commitOf(at) > 0) {
+                return Math.min(counter, commitOf(at));
+            }
+            oldest = at;
+        }
+        // A snapshot with no parent need not be the table's first: PyIceberg's expiry clears the parent's id.
+        if (oldest == null || (oldest.parentId() == null && oldest.sequenceNumber() == 1)) {
+            return 0;
+        }
+        long standing = counter;
+        for (Snapshot outside : table.snapshots()) {
+            if (commitOf(outside) > 0 && AGE.compare(outside, oldest) > 0) {
+                standing = Math.min(standing, commitOf(outside) - 1);
+            }
+        }
+        return standing;
+    }
+
+    private static @Nullable Snapshot parentOf(Snapshot snapshot, TableMetadata table) {
+        return snapshot.parentId() == null ? null : table.snapshot(snapshot.parentId());
+    }
+
+    /** 0 for a snapshot that is not one of Firn's appends. */
+    private static long commitOf(Snapshot snapshot) {
+        return snapshot.summary() == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), COMMIT_IN_SUMMARY, 0);
+    }
+}

@@ -1,0 +1,22 @@
+package dev.firn.convert;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types;
+
+/** A schema compiled for storing records. It is immutable and does not refer to the schema, so it can be cached by it. */
+public final class CompiledSchema {
+    final CompiledField root;
+    private final int size;
+
+    public CompiledSchema(Schema schema) {
+        AtomicInteger count = new AtomicInteger();
+        this.root = new CompiledField(Types.NestedField.required(-1, "row", schema.asStruct()), "", false, count);
+        this.size = count.get();
+    }
+
+    /** The number of fields at all levels, and one for the row. */
+    public int size() {
+        return size;
+    }
+}

@@ -1,0 +1,145 @@
+package dev.firn.convert;
+
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.ColumnVector;
+import dev.firn.vector.LongVector;
+import dev.firn.vector.StructVector;
+import org.apache.iceberg.types.Type.TypeID;
+
+/**
+ * Stores the usual JSON record straight from its bytes: one on a single line, whose fields all have columns of exactly
+ * their names. It copies only values that need no conversion, and hands any other to the {@link RowWriter}. It never
+ * judges a record: at anything unusual it leaves no trace, and the record takes the way over the tape.
+ */
+public final class JsonFastPath {
+    /** Stands for a position when the shortcut does not apply. */
+    public static final int DECLINED = -1;
+
+    private static final int LONG_DIGITS = 18;
+    private static final int MOST_RECORDS_PASSED_OVER = 64;
+
+    /** The general parser, for one value. */
+    public interface Parser {
+        /** Puts the value that lies within this many objects on the tape, and gives its end or {@link #DECLINED}. */
+        int parse(int at, int depth);
+    }
+
+    private final CompiledField root;
+    private final StructVector rows;
+    private final RowWriter writer;
+    private final Tape tape;
+    private final int deepest;
+    // For each node, the object in which it was last named.
+    private final long[] namedIn;
+    private long objects;
+    private int misses;
+    private int passOver;
+
+    JsonFastPath(CompiledSchema layout, Tape tape, StructVector rows, RowWriter writer, int deepest) {
+        this.root = layout.root;
+        this.tape = tape;
+        this.rows = rows;
+        this.writer = writer;
+        this.deepest = deepest;
+        this.namedIn = new long[layout.size()];
+    }
+
+    /** Adds the record that begins here as a row, and gives its end or {@link #DECLINED}. */
+    public int write(byte[] in, int at, Parser parser) {
+        if (passOver > 0) {
+            passOver--;
+            return DECLINED;
+        }
+        int row = rows.size();
+        int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
+        if (end == DECLINED) {
+            rows.truncate(row);
+            // A producer whose records are all unusual should not pay twice for each.
+            passOver = misses;
+            misses = Math.min(2 * misses + 1, MOST_RECORDS_PASSED_OVER);
+        } else {
+            misses = 0;
+        }
+        return end;
+    }
+
+    /** Takes back the row that was just added. */
+    public void undo() {
+        rows.truncate(rows.size() - 1);
+    }
+
+    private int struct(
+            CompiledField node, StructVector column, int slot, byte[] in, int start, int depth, Parser parser) {
+        CompiledField[] parts = node.parts;
+        int inner = column.add(slot);
+        long object = ++objects;
+        int needed = 0;
+        int position = -1;
+        int at = start;
+        do {
+            at = afterSpace(in, at + 1);
+            if (++position >= parts.length || !parts[position].quotedName.isAt(in, at)) {
+                position = find(node, in, at);
+            }
+            if (position < 0 || namedIn[parts[position].index] == object) {
+                return DECLINED;
+            }
+            CompiledField part = parts[position];
+            namedIn[part.index] = object;
+            needed += part.needed ? 1 : 0;
+            at += part.quotedName.length;
+            if (byteAt(in, at) != ':') {
+                return DECLINED;
+            }
+            at = value(part, column.field(position), inner, in, afterSpace(in, at + 1), depth, parser);
+        } while (at != DECLINED && byteAt(in, at) == ',');
+        return at != DECLINED && byteAt(in, at) == '}' && needed == node.neededParts ? at + 1 : DECLINED;
+    }
+
+    private static int find(CompiledField struct, byte[] in, int at) {
+        if (byteAt(in, at) != '"') {
+            return CompiledField.UNKNOWN;
+        }
+        int end = JsonBytes.plainRun(in, at + 1);
+        return byteAt(in, end) == '"' ? struct.findExactly(in, at + 1, end) : CompiledField.UNKNOWN;
+    }
+
+    private int value(CompiledField node, ColumnVector column, int slot, byte[] in, int at, int depth, Parser parser) {
+        int first = byteAt(in, at);
+        TypeID type = node.typeId;
+        if (first == '"' && type == TypeID.STRING) {
+            int end = JsonBytes.plainRun(in, at + 1);
+            if (byteAt(in, end) == '"') {
+                ((BytesVector) column).add(slot, in, at + 1, end - at - 1);
+                return end + 1;
+            }
+        } else if (first >= '0' && first <= '9' && (type == TypeID.LONG || type == TypeID.INTEGER)) {
+            long value = 0;
+            int end = at;
+            int next = first;
+            do {
+                value = value * 10 + (next - '0');
+                next = byteAt(in, ++end);
+            } while (next >= '0' && next <= '9');
+            if ((next == ',' || next == '}')
+                    && end - at <= (first == '0' ? 1 : LONG_DIGITS)
+                    && (type == TypeID.LONG || value == (int) value)) {
+                ((LongVector) column).add(slot, value);
+                return end;
+            }
+        } else if (first == '{' && type == TypeID.STRUCT && depth < deepest && byteAt(in, at + 1) != '}') {
+            return struct(node, (StructVector) column, slot, in, at, depth + 1, parser);
+        }
+        tape.begin();
+        int end = parser.parse(at, depth);
+        return end != DECLINED && writer.writeValue(node, column, slot) ? end : DECLINED;
+    }
+
+    private static int afterSpace(byte[] in, int at) {
+        return byteAt(in, at) == ' ' ? at + 1 : at;
+    }
+
+    private static int byteAt(byte[] in, int at) {
+        return at < in.length ? in[at] : 0;
+    }
+}

@@ -1,0 +1,135 @@
+package dev.firn.convert;
+
+import ch.randelshofer.fastdoubleparser.JavaDoubleParser;
+import ch.randelshofer.fastdoubleparser.JavaFloatParser;
+import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+
+/** Reads decimal numbers from bytes. The accessors describe the last text that {@link #read} took. */
+public final class NumberParser {
+    /** What {@link #scaled} gives when only {@link #exact} can tell. No number of 18 digits has this value. */
+    static final long UNKNOWN = Long.MIN_VALUE;
+
+    // Room for any double written out in full. BigDecimal's cost grows with the square of the length.
+    private static final int LONGEST_CHARS = 1100;
+    private static final int LONGEST_EXPONENT_DIGITS = 4;
+    private static final int LONG_DIGITS = 18;
+    private static final int EXACT_DOUBLE_DIGITS = 15;
+    private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
+
+    static {
+        POWERS_OF_TEN[0] = 1;
+        for (int i = 1; i < POWERS_OF_TEN.length; i++) {
+            POWERS_OF_TEN[i] = POWERS_OF_TEN[i - 1] * 10;
+        }
+    }
+
+    private byte[] bytes = {};
+    private int from;
+    private int to;
+    private long digits;
+    private boolean zero;
+    private int wholeDigits;
+    private int fractionDigits;
+    private boolean exponent;
+    private boolean point;
+
+    public static long powerOfTen(int exponent) {
+        return POWERS_OF_TEN[exponent];
+    }
+
+    /** Whether the bytes are digits with an optional sign, fraction and exponent. */
+    boolean read(byte[] text, int start, int end) {
+        if (start == end || end - start > LONGEST_CHARS) {
+            return false;
+        }
+        bytes = text;
+        from = start;
+        to = end;
+        digits = 0;
+        zero = true;
+        int first = afterSign(start);
+        int at = readDigits(first);
+        wholeDigits = at - first;
+        point = at < end && text[at] == '.';
+        fractionDigits = point ? readDigits(at + 1) - at - 1 : 0;
+        at += point ? fractionDigits + 1 : 0;
+        exponent = at < end;
+        return wholeDigits + fractionDigits > 0 && (!exponent || isExponent(at));
+    }
+
+    private int afterSign(int at) {
+        return at < to && (bytes[at] == '-' || bytes[at] == '+') ? at + 1 : at;
+    }
+
+    private int readDigits(int start) {
+        byte[] text = bytes;
+        long value = digits;
+        long anyBits = 0;
+        int at = start;
+        while (at < to && text[at] >= '0' && text[at] <= '9') {
+            value = value * 10 + (text[at++] - '0');
+            anyBits |= value;
+        }
+        digits = value;
+        zero &= anyBits == 0;
+        return at;
+    }
+
+    private boolean isExponent(int letter) {
+        int first = afterSign(letter + 1);
+        for (int at = first; at < to; at++) {
+            if (bytes[at] < '0' || bytes[at] > '9') {
+                return false;
+            }
+        }
+        return (bytes[letter] | 0x20) == 'e' && first < to && to - first <= LONGEST_EXPONENT_DIGITS;
+    }
+
+    /** Whether it was written with no point and no exponent. */
+    boolean isInteger() {
+        return !point && !exponent;
+    }
+
+    /** Whether reading it as a number would lose what identifiers keep: a plus, leading zeros or a final point. */
+    boolean looksLikeCode() {
+        return bytes[from] == '+'
+                || (wholeDigits > 1 && bytes[afterSign(from)] == '0')
+                || (point && fractionDigits == 0);
+    }
+
+    /** The value times ten to this power, if that is plainly a whole number of up to 18 digits. */
+    long scaled(int scale) {
+        if (exponent || fractionDigits > scale || wholeDigits + scale > LONG_DIGITS) {
+            return UNKNOWN;
+        }
+        long value = digits * POWERS_OF_TEN[scale - fractionDigits];
+        return bytes[from] == '-' ? -value : value;
+    }
+
+    boolean fitsLong() {
+        return scaled(0) != UNKNOWN || exact().toBigInteger().bitLength() < Long.SIZE;
+    }
+
+    BigDecimal exact() {
+        return new BigDecimal(new String(bytes, from, to - from, StandardCharsets.US_ASCII));
+    }
+
+    double nearestDouble() {
+        if (!exponent && wholeDigits + fractionDigits <= EXACT_DOUBLE_DIGITS) {
+            // Both operands are exact, so the division's own rounding is the only one.
+            double value = (double) digits / POWERS_OF_TEN[fractionDigits];
+            return bytes[from] == '-' ? -value : value;
+        }
+        return JavaDoubleParser.parseDouble(bytes, from, to - from);
+    }
+
+    float nearestFloat() {
+        return JavaFloatParser.parseFloat(bytes, from, to - from);
+    }
+
+    /** Whether rounding to this value neither overflowed nor left nothing of it. */
+    boolean survivesAs(double rounded) {
+        return Double.isFinite(rounded) && (rounded != 0 || zero);
+    }
+}

@@ -1,0 +1,236 @@
+package dev.firn.convert;
+
+import dev.firn.memory.Reservation;
+import dev.firn.memory.ScopedReservation;
+import dev.firn.memory.TooLargeException;
+import dev.firn.schema.ColumnNames;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One record as a flat run of tokens: what every format is parsed into, and all that conversion and inference see.
+ * Tokens point into the input, and the tape is used again for each record, so a record costs no object.
+ */
+public final class Tape implements AutoCloseable {
+    private static final TokenType[] KINDS = TokenType.values();
+    private static final byte[] NO_BYTES = {};
+    private static final int TOKEN_BYTES = 25;
+    private static final int MOST_TOKENS = 1 << 29;
+
+    private final ScopedReservation memory;
+    private byte[] kinds = NO_BYTES;
+    private long[] numbers = {};
+    private byte[][] arrays = {};
+    private int[] starts = {};
+    private int[] ends = {};
+    private int size;
+    private byte[] scratch = NO_BYTES;
+    private int scratchUsed;
+    private List<Type> writerTypes = List.of();
+    private @Nullable String fault;
+    private int faultToken;
+
+    public Tape(Reservation memory) {
+        this.memory = new ScopedReservation(memory);
+    }
+
+    /** Starts a record of a format without a schema. */
+    public void begin() {
+        begin(List.of());
+    }
+
+    /** Starts a record whose writer gave its fields these types. */
+    public void begin(List<Type> types) {
+        size = 0;
+        scratchUsed = 0;
+        fault = null;
+        writerTypes = types;
+    }
+
+    /** Adds a token that has only a number, and returns it. */
+    @SuppressWarnings("EnumOrdinal") // Never stored: a byte is cheaper to write than a reference.
+    public int add(TokenType kind, long number) {
+        int token = size;
+        if (token == kinds.length) {
+            grow();
+        }
+        kinds[token] = (byte) kind.ordinal();
+        numbers[token] = number;
+        size = token + 1;
+        return token;
+    }
+
+    /** Adds a token whose bytes are not copied, and so must stay as they are until the next record. */
+    public void add(TokenType kind, byte[] bytes, int start, int end) {
+        int token = add(kind, 0);
+        // Nearly always the same array as in the last record, and a load is cheaper than the collector's barrier.
+        if (arrays[token] != bytes) {
+            arrays[token] = bytes;
+        }
+        starts[token] = start;
+        ends[token] = end;
+    }
+
+    public void add(TokenType kind, String text) {
+        byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+        int start = reserve(bytes.length);
+        System.arraycopy(bytes, 0, scratch, start, bytes.length);
+        add(kind, scratch, start, start + bytes.length);
+    }
+
+    /** Adds the name of a field, with the place of its type among the writer's, counted from 1, or 0 for none. */
+    public void addName(byte[] name, int type) {
+        add(TokenType.TEXT, name, 0, name.length);
+        numbers[size - 1] = type;
+    }
+
+    /** Makes all tokens since this object or array its content. */
+    public void end(int container) {
+        numbers[container] = size;
+    }
+
+    /** Sets bytes aside until the next record, and returns where they start in {@link #scratch()}. */
+    public int reserve(int length) {
+        if (length > scratch.length - scratchUsed) {
+            int longer = Math.max(length, Math.min(scratch.length, 1 << 23) * 2 + 256);
+            memory.grow(longer);
+            scratch = new byte[longer];
+            scratchUsed = 0;
+        }
+        scratchUsed += length;
+        return scratchUsed - length;
+    }
+
+    /** The array of the last {@link #reserve}. */
+    public byte[] scratch() {
+        return scratch;
+    }
+
+    /** Makes this a bad record because of the token that is added next. The first reason given counts. */
+    public void refuseNext(String reason) {
+        if (fault == null) {
+            fault = reason;
+            faultToken = size;
+        }
+    }
+
+    /** Makes this a bad record, whatever tokens it has. */
+    public void refuse(String reason) {
+        fault = reason;
+        faultToken = 0;
+    }
+
+    /** Whether the tokens so far are an object that fields can be added to. */
+    public boolean isSoundObject() {
+        return fault == null && kind(0) == TokenType.OBJECT;
+    }
+
+    @Override
+    public void close() {
+        memory.close();
+    }
+
+    boolean hasFault() {
+        return fault != null;
+    }
+
+    /** Throws unless the tokens are an object in which the parser found no fault. */
+    void requireRecord() {
+        if (fault != null) {
+            String field = faultToken == 0 ? null : fieldAround(faultToken);
+            throw new BadRecordException(field, field == null ? fault : fault + " (in field " + field + ")");
+        }
+        if (kind(0) != TokenType.OBJECT) {
+            throw new BadRecordException(
+                    null, "Cannot store %s as a record: send a JSON object".formatted(TapeJsonWriter.excerpt(this, 0)));
+        }
+    }
+
+    /** The top-level field whose value holds this token. */
+    private @Nullable String fieldAround(int token) {
+        for (int name = 1; kind(0) == TokenType.OBJECT && name < token; name = after(name + 1)) {
+            if (token < after(name + 1)) {
+                return nameExcerpt(name);
+            }
+        }
+        return null;
+    }
+
+    TokenType kind(int token) {
+        return KINDS[kinds[token]];
+    }
+
+    long number(int token) {
+        return numbers[token];
+    }
+
+    byte[] bytes(int token) {
+        return arrays[token];
+    }
+
+    int from(int token) {
+        return starts[token];
+    }
+
+    int to(int token) {
+        return ends[token];
+    }
+
+    int length(int token) {
+        return ends[token] - starts[token];
+    }
+
+    /** The token that follows this value and all its content. */
+    int after(int token) {
+        return kind(token).isContainer() ? (int) numbers[token] : token + 1;
+    }
+
+    /** A name token's text, cut off where it is too long for any column. */
+    String name(int token) {
+        int length = Math.min(length(token), 4 * (ColumnNames.LONGEST + 1));
+        String name = new String(arrays[token], starts[token], length, StandardCharsets.UTF_8);
+        // The mark keeps a cut name from matching a column once its spaces are stripped.
+        return length == length(token) ? name : "…" + name + "…";
+    }
+
+    String nameExcerpt(int token) {
+        return BadRecordException.shortened(name(token));
+    }
+
+    /** Whether this value is null, or objects and arrays that hold nothing else. */
+    boolean isBlank(int token) {
+        TokenType kind = kind(token);
+        if (!kind.isContainer()) {
+            return kind == TokenType.NULL;
+        }
+        int names = kind == TokenType.OBJECT ? 1 : 0;
+        for (int part = token + 1; part < after(token); part = after(part + names)) {
+            if (!isBlank(part + names)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The type that the record's writer gave the field with this name token. */
+    @Nullable
+    Type writerType(int name) {
+        return numbers[name] == 0 ? null : writerTypes.get((int) numbers[name] - 1);
+    }
+
+    private void grow() {
+        if (size >= MOST_TOKENS) {
+            throw new TooLargeException("Cannot hold more than 2^29 values in one record: send smaller records");
+        }
+        int longer = size + size / 2 + 32;
+        memory.grow((long) (longer - size) * TOKEN_BYTES);
+        kinds = Arrays.copyOf(kinds, longer);
+        numbers = Arrays.copyOf(numbers, longer);
+        arrays = Arrays.copyOf(arrays, longer);
+        starts = Arrays.copyOf(starts, longer);
+        ends = Arrays.copyOf(ends, longer);
+    }
+}

@@ -1,0 +1,110 @@
+package dev.firn.deadletter;
+
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.apache.avro.Schema;
+import org.apache.avro.SchemaBuilder;
+import org.apache.avro.file.CodecFactory;
+import org.apache.avro.file.DataFileStream;
+import org.apache.avro.file.DataFileWriter;
+import org.apache.avro.generic.GenericData;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.generic.GenericDatumWriter;
+import org.apache.avro.generic.GenericRecord;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.util.DateTimeUtil;
+
+/** The dead letters of one commit, as an Avro container whose header holds the format's version. */
+final class StagedDeadLetterFile {
+    private static final String VERSION_KEY = "firn.version";
+    private static final String VERSION = "1";
+    private static final Schema SCHEMA = SchemaBuilder.record("DeadLetter")
+            .fields()
+            .requiredString("format")
+            .requiredBytes("payload")
+            .optionalString("context")
+            .optionalBytes("extra_fields")
+            .requiredString("reason")
+            .optionalString("field")
+            .requiredString("origin")
+            .requiredLong("received_micros")
+            .endRecord();
+
+    private StagedDeadLetterFile() {}
+
+    static void write(OutputFile file, List<DeadLetter> letters) {
+        try (OutputStream out = file.create();
+                DataFileWriter<GenericRecord> writer = new DataFileWriter<>(new GenericDatumWriter<>(SCHEMA))) {
+            writer.setCodec(CodecFactory.zstandardCodec(1))
+                    .setMeta(VERSION_KEY, VERSION)
+                    .create(SCHEMA, out);
+            for (DeadLetter letter : letters) {
+                writer.append(toRecord(letter));
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot write dead letters to " + file.location(), e);
+        }
+    }
+
+    static void read(InputFile file, int count, Consumer<DeadLetter> each) {
+        try (InputStream in = file.newStream();
+                DataFileStream<GenericRecord> records = new DataFileStream<>(in, new GenericDatumReader<>(SCHEMA))) {
+            ValidationException.check(
+                    VERSION.equals(records.getMetaString(VERSION_KEY)),
+                    "Cannot read the dead letters in %s: upgrade this Firn",
+                    file.location());
+            for (int i = 0; i < count; i++) {
+                // Avro takes a file that is cut off in a block for a shorter one.
+                ValidationException.check(
+                        records.hasNext(),
+                        "Invalid dead-letter file %s, which is cut off: restore it",
+                        file.location());
+                each.accept(toLetter(records.next()));
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot read dead letters from " + file.location(), e);
+        }
+    }
+
+    private static GenericRecord toRecord(DeadLetter letter) {
+        Payload raw = letter.raw();
+        byte[] extraFields = raw.extraFields();
+        GenericRecord record = new GenericData.Record(SCHEMA);
+        record.put("format", raw.format().name());
+        record.put("payload", ByteBuffer.wrap(raw.bytes()));
+        record.put("context", raw.context());
+        record.put("extra_fields", extraFields == null ? null : ByteBuffer.wrap(extraFields));
+        record.put("reason", letter.reason());
+        record.put("field", letter.field());
+        record.put("origin", letter.origin());
+        record.put("received_micros", DateTimeUtil.microsFromInstant(letter.receivedAt()));
+        return record;
+    }
+
+    private static DeadLetter toLetter(GenericRecord record) {
+        Payload raw = new Payload(
+                InputFormat.valueOf(record.get("format").toString()),
+                ByteBuffers.toByteArray((ByteBuffer) record.get("payload")),
+                Objects.toString(record.get("context"), null),
+                ByteBuffers.toByteArray((ByteBuffer) record.get("extra_fields")));
+        return new DeadLetter(
+                raw,
+                record.get("reason").toString(),
+                Objects.toString(record.get("field"), null),
+                record.get("origin").toString(),
+                Instant.EPOCH.plus((Long) record.get("received_micros"), ChronoUnit.MICROS));
+    }
+}

@@ -1,0 +1,50 @@
+package dev.firn.decode;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.convert.CompiledSchema;
+import dev.firn.convert.TargetTable;
+import dev.firn.format.Payload;
+import dev.firn.memory.Limits;
+import dev.firn.memory.Reservation;
+import java.util.List;
+import org.apache.iceberg.Schema;
+import org.springframework.stereotype.Component;
+
+/** Turns messages into rows. Each value is stored exactly, or its record is a bad record. Thread-safe; does no I/O. */
+@Component
+public final class BatchDecoder {
+    private static final int CACHED_FIELDS = 50_000;
+
+    private final Limits limits;
+    private final RecordReaders formats;
+    private final LoadingCache<Schema, CompiledSchema> layouts = Caffeine.newBuilder()
+            .weakKeys()
+            .maximumWeight(CACHED_FIELDS)
+            .<Schema, CompiledSchema>weigher((schema, layout) -> layout.size())
+            .executor(Runnable::run)
+            .build(CompiledSchema::new);
+
+    public BatchDecoder(Limits limits) {
+        this.limits = limits;
+        this.formats = new RecordReaders(limits);
+    }
+
+    /**
+     * Decodes all messages into one batch, inferring new columns over all of them.
+     *
+     * @param memory is left charged with the result alone, or with nothing more if this throws. No other thread may use
+     *     it meanwhile
+     * @throws dev.firn.memory.TooLargeException if the result or the work for it is past a limit
+     * @throws dev.firn.memory.BudgetFullException if the memory for it is not free now
+     */
+    public DecodeResult decode(TargetTable target, List<Payload> messages, Reservation memory) {
+        long before = memory.bytes();
+        try {
+            return new InferenceLoop(target, messages, formats, limits, memory).run(layouts.get(target.schema()));
+        } catch (RuntimeException e) {
+            memory.shrinkTo(before);
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package dev.firn.decode;
+
+import dev.firn.convert.CompiledSchema;
+import dev.firn.convert.RowWriter;
+import dev.firn.convert.SchemaInference;
+import dev.firn.convert.Tape;
+import dev.firn.convert.TargetTable;
+import dev.firn.format.BadRecord;
+import dev.firn.format.MalformedInputException;
+import dev.firn.format.Payload;
+import dev.firn.memory.Limits;
+import dev.firn.memory.Reservation;
+import dev.firn.vector.ColumnBatch;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of the decoder. If the table has all columns, that is one pass over the messages. If not, that pass infers
+ * the new ones and a second fills them.
+ */
+final class InferenceLoop {
+    // Some records are found bad only by the final types, such as 2^53 + 1 in a field that a later fraction makes a
+    // double. Inference then runs again without them, which may bring out more. The bound keeps the cost linear.
+    private static final int MOST_ROUNDS = 4;
+    private static final int MALFORMED_BYTES = 128;
+    private static final Comparator<BadRecord> AS_SENT =
+            Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record);
+
+    private final TargetTable target;
+    private final List<Payload> messages;
+    private final RecordReaders formats;
+    private final Limits limits;
+    private final Reservation memory;
+    private final SortedMap<Integer, MalformedMessage> malformed = new TreeMap<>();
+    private final long inputBytes;
+    private long keptBytes;
+    // Of the last pass: its result, and the bad records that it was the first to find.
+    private @Nullable DecodeResult result;
+    private List<BadRecord> found = List.of();
+
+    InferenceLoop(
+            TargetTable target, List<Payload> messages, RecordReaders formats, Limits limits, Reservation memory) {
+        this.target = target;
+        this.messages = messages;
+        this.formats = formats;
+        this.limits = limits;
+        this.memory = memory;
+        this.inputBytes =
+                messages.stream().mapToLong(message -> message.bytes().length).sum();
+        this.keptBytes = memory.bytes();
+    }
+
+    DecodeResult run(CompiledSchema layout) {
+        List<BadRecord> leftOut = List.of();
+        for (int round = 1; ; round++) {
+            Schema evolved;
+            try (SchemaInference inference = new SchemaInference(target, layout, limits, memory)) {
+                boolean sound = pass(target.schema(), layout, inference, leftOut);
+                if (inference.changes() == 0) {
+                    return result();
+                }
+                if (!sound) {
+                    continue;
+                }
+                evolved = inference.evolved();
+            }
+            pass(evolved, new CompiledSchema(evolved), null, result().badRecords());
+            if (found.isEmpty() || round >= MOST_ROUNDS) {
+                return result();
+            }
+            leftOut = merged(leftOut, found);
+        }
+    }
+
+    private DecodeResult result() {
+        return Objects.requireNonNull(result);
+    }
+
+    /** Replaces the last pass. Returns false if a message swayed the inference before it turned out malformed. */
+    private boolean pass(
+            Schema schema, CompiledSchema layout, @Nullable SchemaInference inference, List<BadRecord> known) {
+        result = null;
+        found = List.of();
+        memory.shrinkTo(keptBytes + DecodePass.bytes(known));
+        ColumnBatch batch = ColumnBatch.empty(schema, memory);
+        int[] accepted = new int[messages.size()];
+        boolean sound = true;
+        try (Tape tape = new Tape(memory)) {
+            RowWriter writer = new RowWriter(target, layout, tape, batch.root(), inference, memory);
+            DecodePass pass = new DecodePass(formats, batch, tape, writer, known, inputBytes, memory);
+            for (int index = 0; index < accepted.length; index++) {
+                long changesBefore = inference == null ? 0 : inference.changes();
+                try {
+                    accepted[index] = malformed.containsKey(index) ? 0 : pass.read(index, messages.get(index));
+                } catch (MalformedInputException e) {
+                    setAside(index, e.reason());
+                    sound &= inference == null || inference.changes() == changesBefore;
+                }
+            }
+            found = pass.found();
+        }
+        result = new DecodeResult(batch, merged(known, found), accepted, List.copyOf(malformed.values()));
+        return sound;
+    }
+
+    private void setAside(int index, String reason) {
+        long bytes = MALFORMED_BYTES + 2L * reason.length();
+        memory.grow(bytes);
+        keptBytes += bytes;
+        malformed.put(index, new MalformedMessage(index, reason));
+    }
+
+    private static List<BadRecord> merged(List<BadRecord> some, List<BadRecord> others) {
+        List<BadRecord> all = new ArrayList<>(some);
+        all.addAll(others);
+        all.sort(AS_SENT);
+        return all;
+    }
+}

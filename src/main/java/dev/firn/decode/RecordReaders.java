@@ -1,0 +1,79 @@
+package dev.firn.decode;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.convert.Tape;
+import dev.firn.format.MalformedInputException;
+import dev.firn.format.Payload;
+import dev.firn.format.RecordReader;
+import dev.firn.format.SingleRecordReader;
+import dev.firn.format.avro.AvroContainerReader;
+import dev.firn.format.avro.AvroInput;
+import dev.firn.format.avro.CompiledAvroSchema;
+import dev.firn.format.csv.CsvRecordReader;
+import dev.firn.format.json.JsonReader;
+import dev.firn.format.json.JsonScanner;
+import dev.firn.format.json.NdjsonReader;
+import dev.firn.memory.Limits;
+import dev.firn.memory.ScopedReservation;
+import java.util.Objects;
+
+/** Picks the parser for each message. Thread-safe. */
+final class RecordReaders {
+    private static final int CACHED_SCHEMA_BYTES = 16 << 20;
+
+    private final Limits limits;
+    private final LoadingCache<String, CompiledAvroSchema> avroSchemas;
+
+    RecordReaders(Limits limits) {
+        this.limits = limits;
+        this.avroSchemas = Caffeine.newBuilder()
+                .maximumWeight(CACHED_SCHEMA_BYTES)
+                .<String, CompiledAvroSchema>weigher((text, schema) -> schema.weight())
+                .executor(Runnable::run)
+                .build(text -> new CompiledAvroSchema(text, limits));
+    }
+
+    int deepest() {
+        return limits.depth();
+    }
+
+    /** Opens a message. The loan is for the parser's own buffers, and can be closed after the last record. */
+    RecordReader open(Payload message, Tape tape, ScopedReservation memory) {
+        return switch (message.format()) {
+            case JSON -> new JsonReader(message, tape, limits.depth());
+            case NDJSON -> new NdjsonReader(message, tape, limits.depth());
+            case UNREADABLE ->
+                new SingleRecordReader(
+                        message,
+                        () -> tape.refuse(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
+            case CSV, TSV -> new CsvRecordReader(message, tape, memory);
+            case AVRO -> new AvroContainerReader(message, tape, avroSchemas::get, limits, memory);
+            case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
+        };
+    }
+
+    private void readAvro(Payload message, Tape tape) {
+        CompiledAvroSchema schema = avroSchemas.get(Objects.requireNonNullElse(message.context(), ""));
+        AvroInput in = new AvroInput(message.bytes(), 0, message.bytes().length);
+        try {
+            schema.read(in, tape);
+            if (in.remaining() > 0) {
+                throw new MalformedInputException(in.remaining() + " bytes are left after it");
+            }
+        } catch (MalformedInputException e) {
+            tape.refuse("Invalid Avro record: " + e.reason() + ". Send it with the schema that wrote it");
+        }
+    }
+
+    /** Adds the fields of a JSON object to the record on the tape. */
+    void addFields(byte[] object, Tape tape) {
+        try {
+            if (tape.isSoundObject()) {
+                new JsonScanner(tape, object, limits.depth(), false).moreFields();
+            }
+        } catch (MalformedInputException e) {
+            tape.refuse("Invalid JSON in the fields that are added to each record: " + e.reason());
+        }
+    }
+}

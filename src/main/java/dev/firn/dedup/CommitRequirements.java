@@ -1,0 +1,15 @@
+package dev.firn.dedup;
+
+import java.util.List;
+
+/**
+ * What must be true of a table for a batch to be appended to it.
+ *
+ * @param basis what the batch was decoded against
+ * @param keys none of them may have a receipt
+ * @param advances each must begin where the table stands
+ */
+public record CommitRequirements(SchemaRequirement basis, List<Keyed> keys, List<OffsetRange> advances) {
+    /** A message that has a key, and how many of its records are rows and how many dead letters. */
+    public record Keyed(IdempotencyKey key, int accepted, int rejected) {}
+}

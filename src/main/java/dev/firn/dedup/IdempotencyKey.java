@@ -1,0 +1,49 @@
+package dev.firn.dedup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+
+/**
+ * What makes a message the same as an earlier one, as parts of SHA-256 digests. Receipts store these.
+ *
+ * @param high the first 64 bits of the key's digest
+ * @param low its next 64 bits
+ * @param body the first 64 bits of the body's digest
+ */
+public record IdempotencyKey(long high, long low, long body) {
+    /** A key that names one body: meeting it with another body is the sender's mistake. */
+    public static IdempotencyKey naming(String key, byte[] body) {
+        return of("key:" + key, digest(body));
+    }
+
+    /** A key under which messages are the same only if both their ids and their bodies are. */
+    public static IdempotencyKey ofIdAndBody(String id, byte[] body) {
+        long bodyDigest = digest(body);
+        return of("id:" + bodyDigest + ":" + id, bodyDigest);
+    }
+
+    /** This key with any body. */
+    public IdempotencyKey name() {
+        return new IdempotencyKey(high, low, 0);
+    }
+
+    private static IdempotencyKey of(String text, long body) {
+        ByteBuffer digest = sha256(text.getBytes(UTF_8));
+        return new IdempotencyKey(digest.getLong(), digest.getLong(), body);
+    }
+
+    private static long digest(byte[] body) {
+        return sha256(body).getLong();
+    }
+
+    private static ByteBuffer sha256(byte[] bytes) {
+        try {
+            return ByteBuffer.wrap(MessageDigest.getInstance("SHA-256").digest(bytes));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Cannot find SHA-256, which every JDK has", e);
+        }
+    }
+}

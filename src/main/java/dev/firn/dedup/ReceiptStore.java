@@ -1,0 +1,187 @@
+package dev.firn.dedup;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.TableState;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.OutputFile;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.stereotype.Component;
+
+/**
+ * The idempotency receipts of all tables. A table's state lists a few dozen immutable files, oldest first. A commit
+ * writes one file: its own receipts, merged with the newest files while those are small. So its cost has a bound,
+ * however many receipts there are.
+ */
+@Component
+public final class ReceiptStore {
+    private static final Logger LOG = LoggerFactory.getLogger(ReceiptStore.class);
+    private static final String KEY = "receipts";
+    private static final int FULL_FILES_IN_WINDOW = 24;
+    private static final int CACHE_PARTS_OF_HEAP = 8;
+
+    /** One file in the stored list. */
+    record Listed(String path, int count, long oldestMillis, long newestMillis) {}
+
+    private final IdempotencySettings defaults;
+    private final MeterRegistry registry;
+    private final Clock clock;
+    private final Map<String, Double> heldSeconds = new ConcurrentHashMap<>();
+    private final Cache<String, ReceiptFile> files = Caffeine.newBuilder()
+            .maximumWeight(Runtime.getRuntime().maxMemory() / CACHE_PARTS_OF_HEAP)
+            .weigher((String path, ReceiptFile file) -> file.sizeBytes() + path.length())
+            .build();
+
+    public ReceiptStore(IdempotencySettings defaults, MeterRegistry registry, Clock clock) {
+        this.defaults = defaults;
+        this.registry = registry;
+        this.clock = clock;
+    }
+
+    /** Stages the removal of receipt files that are past the window or the count. */
+    public void prune(CommitAttempt draft) {
+        add(draft, List.of());
+    }
+
+    long nowMillis() {
+        return clock.millis();
+    }
+
+    /** Looks keys up in the draft's base. */
+    Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt draft) {
+        long sinceMillis = sinceMillis(draft.base());
+        List<ReceiptFile> oldestFirst = listed(draft.base()).stream()
+                .filter(listed -> listed.newestMillis() >= sinceMillis)
+                .map(listed -> load(draft, listed))
+                .toList();
+        return key -> {
+            for (ReceiptFile file : oldestFirst) {
+                Receipt receipt = file.find(key);
+                if (receipt != null && receipt.millis() >= sinceMillis) {
+                    return Optional.of(receipt);
+                }
+            }
+            return Optional.empty();
+        };
+    }
+
+    void add(CommitAttempt draft, Collection<Receipt> added) {
+        List<Listed> kept = new ArrayList<>(listed(draft.base()));
+        if (kept.isEmpty() && added.isEmpty()) {
+            return;
+        }
+        IdempotencySettings settings = defaults.overriddenBy(draft.base().properties());
+        long sinceMillis = sinceMillis(draft.base());
+        long count = added.size() + kept.stream().mapToLong(Listed::count).sum();
+        while (!kept.isEmpty()
+                && (kept.get(0).newestMillis() < sinceMillis
+                        || count - kept.get(0).count() >= settings.maxKeys())) {
+            count -= kept.get(0).count();
+            retire(draft, kept.remove(0));
+        }
+        Map<IdempotencyKey, Receipt> merged = new HashMap<>();
+        added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
+        while (!kept.isEmpty() && joins(kept.get(kept.size() - 1), merged.size(), settings)) {
+            Listed newest = kept.remove(kept.size() - 1);
+            load(draft, newest).all().stream()
+                    .filter(receipt -> receipt.millis() >= sinceMillis)
+                    .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
+            retire(draft, newest);
+        }
+        write(draft, merged.values()).ifPresent(kept::add);
+        draft.setState(KEY, kept);
+        long heldSinceMillis =
+                count < settings.maxKeys() ? sinceMillis : kept.get(0).oldestMillis();
+        reportWindow(draft.table().name(), nowMillis() - Math.max(sinceMillis, heldSinceMillis));
+    }
+
+    /** Stages the removal of the receipts whose rows a rollback has removed. */
+    public void voidAfter(CommitAttempt draft, long standingCommit) {
+        List<Listed> kept = new ArrayList<>();
+        for (Listed listed : listed(draft.base())) {
+            List<Receipt> standing = load(draft, listed).all().stream()
+                    .filter(receipt -> receipt.commit() <= standingCommit)
+                    .toList();
+            if (standing.size() == listed.count()) {
+                kept.add(listed);
+            } else {
+                write(draft, standing).ifPresent(kept::add);
+                retire(draft, listed);
+            }
+        }
+        draft.setState(KEY, kept);
+    }
+
+    private static boolean joins(Listed file, int receipts, IdempotencySettings settings) {
+        return file.count() <= 2L * receipts && file.count() + receipts <= settings.maxKeys() / FULL_FILES_IN_WINDOW;
+    }
+
+    private static List<Listed> listed(TableMetadata table) {
+        return TableState.list(table, KEY, Listed.class);
+    }
+
+    private long sinceMillis(TableMetadata table) {
+        return nowMillis() - defaults.overriddenBy(table.properties()).window().toMillis();
+    }
+
+    private Optional<Listed> write(CommitAttempt draft, Collection<Receipt> receipts) {
+        if (receipts.isEmpty()) {
+            return Optional.empty();
+        }
+        OutputFile out = draft.newSideFile(KEY, "bin");
+        ReceiptFile file = ReceiptFile.of(receipts);
+        file.write(out);
+        files.put(out.location(), file);
+        LongSummaryStatistics millis =
+                receipts.stream().mapToLong(Receipt::millis).summaryStatistics();
+        return Optional.of(new Listed(out.location(), receipts.size(), millis.getMin(), millis.getMax()));
+    }
+
+    private void retire(CommitAttempt draft, Listed listed) {
+        draft.deleteAfterCommit(listed.path());
+        files.invalidate(listed.path());
+    }
+
+    private ReceiptFile load(CommitAttempt draft, Listed listed) {
+        ReceiptFile file = files.getIfPresent(listed.path());
+        if (file == null) {
+            try {
+                file = ReceiptFile.read(draft.io().newInputFile(listed.path()));
+            } catch (NotFoundException e) {
+                // Usually a later commit has replaced the file, and this attempt is about to be repeated.
+                if (!draft.isCurrent()) {
+                    throw e;
+                }
+                LOG.error("Cannot find {}, so its {} idempotency keys are forgotten", listed.path(), listed.count());
+                file = ReceiptFile.EMPTY;
+            }
+            files.put(listed.path(), file);
+        }
+        return file;
+    }
+
+    private void reportWindow(String table, long heldMillis) {
+        if (heldSeconds.put(table, heldMillis / 1000.0) == null) {
+            Gauge.builder("firn.idempotency.window", () -> heldSeconds.getOrDefault(table, 0.0))
+                    .description("How far back the table's idempotency keys really reach")
+                    .baseUnit("seconds")
+                    .tag("table", table)
+                    .register(registry);
+        }
+    }
+}

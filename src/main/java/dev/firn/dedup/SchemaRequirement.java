@@ -1,0 +1,68 @@
+package dev.firn.dedup;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types.NestedField;
+
+/**
+ * The parts of a table that decide where a record's values go.
+ *
+ * @param rules the values of the properties that steer decoding
+ * @param confirmed whether the catalog gave this schema after the batch had arrived
+ */
+public record SchemaRequirement(String tableUuid, Schema schema, List<String> rules, boolean confirmed) {
+    private static final List<String> RULES = List.of("firn.schema.evolution", "firn.timestamp.epoch-unit");
+
+    public static SchemaRequirement of(TableMetadata table, boolean confirmed) {
+        return new SchemaRequirement(uuidOf(table), table.schema(), rulesOf(table.properties()), confirmed);
+    }
+
+    /**
+     * Whether a batch decoded on this basis belongs in this table as it is. Columns that were added after the batch
+     * arrived do not matter, so a stream of new columns cannot keep a batch out.
+     */
+    public boolean holdsFor(TableMetadata table) {
+        return tableUuid.equals(uuidOf(table))
+                && rules.equals(rulesOf(table.properties()))
+                && (schema.sameSchema(table.schema()) || (confirmed && isOnlyExtendedBy(table)));
+    }
+
+    /** A basis that holds for no table, for a batch that is submitted only to learn that it is a repeat. */
+    public SchemaRequirement neverHolding() {
+        return new SchemaRequirement("", schema, rules, false);
+    }
+
+    /** The values of the properties that steer decoding. */
+    public static List<String> rulesOf(Map<String, String> properties) {
+        return RULES.stream().map(rule -> properties.getOrDefault(rule, "")).toList();
+    }
+
+    private boolean isOnlyExtendedBy(TableMetadata table) {
+        Map<Integer, NestedField> before = TypeUtil.indexById(schema.asStruct());
+        Map<Integer, NestedField> after = TypeUtil.indexById(table.schema().asStruct());
+        Map<Integer, Integer> parents = TypeUtil.indexParents(table.schema().asStruct());
+        return after.keySet().containsAll(before.keySet())
+                && table.spec().fields().stream().allMatch(field -> before.containsKey(field.sourceId()))
+                && after.values().stream().allMatch(field -> {
+                    NestedField old = before.get(field.fieldId());
+                    Integer parent = parents.get(field.fieldId());
+                    boolean insideNewField = parent != null && !before.containsKey(parent);
+                    return old != null ? isSame(old, field) : insideNewField || field.isOptional();
+                });
+    }
+
+    private static boolean isSame(NestedField old, NestedField field) {
+        return old.name().equals(field.name())
+                && old.isOptional() == field.isOptional()
+                && (old.type().isNestedType() || old.type().equals(field.type()));
+    }
+
+    // A v1 table may have no UUID.
+    private static String uuidOf(TableMetadata table) {
+        return Objects.requireNonNullElse(table.uuid(), table.location());
+    }
+}

@@ -1,0 +1,19 @@
+package dev.firn.format;
+
+/** How bytes hold records. Dead letters store these names, so they never change. */
+public enum InputFormat {
+    /** One object, an array of objects, or objects one after another. */
+    JSON,
+    /** One object a line. */
+    NDJSON,
+    /** A header row, then rows, split by comma, semicolon or tab. */
+    CSV,
+    /** A header row, then rows, split by tab. */
+    TSV,
+    /** An Avro container file. */
+    AVRO,
+    /** One record in Avro's binary encoding, whose writer schema is the message's context. */
+    AVRO_RECORD,
+    /** Bytes that a listener could not read. They are one bad record, and the message's context is the reason. */
+    UNREADABLE
+}

@@ -1,0 +1,202 @@
+package dev.firn.format.avro;
+
+import dev.firn.convert.BadRecordException;
+import dev.firn.convert.Tape;
+import dev.firn.convert.TokenType;
+import dev.firn.format.MalformedInputException;
+import dev.firn.memory.Limits;
+import dev.firn.schema.ColumnNames;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.avro.NameValidator;
+import org.apache.avro.Schema;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** A writer schema compiled into a reader, and into the Iceberg types that its new fields get. Immutable once built. */
+public final class CompiledAvroSchema {
+    static final int LONGEST_CHARS = 1 << 20;
+
+    // Named types can be used many times over, so a short schema can stand for a huge one.
+    private static final int MOST_PARTS = 30_000;
+    private static final Part NOTHING = new Part(null, (in, tape) -> tape.add(TokenType.NULL, 0), true);
+
+    /** A type and its reader. There is no type where no value can be other than null or empty. */
+    record Part(@Nullable Type type, AvroValueReader reader, boolean takesNoBytes) {
+        Part(@Nullable Type type, AvroValueReader reader) {
+            this(type, reader, false);
+        }
+    }
+
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    private record Field(byte[] name, int id, AvroValueReader reader) {}
+
+    private final String text;
+    private final int deepest;
+    private final Set<String> openRecords = new HashSet<>();
+    private final List<Type> fieldTypes = new ArrayList<>();
+    private final AvroValueReader root;
+    private int parts;
+
+    /** Compiles a schema, or throws {@link MalformedInputException} if it is none or Iceberg cannot hold it. */
+    public CompiledAvroSchema(String text, Limits limits) {
+        this.text = text;
+        this.deepest = limits.depth();
+        Schema schema = parse(text);
+        Part compiled = compile(schema, "", 0);
+        if (compiled.type != null && !compiled.type.isStructType() && !compiled.type.isMapType()) {
+            throw new MalformedInputException(
+                    "Cannot store Avro values of type " + schema.getType().getName() + " as rows: send records");
+        }
+        this.root = compiled.reader;
+    }
+
+    String text() {
+        return text;
+    }
+
+    /** Roughly the bytes that this holds. */
+    public int weight() {
+        return 4 * text.length() + 200 * parts;
+    }
+
+    /** Puts the next record on the tape. */
+    public void read(AvroInput in, Tape tape) {
+        tape.begin(fieldTypes);
+        root.read(in, tape);
+    }
+
+    private static Schema parse(String text) {
+        if (text.length() > LONGEST_CHARS) {
+            throw new MalformedInputException("Cannot read an Avro schema of more than 1 MB: send a smaller one");
+        }
+        try {
+            return new Schema.Parser(NameValidator.NO_VALIDATION)
+                    .setValidateDefaults(false)
+                    .parse(text);
+        } catch (RuntimeException e) {
+            // The parser has no one exception: a faulty schema also brings out null pointers and illegal arguments.
+            throw new MalformedInputException(
+                    "Invalid Avro schema (" + BadRecordException.shortened(String.valueOf(e.getMessage()))
+                            + "): send the writer's schema as JSON");
+        }
+    }
+
+    private Part compile(Schema schema, String path, int depth) {
+        if (++parts > MOST_PARTS || path.length() > ColumnNames.LONGEST) {
+            throw cannotHold(path, "the schema has too many fields or too long names, so send a smaller one");
+        }
+        return switch (schema.getType()) {
+            case NULL -> NOTHING;
+            case FIXED -> schema.getFixedSize() == 0 ? NOTHING : AvroValueReaders.of(schema);
+            case UNION -> union(schema, path, depth);
+            case RECORD -> record(schema, path, inside(path, depth));
+            case ARRAY -> array(compile(schema.getElementType(), path, inside(path, depth)));
+            case MAP -> map(compile(schema.getValueType(), path, inside(path, depth)));
+            default -> AvroValueReaders.of(schema);
+        };
+    }
+
+    private int inside(String path, int depth) {
+        if (depth >= deepest) {
+            throw cannotHold(
+                    path, "it nests deeper than the " + deepest + " levels of firn.limits.depth, so flatten it");
+        }
+        return depth + 1;
+    }
+
+    private Part union(Schema schema, String path, int depth) {
+        List<Schema> branches = schema.getTypes();
+        if (branches.stream()
+                        .filter(branch -> branch.getType() != Schema.Type.NULL)
+                        .count()
+                > 1) {
+            throw cannotHold(path, "Iceberg has no union of several types, so give each type a nullable field");
+        }
+        Type type = null;
+        AvroValueReader[] readers = new AvroValueReader[branches.size()];
+        for (int i = 0; i < readers.length; i++) {
+            Part branch = compile(branches.get(i), path, depth);
+            readers[i] = branch.reader;
+            type = type == null ? branch.type : type;
+        }
+        return new Part(type, (in, tape) -> readers[in.readIndex(readers.length)].read(in, tape));
+    }
+
+    private Part record(Schema schema, String path, int depth) {
+        if (!openRecords.add(schema.getFullName())) {
+            throw cannotHold(path, "Iceberg has no recursive types, so unroll it or send it as JSON text");
+        }
+        List<Field> fields = new ArrayList<>();
+        List<Types.NestedField> columns = new ArrayList<>();
+        for (Schema.Field field : schema.getFields()) {
+            Part part = compile(field.schema(), path.isEmpty() ? field.name() : path + "." + field.name(), depth);
+            if (part.type != null) {
+                fieldTypes.add(part.type);
+                columns.add(Types.NestedField.optional(0, field.name(), part.type));
+            }
+            // Leaving out what takes no bytes keeps the work for a record in proportion to its size.
+            if (!part.takesNoBytes) {
+                byte[] name = field.name().getBytes(StandardCharsets.UTF_8);
+                fields.add(new Field(name, part.type == null ? 0 : fieldTypes.size(), part.reader));
+            }
+        }
+        openRecords.remove(schema.getFullName());
+        if (fields.isEmpty() && depth > 1) {
+            return NOTHING;
+        }
+        return new Part(columns.isEmpty() ? null : Types.StructType.of(columns), fields(fields));
+    }
+
+    private static AvroValueReader fields(List<Field> list) {
+        Field[] fields = list.toArray(Field[]::new);
+        return (in, tape) -> {
+            int object = tape.add(TokenType.OBJECT, 0);
+            for (Field field : fields) {
+                tape.addName(field.name, field.id);
+                field.reader.read(in, tape);
+            }
+            tape.end(object);
+        };
+    }
+
+    private static Part array(Part element) {
+        return new Part(element.type == null ? null : Types.ListType.ofOptional(0, element.type), (in, tape) -> {
+            int array = tape.add(TokenType.ARRAY, 0);
+            for (long count = in.readCount(); count > 0; count = in.readCount()) {
+                if (element.takesNoBytes) {
+                    tape.refuseNext("Cannot store Avro array items that take no bytes: give the items a type");
+                    tape.add(TokenType.NULL, 0);
+                    continue;
+                }
+                for (long i = 0; i < count; i++) {
+                    element.reader.read(in, tape);
+                }
+            }
+            tape.end(array);
+        });
+    }
+
+    private static Part map(Part value) {
+        Type type = value.type == null ? null : Types.MapType.ofOptional(0, 0, Types.StringType.get(), value.type);
+        return new Part(type, (in, tape) -> {
+            int object = tape.add(TokenType.OBJECT, 0);
+            for (long count = in.readCount(); count > 0; count = in.readCount()) {
+                for (long i = 0; i < count; i++) {
+                    AvroValueReaders.readText(in, tape);
+                    value.reader.read(in, tape);
+                }
+            }
+            tape.end(object);
+        });
+    }
+
+    private static MalformedInputException cannotHold(String path, String why) {
+        return new MalformedInputException("Cannot store Avro "
+                + (path.isEmpty() ? "records" : "field " + BadRecordException.shortened(path)) + ": " + why);
+    }
+}

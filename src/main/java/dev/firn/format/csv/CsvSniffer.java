@@ -1,0 +1,98 @@
+package dev.firn.format.csv;
+
+import dev.firn.format.MalformedInputException;
+import dev.firn.memory.ScopedReservation;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/** What the first rows of CSV look like when split by one delimiter. */
+final class CsvSniffer {
+    private static final int MOST_ROWS = 50;
+    private static final int MOST_BYTES = 1 << 20;
+
+    private record Row(int width, int filled, boolean startsFilled, int numbers, boolean strayQuote) {
+        boolean isTitle() {
+            return width > 1 && filled == 1 && startsFilled;
+        }
+    }
+
+    private final char delimiter;
+    private final List<Row> rows = new ArrayList<>();
+    private boolean startsFilled;
+    private int numbers;
+
+    private CsvSniffer(byte[] in, int from, char delimiter, ScopedReservation memory) {
+        this.delimiter = delimiter;
+        CsvRowSplitter reader =
+                new CsvRowSplitter(in, from, (int) Math.min(in.length, (long) from + MOST_BYTES), delimiter, memory);
+        boolean more = true;
+        while (more && rows.size() < MOST_ROWS) {
+            more = addRow(reader);
+        }
+    }
+
+    /** The sample of the delimiter that explains the rows best. Of equals, the first wins. */
+    static CsvSniffer best(byte[] in, int from, String delimiters, ScopedReservation memory) {
+        return delimiters
+                .chars()
+                .mapToObj(delimiter -> new CsvSniffer(in, from, (char) delimiter, memory))
+                .max(Comparator.comparingInt(CsvSniffer::score))
+                .orElseThrow();
+    }
+
+    char delimiter() {
+        return delimiter;
+    }
+
+    /**
+     * Whether a title stands above the header, padded with empty cells as spreadsheets save it: a lone first cell, then
+     * a full row without a number, then numbers.
+     */
+    boolean hasPaddedTitle() {
+        List<Row> rest = rows.stream().dropWhile(Row::isTitle).toList();
+        return rest.size() < rows.size()
+                && !rest.isEmpty()
+                && rest.get(0).filled == rest.get(0).width
+                && rest.get(0).numbers == 0
+                && rest.stream().anyMatch(row -> row.numbers > 0);
+    }
+
+    private boolean addRow(CsvRowSplitter reader) {
+        numbers = 0;
+        try {
+            if (!reader.next(this::cell)) {
+                return false;
+            }
+        } catch (MalformedInputException e) {
+            // The delimiter is wrong or the sample ends within a cell. A real fault is reported by the real reading.
+            return false;
+        }
+        if (reader.filled() > 0) {
+            rows.add(new Row(reader.width(), reader.filled(), startsFilled, numbers, reader.hasStrayQuote()));
+        }
+        return true;
+    }
+
+    private void cell(int index, char[] chars, int offset, int length) {
+        startsFilled = index == 0 ? length > 0 : startsFilled;
+        numbers += length > 0 && chars[offset] >= '0' && chars[offset] <= '9' ? 1 : 0;
+    }
+
+    private int score() {
+        int width = rows.isEmpty() ? 0 : rows.get(0).width;
+        if (width > 1) {
+            return 4
+                    + (int) rows.stream()
+                            .filter(row -> row.width == width && !row.strayQuote)
+                            .count();
+        }
+        // If it splits most rows but not the first, that is a title. Choosing it gets the body refused for that.
+        long split =
+                rows.stream().filter(row -> row.width > 1 && !row.strayQuote).count();
+        if (split > 0 && 2 * split > rows.size() - 1) {
+            return 2;
+        }
+        return delimiter == ',' ? 1 : 0;
+    }
+}

@@ -1,0 +1,272 @@
+package dev.firn.format.json;
+
+import dev.firn.convert.JsonBytes;
+import dev.firn.convert.JsonFastPath;
+import dev.firn.convert.Tape;
+import dev.firn.convert.TokenType;
+import dev.firn.format.MalformedInputException;
+import dev.firn.format.Utf8;
+
+/**
+ * Parses RFC 8259 JSON from bytes onto a tape, without copying or decoding text. A fault that leaves the end of the
+ * value certain, such as invalid UTF-8 or too deep nesting, refuses the record. Any other throws {@link MalformedInputException}.
+ */
+public final class JsonScanner implements JsonFastPath.Parser {
+    static final int END = -1;
+
+    private static final int SAFE_LONG_DIGITS = 18;
+
+    private final Tape tape;
+    private final byte[] in;
+    private final int deepest;
+    private final boolean oneLine;
+    private int at;
+
+    /** With {@code oneLine}, a line feed is not white space. */
+    public JsonScanner(Tape tape, byte[] in, int deepest, boolean oneLine) {
+        this.tape = tape;
+        this.in = in;
+        this.deepest = deepest;
+        this.oneLine = oneLine;
+    }
+
+    int position() {
+        return at;
+    }
+
+    void moveTo(int position) {
+        at = position;
+    }
+
+    /** Skips white space, and gives the next byte without taking it. */
+    int peek() {
+        if (at < in.length && in[at] > ' ') {
+            return in[at];
+        }
+        for (; at < in.length; at++) {
+            int next = in[at] & 0xff;
+            if (next != ' ' && next != '\t' && next != '\r' && (next != '\n' || oneLine)) {
+                return next;
+            }
+        }
+        return END;
+    }
+
+    boolean take(char expected) {
+        if (peek() != expected) {
+            return false;
+        }
+        at++;
+        return true;
+    }
+
+    /** Parses one value that lies within this many objects and arrays. */
+    void value(int depth) {
+        int next = peek();
+        if (next == '"') {
+            string();
+        } else if (next == '-' || isDigit(next)) {
+            number();
+        } else if (next == '{' || next == '[') {
+            container(next == '{', depth + 1);
+        } else if (next == 't') {
+            word("true", TokenType.BOOLEAN, 1);
+        } else if (next == 'f') {
+            word("false", TokenType.BOOLEAN, 0);
+        } else {
+            word("null", TokenType.NULL, 0);
+        }
+    }
+
+    @Override
+    public int parse(int from, int depth) {
+        at = from;
+        try {
+            value(depth);
+            return at;
+        } catch (MalformedInputException e) {
+            return JsonFastPath.DECLINED;
+        }
+    }
+
+    /** Parses an object, and adds its fields to the object that is the record on the tape. */
+    public void moreFields() {
+        if (!take('{')) {
+            throw expected("an object");
+        }
+        fields(1);
+        tape.end(0);
+    }
+
+    MalformedInputException expected(String what) {
+        int next = at < in.length ? in[at] & 0xff : END;
+        String found;
+        if (next == END || next == '\n') {
+            found = next == END && !oneLine ? "the end of the input" : "the end of the line";
+        } else {
+            found = next >= ' ' && next < 0x7f ? "'" + (char) next + "'" : "byte 0x" + Integer.toHexString(next);
+        }
+        return new MalformedInputException("expected " + what + " but found " + found);
+    }
+
+    private void container(boolean object, int depth) {
+        if (depth > deepest) {
+            tape.refuseNext("Cannot store a record that nests deeper than the " + deepest
+                    + " levels of firn.limits.depth: flatten it, or raise that limit");
+            tape.add(TokenType.NULL, 0);
+            skipContainer();
+            return;
+        }
+        at++;
+        int token = tape.add(object ? TokenType.OBJECT : TokenType.ARRAY, 0);
+        if (object) {
+            fields(depth);
+        } else {
+            elements(depth);
+        }
+        tape.end(token);
+    }
+
+    private void fields(int depth) {
+        if (take('}')) {
+            return;
+        }
+        do {
+            if (peek() != '"') {
+                throw expected("a name in double quotes");
+            }
+            string();
+            if (!take(':')) {
+                throw expected("':'");
+            }
+            value(depth);
+        } while (take(','));
+        if (!take('}')) {
+            throw expected("',' or '}'");
+        }
+    }
+
+    private void elements(int depth) {
+        if (take(']')) {
+            return;
+        }
+        do {
+            value(depth);
+        } while (take(','));
+        if (!take(']')) {
+            throw expected("',' or ']'");
+        }
+    }
+
+    /** Finds the end of a container of any depth by counting brackets. */
+    private void skipContainer() {
+        int open = 0;
+        do {
+            int next = peek();
+            if (next == END || next == '\n') {
+                throw expected("a closing bracket");
+            }
+            if (next == '"') {
+                at = closingQuote(at + 1);
+            }
+            open += next == '{' || next == '[' ? 1 : next == '}' || next == ']' ? -1 : 0;
+            at++;
+        } while (open > 0);
+    }
+
+    private void string() {
+        int start = at + 1;
+        int stop = JsonBytes.plainRun(in, start);
+        if (stop < in.length && in[stop] == '"') {
+            tape.add(TokenType.TEXT, in, start, stop);
+            at = stop + 1;
+        } else {
+            unusualString(start, stop);
+        }
+    }
+
+    private void unusualString(int start, int firstUnusual) {
+        int end = closingQuote(firstUnusual);
+        boolean escapes = false;
+        for (int i = firstUnusual; i < end; i++) {
+            escapes |= in[i] == '\\';
+            if (in[i] >= 0 && in[i] < ' ') {
+                tape.refuseNext("Invalid control character in a JSON string: escape it, such as a tab as \\t");
+            }
+        }
+        if (Utf8.firstInvalid(in, firstUnusual, end) >= 0) {
+            tape.refuseNext(Utf8.INVALID);
+        }
+        if (escapes) {
+            JsonEscapes.addUnescaped(tape, in, start, end);
+        } else {
+            tape.add(TokenType.TEXT, in, start, end);
+        }
+        at = end + 1;
+    }
+
+    private int closingQuote(int from) {
+        boolean escaped = false;
+        for (at = from; at < in.length && in[at] != '\n'; at++) {
+            if (in[at] == '"' && !escaped) {
+                return at;
+            }
+            escaped = !escaped && in[at] == '\\';
+        }
+        throw expected("a closing quote");
+    }
+
+    private void number() {
+        int start = at;
+        boolean negative = in[start] == '-';
+        int first = negative ? start + 1 : start;
+        int end = first;
+        long value = 0;
+        while (end < in.length && isDigit(in[end])) {
+            value = value * 10 + (in[end++] - '0');
+        }
+        if (end == first || (in[first] == '0' && end > first + 1)) {
+            at = first;
+            throw expected("a number without leading zeros");
+        }
+        at = end;
+        if (at < in.length && in[at] == '.') {
+            digits(at + 1);
+        }
+        if (at < in.length && (in[at] | 0x20) == 'e') {
+            digits(at + 1 < in.length && (in[at + 1] == '+' || in[at + 1] == '-') ? at + 2 : at + 1);
+        }
+        // Nineteen digits cannot wrap past the sign bit, so a value that is still positive is exact.
+        boolean exact = end - first <= SAFE_LONG_DIGITS || (end - first == SAFE_LONG_DIGITS + 1 && value > 0);
+        if (at == end && exact && !(negative && value == 0)) {
+            tape.add(TokenType.INTEGER, negative ? -value : value);
+        } else {
+            tape.add(TokenType.NUMBER, in, start, at);
+        }
+    }
+
+    private void digits(int from) {
+        int end = from;
+        while (end < in.length && isDigit(in[end])) {
+            end++;
+        }
+        at = end;
+        if (end == from) {
+            throw expected("a digit");
+        }
+    }
+
+    private void word(String word, TokenType kind, long number) {
+        for (int i = 0; i < word.length(); i++) {
+            if (at + i == in.length || in[at + i] != word.charAt(i)) {
+                throw expected("a value");
+            }
+        }
+        at += word.length();
+        tape.add(kind, number);
+    }
+
+    private static boolean isDigit(int next) {
+        return next >= '0' && next <= '9';
+    }
+}

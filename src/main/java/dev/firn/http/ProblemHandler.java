@@ -1,0 +1,126 @@
+package dev.firn.http;
+
+import dev.firn.concurrent.Futures;
+import dev.firn.format.UnreadableBodyException;
+import dev.firn.ingest.BatchRejectedException;
+import dev.firn.memory.BudgetFullException;
+import dev.firn.memory.TooLargeException;
+import dev.firn.schema.IncompatibleDeclarationException;
+import dev.firn.schema.InvalidDeclarationException;
+import dev.firn.table.TableName;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.ProblemDetail;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.RestControllerAdvice;
+import org.springframework.web.servlet.mvc.method.annotation.ResponseEntityExceptionHandler;
+
+/** Turns every failure into an RFC 9457 problem. Whatever may pass is a 429 or a 503, which producers retry. */
+@RestControllerAdvice
+final class ProblemHandler extends ResponseEntityExceptionHandler {
+    private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
+    private static final String RETRY =
+            "Send the request again; with the same Idempotency-Key, a batch lands only once.";
+    private static final List<String> STORAGE_PACKAGES =
+            List.of("org.apache.iceberg.exceptions", "org.apache.iceberg.jdbc", "software.amazon.awssdk");
+
+    @ExceptionHandler({TableName.InvalidException.class, InvalidDeclarationException.class})
+    ResponseEntity<ProblemDetail> invalid(RuntimeException e) {
+        return reply(HttpStatus.BAD_REQUEST, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> unreadable(UnreadableBodyException e) {
+        return reply(e.unsupported() ? HttpStatus.UNSUPPORTED_MEDIA_TYPE : HttpStatus.BAD_REQUEST, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> absent(NoSuchTableException e) {
+        return reply(HttpStatus.NOT_FOUND, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> incompatible(IncompatibleDeclarationException e) {
+        return reply(HttpStatus.CONFLICT, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> tooLarge(TooLargeException e) {
+        return reply(HttpStatus.CONTENT_TOO_LARGE, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> full(BudgetFullException e) {
+        return reply(HttpStatus.TOO_MANY_REQUESTS, e);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> refused(BatchRejectedException e) {
+        HttpStatus status = switch (e.why()) {
+            case MALFORMED -> HttpStatus.BAD_REQUEST;
+            case BAD_RECORDS, KEY_REUSED, TOO_MANY_TABLES -> HttpStatus.UNPROCESSABLE_CONTENT;
+            case FENCED -> HttpStatus.SERVICE_UNAVAILABLE;
+        };
+        ProblemDetail problem = ProblemDetail.forStatusAndDetail(status, e.getMessage());
+        if (!e.errors().isEmpty()) {
+            problem.setProperty("errors", e.errors());
+        }
+        return reply(problem);
+    }
+
+    @ExceptionHandler
+    ResponseEntity<ProblemDetail> other(Exception thrown) {
+        Throwable e = Futures.unwrap(thrown);
+        if (e instanceof TimeoutException) {
+            return unavailable("Cannot confirm the commit within firn.commit.timeout");
+        }
+        if (Stream.iterate(e, Objects::nonNull, Throwable::getCause).anyMatch(ProblemHandler::mayPass)) {
+            String message = String.valueOf(e.getMessage());
+            String cause =
+                    String.valueOf(NestedExceptionUtils.getMostSpecificCause(e).getMessage());
+            return unavailable(message.contains(cause) ? message : message + ": " + cause);
+        }
+        LOG.error("Cannot serve a request", e);
+        return reply(ProblemDetail.forStatusAndDetail(
+                HttpStatus.INTERNAL_SERVER_ERROR, "Cannot serve the request, for a cause that is in Firn's log"));
+    }
+
+    private static boolean mayPass(Throwable e) {
+        return e instanceof IOException
+                || e instanceof SQLException
+                || e instanceof RejectedExecutionException
+                || e instanceof InterruptedException
+                || STORAGE_PACKAGES.stream().anyMatch(e.getClass().getName()::startsWith);
+    }
+
+    private static ResponseEntity<ProblemDetail> unavailable(String cause) {
+        return reply(ProblemDetail.forStatusAndDetail(HttpStatus.SERVICE_UNAVAILABLE, cause + ". " + RETRY));
+    }
+
+    private static ResponseEntity<ProblemDetail> reply(HttpStatus status, RuntimeException e) {
+        return reply(ProblemDetail.forStatusAndDetail(status, e.getMessage()));
+    }
+
+    private static ResponseEntity<ProblemDetail> reply(ProblemDetail problem) {
+        ResponseEntity.BodyBuilder reply =
+                ResponseEntity.status(problem.getStatus()).contentType(MediaType.APPLICATION_PROBLEM_JSON);
+        if (problem.getStatus() == HttpStatus.TOO_MANY_REQUESTS.value()
+                || problem.getStatus() == HttpStatus.SERVICE_UNAVAILABLE.value()) {
+            reply.header(HttpHeaders.RETRY_AFTER, "1");
+        }
+        return reply.body(problem);
+    }
+}

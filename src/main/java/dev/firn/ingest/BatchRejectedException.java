@@ -1,0 +1,42 @@
+package dev.firn.ingest;
+
+import java.util.List;
+
+/** A delivery was refused for what it is. Nothing of it was stored. */
+public final class BatchRejectedException extends RuntimeException {
+    /** Why. */
+    public enum Cause {
+        /** The body cannot be split into records. */
+        MALFORMED,
+        /** A strict request holds a bad record. */
+        BAD_RECORDS,
+        /** The idempotency key was used with another body. */
+        KEY_REUSED,
+        /** The table would be one more than may be auto-created. */
+        TOO_MANY_TABLES,
+        /** The table does not stand where the delivery begins: read its positions again. */
+        FENCED
+    }
+
+    private final Cause why;
+    private final transient List<IngestResult.Fault> errors;
+
+    BatchRejectedException(Cause why, String message) {
+        this(why, message, List.of());
+    }
+
+    BatchRejectedException(Cause why, String message, List<IngestResult.Fault> errors) {
+        super(message, null, false, false);
+        this.why = why;
+        this.errors = errors;
+    }
+
+    public Cause why() {
+        return why;
+    }
+
+    /** The first few bad records, if those are the cause. */
+    public List<IngestResult.Fault> errors() {
+        return errors;
+    }
+}

@@ -1,0 +1,90 @@
+package dev.firn.inspect;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import org.apache.avro.file.DataFileStream;
+import org.apache.avro.generic.GenericDatumReader;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.SeekableInputStream;
+import org.apache.iceberg.puffin.Puffin;
+import org.apache.iceberg.puffin.PuffinReader;
+import org.apache.parquet.format.Util;
+
+/** Checks the length and the structure of one file, without decoding its rows. Each failure says what is wrong. */
+final class FileCheck {
+    private static final byte[] PARQUET_MAGIC = "PAR1".getBytes(StandardCharsets.US_ASCII);
+    private static final int PARQUET_TAIL_BYTES = Integer.BYTES + PARQUET_MAGIC.length;
+
+    private FileCheck() {}
+
+    static void length(InputFile file, long recordedBytes) throws IOException {
+        long bytes = file.getLength();
+        require(bytes == recordedBytes, "it has %d bytes, and the table records %d".formatted(bytes, recordedBytes));
+    }
+
+    static void content(InputFile file, ContentFile<?> recorded) throws IOException {
+        length(file, recorded.fileSizeInBytes());
+        switch (recorded.format()) {
+            case PARQUET -> rows(parquetRows(file, recorded.fileSizeInBytes()), recorded);
+            case AVRO -> rows(avroRows(file), recorded);
+            case PUFFIN -> {
+                try (PuffinReader puffin = Puffin.read(file).build()) {
+                    puffin.fileMetadata();
+                }
+            }
+            default -> {
+                // Firn has no reader for ORC, so the length must do.
+            }
+        }
+    }
+
+    static void require(boolean holds, String otherwise) throws IOException {
+        if (!holds) {
+            throw new IOException(otherwise);
+        }
+    }
+
+    private static void rows(long rows, ContentFile<?> recorded) throws IOException {
+        require(
+                rows == recorded.recordCount(),
+                "it has %d rows, and the table records %d".formatted(rows, recorded.recordCount()));
+    }
+
+    private static long parquetRows(InputFile file, long bytes) throws IOException {
+        require(bytes > PARQUET_MAGIC.length + PARQUET_TAIL_BYTES, "it is too short for Parquet");
+        try (SeekableInputStream in = file.newStream()) {
+            require(
+                    Arrays.equals(in.readNBytes(PARQUET_MAGIC.length), PARQUET_MAGIC),
+                    "it does not begin as Parquet does");
+            in.seek(bytes - PARQUET_TAIL_BYTES);
+            int footerBytes = ByteBuffer.wrap(in.readNBytes(Integer.BYTES))
+                    .order(ByteOrder.LITTLE_ENDIAN)
+                    .getInt();
+            require(
+                    Arrays.equals(in.readNBytes(PARQUET_MAGIC.length), PARQUET_MAGIC)
+                            && footerBytes > 0
+                            && footerBytes < bytes - PARQUET_TAIL_BYTES,
+                    "it does not end in a Parquet footer");
+            in.seek(bytes - PARQUET_TAIL_BYTES - footerBytes);
+            return Util.readFileMetaData(new BufferedInputStream(in)).getNum_rows();
+        }
+    }
+
+    private static long avroRows(InputFile file) throws IOException {
+        try (InputStream in = file.newStream();
+                DataFileStream<Object> blocks = new DataFileStream<>(in, new GenericDatumReader<>())) {
+            long rows = 0;
+            while (blocks.hasNext()) {
+                rows += blocks.getBlockCount();
+                blocks.nextBlock();
+            }
+            return rows;
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package dev.firn.inspect;
+
+import dev.firn.table.TableName;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+
+/** Finds the newest metadata file before a damaged one from which the table can be read whole. */
+final class MetadataRecovery {
+    private static final Pattern VERSIONED = Pattern.compile("v?(\\d{1,18})[-.][^/]*metadata\\.json(\\.gz)?");
+    private static final int MOST_TRIED = 100;
+
+    private record Version(String location, long number, long writtenMillis) {}
+
+    private MetadataRecovery() {}
+
+    static Optional<Verification.Recovery> find(TableName name, String damaged, FileIO io) {
+        if (!(io instanceof SupportsPrefixOperations listing)) {
+            return Optional.empty();
+        }
+        String folder = damaged.substring(0, damaged.lastIndexOf('/') + 1);
+        // A file of the damaged one's number or above is from a commit that lost or never finished.
+        long limit = number(damaged.substring(folder.length())).orElse(Long.MAX_VALUE);
+        List<Version> versions = new ArrayList<>();
+        for (FileInfo file : listing.listPrefix(folder)) {
+            number(file.location().substring(file.location().lastIndexOf('/') + 1))
+                    .filter(number -> number < limit)
+                    .ifPresent(number -> versions.add(new Version(file.location(), number, file.createdAtMillis())));
+        }
+        // Of two with one number, the one written first is the likelier to have won.
+        versions.sort(Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis));
+        return versions.stream()
+                .limit(MOST_TRIED)
+                .filter(version -> isIntact(name, version.location(), io))
+                .findFirst()
+                .map(found -> new Verification.Recovery(found.location(), remedy(name, damaged, found, versions)));
+    }
+
+    private static String remedy(TableName name, String damaged, Version found, List<Version> versions) {
+        String remedy =
+                ("Stop the table's writers, then copy %s over %s; or drop %s from the catalog without purging it"
+                                + " and register it again from the first file. Commits after that file are lost.")
+                        .formatted(found.location(), damaged, name);
+        List<String> rivals = versions.stream()
+                .filter(version -> version.number() == found.number() && !version.equals(found))
+                .map(Version::location)
+                .toList();
+        return rivals.isEmpty()
+                ? remedy
+                : remedy + " Only one file of a number was ever committed, so first compare it with "
+                        + String.join(", ", rivals);
+    }
+
+    private static Optional<Long> number(String fileName) {
+        Matcher name = VERSIONED.matcher(fileName);
+        return name.matches() ? Optional.of(Long.parseLong(name.group(1))) : Optional.empty();
+    }
+
+    private static boolean isIntact(TableName name, String location, FileIO io) {
+        try {
+            return SnapshotCheck.of(name, TableMetadataParser.read(io, location), io)
+                    .intact();
+        } catch (RuntimeException e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package dev.firn.inspect;
+
+import dev.firn.manifest.BlockLayout;
+import dev.firn.table.TableName;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.ManifestContent;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.ManifestReader;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.util.PropertyUtil;
+
+/** Checks every file of a table's current snapshot, and carries on past those that are damaged. */
+final class SnapshotCheck {
+    private static final int MOST_PROBLEMS = 100;
+
+    private interface Check {
+        void run(InputFile file) throws IOException;
+    }
+
+    private final TableMetadata table;
+    private final FileIO io;
+    private final List<Verification.Problem> problems = new ArrayList<>();
+    private long checked;
+    private long damaged;
+
+    private SnapshotCheck(TableMetadata table, FileIO io) {
+        this.table = table;
+        this.io = io;
+    }
+
+    static Verification of(TableName name, TableMetadata table, FileIO io) {
+        SnapshotCheck check = new SnapshotCheck(table, io);
+        Snapshot snapshot = table.currentSnapshot();
+        if (snapshot != null) {
+            check.snapshot(snapshot);
+        }
+        return new Verification(
+                name.toString(),
+                check.damaged == 0,
+                snapshot == null ? null : Long.toString(snapshot.snapshotId()),
+                check.checked,
+                check.damaged,
+                List.copyOf(check.problems),
+                null);
+    }
+
+    static String reason(Exception e) {
+        return e instanceof NotFoundException
+                ? "it does not exist"
+                : Objects.requireNonNullElse(e.getMessage(), e.toString());
+    }
+
+    private void snapshot(Snapshot snapshot) {
+        String list = snapshot.manifestListLocation();
+        if (list == null || check(list, file -> manifestList(file, snapshot))) {
+            snapshot.allManifests(io).forEach(manifest -> check(manifest.path(), file -> manifest(file, manifest)));
+        }
+        table.statisticsFiles().stream()
+                .filter(statistics -> statistics.snapshotId() == snapshot.snapshotId())
+                .forEach(statistics ->
+                        check(statistics.path(), file -> FileCheck.length(file, statistics.fileSizeInBytes())));
+        table.partitionStatisticsFiles().stream()
+                .filter(statistics -> statistics.snapshotId() == snapshot.snapshotId())
+                .forEach(statistics ->
+                        check(statistics.path(), file -> FileCheck.length(file, statistics.fileSizeInBytes())));
+    }
+
+    /** Nothing records the length of a manifest list, and one that is cut off after its header is valid Avro. */
+    private void manifestList(InputFile file, Snapshot snapshot) throws IOException {
+        BlockLayout.read(file);
+        Map<String, String> summary = Objects.requireNonNullElse(snapshot.summary(), Map.of());
+        long dataFiles = PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DATA_FILES_PROP, 0);
+        FileCheck.require(
+                !snapshot.allManifests(io).isEmpty() || dataFiles == 0,
+                "it lists no manifest, and the snapshot records %d data files".formatted(dataFiles));
+    }
+
+    private void manifest(InputFile file, ManifestFile manifest) throws IOException {
+        FileCheck.length(file, manifest.length());
+        BlockLayout.read(file);
+        try (ManifestReader<? extends ContentFile<?>> entries = manifest.content() == ManifestContent.DATA
+                ? ManifestFiles.read(manifest, io, table.specsById())
+                : ManifestFiles.readDeleteManifest(manifest, io, table.specsById())) {
+            for (ContentFile<?> entry : entries) {
+                check(entry.location(), content -> FileCheck.content(content, entry));
+            }
+        }
+    }
+
+    private boolean check(String location, Check check) {
+        checked++;
+        try {
+            check.run(io.newInputFile(location));
+            return true;
+        } catch (IOException | RuntimeException e) {
+            if (++damaged <= MOST_PROBLEMS) {
+                problems.add(new Verification.Problem(location, reason(e)));
+            }
+            return false;
+        }
+    }
+}

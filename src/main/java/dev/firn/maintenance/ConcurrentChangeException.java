@@ -1,0 +1,10 @@
+package dev.firn.maintenance;
+
+import dev.firn.table.TableName;
+
+/** Another writer changed what a task had built on. Nothing was committed, and the task may start again. */
+final class ConcurrentChangeException extends RuntimeException {
+    ConcurrentChangeException(TableName table) {
+        super("Cannot finish upkeep of %s, as another writer changed the same files".formatted(table));
+    }
+}

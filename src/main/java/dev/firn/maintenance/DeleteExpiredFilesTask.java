@@ -1,0 +1,102 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.ManagedTable;
+import dev.firn.commit.TableRegistry;
+import dev.firn.table.TableName;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.FileIO;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Deletes freed files once their reader grace is over, having checked again that nothing needs them. The list goes only
+ * after its files, so a crash at any point leaves work that can be repeated.
+ */
+final class DeleteExpiredFilesTask {
+    private static final Logger LOG = LoggerFactory.getLogger(DeleteExpiredFilesTask.class);
+    private static final int FILES_IN_ONE_RUN = 100_000;
+    // Iceberg refuses the commits of writers whose clocks differ by more.
+    private static final long LARGEST_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
+
+    private final TableRegistry tables;
+    private final TableLocationIndex survey;
+    private final long waitMillis;
+    private final Clock clock;
+
+    DeleteExpiredFilesTask(TableRegistry tables, TableLocationIndex survey, MaintenanceSettings settings, Clock clock) {
+        long graceMillis = settings.readerGrace().toMillis();
+        this.tables = tables;
+        this.survey = survey;
+        this.waitMillis = graceMillis + Math.min(graceMillis / 10, LARGEST_SKEW_MILLIS);
+        this.clock = clock;
+    }
+
+    TaskOutcome run(TaskContext job) {
+        List<PendingDeletes> due = PendingDeletes.of(job.metadata()).stream()
+                .filter(list -> clock.millis() - list.newestMillis() >= waitMillis)
+                .toList();
+        if (due.isEmpty()) {
+            return TaskOutcome.IDLE;
+        }
+        FileIO io = job.view().io();
+        DeletionCandidates files = new DeletionCandidates();
+        List<PendingDeletes> taken = new ArrayList<>();
+        for (PendingDeletes list : due) {
+            if (files.size() < FILES_IN_ONE_RUN) {
+                read(job.table(), list, io, files::add);
+                taken.add(list);
+            }
+        }
+        for (TableName name : survey.neighbours(job)) {
+            tables.refresh(name).ifPresent(neighbour -> spare(files, tables.get(name), neighbour, List.of(), job));
+        }
+        // The table's own state is read last, to leave the least time between the check and the deletion.
+        TableMetadata now = job.table().refresh();
+        if (!job.isSameTable(now)
+                || MaintenancePolicy.objection(TaskType.CLEANUP, now).isPresent()
+                || !PendingDeletes.of(now).containsAll(taken)) {
+            throw new ConcurrentChangeException(job.name());
+        }
+        spare(files, job.table(), now, taken, job);
+        job.tally().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
+        job.commit(draft -> {
+            PendingDeletes.stage(draft, taken, List.of());
+            return true;
+        });
+        return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
+    }
+
+    /** Spares what the table refers to, and what it has freed again since, whose grace is still running. */
+    private static void spare(
+            DeletionCandidates files,
+            ManagedTable live,
+            TableMetadata metadata,
+            List<PendingDeletes> taken,
+            TaskContext job) {
+        Table table = live.view(metadata);
+        long throughSequence =
+                taken.stream().mapToLong(PendingDeletes::throughSequence).max().orElse(Long.MAX_VALUE);
+        files.spareUsedBy(table, throughSequence, job.throttle());
+        for (PendingDeletes list : PendingDeletes.of(metadata)) {
+            if (!taken.contains(list)) {
+                read(live, list, table.io(), files::spare);
+            }
+        }
+    }
+
+    private static void read(ManagedTable table, PendingDeletes list, FileIO io, Consumer<String> action) {
+        if (list.read(io, action)) {
+            return;
+        }
+        if (!PendingDeletes.of(table.refresh()).contains(list)) {
+            throw new ConcurrentChangeException(table.name());
+        }
+        LOG.warn("Cannot find {}, so its {} files are left to the orphan sweep", list.path(), list.count());
+    }
+}

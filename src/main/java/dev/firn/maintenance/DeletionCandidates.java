@@ -1,0 +1,88 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.TableState;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.SupportsBulkOperations;
+
+/**
+ * Files that may be deleted unless something turns out to need them. A file is spared when anything of the same file
+ * name is needed, so no spelling of a scheme, link or mount can make a live file look dead.
+ */
+final class DeletionCandidates {
+    private final Map<String, Set<String>> byName = new HashMap<>();
+
+    void add(String location) {
+        byName.computeIfAbsent(TableLocations.fileName(location), name -> new HashSet<>(2))
+                .add(location);
+    }
+
+    void spare(String location) {
+        byName.remove(TableLocations.fileName(location));
+    }
+
+    int size() {
+        return byName.size();
+    }
+
+    List<String> locations() {
+        return byName.values().stream().flatMap(Set::stream).toList();
+    }
+
+    /** Spares all that the table refers to. */
+    void spareUsedBy(Table table, Throttle throttle) {
+        spareUsedBy(table, Long.MAX_VALUE, throttle);
+    }
+
+    /**
+     * Spares all that the table refers to, given that every candidate was already in a snapshot up to this sequence
+     * number. A later snapshot of Firn's can have such a file only from its parent, so it need not be read if the
+     * parent is there. On a table that only Firn writes, that leaves one snapshot to read instead of all.
+     */
+    void spareUsedBy(Table table, long throughSequence, Throttle throttle) {
+        TableMetadata metadata = TaskContext.operations(table).current();
+        Optional.ofNullable(metadata.metadataFileLocation()).ifPresent(this::spare);
+        metadata.previousFiles().forEach(previous -> spare(previous.file()));
+        SnapshotFiles.statistics(metadata, id -> true).forEach(this::spare);
+        byName.keySet()
+                .removeIf(name -> name.startsWith(TableState.SIDE_FILE_PREFIX) && TableState.mentions(metadata, name));
+        Set<String> manifestsRead = new HashSet<>();
+        for (Snapshot snapshot : metadata.snapshots()) {
+            Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(this::spare);
+            boolean coveredByParent = snapshot.sequenceNumber() > throughSequence
+                    && SnapshotFiles.isWrittenByFirn(snapshot)
+                    && snapshot.parentId() != null
+                    && metadata.snapshot(snapshot.parentId()) != null;
+            if (coveredByParent || byName.isEmpty()) {
+                continue;
+            }
+            for (ManifestFile manifest : SnapshotFiles.manifests(snapshot, table.io())) {
+                throttle.pause();
+                if (manifestsRead.add(manifest.path())) {
+                    spare(manifest.path());
+                    SnapshotFiles.forEachFile(table, manifest, this::spare);
+                }
+            }
+        }
+    }
+
+    /** Deletes the candidates that are inside these folders, and returns how many those are. */
+    int deleteWithin(TableLocations folders, FileIO io) {
+        List<String> doomed = locations().stream().filter(folders::contain).toList();
+        if (io instanceof SupportsBulkOperations bulk) {
+            bulk.deleteFiles(doomed);
+        } else {
+            doomed.forEach(io::deleteFile);
+        }
+        return doomed.size();
+    }
+}

@@ -1,0 +1,93 @@
+package dev.firn.maintenance;
+
+import dev.firn.table.TableName;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.LongStream;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.Table;
+
+/** The metrics of upkeep, and of the shape of each table that it looks after. */
+final class MaintenanceMeters {
+    private static final Duration[] BUCKETS =
+            LongStream.of(1, 10, 60, 600).mapToObj(Duration::ofSeconds).toArray(Duration[]::new);
+
+    private record Shape(long dataFiles, long manifests, long snapshots) {}
+
+    private final MeterRegistry registry;
+    private final Map<TaskType, Counter> failures = new EnumMap<>(TaskType.class);
+    private final Map<TableName, Shape> shapes = new ConcurrentHashMap<>();
+    private final Map<TableName, List<Gauge>> gauges = new ConcurrentHashMap<>();
+
+    MaintenanceMeters(MeterRegistry registry) {
+        this.registry = registry;
+        for (TaskType task : TaskType.values()) {
+            failures.put(
+                    task,
+                    Counter.builder("firn.maintenance.failures")
+                            .description("Runs of an upkeep task that failed")
+                            .tag("task", task.label())
+                            .register(registry));
+        }
+    }
+
+    void record(TableName table, TaskType task, TaskOutcome outcome, long startNanos) {
+        Timer.builder("firn.maintenance")
+                .description("Runs of an upkeep task that were requested or found work")
+                .tags("table", table.toString(), "task", task.label(), "outcome", outcome.label())
+                .serviceLevelObjectives(BUCKETS)
+                .register(registry)
+                .record(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
+        if (outcome == TaskOutcome.FAILED) {
+            Objects.requireNonNull(failures.get(task)).increment();
+        }
+    }
+
+    void measure(TableName name, Table table) {
+        List<ManifestFile> manifests = SnapshotFiles.currentManifests(table);
+        long dataFiles = SnapshotFiles.dataFiles(manifests);
+        shapes.put(
+                name,
+                new Shape(
+                        dataFiles,
+                        manifests.size(),
+                        TaskContext.operations(table).current().snapshots().size()));
+        gauges.computeIfAbsent(
+                name,
+                key -> List.of(
+                        gauge(name, "firn.table.data.files", "Data files in the current snapshot", Shape::dataFiles),
+                        gauge(name, "firn.table.manifests", "Manifests in the current snapshot", Shape::manifests),
+                        gauge(name, "firn.table.snapshots", "Snapshots in the table's metadata", Shape::snapshots)));
+    }
+
+    /** Stops reporting the shapes of all other tables. */
+    void retain(Set<TableName> tables) {
+        for (TableName name : List.copyOf(gauges.keySet())) {
+            if (!tables.contains(name)) {
+                Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
+                shapes.remove(name);
+            }
+        }
+    }
+
+    private Gauge gauge(TableName table, String name, String description, Function<Shape, Long> value) {
+        return Gauge.builder(
+                        name,
+                        () -> Optional.ofNullable(shapes.get(table)).map(value).orElse(0L))
+                .description(description)
+                .tag("table", table.toString())
+                .register(registry);
+    }
+}

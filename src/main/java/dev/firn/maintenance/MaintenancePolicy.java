@@ -1,0 +1,69 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.TableState;
+import java.util.Optional;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.ValidationException;
+
+/** What a table's properties let upkeep do. */
+final class MaintenancePolicy {
+    private static final String ENABLED = "firn.maintenance.enabled";
+
+    private MaintenancePolicy() {}
+
+    static boolean isAutomatic(TableMetadata table) {
+        return Boolean.parseBoolean(table.property(ENABLED, "false").strip());
+    }
+
+    /** Whether Firn has ever written to the table, and so may have left receipts or dead letters in it. */
+    static boolean hasState(TableMetadata table) {
+        return table.properties().keySet().stream().anyMatch(key -> key.startsWith(TableState.PREFIX));
+    }
+
+    static boolean isAttended(TableMetadata table) {
+        return isAutomatic(table) || hasState(table);
+    }
+
+    /** Why the task must leave this table alone, if it must. */
+    static Optional<String> objection(TaskType task, TableMetadata table) {
+        if (table.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY)) {
+            return Optional.of("Nothing is rewritten, expired or deleted, as the table is encrypted");
+        }
+        return switch (task) {
+            case DEAD_LETTERS, RECEIPTS, MANIFESTS -> Optional.empty();
+            case COMPACTION -> objectionToCompaction(table);
+            case EXPIRY, CLEANUP, ORPHANS -> objectionToDeleting(table);
+        };
+    }
+
+    static long positive(TableMetadata table, String property, long fallback) {
+        String text = table.property(property, Long.toString(fallback)).strip();
+        ValidationException.check(
+                text.matches("\\d{1,18}") && Long.parseLong(text) > 0,
+                "Invalid table property %s '%s': use a whole number above 0",
+                property,
+                text);
+        return Long.parseLong(text);
+    }
+
+    private static Optional<String> objectionToCompaction(TableMetadata table) {
+        if (table.sortOrder().isSorted()) {
+            return Optional.of("Nothing is compacted, as the table has a sort order");
+        }
+        if (table.schema().columns().isEmpty()) {
+            return Optional.of("Nothing is compacted, as the table has no columns");
+        }
+        return Optional.empty();
+    }
+
+    private static Optional<String> objectionToDeleting(TableMetadata table) {
+        if (!isAutomatic(table)) {
+            return Optional.of("Nothing is expired or deleted, as " + ENABLED + " is not true");
+        }
+        if (!table.propertyAsBoolean(TableProperties.GC_ENABLED, TableProperties.GC_ENABLED_DEFAULT)) {
+            return Optional.of("Nothing is expired or deleted, as gc.enabled is false");
+        }
+        return Optional.empty();
+    }
+}

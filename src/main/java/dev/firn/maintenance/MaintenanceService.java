@@ -1,0 +1,248 @@
+package dev.firn.maintenance;
+
+import dev.firn.catalog.TableCatalog;
+import dev.firn.commit.ManagedTable;
+import dev.firn.commit.TableRegistry;
+import dev.firn.deadletter.DeadLetterQueue;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.manifest.ManifestSettings;
+import dev.firn.table.TableName;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.springframework.stereotype.Component;
+
+/**
+ * Runs upkeep on the caller's thread. No task changes the rows of a table, or deletes a file that a query which began
+ * within the reader grace can need. Any of them may fail or be killed at any point, and may run beside ingestion, other
+ * engines and other replicas.
+ */
+@Component
+public final class MaintenanceService {
+    private static final int ATTEMPTS_ON_REQUEST = 5;
+    // Manifests go first as well, so that the compaction's commit has few of them to change while ingestion waits.
+    private static final List<TaskType> ON_REQUEST = List.of(
+            TaskType.DEAD_LETTERS,
+            TaskType.RECEIPTS,
+            TaskType.MANIFESTS,
+            TaskType.COMPACTION,
+            TaskType.MANIFESTS,
+            TaskType.EXPIRY,
+            TaskType.CLEANUP,
+            TaskType.ORPHANS);
+
+    private final TableRegistry tables;
+    private final ReceiptStore receipts;
+    private final DeadLetterQueue post;
+    private final MaintenanceSettings settings;
+    private final Clock clock;
+    private final MaintenanceMeters meters;
+    private final TableLocationIndex survey;
+    private final Lease lease;
+    private final RewriteManifestsTask manifests;
+    private final RewriteDataFilesTask compaction;
+    private final ExpireSnapshotsTask expiry;
+    private final DeleteExpiredFilesTask cleanup;
+    private final DeleteOrphanFilesTask orphans;
+    // A request waits for the same work in the background, instead of racing it.
+    private final Map<Turn, Object> turns = new ConcurrentHashMap<>();
+    private volatile boolean stopping;
+
+    private record Turn(TableName table, TaskType task) {}
+
+    public MaintenanceService(
+            TableRegistry tables,
+            TableCatalog store,
+            ReceiptStore receipts,
+            DeadLetterQueue post,
+            ManifestSettings manifestSettings,
+            MaintenanceSettings settings,
+            MeterRegistry registry,
+            Clock clock) {
+        this.tables = tables;
+        this.receipts = receipts;
+        this.post = post;
+        this.settings = settings;
+        this.clock = clock;
+        this.meters = new MaintenanceMeters(registry);
+        this.survey = new TableLocationIndex(store, settings, clock);
+        this.lease = new Lease(settings, clock);
+        this.manifests = new RewriteManifestsTask(manifestSettings, settings, clock);
+        this.compaction = new RewriteDataFilesTask(lease, settings, clock);
+        this.expiry = new ExpireSnapshotsTask(lease, settings, clock);
+        this.cleanup = new DeleteExpiredFilesTask(tables, survey, settings, clock);
+        this.orphans = new DeleteOrphanFilesTask(survey, settings, clock);
+    }
+
+    /**
+     * Runs every task to its end, also on a table without automatic upkeep, where nothing is expired or deleted. If a
+     * task fails, the others still run, and then the first failure is thrown.
+     *
+     * @throws NoSuchTableException if there is no such table
+     */
+    public Report runAll(TableName name) {
+        survey.saw(name, tables.get(name).refresh());
+        ReportBuilder tally = new ReportBuilder();
+        List<RuntimeException> failures = new ArrayList<>();
+        for (TaskType task : ON_REQUEST) {
+            try {
+                finish(name, task, tally);
+            } catch (RuntimeException e) {
+                failures.add(e);
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
+        }
+        look(name);
+        return tally.toReport(name);
+    }
+
+    /**
+     * Runs one step of a task as the background does: only if the table has automatic upkeep, no other replica is
+     * looking after it, and the work is worth its cost.
+     *
+     * @return whether another step is waiting
+     */
+    public boolean runIfDue(TableName name, TaskType task) {
+        return step(name, task, false, new ReportBuilder()) == TaskOutcome.PARTIAL;
+    }
+
+    /** The tables that the background should consider. */
+    List<TableName> attended() {
+        List<TableName> names = survey.attended();
+        meters.retain(new HashSet<>(names));
+        return names;
+    }
+
+    /** Reads the table, and brings its metrics up to date. */
+    TableMetadata look(TableName name) {
+        ManagedTable table = tables.get(name);
+        TableMetadata metadata = table.refresh();
+        survey.saw(name, metadata);
+        meters.measure(name, table.view(metadata));
+        return metadata;
+    }
+
+    /** Takes note of a commit of this process, without blocking. */
+    void committed(TableName name, TableMetadata metadata) {
+        survey.changed(name, MaintenancePolicy.isAttended(metadata));
+    }
+
+    /** Makes all tasks give up at their next pause. */
+    void stop() {
+        stopping = true;
+    }
+
+    private void finish(TableName name, TaskType task, ReportBuilder tally) {
+        int conflicts = 0;
+        TaskOutcome outcome;
+        do {
+            outcome = step(name, task, true, tally);
+            if (outcome == TaskOutcome.CONFLICT && ++conflicts == ATTEMPTS_ON_REQUEST) {
+                throw new CommitFailedException(
+                        "Cannot finish the %s task on %s: other writers kept changing the same files",
+                        task.label(), name);
+            }
+        } while (outcome == TaskOutcome.PARTIAL || outcome == TaskOutcome.CONFLICT);
+    }
+
+    private TaskOutcome step(TableName name, TaskType task, boolean requested, ReportBuilder tally) {
+        ManagedTable table = tables.get(name);
+        Turn turn = new Turn(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task);
+        synchronized (turns.computeIfAbsent(turn, key -> new Object())) {
+            long startNanos = System.nanoTime();
+            TaskOutcome outcome = TaskOutcome.FAILED;
+            try {
+                outcome = attempt(
+                        task, new TaskContext(table, table.refresh(), requested, throttle(task, requested), tally));
+                return outcome;
+            } catch (NoSuchTableException | RejectedExecutionException e) {
+                outcome = TaskOutcome.IDLE;
+                throw e;
+            } finally {
+                if (requested || outcome != TaskOutcome.IDLE) {
+                    meters.record(name, task, outcome, startNanos);
+                }
+            }
+        }
+    }
+
+    private TaskOutcome attempt(TaskType task, TaskContext job) {
+        job.throttle().pause();
+        if (!job.requested() && !isOurs(task, job.metadata())) {
+            return TaskOutcome.IDLE;
+        }
+        try {
+            return MaintenancePolicy.objection(task, job.metadata())
+                    .map(job::skip)
+                    .orElseGet(() -> switch (task) {
+                        case DEAD_LETTERS -> deliver(job);
+                        case RECEIPTS -> prune(job);
+                        case MANIFESTS -> manifests.run(job);
+                        case COMPACTION -> compaction.run(job);
+                        case EXPIRY -> expiry.run(job);
+                        case CLEANUP -> cleanup.run(job);
+                        case ORPHANS -> orphans.run(job);
+                    });
+        } catch (ConcurrentChangeException e) {
+            return TaskOutcome.CONFLICT;
+        } catch (NotFoundException e) {
+            // A task that outlasts the reader grace can lose the files of a snapshot that has expired under it.
+            TableMetadata now = job.table().refresh();
+            if (job.metadata().snapshots().stream().anyMatch(snapshot -> now.snapshot(snapshot.snapshotId()) == null)) {
+                return TaskOutcome.CONFLICT;
+            }
+            throw e;
+        }
+    }
+
+    private boolean isOurs(TaskType task, TableMetadata table) {
+        return switch (task) {
+            case DEAD_LETTERS, RECEIPTS -> true;
+            case EXPIRY -> MaintenancePolicy.isAutomatic(table);
+            case MANIFESTS, COMPACTION, CLEANUP, ORPHANS ->
+                MaintenancePolicy.isAutomatic(table) && !lease.isHeldByAnother(table);
+        };
+    }
+
+    private Throttle throttle(TaskType task, boolean requested) {
+        // The other tasks are short, and useless or harmful if they fall behind the commits.
+        boolean paced = !requested && (task == TaskType.COMPACTION || task == TaskType.ORPHANS);
+        return new Throttle(
+                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1, () -> stopping);
+    }
+
+    private TaskOutcome deliver(TaskContext job) {
+        if (!post.hasUndelivered(job.metadata())) {
+            return TaskOutcome.IDLE;
+        }
+        post.deliver(job.name());
+        return TaskOutcome.DONE;
+    }
+
+    /** A table that is written to does this in its own commits. */
+    private TaskOutcome prune(TaskContext job) {
+        boolean idle = clock.millis() - job.metadata().lastUpdatedMillis()
+                >= settings.interval().toMillis();
+        if (!MaintenancePolicy.hasState(job.metadata()) || !(idle || job.requested())) {
+            return TaskOutcome.IDLE;
+        }
+        job.commit(draft -> {
+            receipts.prune(draft);
+            post.stage(draft, List.of());
+            return true;
+        });
+        String before = job.metadata().metadataFileLocation();
+        return job.table().refresh().metadataFileLocation().equals(before) ? TaskOutcome.IDLE : TaskOutcome.DONE;
+    }
+}

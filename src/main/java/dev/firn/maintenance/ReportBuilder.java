@@ -1,0 +1,29 @@
+package dev.firn.maintenance;
+
+import dev.firn.table.TableName;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Collects a {@link Report} while tasks run, one after another. */
+final class ReportBuilder {
+    final Set<String> skipped = new LinkedHashSet<>();
+    Report.Compacted compacted = Report.Compacted.NOTHING;
+    Report.Rewritten manifests = Report.Rewritten.NONE;
+    int snapshotsExpired;
+    long filesFreed;
+    long filesDeleted;
+    long orphansDeleted;
+
+    Report toReport(TableName table) {
+        return new Report(
+                table.toString(),
+                compacted,
+                manifests,
+                snapshotsExpired,
+                filesFreed,
+                filesDeleted,
+                orphansDeleted,
+                List.copyOf(skipped));
+    }
+}

@@ -1,0 +1,145 @@
+package dev.firn.maintenance;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.commit.CommitAttempt;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.ManifestContent;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.RewriteFiles;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.util.ContentFileUtil;
+
+/** Replaces small data files, and those with many deletes, by larger ones that hold the same live rows. */
+final class RewriteDataFilesTask {
+    private static final int FILES_WORTH_A_LEASE = 64;
+    private static final long BYTES_WORTH_A_LEASE = 16 << 20;
+
+    private final Lease lease;
+    private final MaintenanceSettings settings;
+    private final Clock clock;
+    // One damaged file must not keep all its neighbours from being merged.
+    private final Cache<String, Boolean> unreadable = Caffeine.newBuilder()
+            .maximumSize(10_000)
+            .expireAfterWrite(Duration.ofHours(1))
+            .build();
+
+    RewriteDataFilesTask(Lease lease, MaintenanceSettings settings, Clock clock) {
+        this.lease = lease;
+        this.settings = settings;
+        this.clock = clock;
+    }
+
+    TaskOutcome run(TaskContext job) {
+        CompactionPlan plan = CompactionPlan.of(
+                job, recentSequence(job.metadata()), file -> unreadable.getIfPresent(file.location()) == null);
+        List<FileScanTask> tasks = plan.tasks();
+        if (tasks.isEmpty()) {
+            return TaskOutcome.IDLE;
+        }
+        boolean large = tasks.size() >= FILES_WORTH_A_LEASE
+                || tasks.stream().mapToLong(FileScanTask::length).sum() >= BYTES_WORTH_A_LEASE;
+        Runnable keepLease = large && !job.requested() ? lease.hold(job) : () -> {};
+        Set<String> deleteManifests = deleteManifests(job.view());
+        List<DataFile> written = new ArrayList<>();
+        job.writeAndCommit(io -> {
+            DataFileRewriter copier =
+                    new DataFileRewriter(job.view(), io, location -> unreadable.put(location, true), () -> {
+                        job.throttle().pause();
+                        keepLease.run();
+                    });
+            plan.groups().forEach(group -> copier.merge(group).ifPresent(written::add));
+            return draft ->
+                    (deleteManifests.equals(deleteManifests(draft.table())) || haveSameDeletes(job, tasks, draft))
+                            && stage(job, tasks, written, draft);
+        });
+        job.tally().compacted = job.tally()
+                .compacted
+                .plus(tasks.stream().map(FileScanTask::file).toList(), written);
+        return plan.partial() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
+    }
+
+    private static boolean stage(
+            TaskContext job, List<FileScanTask> tasks, List<DataFile> written, CommitAttempt draft) {
+        Snapshot current = draft.base().currentSnapshot();
+        if (current == null) {
+            return false;
+        }
+        RewriteFiles rewrite = draft.table()
+                .newRewrite()
+                .scanManifestsWith(CommitAttempt.SAME_THREAD)
+                .writeManifestsWith(CommitAttempt.SAME_THREAD, 1)
+                .set(SnapshotFiles.REWRITE_MARK, TaskType.COMPACTION.label())
+                .validateFromSnapshot(current.snapshotId())
+                // So that equality deletes which came in the meantime apply to the new files too.
+                .dataSequenceNumber(startSequence(job));
+        for (FileScanTask task : tasks) {
+            rewrite.deleteFile(task.file());
+            task.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(rewrite::deleteFile);
+        }
+        written.forEach(rewrite::addFile);
+        try {
+            rewrite.commit();
+            return true;
+        } catch (ValidationException filesAreGone) {
+            return false;
+        }
+    }
+
+    /**
+     * Whether the deletes that were applied are still those that apply. Iceberg would search the history since the
+     * start for new ones, which may have expired by now, and would miss a delete that was rolled back.
+     */
+    private static boolean haveSameDeletes(TaskContext job, List<FileScanTask> tasks, CommitAttempt draft) {
+        Map<String, Set<String>> applied = new HashMap<>();
+        tasks.forEach(task -> applied.put(task.file().location(), deletesOf(job, task)));
+        Map<String, Set<String>> applying = new HashMap<>();
+        CompactionPlan.forEachTask(draft.table(), task -> {
+            if (applied.containsKey(task.file().location())) {
+                applying.put(task.file().location(), deletesOf(job, task));
+            }
+        });
+        return applying.equals(applied);
+    }
+
+    private static Set<String> deletesOf(TaskContext job, FileScanTask task) {
+        return task.deletes().stream()
+                .filter(deletes -> deletes.content() != FileContent.EQUALITY_DELETES
+                        || deletes.dataSequenceNumber() <= startSequence(job))
+                .map(deletes -> deletes.location() + "@" + deletes.contentOffset())
+                .collect(Collectors.toSet());
+    }
+
+    private static long startSequence(TaskContext job) {
+        return job.metadata().currentSnapshot().sequenceNumber();
+    }
+
+    private static Set<String> deleteManifests(Table table) {
+        return SnapshotFiles.currentManifests(table).stream()
+                .filter(manifest -> manifest.content() == ManifestContent.DELETES)
+                .map(ManifestFile::path)
+                .collect(Collectors.toSet());
+    }
+
+    private long recentSequence(TableMetadata table) {
+        long sinceMillis = clock.millis() - settings.settlingMillis();
+        return table.snapshots().stream()
+                .filter(snapshot -> snapshot.timestampMillis() > sinceMillis)
+                .mapToLong(Snapshot::sequenceNumber)
+                .min()
+                .orElse(Long.MAX_VALUE);
+    }
+}

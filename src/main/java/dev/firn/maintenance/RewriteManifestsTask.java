@@ -1,0 +1,197 @@
+package dev.firn.maintenance;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.commit.CommitAttempt;
+import dev.firn.manifest.BlockLayout;
+import dev.firn.manifest.ManifestSettings;
+import java.nio.ByteBuffer;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.iceberg.ManifestContent;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.RewriteManifests;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.Comparators;
+import org.apache.iceberg.types.Conversions;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.util.BinPacking;
+
+/**
+ * Merges small manifests, rewrites those whose Avro blocks are needlessly many, and on request also those whose
+ * partition ranges overlap.
+ */
+final class RewriteManifestsTask {
+    private static final int MANY_SMALL_MANIFESTS = 16;
+    private static final int TARGETS_IN_ONE_COMMIT = 8;
+
+    private record Layout(long blocks, long encodedBytes) {}
+
+    private record Kind(ManifestContent content, int specId) {}
+
+    private final int syncIntervalBytes;
+    private final MaintenanceSettings settings;
+    private final Clock clock;
+    private final Cache<String, Layout> layouts =
+            Caffeine.newBuilder().maximumSize(20_000).build();
+
+    RewriteManifestsTask(ManifestSettings manifests, MaintenanceSettings settings, Clock clock) {
+        this.syncIntervalBytes = manifests.syncIntervalBytes();
+        this.settings = settings;
+        this.clock = clock;
+    }
+
+    TaskOutcome run(TaskContext job) {
+        Table table = job.view();
+        List<ManifestFile> before = SnapshotFiles.currentManifests(table);
+        long targetBytes = MaintenancePolicy.positive(
+                job.metadata(),
+                TableProperties.MANIFEST_TARGET_SIZE_BYTES,
+                TableProperties.MANIFEST_TARGET_SIZE_BYTES_DEFAULT);
+        Map<Kind, List<ManifestFile>> kinds = before.stream()
+                .filter(manifest -> canRewrite(job.metadata(), manifest))
+                .collect(Collectors.groupingBy(manifest -> new Kind(manifest.content(), manifest.partitionSpecId())));
+        List<ManifestFile> after = before;
+        TaskOutcome outcome = TaskOutcome.IDLE;
+        for (List<ManifestFile> kind : kinds.values()) {
+            for (List<ManifestFile> batch : new BinPacking.ListPacker<ManifestFile>(
+                            TARGETS_IN_ONE_COMMIT * targetBytes, 1, false)
+                    .pack(choose(job, kind, targetBytes), ManifestFile::length)) {
+                after = replace(job, batch, targetBytes);
+                outcome = TaskOutcome.DONE;
+            }
+        }
+        if (job.requested()) {
+            job.tally().manifests = job.tally()
+                    .manifests
+                    .followedBy(new Report.Rewritten(
+                            before.size(),
+                            after.size(),
+                            blocks(table, before),
+                            blocks(table, after),
+                            bytes(before),
+                            bytes(after)));
+        }
+        return outcome;
+    }
+
+    private List<ManifestFile> choose(TaskContext job, List<ManifestFile> kind, long targetBytes) {
+        if (job.requested() && overlap(job.view(), kind)) {
+            return kind;
+        }
+        List<ManifestFile> chosen = new ArrayList<>();
+        boolean repair = false;
+        for (ManifestFile manifest : kind) {
+            job.throttle().pause();
+            boolean fragmented = isFragmented(job, manifest);
+            repair |= fragmented;
+            if (fragmented || manifest.length() < targetBytes / 2) {
+                chosen.add(manifest);
+            }
+        }
+        boolean settled = clock.millis() - job.metadata().lastUpdatedMillis() > settings.settlingMillis();
+        // Entries can take far less room once merged, and then the result is small again. Its count must fall.
+        long spared = chosen.size() - ManifestRewriter.manifestsFor(chosen, targetBytes);
+        return repair || spared >= (job.requested() || settled ? 1 : MANY_SMALL_MANIFESTS) ? chosen : List.of();
+    }
+
+    /** Returns the manifests of the new snapshot. */
+    private static List<ManifestFile> replace(TaskContext job, List<ManifestFile> batch, long targetBytes) {
+        List<ManifestFile> written = new ArrayList<>();
+        List<ManifestFile> current = new ArrayList<>();
+        job.writeAndCommit(io -> {
+            written.addAll(new ManifestRewriter(job, io).cluster(batch, targetBytes));
+            return draft -> {
+                if (!new HashSet<>(SnapshotFiles.currentManifests(draft.table())).containsAll(batch)) {
+                    return false;
+                }
+                RewriteManifests rewrite = draft.table()
+                        .rewriteManifests()
+                        .scanManifestsWith(CommitAttempt.SAME_THREAD)
+                        .set(SnapshotFiles.REWRITE_MARK, TaskType.MANIFESTS.label());
+                batch.forEach(rewrite::deleteManifest);
+                written.forEach(rewrite::addManifest);
+                rewrite.commit();
+                current.clear();
+                current.addAll(SnapshotFiles.currentManifests(draft.table()));
+                return true;
+            };
+        });
+        // A v1 table takes copies, which carry its snapshot's id.
+        written.stream()
+                .filter(manifest -> job.metadata().formatVersion() == 1 && !current.contains(manifest))
+                .forEach(manifest -> job.view().io().deleteFile(manifest.path()));
+        return current;
+    }
+
+    private static boolean canRewrite(TableMetadata table, ManifestFile manifest) {
+        // After an upgrade to v3, the next commit gives these their row ids, and a rewrite must not give them others.
+        boolean awaitsRowIds = table.formatVersion() >= 3
+                && manifest.content() == ManifestContent.DATA
+                && manifest.firstRowId() == null;
+        return !awaitsRowIds
+                && table.spec(manifest.partitionSpecId()).fields().stream()
+                        .allMatch(field -> table.schema().findField(field.sourceId()) != null);
+    }
+
+    private boolean isFragmented(TaskContext job, ManifestFile manifest) {
+        Table table = job.view();
+        Snapshot origin = table.snapshot(manifest.snapshotId());
+        if (!job.requested() && origin != null && SnapshotFiles.isWrittenByFirn(origin)) {
+            return false;
+        }
+        Layout layout = layout(table, manifest);
+        return layout.blocks() > 1 + 2 * layout.encodedBytes() / syncIntervalBytes;
+    }
+
+    /** Whether a manifest begins inside another's range of the first partition field. */
+    private static boolean overlap(Table table, List<ManifestFile> kind) {
+        PartitionSpec spec =
+                Objects.requireNonNull(table.specs().get(kind.get(0).partitionSpecId()));
+        if (spec.fields().isEmpty()) {
+            return false;
+        }
+        Type.PrimitiveType type = spec.partitionType().fields().get(0).type().asPrimitiveType();
+        Comparator<ByteBuffer> order = Comparator.comparing(
+                bound -> Conversions.fromByteBuffer(type, bound), Comparators.<Object>forType(type));
+        List<ManifestFile.PartitionFieldSummary> ranges = kind.stream()
+                .filter(manifest -> manifest.partitions() != null)
+                .map(manifest -> manifest.partitions().get(0))
+                .filter(range -> range.lowerBound() != null && range.upperBound() != null)
+                .sorted(Comparator.comparing(ManifestFile.PartitionFieldSummary::lowerBound, order)
+                        .thenComparing(ManifestFile.PartitionFieldSummary::upperBound, order))
+                .toList();
+        return IntStream.range(1, ranges.size())
+                .anyMatch(i -> order.compare(
+                                ranges.get(i).lowerBound(), ranges.get(i - 1).upperBound())
+                        < 0);
+    }
+
+    private Layout layout(Table table, ManifestFile manifest) {
+        return layouts.get(manifest.path(), path -> {
+            BlockLayout layout = BlockLayout.read(table.io().newInputFile(path));
+            return new Layout(layout.blocks().size(), layout.encodedBytes());
+        });
+    }
+
+    private long blocks(Table table, List<ManifestFile> manifests) {
+        return manifests.stream()
+                .mapToLong(manifest -> layout(table, manifest).blocks())
+                .sum();
+    }
+
+    private static long bytes(List<ManifestFile> manifests) {
+        return manifests.stream().mapToLong(ManifestFile::length).sum();
+    }
+}

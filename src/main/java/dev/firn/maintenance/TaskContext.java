@@ -1,0 +1,75 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.ManagedTable;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.table.TableName;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.io.FileIO;
+
+/**
+ * One run of one task. It does its heavy work on the table as it was at the start, and holds up ingestion only for
+ * {@link #commit}.
+ *
+ * @param requested whether a user asked for it, and so wants even work that is not yet worth its cost
+ */
+record TaskContext(
+        ManagedTable table, TableMetadata metadata, boolean requested, Throttle throttle, ReportBuilder tally) {
+    TableName name() {
+        return table.name();
+    }
+
+    Table view() {
+        return table.view(metadata);
+    }
+
+    String newMetadataLocation(String fileName) {
+        return operations(view()).metadataFileLocation(fileName);
+    }
+
+    TaskOutcome skip(String why) {
+        tally.skipped.add(why);
+        return TaskOutcome.IDLE;
+    }
+
+    /**
+     * Writes files, and then commits the change that {@code write} returns. The files are deleted unless that commit
+     * has landed or may have.
+     *
+     * @throws ConcurrentChangeException if the change returns false, which it may do only before it stages anything
+     */
+    void writeAndCommit(Function<FileIO, Predicate<CommitAttempt>> write) {
+        UncommittedFiles files = table.newFiles();
+        try {
+            Predicate<CommitAttempt> change = write.apply(files.io());
+            files.sync();
+            commit(change);
+        } catch (CommitStateUnknownException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            files.discard();
+            throw e;
+        }
+    }
+
+    void commit(Predicate<CommitAttempt> change) {
+        if (!table.commit(draft -> isSameTable(draft.base()) && change.test(draft))) {
+            throw new ConcurrentChangeException(name());
+        }
+    }
+
+    boolean isSameTable(TableMetadata now) {
+        return (metadata.uuid() == null || metadata.uuid().equals(now.uuid()))
+                && metadata.formatVersion() == now.formatVersion();
+    }
+
+    static TableOperations operations(Table table) {
+        return ((HasTableOperations) table).operations();
+    }
+}

@@ -1,0 +1,103 @@
+package dev.firn.maintenance;
+
+import dev.firn.table.TableName;
+import java.time.Clock;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+
+/** Runs tasks in the background, in the order asked for, holding at most one waiting run for a table and task. */
+final class TaskQueue {
+    private static final Logger LOG = LoggerFactory.getLogger(TaskQueue.class);
+    private static final int MOST_DOUBLINGS = 6;
+
+    private record Run(TableName table, TaskType task) {}
+
+    private record Failures(int count, long retryMillis) {}
+
+    private final MaintenanceService upkeep;
+    private final long intervalMillis;
+    private final Clock clock;
+    private final ExecutorService threads;
+    private final Set<Run> waiting = ConcurrentHashMap.newKeySet();
+    private final Set<Run> running = ConcurrentHashMap.newKeySet();
+    private final Map<Run, Failures> failing = new ConcurrentHashMap<>();
+
+    TaskQueue(String name, int threads, MaintenanceService upkeep, MaintenanceSettings settings, Clock clock) {
+        this.upkeep = upkeep;
+        this.intervalMillis = settings.interval().toMillis();
+        this.clock = clock;
+        this.threads = new ThreadPoolExecutor(
+                threads,
+                threads,
+                0,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(),
+                daemons(name),
+                new ThreadPoolExecutor.DiscardPolicy());
+    }
+
+    static ThreadFactory daemons(String name) {
+        CustomizableThreadFactory factory = new CustomizableThreadFactory("upkeep-" + name + "-");
+        factory.setDaemon(true);
+        return factory;
+    }
+
+    /** Never blocks. A task that keeps failing on a table is tried ever more seldom. */
+    void ask(TableName table, TaskType task) {
+        Run run = new Run(table, task);
+        Failures failures = failing.get(run);
+        if ((failures == null || clock.millis() >= failures.retryMillis()) && waiting.add(run)) {
+            threads.execute(() -> run(run));
+        }
+    }
+
+    boolean isFailing(TableName table, TaskType task) {
+        return failing.containsKey(new Run(table, task));
+    }
+
+    /** Waits a little for the running task, which is not interrupted, as that would leave its commit in doubt. */
+    void close() throws InterruptedException {
+        threads.shutdown();
+        threads.awaitTermination(5, TimeUnit.SECONDS);
+    }
+
+    private void run(Run run) {
+        waiting.remove(run);
+        // One table whose commit hangs must not take a second thread.
+        if (threads.isShutdown() || !running.add(run)) {
+            return;
+        }
+        boolean more = false;
+        try {
+            more = upkeep.runIfDue(run.table(), run.task());
+            failing.remove(run);
+        } catch (NoSuchTableException | RejectedExecutionException e) {
+            failing.remove(run);
+        } catch (RuntimeException e) {
+            int count = failing.getOrDefault(run, new Failures(0, 0)).count();
+            long pauseMillis = (intervalMillis << Math.min(count, MOST_DOUBLINGS)) / 2;
+            failing.put(run, new Failures(count + 1, clock.millis() + pauseMillis));
+            LOG.warn(
+                    "Cannot finish the {} task on {}, and will try again",
+                    run.task().label(),
+                    run.table(),
+                    e);
+        } finally {
+            running.remove(run);
+        }
+        if (more) {
+            ask(run.table(), run.task());
+        }
+    }
+}

@@ -1,0 +1,35 @@
+package dev.firn.memory;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The one account for bodies being read and batches waiting. What it has granted never exceeds its capacity. */
+public final class MemoryBudget {
+    private final long capacityBytes;
+    private final AtomicLong usedBytes = new AtomicLong();
+
+    public MemoryBudget(long capacityBytes) {
+        this.capacityBytes = capacityBytes;
+    }
+
+    /** Opens an empty reservation for one request or one poll. */
+    public Reservation reserve() {
+        return new Reservation(this);
+    }
+
+    public long capacityBytes() {
+        return capacityBytes;
+    }
+
+    public long usedBytes() {
+        return usedBytes.get();
+    }
+
+    boolean tryTake(long bytes) {
+        long before = usedBytes.getAndUpdate(used -> used + bytes <= capacityBytes ? used + bytes : used);
+        return before + bytes <= capacityBytes;
+    }
+
+    void giveBack(long bytes) {
+        usedBytes.addAndGet(-bytes);
+    }
+}

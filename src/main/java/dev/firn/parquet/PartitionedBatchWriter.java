@@ -1,0 +1,130 @@
+package dev.firn.parquet;
+
+import dev.firn.memory.Reservation;
+import dev.firn.vector.ColumnBatch;
+import dev.firn.vector.StructVector;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.types.Types;
+
+/**
+ * Writes batches as a table's Parquet data files, with field ids and the metrics that Iceberg's own writer gives.
+ *
+ * <p>Batches are only read, so they may be written again. A call holds one file open at a time, however many
+ * partitions it meets, and several threads may call at once.
+ *
+ * <p>A file's partition is recorded in its manifest entry and not in its path. No value from a record can then shape
+ * a path, and a commit syncs one data directory instead of one for each partition.
+ */
+public final class PartitionedBatchWriter {
+    private static final int ENTRY_BYTES = 1200;
+    private static final int ENTRY_BYTES_A_COLUMN = 150;
+
+    private final PartitionSpec spec;
+    private final WriteSettings settings;
+    private final LocationProvider locations;
+    private final FileIO io;
+
+    /**
+     * Prepares to write for one table.
+     *
+     * @param spec the table's current one; its source columns are found in each batch's schema by field id
+     * @throws IllegalArgumentException if a {@code write.*} property has a value that cannot be used
+     */
+    public PartitionedBatchWriter(
+            PartitionSpec spec, Map<String, String> tableProperties, LocationProvider locations, FileIO io) {
+        this.spec = spec;
+        this.settings = WriteSettings.of(tableProperties);
+        this.locations = locations;
+        this.io = io;
+    }
+
+    /**
+     * Writes all rows of the batches. Batches of one schema share files, and keep their order within a partition.
+     *
+     * @throws UncheckedIOException if a file cannot be written; the caller discards all files of this call
+     */
+    public List<DataFile> write(List<ColumnBatch> batches) {
+        List<DataFile> files = new ArrayList<>();
+        PageBuffers buffers = new PageBuffers();
+        // A builder converts the partition type to Avro, which is too slow to repeat for each file.
+        DataFiles.Builder entry = DataFiles.builder(spec).withFormat(FileFormat.PARQUET);
+        for (List<ColumnBatch> group : bySchema(batches)) {
+            Schema schema = group.get(0).schema();
+            FileLayout layout = FileLayout.of(schema, settings.metricsProperties());
+            List<StructVector> roots = group.stream().map(ColumnBatch::root).toList();
+            RowGroupSplitter rowGroups =
+                    new RowGroupSplitter(layout, roots, Math.min(settings.rowGroupBytes(), settings.fileBytes()));
+            new Partitioner(spec, schema).split(roots).forEach((partition, rows) -> {
+                Iterator<RowRanges> remaining = rowGroups.cut(rows).iterator();
+                while (remaining.hasNext()) {
+                    files.add(writeFile(layout, remaining, buffers, entry.withPartition(partition)));
+                }
+            });
+        }
+        return files;
+    }
+
+    /**
+     * Charges for the manifest entries of a batch's partitions, which stay in memory until their commit. A small batch
+     * may touch a million partitions.
+     */
+    public static void reserveEntries(PartitionSpec spec, ColumnBatch batch, Reservation memory) {
+        if (spec.isPartitioned()) {
+            int columns = Math.min(
+                    batch.schema().idToName().size(), TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS_DEFAULT);
+            new Partitioner(spec, batch.schema())
+                    .forEachPartition(
+                            batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
+        }
+    }
+
+    /** Takes row groups until another like the last would carry the file past its target size. */
+    private DataFile writeFile(
+            FileLayout layout, Iterator<RowRanges> rowGroups, PageBuffers buffers, DataFiles.Builder entry) {
+        String location = locations.newDataLocation(UUID.randomUUID() + ".parquet");
+        try (FileOutput output = new FileOutput(io.newOutputFile(location).create())) {
+            ParquetFile file = new ParquetFile(output, layout, settings, buffers);
+            long groupBytes;
+            do {
+                long before = output.getPos();
+                file.writeRowGroup(rowGroups.next());
+                groupBytes = output.getPos() - before;
+            } while (rowGroups.hasNext() && output.getPos() + groupBytes <= settings.fileBytes());
+            return file.finish(entry.withPath(location));
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot write %s: %s".formatted(location, e.getMessage()), e);
+        }
+    }
+
+    private static Collection<List<ColumnBatch>> bySchema(List<ColumnBatch> batches) {
+        Map<Types.StructType, List<ColumnBatch>> groups = new LinkedHashMap<>();
+        // Hashing a schema visits all of its fields, so it is done once for each instance.
+        IdentityHashMap<Schema, List<ColumnBatch>> known = new IdentityHashMap<>();
+        for (ColumnBatch batch : batches) {
+            if (batch.rows() > 0) {
+                known.computeIfAbsent(
+                                batch.schema(),
+                                schema -> groups.computeIfAbsent(schema.asStruct(), type -> new ArrayList<>()))
+                        .add(batch);
+            }
+        }
+        return groups.values();
+    }
+}

@@ -1,0 +1,78 @@
+package dev.firn.queue;
+
+import dev.firn.concurrent.Backoff;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.springframework.boot.web.server.context.WebServerApplicationContext;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.core.task.SimpleAsyncTaskExecutor;
+
+/** Keeps listeners running for as long as the service does. No failure ends one, and none holds up the start. */
+public final class ListenerRunner implements SmartLifecycle {
+    private final SimpleAsyncTaskExecutor threads;
+    private final List<? extends RouteListener> listeners;
+    private volatile CountDownLatch stop = new CountDownLatch(0);
+    private volatile CompletableFuture<Void> ended = CompletableFuture.allOf();
+
+    public ListenerRunner(String source, List<? extends RouteListener> listeners) {
+        this.threads = new SimpleAsyncTaskExecutor("firn-" + source + "-");
+        this.listeners = listeners;
+        threads.setDaemon(true);
+    }
+
+    @Override
+    public void start() {
+        CountDownLatch signal = new CountDownLatch(1);
+        stop = signal;
+        ended = CompletableFuture.allOf(listeners.stream()
+                .map(listener -> CompletableFuture.runAsync(() -> run(listener, signal), threads))
+                .toArray(CompletableFuture[]::new));
+    }
+
+    @Override
+    public void stop() {
+        stop.countDown();
+        ended.join();
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // Spring waits for the callback.
+    public void stop(Runnable callback) {
+        stop.countDown();
+        ended.whenComplete((done, failure) -> callback.run());
+    }
+
+    @Override
+    public boolean isRunning() {
+        return stop.getCount() > 0;
+    }
+
+    /** Listeners drain while requests do, so that one timeout covers both. */
+    @Override
+    public int getPhase() {
+        return WebServerApplicationContext.GRACEFUL_SHUTDOWN_PHASE;
+    }
+
+    private static void run(RouteListener listener, CountDownLatch stop) {
+        Backoff backoff = new Backoff();
+        try {
+            while (!stop.await(backoff.remainingNanos(), TimeUnit.NANOSECONDS)) {
+                long startNanos = System.nanoTime();
+                try {
+                    listener.listen(() -> stop.getCount() == 0);
+                } catch (IOException | RuntimeException | Error e) {
+                    listener.failed(e);
+                }
+                if (System.nanoTime() - startNanos > Backoff.LONGEST_NANOS) {
+                    backoff.reset();
+                }
+                backoff.failed();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package dev.firn.queue;
+
+import dev.firn.queue.RouteStatus.Report;
+import dev.firn.queue.RouteStatus.State;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.ToLongFunction;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.stereotype.Component;
+
+/**
+ * Shows the routes' statuses as metrics and as the health component {@code routes}, which is down while one is stopped.
+ * The probes leave it out: a restart mends no route, and the service still takes requests.
+ */
+@Component("routesHealthIndicator")
+public final class RouteHealthIndicator implements HealthIndicator {
+    private final MeterRegistry registry;
+    private final Map<Tags, Set<RouteStatus>> statuses = new ConcurrentHashMap<>();
+
+    RouteHealthIndicator(MeterRegistry registry) {
+        this.registry = registry;
+    }
+
+    /** Adds a status. Where several are open for one topic, its metrics show the worst. */
+    public RouteStatus open(String source, String topic, String table) {
+        Set<RouteStatus> ofTopic = statuses.computeIfAbsent(tags(source, topic), this::register);
+        RouteStatus status = new RouteStatus(source, topic, table, ofTopic::remove);
+        ofTopic.add(status);
+        return status;
+    }
+
+    /** The counter of a topic's messages that have no value. */
+    public Counter tombstones(String source, String topic) {
+        return Counter.builder("firn.source.tombstones")
+                .description("Messages without a value that were skipped")
+                .tags(tags(source, topic))
+                .register(registry);
+    }
+
+    @Override
+    public Health health() {
+        List<Report> troubled = statuses.values().stream()
+                .flatMap(Set::stream)
+                .map(RouteStatus::report)
+                .filter(report -> report.state() != State.RUNNING)
+                .distinct()
+                .toList();
+        boolean stopped = troubled.stream().anyMatch(report -> report.state() == State.STOPPED);
+        return (stopped ? Health.down() : Health.up())
+                .withDetail("problems", troubled)
+                .build();
+    }
+
+    private Set<RouteStatus> register(Tags tags) {
+        Set<RouteStatus> ofTopic = ConcurrentHashMap.newKeySet();
+        gauge("firn.source.lag.records", "Records that are not committed yet", tags, ofTopic, RouteStatus::lagRecords);
+        gauge("firn.route.stopped", "1 while the route waits for an operator", tags, ofTopic, is(State.STOPPED));
+        gauge("firn.route.paused", "1 while the route waits out a failure", tags, ofTopic, is(State.PAUSED));
+        return ofTopic;
+    }
+
+    private void gauge(
+            String name, String description, Tags tags, Set<RouteStatus> ofTopic, ToLongFunction<RouteStatus> value) {
+        Gauge.builder(name, () -> ofTopic.stream().mapToLong(value).max().orElse(0))
+                .description(description)
+                .tags(tags)
+                .register(registry);
+    }
+
+    private static ToLongFunction<RouteStatus> is(State state) {
+        return status -> status.report().state() == state ? 1 : 0;
+    }
+
+    private static Tags tags(String source, String topic) {
+        return Tags.of("source", source, "topic", topic);
+    }
+}

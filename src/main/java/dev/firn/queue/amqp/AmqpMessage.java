@@ -1,0 +1,24 @@
+package dev.firn.queue.amqp;
+
+import dev.firn.queue.SourceBatcher;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A message from the broker, with those of its properties that Firn reads. */
+@SuppressWarnings("ArrayRecordComponent") // Bodies are too large to copy, and messages are never compared.
+record AmqpMessage(
+        long tag,
+        byte[] body,
+        @Nullable String id,
+        @Nullable String contentType,
+        @Nullable String contentEncoding) {
+    private static final int PROPERTIES_BYTES = 160;
+
+    long bytes() {
+        return (long) body.length + SourceBatcher.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
+    }
+
+    static long bytes(List<AmqpMessage> messages) {
+        return messages.stream().mapToLong(AmqpMessage::bytes).sum();
+    }
+}

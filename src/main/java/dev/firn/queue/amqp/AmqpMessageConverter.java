@@ -1,0 +1,111 @@
+package dev.firn.queue.amqp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.dedup.IdempotencyKey;
+import dev.firn.format.BodyReader;
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.format.UnreadableBodyException;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.memory.Reservation;
+import dev.firn.queue.SourceBatcher;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** Submits a queue's messages as one delivery. */
+final class AmqpMessageConverter {
+    private static final Pattern CHARSET = Pattern.compile("(?i);\\s*charset=\"?([^\";\\s]+)");
+    private static final Pattern CHARSET_NAME = Pattern.compile("\\p{Alnum}[\\w+.-]*");
+
+    private final AmqpRoute route;
+    private final BodyReader bodies;
+    private final SourceBatcher intake;
+
+    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, SourceBatcher intake) {
+        this.route = route;
+        this.bodies = bodies;
+        this.intake = intake;
+    }
+
+    /** With a {@code refusal}, the messages are not read, and become dead letters with that reason. */
+    CompletableFuture<IngestResult> submit(List<AmqpMessage> received, @Nullable String refusal) {
+        return intake.submit(
+                refusal == null ? AmqpMessage.bytes(received) : 0, memory -> pack(received, refusal, memory));
+    }
+
+    private SourceBatch pack(List<AmqpMessage> received, @Nullable String refusal, Reservation memory) {
+        List<Payload> messages = new ArrayList<>(received.size());
+        Map<Integer, IdempotencyKey> keys = new HashMap<>();
+        Map<Integer, String> refusals = new HashMap<>();
+        for (AmqpMessage message : received) {
+            if (route.deduplicate() && message.id() != null && !message.id().isEmpty()) {
+                keys.put(messages.size(), IdempotencyKey.ofIdAndBody(message.id(), message.body()));
+            }
+            if (refusal != null) {
+                refusals.put(messages.size(), refusal);
+            }
+            messages.add(refusal == null ? open(message, memory) : asSent(message));
+        }
+        return new SourceBatch(
+                route.tableName(),
+                intake.origin(AmqpRoute.SOURCE, (message, record) -> describe(received.get(message), record)),
+                SourceBatch.Mode.QUEUE,
+                messages,
+                keys,
+                List.of(),
+                refusals);
+    }
+
+    /** Clients use {@code content-encoding} for a compression, a charset, or both, as in {@code gzip:UTF-8}. */
+    private Payload open(AmqpMessage message, Reservation memory) {
+        Matcher stated = CHARSET.matcher(Objects.toString(message.contentType(), ""));
+        String charset = stated.find() ? stated.group(1) : UTF_8.name();
+        StringJoiner compression = new StringJoiner(", ");
+        for (String word : StringUtils.tokenizeToStringArray(message.contentEncoding(), ",:")) {
+            if (CHARSET_NAME.matcher(word).matches() && Charset.isSupported(word)) {
+                charset = word;
+            } else if (!word.equalsIgnoreCase("binary")) {
+                compression.add(word);
+            }
+        }
+        if (compression.length() == 0 && charset.equalsIgnoreCase(UTF_8.name())) {
+            return asSent(message);
+        }
+        try {
+            return bodies.read(
+                    new ByteArrayInputStream(message.body()),
+                    message.body().length,
+                    route.format().mediaType + "; charset=" + charset,
+                    compression.toString(),
+                    memory);
+        } catch (UnreadableBodyException e) {
+            return new Payload(InputFormat.UNREADABLE, message.body(), e.getMessage(), null);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private Payload asSent(AmqpMessage message) {
+        return Payload.of(route.format().decodedAs, message.body());
+    }
+
+    private String describe(AmqpMessage message, int record) {
+        String id = message.id() == null ? "" : ", message-id " + message.id();
+        return "amqp queue " + route.queue() + id + ", record " + record;
+    }
+}

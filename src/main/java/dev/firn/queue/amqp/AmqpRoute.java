@@ -1,0 +1,68 @@
+package dev.firn.queue.amqp;
+
+import dev.firn.format.InputFormat;
+import dev.firn.table.TableName;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * Which queue goes to which table.
+ *
+ * @param deduplicate whether messages with the same {@code message-id} and body land once
+ * @param prefetch the most messages that may wait for their commit
+ */
+record AmqpRoute(
+        String queue,
+        String table,
+        @DefaultValue("json") BodyFormat format,
+        boolean deduplicate,
+        @DefaultValue("5000") int prefetch) {
+
+    /** The {@code source} label of metrics. */
+    static final String SOURCE = "amqp";
+
+    private static final int LARGEST_PREFETCH = 65_535;
+
+    /** What a message's body holds. */
+    enum BodyFormat {
+        JSON(InputFormat.JSON, "application/json"),
+        NDJSON(InputFormat.NDJSON, "application/x-ndjson"),
+        CSV(InputFormat.CSV, "text/csv"),
+        TSV(InputFormat.TSV, "text/tab-separated-values"),
+        AVRO(InputFormat.AVRO, "application/avro");
+
+        final InputFormat decodedAs;
+        final String mediaType;
+
+        BodyFormat(InputFormat decodedAs, String mediaType) {
+            this.decodedAs = decodedAs;
+            this.mediaType = mediaType;
+        }
+    }
+
+    AmqpRoute {
+        if (queue == null || queue.isBlank()) {
+            throw invalid("queue, which is missing: give the name of a queue");
+        }
+        if (table == null) {
+            throw invalid("table, which is missing: give it as namespace.table");
+        }
+        queue = queue.strip();
+        table = table.strip();
+        try {
+            TableName.parse(table).requireWritable();
+        } catch (TableName.InvalidException e) {
+            throw invalid("table. " + e.getMessage());
+        }
+        if (prefetch < 1 || prefetch > LARGEST_PREFETCH) {
+            throw invalid("prefetch %d: use a value from 1 to %d".formatted(prefetch, LARGEST_PREFETCH));
+        }
+    }
+
+    TableName tableName() {
+        return TableName.parse(table);
+    }
+
+    private static IllegalArgumentException invalid(String settingAndRemedy) {
+        return new IllegalArgumentException("Invalid firn.amqp.routes[]." + settingAndRemedy);
+    }
+}

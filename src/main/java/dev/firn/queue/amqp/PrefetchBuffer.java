@@ -1,0 +1,126 @@
+package dev.firn.queue.amqp;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.DefaultConsumer;
+import com.rabbitmq.client.Envelope;
+import dev.firn.queue.SourceBatcher;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
+ * the limit in bytes is kept here: once it is reached, all further messages are let go, and return when the channel closes.
+ */
+final class PrefetchBuffer extends DefaultConsumer {
+    private final SourceBatcher intake;
+    private final int prefetch;
+    private final long limitBytes;
+    private List<AmqpMessage> waiting = new ArrayList<>();
+    private long waitingBytes;
+    private long waitingSinceNanos;
+    private int unacknowledged;
+    private long unacknowledgedBytes;
+    private int overflowedAt;
+    private boolean ended;
+
+    PrefetchBuffer(Channel channel, SourceBatcher intake, int prefetch, long limitBytes) {
+        super(channel);
+        this.intake = intake;
+        this.prefetch = prefetch;
+        this.limitBytes = limitBytes;
+    }
+
+    @Override
+    public synchronized void handleDelivery(
+            String consumerTag, Envelope envelope, AMQP.BasicProperties properties, byte[] body) {
+        AmqpMessage message = new AmqpMessage(
+                envelope.getDeliveryTag(),
+                body,
+                properties.getMessageId(),
+                properties.getContentType(),
+                properties.getContentEncoding());
+        // The message's own size does not count. A quorum queue may put it last, and it would then never get in.
+        if (overflowedAt == 0 && unacknowledgedBytes >= limitBytes) {
+            overflowedAt = unacknowledged;
+        }
+        if (overflowedAt > 0) {
+            return;
+        }
+        if (waiting.isEmpty()) {
+            waitingSinceNanos = System.nanoTime();
+        }
+        waiting.add(message);
+        waitingBytes += message.bytes();
+        unacknowledged++;
+        unacknowledgedBytes += message.bytes();
+        if (isFull() || waitingBytes >= intake.deliveryBytes()) {
+            notifyAll();
+        }
+    }
+
+    @Override
+    public synchronized void handleCancelOk(String consumerTag) {
+        ended = true;
+    }
+
+    /** The queue was deleted, or its node is gone. */
+    @Override
+    public synchronized void handleCancel(String consumerTag) {
+        ended = true;
+    }
+
+    /** Gives the messages that should wait no longer for others. If there are none, it first waits a while. */
+    synchronized List<AmqpMessage> take(Duration patience) throws InterruptedException {
+        long endNanos = System.nanoTime() + patience.toNanos();
+        while (!isRipe()) {
+            long leftNanos = endNanos - System.nanoTime();
+            if (leftNanos <= 0) {
+                return List.of();
+            }
+            TimeUnit.NANOSECONDS.timedWait(this, leftNanos);
+        }
+        List<AmqpMessage> taken = waiting;
+        waiting = new ArrayList<>();
+        waitingBytes = 0;
+        return taken;
+    }
+
+    synchronized void acknowledged(List<AmqpMessage> messages) {
+        unacknowledged -= messages.size();
+        unacknowledgedBytes -= AmqpMessage.bytes(messages);
+    }
+
+    synchronized int unacknowledged() {
+        return unacknowledged;
+    }
+
+    /** Whether no more will come until some are acknowledged. */
+    synchronized boolean isFull() {
+        return unacknowledged >= prefetch || overflowedAt > 0 || ended;
+    }
+
+    /** Whether no more will come at all. */
+    synchronized boolean hasEnded() {
+        return ended;
+    }
+
+    /** The prefetch that suits the size of the messages, up to {@code most}. */
+    synchronized int fittingPrefetch(int most) {
+        if (overflowedAt > 0) {
+            return Math.max(1, overflowedAt / 2);
+        }
+        boolean roomy = unacknowledged >= prefetch && unacknowledgedBytes < limitBytes / 8;
+        return roomy ? Math.min(most, 4 * prefetch) : prefetch;
+    }
+
+    synchronized boolean hasOverflowed() {
+        return overflowedAt > 0;
+    }
+
+    private boolean isRipe() {
+        return !waiting.isEmpty() && (isFull() || intake.isRipe(waitingBytes, waitingSinceNanos));
+    }
+}

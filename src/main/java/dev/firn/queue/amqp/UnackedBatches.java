@@ -1,0 +1,108 @@
+package dev.firn.queue.amqp;
+
+import dev.firn.concurrent.Backoff;
+import dev.firn.concurrent.Futures;
+import dev.firn.ingest.IngestResult;
+import dev.firn.memory.BudgetFullException;
+import dev.firn.memory.TooLargeException;
+import dev.firn.queue.RouteStatus;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A channel's unacknowledged messages, in batches and in order. A batch that fails is tried again from here. It is not
+ * handed back, as a quorum queue drops a message that has been handed back too often.
+ */
+final class UnackedBatches implements AutoCloseable {
+    private static final class Batch {
+        final List<AmqpMessage> messages;
+        final @Nullable String refusal;
+
+        @Nullable
+        CompletableFuture<IngestResult> result;
+
+        Batch(List<AmqpMessage> messages, @Nullable String refusal) {
+            this.messages = messages;
+            this.refusal = refusal;
+        }
+
+        boolean isStored() {
+            return result != null && result.isDone() && !result.isCompletedExceptionally();
+        }
+    }
+
+    private final AmqpMessageConverter packer;
+    private final RouteStatus status;
+    private final List<Batch> batches = new ArrayList<>();
+    private final Backoff backoff = new Backoff();
+
+    UnackedBatches(AmqpMessageConverter packer, RouteStatus status) {
+        this.packer = packer;
+        this.status = status;
+    }
+
+    void add(List<AmqpMessage> messages) {
+        if (!messages.isEmpty()) {
+            batches.add(new Batch(messages, null));
+        }
+    }
+
+    /** Submits the batches that are not in flight or stored, unless a failure was too recent. */
+    void submit() {
+        int index = 0;
+        while (index < batches.size()) {
+            Batch batch = batches.get(index);
+            if (batch.result == null && backoff.isOver()) {
+                batch.result = packer.submit(batch.messages, batch.refusal);
+            }
+            Throwable failure = batch.result == null ? null : Futures.of(batch.result);
+            if (failure instanceof TooLargeException && batch.refusal == null) {
+                batches.remove(index);
+                batches.addAll(index, smaller(batch.messages, failure));
+                continue;
+            }
+            if (failure != null) {
+                batch.result = null;
+                if (backoff.isOver()) {
+                    backoff.failed();
+                }
+                if (!(failure instanceof BudgetFullException)) {
+                    status.failed(failure);
+                }
+            }
+            index++;
+        }
+    }
+
+    /** Takes out the messages that are stored, and that no unstored one comes before. */
+    List<AmqpMessage> takeStored() {
+        List<AmqpMessage> stored = new ArrayList<>();
+        while (!batches.isEmpty() && batches.get(0).isStored()) {
+            stored.addAll(batches.remove(0).messages);
+            backoff.reset();
+            status.running();
+        }
+        return stored;
+    }
+
+    /** Takes back the batches whose commit has not begun, as the broker will deliver them again. */
+    @Override
+    public void close() {
+        for (Batch batch : batches) {
+            if (batch.result != null) {
+                batch.result.cancel(false);
+            }
+        }
+    }
+
+    private static List<Batch> smaller(List<AmqpMessage> messages, Throwable tooLarge) {
+        int half = messages.size() / 2;
+        return half == 0
+                ? List.of(new Batch(messages, Futures.describe(tooLarge)))
+                : List.of(
+                        new Batch(List.copyOf(messages.subList(0, half)), null),
+                        new Batch(List.copyOf(messages.subList(half, messages.size())), null));
+    }
+}

@@ -1,0 +1,167 @@
+package dev.firn.queue.kafka;
+
+import dev.firn.dedup.SourceId;
+import dev.firn.queue.RouteStatus;
+import dev.firn.table.TableName;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One consumer in its group, with a feed for each topic that it has partitions of. It polls also while every feed is
+ * held up, and so stays in the group. The group only shares out work: two owners of a partition cannot both commit it.
+ */
+final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
+    private static final Duration BUSY_POLL = Duration.ofMillis(10);
+    private static final Duration IDLE_POLL = Duration.ofMillis(100);
+    private static final Duration HANDOVER = Duration.ofSeconds(3);
+    private static final int HELD_DELIVERIES = 8;
+
+    private final RouteContext context;
+    private final TopicAdmin cluster;
+    private final Consumer<byte[], byte[]> consumer;
+    private final Map<String, TopicReader> feeds = new HashMap<>();
+    private final Map<String, RouteStatus> misnamed = new HashMap<>();
+    private final Map<String, SourceId> sourcesRead = new HashMap<>();
+
+    ConsumerLoop(RouteContext context, TopicAdmin cluster, Map<String, Object> settings) {
+        this.context = context;
+        this.cluster = cluster;
+        this.consumer = new KafkaConsumer<>(settings);
+    }
+
+    void join() {
+        KafkaRoute route = context.route();
+        if (route.topicPattern() == null) {
+            consumer.subscribe(route.topics(), this);
+        } else {
+            consumer.subscribe(route.topicPattern(), this);
+        }
+    }
+
+    /** Moves every feed on, and polls once. */
+    void turn() {
+        long heldBytes =
+                feeds.values().stream().mapToLong(TopicReader::heldBytes).sum();
+        boolean mayRead = heldBytes < HELD_DELIVERIES * context.intake().deliveryBytes();
+        boolean busy = false;
+        for (TopicReader feed : feeds.values()) {
+            feed.step(mayRead);
+            busy |= feed.isBusy();
+        }
+        try {
+            ConsumerRecords<byte[], byte[]> records = consumer.poll(busy ? BUSY_POLL : IDLE_POLL);
+            records.nextOffsets()
+                    .forEach((at, next) -> feedOf(at).add(at.partition(), records.records(at), next.offset()));
+        } catch (OffsetOutOfRangeException e) {
+            e.offsetOutOfRangePartitions().forEach((at, offset) -> feedOf(at).outOfRange(at.partition(), offset));
+        }
+    }
+
+    /** Lets what is in flight commit, and tells the group how far that is. */
+    void drain() {
+        finish(feeds.values(), context.intake().drainTimeout());
+    }
+
+    @Override
+    public void onPartitionsAssigned(Collection<TopicPartition> assigned) {
+        consumer.pause(assigned);
+        for (TopicPartition at : assigned) {
+            // Any position keeps the consumer from asking the group for one. The feed seeks before it resumes.
+            consumer.seek(at, 0);
+            try {
+                TopicReader feed = feeds.computeIfAbsent(
+                        at.topic(),
+                        topic -> new TopicReader(context, cluster, new TopicAssignment(consumer, topic), sourcesRead));
+                feed.partitions().add(at.partition());
+                feed.interrupt();
+            } catch (TableName.InvalidException e) {
+                misnamed.computeIfAbsent(
+                                at.topic(),
+                                topic -> context.board()
+                                        .open(
+                                                RouteContext.SOURCE,
+                                                topic,
+                                                context.route().table()))
+                        .stopped(e.getMessage() + ". Change the route's table, or leave the topic out");
+            }
+        }
+    }
+
+    @Override
+    public void onPartitionsRevoked(Collection<TopicPartition> revoked) {
+        List<TopicReader> touched = revoked.stream()
+                .map(at -> feeds.get(at.topic()))
+                .filter(Objects::nonNull)
+                .distinct()
+                .toList();
+        finish(touched, HANDOVER);
+        onPartitionsLost(revoked);
+    }
+
+    @Override
+    public void onPartitionsLost(Collection<TopicPartition> lost) {
+        for (TopicPartition at : lost) {
+            TopicReader feed = feeds.get(at.topic());
+            if (feed != null) {
+                feed.interrupt();
+                feed.partitions().remove(at.partition());
+                if (feed.partitions().numbers().isEmpty()) {
+                    feeds.remove(at.topic(), feed);
+                    feed.close();
+                }
+            } else if (consumer.assignment().stream()
+                    .noneMatch(kept -> kept.topic().equals(at.topic()) && !lost.contains(kept))) {
+                RouteStatus status = misnamed.remove(at.topic());
+                if (status != null) {
+                    status.close();
+                }
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        feeds.values().forEach(TopicReader::close);
+        feeds.clear();
+        misnamed.values().forEach(RouteStatus::close);
+        consumer.close(CloseOptions.timeout(HANDOVER));
+    }
+
+    private TopicReader feedOf(TopicPartition at) {
+        return Objects.requireNonNull(feeds.get(at.topic()));
+    }
+
+    /** A delivery that outlasts the wait may still land. The partition's next owner then meets the fence. */
+    private void finish(Collection<TopicReader> ending, Duration patience) {
+        long startNanos = System.nanoTime();
+        ending.forEach(TopicReader::interrupt);
+        while (ending.stream().filter(TopicReader::settle).count() < ending.size()
+                && System.nanoTime() - startNanos < patience.toNanos()) {
+            LockSupport.parkNanos(BUSY_POLL.toNanos());
+        }
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+        ending.forEach(feed -> offsets.putAll(feed.partitions().groupOffsets(feed.committed())));
+        try {
+            consumer.commitSync(offsets, HANDOVER);
+        } catch (KafkaException e) {
+            LOG.debug("Cannot commit the group's offsets, which the partitions' next owner will", e);
+        }
+    }
+}

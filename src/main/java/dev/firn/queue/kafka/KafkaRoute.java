@@ -1,0 +1,121 @@
+package dev.firn.queue.kafka;
+
+import dev.firn.table.TableName;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * Which topics go to which table.
+ *
+ * @param topicPattern matches whole names, and is given in place of {@code topics}
+ * @param table may hold {@code {topic}}, and {@code {1}} to {@code {9}} for the groups of the pattern
+ * @param metadataColumns whether each row gets its message's topic, partition, offset, timestamp and key
+ */
+record KafkaRoute(
+        @DefaultValue List<String> topics,
+        @Nullable Pattern topicPattern,
+        String table,
+        @DefaultValue("json") ValueFormat format,
+        boolean metadataColumns,
+        @Nullable String groupId) {
+
+    private static final Pattern TOPIC = Pattern.compile("[A-Za-z0-9._-]{1,249}");
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\{(topic|[1-9])}");
+
+    /** What a message's value holds. */
+    enum ValueFormat {
+        /** One object, an array of objects, or objects one after another. */
+        JSON,
+        /** One record in the Confluent wire format. */
+        AVRO
+    }
+
+    KafkaRoute {
+        topics = topics.stream().map(String::strip).distinct().toList();
+        if (topics.isEmpty() == (topicPattern == null)) {
+            throw invalid("topics: give either topics or topic-pattern");
+        }
+        for (String topic : topics) {
+            if (!TOPIC.matcher(topic).matches()) {
+                throw invalid("topics '%s': give a topic's name, or use topic-pattern".formatted(topic));
+            }
+        }
+        if (groupId != null && groupId.isBlank()) {
+            throw invalid("group-id, which is empty: give one, or leave it out");
+        }
+        if (table == null) {
+            throw invalid("table, which is missing: give it as namespace.table");
+        }
+        table = table.strip();
+        requireSound(table, topicPattern == null ? 0 : topicPattern.matcher("").groupCount());
+    }
+
+    /** The topics' names, or else the pattern. */
+    List<String> labels() {
+        return topicPattern == null ? topics : List.of(topicPattern.pattern());
+    }
+
+    /**
+     * The table of one of this route's topics.
+     *
+     * @throws TableName.InvalidException if the topic's name makes one that may not be written to
+     */
+    TableName tableOf(String topic) {
+        return TableName.parse(fill(table, name -> partOf(topic, name).replace('.', '_')))
+                .requireWritable();
+    }
+
+    boolean mayShareTopicWith(KafkaRoute other) {
+        return (topicPattern != null && other.topicPattern != null)
+                || !namedTopicsSharedWith(other).isEmpty();
+    }
+
+    List<String> namedTopicsSharedWith(KafkaRoute other) {
+        return Stream.concat(topics.stream(), other.topics.stream())
+                .filter(topic -> reads(topic) && other.reads(topic))
+                .toList();
+    }
+
+    private boolean reads(String topic) {
+        return topicPattern == null
+                ? topics.contains(topic)
+                : topicPattern.matcher(topic).matches();
+    }
+
+    private String partOf(String topic, String placeholder) {
+        if (topicPattern == null || placeholder.equals("topic")) {
+            return topic;
+        }
+        Matcher match = topicPattern.matcher(topic);
+        return Objects.toString(match.matches() ? match.group(Integer.parseInt(placeholder)) : null, "");
+    }
+
+    private static void requireSound(String table, int groups) {
+        String sample = fill(table, name -> name.equals("topic") || Integer.parseInt(name) <= groups ? "x" : "{");
+        if (sample.chars().anyMatch(c -> "{}$".indexOf(c) >= 0)) {
+            throw invalid(
+                    "table '%s': use only {topic}, and {1} to {9} for groups that topic-pattern has".formatted(table));
+        }
+        try {
+            TableName.parse(sample).requireWritable();
+        } catch (TableName.InvalidException e) {
+            throw invalid("table '%s'. %s".formatted(table, e.getMessage()));
+        }
+    }
+
+    private static String fill(String template, UnaryOperator<String> values) {
+        return PLACEHOLDER
+                .matcher(template)
+                .replaceAll(match -> Matcher.quoteReplacement(values.apply(match.group(1))));
+    }
+
+    private static IllegalArgumentException invalid(String settingAndRemedy) {
+        return new IllegalArgumentException("Invalid firn.kafka.routes[]." + settingAndRemedy);
+    }
+}

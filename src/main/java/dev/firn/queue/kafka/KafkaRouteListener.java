@@ -1,0 +1,72 @@
+package dev.firn.queue.kafka;
+
+import dev.firn.concurrent.Futures;
+import dev.firn.queue.RouteListener;
+import dev.firn.queue.RouteStatus;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads one route. It also reports what keeps partitions from being assigned at all, such as a missing topic. */
+final class KafkaRouteListener implements RouteListener {
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaRouteListener.class);
+
+    private final RouteContext context;
+    private final Map<String, Object> clientSettings;
+    private final Map<String, RouteStatus> statuses = new HashMap<>();
+    private final Map<RouteStatus, CompletableFuture<?>> probes = new HashMap<>();
+    private long probedNanos;
+
+    KafkaRouteListener(RouteContext context, Map<String, Object> clientSettings) {
+        this.context = context;
+        this.clientSettings = clientSettings;
+        KafkaRoute route = context.route();
+        route.labels()
+                .forEach(label -> statuses.put(label, context.board().open(RouteContext.SOURCE, label, route.table())));
+    }
+
+    @Override
+    public void listen(BooleanSupplier stopping) {
+        probes.clear();
+        probedNanos = System.nanoTime();
+        try (TopicAdmin cluster = new TopicAdmin(clientSettings);
+                ConsumerLoop member = new ConsumerLoop(context, cluster, clientSettings)) {
+            member.join();
+            try {
+                while (!stopping.getAsBoolean()) {
+                    member.turn();
+                    probe(cluster);
+                }
+            } catch (TopicReplacedException e) {
+                LOG.warn("{}", e.getMessage());
+            }
+            member.drain();
+        }
+    }
+
+    @Override
+    public void failed(Throwable failure) {
+        statuses.values().forEach(status -> status.failed(failure));
+    }
+
+    private void probe(TopicAdmin cluster) {
+        if (probes.isEmpty() && context.intervalHasPassed(probedNanos)) {
+            probedNanos = System.nanoTime();
+            boolean named = context.route().topicPattern() == null;
+            statuses.forEach((label, status) -> probes.put(status, named ? cluster.source(label) : cluster.ping()));
+        } else if (probes.values().stream().allMatch(CompletableFuture::isDone)) {
+            probes.forEach((status, probe) -> {
+                Throwable failure = Futures.of(probe);
+                if (failure == null) {
+                    status.running();
+                } else {
+                    status.failed(failure);
+                }
+            });
+            probes.clear();
+        }
+    }
+}

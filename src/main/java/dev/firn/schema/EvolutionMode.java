@@ -1,0 +1,29 @@
+package dev.firn.schema;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What becomes of a field that has no column. */
+public enum EvolutionMode {
+    ADD,
+    IGNORE,
+    REJECT;
+
+    public static final String PROPERTY = "firn.schema.evolution";
+
+    /** The table's choice. An unknown one, which only another engine can set, neither drops a value nor adds a column. */
+    public static EvolutionMode of(Map<String, String> properties) {
+        String value = properties.get(PROPERTY);
+        EvolutionMode evolution = value == null ? ADD : parse(value);
+        return evolution == null ? REJECT : evolution;
+    }
+
+    static @Nullable EvolutionMode parse(String value) {
+        return switch (ColumnNames.fold(value)) {
+            case "add" -> ADD;
+            case "ignore" -> IGNORE;
+            case "reject" -> REJECT;
+            default -> null;
+        };
+    }
+}

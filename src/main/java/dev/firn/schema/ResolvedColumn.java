@@ -1,0 +1,72 @@
+package dev.firn.schema;
+
+import dev.firn.convert.BadRecordException;
+import dev.firn.memory.Limits;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** A column's declaration that is sound in itself. */
+record ResolvedColumn(
+        String name,
+        @Nullable Type type,
+        @Nullable Boolean required,
+        @Nullable String renamedFrom,
+        @Nullable String doc) {
+
+    // Each commit rewrites the schema and each data file has statistics for all of it.
+    private static final int MOST_LEAVES = 10_000;
+
+    static List<ResolvedColumn> all(@Nullable List<ColumnDefinition> columns, Limits limits) {
+        List<ResolvedColumn> all = new ArrayList<>();
+        ColumnNames names = new ColumnNames(Types.StructType.of(), Set.of());
+        Set<String> renamed = new HashSet<>();
+        int mostLeaves = Math.max(MOST_LEAVES, limits.columns());
+        for (ColumnDefinition column : columns == null ? List.<ColumnDefinition>of() : columns) {
+            ResolvedColumn declared = of(column, limits);
+            String objection =
+                    names.claim("", declared.name, declared.type == null ? Types.StringType.get() : declared.type);
+            if (objection != null) {
+                throw new InvalidDeclarationException(objection);
+            }
+            if (declared.renamedFrom != null && !renamed.add(ColumnNames.fold(declared.renamedFrom))) {
+                throw new InvalidDeclarationException("Cannot rename column %s twice: give it one new name"
+                        .formatted(BadRecordException.shortened(declared.renamedFrom)));
+            }
+            if (names.leaves() > mostLeaves) {
+                throw new InvalidDeclarationException(
+                        "Cannot declare more than %d columns: use a map for varying names".formatted(mostLeaves));
+            }
+            all.add(declared);
+        }
+        return all;
+    }
+
+    private static ResolvedColumn of(@Nullable ColumnDefinition column, Limits limits) {
+        if (column == null || column.name() == null) {
+            throw new InvalidDeclarationException(
+                    "Invalid column without a name: declare it as {\"name\": \"id\", \"type\": \"long\"}");
+        }
+        return new ResolvedColumn(
+                column.name().strip(),
+                column.type() == null ? null : TypeParser.parse(column.name(), column.type(), limits.depth()),
+                column.required(),
+                column.renamedFrom(),
+                column.doc());
+    }
+
+    /** As a new field with this name and id 0. */
+    Types.NestedField asNewField(String fieldName) {
+        if (type == null) {
+            throw new InvalidDeclarationException(
+                    "Cannot add column %s without a type: give one, such as \"string\"".formatted(name));
+        }
+        return Boolean.TRUE.equals(required)
+                ? Types.NestedField.required(0, fieldName, type, doc)
+                : Types.NestedField.optional(0, fieldName, type, doc);
+    }
+}

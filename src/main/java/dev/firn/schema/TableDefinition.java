@@ -1,0 +1,108 @@
+package dev.firn.schema;
+
+import dev.firn.memory.Limits;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a user says that a table should look like. What it leaves out stays as it is, and applying it a second time
+ * changes nothing.
+ *
+ * @param partitionBy all partition fields, such as {@code day(ts)}; an empty list means none
+ * @param properties table properties to set; a null value removes one
+ */
+public record TableDefinition(
+        @Nullable List<ColumnDefinition> columns,
+        @Nullable List<String> partitionBy,
+        @Nullable Map<String, String> properties) {
+
+    /**
+     * The table to create, which Iceberg is known to accept.
+     *
+     * @throws InvalidDeclarationException if there can be no such table
+     */
+    public NewTable newTable(Limits limits) {
+        List<Types.NestedField> fields = ResolvedColumn.all(columns, limits).stream()
+                .map(column -> column.asNewField(column.name()))
+                .toList();
+        Map<String, String> set = checkedProperties();
+        set.values().removeIf(Objects::isNull);
+        Schema schema =
+                new Schema(TypeUtil.assignFreshIds(Types.StructType.of(fields), new AtomicInteger()::incrementAndGet)
+                        .asStructType()
+                        .fields());
+        PartitionSpec spec = PartitionSpecs.spec(schema, partitionBy == null ? List.of() : partitionBy);
+        try {
+            TableMetadata.newTableMetadata(schema, spec, "unused", set);
+        } catch (IllegalArgumentException | IllegalStateException | ValidationException e) {
+            throw new InvalidDeclarationException("Cannot create the table as declared: " + e.getMessage());
+        }
+        return new NewTable(schema, spec, Map.copyOf(set));
+    }
+
+    /**
+     * Commits each difference to the table. Several commits may be needed and a later one may be refused, so the table
+     * must be a staged one whose changes are published together or not at all.
+     *
+     * @throws InvalidDeclarationException if the declaration is wrong in itself
+     * @throws IncompatibleDeclarationException if Iceberg cannot make such a change to this table
+     */
+    public void applyTo(Table table, Limits limits) {
+        List<ResolvedColumn> declared = ResolvedColumn.all(columns, limits);
+        Map<String, String> set = checkedProperties();
+        try {
+            // New types may need the new version, and other properties may name the new columns.
+            String version = set.remove(TableProperties.FORMAT_VERSION);
+            if (version != null && Integer.parseInt(version) != TableUtil.formatVersion(table)) {
+                table.updateProperties()
+                        .set(TableProperties.FORMAT_VERSION, version)
+                        .commit();
+            }
+            SchemaUpdater.apply(table, declared);
+            if (partitionBy != null) {
+                PartitionSpecs.apply(table, partitionBy);
+            }
+            setProperties(table, set);
+        } catch (IllegalArgumentException | IllegalStateException | ValidationException e) {
+            throw new IncompatibleDeclarationException("Cannot change the table as declared: " + e.getMessage());
+        }
+    }
+
+    private Map<String, String> checkedProperties() {
+        Map<String, String> set = new HashMap<>(properties == null ? Map.of() : properties);
+        TablePropertyValidator.check(set);
+        return set;
+    }
+
+    private static void setProperties(Table table, Map<String, String> set) {
+        set.entrySet()
+                .removeIf(entry ->
+                        Objects.equals(entry.getValue(), table.properties().get(entry.getKey())));
+        if (set.isEmpty()) {
+            return;
+        }
+        UpdateProperties update = table.updateProperties();
+        set.forEach((key, value) -> {
+            if (value == null) {
+                update.remove(key);
+            } else {
+                update.set(key, value);
+            }
+        });
+        update.commit();
+    }
+}

@@ -1,0 +1,183 @@
+package dev.firn.schema;
+
+import dev.firn.convert.BadRecordException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.apache.iceberg.MetricsModes;
+import org.apache.iceberg.TableProperties;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.convert.DurationStyle;
+
+/**
+ * The table properties that a declaration may set. A key in a namespace of Iceberg's or Firn's must be listed here, so
+ * none can name a path, a class or Firn's own state, and no misspelt key or value can break a later commit.
+ */
+final class TablePropertyValidator {
+    private static final int MOST_PROPERTIES = 1000;
+    private static final int LONGEST_VALUE = 4096;
+    private static final Pattern OWN_KEY = Pattern.compile("[\\p{L}\\p{N}_][\\p{L}\\p{N}_.:/-]{0,255}");
+    private static final Pattern GUARDED_KEY = Pattern.compile(
+            "(firn|write|read|commit|history|gc|schema|encryption|compatibility|engine|iceberg|hive|hadoop|fs|parquet"
+                    + "|avro|orc|io|s3|gcs|adls|oss|hdfs|glue|client|http-client|rest|header|oauth2|jdbc|table-default"
+                    + "|table-override)\\..*"
+                    + "|.*[-._](impl|class|location)"
+                    + "|location|path|uri|warehouse|token|credential|external|table_type|storage_handler");
+    private static final Duration LONGEST_WINDOW = Duration.ofDays(3650);
+
+    private record Rule(String expected, Predicate<String> accepts) {}
+
+    private static final Rule FLAG = oneOf("true", "false");
+    private static final Rule COUNT = between(1, Integer.MAX_VALUE);
+    private static final Rule LARGE_COUNT = between(1, Long.MAX_VALUE);
+    private static final Rule METRICS =
+            new Rule("none, counts, truncate(N) or full", value -> MetricsModes.fromString(value) != null);
+    private static final Map<String, Rule> RULES = new HashMap<>();
+    private static final Map<String, Rule> COLUMN_RULES = Map.of(
+            TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX, METRICS,
+            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG);
+
+    static {
+        allow(new Rule("add, ignore or reject", value -> EvolutionMode.parse(value) != null), EvolutionMode.PROPERTY);
+        allow(
+                new Rule(
+                        "auto, seconds, milliseconds, microseconds or nanoseconds",
+                        value -> EpochUnit.parse(value) != null),
+                EpochUnit.PROPERTY);
+        allow(
+                new Rule("a duration such as 1h or PT1H, up to 3650d", TablePropertyValidator::isWindow),
+                "firn.idempotency.window");
+        allow(between(1, 3), TableProperties.FORMAT_VERSION);
+        allow(
+                FLAG,
+                "firn.maintenance.enabled",
+                TableProperties.GC_ENABLED,
+                TableProperties.MANIFEST_MERGE_ENABLED,
+                TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED,
+                TableProperties.OBJECT_STORE_ENABLED,
+                TableProperties.WRITE_OBJECT_STORE_PARTITIONED_PATHS,
+                TableProperties.PARQUET_VECTORIZATION_ENABLED);
+        allow(
+                COUNT,
+                "firn.history.max-snapshots",
+                "firn.idempotency.max-keys",
+                TableProperties.MANIFEST_MIN_MERGE_COUNT,
+                TableProperties.METADATA_PREVIOUS_VERSIONS_MAX,
+                TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS,
+                TableProperties.MIN_SNAPSHOTS_TO_KEEP,
+                TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
+                TableProperties.PARQUET_PAGE_SIZE_BYTES,
+                TableProperties.PARQUET_PAGE_ROW_LIMIT,
+                TableProperties.PARQUET_DICT_SIZE_BYTES,
+                TableProperties.PARQUET_BATCH_SIZE,
+                TableProperties.SPLIT_LOOKBACK,
+                TableProperties.COMMIT_MIN_RETRY_WAIT_MS,
+                TableProperties.COMMIT_MAX_RETRY_WAIT_MS,
+                TableProperties.COMMIT_TOTAL_RETRY_TIME_MS);
+        allow(
+                between(0, Integer.MAX_VALUE),
+                TableProperties.COMMIT_NUM_RETRIES,
+                TableProperties.WRITE_PARTITION_SUMMARY_LIMIT,
+                TableProperties.SPLIT_OPEN_FILE_COST);
+        allow(
+                LARGE_COUNT,
+                TableProperties.MANIFEST_TARGET_SIZE_BYTES,
+                TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+                TableProperties.MAX_REF_AGE_MS,
+                TableProperties.SPLIT_SIZE);
+        allow(between(0, Long.MAX_VALUE), TableProperties.MAX_SNAPSHOT_AGE_MS);
+        allow(METRICS, TableProperties.DEFAULT_WRITE_METRICS_MODE);
+        allow(oneOf("parquet"), TableProperties.DEFAULT_FILE_FORMAT);
+        allow(
+                oneOf("zstd", "gzip", "snappy", "uncompressed"),
+                TableProperties.PARQUET_COMPRESSION,
+                TableProperties.MANIFEST_COMPRESSION,
+                TableProperties.AVRO_COMPRESSION);
+        allow(between(1, 22), TableProperties.PARQUET_COMPRESSION_LEVEL);
+        allow(between(1, 9), TableProperties.MANIFEST_COMPRESSION_LEVEL, TableProperties.AVRO_COMPRESSION_LEVEL);
+        allow(oneOf("none", "gzip"), TableProperties.METADATA_COMPRESSION);
+        allow(oneOf("none", "hash", "range"), TableProperties.WRITE_DISTRIBUTION_MODE);
+        allow(
+                oneOf("copy-on-write", "merge-on-read"),
+                TableProperties.DELETE_MODE,
+                TableProperties.UPDATE_MODE,
+                TableProperties.MERGE_MODE);
+        allow(
+                oneOf("serializable", "snapshot"),
+                TableProperties.DELETE_ISOLATION_LEVEL,
+                TableProperties.UPDATE_ISOLATION_LEVEL,
+                TableProperties.MERGE_ISOLATION_LEVEL);
+    }
+
+    private TablePropertyValidator() {}
+
+    /** Throws unless all of these may be set. A null value, which removes its key, needs only the key to be allowed. */
+    static void check(Map<String, String> properties) {
+        if (properties.size() > MOST_PROPERTIES) {
+            throw new InvalidDeclarationException(
+                    "Cannot set %d properties: set at most %d".formatted(properties.size(), MOST_PROPERTIES));
+        }
+        properties.forEach(TablePropertyValidator::check);
+    }
+
+    private static void check(String key, @Nullable String value) {
+        Rule rule = rule(key);
+        if (rule == null) {
+            throw new InvalidDeclarationException(
+                    "Cannot set table property \"%s\": it is reserved or unknown, so check its spelling or leave it out"
+                            .formatted(BadRecordException.shortened(key)));
+        }
+        if (value != null && !accepts(rule, value)) {
+            throw new InvalidDeclarationException("Invalid table property %s \"%s\": use %s"
+                    .formatted(BadRecordException.shortened(key), BadRecordException.shortened(value), rule.expected));
+        }
+    }
+
+    private static @Nullable Rule rule(String key) {
+        for (Map.Entry<String, Rule> prefix : COLUMN_RULES.entrySet()) {
+            if (key.startsWith(prefix.getKey()) && key.length() <= 2 * ColumnNames.LONGEST) {
+                return prefix.getValue();
+            }
+        }
+        boolean own = OWN_KEY.matcher(key).matches()
+                && !GUARDED_KEY.matcher(ColumnNames.fold(key)).matches()
+                && !TableProperties.RESERVED_PROPERTIES.contains(key);
+        return own ? new Rule("at most " + LONGEST_VALUE + " characters", value -> true) : RULES.get(key);
+    }
+
+    private static boolean accepts(Rule rule, String value) {
+        try {
+            return value.length() <= LONGEST_VALUE && rule.accepts.test(value);
+        } catch (IllegalArgumentException e) {
+            return false;
+        }
+    }
+
+    private static boolean isWindow(String value) {
+        Duration window = DurationStyle.detectAndParse(value);
+        // A bare number would be taken as milliseconds.
+        return !Character.isDigit(value.charAt(value.length() - 1))
+                && window.compareTo(Duration.ZERO) > 0
+                && window.compareTo(LONGEST_WINDOW) <= 0;
+    }
+
+    private static void allow(Rule rule, String... keys) {
+        for (String key : keys) {
+            RULES.put(key, rule);
+        }
+    }
+
+    private static Rule oneOf(String... values) {
+        return new Rule(
+                String.join(" or ", values), value -> List.of(values).stream().anyMatch(value::equalsIgnoreCase));
+    }
+
+    private static Rule between(long least, long most) {
+        return new Rule(
+                "a whole number from %d to %d".formatted(least, most),
+                value -> Long.parseLong(value) >= least && Long.parseLong(value) <= most);
+    }
+}

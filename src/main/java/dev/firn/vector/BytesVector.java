@@ -1,0 +1,59 @@
+package dev.firn.vector;
+
+import dev.firn.memory.Reservation;
+import java.util.Arrays;
+
+/**
+ * Values as bytes, end to end in one array: strings as valid UTF-8; binary and fixed as they are; UUIDs as 16 bytes,
+ * big-endian; decimals of more than 18 digits unscaled, big-endian, sign-extended to Iceberg's fixed length.
+ */
+public final class BytesVector extends ColumnVector {
+    private byte[] data = new byte[0];
+    private int[] ends = new int[0];
+    private int used;
+
+    BytesVector(Reservation memory) {
+        super(memory);
+    }
+
+    public void add(int slot, byte[] source, int offset, int length) {
+        if (length > data.length - used) {
+            data = Arrays.copyOf(data, charge(data.length, (long) used + length, 1));
+        }
+        if (size == ends.length) {
+            ends = grown(ends, size + 1);
+        }
+        int index = occupy(slot);
+        System.arraycopy(source, offset, data, used, length);
+        used += length;
+        ends[index] = used;
+    }
+
+    /** The backing array. A value is the range from {@link #start} to {@link #end}. */
+    public byte[] data() {
+        return data;
+    }
+
+    public int start(int index) {
+        return index == 0 ? 0 : ends[index - 1];
+    }
+
+    public int end(int index) {
+        return ends[index];
+    }
+
+    @Override
+    public void expect(double times) {
+        if (used * times > data.length) {
+            data = Arrays.copyOf(data, charge(data.length, (long) (used * times), 1));
+        }
+        if (size * times > ends.length) {
+            ends = grown(ends, (int) (size * times));
+        }
+    }
+
+    @Override
+    void truncated() {
+        used = start(size);
+    }
+}

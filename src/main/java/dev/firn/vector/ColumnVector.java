@@ -1,0 +1,127 @@
+package dev.firn.vector;
+
+import dev.firn.memory.Reservation;
+import dev.firn.memory.TooLargeException;
+import java.util.Arrays;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The values of one field. Nulls are not stored, so a wide table with few fields in each record stays small.
+ *
+ * <p>The parent offers <em>slots</em>: a struct one for each of its own values, a list or map one for each of its
+ * elements. Each value here sits in one slot, in ascending order, and a slot with no value is null.
+ *
+ * <p>A column is filled by one thread, and is read-only from when its batch is handed on.
+ */
+public abstract sealed class ColumnVector permits LongVector, BytesVector, StructVector, RepeatedVector {
+    private static final int OVERHEAD_BYTES = 96;
+    private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+    private static final int MAX_LONG_DECIMAL_PRECISION = 18;
+
+    final Reservation memory;
+    int size;
+    // Null while value i sits in slot i, which is the usual case.
+    private int @Nullable [] slots;
+
+    ColumnVector(Reservation memory) {
+        memory.grow(OVERHEAD_BYTES);
+        this.memory = memory;
+    }
+
+    /** An empty column of the kind that holds this type. */
+    public static ColumnVector of(Type type, Reservation memory) {
+        return switch (type.typeId()) {
+            case STRUCT -> new StructVector(type.asStructType(), memory);
+            case LIST, MAP -> new RepeatedVector(type.asNestedType(), memory);
+            case BOOLEAN, INTEGER, LONG, FLOAT, DOUBLE, DATE, TIME, TIMESTAMP, TIMESTAMP_NANO -> new LongVector(memory);
+            case DECIMAL ->
+                ((Types.DecimalType) type).precision() <= MAX_LONG_DECIMAL_PRECISION
+                        ? new LongVector(memory)
+                        : new BytesVector(memory);
+            default -> new BytesVector(memory);
+        };
+    }
+
+    /** The number of values, which leaves out nulls. */
+    public final int size() {
+        return size;
+    }
+
+    /** Whether value i sits in slot i for every i. Slots from {@link #size()} on are still null. */
+    public final boolean dense() {
+        return slots == null;
+    }
+
+    /** The slot in which a value sits. */
+    public final int slot(int index) {
+        return slots == null ? index : slots[index];
+    }
+
+    /** The slot of the last value, or -1. */
+    public final int lastSlot() {
+        return size == 0 ? -1 : slot(size - 1);
+    }
+
+    /** The index of the first value in this slot or a later one, or {@link #size()}. */
+    public final int indexFrom(int slot) {
+        if (slots == null) {
+            return Math.min(slot, size);
+        }
+        int found = Arrays.binarySearch(slots, 0, size, slot);
+        return found >= 0 ? found : -found - 1;
+    }
+
+    /** The index of the value in this slot, or -1 if it is null. */
+    public final int indexOf(int slot) {
+        int index = indexFrom(slot);
+        return index < size && slot(index) == slot ? index : -1;
+    }
+
+    /** Forgets the values in this slot and all later ones, nested values too. */
+    public final void truncate(int slot) {
+        if (lastSlot() >= slot) {
+            size = indexFrom(slot);
+            truncated();
+        }
+    }
+
+    /** Makes room for this many times the values that it has, nested values too. */
+    public abstract void expect(double times);
+
+    /** Lets a subclass drop what belongs to values from {@code size} on. */
+    abstract void truncated();
+
+    /** Places the next value in a slot after all used ones, and returns its index. */
+    final int occupy(int slot) {
+        if (slots != null || slot != size) {
+            remember(slot);
+        }
+        return size++;
+    }
+
+    private void remember(int slot) {
+        if (slots == null) {
+            slots = grown(new int[0], size + 1);
+            Arrays.setAll(slots, i -> i);
+        } else if (size == slots.length) {
+            slots = grown(slots, size + 1);
+        }
+        slots[size] = slot;
+    }
+
+    final int[] grown(int[] array, int needed) {
+        return Arrays.copyOf(array, charge(array.length, needed, Integer.BYTES));
+    }
+
+    /** Pays for a longer array, and returns its length. */
+    final int charge(int length, long needed, int elementBytes) {
+        if (needed > LONGEST_ARRAY) {
+            throw new TooLargeException("Cannot hold more than 2 GB in one column: send smaller batches");
+        }
+        int longer = (int) Math.min(LONGEST_ARRAY, Math.max(needed, length + (long) (length >> 1) + 2));
+        memory.grow((long) (longer - length) * elementBytes);
+        return longer;
+    }
+}

@@ -1,0 +1,38 @@
+package dev.firn.vector;
+
+import dev.firn.memory.Reservation;
+import java.util.Arrays;
+
+/**
+ * Values of up to 64 bits: booleans as 0 or 1; ints and longs; floats and doubles as their raw bits (a float's as a
+ * sign-extended int); dates, times and timestamps in Iceberg's units; decimals of up to 18 digits unscaled.
+ */
+public final class LongVector extends ColumnVector {
+    private long[] values = new long[0];
+
+    LongVector(Reservation memory) {
+        super(memory);
+    }
+
+    public void add(int slot, long value) {
+        if (size == values.length) {
+            values = Arrays.copyOf(values, charge(size, size + 1L, Long.BYTES));
+        }
+        values[occupy(slot)] = value;
+    }
+
+    /** The backing array, valid up to {@link #size()}. */
+    public long[] values() {
+        return values;
+    }
+
+    @Override
+    public void expect(double times) {
+        if (size * times > values.length) {
+            values = Arrays.copyOf(values, charge(values.length, (long) (size * times), Long.BYTES));
+        }
+    }
+
+    @Override
+    void truncated() {}
+}

@@ -1,0 +1,97 @@
+package dev.firn.writer;
+
+import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.ManagedTable;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterQueue;
+import dev.firn.dedup.CommitValidator;
+import dev.firn.dedup.ReceiptStore;
+import dev.firn.dedup.SchemaRequirement;
+import dev.firn.dedup.ValidationResult;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Batches that share data files and one commit. */
+final class CommitGroup {
+    private static final Logger LOG = LoggerFactory.getLogger(CommitGroup.class);
+
+    /**
+     * What the commit decided.
+     *
+     * @param verdicts one a ticket, in order
+     * @param lettersPending whether the table may have dead letters that are not delivered yet
+     */
+    record Outcome(List<ValidationResult> verdicts, boolean lettersPending) {}
+
+    final List<Ticket> tickets;
+    final long sealedNanos = System.nanoTime();
+    private final ManagedTable table;
+    private final ReceiptStore receipts;
+    private final DeadLetterQueue post;
+    private final PendingDataFiles files;
+
+    CommitGroup(List<Ticket> tickets, ManagedTable table, ReceiptStore receipts, DeadLetterQueue post) {
+        this.tickets = tickets;
+        this.table = table;
+        this.receipts = receipts;
+        this.post = post;
+        this.files = new PendingDataFiles(table);
+    }
+
+    /** Writes the files that the commit will most likely want, while the commit before it still runs. */
+    void encodeAhead() {
+        try {
+            table.lastSeen().ifPresent(metadata -> files.of(fitting(metadata), metadata));
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot encode for {} as last seen, so the commit does it afresh", table.name(), e);
+        }
+    }
+
+    Outcome commit() {
+        try {
+            return table.commit(this::draft);
+        } catch (CommitStateUnknownException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            files.discard();
+            throw e;
+        }
+    }
+
+    private Outcome draft(CommitAttempt draft) {
+        CommitValidator fence = new CommitValidator(draft, receipts);
+        List<ValidationResult> verdicts = new ArrayList<>();
+        List<Ticket> admitted = new ArrayList<>();
+        List<DeadLetter> letters = new ArrayList<>();
+        for (Ticket ticket : tickets) {
+            ValidationResult verdict = fence.admit(ticket.submission.claim());
+            verdicts.add(verdict);
+            if (verdict instanceof ValidationResult.Stored) {
+                admitted.add(ticket);
+                letters.addAll(ticket.submission.deadLetters());
+            }
+        }
+        if (admitted.isEmpty()) {
+            files.discard();
+        } else {
+            fence.stage(files.of(admitted, draft.base()));
+            post.stage(draft, letters);
+            files.sync();
+        }
+        return new Outcome(verdicts, !letters.isEmpty() || post.hasUndelivered(draft.base()));
+    }
+
+    private List<Ticket> fitting(TableMetadata metadata) {
+        Map<SchemaRequirement, Boolean> holds = new HashMap<>();
+        return tickets.stream()
+                .filter(ticket ->
+                        holds.computeIfAbsent(ticket.submission.claim().basis(), basis -> basis.holdsFor(metadata)))
+                .toList();
+    }
+}

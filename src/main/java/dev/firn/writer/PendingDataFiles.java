@@ -1,0 +1,80 @@
+package dev.firn.writer;
+
+import dev.firn.commit.ManagedTable;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.parquet.PartitionedBatchWriter;
+import dev.firn.vector.ColumnBatch;
+import java.util.List;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** A group's data files. Attempts reuse them for as long as they hold the right batches in the right partitions. */
+final class PendingDataFiles {
+    /**
+     * Parquet has no file without a column, yet records with no typed value are rows of nulls. They go under the highest
+     * field id that the spec allows, which no table reaches and readers pass over.
+     */
+    private static final Schema NO_COLUMNS =
+            new Schema(Types.NestedField.optional(2_147_483_447, "_firn_empty", Types.BooleanType.get()));
+
+    private record Content(List<Ticket> tickets, int specId, String tableLocation) {}
+
+    private record Written(Content content, UncommittedFiles set, List<DataFile> files) {}
+
+    private final ManagedTable table;
+    private @Nullable Written written;
+
+    PendingDataFiles(ManagedTable table) {
+        this.table = table;
+    }
+
+    /** Files with exactly these batches' rows. */
+    List<DataFile> of(List<Ticket> tickets, TableMetadata metadata) {
+        Content content = new Content(tickets, metadata.defaultSpecId(), metadata.location());
+        if (written != null && written.content().equals(content)) {
+            return written.files();
+        }
+        discard();
+        List<ColumnBatch> batches = tickets.stream()
+                .map(ticket -> ticket.submission.rows())
+                .filter(batch -> batch.rows() > 0)
+                .map(batch -> batch.schema().columns().isEmpty() ? nulls(batch.rows()) : batch)
+                .toList();
+        UncommittedFiles set = table.newFiles();
+        try {
+            PartitionedBatchWriter writer = new PartitionedBatchWriter(
+                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), set.io());
+            written = new Written(content, set, writer.write(batches));
+            return written.files();
+        } catch (RuntimeException e) {
+            set.discard();
+            throw e;
+        }
+    }
+
+    void sync() {
+        if (written != null) {
+            written.set().sync();
+        }
+    }
+
+    /** Deletes the files. No swap that names them may be able to land. */
+    void discard() {
+        if (written != null) {
+            written.set().discard();
+            written = null;
+        }
+    }
+
+    private static ColumnBatch nulls(int rows) {
+        ColumnBatch batch = ColumnBatch.empty(NO_COLUMNS, new MemoryBudget(Long.MAX_VALUE).reserve());
+        for (int row = 0; row < rows; row++) {
+            batch.root().add(row);
+        }
+        return batch;
+    }
+}

@@ -1,0 +1,200 @@
+package dev.firn.dedup;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import dev.firn.ingest.BatchRejectedException;
+import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.Origin;
+import dev.firn.ingest.SourceBatch;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
+import org.apache.iceberg.Table;
+import org.junit.jupiter.api.Test;
+
+class ReceiptStoreTest extends TwoReplicas {
+    @Test
+    void repeatOnAnotherReplicaGetsTheFirstCounts() {
+        IngestResult first = one.appendKeyed(TABLE, "k", id(1), "broken", id(2));
+
+        IngestResult repeat = two.appendKeyed(TABLE, "k", id(1), "broken", id(2));
+
+        assertThat(repeat).isEqualTo(new IngestResult(2, 1, true, first.snapshotId(), List.of()));
+        assertThat(ids()).containsExactly(1L, 2L);
+        assertThat(two.deadLetters(TABLE)).hasSize(1);
+    }
+
+    @Test
+    void keyWithAnotherBodyIsRefusedAndAddsNoColumn() {
+        one.appendKeyed(TABLE, "k", id(1));
+
+        assertThatThrownBy(() -> two.appendKeyed(TABLE, "k", "{\"id\":2,\"other\":3}"))
+                .isInstanceOfSatisfying(
+                        BatchRejectedException.class,
+                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.KEY_REUSED));
+
+        assertThat(ids()).containsExactly(1L);
+        assertThat(store.table(TABLE).schema().columns()).hasSize(1);
+    }
+
+    @Test
+    void repeatInTheSameGroupLandsOnce() {
+        one.append(TABLE, id(0));
+        CompletableFuture<IngestResult> first = one.submit(TABLE, SourceBatch.Mode.QUEUE, "k", List.of(), id(1));
+
+        IngestResult repeat = one.appendKeyed(TABLE, "k", id(1));
+
+        assertThat(repeat)
+                .isEqualTo(new IngestResult(1, 0, true, Replica.await(first).snapshotId(), List.of()));
+        assertThat(ids()).containsExactly(0L, 1L);
+    }
+
+    @Test
+    void commitIsRebuiltWithoutABatchThatAnotherReplicaStoredMeanwhile() throws IOException {
+        one.append(TABLE, id(0));
+        CompletableFuture<IngestResult> raced = one.submit(TABLE, SourceBatch.Mode.QUEUE, "k", List.of(), id(1));
+        beforeNextSwap(() -> two.appendKeyed(TABLE, "k", id(1)));
+
+        one.append(TABLE, id(2));
+
+        assertThat(Replica.await(raced).duplicate()).isTrue();
+        assertThat(ids()).containsExactly(0L, 1L, 2L);
+        assertThat(files(".parquet")).hasSize(3);
+    }
+
+    @Test
+    void repeatGetsItsFirstAnswerEvenIfItsRecordsWouldNowBeRefused() {
+        Replica.await(one.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
+        store.table(TABLE).updateSchema().deleteColumn("n").commit();
+        store.table(TABLE)
+                .updateProperties()
+                .set("firn.schema.evolution", "reject")
+                .commit();
+
+        IngestResult repeat =
+                Replica.await(two.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
+
+        assertThat(repeat.duplicate()).isTrue();
+    }
+
+    @Test
+    void onlyTheRepeatedMessagesOfADeliveryAreLeftOut() {
+        deliver(one, 1, 2, 2);
+
+        IngestResult result = deliver(two, 2, 3, 1, 3);
+
+        assertThat(result.accepted()).isOne();
+        assertThat(ids()).containsExactly(1L, 2L, 3L);
+        assertThat(two.registry
+                        .get("firn.records")
+                        .tag("outcome", "duplicate")
+                        .counter()
+                        .count())
+                .isEqualTo(3);
+    }
+
+    @Test
+    void keyIsForgottenAfterTheWindowAndItsFileDeleted() throws IOException {
+        one.appendKeyed(TABLE, "k", id(1));
+        clock.advance(Duration.ofMinutes(59));
+        assertThat(one.appendKeyed(TABLE, "k", id(1)).duplicate()).isTrue();
+
+        clock.advance(Duration.ofMinutes(2));
+        one.append(TABLE, id(2));
+
+        assertThat(files("_firn-receipts")).isEmpty();
+        assertThat(one.appendKeyed(TABLE, "k", id(1)).duplicate()).isFalse();
+    }
+
+    @Test
+    void fullWindowKeepsTheNewestKeysInFewSmallFiles() throws IOException {
+        one.append(TABLE, id(-1));
+        store.table(TABLE)
+                .updateProperties()
+                .set("firn.idempotency.max-keys", "2400")
+                .commit();
+        for (long first = 0; first < 4000; first += 40) {
+            deliver(one, LongStream.range(first, first + 40).toArray());
+            clock.advance(Duration.ofSeconds(11));
+        }
+
+        assertThat(files("_firn-receipts"))
+                .hasSizeBetween(24, 48)
+                .allMatch(file -> file.toFile().length() <= 100 * 56 + 12);
+        assertThat(one.registry.get("firn.idempotency.window").gauge().value()).isBetween(59 * 11.0, 63 * 11.0);
+        assertThat(deliver(two, LongStream.range(1600, 4000).toArray()).duplicate())
+                .isTrue();
+        assertThat(deliver(two, 1400).duplicate()).isFalse();
+    }
+
+    @Test
+    void rollbackVoidsTheKeysOfTheRowsThatItRemoved() {
+        long kept = one.appendKeyed(TABLE, "kept", id(1)).snapshotId();
+        one.appendKeyed(TABLE, "undone", id(2));
+        store.table(TABLE).manageSnapshots().rollbackTo(kept).commit();
+        two.append(TABLE, id(3));
+
+        assertThat(one.appendKeyed(TABLE, "kept", id(1)).duplicate()).isTrue();
+        assertThat(one.appendKeyed(TABLE, "undone", id(2)).duplicate()).isFalse();
+        assertThat(ids()).containsExactly(1L, 2L, 3L);
+    }
+
+    @Test
+    void damagedReceiptFileStopsKeyedWritesUntilItIsDeleted() throws IOException {
+        one.appendKeyed(TABLE, "k", id(1));
+        Path file = files("_firn-receipts").get(0);
+        byte[] bytes = Files.readAllBytes(file);
+        bytes[20] ^= 1;
+        Files.write(file, bytes);
+
+        assertThatThrownBy(() -> two.appendKeyed(TABLE, "k", id(1))).hasMessageContaining("Invalid receipt file");
+
+        Files.delete(file);
+        assertThat(two.appendKeyed(TABLE, "other", id(2)).accepted()).isOne();
+    }
+
+    @Test
+    void tableWithCopiedPropertiesLeavesTheOriginalsFilesAlone() {
+        one.appendKeyed(TABLE, "k", id(1));
+        Table original = store.table(TABLE);
+        store.create("shop.copy", original.schema(), original.spec(), original.properties());
+
+        assertThat(one.appendKeyed("shop.copy", "k", id(1)).duplicate()).isFalse();
+
+        assertThat(two.appendKeyed(TABLE, "k", id(1)).duplicate()).isTrue();
+    }
+
+    @Test
+    void digestsOfKeysNeverChange() {
+        // printf 'key:batch-1' | sha256sum, and the same of '{}'.
+        assertThat(IdempotencyKey.naming("batch-1", "{}".getBytes(StandardCharsets.UTF_8)))
+                .isEqualTo(new IdempotencyKey(0x33f7797ce7b088f4L, 0x1b4ea90afc35db9eL, 0x44136fa355b3678aL));
+    }
+
+    private IngestResult deliver(Replica replica, long... ids) {
+        List<Payload> messages = new ArrayList<>();
+        Map<Integer, IdempotencyKey> keys = new HashMap<>();
+        for (long id : ids) {
+            byte[] body = id(id).getBytes(StandardCharsets.UTF_8);
+            keys.put(messages.size(), IdempotencyKey.ofIdAndBody("message-" + id, body));
+            messages.add(Payload.of(InputFormat.JSON, body));
+        }
+        Origin origin = Origin.of("amqp", clock.instant(), (message, record) -> "a queue");
+        SourceBatch delivery =
+                new SourceBatch(NAME, origin, SourceBatch.Mode.URGENT_QUEUE, messages, keys, List.of(), Map.of());
+        return Replica.await(replica.ingest.submit(delivery, replica.budget.reserve()));
+    }
+}

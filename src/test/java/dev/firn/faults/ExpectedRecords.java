@@ -1,0 +1,103 @@
+package dev.firn.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firn.testing.Replica;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestFiles;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.CloseableIterable;
+
+/** Makes up records, remembers which were acknowledged, and checks the table against that. */
+final class ExpectedRecords {
+    private static final Pattern ID = Pattern.compile("\"id\":(\\d+)");
+    private static final Pattern SIDE_FILE = Pattern.compile("\"path\":\"([^\"]+)\"");
+
+    private final Random random;
+    private final Set<Long> acknowledged = new HashSet<>();
+    private long nextId;
+
+    ExpectedRecords(Random random) {
+        this.random = random;
+    }
+
+    /** A good record, one that is bad for good, one that fits once {@code n} is widened, or one with a new field. */
+    String newRecord() {
+        long id = nextId++;
+        return switch (random.nextInt(12)) {
+            case 0 -> "{\"id\":%d,\"n\":\"never\"}".formatted(id);
+            case 1 -> "{\"id\":%d,\"n\":3000000000}".formatted(id);
+            case 2 -> "{\"id\":%d,\"extra%d\":%d}".formatted(id, id % 2, id);
+            default -> "{\"id\":%d,\"n\":%d}".formatted(id, id);
+        };
+    }
+
+    void acknowledge(List<String> records) {
+        records.forEach(record -> acknowledged.add(idOf(record)));
+    }
+
+    /** Every acknowledged record is a row or a dead letter, no record is there twice, and no value has moved. */
+    void check(Replica reader, boolean afterReplay) throws IOException {
+        String name = Schedule.TABLE.toString();
+        List<Long> found = new ArrayList<>();
+        for (Record row : reader.rows(name)) {
+            long id = (Long) row.getField("id");
+            found.add(id);
+            List<Long> values = new ArrayList<>();
+            for (String column : List.of("n", "extra" + id % 2)) {
+                if (row.getField(column) instanceof Number value) {
+                    values.add(value.longValue());
+                }
+            }
+            assertThat(values).as("the values of record %d", id).isIn(List.of(id), List.of(3_000_000_000L));
+        }
+        List<String> letters = reader.deadLetters(name).stream()
+                .map(letter -> new String(letter.raw().bytes(), UTF_8))
+                .toList();
+        letters.forEach(letter -> found.add(idOf(letter)));
+        assertThat(found).as("rows and dead letters").doesNotHaveDuplicates().containsAll(acknowledged);
+        if (afterReplay) {
+            assertThat(letters).as("dead letters after a replay").allMatch(letter -> letter.contains("never"));
+        }
+        checkFiles(reader.table(name));
+        if (reader.tables.refresh(Schedule.TABLE.deadLetters()).isPresent()) {
+            checkFiles(reader.table(Schedule.TABLE.deadLetters().toString()));
+        }
+    }
+
+    private static void checkFiles(Table table) throws IOException {
+        Set<String> paths = new HashSet<>();
+        Set<ManifestFile> manifests = new HashSet<>();
+        for (Snapshot snapshot : table.snapshots()) {
+            manifests.addAll(snapshot.allManifests(table.io()));
+        }
+        for (ManifestFile manifest : manifests) {
+            try (CloseableIterable<String> files = ManifestFiles.readPaths(manifest, table.io(), table.specs())) {
+                files.forEach(paths::add);
+            }
+        }
+        table.properties()
+                .values()
+                .forEach(value -> SIDE_FILE.matcher(value).results().forEach(path -> paths.add(path.group(1))));
+        assertThat(paths)
+                .as("files that %s names", table)
+                .allMatch(path -> table.io().newInputFile(path).exists());
+    }
+
+    private static long idOf(String record) {
+        Matcher id = ID.matcher(record);
+        assertThat(id.find()).as("an id in %s", record).isTrue();
+        return Long.parseLong(id.group(1));
+    }
+}

@@ -1,0 +1,200 @@
+package dev.firn.maintenance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.data.IcebergGenerics;
+import org.apache.iceberg.util.SnapshotUtil;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ExpireSnapshotsTest extends MaintenanceFixture {
+    private static final String MAX = "firn.history.max-snapshots";
+
+    @Test
+    void keepsOneUnbrokenTailAndDeletesNothing() {
+        create(MAX, "4");
+        trickle(0, 8);
+        Set<Path> before = onDisk();
+
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+
+        assertThat(table().snapshots()).hasSize(4);
+        assertThat(SnapshotUtil.currentAncestors(table())).hasSize(4);
+        assertThat(onDisk()).containsAll(before);
+    }
+
+    @Test
+    void anExplicitAgeOverridesTheCount() {
+        create(MAX, "2", "history.expire.max-snapshot-age-ms", "3600000", "history.expire.min-snapshots-to-keep", "3");
+        trickle(0, 7);
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        assertThat(table().snapshots()).hasSize(7);
+
+        clock.advance(Duration.ofHours(2));
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+
+        assertThat(table().snapshots()).hasSize(3 + 1);
+    }
+
+    @Test
+    void anExplicitMinimumRaisesTheCount() {
+        create(MAX, "2", "history.expire.min-snapshots-to-keep", "5");
+        trickle(0, 9);
+
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+
+        assertThat(table().snapshots()).hasSize(5 + 1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gc.enabled", "firn.maintenance.enabled"})
+    void onlyRewritesWhereDeletingIsNotAllowed(String property) {
+        create(MAX, "2", property, "false");
+        trickle(0, 5);
+        Set<Path> before = onDisk();
+        clock.advance(Duration.ofDays(9));
+
+        Report report = upkeep.runAll(NAME);
+
+        assertThat(files()).hasSize(1);
+        assertThat(table().snapshots()).hasSizeGreaterThan(5);
+        assertThat(onDisk()).containsAll(before);
+        assertThat(report.skipped()).anyMatch(why -> why.contains(property));
+    }
+
+    @Test
+    void keepsTagsBranchesAndStagedSnapshotsReadable() throws IOException {
+        create(MAX, "2");
+        trickle(0, 2);
+        table().manageSnapshots()
+                .createTag("tag", table().currentSnapshot().snapshotId())
+                .commit();
+        trickle(2, 3);
+        table().manageSnapshots().createBranch("branch").commit();
+        table().newAppend()
+                .appendFile(write(table().location() + "/data/staged.parquet", FileFormat.PARQUET, 99))
+                .stageOnly()
+                .commit();
+        long staged = metadata().snapshots().get(3).snapshotId();
+        trickle(3, 6);
+
+        Report first = upkeep.runAll(NAME);
+        clock.advance(Duration.ofDays(4));
+        Report second = upkeep.runAll(NAME);
+
+        assertThat(first.snapshotsExpired()).isPositive();
+        assertThat(second.filesDeleted()).isPositive();
+        assertThat(IcebergGenerics.read(table())
+                        .useSnapshot(table().snapshot("tag").snapshotId())
+                        .build())
+                .hasSize(2);
+        assertThat(IcebergGenerics.read(table())
+                        .useSnapshot(table().snapshot("branch").snapshotId())
+                        .build())
+                .hasSize(3);
+        assertThat(IcebergGenerics.read(table()).useSnapshot(staged).build()).hasSize(4);
+    }
+
+    @Test
+    void givesWayToATagMadeMeanwhile() {
+        create(MAX, "2");
+        trickle(0, 6);
+        long oldest = metadata().snapshots().get(0).snapshotId();
+        beforeNextCommit(
+                () -> table().manageSnapshots().createTag("late", oldest).commit());
+
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+
+        assertThat(table().snapshot("late").snapshotId()).isEqualTo(oldest);
+        assertThat(runs(TaskType.EXPIRY, "conflict")).isEqualTo(1);
+    }
+
+    @Test
+    void expiresASnapshotWhoseManifestListIsDamaged() throws IOException {
+        create(MAX, "2");
+        trickle(0, 6);
+        Files.write(path(metadata().snapshots().get(1).manifestListLocation()), new byte[0]);
+        restart();
+
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+
+        assertThat(table().snapshots()).hasSize(2);
+    }
+
+    @Test
+    void namesAnInvalidProperty() {
+        create(MAX, "many");
+
+        assertThatThrownBy(() -> upkeep.runAll(NAME)).hasMessageContaining("Invalid table property " + MAX + " 'many'");
+    }
+
+    @Test
+    void namesFewListsHoweverManyExpiriesTheGraceHolds() {
+        create(MAX, "2");
+        trickle(0, 1);
+        long freed = 0;
+        for (int id = 1; id <= 16; id++) {
+            trickle(id, id + 1);
+            freed += upkeep.runAll(NAME).filesFreed();
+        }
+
+        assertThat(PendingDeletes.of(metadata())).hasSizeBetween(1, 4);
+        assertThat(onDisk())
+                .filteredOn(file -> file.toString().contains("_firn-freed"))
+                .hasSameSizeAs(PendingDeletes.of(metadata()));
+        clock.advance(PAST_GRACE);
+        assertThat(upkeep.runAll(NAME).filesDeleted()).isEqualTo(freed);
+    }
+
+    @ParameterizedTest
+    @CsvSource({MAX + ", 1", MAX + ", 4", "history.expire.max-snapshot-age-ms, 1000"})
+    void anIdleTableComesToRest(String property, String value) {
+        create(property, value);
+        for (int id = 0; id < 6; id++) {
+            replica.appendKeyed(TABLE, "key-" + id, row(id, 0), "not json");
+        }
+        List<String> versions = new ArrayList<>();
+        for (int round = 0; round < 8; round++) {
+            clock.advance(PAST_GRACE);
+            EnumSet.allOf(TaskType.class).forEach(task -> upkeep.runIfDue(NAME, task));
+            versions.add(metadata().metadataFileLocation());
+        }
+
+        assertThat(versions.subList(5, 8)).containsOnly(versions.get(7));
+        assertThat(onDisk()).noneMatch(file -> file.toString().contains("_firn-"));
+        assertThat(ids()).isEqualTo(range(0, 6));
+    }
+
+    @Test
+    void leavesATableToTheReplicaThatLooksAfterItWhileThatOneKeepsUp() {
+        create(MAX, "2");
+        trickle(0, 8);
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        restart();
+        trickle(8, 11);
+
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        assertThat(table().snapshots()).hasSize(5);
+        assertThat(files()).hasSize(11);
+
+        trickle(11, 13);
+        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        assertThat(table().snapshots()).hasSize(2);
+
+        clock.advance(Duration.ofMinutes(3));
+        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        assertThat(files()).hasSize(1);
+    }
+}

@@ -1,0 +1,184 @@
+package dev.firn.maintenance;
+
+import dev.firn.durability.LocalFileIO;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
+import dev.firn.testing.MovingClock;
+import dev.firn.testing.Replica;
+import dev.firn.testing.StoredRows;
+import dev.firn.testing.TestCatalog;
+import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.LongStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.data.GenericFileWriterFactory;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
+import org.apache.iceberg.io.DataWriter;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.types.Types;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** One replica with its upkeep, and another engine that works on the same table through the catalog. */
+abstract class MaintenanceFixture {
+    static final String TABLE = "shop.orders";
+    static final TableName NAME = TableName.parse(TABLE);
+    static final Duration GRACE = Duration.ofHours(1);
+    static final Duration PAST_GRACE = GRACE.plusMinutes(1);
+    static final MaintenanceSettings SETTINGS =
+            new MaintenanceSettings(Duration.ofMinutes(1), GRACE, Duration.ofDays(3), 1);
+    static final Schema SCHEMA = new Schema(
+            Types.NestedField.optional(1, "id", Types.LongType.get()),
+            Types.NestedField.optional(2, "part", Types.IntegerType.get()));
+
+    @TempDir
+    Path directory;
+
+    final MovingClock clock = new MovingClock();
+    TestCatalog store;
+    FaultyCatalog faulty;
+    Replica replica;
+    MaintenanceService upkeep;
+
+    @BeforeEach
+    void open() {
+        store = new TestCatalog(directory);
+        faulty = new FaultyCatalog(store.store());
+        replica = new Replica(faulty, clock);
+        upkeep = replica.upkeep(SETTINGS);
+    }
+
+    @AfterEach
+    void close() {
+        replica.close();
+        store.close();
+    }
+
+    /** Replaces the replica by one that remembers nothing. */
+    void restart() {
+        close();
+        open();
+    }
+
+    /** Creates the table as Firn does, with these keys and values as properties. */
+    void create(String... properties) {
+        create(PartitionSpec.unpartitioned(), properties);
+    }
+
+    void create(PartitionSpec spec, String... properties) {
+        Map<String, String> pairs = new HashMap<>();
+        for (int i = 0; i < properties.length; i += 2) {
+            pairs.put(properties[i], properties[i + 1]);
+        }
+        replica.tables.create(NAME, SCHEMA, spec, pairs);
+    }
+
+    static PartitionSpec byPart() {
+        return PartitionSpec.builderFor(SCHEMA).identity("part").build();
+    }
+
+    /** Makes one commit for each id. */
+    void trickle(long from, long to) {
+        LongStream.range(from, to).forEach(id -> replica.append(TABLE, row(id, 0)));
+    }
+
+    static String row(long id, long part) {
+        return "{\"id\": %d, \"part\": %d}".formatted(id, part);
+    }
+
+    /** The table as another engine loads it. */
+    Table table() {
+        return store.table(TABLE);
+    }
+
+    TableMetadata metadata() {
+        return TaskContext.operations(table()).current();
+    }
+
+    List<Long> ids() {
+        return ids(table());
+    }
+
+    static List<Long> ids(Table table) {
+        return StoredRows.of(table).stream()
+                .map(row -> (Long) row.getField("id"))
+                .sorted()
+                .toList();
+    }
+
+    static List<Long> range(long from, long to) {
+        return LongStream.range(from, to).boxed().toList();
+    }
+
+    List<DataFile> files() {
+        List<DataFile> files = new ArrayList<>();
+        CompactionPlan.forEachTask(table(), task -> files.add(task.file()));
+        files.sort(Comparator.comparing(DataFile::dataSequenceNumber));
+        return files;
+    }
+
+    static Path path(String location) {
+        return LocalFileIO.path(location);
+    }
+
+    Set<Path> onDisk() {
+        Set<Path> files = new HashSet<>();
+        ((SupportsPrefixOperations) table().io())
+                .listPrefix(table().location())
+                .forEach(file -> files.add(path(file.location())));
+        return files;
+    }
+
+    /** Runs the action once, after the next task has written its files and before it commits. */
+    void beforeNextCommit(Runnable action) {
+        faulty.inject(new FaultyCatalog.Faults() {
+            @Override
+            public void before(FaultyCatalog.Step step, TableName table) {
+                if (step == FaultyCatalog.Step.SYNC) {
+                    faulty.inject(FaultyCatalog.NONE);
+                    action.run();
+                }
+            }
+        });
+    }
+
+    long runs(TaskType task, String outcome) {
+        return replica
+                .registry
+                .find("firn.maintenance")
+                .tags("task", task.label(), "outcome", outcome)
+                .timers()
+                .stream()
+                .mapToLong(Timer::count)
+                .sum();
+    }
+
+    /** Writes a file of one row as another engine would, without committing it. */
+    DataFile write(String location, FileFormat format, long id) throws IOException {
+        Table table = table();
+        DataWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
+                .dataFileFormat(format)
+                .build()
+                .newDataWriter(table.encryption().encrypt(table.io().newOutputFile(location)), table.spec(), null);
+        try (writer) {
+            writer.write(GenericRecord.create(table.schema()).copy("id", id));
+        }
+        return writer.toDataFile();
+    }
+}

@@ -1,0 +1,34 @@
+package dev.firn.queue.amqp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Envelope;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.queue.SourceBatcher;
+import dev.firn.testing.Replica;
+import java.time.Clock;
+import org.junit.jupiter.api.Test;
+
+class PrefetchBufferTest {
+    private final SourceBatcher intake =
+            new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Clock.systemUTC());
+    private final PrefetchBuffer inbox = new PrefetchBuffer(null, intake, 100, 10_000);
+
+    @Test
+    void messageIsHandedBackOnlyOnceTheLimitIsReachedWhateverItsOwnSize() {
+        deliver(1, 10);
+        deliver(2, 50_000);
+        assertThat(inbox.hasOverflowed()).isFalse();
+
+        deliver(3, 10);
+
+        assertThat(inbox.hasOverflowed()).isTrue();
+        assertThat(inbox.unacknowledged()).isEqualTo(2);
+    }
+
+    private void deliver(long tag, int bytes) {
+        inbox.handleDelivery(
+                "firn", new Envelope(tag, false, "", "queue"), new AMQP.BasicProperties(), new byte[bytes]);
+    }
+}

@@ -1,0 +1,93 @@
+package dev.firn.testing;
+
+import dev.firn.catalog.PreparedCommit;
+import dev.firn.catalog.TableCatalog;
+import dev.firn.catalog.TableHandle;
+import dev.firn.io.UncommittedFiles;
+import dev.firn.table.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.UpdateRequirements;
+import org.apache.iceberg.exceptions.CommitFailedException;
+
+/**
+ * Commits as a REST catalog does: it checks Iceberg's requirements, which name the branch head and never a property, and
+ * then applies the changes to whatever the table has become.
+ */
+public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
+    @Override
+    public Optional<TableHandle> open(TableName name) {
+        return store.open(name)
+                .map(handle -> new Handle(handle, store.open(name).orElseThrow()));
+    }
+
+    @Override
+    public void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        store.create(name, schema, spec, properties);
+    }
+
+    @Override
+    public List<TableName> list() {
+        return store.list();
+    }
+
+    private record Handle(TableHandle client, TableHandle server) implements TableHandle {
+        @Override
+        public TableMetadata current() {
+            return client.current();
+        }
+
+        @Override
+        public TableMetadata refresh() {
+            return client.refresh();
+        }
+
+        @Override
+        public TableOperations operations(TableMetadata metadata) {
+            return client.operations(metadata);
+        }
+
+        @Override
+        public UncommittedFiles newFiles() {
+            return client.newFiles();
+        }
+
+        @Override
+        public PreparedCommit prepare(TableMetadata base, TableMetadata next, UncommittedFiles files) {
+            return new Request(server, base, next);
+        }
+    }
+
+    private record Request(TableHandle server, TableMetadata base, TableMetadata next) implements PreparedCommit {
+        @Override
+        public void apply() {
+            TableMetadata current = server.refresh();
+            validate(current);
+            TableMetadata.Builder builder = TableMetadata.buildFrom(current);
+            next.changes().forEach(change -> change.applyTo(builder));
+            UncommittedFiles files = server.newFiles();
+            PreparedCommit swap = server.prepare(current, builder.build(), files);
+            files.sync();
+            swap.apply();
+        }
+
+        @Override
+        public boolean canStillLand(TableMetadata current) {
+            try {
+                validate(current);
+                return true;
+            } catch (CommitFailedException e) {
+                return false;
+            }
+        }
+
+        private void validate(TableMetadata current) {
+            UpdateRequirements.forUpdateTable(base, next.changes()).forEach(needed -> needed.validate(current));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package dev.firn.testing;
+
+import dev.firn.catalog.BaseTableCatalog;
+import dev.firn.catalog.CatalogSettings;
+import dev.firn.catalog.TableCatalog;
+import dev.firn.catalog.TableHandle;
+import dev.firn.durability.Disk;
+import dev.firn.durability.DurabilityService;
+import dev.firn.manifest.ManifestReblocker;
+import dev.firn.manifest.ManifestSettings;
+import dev.firn.table.TableName;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.util.Map;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.springframework.util.unit.DataSize;
+
+/** A real catalog and warehouse without Spring: by default the embedded ones, in a directory of the test's. */
+public final class TestCatalog implements AutoCloseable {
+    private final Path directory;
+    private final MeterRegistry registry = new SimpleMeterRegistry();
+    private final BaseTableCatalog store;
+
+    /** Opens the store in this directory, usually a {@code @TempDir}. Several may share one, as replicas do. */
+    public TestCatalog(Path directory) {
+        this(directory, new Disk());
+    }
+
+    /** The same, with a disk that can watch or fail writes and syncs. */
+    public TestCatalog(Path directory, Disk disk) {
+        this(directory, disk, 64_000, Map.of(), Clock.systemUTC());
+    }
+
+    /** The same, with these {@code firn.catalog.properties}. */
+    public TestCatalog(Path directory, Map<String, String> properties) {
+        this(directory, new Disk(), 64_000, properties, Clock.systemUTC());
+    }
+
+    public TestCatalog(Path directory, Disk disk, int syncIntervalBytes, Map<String, String> properties, Clock clock) {
+        this.directory = directory;
+        this.store = BaseTableCatalog.open(
+                new CatalogSettings(directory.toString(), new CatalogSettings.Named("firn", properties)),
+                new DurabilityService(registry, disk),
+                new ManifestReblocker(new ManifestSettings(DataSize.ofBytes(syncIntervalBytes)), registry),
+                clock);
+    }
+
+    public TableCatalog store() {
+        return store;
+    }
+
+    public Catalog catalog() {
+        return store.catalog();
+    }
+
+    public MeterRegistry registry() {
+        return registry;
+    }
+
+    public Path directory() {
+        return directory;
+    }
+
+    /** The table as another engine would load it now. */
+    public Table table(String name) {
+        return catalog().loadTable(TableName.parse(name).identifier());
+    }
+
+    /** Creates a table and opens it. */
+    public TableHandle create(String name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        store.create(TableName.parse(name), schema, spec, properties);
+        return store.open(TableName.parse(name)).orElseThrow();
+    }
+
+    @Override
+    public void close() {
+        try {
+            store.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
