@@ -13,7 +13,7 @@ import org.apache.iceberg.data.Record;
 /** Firn's Parquet encoder against Iceberg's writer, on rows that are already decoded: time and file size. */
 final class Encoder {
     private static final int ROWS_A_ROUND = 200_000;
-    private static final int MOST_FILES_A_ROUND = 200;
+    private static final int MAX_FILES_A_ROUND = 200;
 
     private Encoder() {}
 
@@ -64,6 +64,6 @@ final class Encoder {
     }
 
     private static double millisEach(List<Record> rows, Run.Step write) throws Exception {
-        return Latency.medianOf(Math.min(MOST_FILES_A_ROUND, ROWS_A_ROUND / rows.size()), () -> Run.millis(write));
+        return Latency.medianOf(Math.min(MAX_FILES_A_ROUND, ROWS_A_ROUND / rows.size()), () -> Run.millis(write));
     }
 }

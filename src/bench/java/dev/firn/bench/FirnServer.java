@@ -28,19 +28,19 @@ final class FirnServer implements AutoCloseable {
     static final String NO_UPKEEP = "firn.maintenance.interval=24h";
 
     private static final ObjectMapper JSON = new ObjectMapper();
-    private static final int MOST_CONNECTIONS = 4000;
-    private static final int MOST_TRIES = 2000;
+    private static final int MAX_CONNECTIONS = 4000;
+    private static final int MAX_TRIES = 2000;
     private static final long RETRY_MILLIS = 50;
 
     final Child process;
     final Warehouse warehouse;
     final AtomicInteger refusals = new AtomicInteger();
     private final String url;
-    private final boolean upkeep;
+    private final boolean maintenance;
     private final CloseableHttpClient client =
             HttpClients.createMinimal(PoolingHttpClientConnectionManagerBuilder.create()
-                    .setMaxConnPerRoute(MOST_CONNECTIONS)
-                    .setMaxConnTotal(MOST_CONNECTIONS)
+                    .setMaxConnPerRoute(MAX_CONNECTIONS)
+                    .setMaxConnTotal(MAX_CONNECTIONS)
                     .build());
 
     interface Task {
@@ -71,7 +71,7 @@ final class FirnServer implements AutoCloseable {
         command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
         Stream.of(settings).forEach(setting -> command.add("--" + setting));
         this.url = "http://127.0.0.1:" + port;
-        this.upkeep = !List.of(settings).contains(NO_UPKEEP);
+        this.maintenance = !List.of(settings).contains(NO_UPKEEP);
         this.process = Child.server(directory, command);
         process.await("Firn to start", () -> process.log().contains("Firn is ready"));
         this.warehouse = new Warehouse(directory);
@@ -106,7 +106,7 @@ final class FirnServer implements AutoCloseable {
                 "partitionBy",
                 partitionBy,
                 "properties",
-                Map.of("firn.maintenance.enabled", String.valueOf(upkeep))));
+                Map.of("firn.maintenance.enabled", String.valueOf(maintenance))));
         send(ClassicRequestBuilder.put(address(table)).setEntity(declaration, ContentType.APPLICATION_JSON))
                 .requireSuccess();
     }
@@ -116,7 +116,7 @@ final class FirnServer implements AutoCloseable {
         ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records")
                 .setEntity(body.bytes(), ContentType.create(body.type()));
         Reply reply = send(request);
-        for (int tries = 1; reply.status() == HttpStatus.SC_TOO_MANY_REQUESTS && tries < MOST_TRIES; tries++) {
+        for (int tries = 1; reply.status() == HttpStatus.SC_TOO_MANY_REQUESTS && tries < MAX_TRIES; tries++) {
             refusals.incrementAndGet();
             Thread.sleep(RETRY_MILLIS);
             reply = send(request);

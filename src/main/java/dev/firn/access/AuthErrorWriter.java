@@ -22,7 +22,7 @@ import tools.jackson.databind.json.JsonMapper;
 @RestControllerAdvice
 @Order(Ordered.HIGHEST_PRECEDENCE)
 final class AuthErrorWriter {
-    private record Problem(
+    private record ProblemBody(
             String title, int status, @Nullable String detail) {}
 
     private record CatalogError(@Nullable String message, String type, int code) {}
@@ -75,7 +75,7 @@ final class AuthErrorWriter {
         boolean catalog = request.getRequestURI().startsWith(request.getContextPath() + "/iceberg/");
         Object body = catalog
                 ? Map.of("error", new CatalogError(detail, catalogType(status), status.value()))
-                : new Problem(status.getReasonPhrase(), status.value(), detail);
+                : new ProblemBody(status.getReasonPhrase(), status.value(), detail);
         response.setStatus(status.value());
         response.setContentType(catalog ? MediaType.APPLICATION_JSON_VALUE : MediaType.APPLICATION_PROBLEM_JSON_VALUE);
         response.getOutputStream().write(JsonMapper.shared().writeValueAsBytes(body));

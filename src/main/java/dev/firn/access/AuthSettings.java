@@ -107,8 +107,8 @@ record AuthSettings(
             }
         }
 
-        private static IllegalArgumentException invalid(String setting, String remedy) {
-            return new IllegalArgumentException("Invalid firn.auth.tokens[].%s: %s".formatted(setting, remedy));
+        private static IllegalArgumentException invalid(String setting, String hint) {
+            return new IllegalArgumentException("Invalid firn.auth.tokens[].%s: %s".formatted(setting, hint));
         }
 
         @Override

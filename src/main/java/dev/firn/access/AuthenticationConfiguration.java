@@ -22,7 +22,7 @@ class AuthenticationConfiguration {
     private static final Logger LOG = LoggerFactory.getLogger(AuthenticationConfiguration.class);
 
     @Bean
-    Authenticator gate(
+    Authenticator authenticator(
             AuthSettings settings,
             ServerProperties server,
             OAuth2ResourceServerProperties oauth,

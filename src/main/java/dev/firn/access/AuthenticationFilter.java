@@ -13,27 +13,27 @@ import org.springframework.web.filter.OncePerRequestFilter;
 
 /** Makes the gate's caller the authentication of the request, or answers with the gate's refusal. */
 final class AuthenticationFilter extends OncePerRequestFilter {
-    private final Authenticator gate;
-    private final AuthErrorWriter refusals;
+    private final Authenticator authenticator;
+    private final AuthErrorWriter errors;
 
-    AuthenticationFilter(Authenticator gate, AuthErrorWriter refusals) {
-        this.gate = gate;
-        this.refusals = refusals;
+    AuthenticationFilter(Authenticator authenticator, AuthErrorWriter errors) {
+        this.authenticator = authenticator;
+        this.errors = errors;
     }
 
     @Override
     protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws ServletException, IOException {
         try {
-            Caller caller = gate.identify(request);
+            Caller caller = authenticator.identify(request);
             if (caller != null) {
                 SecurityContextHolder.setContext(new SecurityContextImpl(caller));
             }
         } catch (AuthenticationException e) {
-            refusals.badToken(request, response, e);
+            errors.badToken(request, response, e);
             return;
         } catch (AccessDeniedException e) {
-            refusals.denied(request, response, e);
+            errors.denied(request, response, e);
             return;
         }
         chain.doFilter(request, response);

@@ -26,7 +26,7 @@ class SecurityConfiguration {
             + " img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
     @Bean
-    SecurityFilterChain filterChain(HttpSecurity http, Authenticator gate, AuthErrorWriter refusals) {
+    SecurityFilterChain filterChain(HttpSecurity http, Authenticator authenticator, AuthErrorWriter errors) {
         // There are no cookies to forge a request with. Where there are no tokens either, OpenGate checks the origin.
         return http.csrf(AbstractHttpConfigurer::disable)
                 .sessionManagement(AbstractHttpConfigurer::disable)
@@ -35,10 +35,10 @@ class SecurityConfiguration {
                 .logout(AbstractHttpConfigurer::disable)
                 .headers(SecurityConfiguration::headers)
                 .addFilterBefore(
-                        new AuthenticationFilter(gate, refusals), SecurityContextHolderAwareRequestFilter.class)
+                        new AuthenticationFilter(authenticator, errors), SecurityContextHolderAwareRequestFilter.class)
                 .authorizeHttpRequests(AuthorizationRules::declare)
-                .exceptionHandling(handling -> handling.accessDeniedHandler(refusals::denied)
-                        .authenticationEntryPoint((request, response, cause) -> refusals.noToken(request, response)))
+                .exceptionHandling(handling -> handling.accessDeniedHandler(errors::denied)
+                        .authenticationEntryPoint((request, response, cause) -> errors.noToken(request, response)))
                 .build();
     }
 
@@ -53,8 +53,8 @@ class SecurityConfiguration {
     }
 
     @Bean
-    RequestRejectedHandler rejectedRequests(AuthErrorWriter refusals) {
-        return (request, response, cause) -> refusals.ambiguous(request, response);
+    RequestRejectedHandler rejectedRequests(AuthErrorWriter errors) {
+        return (request, response, cause) -> errors.ambiguous(request, response);
     }
 
     /** Spring would otherwise time each filter of each request. */

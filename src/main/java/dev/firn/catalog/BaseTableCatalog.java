@@ -25,11 +25,11 @@ public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
             CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
         CatalogOptions options = new CatalogOptions(settings);
         String name = settings.catalog().name();
-        FileIOFactory storage = new FileIOFactory(durability, blocks);
+        FileIOFactory ioFactory = new FileIOFactory(durability, blocks);
         try {
             return options.type().equals("jdbc")
-                    ? JdbcTableCatalog.connect(name, options, storage)
-                    : DelegatingTableCatalog.connect(name, options, storage, clock);
+                    ? JdbcTableCatalog.connect(name, options, ioFactory)
+                    : DelegatingTableCatalog.connect(name, options, ioFactory, clock);
         } catch (IOException | RuntimeException e) {
             throw new IllegalStateException(
                     "Cannot open the %s catalog %s: %s. Check %s"

@@ -11,7 +11,7 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 class CatalogConfiguration {
     @Bean
-    BaseTableCatalog tableStore(
+    BaseTableCatalog tableCatalog(
             CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
         return BaseTableCatalog.open(settings, durability, blocks, clock);
     }

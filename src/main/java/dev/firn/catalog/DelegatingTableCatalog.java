@@ -30,28 +30,28 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
     private static final Logger LOG = LoggerFactory.getLogger(DelegatingTableCatalog.class);
 
     private final Catalog catalog;
-    private final FileIOFactory storage;
+    private final FileIOFactory ioFactory;
     private final Clock clock;
 
-    private DelegatingTableCatalog(Catalog catalog, FileIOFactory storage, Clock clock) {
+    private DelegatingTableCatalog(Catalog catalog, FileIOFactory ioFactory, Clock clock) {
         this.catalog = catalog;
-        this.storage = storage;
+        this.ioFactory = ioFactory;
         this.clock = clock;
     }
 
-    static DelegatingTableCatalog connect(String name, CatalogOptions options, FileIOFactory storage, Clock clock) {
+    static DelegatingTableCatalog connect(String name, CatalogOptions options, FileIOFactory ioFactory, Clock clock) {
         if (!options.type().equals("rest")) {
             return new DelegatingTableCatalog(
-                    CatalogUtil.buildIcebergCatalog(name, options.properties(), null), storage, clock);
+                    CatalogUtil.buildIcebergCatalog(name, options.properties(), null), ioFactory, clock);
         }
         RESTCatalog rest = new RESTCatalog() {
             @Override
             protected RESTSessionCatalog newSessionCatalog(Function<Map<String, String>, RESTClient> clients) {
-                return new RESTSessionCatalog(clients, (session, properties) -> storage.catalogIo(properties));
+                return new RESTSessionCatalog(clients, (session, properties) -> ioFactory.catalogIo(properties));
             }
         };
         rest.initialize(name, options.properties());
-        return new DelegatingTableCatalog(rest, storage, clock);
+        return new DelegatingTableCatalog(rest, ioFactory, clock);
     }
 
     @Override
@@ -62,7 +62,7 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
     @Override
     public Optional<TableHandle> open(TableName name) {
         try {
-            return Optional.of(new DelegatingTableHandle(name, catalog, storage, clock));
+            return Optional.of(new DelegatingTableHandle(name, catalog, ioFactory, clock));
         } catch (NoSuchTableException | NoSuchNamespaceException e) {
             return Optional.empty();
         }

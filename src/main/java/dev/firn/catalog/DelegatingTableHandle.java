@@ -37,24 +37,24 @@ final class DelegatingTableHandle implements TableHandle {
 
     private final TableName name;
     private final Catalog catalog;
-    private final FileIOFactory storage;
+    private final FileIOFactory ioFactory;
     private final Clock clock;
     private final FileIO io;
     // The newest first. The catalog closes the FileIO of operations that nothing refers to, even during an upload.
     private final Deque<TableOperations> loaded = new ArrayDeque<>();
-    private volatile Lease lease;
+    private volatile LoadedTable latest;
     private volatile TableMetadata current;
 
-    private record Lease(TableOperations operations, Instant until) {}
+    private record LoadedTable(TableOperations operations, Instant until) {}
 
-    DelegatingTableHandle(TableName name, Catalog catalog, FileIOFactory storage, Clock clock) {
+    DelegatingTableHandle(TableName name, Catalog catalog, FileIOFactory ioFactory, Clock clock) {
         this.name = name;
         this.catalog = catalog;
-        this.storage = storage;
+        this.ioFactory = ioFactory;
         this.clock = clock;
-        this.lease = load(name, catalog, clock);
-        this.current = lease.operations().current();
-        this.io = storage.tableIo(name, this::remote);
+        this.latest = load(name, catalog, clock);
+        this.current = latest.operations().current();
+        this.io = ioFactory.tableIo(name, this::remote);
     }
 
     @Override
@@ -65,7 +65,7 @@ final class DelegatingTableHandle implements TableHandle {
     @Override
     public synchronized TableMetadata refresh() {
         try {
-            current = expired() ? reload() : lease.operations().refresh();
+            current = expired() ? reload() : latest.operations().refresh();
         } catch (IllegalStateException e) {
             // This is how Iceberg reports another table under the same name. Loading that table tells for sure.
             current = reload();
@@ -82,7 +82,7 @@ final class DelegatingTableHandle implements TableHandle {
 
     @Override
     public UncommittedFiles newFiles() {
-        return storage.newFiles(name, this::remote);
+        return ioFactory.newFiles(name, this::remote);
     }
 
     @Override
@@ -101,7 +101,7 @@ final class DelegatingTableHandle implements TableHandle {
     }
 
     private synchronized void commit(TableMetadata base, TableMetadata next) {
-        TableOperations operations = lease.operations();
+        TableOperations operations = latest.operations();
         // Glue's operations compare the base by identity, and a reload has made a new object of the same version.
         TableMetadata known = operations.current();
         try {
@@ -117,7 +117,7 @@ final class DelegatingTableHandle implements TableHandle {
             }
         }
         try {
-            current = lease.operations().current();
+            current = latest.operations().current();
         } catch (RuntimeException e) {
             LOG.warn("Cannot read {} after a commit to it; the next refresh will", name, e);
         }
@@ -175,31 +175,31 @@ final class DelegatingTableHandle implements TableHandle {
                 }
             }
         }
-        return lease.operations().io();
+        return latest.operations().io();
     }
 
     private boolean expired() {
-        return clock.instant().isAfter(lease.until());
+        return clock.instant().isAfter(latest.until());
     }
 
     private TableMetadata reload() {
-        Lease fresh = load(name, catalog, clock);
+        LoadedTable fresh = load(name, catalog, clock);
         TableMetadata found =
                 MetadataFiles.requireSameTable(name, current, fresh.operations().current());
-        loaded.addFirst(lease.operations());
+        loaded.addFirst(latest.operations());
         if (loaded.size() > 2) {
             loaded.removeLast();
         }
-        lease = fresh;
+        latest = fresh;
         return found;
     }
 
-    private static Lease load(TableName name, Catalog catalog, Clock clock) {
+    private static LoadedTable load(TableName name, Catalog catalog, Clock clock) {
         // Or the REST client would answer an unchanged table from its cache, with the credentials that it had before.
         catalog.invalidateTable(name.identifier());
         // A name such as events.files loads a metadata table of the table "events".
         if (catalog.loadTable(name.identifier()) instanceof BaseTable table) {
-            return new Lease(table.operations(), clock.instant().plus(RELOAD_AFTER));
+            return new LoadedTable(table.operations(), clock.instant().plus(RELOAD_AFTER));
         }
         throw MetadataFiles.dropped(name);
     }

@@ -21,26 +21,26 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     private static final int SETUP_ATTEMPTS = 3;
 
     private final JdbcCatalogClient pointers;
-    private final FileIOFactory storage;
+    private final FileIOFactory ioFactory;
     private final FileIO io;
     private final FirnJdbcCatalog catalog;
 
-    private JdbcTableCatalog(JdbcCatalogClient pointers, FileIOFactory storage, FileIO io) {
+    private JdbcTableCatalog(JdbcCatalogClient pointers, FileIOFactory ioFactory, FileIO io) {
         this.pointers = pointers;
-        this.storage = storage;
+        this.ioFactory = ioFactory;
         this.io = io;
         this.catalog = new FirnJdbcCatalog(pointers, io);
     }
 
-    static JdbcTableCatalog connect(String name, CatalogOptions options, FileIOFactory storage) throws IOException {
+    static JdbcTableCatalog connect(String name, CatalogOptions options, FileIOFactory ioFactory) throws IOException {
         Optional<Path> home = sqliteDirectory(options);
         if (home.isPresent()) {
-            storage.durability().makeDurable(home.get());
+            ioFactory.durability().makeDurable(home.get());
         }
         NonRetryingClientPool database = new NonRetryingClientPool(options);
         try {
             JdbcTableCatalog store = new JdbcTableCatalog(
-                    new JdbcCatalogClient(database, name), storage, storage.catalogIo(options.properties()));
+                    new JdbcCatalogClient(database, name), ioFactory, ioFactory.catalogIo(options.properties()));
             store.setUp(name, options);
             if (home.isPresent()) {
                 // A killed process may have left a commit in the log that all can read and that is not yet synced.
@@ -49,7 +49,7 @@ final class JdbcTableCatalog extends BaseTableCatalog {
                         return statement.execute("PRAGMA wal_checkpoint(PASSIVE)");
                     }
                 });
-                storage.durability().makeDurable(home.get());
+                ioFactory.durability().makeDurable(home.get());
             }
             return store;
         } catch (IOException | RuntimeException e) {
@@ -65,7 +65,7 @@ final class JdbcTableCatalog extends BaseTableCatalog {
 
     @Override
     public Optional<TableHandle> open(TableName name) {
-        return JdbcTableHandle.open(name, pointers, storage, io);
+        return JdbcTableHandle.open(name, pointers, ioFactory, io);
     }
 
     @Override

@@ -23,7 +23,7 @@ final class JdbcTableHandle implements TableHandle {
 
     private final TableName name;
     private final JdbcCatalogClient pointers;
-    private final FileIOFactory storage;
+    private final FileIOFactory ioFactory;
     private final FileIO catalogIo;
     private final FileIO io;
     private volatile TableMetadata current;
@@ -32,22 +32,22 @@ final class JdbcTableHandle implements TableHandle {
     private JdbcTableHandle(
             TableName name,
             JdbcCatalogClient pointers,
-            FileIOFactory storage,
+            FileIOFactory ioFactory,
             FileIO catalogIo,
             TableMetadata current) {
         this.name = name;
         this.pointers = pointers;
-        this.storage = storage;
+        this.ioFactory = ioFactory;
         this.catalogIo = catalogIo;
-        this.io = storage.tableIo(name, () -> catalogIo);
+        this.io = ioFactory.tableIo(name, () -> catalogIo);
         this.current = current;
     }
 
     static Optional<TableHandle> open(
-            TableName name, JdbcCatalogClient pointers, FileIOFactory storage, FileIO catalogIo) {
+            TableName name, JdbcCatalogClient pointers, FileIOFactory ioFactory, FileIO catalogIo) {
         return pointers.read(name)
                 .flatMap(location -> parse(name, pointers, catalogIo, location))
-                .map(metadata -> new JdbcTableHandle(name, pointers, storage, catalogIo, metadata));
+                .map(metadata -> new JdbcTableHandle(name, pointers, ioFactory, catalogIo, metadata));
     }
 
     @Override
@@ -74,7 +74,7 @@ final class JdbcTableHandle implements TableHandle {
 
     @Override
     public UncommittedFiles newFiles() {
-        return storage.newFiles(name, () -> catalogIo);
+        return ioFactory.newFiles(name, () -> catalogIo);
     }
 
     @Override

@@ -137,7 +137,7 @@ public final class CommitAttempt {
     }
 
     /** The metadata to swap in. */
-    TableMetadata finish(CommitMarker mark) {
+    TableMetadata finish(CommitMarker marker) {
         // A REST catalog asserts the branch head and never a property, so a change of state must move the head.
         if (!appended && !(updated.isEmpty() && removed.isEmpty())) {
             append(List.of());
@@ -145,9 +145,9 @@ public final class CommitAttempt {
         if (appended) {
             setState(TableState.COMMIT, commitNumber());
             setState(TableState.VERSION, TableState.CURRENT_VERSION);
-            mark.outdated(base).forEach(this::remove);
+            marker.outdated(base).forEach(this::remove);
         }
-        put(mark.key(), mark.value());
+        put(marker.key(), marker.value());
         return TableMetadata.buildFrom(staged.current())
                 .setProperties(updated)
                 .removeProperties(removed)

@@ -10,7 +10,7 @@ import org.apache.iceberg.TableMetadata;
  * Tells a writer whether its swap landed when the reply was lost. Each swap sets the writer's own property, which
  * outlives the snapshot. A writer sends no new swap until it knows the fate of the last.
  */
-record CommitMarker(String writer, long swap, long millis) {
+record CommitMarker(String writer, long sequence, long millis) {
     private static final String KEY_PREFIX = "writer.";
     private static final Duration KEPT = Duration.ofDays(1);
     private static final Duration ACTIVE = Duration.ofSeconds(10);
@@ -20,7 +20,7 @@ record CommitMarker(String writer, long swap, long millis) {
     }
 
     String value() {
-        return swap + "@" + millis;
+        return sequence + "@" + millis;
     }
 
     boolean isIn(TableMetadata table) {
@@ -38,7 +38,7 @@ record CommitMarker(String writer, long swap, long millis) {
     }
 
     /** How many other writers have committed lately. */
-    int rivals(TableMetadata table) {
+    int concurrentWriters(TableMetadata table) {
         return others(table, ageMillis -> ageMillis < ACTIVE.toMillis()).size();
     }
 

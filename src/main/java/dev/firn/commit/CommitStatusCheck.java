@@ -14,9 +14,9 @@ import org.slf4j.LoggerFactory;
  * Finds out what became of a swap whose reply was lost. Not finding the swap proves nothing while it can still land,
  * so until then the identical swap is sent again, and nothing is deleted.
  */
-record CommitStatusCheck(String table, TableHandle handle, PreparedCommit swap, CommitMarker mark, Clock clock) {
+record CommitStatusCheck(String table, TableHandle handle, PreparedCommit prepared, CommitMarker marker, Clock clock) {
     private static final Logger LOG = LoggerFactory.getLogger(CommitStatusCheck.class);
-    private static final long LONGEST_PAUSE_MILLIS = 1000;
+    private static final long MAX_PAUSE_MILLIS = 1000;
 
     /**
      * Returns whether the swap landed, for as long as the catalog takes to say.
@@ -29,14 +29,14 @@ record CommitStatusCheck(String table, TableHandle handle, PreparedCommit swap, 
                 table,
                 String.valueOf(lost.getCause()));
         long pauseMillis = 1;
-        while (mark.wouldBeKeptAt(clock.millis())) {
+        while (marker.wouldBeKeptAt(clock.millis())) {
             try {
                 TableMetadata current = handle.refresh();
-                if (mark.isIn(current) || !swap.canStillLand(current)) {
-                    LOG.info("The commit to {} {}", table, mark.isIn(current) ? "had landed" : "cannot land now");
-                    return mark.isIn(current);
+                if (marker.isIn(current) || !prepared.canStillLand(current)) {
+                    LOG.info("The commit to {} {}", table, marker.isIn(current) ? "had landed" : "cannot land now");
+                    return marker.isIn(current);
                 }
-                swap.apply();
+                prepared.apply();
                 LOG.info("The commit to {} landed when it was sent again", table);
                 return true;
             } catch (NoSuchTableException e) {
@@ -51,7 +51,7 @@ record CommitStatusCheck(String table, TableHandle handle, PreparedCommit swap, 
                 Thread.currentThread().interrupt();
                 throw lost;
             }
-            pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
+            pauseMillis = Math.min(2 * pauseMillis, MAX_PAUSE_MILLIS);
         }
         throw lost;
     }

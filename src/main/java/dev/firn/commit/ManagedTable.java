@@ -26,7 +26,7 @@ public final class ManagedTable {
     private static final Logger LOG = LoggerFactory.getLogger(ManagedTable.class);
 
     private final TableName name;
-    private final TableCatalog store;
+    private final TableCatalog catalog;
     private final Function<ManagedTable, TableCommitter> newCommitter;
     private final ReceiptStore receipts;
     // Soft, as a table's history takes megabytes and there may be a thousand tables.
@@ -36,12 +36,12 @@ public final class ManagedTable {
     ManagedTable(
             TableName name,
             TableHandle handle,
-            TableCatalog store,
+            TableCatalog catalog,
             ReceiptStore receipts,
             Function<ManagedTable, TableCommitter> newCommitter) {
         this.name = name;
         this.handle = new SoftReference<>(handle);
-        this.store = store;
+        this.catalog = catalog;
         this.receipts = receipts;
         this.newCommitter = newCommitter;
     }
@@ -84,7 +84,7 @@ public final class ManagedTable {
     public <T> T commit(Function<CommitAttempt, T> change) {
         while (true) {
             Optional<T> result = committer()
-                    .commit(draft -> recordRollback(draft) ? Optional.empty() : Optional.of(change.apply(draft)));
+                    .commit(attempt -> recordRollback(attempt) ? Optional.empty() : Optional.of(change.apply(attempt)));
             if (result.isPresent()) {
                 return result.get();
             }
@@ -92,21 +92,21 @@ public final class ManagedTable {
     }
 
     /** A rollback gets a commit of its own, before any other, as the next snapshot hides the evidence. */
-    private boolean recordRollback(CommitAttempt draft) {
-        long standing = TableState.standingCommit(draft.base());
-        if (standing == TableState.number(draft.base(), TableState.COMMIT)) {
+    private boolean recordRollback(CommitAttempt attempt) {
+        long standing = TableState.standingCommit(attempt.base());
+        if (standing == TableState.number(attempt.base(), TableState.COMMIT)) {
             return false;
         }
         LOG.warn("{} was rolled back: later idempotency keys are void, and sources that are ahead of it stop", name);
-        SourceOffsets.markRolledBack(draft, standing);
-        receipts.voidAfter(draft, standing);
-        draft.append(List.of());
+        SourceOffsets.markRolledBack(attempt, standing);
+        receipts.voidAfter(attempt, standing);
+        attempt.append(List.of());
         return true;
     }
 
     /** How many other processes have lately committed to this table. A busy writer should leave room for them. */
-    public int rivals() {
-        return committer().rivals();
+    public int concurrentWriters() {
+        return committer().concurrentWriters();
     }
 
     Refreshed refreshed() {
@@ -128,7 +128,7 @@ public final class ManagedTable {
     }
 
     private TableHandle reopen() {
-        TableHandle open = store.open(name).orElseThrow(() -> TableRegistry.absent(name));
+        TableHandle open = catalog.open(name).orElseThrow(() -> TableRegistry.absent(name));
         handle = new SoftReference<>(open);
         return open;
     }

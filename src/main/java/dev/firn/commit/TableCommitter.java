@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 /** One table's retry loop: refresh, draft, sync, swap once. This process's commits to the table take turns in it. */
 final class TableCommitter {
     private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
-    private static final long LONGEST_JITTER_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long MAX_JITTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /** A handle, and what it has just read. */
     record Refreshed(TableHandle handle, TableMetadata metadata) {}
@@ -35,10 +35,10 @@ final class TableCommitter {
     private final CommitMeters meters;
     private final Duration timeout;
     private final Clock clock;
-    private final ReentrantLock turn = new ReentrantLock(true);
+    private final ReentrantLock commitLock = new ReentrantLock(true);
     private String writer = newWriter();
-    private long swaps;
-    private volatile int rivals;
+    private long sequence;
+    private volatile int concurrentWriters;
 
     TableCommitter(
             String table,
@@ -55,19 +55,19 @@ final class TableCommitter {
         this.clock = clock;
     }
 
-    int rivals() {
-        return rivals;
+    int concurrentWriters() {
+        return concurrentWriters;
     }
 
     <T> T commit(Function<CommitAttempt, T> change) {
         try {
-            if (!turn.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
+            if (!commitLock.tryLock(timeout.toNanos(), TimeUnit.NANOSECONDS)) {
                 throw new CommitFailedException("Cannot commit to %s while an earlier commit to it hangs", table);
             }
             try {
                 return retrying(change);
             } finally {
-                turn.unlock();
+                commitLock.unlock();
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -95,7 +95,7 @@ final class TableCommitter {
                 throw new CommitFailedException("Cannot commit to %s: other writers kept winning", table);
             }
             // The loser's pause does not grow, or it would starve. Winners make room instead: see rivals().
-            long jitterNanos = Math.min(nowNanos - startNanos, LONGEST_JITTER_NANOS);
+            long jitterNanos = Math.min(nowNanos - startNanos, MAX_JITTER_NANOS);
             TimeUnit.NANOSECONDS.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
         }
     }
@@ -104,49 +104,49 @@ final class TableCommitter {
     private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) {
         Refreshed base = refresh.get();
         TableHandle handle = base.handle();
-        CommitMarker mark = new CommitMarker(writer, ++swaps, clock.millis());
-        rivals = mark.rivals(base.metadata());
+        CommitMarker marker = new CommitMarker(writer, ++sequence, clock.millis());
+        concurrentWriters = marker.concurrentWriters(base.metadata());
         UncommittedFiles files = handle.newFiles();
-        CommitAttempt draft = new CommitAttempt(table, handle, base.metadata(), files);
+        CommitAttempt attempt = new CommitAttempt(table, handle, base.metadata(), files);
         T result;
         TableMetadata next;
-        PreparedCommit swap;
+        PreparedCommit prepared;
         try {
-            result = change.apply(draft);
-            if (draft.isEmpty()) {
+            result = change.apply(attempt);
+            if (attempt.isEmpty()) {
                 return Optional.of(result);
             }
-            next = draft.finish(mark);
-            swap = handle.prepare(base.metadata(), next, files);
+            next = attempt.finish(marker);
+            prepared = handle.prepare(base.metadata(), next, files);
             files.sync();
         } catch (RuntimeException e) {
             files.discard();
             // A winner deletes the side files that it has replaced.
-            if (e instanceof NotFoundException && isOvertaken(draft)) {
+            if (e instanceof NotFoundException && isOvertaken(attempt)) {
                 meters.record(Outcome.CONFLICT, startNanos);
                 return Optional.empty();
             }
             throw e;
         }
-        if (!apply(swap, handle, mark, files, startNanos)) {
+        if (!apply(prepared, handle, marker, files, startNanos)) {
             return Optional.empty();
         }
-        tidyUp(draft, next);
+        cleanUp(attempt, next);
         return Optional.of(result);
     }
 
     private boolean apply(
-            PreparedCommit swap, TableHandle handle, CommitMarker mark, UncommittedFiles files, long startNanos) {
+            PreparedCommit prepared, TableHandle handle, CommitMarker marker, UncommittedFiles files, long startNanos) {
         boolean landed;
         try {
-            swap.apply();
+            prepared.apply();
             landed = true;
         } catch (CommitStateUnknownException e) {
             meters.record(Outcome.UNKNOWN, startNanos);
             // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
             // again. Its mark must then not replace a later swap's.
             writer = newWriter();
-            landed = new CommitStatusCheck(table, handle, swap, mark, clock).landed(e);
+            landed = new CommitStatusCheck(table, handle, prepared, marker, clock).landed(e);
         } catch (CommitFailedException e) {
             landed = false;
         } catch (RuntimeException e) {
@@ -160,9 +160,9 @@ final class TableCommitter {
         return landed;
     }
 
-    private boolean isOvertaken(CommitAttempt draft) {
+    private boolean isOvertaken(CommitAttempt attempt) {
         try {
-            return !draft.isCurrent();
+            return !attempt.isCurrent();
         } catch (RuntimeException e) {
             LOG.debug("Cannot refresh {} after a failed attempt", table, e);
             return false;
@@ -170,10 +170,10 @@ final class TableCommitter {
     }
 
     /** Nothing may be thrown from here: the caller would take the commit for lost, and delete live files. */
-    private void tidyUp(CommitAttempt draft, TableMetadata next) {
+    private void cleanUp(CommitAttempt attempt, TableMetadata next) {
         try {
             committed.accept(next);
-            draft.replacedFiles().forEach(draft.io()::deleteFile);
+            attempt.replacedFiles().forEach(attempt.io()::deleteFile);
         } catch (RuntimeException e) {
             LOG.warn("Cannot tidy up after a commit to {}, so the orphan sweep will: {}", table, e.toString());
         }

@@ -31,7 +31,7 @@ public final class TableRegistry {
             "firn.maintenance.enabled",
             "true");
 
-    private final TableCatalog store;
+    private final TableCatalog catalog;
     private final ReceiptStore receipts;
     private final CommitSettings settings;
     private final MeterRegistry registry;
@@ -40,8 +40,8 @@ public final class TableRegistry {
     private final List<BiConsumer<TableName, TableMetadata>> listeners = new CopyOnWriteArrayList<>();
 
     public TableRegistry(
-            TableCatalog store, ReceiptStore receipts, CommitSettings settings, MeterRegistry registry, Clock clock) {
-        this.store = store;
+            TableCatalog catalog, ReceiptStore receipts, CommitSettings settings, MeterRegistry registry, Clock clock) {
+        this.catalog = catalog;
         this.receipts = receipts;
         this.settings = settings;
         this.registry = registry;
@@ -50,7 +50,7 @@ public final class TableRegistry {
 
     /** All tables in the catalog, sorted. */
     public List<TableName> list() {
-        return store.list();
+        return catalog.list();
     }
 
     /** The table of this name if this process has seen it, without I/O. It may have been dropped since. */
@@ -65,9 +65,9 @@ public final class TableRegistry {
      */
     public ManagedTable get(TableName name) {
         return known(name)
-                .or(() -> store.open(name)
+                .or(() -> catalog.open(name)
                         .map(handle -> known.computeIfAbsent(
-                                name, key -> new ManagedTable(name, handle, store, receipts, this::newCommitter))))
+                                name, key -> new ManagedTable(name, handle, catalog, receipts, this::newCommitter))))
                 .orElseThrow(() -> absent(name));
     }
 
@@ -85,7 +85,7 @@ public final class TableRegistry {
         Map<String, String> all = new HashMap<>(DEFAULTS);
         all.putAll(properties);
         try {
-            store.create(name, schema, spec, all);
+            catalog.create(name, schema, spec, all);
             return true;
         } catch (AlreadyExistsException e) {
             return false;

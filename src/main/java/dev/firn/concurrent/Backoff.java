@@ -5,13 +5,13 @@ import java.time.Duration;
 /** When something that has failed may be tried again. Each wait is twice the last, up to five seconds. */
 public final class Backoff {
     private static final long FIRST_NANOS = Duration.ofMillis(25).toNanos();
-    public static final long LONGEST_NANOS = Duration.ofSeconds(5).toNanos();
+    public static final long MAX_NANOS = Duration.ofSeconds(5).toNanos();
 
     private long waitNanos;
     private long failedNanos = System.nanoTime();
 
     public void failed() {
-        waitNanos = Math.min(LONGEST_NANOS, Math.max(FIRST_NANOS, 2 * waitNanos));
+        waitNanos = Math.min(MAX_NANOS, Math.max(FIRST_NANOS, 2 * waitNanos));
         failedNanos = System.nanoTime();
     }
 

@@ -15,7 +15,7 @@ final class CompiledField {
     static final int UNKNOWN = -1;
     static final int AMBIGUOUS = -2;
 
-    final Types.NestedField field;
+    final Types.NestedField definition;
     final Type type;
     final Type.TypeID typeId;
     /** The full name, as Iceberg writes it. Empty for the row itself. */
@@ -39,7 +39,7 @@ final class CompiledField {
     private final Map<String, Integer> byFoldedName = new HashMap<>();
 
     CompiledField(Types.NestedField field, String path, boolean inKey, AtomicInteger count) {
-        this.field = field;
+        this.definition = field;
         this.type = field.type();
         this.typeId = type.typeId();
         this.path = path;

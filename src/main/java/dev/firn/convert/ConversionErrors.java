@@ -19,42 +19,42 @@ public final class ConversionErrors {
     }
 
     /** The value is not of a kind that the column takes. */
-    BadRecordException mismatch(CompiledField node, Tape tape, int token) {
-        return refuse(node, tape, token, expected(node));
+    BadRecordException mismatch(CompiledField field, Tape tape, int token) {
+        return reject(field, tape, token, expected(field));
     }
 
     /** The value is a number that the column would change. */
-    BadRecordException inexact(CompiledField node, Tape tape, int token, boolean whole) {
-        String remedy = switch (node.typeId) {
-            case INTEGER -> whole ? "widen it to long with " + put : replace(node, "double");
-            case LONG -> replace(node, whole ? "decimal(38, 0)" : "double");
+    BadRecordException inexact(CompiledField field, Tape tape, int token, boolean whole) {
+        String hint = switch (field.typeId) {
+            case INTEGER -> whole ? "widen it to long with " + put : replace(field, "double");
+            case LONG -> replace(field, whole ? "decimal(38, 0)" : "double");
             case FLOAT -> "it would change there, so widen the column to double with " + put;
-            case DOUBLE -> "it would change there. " + replace(node, whole ? "decimal(38, 0)" : "string");
+            case DOUBLE -> "it would change there. " + replace(field, whole ? "decimal(38, 0)" : "string");
             default ->
                 whole
                         ? "raise its precision with " + put
                         : "send no more decimal places than its scale, which Iceberg cannot change";
         };
-        return refuse(node, tape, token, remedy);
+        return reject(field, tape, token, hint);
     }
 
-    private String replace(CompiledField node, String type) {
-        return "Iceberg cannot turn " + name(node.type) + " into " + type + ", so in one " + put
-                + " rename the column (renamedFrom) and declare " + node.path + " anew as " + type
+    private String replace(CompiledField field, String type) {
+        return "Iceberg cannot turn " + name(field.type) + " into " + type + ", so in one " + put
+                + " rename the column (renamedFrom) and declare " + field.path + " anew as " + type
                 + ", then replay the dead letters";
     }
 
-    BadRecordException refuse(CompiledField node, Tape tape, int token, String remedy) {
+    BadRecordException reject(CompiledField field, Tape tape, int token, String hint) {
         return new BadRecordException(
-                node.path,
-                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in " + name(node.type) + " column "
-                        + node.path + ": " + remedy);
+                field.path,
+                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in " + name(field.type) + " column "
+                        + field.path + ": " + hint);
     }
 
-    BadRecordException missing(CompiledField node) {
+    BadRecordException missing(CompiledField field) {
         return new BadRecordException(
-                node.path,
-                "Cannot store a record without a value for required column " + node.path
+                field.path,
+                "Cannot store a record without a value for required column " + field.path
                         + ": send one, or make the column optional with " + put);
     }
 
@@ -62,8 +62,8 @@ public final class ConversionErrors {
         return type.isNestedType() ? ColumnNames.fold(type.typeId().name()) : type.toString();
     }
 
-    private static String expected(CompiledField node) {
-        return switch (node.typeId) {
+    private static String expected(CompiledField field) {
+        return switch (field.typeId) {
             case BOOLEAN -> "send true or false";
             case INTEGER, LONG, FLOAT, DOUBLE, DECIMAL -> "send a plain number, such as 1234 or 12.5";
             case DATE -> "send a real date with the year first, such as 2024-04-03, in the years 1 to 9999";
@@ -71,7 +71,7 @@ public final class ConversionErrors {
             case TIMESTAMP, TIMESTAMP_NANO ->
                 "send a real time as ISO 8601, such as 2024-04-03T13:45:30Z, or a number in the unit of "
                         + EpochUnit.PROPERTY + ", in the years "
-                        + (node.typeId == Type.TypeID.TIMESTAMP ? "1 to 9999" : "1678 to 2261");
+                        + (field.typeId == Type.TypeID.TIMESTAMP ? "1 to 9999" : "1678 to 2261");
             case UUID -> "send 32 hexadecimal digits, grouped 8-4-4-4-12";
             case FIXED -> "send Base64 of exactly that many bytes";
             case BINARY -> "send Base64";

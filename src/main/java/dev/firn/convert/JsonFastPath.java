@@ -16,7 +16,7 @@ public final class JsonFastPath {
     public static final int DECLINED = -1;
 
     private static final int LONG_DIGITS = 18;
-    private static final int MOST_RECORDS_PASSED_OVER = 64;
+    private static final int MAX_RECORDS_SKIPPED = 64;
 
     /** The general parser, for one value. */
     public interface Parser {
@@ -28,20 +28,20 @@ public final class JsonFastPath {
     private final StructVector rows;
     private final RowWriter writer;
     private final Tape tape;
-    private final int deepest;
+    private final int maxDepth;
     // For each node, the object in which it was last named.
     private final long[] namedIn;
     private long objects;
     private int misses;
     private int passOver;
 
-    JsonFastPath(CompiledSchema layout, Tape tape, StructVector rows, RowWriter writer, int deepest) {
-        this.root = layout.root;
+    JsonFastPath(CompiledSchema compiled, Tape tape, StructVector rows, RowWriter writer, int maxDepth) {
+        this.root = compiled.root;
         this.tape = tape;
         this.rows = rows;
         this.writer = writer;
-        this.deepest = deepest;
-        this.namedIn = new long[layout.size()];
+        this.maxDepth = maxDepth;
+        this.namedIn = new long[compiled.size()];
     }
 
     /** Adds the record that begins here as a row, and gives its end or {@link #DECLINED}. */
@@ -56,7 +56,7 @@ public final class JsonFastPath {
             rows.truncate(row);
             // A producer whose records are all unusual should not pay twice for each.
             passOver = misses;
-            misses = Math.min(2 * misses + 1, MOST_RECORDS_PASSED_OVER);
+            misses = Math.min(2 * misses + 1, MAX_RECORDS_SKIPPED);
         } else {
             misses = 0;
         }
@@ -69,8 +69,8 @@ public final class JsonFastPath {
     }
 
     private int struct(
-            CompiledField node, StructVector column, int slot, byte[] in, int start, int depth, Parser parser) {
-        CompiledField[] parts = node.parts;
+            CompiledField field, StructVector column, int slot, byte[] in, int start, int depth, Parser parser) {
+        CompiledField[] parts = field.parts;
         int inner = column.add(slot);
         long object = ++objects;
         int needed = 0;
@@ -79,7 +79,7 @@ public final class JsonFastPath {
         do {
             at = afterSpace(in, at + 1);
             if (++position >= parts.length || !parts[position].quotedName.isAt(in, at)) {
-                position = find(node, in, at);
+                position = find(field, in, at);
             }
             if (position < 0 || namedIn[parts[position].index] == object) {
                 return DECLINED;
@@ -93,7 +93,7 @@ public final class JsonFastPath {
             }
             at = value(part, column.field(position), inner, in, afterSpace(in, at + 1), depth, parser);
         } while (at != DECLINED && byteAt(in, at) == ',');
-        return at != DECLINED && byteAt(in, at) == '}' && needed == node.neededParts ? at + 1 : DECLINED;
+        return at != DECLINED && byteAt(in, at) == '}' && needed == field.neededParts ? at + 1 : DECLINED;
     }
 
     private static int find(CompiledField struct, byte[] in, int at) {
@@ -104,9 +104,9 @@ public final class JsonFastPath {
         return byteAt(in, end) == '"' ? struct.findExactly(in, at + 1, end) : CompiledField.UNKNOWN;
     }
 
-    private int value(CompiledField node, ColumnVector column, int slot, byte[] in, int at, int depth, Parser parser) {
+    private int value(CompiledField field, ColumnVector column, int slot, byte[] in, int at, int depth, Parser parser) {
         int first = byteAt(in, at);
-        TypeID type = node.typeId;
+        TypeID type = field.typeId;
         if (first == '"' && type == TypeID.STRING) {
             int end = JsonBytes.plainRun(in, at + 1);
             if (byteAt(in, end) == '"') {
@@ -127,12 +127,12 @@ public final class JsonFastPath {
                 ((LongVector) column).add(slot, value);
                 return end;
             }
-        } else if (first == '{' && type == TypeID.STRUCT && depth < deepest && byteAt(in, at + 1) != '}') {
-            return struct(node, (StructVector) column, slot, in, at, depth + 1, parser);
+        } else if (first == '{' && type == TypeID.STRUCT && depth < maxDepth && byteAt(in, at + 1) != '}') {
+            return struct(field, (StructVector) column, slot, in, at, depth + 1, parser);
         }
         tape.begin();
         int end = parser.parse(at, depth);
-        return end != DECLINED && writer.writeValue(node, column, slot) ? end : DECLINED;
+        return end != DECLINED && writer.writeValue(field, column, slot) ? end : DECLINED;
     }
 
     private static int afterSpace(byte[] in, int at) {

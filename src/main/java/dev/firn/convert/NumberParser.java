@@ -11,8 +11,8 @@ public final class NumberParser {
     static final long UNKNOWN = Long.MIN_VALUE;
 
     // Room for any double written out in full. BigDecimal's cost grows with the square of the length.
-    private static final int LONGEST_CHARS = 1100;
-    private static final int LONGEST_EXPONENT_DIGITS = 4;
+    private static final int MAX_CHARS = 1100;
+    private static final int MAX_EXPONENT_DIGITS = 4;
     private static final int LONG_DIGITS = 18;
     private static final int EXACT_DOUBLE_DIGITS = 15;
     private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
@@ -40,7 +40,7 @@ public final class NumberParser {
 
     /** Whether the bytes are digits with an optional sign, fraction and exponent. */
     boolean read(byte[] text, int start, int end) {
-        if (start == end || end - start > LONGEST_CHARS) {
+        if (start == end || end - start > MAX_CHARS) {
             return false;
         }
         bytes = text;
@@ -83,7 +83,7 @@ public final class NumberParser {
                 return false;
             }
         }
-        return (bytes[letter] | 0x20) == 'e' && first < to && to - first <= LONGEST_EXPONENT_DIGITS;
+        return (bytes[letter] | 0x20) == 'e' && first < to && to - first <= MAX_EXPONENT_DIGITS;
     }
 
     /** Whether it was written with no point and no exponent. */

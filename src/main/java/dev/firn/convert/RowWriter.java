@@ -18,11 +18,11 @@ import org.jspecify.annotations.Nullable;
 public final class RowWriter {
     private static final int SET_ENTRY_BYTES = 96;
 
-    private final CompiledSchema layout;
+    private final CompiledSchema compiled;
     private final Tape tape;
     private final StructVector rows;
     private final Reservation memory;
-    private final ConversionErrors remedies;
+    private final ConversionErrors errors;
     private final ValueConverter converter;
     private final EvolutionMode evolution;
     private final @Nullable SchemaInference inference;
@@ -39,20 +39,20 @@ public final class RowWriter {
      */
     public RowWriter(
             TargetTable target,
-            CompiledSchema layout,
+            CompiledSchema compiled,
             Tape tape,
             StructVector rows,
             @Nullable SchemaInference inference,
             Reservation memory) {
-        this.layout = layout;
+        this.compiled = compiled;
         this.tape = tape;
         this.rows = rows;
         this.memory = memory;
-        this.remedies = new ConversionErrors(target.table());
-        this.converter = new ValueConverter(target, tape, remedies, memory);
+        this.errors = new ConversionErrors(target.table());
+        this.converter = new ValueConverter(target, tape, errors, memory);
         this.evolution = EvolutionMode.of(target.properties());
         this.inference = evolution == EvolutionMode.ADD ? inference : null;
-        this.namedIn = new long[layout.size()];
+        this.namedIn = new long[compiled.size()];
     }
 
     /**
@@ -64,13 +64,13 @@ public final class RowWriter {
         tape.requireRecord();
         int row = rows.size();
         try {
-            struct(layout.root, rows, row, 0);
-        } catch (BadRecordException refusal) {
+            struct(compiled.root, rows, row, 0);
+        } catch (BadRecordException badRecord) {
             rows.truncate(row);
             if (inference != null) {
                 inference.forgetRecord();
             }
-            throw refusal;
+            throw badRecord;
         }
         if (inference != null) {
             inference.keepRecord();
@@ -78,65 +78,65 @@ public final class RowWriter {
     }
 
     /** A quicker way to the same rows for JSON that nests no deeper than this. */
-    public JsonFastPath shortcut(int deepest) {
-        return new JsonFastPath(layout, tape, rows, this, deepest);
+    public JsonFastPath fastPath(int maxDepth) {
+        return new JsonFastPath(compiled, tape, rows, this, maxDepth);
     }
 
     /** Stores the one value that is on the tape. Returns false if it is bad, or has a field without a column. */
-    boolean writeValue(CompiledField node, ColumnVector column, int slot) {
+    boolean writeValue(CompiledField field, ColumnVector column, int slot) {
         if (tape.hasFault()) {
             return false;
         }
         valueAlone = true;
         try {
-            value(node, column, slot, 0);
+            value(field, column, slot, 0);
             return true;
-        } catch (BadRecordException refusal) {
+        } catch (BadRecordException badRecord) {
             return false;
         } finally {
             valueAlone = false;
         }
     }
 
-    private void value(CompiledField node, ColumnVector column, int slot, int token) {
+    private void value(CompiledField field, ColumnVector column, int slot, int token) {
         TokenType kind = tape.kind(token);
-        if (kind == TokenType.NULL || (kind == TokenType.CELL && converter.isBlankCell(node, token))) {
-            if (node.field.isRequired()) {
-                throw remedies.missing(node);
+        if (kind == TokenType.NULL || (kind == TokenType.CELL && converter.isBlankCell(field, token))) {
+            if (field.definition.isRequired()) {
+                throw errors.missing(field);
             }
         } else if (column instanceof LongVector || column instanceof BytesVector) {
-            converter.store(node, column, slot, token);
+            converter.store(field, column, slot, token);
         } else {
-            nested(node, column, slot, token);
+            nested(field, column, slot, token);
         }
     }
 
-    private void nested(CompiledField node, ColumnVector column, int slot, int token) {
+    private void nested(CompiledField field, ColumnVector column, int slot, int token) {
         TokenType kind = tape.kind(token);
-        if (node.type.isStructType() && kind == TokenType.OBJECT) {
-            struct(node, (StructVector) column, slot, token);
-        } else if (node.type.isListType() && kind == TokenType.ARRAY) {
-            list(node, (RepeatedVector) column, slot, token);
-        } else if (node.type.isMapType() && kind.isContainer()) {
-            map(node, (RepeatedVector) column, slot, token);
+        if (field.type.isStructType() && kind == TokenType.OBJECT) {
+            struct(field, (StructVector) column, slot, token);
+        } else if (field.type.isListType() && kind == TokenType.ARRAY) {
+            list(field, (RepeatedVector) column, slot, token);
+        } else if (field.type.isMapType() && kind.isContainer()) {
+            map(field, (RepeatedVector) column, slot, token);
         } else {
-            throw remedies.mismatch(node, tape, token);
+            throw errors.mismatch(field, tape, token);
         }
     }
 
-    private void struct(CompiledField node, StructVector column, int slot, int token) {
+    private void struct(CompiledField field, StructVector column, int slot, int token) {
         int inner = column.add(slot);
         long object = ++objects;
         int needed = 0;
         int guess = 0;
         int end = tape.after(token);
         for (int name = token + 1; name < end; name = tape.after(name + 1)) {
-            int position = node.find(tape, name, guess);
+            int position = field.find(tape, name, guess);
             if (position < 0) {
-                unmatched(node, position, token, name);
+                unmatched(field, position, token, name);
                 continue;
             }
-            CompiledField part = node.parts[position];
+            CompiledField part = field.parts[position];
             if (namedIn[part.index] == object) {
                 throw BadRecordException.sentTwice(part.path);
             }
@@ -145,17 +145,17 @@ public final class RowWriter {
             value(part, column.field(position), inner, name + 1);
             guess = position + 1;
         }
-        if (needed < node.neededParts) {
-            fillAbsent(node, column, inner, object);
+        if (needed < field.neededParts) {
+            fillAbsent(field, column, inner, object);
         }
     }
 
-    private void fillAbsent(CompiledField node, StructVector column, int slot, long object) {
-        for (int position = 0; position < node.parts.length; position++) {
-            CompiledField part = node.parts[position];
+    private void fillAbsent(CompiledField field, StructVector column, int slot, long object) {
+        for (int position = 0; position < field.parts.length; position++) {
+            CompiledField part = field.parts[position];
             if (part.needed && namedIn[part.index] != object) {
-                if (part.field.writeDefault() == null) {
-                    throw remedies.missing(part);
+                if (part.definition.writeDefault() == null) {
+                    throw errors.missing(part);
                 }
                 converter.storeDefault(part, column.field(position), slot);
             }
@@ -166,47 +166,46 @@ public final class RowWriter {
         if (valueAlone) {
             throw new BadRecordException(null, "Inference needs the whole record");
         }
-        String remedy;
+        String hint;
         if (position == CompiledField.AMBIGUOUS) {
-            remedy = "it matches several columns when case is ignored, so spell it exactly as one of them";
+            hint = "it matches several columns when case is ignored, so spell it exactly as one of them";
         } else if (inference != null && !struct.inKey) {
             inference.observe(struct, tape, object, name);
             return;
         } else if (evolution == EvolutionMode.IGNORE || tape.isBlank(name + 1)) {
             return;
         } else if (struct.inKey) {
-            remedy = "Iceberg cannot add a column to the key of a map, so leave it out";
+            hint = "Iceberg cannot add a column to the key of a map, so leave it out";
         } else {
-            remedy = "it has no column, so declare one or set " + EvolutionMode.PROPERTY + " to add with "
-                    + remedies.put();
+            hint = "it has no column, so declare one or set " + EvolutionMode.PROPERTY + " to add with " + errors.put();
         }
         String path = ColumnNames.join(struct.path, tape.nameExcerpt(name));
         throw new BadRecordException(
-                path, "Cannot store " + TapeJsonWriter.excerpt(tape, name + 1) + " in field " + path + ": " + remedy);
+                path, "Cannot store " + TapeJsonWriter.excerpt(tape, name + 1) + " in field " + path + ": " + hint);
     }
 
-    private void list(CompiledField node, RepeatedVector column, int slot, int token) {
+    private void list(CompiledField field, RepeatedVector column, int slot, int token) {
         column.add(slot);
         ColumnVector elements = column.part(0);
         int end = tape.after(token);
         for (int element = token + 1; element < end; element = tape.after(element)) {
-            value(node.parts[0], elements, column.addElement(), element);
+            value(field.parts[0], elements, column.addElement(), element);
         }
     }
 
-    private void map(CompiledField node, RepeatedVector column, int slot, int token) {
+    private void map(CompiledField field, RepeatedVector column, int slot, int token) {
         column.add(slot);
         boolean pairs = tape.kind(token) == TokenType.ARRAY;
         Set<Object> keys = new HashSet<>();
-        try (ScopedReservation loan = new ScopedReservation(memory)) {
+        try (ScopedReservation scoped = new ScopedReservation(memory)) {
             for (int entry = token + 1; entry < tape.after(token); entry = tape.after(pairs ? entry : entry + 1)) {
-                int key = pairs ? pairPart(node, token, entry, 0) : entry;
+                int key = pairs ? pairPart(field, token, entry, 0) : entry;
                 int inner = column.addElement();
-                value(node.parts[0], column.part(0), inner, key);
-                if (!keys.add(lastKey(column.part(0), key, loan))) {
-                    throw remedies.refuse(node.parts[0], tape, key, "the map has this key already, so send it once");
+                value(field.parts[0], column.part(0), inner, key);
+                if (!keys.add(lastKey(column.part(0), key, scoped))) {
+                    throw errors.reject(field.parts[0], tape, key, "the map has this key already, so send it once");
                 }
-                value(node.parts[1], column.part(1), inner, pairs ? pairPart(node, token, entry, 1) : entry + 1);
+                value(field.parts[1], column.part(1), inner, pairs ? pairPart(field, token, entry, 1) : entry + 1);
             }
         }
     }
@@ -225,23 +224,23 @@ public final class RowWriter {
                 }
             }
         }
-        throw remedies.mismatch(map, tape, array);
+        throw errors.mismatch(map, tape, array);
     }
 
     /** The key that was stored last, as an object that equals those of equal keys. */
-    private Object lastKey(ColumnVector keys, int token, ScopedReservation loan) {
+    private Object lastKey(ColumnVector keys, int token, ScopedReservation scoped) {
         int last = keys.size() - 1;
         if (keys instanceof LongVector longs) {
-            loan.grow(SET_ENTRY_BYTES);
+            scoped.grow(SET_ENTRY_BYTES);
             return longs.values()[last];
         }
         if (keys instanceof BytesVector bytes) {
             int length = bytes.end(last) - bytes.start(last);
-            loan.grow((long) SET_ENTRY_BYTES + length);
+            scoped.grow((long) SET_ENTRY_BYTES + length);
             return new String(bytes.data(), bytes.start(last), length, StandardCharsets.ISO_8859_1);
         }
         int length = TapeJsonWriter.length(tape, token);
-        loan.grow(SET_ENTRY_BYTES + 2L * length);
+        scoped.grow(SET_ENTRY_BYTES + 2L * length);
         return new String(TapeJsonWriter.of(tape, token, length), StandardCharsets.ISO_8859_1);
     }
 }

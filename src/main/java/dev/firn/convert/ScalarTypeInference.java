@@ -18,13 +18,13 @@ final class ScalarTypeInference {
      * @throws BadRecordException if it is a number that neither long nor double holds
      */
     @Nullable
-    Type widen(InferredField shape, Tape tape, int token) {
-        Type seen = shape.seen;
+    Type widen(InferredField inferred, Tape tape, int token) {
+        Type seen = inferred.seen;
         Type type = switch (tape.kind(token)) {
             case BOOLEAN -> Types.BooleanType.get();
             case INTEGER -> LONG;
             case FLOAT, DOUBLE -> DOUBLE;
-            case NUMBER -> ofNumber(shape, tape, token);
+            case NUMBER -> ofNumber(inferred, tape, token);
             case CELL -> scalar.of(tape, token).length() == 0 ? seen : ofCell();
             case BINARY -> Types.BinaryType.get();
             default -> scalar.of(tape, token).length() == 0 ? STRING : ofText();
@@ -39,18 +39,18 @@ final class ScalarTypeInference {
         return LONG.equals(type) || DOUBLE.equals(type);
     }
 
-    private Type ofNumber(InferredField shape, Tape tape, int token) {
+    private Type ofNumber(InferredField inferred, Tape tape, int token) {
         boolean read = scalar.of(tape, token).readNumber();
         Type type = read ? numberType() : null;
         if (type != null) {
             return type;
         }
-        if (read && scalar.number.isInteger() && DOUBLE.equals(shape.seen)) {
+        if (read && scalar.number.isInteger() && DOUBLE.equals(inferred.seen)) {
             return DOUBLE; // JavaScript writes 1e20 with all its digits.
         }
         throw new BadRecordException(
-                shape.path,
-                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in new column " + shape.path
+                inferred.path,
+                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in new column " + inferred.path
                         + ": it is out of range, so declare the column as a decimal or a string");
     }
 
@@ -71,8 +71,8 @@ final class ScalarTypeInference {
     }
 
     private Type ofText() {
-        TimestampParser.Form form = scalar.readTimestamp();
-        return switch (scalar.time.isStrict() ? form : TimestampParser.Form.INVALID) {
+        TimestampParser.TextForm form = scalar.readTimestamp();
+        return switch (scalar.time.isStrict() ? form : TimestampParser.TextForm.INVALID) {
             case DATE -> Types.DateType.get();
             case LOCAL -> Types.TimestampType.withoutZone();
             case ZONED -> Types.TimestampType.withZone();

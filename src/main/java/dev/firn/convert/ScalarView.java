@@ -73,7 +73,7 @@ final class ScalarView {
         return number.read(bytes, from, to);
     }
 
-    TimestampParser.Form readTimestamp() {
+    TimestampParser.TextForm readTimestamp() {
         return time.read(bytes, from, to);
     }
 

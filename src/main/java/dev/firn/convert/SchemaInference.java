@@ -27,23 +27,23 @@ public final class SchemaInference implements AutoCloseable {
     private static final int BYTES_PER_PATH_CHAR = 16;
 
     private final TargetTable target;
-    private final CompiledSchema layout;
-    private final int mostColumns;
+    private final CompiledSchema compiled;
+    private final int maxColumns;
     private final ScopedReservation memory;
     private final ScalarTypeInference scalarTypes = new ScalarTypeInference();
     private final IdentityHashMap<CompiledField, InferredField> additions = new IdentityHashMap<>(4);
     // Saves working through a wide writer schema again for each of its records.
-    private final IdentityHashMap<Type, BadRecordException> refusedWriterTypes = new IdentityHashMap<>(4);
+    private final IdentityHashMap<Type, BadRecordException> rejectedWriterTypes = new IdentityHashMap<>(4);
     private final Deque<Runnable> undo = new ArrayDeque<>();
     private @Nullable ColumnNames names;
     private int newLeaves;
     private long records;
     private long changes;
 
-    public SchemaInference(TargetTable target, CompiledSchema layout, Limits limits, Reservation memory) {
+    public SchemaInference(TargetTable target, CompiledSchema compiled, Limits limits, Reservation memory) {
         this.target = target;
-        this.layout = layout;
-        this.mostColumns = limits.columns();
+        this.compiled = compiled;
+        this.maxColumns = limits.columns();
         this.memory = new ScopedReservation(memory);
     }
 
@@ -56,7 +56,7 @@ public final class SchemaInference implements AutoCloseable {
     public Schema evolved() {
         AtomicInteger lastId = new AtomicInteger(target.lastColumnId());
         return new Schema(
-                evolved(layout.root, lastId).asStructType().fields(),
+                evolved(compiled.root, lastId).asStructType().fields(),
                 target.schema().identifierFieldIds());
     }
 
@@ -65,24 +65,24 @@ public final class SchemaInference implements AutoCloseable {
         memory.close();
     }
 
-    private Type evolved(CompiledField node, AtomicInteger lastId) {
+    private Type evolved(CompiledField field, AtomicInteger lastId) {
         List<Types.NestedField> fields = new ArrayList<>();
-        for (CompiledField part : node.parts) {
+        for (CompiledField part : field.parts) {
             fields.add(
                     part.type.isNestedType()
-                            ? Types.NestedField.from(part.field)
+                            ? Types.NestedField.from(part.definition)
                                     .ofType(evolved(part, lastId))
                                     .build()
-                            : part.field);
+                            : part.definition);
         }
-        InferredField added = additions.get(node);
+        InferredField added = additions.get(field);
         if (added != null) {
             fields.addAll(TypeUtil.assignFreshIds(added.type(), lastId::incrementAndGet)
                     .asStructType()
                     .fields());
         }
-        Types.NestedField last = fields.isEmpty() ? node.field : fields.get(fields.size() - 1);
-        return switch (node.typeId) {
+        Types.NestedField last = fields.isEmpty() ? field.definition : fields.get(fields.size() - 1);
+        return switch (field.typeId) {
             case LIST ->
                 last.isOptional()
                         ? Types.ListType.ofOptional(last.fieldId(), last.type())
@@ -100,7 +100,8 @@ public final class SchemaInference implements AutoCloseable {
     /** Takes in a field of an object, for which this struct has no column. */
     void observe(CompiledField struct, Tape tape, int object, int name) {
         field(
-                additions.computeIfAbsent(struct, node -> new InferredField("", node.path, InferredField.Form.STRUCT)),
+                additions.computeIfAbsent(
+                        struct, field -> new InferredField("", field.path, InferredField.Form.STRUCT)),
                 tape,
                 object,
                 name);
@@ -126,78 +127,78 @@ public final class SchemaInference implements AutoCloseable {
         if (declared == null && tape.isBlank(name + 1)) {
             return;
         }
-        InferredField shape = declared != null
+        InferredField inferred = declared != null
                 ? writerField(parent, tape.name(name), declared)
                 : value(parent, tape.name(name), tape, name + 1);
         long here = (records << 32) | object;
-        if (shape.namedIn == here) {
-            throw BadRecordException.sentTwice(shape.path);
+        if (inferred.namedIn == here) {
+            throw BadRecordException.sentTwice(inferred.path);
         }
-        shape.namedIn = here;
+        inferred.namedIn = here;
     }
 
     /** Takes in a value that is not blank. */
     private InferredField value(InferredField parent, String name, Tape tape, int token) {
         InferredField.Form form = InferredField.Form.of(tape.kind(token));
-        InferredField shape = part(parent, name, form);
-        if (shape.takesAnything()) {
-            return shape;
+        InferredField inferred = part(parent, name, form);
+        if (inferred.takesAnything()) {
+            return inferred;
         }
-        if (form != (shape.form == InferredField.Form.MAP ? InferredField.Form.STRUCT : shape.form)) {
-            throw otherForm(shape, TapeJsonWriter.excerpt(tape, token));
+        if (form != (inferred.form == InferredField.Form.MAP ? InferredField.Form.STRUCT : inferred.form)) {
+            throw otherForm(inferred, TapeJsonWriter.excerpt(tape, token));
         }
         if (form == InferredField.Form.SCALAR) {
-            Type before = shape.seen;
-            shape.seen = scalarTypes.widen(shape, tape, token);
-            if (!Objects.equals(before, shape.seen)) {
-                undo.push(() -> shape.seen = before);
+            Type before = inferred.seen;
+            inferred.seen = scalarTypes.widen(inferred, tape, token);
+            if (!Objects.equals(before, inferred.seen)) {
+                undo.push(() -> inferred.seen = before);
             }
-            return shape;
+            return inferred;
         }
         int names = form == InferredField.Form.STRUCT ? 1 : 0;
         for (int part = token + 1; part < tape.after(token); part = tape.after(part + names)) {
-            if (shape.form == InferredField.Form.STRUCT) {
-                field(shape, tape, token, part);
+            if (inferred.form == InferredField.Form.STRUCT) {
+                field(inferred, tape, token, part);
             } else if (!tape.isBlank(part + names)) {
-                value(shape, shape.form == InferredField.Form.LIST ? "element" : "value", tape, part + names);
+                value(inferred, inferred.form == InferredField.Form.LIST ? "element" : "value", tape, part + names);
             }
         }
-        return shape;
+        return inferred;
     }
 
     private InferredField writerField(InferredField parent, String name, Type type) {
-        BadRecordException earlier = refusedWriterTypes.get(type);
+        BadRecordException earlier = rejectedWriterTypes.get(type);
         if (earlier != null) {
             throw earlier;
         }
         try {
             return declare(parent, name, type);
-        } catch (BadRecordException refusal) {
+        } catch (BadRecordException badRecord) {
             if (type.isNestedType()) {
-                refusedWriterTypes.put(type, refusal);
+                rejectedWriterTypes.put(type, badRecord);
             }
-            throw refusal;
+            throw badRecord;
         }
     }
 
     @SuppressWarnings("ReferenceEquality") // Comparing nested types would cost what the check is there to save.
     private InferredField declare(InferredField parent, String name, Type type) {
-        InferredField shape = part(parent, name, InferredField.Form.of(type));
-        Type before = shape.declared;
-        if (before == type || shape.takesAnything()) {
-            return shape;
+        InferredField inferred = part(parent, name, InferredField.Form.of(type));
+        Type before = inferred.declared;
+        if (before == type || inferred.takesAnything()) {
+            return inferred;
         }
-        if (shape.form != InferredField.Form.of(type)) {
-            throw otherForm(shape, InferredField.Form.of(type).plural);
+        if (inferred.form != InferredField.Form.of(type)) {
+            throw otherForm(inferred, InferredField.Form.of(type).plural);
         }
         if (before == null || type.isNestedType() || TypeUtil.isPromotionAllowed(before, type.asPrimitiveType())) {
-            shape.declared = type;
-            undo.push(() -> shape.declared = before);
+            inferred.declared = type;
+            undo.push(() -> inferred.declared = before);
         }
         if (type.isNestedType()) {
-            type.asNestedType().fields().forEach(field -> declare(shape, field.name(), field.type()));
+            type.asNestedType().fields().forEach(field -> declare(inferred, field.name(), field.type()));
         }
-        return shape;
+        return inferred;
     }
 
     /** The part with this name, which is added in this form if it is new. */
@@ -210,21 +211,21 @@ public final class SchemaInference implements AutoCloseable {
         String name = sentName.strip();
         String path = ColumnNames.join(parent.path, name);
         ColumnNames taken = names();
-        String objection = taken.objection(parent.path, name);
-        if (objection != null) {
-            throw cannotAdd(path, objection + ", so rename the field");
+        String problem = taken.problem(parent.path, name);
+        if (problem != null) {
+            throw cannotAdd(path, problem + ", so rename the field");
         }
         int leaves = form == InferredField.Form.SCALAR ? 1 : 0;
-        if (taken.leaves() + newLeaves >= mostColumns) {
+        if (taken.leaves() + newLeaves >= maxColumns) {
             throw cannotAdd(
                     path,
-                    "the table would have more than the " + mostColumns + " columns of firn.limits.columns, so put"
+                    "the table would have more than the " + maxColumns + " columns of firn.limits.columns, so put"
                             + " varying names into a map or string column, or raise that limit");
         }
         long bytes = SHAPE_BYTES + (long) BYTES_PER_PATH_CHAR * path.length();
         memory.grow(bytes);
-        InferredField shape = new InferredField(name, path, form);
-        parent.parts.put(folded, shape);
+        InferredField inferred = new InferredField(name, path, form);
+        parent.parts.put(folded, inferred);
         taken.add(parent.path, name);
         newLeaves += leaves;
         undo.push(() -> {
@@ -233,12 +234,12 @@ public final class SchemaInference implements AutoCloseable {
             newLeaves -= leaves;
             memory.shrink(bytes);
         });
-        return shape;
+        return inferred;
     }
 
     private ColumnNames names() {
         if (names == null) {
-            names = new ColumnNames(layout.root.type.asStructType(), target.partitionNames());
+            names = new ColumnNames(compiled.root.type.asStructType(), target.partitionNames());
         }
         return names;
     }
@@ -248,10 +249,11 @@ public final class SchemaInference implements AutoCloseable {
         return new BadRecordException(field, "Cannot add a column for field \"" + field + "\": " + why);
     }
 
-    private static BadRecordException otherForm(InferredField shape, String value) {
+    private static BadRecordException otherForm(InferredField inferred, String value) {
         return new BadRecordException(
-                shape.path,
-                "Cannot store " + value + " in new column " + shape.path + ", where earlier records have "
-                        + shape.form.plural + ": send one shape, or use a string column, which takes any as JSON text");
+                inferred.path,
+                "Cannot store " + value + " in new column " + inferred.path + ", where earlier records have "
+                        + inferred.form.plural
+                        + ": send one shape, or use a string column, which takes any as JSON text");
     }
 }

@@ -18,7 +18,7 @@ public final class Tape implements AutoCloseable {
     private static final TokenType[] KINDS = TokenType.values();
     private static final byte[] NO_BYTES = {};
     private static final int TOKEN_BYTES = 25;
-    private static final int MOST_TOKENS = 1 << 29;
+    private static final int MAX_TOKENS = 1 << 29;
 
     private final ScopedReservation memory;
     private byte[] kinds = NO_BYTES;
@@ -110,7 +110,7 @@ public final class Tape implements AutoCloseable {
     }
 
     /** Makes this a bad record because of the token that is added next. The first reason given counts. */
-    public void refuseNext(String reason) {
+    public void rejectNext(String reason) {
         if (fault == null) {
             fault = reason;
             faultToken = size;
@@ -118,13 +118,13 @@ public final class Tape implements AutoCloseable {
     }
 
     /** Makes this a bad record, whatever tokens it has. */
-    public void refuse(String reason) {
+    public void reject(String reason) {
         fault = reason;
         faultToken = 0;
     }
 
     /** Whether the tokens so far are an object that fields can be added to. */
-    public boolean isSoundObject() {
+    public boolean isValidObject() {
         return fault == null && kind(0) == TokenType.OBJECT;
     }
 
@@ -190,7 +190,7 @@ public final class Tape implements AutoCloseable {
 
     /** A name token's text, cut off where it is too long for any column. */
     String name(int token) {
-        int length = Math.min(length(token), 4 * (ColumnNames.LONGEST + 1));
+        int length = Math.min(length(token), 4 * (ColumnNames.MAX_LENGTH + 1));
         String name = new String(arrays[token], starts[token], length, StandardCharsets.UTF_8);
         // The mark keeps a cut name from matching a column once its spaces are stripped.
         return length == length(token) ? name : "…" + name + "…";
@@ -222,7 +222,7 @@ public final class Tape implements AutoCloseable {
     }
 
     private void grow() {
-        if (size >= MOST_TOKENS) {
+        if (size >= MAX_TOKENS) {
             throw new TooLargeException("Cannot hold more than 2^29 values in one record: send smaller records");
         }
         int longer = size + size / 2 + 32;

@@ -12,7 +12,7 @@ import java.util.Base64;
 
 /** Values as compact JSON text. Numbers keep the digits that were sent. */
 final class TapeJsonWriter {
-    private static final int LONGEST_BYTES = 1 << 30;
+    private static final int MAX_BYTES = 1 << 30;
     private static final int BASE64_CHUNK_BYTES = 3 * 128;
     private static final byte[] NOWHERE = {};
 
@@ -30,9 +30,9 @@ final class TapeJsonWriter {
 
     /** The number of bytes that {@link #of} gives. */
     static int length(Tape tape, int token) {
-        TapeJsonWriter text = new TapeJsonWriter(tape, NOWHERE, LONGEST_BYTES);
+        TapeJsonWriter text = new TapeJsonWriter(tape, NOWHERE, MAX_BYTES);
         text.value(token);
-        if (text.length > LONGEST_BYTES) {
+        if (text.length > MAX_BYTES) {
             throw new TooLargeException("Cannot hold more than 1 GB of text in one value: send smaller records");
         }
         return text.length;

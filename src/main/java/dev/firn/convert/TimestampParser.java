@@ -12,10 +12,10 @@ final class TimestampParser {
     static final long LAST_DAY = LocalDate.of(9999, 12, 31).toEpochDay();
 
     private static final int NANO_DIGITS = 9;
-    private static final int LARGEST_OFFSET_MINUTES = 18 * 60;
+    private static final int MAX_OFFSET_MINUTES = 18 * 60;
 
     /** How much the text said. */
-    enum Form {
+    enum TextForm {
         INVALID,
         DATE,
         LOCAL,
@@ -31,23 +31,23 @@ final class TimestampParser {
     private boolean strict;
 
     /** Reads a date, and a time and an offset if they follow. */
-    Form read(byte[] text, int from, int to) {
+    TextForm read(byte[] text, int from, int to) {
         begin(text, from, to);
         if (!date()) {
-            return Form.INVALID;
+            return TextForm.INVALID;
         }
-        Form form = Form.DATE;
+        TextForm form = TextForm.DATE;
         if (at < end) {
             if (!(take('T') || take(' ') || take('t')) || !time()) {
-                return Form.INVALID;
+                return TextForm.INVALID;
             }
-            form = at == end ? Form.LOCAL : Form.ZONED;
+            form = at == end ? TextForm.LOCAL : TextForm.ZONED;
         }
-        if (form == Form.ZONED && !(offset() && at == end)) {
-            return Form.INVALID;
+        if (form == TextForm.ZONED && !(offset() && at == end)) {
+            return TextForm.INVALID;
         }
         seconds -= offsetSeconds;
-        return inRange(seconds) ? form : Form.INVALID;
+        return inRange(seconds) ? form : TextForm.INVALID;
     }
 
     /** Reads a time of day that has no offset. */
@@ -161,7 +161,7 @@ final class TimestampParser {
         int hours = pair();
         int minutes = take(':') || at < end ? pair() : 0;
         offsetSeconds = (hours * 60 + minutes) * (west ? -60 : 60);
-        return hours >= 0 && minutes >= 0 && minutes < 60 && hours * 60 + minutes <= LARGEST_OFFSET_MINUTES;
+        return hours >= 0 && minutes >= 0 && minutes < 60 && hours * 60 + minutes <= MAX_OFFSET_MINUTES;
     }
 
     /** Takes two digits, or gives -1. */

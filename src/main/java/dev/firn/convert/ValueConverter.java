@@ -29,49 +29,49 @@ final class ValueConverter {
 
     private final Tape tape;
     private final Reservation memory;
-    private final ConversionErrors remedies;
+    private final ConversionErrors errors;
     private final ScalarView scalar = new ScalarView();
     private final NumberConverter numbers;
     private final TimeConverter times;
     private final Map<Integer, BigInteger> floors;
     private final byte[] buffer = new byte[UUID_BYTES];
 
-    ValueConverter(TargetTable target, Tape tape, ConversionErrors remedies, Reservation memory) {
+    ValueConverter(TargetTable target, Tape tape, ConversionErrors errors, Reservation memory) {
         this.tape = tape;
         this.memory = memory;
-        this.remedies = remedies;
-        this.numbers = new NumberConverter(tape, scalar, remedies);
-        this.times = new TimeConverter(tape, scalar, remedies, EpochUnit.of(target.properties()));
+        this.errors = errors;
+        this.numbers = new NumberConverter(tape, scalar, errors);
+        this.times = new TimeConverter(tape, scalar, errors, EpochUnit.of(target.properties()));
         this.floors = TruncateLowerBounds.of(target.spec());
     }
 
     /** Whether this is a cell of only spaces, which is null in all but a string column. */
-    boolean isBlankCell(CompiledField node, int token) {
-        return node.typeId != Type.TypeID.STRING && scalar.of(tape, token).length() == 0;
+    boolean isBlankCell(CompiledField field, int token) {
+        return field.typeId != Type.TypeID.STRING && scalar.of(tape, token).length() == 0;
     }
 
-    void store(CompiledField node, ColumnVector column, int slot, int token) {
+    void store(CompiledField field, ColumnVector column, int slot, int token) {
         if (column instanceof LongVector longs) {
-            long value = toLong(node, token);
+            long value = toLong(field, token);
             if (value < 0 && !floors.isEmpty()) {
-                requirePartition(node, token, BigInteger.valueOf(value));
+                requirePartition(field, token, BigInteger.valueOf(value));
             }
             longs.add(slot, value);
-        } else if (node.typeId == Type.TypeID.STRING && tape.kind(token) == TokenType.TEXT) {
+        } else if (field.typeId == Type.TypeID.STRING && tape.kind(token) == TokenType.TEXT) {
             copy((BytesVector) column, slot, token);
         } else {
-            storeBytes(node, (BytesVector) column, slot, token);
+            storeBytes(field, (BytesVector) column, slot, token);
         }
     }
 
-    void storeDefault(CompiledField node, ColumnVector column, int slot) {
-        Object value = Objects.requireNonNull(node.field.writeDefault());
+    void storeDefault(CompiledField field, ColumnVector column, int slot) {
+        Object value = Objects.requireNonNull(field.definition.writeDefault());
         if (column instanceof LongVector longs) {
             longs.add(slot, bits(value));
         } else if (value instanceof BigDecimal decimal) {
-            addDecimal(node, (BytesVector) column, slot, decimal.unscaledValue());
+            addDecimal(field, (BytesVector) column, slot, decimal.unscaledValue());
         } else {
-            add((BytesVector) column, slot, ByteBuffers.toByteArray(Conversions.toByteBuffer(node.type, value)));
+            add((BytesVector) column, slot, ByteBuffers.toByteArray(Conversions.toByteBuffer(field.type, value)));
         }
     }
 
@@ -88,22 +88,22 @@ final class ValueConverter {
         return value instanceof BigDecimal decimal ? decimal.unscaledValue().longValue() : ((Number) value).longValue();
     }
 
-    private long toLong(CompiledField node, int token) {
-        return switch (node.typeId) {
-            case BOOLEAN -> toBoolean(node, token);
-            case INTEGER -> numbers.toInt(node, token);
-            case LONG -> numbers.toLong(node, token);
-            case FLOAT -> Float.floatToRawIntBits((float) numbers.toFloating(node, token, true));
-            case DOUBLE -> Double.doubleToRawLongBits(numbers.toFloating(node, token, false));
-            case DECIMAL -> numbers.toShortDecimal(node, token);
-            case DATE -> times.toDate(node, token);
-            case TIME -> times.toTime(node, token);
-            case TIMESTAMP, TIMESTAMP_NANO -> times.toTimestamp(node, token);
-            default -> throw remedies.mismatch(node, tape, token);
+    private long toLong(CompiledField field, int token) {
+        return switch (field.typeId) {
+            case BOOLEAN -> toBoolean(field, token);
+            case INTEGER -> numbers.toInt(field, token);
+            case LONG -> numbers.toLong(field, token);
+            case FLOAT -> Float.floatToRawIntBits((float) numbers.toFloating(field, token, true));
+            case DOUBLE -> Double.doubleToRawLongBits(numbers.toFloating(field, token, false));
+            case DECIMAL -> numbers.toShortDecimal(field, token);
+            case DATE -> times.toDate(field, token);
+            case TIME -> times.toTime(field, token);
+            case TIMESTAMP, TIMESTAMP_NANO -> times.toTimestamp(field, token);
+            default -> throw errors.mismatch(field, tape, token);
         };
     }
 
-    private long toBoolean(CompiledField node, int token) {
+    private long toBoolean(CompiledField field, int token) {
         if (tape.kind(token) == TokenType.BOOLEAN) {
             return tape.number(token);
         }
@@ -113,20 +113,20 @@ final class ValueConverter {
         if (scalar.is("false")) {
             return 0;
         }
-        throw remedies.mismatch(node, tape, token);
+        throw errors.mismatch(field, tape, token);
     }
 
-    private void storeBytes(CompiledField node, BytesVector column, int slot, int token) {
-        switch (node.typeId) {
+    private void storeBytes(CompiledField field, BytesVector column, int slot, int token) {
+        switch (field.typeId) {
             case STRING -> storeText(column, slot, token);
-            case UUID -> storeUuid(node, column, slot, token);
-            case BINARY, FIXED -> storeBinary(node, column, slot, token);
+            case UUID -> storeUuid(field, column, slot, token);
+            case BINARY, FIXED -> storeBinary(field, column, slot, token);
             case DECIMAL -> {
-                BigInteger unscaled = numbers.toDecimal(node, token).unscaledValue();
-                requirePartition(node, token, unscaled);
-                addDecimal(node, column, slot, unscaled);
+                BigInteger unscaled = numbers.toDecimal(field, token).unscaledValue();
+                requirePartition(field, token, unscaled);
+                addDecimal(field, column, slot, unscaled);
             }
-            default -> throw remedies.mismatch(node, tape, token);
+            default -> throw errors.mismatch(field, tape, token);
         }
     }
 
@@ -135,9 +135,9 @@ final class ValueConverter {
         switch (kind) {
             case TEXT, CELL, NUMBER -> copy(column, slot, token);
             case OBJECT, ARRAY, BINARY -> {
-                try (ScopedReservation loan = new ScopedReservation(memory)) {
+                try (ScopedReservation scoped = new ScopedReservation(memory)) {
                     int length = TapeJsonWriter.length(tape, token);
-                    loan.grow(length);
+                    scoped.grow(length);
                     int quote = kind == TokenType.BINARY ? 1 : 0;
                     column.add(slot, TapeJsonWriter.of(tape, token, length), quote, length - 2 * quote);
                 }
@@ -147,7 +147,7 @@ final class ValueConverter {
         }
     }
 
-    private void storeUuid(CompiledField node, BytesVector column, int slot, int token) {
+    private void storeUuid(CompiledField field, BytesVector column, int slot, int token) {
         if (tape.kind(token) == TokenType.BINARY && tape.length(token) == UUID_BYTES) {
             copy(column, slot, token);
             return;
@@ -165,50 +165,50 @@ final class ValueConverter {
             buffer[i] = valid ? (byte) ((HexFormat.fromHexDigit(high) << 4) | HexFormat.fromHexDigit(low)) : 0;
         }
         if (!valid) {
-            throw remedies.mismatch(node, tape, token);
+            throw errors.mismatch(field, tape, token);
         }
         add(column, slot, buffer);
     }
 
-    private void storeBinary(CompiledField node, BytesVector column, int slot, int token) {
+    private void storeBinary(CompiledField field, BytesVector column, int slot, int token) {
         TokenType kind = tape.kind(token);
         if (kind != TokenType.BINARY && kind != TokenType.TEXT && kind != TokenType.CELL) {
-            throw remedies.mismatch(node, tape, token);
+            throw errors.mismatch(field, tape, token);
         }
-        try (ScopedReservation loan = new ScopedReservation(memory)) {
+        try (ScopedReservation scoped = new ScopedReservation(memory)) {
             ByteBuffer value = ByteBuffer.wrap(tape.bytes(token), tape.from(token), tape.length(token));
             if (kind != TokenType.BINARY) {
-                loan.grow(value.remaining());
-                value = fromBase64(node, token, value);
+                scoped.grow(value.remaining());
+                value = fromBase64(field, token, value);
             }
-            if (node.type instanceof Types.FixedType fixed && fixed.length() != value.remaining()) {
-                throw remedies.mismatch(node, tape, token);
+            if (field.type instanceof Types.FixedType fixed && fixed.length() != value.remaining()) {
+                throw errors.mismatch(field, tape, token);
             }
             column.add(slot, value.array(), value.arrayOffset() + value.position(), value.remaining());
         }
     }
 
-    private ByteBuffer fromBase64(CompiledField node, int token, ByteBuffer text) {
+    private ByteBuffer fromBase64(CompiledField field, int token, ByteBuffer text) {
         try {
             return Base64.getDecoder().decode(text);
         } catch (IllegalArgumentException e) {
-            throw remedies.mismatch(node, tape, token);
+            throw errors.mismatch(field, tape, token);
         }
     }
 
-    private void addDecimal(CompiledField node, BytesVector column, int slot, BigInteger unscaled) {
-        int length = TypeUtil.decimalRequiredBytes(((Types.DecimalType) node.type).precision());
+    private void addDecimal(CompiledField field, BytesVector column, int slot, BigInteger unscaled) {
+        int length = TypeUtil.decimalRequiredBytes(((Types.DecimalType) field.type).precision());
         byte[] shortest = unscaled.toByteArray();
         Arrays.fill(buffer, (byte) (unscaled.signum() < 0 ? -1 : 0));
         System.arraycopy(shortest, 0, buffer, length - shortest.length, shortest.length);
         column.add(slot, buffer, 0, length);
     }
 
-    private void requirePartition(CompiledField node, int token, BigInteger unscaled) {
-        BigInteger floor = floors.get(node.field.fieldId());
+    private void requirePartition(CompiledField field, int token, BigInteger unscaled) {
+        BigInteger floor = floors.get(field.definition.fieldId());
         if (floor != null && unscaled.compareTo(floor) < 0) {
-            throw remedies.refuse(
-                    node, tape, token, "its truncate partition lies below the type's range, so send a greater value");
+            throw errors.reject(
+                    field, tape, token, "its truncate partition lies below the type's range, so send a greater value");
         }
     }
 

@@ -13,14 +13,14 @@ public final class DeadLetterFlusher {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterFlusher.class);
 
     private final TableName table;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final Executor workers;
     private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
     private @Nullable CompletableFuture<?> next;
 
-    public DeadLetterFlusher(TableName table, DeadLetterQueue post, Executor workers) {
+    public DeadLetterFlusher(TableName table, DeadLetterQueue deadLetterQueue, Executor workers) {
         this.table = table;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.workers = workers;
     }
 
@@ -38,7 +38,7 @@ public final class DeadLetterFlusher {
             next = null;
         }
         try {
-            post.deliver(table);
+            deadLetterQueue.deliver(table);
             return true;
         } catch (RuntimeException e) {
             LOG.warn(

@@ -37,7 +37,7 @@ public final class DeadLetterQueue {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterQueue.class);
     private static final String PENDING = "dead-letters";
     private static final String DELIVERED = "delivered";
-    private static final int MOST_PENDING = 100;
+    private static final int MAX_PENDING = 100;
     private static final long CHUNK_BYTES = 8 << 20;
 
     static final String LAST_ID = "last-id";
@@ -58,26 +58,26 @@ public final class DeadLetterQueue {
     }
 
     /** Stages these letters as pending, and drops the pending files that are known to be delivered. */
-    public void stage(CommitAttempt draft, List<DeadLetter> letters) {
+    public void stage(CommitAttempt attempt, List<DeadLetter> letters) {
         List<Pending> pending = new ArrayList<>();
-        for (Pending file : TableState.list(draft.base(), PENDING, Pending.class)) {
-            if (isKnownDelivered(draft.base(), file)) {
-                draft.deleteAfterCommit(file.path());
+        for (Pending file : TableState.list(attempt.base(), PENDING, Pending.class)) {
+            if (isKnownDelivered(attempt.base(), file)) {
+                attempt.deleteAfterCommit(file.path());
             } else {
                 pending.add(file);
             }
         }
         if (!letters.isEmpty()) {
-            OutputFile file = draft.newSideFile(PENDING, "avro");
+            OutputFile file = attempt.newSideFile(PENDING, "avro");
             StagedDeadLetterFile.write(file, letters);
             pending.add(new Pending(file.location(), letters.size()));
         }
-        draft.setState(PENDING, pending);
+        attempt.setState(PENDING, pending);
     }
 
     /** Refuses more dead letters while so many commits' letters wait that the main table's metadata would swell. */
     public void requireRoom(TableName table, TableMetadata metadata) {
-        if (undelivered(metadata).size() >= MOST_PENDING) {
+        if (undelivered(metadata).size() >= MAX_PENDING) {
             throw new CommitFailedException(
                     "Cannot take bad records while %s cannot be written: see the log for the cause",
                     table.deadLetters());
@@ -99,38 +99,38 @@ public final class DeadLetterQueue {
         if (tables.refresh(name.deadLetters()).isEmpty()) {
             tables.create(name.deadLetters(), DeadLetterSchema.SCHEMA, PartitionSpec.unpartitioned(), Map.of());
         }
-        delivered.put(metadata.location(), tables.get(name.deadLetters()).commit(draft -> append(draft, main)));
+        delivered.put(metadata.location(), tables.get(name.deadLetters()).commit(attempt -> append(attempt, main)));
     }
 
     /** Stages the letters that the draft's table lacks, and returns the names of all pending files. */
-    private static List<String> append(CommitAttempt draft, ManagedTable main) {
-        DeadLetterSchema.requireOurs(draft.table().name(), draft.base().schema());
+    private static List<String> append(CommitAttempt attempt, ManagedTable main) {
+        DeadLetterSchema.requireOurs(attempt.table().name(), attempt.base().schema());
         // Read after the draft's base, which keeps a name for as long as the main table lists it. So a listed file that
         // the base does not name is undelivered, or was delivered by a commit that makes this draft lose.
         TableMetadata metadata = main.refresh();
         List<Pending> listed = TableState.list(metadata, PENDING, Pending.class);
-        List<String> had = TableState.list(draft.base(), DELIVERED, String.class);
-        Chunks chunks = new Chunks(draft.table(), TableState.number(draft.base(), LAST_ID));
+        List<String> had = TableState.list(attempt.base(), DELIVERED, String.class);
+        Chunks chunks = new Chunks(attempt.table(), TableState.number(attempt.base(), LAST_ID));
         for (Pending file : listed) {
             if (!had.contains(file.name())) {
-                read(main.view(metadata).io(), file, draft, chunks);
+                read(main.view(metadata).io(), file, attempt, chunks);
             }
         }
         List<DataFile> files = chunks.finish();
         List<String> names = listed.stream().map(Pending::name).toList();
         if (!files.isEmpty()) {
-            draft.append(files);
-            draft.setState(DELIVERED, names);
-            draft.setState(LAST_ID, chunks.lastId);
+            attempt.append(files);
+            attempt.setState(DELIVERED, names);
+            attempt.setState(LAST_ID, chunks.lastId);
         }
         return names;
     }
 
-    private static void read(FileIO io, Pending file, CommitAttempt draft, Chunks chunks) {
+    private static void read(FileIO io, Pending file, CommitAttempt attempt, Chunks chunks) {
         try {
             StagedDeadLetterFile.read(io.newInputFile(file.path()), file.count(), chunks);
         } catch (NotFoundException e) {
-            if (!draft.isCurrent()) {
+            if (!attempt.isCurrent()) {
                 throw e;
             }
             LOG.warn(

@@ -58,8 +58,9 @@ public final class DeadLetterReader {
     }
 
     /** Opens the log of a table that has had dead letters. Pending ones are delivered first. */
-    public static Optional<DeadLetterReader> open(TableRegistry tables, DeadLetterQueue post, TableName name) {
-        post.deliver(name);
+    public static Optional<DeadLetterReader> open(
+            TableRegistry tables, DeadLetterQueue deadLetterQueue, TableName name) {
+        deadLetterQueue.deliver(name);
         return tables.refresh(name.deadLetters())
                 .map(metadata -> new DeadLetterReader(
                         tables.get(name.deadLetters()),
@@ -78,7 +79,7 @@ public final class DeadLetterReader {
     }
 
     /** The claim of a batch that replays the letters above one id and up to another. */
-    public OffsetRange advance(long after, long through) {
+    public OffsetRange offsetRange(long after, long through) {
         return new OffsetRange(source, 0, after == 0 ? OffsetRange.START : after + 1, through + 1);
     }
 
@@ -111,16 +112,16 @@ public final class DeadLetterReader {
     /** Deletes the files that hold only letters up to this id, which must all have been replayed. */
     public void deleteThrough(long id) {
         Expression replayed = lessThanOrEqual(DeadLetterSchema.ID, id);
-        table.commit(draft -> source.id().equals(draft.base().uuid()) && deleteWholeFiles(draft, replayed));
+        table.commit(attempt -> source.id().equals(attempt.base().uuid()) && deleteWholeFiles(attempt, replayed));
     }
 
-    private static boolean deleteWholeFiles(CommitAttempt draft, Expression rows) {
+    private static boolean deleteWholeFiles(CommitAttempt attempt, Expression rows) {
         StrictMetricsEvaluator allMatch =
-                new StrictMetricsEvaluator(draft.base().schema(), rows);
-        DeleteFiles delete = draft.table().newDelete().scanManifestsWith(CommitAttempt.SAME_THREAD);
+                new StrictMetricsEvaluator(attempt.base().schema(), rows);
+        DeleteFiles delete = attempt.table().newDelete().scanManifestsWith(CommitAttempt.SAME_THREAD);
         boolean any = false;
         try (CloseableIterable<FileScanTask> tasks =
-                draft.table().newScan().filter(rows).includeColumnStats().planFiles()) {
+                attempt.table().newScan().filter(rows).includeColumnStats().planFiles()) {
             for (FileScanTask task : tasks) {
                 if (allMatch.eval(task.file())) {
                     delete.deleteFile(task.file());
@@ -129,7 +130,7 @@ public final class DeadLetterReader {
             }
         } catch (IOException e) {
             throw new UncheckedIOException(
-                    "Cannot list the files of " + draft.table().name(), e);
+                    "Cannot list the files of " + attempt.table().name(), e);
         }
         if (any) {
             delete.commit();

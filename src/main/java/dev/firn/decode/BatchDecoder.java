@@ -17,17 +17,17 @@ public final class BatchDecoder {
     private static final int CACHED_FIELDS = 50_000;
 
     private final Limits limits;
-    private final RecordReaders formats;
-    private final LoadingCache<Schema, CompiledSchema> layouts = Caffeine.newBuilder()
+    private final RecordReaders readers;
+    private final LoadingCache<Schema, CompiledSchema> compiledSchemas = Caffeine.newBuilder()
             .weakKeys()
             .maximumWeight(CACHED_FIELDS)
-            .<Schema, CompiledSchema>weigher((schema, layout) -> layout.size())
+            .<Schema, CompiledSchema>weigher((schema, compiled) -> compiled.size())
             .executor(Runnable::run)
             .build(CompiledSchema::new);
 
     public BatchDecoder(Limits limits) {
         this.limits = limits;
-        this.formats = new RecordReaders(limits);
+        this.readers = new RecordReaders(limits);
     }
 
     /**
@@ -41,7 +41,8 @@ public final class BatchDecoder {
     public DecodeResult decode(TargetTable target, List<Payload> messages, Reservation memory) {
         long before = memory.bytes();
         try {
-            return new InferenceLoop(target, messages, formats, limits, memory).run(layouts.get(target.schema()));
+            return new InferenceLoop(target, messages, readers, limits, memory)
+                    .run(compiledSchemas.get(target.schema()));
         } catch (RuntimeException e) {
             memory.shrinkTo(before);
             throw e;

@@ -21,11 +21,11 @@ final class DecodePass {
     private static final int SAMPLE_RECORDS = 512;
     private static final double ROOM_TO_SPARE = 1.08;
 
-    private final RecordReaders formats;
+    private final RecordReaders readers;
     private final ColumnBatch batch;
     private final Tape tape;
     private final RowWriter writer;
-    private final JsonFastPath shortcut;
+    private final JsonFastPath fastPath;
     private final Reservation memory;
     private final List<BadRecord> known;
     private final List<BadRecord> found = new ArrayList<>();
@@ -37,18 +37,18 @@ final class DecodePass {
 
     /** The known bad records, which are in the order sent, are not tried again. */
     DecodePass(
-            RecordReaders formats,
+            RecordReaders readers,
             ColumnBatch batch,
             Tape tape,
             RowWriter writer,
             List<BadRecord> known,
             long inputBytes,
             Reservation memory) {
-        this.formats = formats;
+        this.readers = readers;
         this.batch = batch;
         this.tape = tape;
         this.writer = writer;
-        this.shortcut = writer.shortcut(formats.deepest());
+        this.fastPath = writer.fastPath(readers.maxDepth());
         this.known = known;
         this.inputBytes = inputBytes;
         this.heldBefore = memory.bytes();
@@ -82,11 +82,11 @@ final class DecodePass {
         int rowsBefore = batch.rows();
         int foundBefore = found.size();
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            RecordReader records = formats.open(message, tape, buffers);
+            RecordReader records = readers.open(message, tape, buffers);
             for (int record = 1; records.next(); record++) {
                 if (takeKnown(index, record)) {
                     records.parse();
-                } else if (message.extraFields() != null || !records.store(shortcut)) {
+                } else if (message.extraFields() != null || !records.store(fastPath)) {
                     records.parse();
                     write(index, record, records, message);
                 }
@@ -107,13 +107,13 @@ final class DecodePass {
     private void write(int index, int record, RecordReader records, Payload message) {
         byte[] extraFields = message.extraFields();
         if (extraFields != null) {
-            formats.addFields(extraFields, tape);
+            readers.addFields(extraFields, tape);
         }
         try {
             writer.write();
-        } catch (BadRecordException refusal) {
-            memory.grow(bytes(refusal.reason(), records.rawLength()));
-            found.add(new BadRecord(index, record, refusal.field(), refusal.reason(), records.raw()));
+        } catch (BadRecordException badRecord) {
+            memory.grow(bytes(badRecord.reason(), records.rawLength()));
+            found.add(new BadRecord(index, record, badRecord.field(), badRecord.reason(), records.raw()));
         }
     }
 

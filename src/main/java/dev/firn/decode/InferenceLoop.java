@@ -27,14 +27,14 @@ import org.jspecify.annotations.Nullable;
 final class InferenceLoop {
     // Some records are found bad only by the final types, such as 2^53 + 1 in a field that a later fraction makes a
     // double. Inference then runs again without them, which may bring out more. The bound keeps the cost linear.
-    private static final int MOST_ROUNDS = 4;
+    private static final int MAX_ROUNDS = 4;
     private static final int MALFORMED_BYTES = 128;
     private static final Comparator<BadRecord> AS_SENT =
             Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record);
 
     private final TargetTable target;
     private final List<Payload> messages;
-    private final RecordReaders formats;
+    private final RecordReaders readers;
     private final Limits limits;
     private final Reservation memory;
     private final SortedMap<Integer, MalformedMessage> malformed = new TreeMap<>();
@@ -45,10 +45,10 @@ final class InferenceLoop {
     private List<BadRecord> found = List.of();
 
     InferenceLoop(
-            TargetTable target, List<Payload> messages, RecordReaders formats, Limits limits, Reservation memory) {
+            TargetTable target, List<Payload> messages, RecordReaders readers, Limits limits, Reservation memory) {
         this.target = target;
         this.messages = messages;
-        this.formats = formats;
+        this.readers = readers;
         this.limits = limits;
         this.memory = memory;
         this.inputBytes =
@@ -56,12 +56,12 @@ final class InferenceLoop {
         this.keptBytes = memory.bytes();
     }
 
-    DecodeResult run(CompiledSchema layout) {
+    DecodeResult run(CompiledSchema compiled) {
         List<BadRecord> leftOut = List.of();
         for (int round = 1; ; round++) {
             Schema evolved;
-            try (SchemaInference inference = new SchemaInference(target, layout, limits, memory)) {
-                boolean sound = pass(target.schema(), layout, inference, leftOut);
+            try (SchemaInference inference = new SchemaInference(target, compiled, limits, memory)) {
+                boolean sound = pass(target.schema(), compiled, inference, leftOut);
                 if (inference.changes() == 0) {
                     return result();
                 }
@@ -71,7 +71,7 @@ final class InferenceLoop {
                 evolved = inference.evolved();
             }
             pass(evolved, new CompiledSchema(evolved), null, result().badRecords());
-            if (found.isEmpty() || round >= MOST_ROUNDS) {
+            if (found.isEmpty() || round >= MAX_ROUNDS) {
                 return result();
             }
             leftOut = merged(leftOut, found);
@@ -84,7 +84,7 @@ final class InferenceLoop {
 
     /** Replaces the last pass. Returns false if a message swayed the inference before it turned out malformed. */
     private boolean pass(
-            Schema schema, CompiledSchema layout, @Nullable SchemaInference inference, List<BadRecord> known) {
+            Schema schema, CompiledSchema compiled, @Nullable SchemaInference inference, List<BadRecord> known) {
         result = null;
         found = List.of();
         memory.shrinkTo(keptBytes + DecodePass.bytes(known));
@@ -92,8 +92,8 @@ final class InferenceLoop {
         int[] accepted = new int[messages.size()];
         boolean sound = true;
         try (Tape tape = new Tape(memory)) {
-            RowWriter writer = new RowWriter(target, layout, tape, batch.root(), inference, memory);
-            DecodePass pass = new DecodePass(formats, batch, tape, writer, known, inputBytes, memory);
+            RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, memory);
+            DecodePass pass = new DecodePass(readers, batch, tape, writer, known, inputBytes, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = inference == null ? 0 : inference.changes();
                 try {

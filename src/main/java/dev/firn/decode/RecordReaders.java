@@ -34,7 +34,7 @@ final class RecordReaders {
                 .build(text -> new CompiledAvroSchema(text, limits));
     }
 
-    int deepest() {
+    int maxDepth() {
         return limits.depth();
     }
 
@@ -46,7 +46,7 @@ final class RecordReaders {
             case UNREADABLE ->
                 new SingleRecordReader(
                         message,
-                        () -> tape.refuse(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
+                        () -> tape.reject(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
             case CSV, TSV -> new CsvRecordReader(message, tape, memory);
             case AVRO -> new AvroContainerReader(message, tape, avroSchemas::get, limits, memory);
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
@@ -62,18 +62,18 @@ final class RecordReaders {
                 throw new MalformedInputException(in.remaining() + " bytes are left after it");
             }
         } catch (MalformedInputException e) {
-            tape.refuse("Invalid Avro record: " + e.reason() + ". Send it with the schema that wrote it");
+            tape.reject("Invalid Avro record: " + e.reason() + ". Send it with the schema that wrote it");
         }
     }
 
     /** Adds the fields of a JSON object to the record on the tape. */
     void addFields(byte[] object, Tape tape) {
         try {
-            if (tape.isSoundObject()) {
+            if (tape.isValidObject()) {
                 new JsonScanner(tape, object, limits.depth(), false).moreFields();
             }
         } catch (MalformedInputException e) {
-            tape.refuse("Invalid JSON in the fields that are added to each record: " + e.reason());
+            tape.reject("Invalid JSON in the fields that are added to each record: " + e.reason());
         }
     }
 }

@@ -5,11 +5,12 @@ import java.util.List;
 /**
  * What must be true of a table for a batch to be appended to it.
  *
- * @param basis what the batch was decoded against
+ * @param schemaRequirement what the batch was decoded against
  * @param keys none of them may have a receipt
- * @param advances each must begin where the table stands
+ * @param offsetRanges each must begin where the table stands
  */
-public record CommitRequirements(SchemaRequirement basis, List<Keyed> keys, List<OffsetRange> advances) {
+public record CommitRequirements(
+        SchemaRequirement schemaRequirement, List<Keyed> keys, List<OffsetRange> offsetRanges) {
     /** A message that has a key, and how many of its records are rows and how many dead letters. */
     public record Keyed(IdempotencyKey key, int accepted, int rejected) {}
 }

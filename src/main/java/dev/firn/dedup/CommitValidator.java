@@ -17,58 +17,64 @@ import org.jspecify.annotations.Nullable;
  * again, and no coordinator, lease or clock is needed.
  */
 public final class CommitValidator {
-    private final CommitAttempt draft;
+    private final CommitAttempt attempt;
     private final ReceiptStore receipts;
     private final long snapshotId;
     private final Map<IdempotencyKey, Receipt> issued = new HashMap<>();
-    private final Map<SourceId, SourceOffsets> positions = new HashMap<>();
+    private final Map<SourceId, SourceOffsets> offsets = new HashMap<>();
     private final Set<SourceId> moved = new HashSet<>();
-    private final Map<SchemaRequirement, Boolean> bases = new HashMap<>();
+    private final Map<SchemaRequirement, Boolean> schemasChecked = new HashMap<>();
     private @Nullable Function<IdempotencyKey, Optional<Receipt>> stored;
 
-    public CommitValidator(CommitAttempt draft, ReceiptStore receipts) {
-        this.draft = draft;
+    public CommitValidator(CommitAttempt attempt, ReceiptStore receipts) {
+        this.attempt = attempt;
         this.receipts = receipts;
-        this.snapshotId = draft.nextSnapshotId();
+        this.snapshotId = attempt.nextSnapshotId();
     }
 
     /** Judges a batch, as if those that were admitted before it were in the table. */
-    public ValidationResult admit(CommitRequirements claim) {
-        List<Receipt> earlier = claim.keys().stream()
+    public ValidationResult admit(CommitRequirements requirements) {
+        List<Receipt> earlier = requirements.keys().stream()
                 .flatMap(keyed -> receiptOf(keyed.key()).stream())
                 .toList();
         if (!earlier.isEmpty()) {
-            return new ValidationResult.Repeated(earlier);
+            return new ValidationResult.Duplicate(earlier);
         }
-        if (!bases.computeIfAbsent(claim.basis(), basis -> basis.holdsFor(draft.base()))) {
-            return new ValidationResult.Stale();
+        if (!schemasChecked.computeIfAbsent(
+                requirements.schemaRequirement(), schemaRequirement -> schemaRequirement.holdsFor(attempt.base()))) {
+            return new ValidationResult.StaleSchema();
         }
-        for (OffsetRange advance : claim.advances()) {
-            SourceOffsets at = positionsOf(advance.source());
-            if (at.offset(advance.partition()) != advance.from()
-                    || (at.isRolledBack(advance.partition()) && advance.source().stopsOnRollback())) {
-                return new ValidationResult.Fenced(advance, at.offset(advance.partition()));
+        for (OffsetRange range : requirements.offsetRanges()) {
+            SourceOffsets at = offsetsOf(range.source());
+            if (at.offset(range.partition()) != range.from()
+                    || (at.isRolledBack(range.partition()) && range.source().stopsOnRollback())) {
+                return new ValidationResult.OffsetMismatch(range, at.offset(range.partition()));
             }
         }
-        for (OffsetRange advance : claim.advances()) {
-            positionsOf(advance.source()).move(advance.partition(), advance.to(), draft);
-            moved.add(advance.source());
+        for (OffsetRange range : requirements.offsetRanges()) {
+            offsetsOf(range.source()).move(range.partition(), range.to(), attempt);
+            moved.add(range.source());
         }
         long millis = receipts.nowMillis();
-        for (CommitRequirements.Keyed keyed : claim.keys()) {
+        for (CommitRequirements.Keyed keyed : requirements.keys()) {
             issued.put(
                     keyed.key().name(),
                     new Receipt(
-                            keyed.key(), keyed.accepted(), keyed.rejected(), snapshotId, millis, draft.commitNumber()));
+                            keyed.key(),
+                            keyed.accepted(),
+                            keyed.rejected(),
+                            snapshotId,
+                            millis,
+                            attempt.commitNumber()));
         }
-        return new ValidationResult.Stored(snapshotId);
+        return new ValidationResult.Accepted(snapshotId);
     }
 
     /** Stages the admitted batches: these files with their rows, and their keys and positions. */
     public void stage(List<DataFile> files) {
-        draft.append(files);
-        receipts.add(draft, issued.values());
-        moved.forEach(source -> positionsOf(source).stage(draft));
+        attempt.append(files);
+        receipts.add(attempt, issued.values());
+        moved.forEach(source -> offsetsOf(source).stage(attempt));
     }
 
     /** The receipt that a key has, in the table or from a batch admitted here. */
@@ -78,12 +84,12 @@ public final class CommitValidator {
             return Optional.of(receipt);
         }
         if (stored == null) {
-            stored = receipts.finder(draft);
+            stored = receipts.finder(attempt);
         }
         return stored.apply(key);
     }
 
-    private SourceOffsets positionsOf(SourceId source) {
-        return positions.computeIfAbsent(source, key -> new SourceOffsets(draft.base(), source));
+    private SourceOffsets offsetsOf(SourceId source) {
+        return offsets.computeIfAbsent(source, key -> new SourceOffsets(attempt.base(), source));
     }
 }

@@ -15,7 +15,7 @@ import java.security.NoSuchAlgorithmException;
  */
 public record IdempotencyKey(long high, long low, long body) {
     /** A key that names one body: meeting it with another body is the sender's mistake. */
-    public static IdempotencyKey naming(String key, byte[] body) {
+    public static IdempotencyKey ofKeyAndBody(String key, byte[] body) {
         return of("key:" + key, digest(body));
     }
 

@@ -54,8 +54,8 @@ public final class ReceiptStore {
     }
 
     /** Stages the removal of receipt files that are past the window or the count. */
-    public void prune(CommitAttempt draft) {
-        add(draft, List.of());
+    public void prune(CommitAttempt attempt) {
+        add(attempt, List.of());
     }
 
     long nowMillis() {
@@ -63,11 +63,11 @@ public final class ReceiptStore {
     }
 
     /** Looks keys up in the draft's base. */
-    Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt draft) {
-        long sinceMillis = sinceMillis(draft.base());
-        List<ReceiptFile> oldestFirst = listed(draft.base()).stream()
+    Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt attempt) {
+        long sinceMillis = sinceMillis(attempt.base());
+        List<ReceiptFile> oldestFirst = listed(attempt.base()).stream()
                 .filter(listed -> listed.newestMillis() >= sinceMillis)
-                .map(listed -> load(draft, listed))
+                .map(listed -> load(attempt, listed))
                 .toList();
         return key -> {
             for (ReceiptFile file : oldestFirst) {
@@ -80,51 +80,51 @@ public final class ReceiptStore {
         };
     }
 
-    void add(CommitAttempt draft, Collection<Receipt> added) {
-        List<Listed> kept = new ArrayList<>(listed(draft.base()));
+    void add(CommitAttempt attempt, Collection<Receipt> added) {
+        List<Listed> kept = new ArrayList<>(listed(attempt.base()));
         if (kept.isEmpty() && added.isEmpty()) {
             return;
         }
-        IdempotencySettings settings = defaults.overriddenBy(draft.base().properties());
-        long sinceMillis = sinceMillis(draft.base());
+        IdempotencySettings settings = defaults.overriddenBy(attempt.base().properties());
+        long sinceMillis = sinceMillis(attempt.base());
         long count = added.size() + kept.stream().mapToLong(Listed::count).sum();
         while (!kept.isEmpty()
                 && (kept.get(0).newestMillis() < sinceMillis
                         || count - kept.get(0).count() >= settings.maxKeys())) {
             count -= kept.get(0).count();
-            retire(draft, kept.remove(0));
+            retire(attempt, kept.remove(0));
         }
         Map<IdempotencyKey, Receipt> merged = new HashMap<>();
         added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
         while (!kept.isEmpty() && joins(kept.get(kept.size() - 1), merged.size(), settings)) {
             Listed newest = kept.remove(kept.size() - 1);
-            load(draft, newest).all().stream()
+            load(attempt, newest).all().stream()
                     .filter(receipt -> receipt.millis() >= sinceMillis)
                     .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
-            retire(draft, newest);
+            retire(attempt, newest);
         }
-        write(draft, merged.values()).ifPresent(kept::add);
-        draft.setState(KEY, kept);
+        write(attempt, merged.values()).ifPresent(kept::add);
+        attempt.setState(KEY, kept);
         long heldSinceMillis =
                 count < settings.maxKeys() ? sinceMillis : kept.get(0).oldestMillis();
-        reportWindow(draft.table().name(), nowMillis() - Math.max(sinceMillis, heldSinceMillis));
+        reportWindow(attempt.table().name(), nowMillis() - Math.max(sinceMillis, heldSinceMillis));
     }
 
     /** Stages the removal of the receipts whose rows a rollback has removed. */
-    public void voidAfter(CommitAttempt draft, long standingCommit) {
+    public void voidAfter(CommitAttempt attempt, long standingCommit) {
         List<Listed> kept = new ArrayList<>();
-        for (Listed listed : listed(draft.base())) {
-            List<Receipt> standing = load(draft, listed).all().stream()
+        for (Listed listed : listed(attempt.base())) {
+            List<Receipt> standing = load(attempt, listed).all().stream()
                     .filter(receipt -> receipt.commit() <= standingCommit)
                     .toList();
             if (standing.size() == listed.count()) {
                 kept.add(listed);
             } else {
-                write(draft, standing).ifPresent(kept::add);
-                retire(draft, listed);
+                write(attempt, standing).ifPresent(kept::add);
+                retire(attempt, listed);
             }
         }
-        draft.setState(KEY, kept);
+        attempt.setState(KEY, kept);
     }
 
     private static boolean joins(Listed file, int receipts, IdempotencySettings settings) {
@@ -139,11 +139,11 @@ public final class ReceiptStore {
         return nowMillis() - defaults.overriddenBy(table.properties()).window().toMillis();
     }
 
-    private Optional<Listed> write(CommitAttempt draft, Collection<Receipt> receipts) {
+    private Optional<Listed> write(CommitAttempt attempt, Collection<Receipt> receipts) {
         if (receipts.isEmpty()) {
             return Optional.empty();
         }
-        OutputFile out = draft.newSideFile(KEY, "bin");
+        OutputFile out = attempt.newSideFile(KEY, "bin");
         ReceiptFile file = ReceiptFile.of(receipts);
         file.write(out);
         files.put(out.location(), file);
@@ -152,19 +152,19 @@ public final class ReceiptStore {
         return Optional.of(new Listed(out.location(), receipts.size(), millis.getMin(), millis.getMax()));
     }
 
-    private void retire(CommitAttempt draft, Listed listed) {
-        draft.deleteAfterCommit(listed.path());
+    private void retire(CommitAttempt attempt, Listed listed) {
+        attempt.deleteAfterCommit(listed.path());
         files.invalidate(listed.path());
     }
 
-    private ReceiptFile load(CommitAttempt draft, Listed listed) {
+    private ReceiptFile load(CommitAttempt attempt, Listed listed) {
         ReceiptFile file = files.getIfPresent(listed.path());
         if (file == null) {
             try {
-                file = ReceiptFile.read(draft.io().newInputFile(listed.path()));
+                file = ReceiptFile.read(attempt.io().newInputFile(listed.path()));
             } catch (NotFoundException e) {
                 // Usually a later commit has replaced the file, and this attempt is about to be repeated.
-                if (!draft.isCurrent()) {
+                if (!attempt.isCurrent()) {
                     throw e;
                 }
                 LOG.error("Cannot find {}, so its {} idempotency keys are forgotten", listed.path(), listed.count());

@@ -18,7 +18,7 @@ public final class SourceOffsets {
      * @param offset the next offset to read
      * @param rolledBack whether a rollback has removed rows from before that offset
      */
-    public record Position(SourceId source, int partition, long offset, boolean rolledBack) {}
+    public record PartitionOffset(SourceId source, int partition, long offset, boolean rolledBack) {}
 
     /** The stored form. {@code commit} is the commit that set the position, or {@link #ROLLED_BACK}. */
     record Stored(String name, int partition, long offset, long commit) {}
@@ -38,8 +38,8 @@ public final class SourceOffsets {
     }
 
     /** The positions of all sources in this metadata. */
-    public static List<Position> all(TableMetadata table) {
-        List<Position> all = new ArrayList<>();
+    public static List<PartitionOffset> all(TableMetadata table) {
+        List<PartitionOffset> all = new ArrayList<>();
         for (String key : TableState.under(table, KEY_PREFIX).keySet()) {
             String[] kindAndId = key.substring(KEY_PREFIX.length()).split("\\.", 2);
             String name = TableState.list(table, key, Stored.class).get(0).name();
@@ -49,9 +49,9 @@ public final class SourceOffsets {
     }
 
     /** The partitions that have a position, in order. */
-    public List<Position> list() {
+    public List<PartitionOffset> list() {
         return partitions.values().stream()
-                .map(stored -> new Position(
+                .map(stored -> new PartitionOffset(
                         source,
                         stored.partition(),
                         stored.offset(),
@@ -66,10 +66,10 @@ public final class SourceOffsets {
     }
 
     /** Stages these offsets, whatever the positions were. This is how an operator lets a stopped source go on. */
-    public static void reset(CommitAttempt draft, SourceId source, Map<Integer, Long> offsets) {
-        SourceOffsets positions = new SourceOffsets(draft.base(), source);
-        offsets.forEach((partition, offset) -> positions.move(partition, offset, draft));
-        positions.stage(draft);
+    public static void reset(CommitAttempt attempt, SourceId source, Map<Integer, Long> offsets) {
+        SourceOffsets current = new SourceOffsets(attempt.base(), source);
+        offsets.forEach((partition, offset) -> current.move(partition, offset, attempt));
+        current.stage(attempt);
     }
 
     boolean isRolledBack(int partition) {
@@ -77,19 +77,19 @@ public final class SourceOffsets {
         return stored != null && stored.commit() == ROLLED_BACK;
     }
 
-    void move(int partition, long offset, CommitAttempt draft) {
-        partitions.put(partition, new Stored(source.name(), partition, offset, draft.commitNumber()));
+    void move(int partition, long offset, CommitAttempt attempt) {
+        partitions.put(partition, new Stored(source.name(), partition, offset, attempt.commitNumber()));
     }
 
-    void stage(CommitAttempt draft) {
-        draft.setState(source.key(), List.copyOf(partitions.values()));
+    void stage(CommitAttempt attempt) {
+        attempt.setState(source.key(), List.copyOf(partitions.values()));
     }
 
-    public static void markRolledBack(CommitAttempt draft, long standingCommit) {
-        for (String key : TableState.under(draft.base(), KEY_PREFIX).keySet()) {
-            draft.setState(
+    public static void markRolledBack(CommitAttempt attempt, long standingCommit) {
+        for (String key : TableState.under(attempt.base(), KEY_PREFIX).keySet()) {
+            attempt.setState(
                     key,
-                    TableState.list(draft.base(), key, Stored.class).stream()
+                    TableState.list(attempt.base(), key, Stored.class).stream()
                             .map(at -> at.commit() > standingCommit
                                     ? new Stored(at.name(), at.partition(), at.offset(), ROLLED_BACK)
                                     : at)

@@ -14,7 +14,7 @@ import org.apache.iceberg.io.SeekableInputStream;
 /** A local file to read. Only a file that is really absent is "not found": Iceberg and upkeep act on that. */
 record LocalInputFile(String location, Path path) implements InputFile {
     /** The JDK copies through a native buffer of the size of the call, and keeps that buffer for each thread. */
-    static final int LARGEST_CALL_BYTES = 256 * 1024;
+    static final int MAX_CALL_BYTES = 256 * 1024;
 
     @Override
     public long getLength() {
@@ -81,7 +81,7 @@ record LocalInputFile(String location, Path path) implements InputFile {
 
         @Override
         public int read(byte[] bytes, int offset, int length) throws IOException {
-            int count = channel.read(ByteBuffer.wrap(bytes, offset, Math.min(length, LARGEST_CALL_BYTES)), position);
+            int count = channel.read(ByteBuffer.wrap(bytes, offset, Math.min(length, MAX_CALL_BYTES)), position);
             position += Math.max(count, 0);
             return count;
         }

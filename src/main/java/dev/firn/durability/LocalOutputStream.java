@@ -48,8 +48,8 @@ final class LocalOutputStream extends PositionOutputStream {
         if (length <= buffer.remaining()) {
             buffer.put(bytes, offset, length);
         } else {
-            for (int done = 0; done < length; done += LocalInputFile.LARGEST_CALL_BYTES) {
-                send(ByteBuffer.wrap(bytes, offset + done, Math.min(length - done, LocalInputFile.LARGEST_CALL_BYTES)));
+            for (int done = 0; done < length; done += LocalInputFile.MAX_CALL_BYTES) {
+                send(ByteBuffer.wrap(bytes, offset + done, Math.min(length - done, LocalInputFile.MAX_CALL_BYTES)));
             }
         }
         position += length;

@@ -23,7 +23,7 @@ import org.springframework.stereotype.Component;
 @Component
 public final class BodyReader {
     private static final int FIRST_BUFFER_BYTES = 16 * 1024;
-    private static final int LARGEST_STEP = 16;
+    private static final int MAX_STEP = 16;
 
     private final long requestBytes;
     private final long decodedBytes;
@@ -52,21 +52,21 @@ public final class BodyReader {
             throws IOException {
         ContentType type = ContentType.parse(contentType);
         StreamCodec compression = compression(contentEncoding);
-        ScopedReservation loan = new ScopedReservation(memory);
+        ScopedReservation scoped = new ScopedReservation(memory);
         try {
-            byte[] bytes = receive(body, contentLength, loan);
+            byte[] bytes = receive(body, contentLength, scoped);
             if (compression != null && bytes.length > 0) {
-                bytes = decompress(bytes, compression, loan);
+                bytes = decompress(bytes, compression, scoped);
             }
             if (bytes.length > decodedBytes) {
                 throw BoundedBuffer.tooLarge();
             }
             if (type.format() != InputFormat.AVRO) {
-                bytes = toUtf8(bytes, type.charset(), loan);
+                bytes = toUtf8(bytes, type.charset(), scoped);
             }
             return Payload.of(type.format(), bytes);
         } catch (IOException | RuntimeException e) {
-            loan.close();
+            scoped.close();
             throw e;
         }
     }
@@ -112,8 +112,8 @@ public final class BodyReader {
     /** Counts back from the whole length, so that the last copy is a small one. */
     private static long stepToward(long length, int size) {
         long step = length;
-        while (step / LARGEST_STEP > size) {
-            step /= LARGEST_STEP;
+        while (step / MAX_STEP > size) {
+            step /= MAX_STEP;
         }
         return step;
     }
@@ -163,14 +163,14 @@ public final class BodyReader {
 
     /** Names the missing header, where the body would otherwise become a heap of broken lines. */
     private static void requireText(byte[] bytes) {
-        String remedy = switch (HexFormat.of().formatHex(bytes, 0, Math.min(2, bytes.length))) {
+        String hint = switch (HexFormat.of().formatHex(bytes, 0, Math.min(2, bytes.length))) {
             case "fffe", "feff" -> "it is UTF-16, so add \"; charset=utf-16\" to the Content-Type";
             case "1f8b" -> "it is compressed, so send Content-Encoding: gzip";
             case "28b5" -> "it is compressed, so send Content-Encoding: zstd";
             default -> null;
         };
-        if (remedy != null) {
-            throw new UnreadableBodyException("Cannot read the body as UTF-8 text: " + remedy, false);
+        if (hint != null) {
+            throw new UnreadableBodyException("Cannot read the body as UTF-8 text: " + hint, false);
         }
     }
 }

@@ -12,7 +12,7 @@ public interface RecordReader {
     boolean next();
 
     /** Stores the record without the tape, or returns false. */
-    default boolean store(JsonFastPath shortcut) {
+    default boolean store(JsonFastPath fastPath) {
         return false;
     }
 

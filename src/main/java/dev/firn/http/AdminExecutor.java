@@ -10,7 +10,7 @@ import org.springframework.stereotype.Component;
 /** Keeps a request that commits within {@code firn.commit.timeout}. The commit goes on until its outcome is known. */
 @Component
 final class AdminExecutor {
-    private static final int MOST_AT_ONCE = 256;
+    private static final int MAX_CONCURRENT = 256;
 
     private final SimpleAsyncTaskExecutor threads = new SimpleAsyncTaskExecutor("firn-request-");
     private final CommitSettings settings;
@@ -18,7 +18,7 @@ final class AdminExecutor {
     AdminExecutor(CommitSettings settings) {
         this.settings = settings;
         threads.setDaemon(true);
-        threads.setConcurrencyLimit(MOST_AT_ONCE);
+        threads.setConcurrencyLimit(MAX_CONCURRENT);
         threads.setRejectTasksWhenLimitReached(true);
     }
 

@@ -63,7 +63,7 @@ final class AppendFilter extends HttpFilter {
             int rejected,
             boolean duplicate,
             @Nullable String snapshotId,
-            List<IngestResult.Fault> errors) {}
+            List<IngestResult.RecordError> errors) {}
 
     private final BodyReader bodies;
     private final IngestService ingest;
@@ -156,15 +156,15 @@ final class AppendFilter extends HttpFilter {
         Reservation memory = budget.reserve();
         Payload body = read(request, memory);
         String client = request.getRemoteAddr();
-        SourceBatch delivery = new SourceBatch(
+        SourceBatch sourceBatch = new SourceBatch(
                 name,
                 Origin.of("http", clock.instant(), (message, record) -> "http from " + client + ", record " + record),
                 mode,
                 List.of(body),
-                key == null ? Map.of() : Map.of(0, IdempotencyKey.naming(key, body.bytes())),
+                key == null ? Map.of() : Map.of(0, IdempotencyKey.ofKeyAndBody(key, body.bytes())),
                 List.of(),
                 Map.of());
-        return ingest.submit(delivery, memory)
+        return ingest.submit(sourceBatch, memory)
                 .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
                 .thenApply(result -> reply(name, result));
     }

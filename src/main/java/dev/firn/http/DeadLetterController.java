@@ -50,12 +50,12 @@ final class DeadLetterController {
             @Nullable String text) {}
 
     private final TableRegistry tables;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final DeadLetterReplay replay;
 
-    DeadLetterController(TableRegistry tables, DeadLetterQueue post, DeadLetterReplay replay) {
+    DeadLetterController(TableRegistry tables, DeadLetterQueue deadLetterQueue, DeadLetterReplay replay) {
         this.tables = tables;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.replay = replay;
     }
 
@@ -65,13 +65,13 @@ final class DeadLetterController {
             @RequestParam(defaultValue = "100") int limit,
             @RequestParam(defaultValue = "0") long after) {
         Paging.limit(limit);
-        return DeadLetterReader.open(tables, post, TableName.parse(table))
+        return DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table))
                 .map(log -> page(log, Math.min(Math.max(after, log.replayedThrough()), log.lastId()), limit))
                 .orElseGet(() -> new DeadLetters(0, List.of(), null));
     }
 
     @PostMapping("/v1/tables/{table}/dead-letters/replay")
-    DeadLetterReplay.Outcome replay(@PathVariable String table) {
+    DeadLetterReplay.ReplayResult replay(@PathVariable String table) {
         return replay.run(TableName.parse(table));
     }
 

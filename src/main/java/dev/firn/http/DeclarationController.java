@@ -19,11 +19,11 @@ final class DeclarationController {
     /** The answer to a declaration that is in force. */
     record Declared(String table, boolean created) {}
 
-    private final TableManager declarations;
+    private final TableManager tableManager;
     private final AdminExecutor deadline;
 
-    DeclarationController(TableManager declarations, AdminExecutor deadline) {
-        this.declarations = declarations;
+    DeclarationController(TableManager tableManager, AdminExecutor deadline) {
+        this.tableManager = tableManager;
         this.deadline = deadline;
     }
 
@@ -33,7 +33,7 @@ final class DeclarationController {
         TableName name = TableName.parse(table);
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
         return deadline.call(() -> {
-            boolean created = declarations.declare(name, declaration);
+            boolean created = tableManager.declare(name, declaration);
             return ResponseEntity.status(created ? HttpStatus.CREATED : HttpStatus.OK)
                     .contentType(MediaType.APPLICATION_JSON)
                     .body(new Declared(name.toString(), created));

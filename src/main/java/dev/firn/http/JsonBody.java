@@ -15,7 +15,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Reads a small JSON request whatever its content type, as curl sends a form type. A misspelt name is an error. */
 final class JsonBody {
-    private static final int MOST_BYTES = 1 << 20;
+    private static final int MAX_BYTES = 1 << 20;
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
@@ -26,8 +26,8 @@ final class JsonBody {
     private JsonBody() {}
 
     static <T> T read(HttpServletRequest request, Class<T> type) throws IOException {
-        byte[] body = request.getInputStream().readNBytes(MOST_BYTES + 1);
-        if (body.length > MOST_BYTES) {
+        byte[] body = request.getInputStream().readNBytes(MAX_BYTES + 1);
+        if (body.length > MAX_BYTES) {
             throw new TooLargeException("Cannot read a body of more than 1 MB here: split it over several requests");
         }
         try {
@@ -54,7 +54,7 @@ final class JsonBody {
                 .collect(Collectors.joining("."));
     }
 
-    private static ResponseStatusException invalid(String remedy) {
-        return new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid body: " + remedy);
+    private static ResponseStatusException invalid(String hint) {
+        return new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid body: " + hint);
     }
 }

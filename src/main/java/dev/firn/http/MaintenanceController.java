@@ -22,22 +22,22 @@ import org.springframework.web.bind.annotation.RestController;
 /** Runs upkeep and checks on request. Both take as long as they take, and few run at once, which bounds their memory. */
 @RestController
 final class MaintenanceController implements DisposableBean {
-    private static final int MOST_WAITING = 100;
+    private static final int MAX_WAITING = 100;
 
-    private final MaintenanceService upkeep;
+    private final MaintenanceService maintenance;
     private final TableVerifier verifier;
-    private final ExecutorService upkeepThread = oneThread("upkeep-request-");
+    private final ExecutorService maintenanceThread = oneThread("upkeep-request-");
     private final ExecutorService verifyThread = oneThread("verify-");
 
-    MaintenanceController(MaintenanceService upkeep, TableVerifier verifier) {
-        this.upkeep = upkeep;
+    MaintenanceController(MaintenanceService maintenance, TableVerifier verifier) {
+        this.maintenance = maintenance;
         this.verifier = verifier;
     }
 
     @PostMapping("/v1/tables/{table}/maintenance")
     CompletableFuture<ResponseEntity<Report>> maintain(@PathVariable String table) {
         TableName name = TableName.parse(table);
-        return CompletableFuture.supplyAsync(() -> json(upkeep.runAll(name)), upkeepThread);
+        return CompletableFuture.supplyAsync(() -> json(maintenance.runAll(name)), maintenanceThread);
     }
 
     @PostMapping("/v1/tables/{table}/verify")
@@ -48,7 +48,7 @@ final class MaintenanceController implements DisposableBean {
 
     @Override
     public void destroy() {
-        upkeepThread.shutdown();
+        maintenanceThread.shutdown();
         verifyThread.shutdownNow();
     }
 
@@ -60,9 +60,9 @@ final class MaintenanceController implements DisposableBean {
         CustomizableThreadFactory threads = new CustomizableThreadFactory(name);
         threads.setDaemon(true);
         return new ThreadPoolExecutor(
-                1, 1, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(MOST_WAITING), threads, (task, pool) -> {
+                1, 1, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(MAX_WAITING), threads, (task, pool) -> {
                     throw new RejectedExecutionException(
-                            "Cannot start the job while %d others wait for their turn".formatted(MOST_WAITING));
+                            "Cannot start the job while %d others wait for their turn".formatted(MAX_WAITING));
                 });
     }
 }

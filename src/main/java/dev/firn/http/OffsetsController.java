@@ -58,9 +58,9 @@ final class OffsetsController {
         }
         Map<Integer, Long> offsets = requireOffsets(wanted.offsets());
         return deadline.call(() -> {
-            SourceId source = tables.get(name).commit(draft -> {
-                SourceId found = sourceOf(draft.base(), topic, wanted.topicId());
-                SourceOffsets.reset(draft, found, offsets);
+            SourceId source = tables.get(name).commit(attempt -> {
+                SourceId found = sourceOf(attempt.base(), topic, wanted.topicId());
+                SourceOffsets.reset(attempt, found, offsets);
                 return found;
             });
             LOG.warn("The positions of {} in topic {} were set to {}", name, topic, offsets);
@@ -85,7 +85,7 @@ final class OffsetsController {
 
     private static SourceId sourceOf(TableMetadata table, String topic, @Nullable String id) {
         List<SourceId> read = SourceOffsets.all(table).stream()
-                .map(SourceOffsets.Position::source)
+                .map(SourceOffsets.PartitionOffset::source)
                 .filter(source -> source.kind().equals(KAFKA))
                 .distinct()
                 .toList();
@@ -109,7 +109,7 @@ final class OffsetsController {
         return new SourceId(KAFKA, id, topic);
     }
 
-    private static ResponseStatusException invalid(String fieldAndRemedy) {
-        return new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid " + fieldAndRemedy);
+    private static ResponseStatusException invalid(String fieldAndHint) {
+        return new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid " + fieldAndHint);
     }
 }

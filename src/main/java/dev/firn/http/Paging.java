@@ -5,14 +5,14 @@ import org.springframework.web.server.ResponseStatusException;
 
 /** Checks the parameters that page through a list. */
 final class Paging {
-    private static final int MOST_LISTED = 1000;
+    private static final int MAX_LISTED = 1000;
 
     private Paging() {}
 
     static int limit(int limit) {
-        if (limit < 1 || limit > MOST_LISTED) {
+        if (limit < 1 || limit > MAX_LISTED) {
             throw new ResponseStatusException(
-                    HttpStatus.BAD_REQUEST, "Invalid limit %d: use 1 to %d".formatted(limit, MOST_LISTED));
+                    HttpStatus.BAD_REQUEST, "Invalid limit %d: use 1 to %d".formatted(limit, MAX_LISTED));
         }
         return limit;
     }

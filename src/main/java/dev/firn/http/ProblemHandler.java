@@ -72,7 +72,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         HttpStatus status = switch (e.why()) {
             case MALFORMED -> HttpStatus.BAD_REQUEST;
             case BAD_RECORDS, KEY_REUSED, TOO_MANY_TABLES -> HttpStatus.UNPROCESSABLE_CONTENT;
-            case FENCED -> HttpStatus.SERVICE_UNAVAILABLE;
+            case OFFSET_MISMATCH -> HttpStatus.SERVICE_UNAVAILABLE;
         };
         ProblemDetail problem = ProblemDetail.forStatusAndDetail(status, e.getMessage());
         if (!e.errors().isEmpty()) {

@@ -23,7 +23,7 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
 
     private final MemoryBudget budget;
     private final int freeRequests;
-    private final int mostConnections;
+    private final int maxConnections;
     private final Semaphore free;
 
     @Autowired
@@ -34,7 +34,7 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     RequestAdmission(MemoryBudget budget, long heapBytes) {
         this.budget = budget;
         this.freeRequests = (int) (heapBytes * REQUESTS_SHARE / REQUEST_BYTES);
-        this.mostConnections = (int) (heapBytes * CONNECTIONS_SHARE / CONNECTION_BYTES);
+        this.maxConnections = (int) (heapBytes * CONNECTIONS_SHARE / CONNECTION_BYTES);
         this.free = new Semaphore(freeRequests);
     }
 
@@ -44,7 +44,7 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
             if (connector.getProtocolHandler() instanceof AbstractProtocol<?> protocol) {
                 // A waiting request keeps its processor, and a new one costs more than the request.
                 protocol.setProcessorCache(freeRequests);
-                protocol.setMaxConnections(Math.min(protocol.getMaxConnections(), mostConnections));
+                protocol.setMaxConnections(Math.min(protocol.getMaxConnections(), maxConnections));
             }
         });
     }

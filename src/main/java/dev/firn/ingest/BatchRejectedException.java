@@ -15,17 +15,17 @@ public final class BatchRejectedException extends RuntimeException {
         /** The table would be one more than may be auto-created. */
         TOO_MANY_TABLES,
         /** The table does not stand where the delivery begins: read its positions again. */
-        FENCED
+        OFFSET_MISMATCH
     }
 
     private final Cause why;
-    private final transient List<IngestResult.Fault> errors;
+    private final transient List<IngestResult.RecordError> errors;
 
     BatchRejectedException(Cause why, String message) {
         this(why, message, List.of());
     }
 
-    BatchRejectedException(Cause why, String message, List<IngestResult.Fault> errors) {
+    BatchRejectedException(Cause why, String message, List<IngestResult.RecordError> errors) {
         super(message, null, false, false);
         this.why = why;
         this.errors = errors;
@@ -36,7 +36,7 @@ public final class BatchRejectedException extends RuntimeException {
     }
 
     /** The first few bad records, if those are the cause. */
-    public List<IngestResult.Fault> errors() {
+    public List<IngestResult.RecordError> errors() {
         return errors;
     }
 }

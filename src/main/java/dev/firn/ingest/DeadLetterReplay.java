@@ -29,32 +29,32 @@ public final class DeadLetterReplay {
     private static final int PAGE_LETTERS = 20_000;
 
     /** How many records a replay stored, and how many are still bad. */
-    public record Outcome(long accepted, long rejected) {}
+    public record ReplayResult(long accepted, long rejected) {}
 
     private final TableRegistry tables;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final IngestService ingest;
     private final MemoryBudget budget;
     private final CommitSettings settings;
 
     public DeadLetterReplay(
             TableRegistry tables,
-            DeadLetterQueue post,
+            DeadLetterQueue deadLetterQueue,
             IngestService ingest,
             MemoryBudget budget,
             CommitSettings settings) {
         this.tables = tables;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.ingest = ingest;
         this.budget = budget;
         this.settings = settings;
     }
 
     /** Replays the letters that are listed now. After an exception, some of them may have been replayed. */
-    public Outcome run(TableName table) {
-        Optional<DeadLetterReader> opened = DeadLetterReader.open(tables, post, table.requireWritable());
+    public ReplayResult run(TableName table) {
+        Optional<DeadLetterReader> opened = DeadLetterReader.open(tables, deadLetterQueue, table.requireWritable());
         if (opened.isEmpty()) {
-            return new Outcome(0, 0);
+            return new ReplayResult(0, 0);
         }
         DeadLetterReader log = opened.get();
         long accepted = 0;
@@ -75,7 +75,7 @@ public final class DeadLetterReplay {
                 throw after == log.replayedThrough() ? e : interrupted(table, e);
             } catch (BatchRejectedException e) {
                 // Another replay has taken this page.
-                long position = DeadLetterReader.open(tables, post, table)
+                long position = DeadLetterReader.open(tables, deadLetterQueue, table)
                         .orElseThrow(() -> interrupted(table, e))
                         .replayedThrough();
                 if (position <= after) {
@@ -85,7 +85,7 @@ public final class DeadLetterReplay {
             }
         }
         log.deleteThrough(after);
-        return new Outcome(accepted, rejected);
+        return new ReplayResult(accepted, rejected);
     }
 
     private IngestResult replay(TableName table, DeadLetterReader log, long after, DeadLetterReader.Page page) {
@@ -107,18 +107,18 @@ public final class DeadLetterReplay {
             Map<Integer, String> refusals) {
         List<DeadLetter> letters =
                 page.letters().stream().map(DeadLetter.Numbered::letter).toList();
-        SourceBatch delivery = new SourceBatch(
+        SourceBatch source = new SourceBatch(
                 table,
                 new FirstOrigin(letters),
                 SourceBatch.Mode.URGENT_QUEUE,
                 letters.stream().map(DeadLetter::raw).toList(),
                 Map.of(),
-                List.of(log.advance(after, page.through())),
+                List.of(log.offsetRange(after, page.through())),
                 refusals);
         Reservation memory = budget.reserve();
         memory.grow(refusals.isEmpty() ? page.bytes() : 0);
         try {
-            return ingest.submit(delivery, memory)
+            return ingest.submit(source, memory)
                     .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
                     .join();
         } catch (CompletionException e) {

@@ -26,7 +26,7 @@ final class DecodedBatch {
     // On its way to the dead-letter table, one payload at a time passes through Avro's and Parquet's buffers.
     private static final int COPIES_IN_DELIVERY = 4;
 
-    private final SourceBatch delivery;
+    private final SourceBatch source;
     private final BitSet included;
     private final TargetTable target;
     private final ColumnBatch rows;
@@ -35,13 +35,13 @@ final class DecodedBatch {
     private final List<BadRecord> badRecords = new ArrayList<>();
 
     /** Decodes the messages whose indexes are set. */
-    DecodedBatch(SourceBatch delivery, BitSet included, TargetTable target, BatchDecoder decoder, Reservation memory) {
-        this.delivery = delivery;
+    DecodedBatch(SourceBatch source, BitSet included, TargetTable target, BatchDecoder decoder, Reservation memory) {
+        this.source = source;
         this.included = included;
         this.target = target;
-        List<Payload> messages = delivery.messages();
+        List<Payload> messages = source.messages();
         BitSet readable = (BitSet) included.clone();
-        delivery.refusals().keySet().forEach(readable::clear);
+        source.refusals().keySet().forEach(readable::clear);
         int[] indexes = readable.stream().toArray();
         DecodeResult decoded = decoder.decode(
                 target,
@@ -59,7 +59,7 @@ final class DecodedBatch {
             badRecords.add(new BadRecord(indexes[bad.message()], bad.record(), bad.field(), bad.reason(), bad.raw()));
         }
         for (MalformedMessage malformed : decoded.malformed()) {
-            if (delivery.mode().isRequest()) {
+            if (source.mode().isRequest()) {
                 throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, malformed.reason());
             }
             rejectWhole(indexes[malformed.message()], malformed.reason());
@@ -70,7 +70,7 @@ final class DecodedBatch {
                         .max()
                         .orElse(0));
         this.bytes = memory.bytes();
-        delivery.refusals().forEach(this::rejectWhole);
+        source.refusals().forEach(this::rejectWhole);
         badRecords.sort(Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record));
     }
 
@@ -97,7 +97,7 @@ final class DecodedBatch {
     }
 
     boolean isRefused() {
-        return delivery.mode() == SourceBatch.Mode.STRICT_REQUEST && !badRecords.isEmpty();
+        return source.mode() == SourceBatch.Mode.STRICT_REQUEST && !badRecords.isEmpty();
     }
 
     BatchRejectedException refusal() {
@@ -106,15 +106,15 @@ final class DecodedBatch {
                 BatchRejectedException.Cause.BAD_RECORDS,
                 "Cannot store %d of the records, so with on-error=reject none was stored. Record %d: %s"
                         .formatted(badRecords.size(), first.record(), first.reason()),
-                IngestResult.firstFaults(badRecords));
+                IngestResult.firstErrors(badRecords));
     }
 
-    PendingWrite submission(SchemaRequirement basis, PartitionSpec spec, Reservation memory) {
+    PendingWrite submission(SchemaRequirement schemaRequirement, PartitionSpec spec, Reservation memory) {
         memory.shrinkTo(bytes);
         PartitionedBatchWriter.reserveEntries(spec, rows, memory);
         int[] rejected = new int[accepted.length];
         List<DeadLetter> letters = new ArrayList<>();
-        Origin origin = delivery.origin();
+        Origin origin = source.origin();
         for (BadRecord bad : badRecords) {
             rejected[bad.message()]++;
             letters.add(new DeadLetter(
@@ -124,13 +124,13 @@ final class DecodedBatch {
                     origin.describe(bad.message(), bad.record()),
                     origin.receivedAt(bad.message())));
         }
-        List<CommitRequirements.Keyed> keys = delivery.keys().entrySet().stream()
+        List<CommitRequirements.Keyed> keys = source.keys().entrySet().stream()
                 .filter(key -> included.get(key.getKey()))
                 .map(key ->
                         new CommitRequirements.Keyed(key.getValue(), accepted[key.getKey()], rejected[key.getKey()]))
                 .toList();
-        CommitRequirements claim = new CommitRequirements(basis, keys, delivery.advances());
-        return new PendingWrite(rows, letters, claim, memory.bytes(), delivery.mode() == SourceBatch.Mode.QUEUE);
+        CommitRequirements requirements = new CommitRequirements(schemaRequirement, keys, source.offsetRanges());
+        return new PendingWrite(rows, letters, requirements, memory.bytes(), source.mode() == SourceBatch.Mode.QUEUE);
     }
 
     IngestResult storedIn(long snapshotId) {
@@ -139,7 +139,7 @@ final class DecodedBatch {
                 badRecords.size(),
                 false,
                 rows.rows() == 0 ? null : snapshotId,
-                IngestResult.firstFaults(badRecords));
+                IngestResult.firstErrors(badRecords));
     }
 
     /** How many records one message holds. */
@@ -151,7 +151,7 @@ final class DecodedBatch {
     private void rejectWhole(int message, String reason) {
         if (included.get(message)) {
             badRecords.add(
-                    new BadRecord(message, 1, null, reason, delivery.messages().get(message)));
+                    new BadRecord(message, 1, null, reason, source.messages().get(message)));
         }
     }
 }

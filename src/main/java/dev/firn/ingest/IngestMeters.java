@@ -25,15 +25,15 @@ final class IngestMeters {
         this.registry = registry;
     }
 
-    void acknowledged(SourceBatch delivery, IngestResult result, long repeatedRecords, long startNanos) {
-        String table = delivery.table().toString();
-        String source = delivery.origin().source();
+    void acknowledged(SourceBatch batch, IngestResult result, long repeatedRecords, long startNanos) {
+        String table = batch.table().toString();
+        String source = batch.origin().source();
         Series meters = series.computeIfAbsent(List.of(table, source), key -> register(table, source));
         if (!result.duplicate()) {
             meters.committed().increment(result.accepted());
             meters.rejected().increment(result.rejected());
         }
-        long bytes = delivery.messages().stream()
+        long bytes = batch.messages().stream()
                 .mapToLong(message -> message.bytes().length)
                 .sum();
         meters.duplicate().increment((double) repeatedRecords);

@@ -39,14 +39,14 @@ final class IngestOperation implements Runnable {
     record Shared(
             BatchDecoder decoder,
             TableRegistry tables,
-            TableManager declarations,
+            TableManager tableManager,
             ReceiptStore receipts,
             WriterService writer,
             KeyedSerialExecutor slowPath,
             IngestMeters meters) {}
 
     private final Shared shared;
-    private final SourceBatch delivery;
+    private final SourceBatch source;
     private final TableName name;
     private final Reservation memory;
     private final long messageBytes;
@@ -58,14 +58,14 @@ final class IngestOperation implements Runnable {
     private @Nullable DecodedBatch reading;
     private volatile @Nullable Ticket ticket;
 
-    IngestOperation(Shared shared, SourceBatch delivery, Reservation memory) {
+    IngestOperation(Shared shared, SourceBatch source, Reservation memory) {
         this.shared = shared;
-        this.delivery = delivery;
-        this.name = delivery.table();
+        this.source = source;
+        this.name = source.table();
         this.memory = memory;
         this.messageBytes = memory.bytes();
-        included.set(0, delivery.messages().size());
-        delivery.keys().forEach((message, key) -> included.set(message, copies.merge(key, 1, Integer::sum) == 1));
+        included.set(0, source.messages().size());
+        source.keys().forEach((message, key) -> included.set(message, copies.merge(key, 1, Integer::sum) == 1));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only frees memory early.
@@ -84,7 +84,8 @@ final class IngestOperation implements Runnable {
     private void takeFastPath() {
         name.requireWritable();
         // Deliveries with positions must reach the writer in order, so none passes one that is in the queue.
-        boolean mustQueue = !delivery.advances().isEmpty() && shared.slowPath().isBusy(name);
+        boolean mustQueue =
+                !source.offsetRanges().isEmpty() && shared.slowPath().isBusy(name);
         Optional<TableMetadata> seen = shared.tables().known(name).flatMap(ManagedTable::lastSeen);
         if (seen.isPresent() && !mustQueue) {
             DecodedBatch read = read(TargetTable.of(name.toString(), seen.get()));
@@ -109,51 +110,54 @@ final class IngestOperation implements Runnable {
     }
 
     private void createTable() {
-        shared.declarations().requireAutoCreatable(name);
+        shared.tableManager().requireAutoCreatable(name);
         DecodedBatch read = read(TargetTable.absent(name.toString()));
         if (read.isRefused()) {
             throw read.refusal();
-        } else if (read.hasNoRecords() && delivery.advances().isEmpty()) {
+        } else if (read.hasNoRecords() && source.offsetRanges().isEmpty()) {
             memory.close();
             result.complete(read.storedIn(0));
         } else {
-            shared.declarations().autoCreate(name, read.rows().schema());
+            shared.tableManager().autoCreate(name, read.rows().schema());
         }
     }
 
     /** Returns false if the table had to be changed first, or was changed meanwhile. */
     private boolean submitTo(TableMetadata metadata) {
-        SchemaRequirement basis = SchemaRequirement.of(metadata, true);
+        SchemaRequirement schemaRequirement = SchemaRequirement.of(metadata, true);
         DecodedBatch read = read(TargetTable.of(name.toString(), metadata));
         boolean fits = read.rows().schema().sameSchema(metadata.schema());
         // A repeat gets its first answer, whatever would become of its records now. The writer gives that answer.
         if ((fits && !read.isRefused()) || hasReceipt()) {
-            submit(read, fits && !read.isRefused() ? basis : basis.neverHolding(), metadata.spec());
+            submit(
+                    read,
+                    fits && !read.isRefused() ? schemaRequirement : schemaRequirement.neverHolding(),
+                    metadata.spec());
             return true;
         }
         if (read.isRefused()) {
             throw read.refusal();
         }
-        shared.tables().get(name).commit(draft -> addColumns(draft, metadata, read));
+        shared.tables().get(name).commit(attempt -> addColumns(attempt, metadata, read));
         return false;
     }
 
     private boolean hasReceipt() {
         return !copies.isEmpty()
-                && shared.tables().get(name).commit(draft -> {
-                    CommitValidator fence = new CommitValidator(draft, shared.receipts());
+                && shared.tables().get(name).commit(attempt -> {
+                    CommitValidator validator = new CommitValidator(attempt, shared.receipts());
                     return copies.keySet().stream()
                             .anyMatch(key -> !repeats.containsKey(key)
-                                    && fence.receiptOf(key).isPresent());
+                                    && validator.receiptOf(key).isPresent());
                 });
     }
 
-    private static boolean addColumns(CommitAttempt draft, TableMetadata decodedFor, DecodedBatch read) {
-        boolean unchanged = SchemaRequirement.of(decodedFor, false).holdsFor(draft.base())
-                && decodedFor.lastColumnId() == draft.base().lastColumnId()
-                && decodedFor.specs().size() == draft.base().specs().size();
+    private static boolean addColumns(CommitAttempt attempt, TableMetadata decodedFor, DecodedBatch read) {
+        boolean unchanged = SchemaRequirement.of(decodedFor, false).holdsFor(attempt.base())
+                && decodedFor.lastColumnId() == attempt.base().lastColumnId()
+                && decodedFor.specs().size() == attempt.base().specs().size();
         if (unchanged) {
-            draft.setSchema(read.rows().schema());
+            attempt.setSchema(read.rows().schema());
         }
         return unchanged;
     }
@@ -163,23 +167,24 @@ final class IngestOperation implements Runnable {
         if (reading == null || !reading.serves(target)) {
             reading = null;
             memory.shrinkTo(messageBytes);
-            reading = new DecodedBatch(delivery, included, target, shared.decoder(), memory);
+            reading = new DecodedBatch(source, included, target, shared.decoder(), memory);
         }
         return reading;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the result.
-    private void submit(DecodedBatch read, SchemaRequirement basis, PartitionSpec spec) {
-        if (read.hasNoRecords() && delivery.advances().isEmpty() && copies.isEmpty()) {
+    private void submit(DecodedBatch read, SchemaRequirement schemaRequirement, PartitionSpec spec) {
+        if (read.hasNoRecords() && source.offsetRanges().isEmpty() && copies.isEmpty()) {
             succeed(read.storedIn(0));
             return;
         }
-        Ticket queued = shared.writer().submit(shared.tables().get(name), read.submission(basis, spec, memory));
+        Ticket queued =
+                shared.writer().submit(shared.tables().get(name), read.submission(schemaRequirement, spec, memory));
         ticket = queued;
-        queued.verdict()
-                .whenComplete((verdict, failure) -> guarded(() -> {
+        queued.validation()
+                .whenComplete((validation, failure) -> guarded(() -> {
                     if (failure == null) {
-                        judged(verdict, read);
+                        judged(validation, read);
                     } else if (failure instanceof NoSuchTableException) {
                         shared.slowPath().add(name, this);
                     } else {
@@ -188,20 +193,20 @@ final class IngestOperation implements Runnable {
                 }));
     }
 
-    private void judged(ValidationResult verdict, DecodedBatch read) {
-        if (verdict instanceof ValidationResult.Stored stored) {
+    private void judged(ValidationResult validation, DecodedBatch read) {
+        if (validation instanceof ValidationResult.Accepted stored) {
             succeed(read.storedIn(stored.snapshotId()));
-        } else if (verdict instanceof ValidationResult.Fenced fenced) {
+        } else if (validation instanceof ValidationResult.OffsetMismatch fenced) {
             throw new BatchRejectedException(
-                    BatchRejectedException.Cause.FENCED,
+                    BatchRejectedException.Cause.OFFSET_MISMATCH,
                     "Cannot append partition %d of %s from offset %d, as %s is at %d or was rolled back"
                             .formatted(
-                                    fenced.advance().partition(),
-                                    fenced.advance().source().name(),
-                                    fenced.advance().from(),
+                                    fenced.range().partition(),
+                                    fenced.range().source().name(),
+                                    fenced.range().from(),
                                     name,
                                     fenced.tableOffset()));
-        } else if (verdict instanceof ValidationResult.Repeated repeated) {
+        } else if (validation instanceof ValidationResult.Duplicate repeated) {
             leaveOut(repeated.receipts());
         } else {
             shared.slowPath().add(name, this);
@@ -218,10 +223,10 @@ final class IngestOperation implements Runnable {
             }
             repeats.put(receipt.key(), receipt);
         }
-        delivery.keys()
+        source.keys()
                 .forEach((message, key) -> included.set(message, included.get(message) && !repeats.containsKey(key)));
         reading = null;
-        if (!included.isEmpty() || !delivery.advances().isEmpty()) {
+        if (!included.isEmpty() || !source.offsetRanges().isEmpty()) {
             shared.slowPath().add(name, this);
             return;
         }
@@ -233,7 +238,7 @@ final class IngestOperation implements Runnable {
 
     private long repeatedRecords() {
         long records = 0;
-        for (Map.Entry<Integer, IdempotencyKey> keyed : delivery.keys().entrySet()) {
+        for (Map.Entry<Integer, IdempotencyKey> keyed : source.keys().entrySet()) {
             Receipt receipt = repeats.get(keyed.getValue());
             int times = copies.getOrDefault(keyed.getValue(), 1);
             if (receipt != null) {
@@ -246,7 +251,7 @@ final class IngestOperation implements Runnable {
     }
 
     private void succeed(IngestResult done) {
-        shared.meters().acknowledged(delivery, done, repeatedRecords(), startNanos);
+        shared.meters().acknowledged(source, done, repeatedRecords(), startNanos);
         memory.close();
         result.complete(done);
     }
@@ -260,7 +265,7 @@ final class IngestOperation implements Runnable {
     /** Nobody waits any more. A batch that is not in a commit yet gives its memory back. */
     private void abandon() {
         Ticket queued = ticket;
-        if (queued != null && !queued.verdict().isDone()) {
+        if (queued != null && !queued.validation().isDone()) {
             queued.withdraw();
         } else if (result.isCompletedExceptionally() && shared.slowPath().remove(name, this)) {
             fail(new CancellationException());

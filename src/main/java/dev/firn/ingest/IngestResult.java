@@ -16,16 +16,16 @@ public record IngestResult(
         int rejected,
         boolean duplicate,
         @Nullable Long snapshotId,
-        List<Fault> errors) {
-    private static final int MOST_ERRORS = 10;
+        List<RecordError> errors) {
+    private static final int MAX_ERRORS = 10;
 
     /** What is wrong with a record, which is counted from 1. */
-    public record Fault(int record, @Nullable String field, String reason) {}
+    public record RecordError(int record, @Nullable String field, String reason) {}
 
-    static List<Fault> firstFaults(List<BadRecord> records) {
+    static List<RecordError> firstErrors(List<BadRecord> records) {
         return records.stream()
-                .limit(MOST_ERRORS)
-                .map(bad -> new Fault(bad.record(), bad.field(), bad.reason()))
+                .limit(MAX_ERRORS)
+                .map(bad -> new RecordError(bad.record(), bad.field(), bad.reason()))
                 .toList();
     }
 }

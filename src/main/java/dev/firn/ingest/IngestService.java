@@ -20,7 +20,7 @@ public final class IngestService {
     public IngestService(
             BatchDecoder decoder,
             TableRegistry tables,
-            TableManager declarations,
+            TableManager tableManager,
             ReceiptStore receipts,
             WriterService writer,
             ThreadPools workers,
@@ -28,7 +28,7 @@ public final class IngestService {
         this.shared = new IngestOperation.Shared(
                 decoder,
                 tables,
-                declarations,
+                tableManager,
                 receipts,
                 writer,
                 new KeyedSerialExecutor(workers.executor()),
@@ -45,12 +45,12 @@ public final class IngestService {
      *
      * @param memory holds the messages' bytes, and is closed here when they are no longer needed
      */
-    public CompletableFuture<IngestResult> submit(SourceBatch delivery, Reservation memory) {
-        return new IngestOperation(shared, delivery, memory).start();
+    public CompletableFuture<IngestResult> submit(SourceBatch source, Reservation memory) {
+        return new IngestOperation(shared, source, memory).start();
     }
 
     /** Commits the queue deliveries that wait for this table without waiting for more. */
-    public void hurry(TableName table) {
-        shared.writer().hurry(table);
+    public void flush(TableName table) {
+        shared.writer().flush(table);
     }
 }

@@ -11,7 +11,7 @@ import java.util.Map;
  * Messages for one table that are stored together or not at all. Maps are keyed by a message's index.
  *
  * @param keys a message whose key has a receipt is left out
- * @param advances the source positions that the messages cover, at most one a partition
+ * @param offsetRanges the source positions that the messages cover, at most one a partition
  * @param refusals messages that are not to be decoded, with the reason: each becomes one dead letter
  */
 public record SourceBatch(
@@ -20,7 +20,7 @@ public record SourceBatch(
         Mode mode,
         List<Payload> messages,
         Map<Integer, IdempotencyKey> keys,
-        List<OffsetRange> advances,
+        List<OffsetRange> offsetRanges,
         Map<Integer, String> refusals) {
 
     /** Who waits for the result, and so what becomes of bad input. */

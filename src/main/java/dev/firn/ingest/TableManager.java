@@ -40,8 +40,8 @@ public final class TableManager {
                 return true;
             }
         }
-        return tables.get(name).commit(draft -> {
-            declaration.applyTo(draft.table(), limits);
+        return tables.get(name).commit(attempt -> {
+            declaration.applyTo(attempt.table(), limits);
             return false;
         });
     }

@@ -57,8 +57,8 @@ final class FileTail {
     }
 
     /** The last rows of the next row group that are not deleted. One row is returned however large it is. */
-    Rows next(int mostRows, long mostBytes) throws IOException {
-        Rows rows = render(lastLivePositions(mostRows), mostBytes);
+    Rows next(int maxRows, long maxBytes) throws IOException {
+        Rows rows = render(lastLivePositions(maxRows), maxBytes);
         end = starts.removeLast();
         return rows;
     }
@@ -77,7 +77,7 @@ final class FileTail {
         return positions;
     }
 
-    private Rows render(Deque<Long> positions, long mostBytes) throws IOException {
+    private Rows render(Deque<Long> positions, long maxBytes) throws IOException {
         if (positions.isEmpty()) {
             return new Rows(List.of(), 0, false);
         }
@@ -91,7 +91,7 @@ final class FileTail {
                     kept.addFirst(RowJson.of(table.schema().asStruct(), row));
                     bytes += kept.getFirst().getBytes(UTF_8).length;
                 }
-                while (bytes > mostBytes && kept.size() > 1) {
+                while (bytes > maxBytes && kept.size() > 1) {
                     bytes -= kept.removeLast().getBytes(UTF_8).length;
                     cut = true;
                 }

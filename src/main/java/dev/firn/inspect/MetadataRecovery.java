@@ -15,7 +15,7 @@ import org.apache.iceberg.io.SupportsPrefixOperations;
 /** Finds the newest metadata file before a damaged one from which the table can be read whole. */
 final class MetadataRecovery {
     private static final Pattern VERSIONED = Pattern.compile("v?(\\d{1,18})[-.][^/]*metadata\\.json(\\.gz)?");
-    private static final int MOST_TRIED = 100;
+    private static final int MAX_TRIED = 100;
 
     private record Version(String location, long number, long writtenMillis) {}
 
@@ -37,7 +37,7 @@ final class MetadataRecovery {
         // Of two with one number, the one written first is the likelier to have won.
         versions.sort(Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis));
         return versions.stream()
-                .limit(MOST_TRIED)
+                .limit(MAX_TRIED)
                 .filter(version -> isIntact(name, version.location(), io))
                 .findFirst()
                 .map(found -> new Verification.Recovery(found.location(), remedy(name, damaged, found, versions)));
@@ -48,14 +48,14 @@ final class MetadataRecovery {
                 ("Stop the table's writers, then copy %s over %s; or drop %s from the catalog without purging it"
                                 + " and register it again from the first file. Commits after that file are lost.")
                         .formatted(found.location(), damaged, name);
-        List<String> rivals = versions.stream()
+        List<String> others = versions.stream()
                 .filter(version -> version.number() == found.number() && !version.equals(found))
                 .map(Version::location)
                 .toList();
-        return rivals.isEmpty()
+        return others.isEmpty()
                 ? remedy
                 : remedy + " Only one file of a number was ever committed, so first compare it with "
-                        + String.join(", ", rivals);
+                        + String.join(", ", others);
     }
 
     private static Optional<Long> number(String fileName) {

@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class NewestFiles {
     private static final long SEARCHED_MANIFEST_BYTES = 32 << 20;
-    private static final int MOST_CANDIDATES = 2000;
+    private static final int MAX_CANDIDATES = 2000;
     private static final Comparator<DataFile> OLDEST_FIRST = Comparator.<DataFile>comparingLong(NewestFiles::sequence)
             .thenComparingLong(file -> Objects.requireNonNullElse(file.pos(), 0L))
             .thenComparing(DataFile::location);
@@ -95,7 +95,7 @@ final class NewestFiles {
         try (ManifestReader<DataFile> files = ManifestFiles.read(manifest, table.io(), table.specs())) {
             for (DataFile file : files) {
                 candidates.add(file.copyWithoutStats());
-                if (candidates.size() > MOST_CANDIDATES) {
+                if (candidates.size() > MAX_CANDIDATES) {
                     candidates.pollFirst();
                     leftSomeOut = true;
                 }

@@ -19,8 +19,8 @@ import tools.jackson.databind.util.RawValue;
  * @param truncated whether a bound on bytes ended the list before the limit did
  */
 public record NewestRows(@Nullable String snapshotId, List<RawValue> records, boolean truncated) {
-    private static final long MOST_JSON_BYTES = 8 << 20;
-    private static final long MOST_READ_BYTES = 256 << 20;
+    private static final long MAX_JSON_BYTES = 8 << 20;
+    private static final long MAX_READ_BYTES = 256 << 20;
 
     public static NewestRows read(Table table, int limit) {
         Snapshot snapshot = table.currentSnapshot();
@@ -46,11 +46,11 @@ public record NewestRows(@Nullable String snapshotId, List<RawValue> records, bo
             readBytes += ScanTaskUtil.contentSizeInBytes(task.deletes());
             FileTail tail = new FileTail(table, task);
             while (tail.hasMore()) {
-                if (readBytes >= MOST_READ_BYTES || jsonBytes >= MOST_JSON_BYTES) {
+                if (readBytes >= MAX_READ_BYTES || jsonBytes >= MAX_JSON_BYTES) {
                     return false;
                 }
                 readBytes += tail.nextBytes();
-                FileTail.Rows rows = tail.next(limit - records.size(), MOST_JSON_BYTES - jsonBytes);
+                FileTail.Rows rows = tail.next(limit - records.size(), MAX_JSON_BYTES - jsonBytes);
                 rows.json().forEach(json -> records.add(new RawValue(json)));
                 jsonBytes += rows.bytes();
                 if (rows.cut() || records.size() == limit) {

@@ -22,7 +22,7 @@ import org.apache.iceberg.util.PropertyUtil;
 
 /** Checks every file of a table's current snapshot, and carries on past those that are damaged. */
 final class SnapshotCheck {
-    private static final int MOST_PROBLEMS = 100;
+    private static final int MAX_PROBLEMS = 100;
 
     private interface Check {
         void run(InputFile file) throws IOException;
@@ -104,7 +104,7 @@ final class SnapshotCheck {
             check.run(io.newInputFile(location));
             return true;
         } catch (IOException | RuntimeException e) {
-            if (++damaged <= MOST_PROBLEMS) {
+            if (++damaged <= MAX_PROBLEMS) {
                 problems.add(new Verification.Problem(location, reason(e)));
             }
             return false;

@@ -33,13 +33,13 @@ import org.apache.iceberg.util.PartitionMap;
  * @param partial whether more is waiting than one commit takes
  */
 record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
-    private static final int MOST_FILES = 5000;
+    private static final int MAX_FILES = 5000;
     private static final double GROWTH_WHILE_WRITTEN = 8;
     private static final double GROWTH_ONCE_SETTLED = 1.5;
     private static final int CHEAP_PARTS_OF_TARGET = 16;
     private static final int MANY_DELETE_FILES = 10;
     private static final double MANY_DELETED_ROWS = 0.3;
-    private static final long MOST_EQUALITY_DELETES = 500_000;
+    private static final long MAX_EQUALITY_DELETES = 500_000;
 
     private record Size(long rows, long bytes) {}
 
@@ -47,9 +47,9 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
     private static final class Partition {
         final List<Size> small = new ArrayList<>();
         final List<FileScanTask> chosen = new ArrayList<>();
-        int burdened;
+        int withManyDeletes;
         long newestSequence;
-        long mostRows = -1;
+        long maxRows = -1;
         boolean wanted;
     }
 
@@ -58,19 +58,20 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
      *
      * @param recentSequence partitions with no file from this sequence number on are settled
      */
-    static CompactionPlan of(TaskContext job, long recentSequence, Predicate<DataFile> readable) {
+    static CompactionPlan of(TaskContext context, long recentSequence, Predicate<DataFile> readable) {
         Rules rules = new Rules(
-                job,
+                context,
                 MaintenancePolicy.positive(
-                        job.metadata(),
+                        context.metadata(),
                         TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
                         TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT),
                 readable);
-        PartitionMap<Partition> partitions = PartitionMap.create(job.metadata().specsById());
+        PartitionMap<Partition> partitions =
+                PartitionMap.create(context.metadata().specsById());
         rules.scan(partitions, (partition, task) -> {
             partition.newestSequence = Math.max(partition.newestSequence, sequence(task));
-            if (rules.isBurdened(task)) {
-                partition.burdened++;
+            if (rules.hasManyDeletes(task)) {
+                partition.withManyDeletes++;
             } else if (rules.isSmall(task)) {
                 partition.small.add(new Size(task.file().recordCount(), task.length()));
             }
@@ -78,19 +79,19 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
         int files = 0;
         boolean partial = false;
         for (Partition partition : partitions.values()) {
-            int count = partition.burdened + rules.choose(partition, partition.newestSequence < recentSequence);
-            partition.wanted = count > 0 && files < MOST_FILES;
+            int count = partition.withManyDeletes + rules.choose(partition, partition.newestSequence < recentSequence);
+            partition.wanted = count > 0 && files < MAX_FILES;
             files += count;
-            partial |= files > MOST_FILES;
+            partial |= files > MAX_FILES;
         }
         if (files == 0) {
             return new CompactionPlan(List.of(), false);
         }
         rules.scan(partitions, (partition, task) -> {
             if (partition.wanted
-                    && partition.chosen.size() < MOST_FILES
-                    && (rules.isBurdened(task)
-                            || (rules.isSmall(task) && task.file().recordCount() <= partition.mostRows))) {
+                    && partition.chosen.size() < MAX_FILES
+                    && (rules.hasManyDeletes(task)
+                            || (rules.isSmall(task) && task.file().recordCount() <= partition.maxRows))) {
                 partition.chosen.add(task);
             }
         });
@@ -116,10 +117,10 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
         return Objects.requireNonNullElse(task.file().dataSequenceNumber(), 0L);
     }
 
-    private record Rules(TaskContext job, long targetBytes, Predicate<DataFile> readable) {
+    private record Rules(TaskContext context, long targetBytes, Predicate<DataFile> readable) {
         void scan(PartitionMap<Partition> partitions, BiConsumer<Partition, FileScanTask> action) {
-            forEachTask(job.view(), task -> {
-                job.throttle().pause();
+            forEachTask(context.view(), task -> {
+                context.throttle().pause();
                 if (canRewrite(task)) {
                     DataFile file = task.file();
                     action.accept(partitions.computeIfAbsent(file.specId(), file.partition(), Partition::new), task);
@@ -132,20 +133,20 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
         }
 
         /** Whether the file's deletes are reason enough to rewrite it. */
-        boolean isBurdened(FileScanTask task) {
+        boolean hasManyDeletes(FileScanTask task) {
             long deletedRows = task.deletes().stream()
                     .filter(ContentFileUtil::isFileScoped)
                     .mapToLong(DeleteFile::recordCount)
                     .sum();
             return !task.deletes().isEmpty()
-                    && ((job.requested() && isSmall(task))
+                    && ((context.requested() && isSmall(task))
                             || task.deletes().size() >= MANY_DELETE_FILES
                             || deletedRows >= MANY_DELETED_ROWS * task.file().recordCount());
         }
 
         /** Finds the most of the partition's smallest files that are worth merging, and returns their number. */
         int choose(Partition partition, boolean settled) {
-            double growth = settled || job.requested() ? GROWTH_ONCE_SETTLED : GROWTH_WHILE_WRITTEN;
+            double growth = settled || context.requested() ? GROWTH_ONCE_SETTLED : GROWTH_WHILE_WRITTEN;
             partition.small.sort(Comparator.comparingLong(Size::rows));
             int chosen = 0;
             int count = 0;
@@ -156,11 +157,11 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
                 count++;
                 rows += largest.rows();
                 bytes += largest.bytes();
-                boolean cheap = job.requested() && largest.bytes() < targetBytes / CHEAP_PARTS_OF_TARGET;
-                if (count + partition.burdened > 1
+                boolean cheap = context.requested() && largest.bytes() < targetBytes / CHEAP_PARTS_OF_TARGET;
+                if (count + partition.withManyDeletes > 1
                         && (cheap || rows >= growth * largest.rows() || bytes >= targetBytes)) {
                     chosen = count;
-                    partition.mostRows = largest.rows();
+                    partition.maxRows = largest.rows();
                 }
             }
             return chosen;
@@ -174,7 +175,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
                 partition.chosen.sort(Comparator.comparingLong(CompactionPlan::sequence));
                 for (List<FileScanTask> group : new BinPacking.ListPacker<FileScanTask>(targetBytes, 1, false)
                         .pack(partition.chosen, FileScanTask::length)) {
-                    if (group.size() > 1 || isBurdened(group.get(0))) {
+                    if (group.size() > 1 || hasManyDeletes(group.get(0))) {
                         if (bytes >= TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT) {
                             return new CompactionPlan(groups, true);
                         }
@@ -194,16 +195,17 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
                     .sum();
             if (file.format() == FileFormat.ORC
                     || task.deletes().stream().anyMatch(deletes -> deletes.format() == FileFormat.ORC)) {
-                job.skip("ORC files are not compacted");
-            } else if (equalityDeletes > MOST_EQUALITY_DELETES) {
-                job.skip("Files with over %d equality deletes are not compacted".formatted(MOST_EQUALITY_DELETES));
-            } else if (job.metadata().formatVersion() >= 3 && file.firstRowId() == null) {
-                job.skip("Files are not compacted until the first commit after the upgrade has given them row ids");
+                context.skip("ORC files are not compacted");
+            } else if (equalityDeletes > MAX_EQUALITY_DELETES) {
+                context.skip("Files with over %d equality deletes are not compacted".formatted(MAX_EQUALITY_DELETES));
+            } else if (context.metadata().formatVersion() >= 3 && file.firstRowId() == null) {
+                context.skip("Files are not compacted until the first commit after the upgrade has given them row ids");
             } else if (task.spec().fields().stream()
-                    .anyMatch(field -> job.metadata().schema().findField(field.sourceId()) == null)) {
-                job.skip("Files that are partitioned by a dropped column are not compacted");
+                    .anyMatch(field -> context.metadata().schema().findField(field.sourceId()) == null)) {
+                context.skip("Files that are partitioned by a dropped column are not compacted");
             } else if (!readable.test(file)) {
-                job.skip("%s is not compacted, as it could not be read: verify the table".formatted(file.location()));
+                context.skip(
+                        "%s is not compacted, as it could not be read: verify the table".formatted(file.location()));
             } else {
                 return true;
             }

@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Streams the live rows of data files into one Parquet file of the table's current schema, with their lineage. */
 final class DataFileRewriter {
-    private static final long LARGEST_ROW_GROUP_BYTES = 32 << 20;
+    private static final long MAX_ROW_GROUP_BYTES = 32 << 20;
     private static final int ROWS_BETWEEN_PAUSES = 512;
 
     private final Table table;
@@ -167,11 +167,11 @@ final class DataFileRewriter {
         if ("zstd".equalsIgnoreCase(properties.get(TableProperties.PARQUET_COMPRESSION))) {
             properties.putIfAbsent(TableProperties.PARQUET_COMPRESSION_LEVEL, "1");
         }
-        long rowGroupBytes = MaintenancePolicy.positive(
-                table, TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, LARGEST_ROW_GROUP_BYTES);
+        long rowGroupBytes =
+                MaintenancePolicy.positive(table, TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, MAX_ROW_GROUP_BYTES);
         properties.put(
                 TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
-                Long.toString(Math.min(rowGroupBytes, LARGEST_ROW_GROUP_BYTES)));
+                Long.toString(Math.min(rowGroupBytes, MAX_ROW_GROUP_BYTES)));
         return properties;
     }
 

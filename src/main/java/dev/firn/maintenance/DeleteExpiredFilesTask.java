@@ -22,51 +22,52 @@ final class DeleteExpiredFilesTask {
     private static final Logger LOG = LoggerFactory.getLogger(DeleteExpiredFilesTask.class);
     private static final int FILES_IN_ONE_RUN = 100_000;
     // Iceberg refuses the commits of writers whose clocks differ by more.
-    private static final long LARGEST_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
+    private static final long MAX_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
 
     private final TableRegistry tables;
-    private final TableLocationIndex survey;
+    private final TableLocationIndex locationIndex;
     private final long waitMillis;
     private final Clock clock;
 
-    DeleteExpiredFilesTask(TableRegistry tables, TableLocationIndex survey, MaintenanceSettings settings, Clock clock) {
+    DeleteExpiredFilesTask(
+            TableRegistry tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Clock clock) {
         long graceMillis = settings.readerGrace().toMillis();
         this.tables = tables;
-        this.survey = survey;
-        this.waitMillis = graceMillis + Math.min(graceMillis / 10, LARGEST_SKEW_MILLIS);
+        this.locationIndex = locationIndex;
+        this.waitMillis = graceMillis + Math.min(graceMillis / 10, MAX_SKEW_MILLIS);
         this.clock = clock;
     }
 
-    TaskOutcome run(TaskContext job) {
-        List<PendingDeletes> due = PendingDeletes.of(job.metadata()).stream()
+    TaskOutcome run(TaskContext context) {
+        List<PendingDeletes> due = PendingDeletes.of(context.metadata()).stream()
                 .filter(list -> clock.millis() - list.newestMillis() >= waitMillis)
                 .toList();
         if (due.isEmpty()) {
             return TaskOutcome.IDLE;
         }
-        FileIO io = job.view().io();
+        FileIO io = context.view().io();
         DeletionCandidates files = new DeletionCandidates();
         List<PendingDeletes> taken = new ArrayList<>();
         for (PendingDeletes list : due) {
             if (files.size() < FILES_IN_ONE_RUN) {
-                read(job.table(), list, io, files::add);
+                read(context.table(), list, io, files::add);
                 taken.add(list);
             }
         }
-        for (TableName name : survey.neighbours(job)) {
-            tables.refresh(name).ifPresent(neighbour -> spare(files, tables.get(name), neighbour, List.of(), job));
+        for (TableName name : locationIndex.neighbours(context)) {
+            tables.refresh(name).ifPresent(neighbour -> spare(files, tables.get(name), neighbour, List.of(), context));
         }
         // The table's own state is read last, to leave the least time between the check and the deletion.
-        TableMetadata now = job.table().refresh();
-        if (!job.isSameTable(now)
-                || MaintenancePolicy.objection(TaskType.CLEANUP, now).isPresent()
+        TableMetadata now = context.table().refresh();
+        if (!context.isSameTable(now)
+                || MaintenancePolicy.skipReason(TaskType.CLEANUP, now).isPresent()
                 || !PendingDeletes.of(now).containsAll(taken)) {
-            throw new ConcurrentChangeException(job.name());
+            throw new ConcurrentChangeException(context.name());
         }
-        spare(files, job.table(), now, taken, job);
-        job.tally().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
-        job.commit(draft -> {
-            PendingDeletes.stage(draft, taken, List.of());
+        spare(files, context.table(), now, taken, context);
+        context.report().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
+        context.commit(attempt -> {
+            PendingDeletes.stage(attempt, taken, List.of());
             return true;
         });
         return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
@@ -78,11 +79,11 @@ final class DeleteExpiredFilesTask {
             ManagedTable live,
             TableMetadata metadata,
             List<PendingDeletes> taken,
-            TaskContext job) {
+            TaskContext context) {
         Table table = live.view(metadata);
         long throughSequence =
                 taken.stream().mapToLong(PendingDeletes::throughSequence).max().orElse(Long.MAX_VALUE);
-        files.spareUsedBy(table, throughSequence, job.throttle());
+        files.spareUsedBy(table, throughSequence, context.throttle());
         for (PendingDeletes list : PendingDeletes.of(metadata)) {
             if (!taken.contains(list)) {
                 read(live, list, table.io(), files::spare);

@@ -37,26 +37,26 @@ final class DeleteOrphanFilesTask {
             "(data|metadata)/([^._/][^/]*/)*+[^._/][^/]*\\.(parquet|avro|orc|puffin|stats|metadata\\.json(\\.gz)?)"
                     + "|metadata/" + TableState.SIDE_FILE_PREFIX + "[^/]*");
 
-    private final TableLocationIndex survey;
+    private final TableLocationIndex locationIndex;
     private final long ageMillis;
     private final Clock clock;
 
-    DeleteOrphanFilesTask(TableLocationIndex survey, MaintenanceSettings settings, Clock clock) {
-        this.survey = survey;
+    DeleteOrphanFilesTask(TableLocationIndex locationIndex, MaintenanceSettings settings, Clock clock) {
+        this.locationIndex = locationIndex;
         this.ageMillis = settings.orphanAge().toMillis();
         this.clock = clock;
     }
 
-    TaskOutcome run(TaskContext job) {
-        Optional<String> objection = objection(job);
-        if (objection.isPresent()) {
-            return job.skip("No orphans are swept, as " + objection.get());
+    TaskOutcome run(TaskContext context) {
+        Optional<String> skipReason = skipReason(context);
+        if (skipReason.isPresent()) {
+            return context.skip("No orphans are swept, as " + skipReason.get());
         }
-        long deletedBefore = job.tally().orphansDeleted;
+        long deletedBefore = context.report().orphansDeleted;
         long cutoffMillis = clock.millis() - ageMillis;
-        String root = root(job);
+        String root = root(context);
         DeletionCandidates old = new DeletionCandidates();
-        for (FileInfo file : list(job)) {
+        for (FileInfo file : list(context)) {
             String location = file.location();
             // A store that does not know a file's age gives 0.
             if (file.createdAtMillis() > 0
@@ -66,57 +66,57 @@ final class DeleteOrphanFilesTask {
                 old.add(location);
             }
             if (old.size() == FILES_IN_ONE_PASS) {
-                deleteUnused(job, old);
+                deleteUnused(context, old);
                 old = new DeletionCandidates();
             }
         }
-        deleteUnused(job, old);
-        return job.tally().orphansDeleted > deletedBefore ? TaskOutcome.DONE : TaskOutcome.IDLE;
+        deleteUnused(context, old);
+        return context.report().orphansDeleted > deletedBefore ? TaskOutcome.DONE : TaskOutcome.IDLE;
     }
 
-    private static void deleteUnused(TaskContext job, DeletionCandidates files) {
+    private static void deleteUnused(TaskContext context, DeletionCandidates files) {
         // The check is long, and another engine may adopt an old file during it. So what it leaves is checked again.
-        spare(job, files);
-        spare(job, files);
-        job.tally().orphansDeleted +=
-                files.deleteWithin(TableLocations.of(job.metadata()), job.view().io());
+        spare(context, files);
+        spare(context, files);
+        context.report().orphansDeleted += files.deleteWithin(
+                TableLocations.of(context.metadata()), context.view().io());
     }
 
-    private static void spare(TaskContext job, DeletionCandidates files) {
+    private static void spare(TaskContext context, DeletionCandidates files) {
         if (files.size() == 0) {
             return;
         }
-        TableMetadata now = job.table().refresh();
-        Table table = job.table().view(now);
-        if (!job.isSameTable(now)
-                || MaintenancePolicy.objection(TaskType.ORPHANS, now).isPresent()
+        TableMetadata now = context.table().refresh();
+        Table table = context.table().view(now);
+        if (!context.isSameTable(now)
+                || MaintenancePolicy.skipReason(TaskType.ORPHANS, now).isPresent()
                 || !PendingDeletes.of(now).stream().allMatch(list -> list.read(table.io(), files::spare))) {
-            throw new ConcurrentChangeException(job.name());
+            throw new ConcurrentChangeException(context.name());
         }
-        files.spareUsedBy(table, job.throttle());
+        files.spareUsedBy(table, context.throttle());
     }
 
-    private Optional<String> objection(TaskContext job) {
-        return survey.neighbours(job).stream()
+    private Optional<String> skipReason(TaskContext context) {
+        return locationIndex.neighbours(context).stream()
                 .findFirst()
                 .map(name -> "table " + name + " shares the location")
-                .or(() -> survey.unlocated().stream()
+                .or(() -> locationIndex.unlocated().stream()
                         .findFirst()
                         .map(name -> "table " + name + " cannot be read, and may share the location"))
-                .or(() -> foreignMetadata(job).map(file -> file + " belongs to another table"));
+                .or(() -> foreignMetadata(context).map(file -> file + " belongs to another table"));
     }
 
     /** Finds a table that this catalog does not know: one of another catalog, or one that was dropped but not purged. */
-    private static Optional<String> foreignMetadata(TaskContext job) {
-        Set<String> own = job.metadata().previousFiles().stream()
+    private static Optional<String> foreignMetadata(TaskContext context) {
+        Set<String> own = context.metadata().previousFiles().stream()
                 .map(previous -> TableLocations.fileName(previous.file()))
                 .collect(Collectors.toSet());
-        FileIO io = job.view().io();
-        for (FileInfo file : list(job)) {
-            job.throttle().pause();
+        FileIO io = context.view().io();
+        for (FileInfo file : list(context)) {
+            context.throttle().pause();
             if (METADATA.matcher(file.location()).find()
                     && !own.contains(TableLocations.fileName(file.location()))
-                    && isOfAnotherTable(io.newInputFile(file.location()), job.metadata())) {
+                    && isOfAnotherTable(io.newInputFile(file.location()), context.metadata())) {
                 return Optional.of(file.location());
             }
         }
@@ -147,11 +147,11 @@ final class DeleteOrphanFilesTask {
         }
     }
 
-    private static Iterable<FileInfo> list(TaskContext job) {
-        return ((SupportsPrefixOperations) job.view().io()).listPrefix(root(job));
+    private static Iterable<FileInfo> list(TaskContext context) {
+        return ((SupportsPrefixOperations) context.view().io()).listPrefix(root(context));
     }
 
-    private static String root(TaskContext job) {
-        return LocationUtil.stripTrailingSlash(job.metadata().location()) + "/";
+    private static String root(TaskContext context) {
+        return LocationUtil.stripTrailingSlash(context.metadata().location()) + "/";
     }
 }

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 final class ExpireSnapshotsTask {
     private static final Logger LOG = LoggerFactory.getLogger(ExpireSnapshotsTask.class);
     private static final double STEPS_LEFT_TO_LEASE_HOLDER = 1.5;
-    private static final int LARGEST_MERGED_LIST = 100_000;
+    private static final int MAX_MERGED_LIST = 100_000;
     private static final int MERGED_LISTS_IN_GRACE = 4;
     private static final long PROMPT_COMMIT_MILLIS = 5000;
 
@@ -34,96 +34,98 @@ final class ExpireSnapshotsTask {
         this.clock = clock;
     }
 
-    TaskOutcome run(TaskContext job) {
-        Retention retention = new Retention(job.metadata());
-        Retention.Removal removal = retention.removal(job.table(), clock.millis());
+    TaskOutcome run(TaskContext context) {
+        Retention retention = new Retention(context.metadata());
+        Retention.Removal removal = retention.removal(context.table(), clock.millis());
         // The holder may be dead, and history must not grow until its lease ends.
-        double steps = job.requested() ? 0 : lease.isHeldByAnother(job.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
+        double steps =
+                context.requested() ? 0 : lease.isHeldByAnother(context.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
         if (!retention.isDue(removal, steps)) {
             return TaskOutcome.IDLE;
         }
         List<Snapshot> expired =
-                removal.snapshotIds().stream().map(job.metadata()::snapshot).toList();
+                removal.snapshotIds().stream().map(context.metadata()::snapshot).toList();
         long throughSequence =
                 expired.stream().mapToLong(Snapshot::sequenceNumber).max().orElse(0);
-        DeletionCandidates freed = filesOf(job, expired);
-        SnapshotFiles.statistics(job.metadata(), removal.snapshotIds()::contains)
+        DeletionCandidates freed = filesOf(context, expired);
+        SnapshotFiles.statistics(context.metadata(), removal.snapshotIds()::contains)
                 .forEach(freed::add);
-        Table after = job.view();
+        Table after = context.view();
         removal.stage(after);
-        freed.spareUsedBy(after, throughSequence, job.throttle());
+        freed.spareUsedBy(after, throughSequence, context.throttle());
         List<String> locations = freed.locations();
-        commit(job, removal, locations, throughSequence);
-        job.tally().snapshotsExpired += expired.size();
-        job.tally().filesFreed += locations.size();
+        commit(context, removal, locations, throughSequence);
+        context.report().snapshotsExpired += expired.size();
+        context.report().filesFreed += locations.size();
         return TaskOutcome.DONE;
     }
 
-    private void commit(TaskContext job, Retention.Removal removal, List<String> freed, long throughSequence) {
+    private void commit(TaskContext context, Retention.Removal removal, List<String> freed, long throughSequence) {
         List<String> locations = new ArrayList<>(freed);
-        List<PendingDeletes> merged = mergeNewest(job, locations);
+        List<PendingDeletes> merged = mergeNewest(context, locations);
         PendingDeletes list = new PendingDeletes(
-                PendingDeletes.newLocation(job),
+                PendingDeletes.newLocation(context),
                 locations.size(),
                 merged.stream().mapToLong(PendingDeletes::oldestMillis).reduce(clock.millis(), Math::min),
                 merged.stream().mapToLong(PendingDeletes::newestMillis).reduce(clock.millis(), Math::max),
                 merged.stream().mapToLong(PendingDeletes::throughSequence).reduce(throughSequence, Math::max));
         AtomicLong stagedMillis = new AtomicLong();
-        job.writeAndCommit(io -> {
+        context.writeAndCommit(io -> {
             PendingDeletes.write(io.newOutputFile(list.path()), locations);
-            return draft -> {
+            return attempt -> {
                 // A tag, a branch, a rollback or a new property may have saved one of the snapshots since.
-                if (MaintenancePolicy.objection(TaskType.EXPIRY, draft.base()).isPresent()
-                        || !new Retention(draft.base())
-                                .removal(job.table(), clock.millis())
+                if (MaintenancePolicy.skipReason(TaskType.EXPIRY, attempt.base())
+                                .isPresent()
+                        || !new Retention(attempt.base())
+                                .removal(context.table(), clock.millis())
                                 .includes(removal)
-                        || !PendingDeletes.of(draft.base()).containsAll(merged)) {
+                        || !PendingDeletes.of(attempt.base()).containsAll(merged)) {
                     return false;
                 }
-                removal.stage(draft.table());
+                removal.stage(attempt.table());
                 stagedMillis.set(clock.millis());
-                PendingDeletes.stage(draft, merged, List.of(list.freedAt(stagedMillis.get())));
-                lease.stage(draft);
+                PendingDeletes.stage(attempt, merged, List.of(list.freedAt(stagedMillis.get())));
+                lease.stage(attempt);
                 return true;
             };
         });
         if (clock.millis() - stagedMillis.get() > PROMPT_COMMIT_MILLIS) {
-            restartGrace(job, list.freedAt(stagedMillis.get()));
+            restartGrace(context, list.freedAt(stagedMillis.get()));
         }
     }
 
     /** While the swap hung or was in doubt, queries could still begin on the snapshots that it removed. */
-    private void restartGrace(TaskContext job, PendingDeletes list) {
-        job.commit(draft -> {
-            if (PendingDeletes.of(draft.base()).contains(list)) {
-                PendingDeletes.stage(draft, List.of(list), List.of(list.freedAt(clock.millis())));
+    private void restartGrace(TaskContext context, PendingDeletes list) {
+        context.commit(attempt -> {
+            if (PendingDeletes.of(attempt.base()).contains(list)) {
+                PendingDeletes.stage(attempt, List.of(list), List.of(list.freedAt(clock.millis())));
             }
             return true;
         });
     }
 
     /** Takes in the newest lists while they are small and recent, so that the state names only a few. */
-    private List<PendingDeletes> mergeNewest(TaskContext job, List<String> locations) {
-        List<PendingDeletes> lists = PendingDeletes.of(job.metadata());
+    private List<PendingDeletes> mergeNewest(TaskContext context, List<String> locations) {
+        List<PendingDeletes> lists = PendingDeletes.of(context.metadata());
         int from = lists.size();
         for (; from > 0; from--) {
             PendingDeletes list = lists.get(from - 1);
             if (list.count() > 2L * locations.size()
-                    || list.count() + locations.size() > LARGEST_MERGED_LIST
+                    || list.count() + locations.size() > MAX_MERGED_LIST
                     || clock.millis() - list.oldestMillis() >= graceMillis / MERGED_LISTS_IN_GRACE
-                    || !list.read(job.view().io(), locations::add)) {
+                    || !list.read(context.view().io(), locations::add)) {
                 break;
             }
         }
         return lists.subList(from, lists.size());
     }
 
-    private static DeletionCandidates filesOf(TaskContext job, List<Snapshot> snapshots) {
-        Table table = job.view();
+    private static DeletionCandidates filesOf(TaskContext context, List<Snapshot> snapshots) {
+        Table table = context.view();
         DeletionCandidates files = new DeletionCandidates();
         Map<String, ManifestFile> manifests = new HashMap<>();
         for (Snapshot snapshot : snapshots) {
-            job.throttle().pause();
+            context.throttle().pause();
             Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(files::add);
             unlessDamaged(
                     table,
@@ -134,7 +136,7 @@ final class ExpireSnapshotsTask {
         // Most of a large table is in manifests that are still current.
         SnapshotFiles.currentManifests(table).forEach(manifest -> manifests.remove(manifest.path()));
         for (ManifestFile manifest : manifests.values()) {
-            job.throttle().pause();
+            context.throttle().pause();
             files.add(manifest.path());
             unlessDamaged(table, manifest.path(), () -> SnapshotFiles.forEachFile(table, manifest, files::add));
         }

@@ -14,7 +14,7 @@ import org.apache.iceberg.TableMetadata;
  */
 final class Lease {
     private static final String KEY = "upkeep";
-    private static final long SHORTEST_MILLIS = 5000;
+    private static final long MIN_MILLIS = 5000;
 
     /** The stored value. */
     record Holder(String replica, long sinceMillis) {}
@@ -24,7 +24,7 @@ final class Lease {
     private final Clock clock;
 
     Lease(MaintenanceSettings settings, Clock clock) {
-        this.termMillis = Math.max(3 * settings.interval().toMillis(), SHORTEST_MILLIS);
+        this.termMillis = Math.max(3 * settings.interval().toMillis(), MIN_MILLIS);
         this.clock = clock;
     }
 
@@ -35,28 +35,28 @@ final class Lease {
     }
 
     /** Takes or renews the lease in a commit that is made anyway. */
-    void stage(CommitAttempt draft) {
-        if (!isHeldByAnother(draft.base())) {
-            draft.setState(KEY, List.of(new Holder(replica, clock.millis())));
+    void stage(CommitAttempt attempt) {
+        if (!isHeldByAnother(attempt.base())) {
+            attempt.setState(KEY, List.of(new Holder(replica, clock.millis())));
         }
     }
 
     /** Takes the lease for a long job, and returns what to call every so often to keep it. */
-    Runnable hold(TaskContext job) {
+    Runnable hold(TaskContext context) {
         AtomicLong renewedMillis = new AtomicLong(clock.millis());
-        renew(job);
+        renew(context);
         return () -> {
             if (clock.millis() - renewedMillis.get() > termMillis / 2) {
                 renewedMillis.set(clock.millis());
-                renew(job);
+                renew(context);
             }
         };
     }
 
-    private void renew(TaskContext job) {
-        job.commit(draft -> {
-            stage(draft);
-            return !isHeldByAnother(draft.base());
+    private void renew(TaskContext context) {
+        context.commit(attempt -> {
+            stage(attempt);
+            return !isHeldByAnother(attempt.base());
         });
     }
 }

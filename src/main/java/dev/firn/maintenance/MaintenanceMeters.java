@@ -24,11 +24,11 @@ final class MaintenanceMeters {
     private static final Duration[] BUCKETS =
             LongStream.of(1, 10, 60, 600).mapToObj(Duration::ofSeconds).toArray(Duration[]::new);
 
-    private record Shape(long dataFiles, long manifests, long snapshots) {}
+    private record FileCounts(long dataFiles, long manifests, long snapshots) {}
 
     private final MeterRegistry registry;
     private final Map<TaskType, Counter> failures = new EnumMap<>(TaskType.class);
-    private final Map<TableName, Shape> shapes = new ConcurrentHashMap<>();
+    private final Map<TableName, FileCounts> fileCounts = new ConcurrentHashMap<>();
     private final Map<TableName, List<Gauge>> gauges = new ConcurrentHashMap<>();
 
     MaintenanceMeters(MeterRegistry registry) {
@@ -58,18 +58,26 @@ final class MaintenanceMeters {
     void measure(TableName name, Table table) {
         List<ManifestFile> manifests = SnapshotFiles.currentManifests(table);
         long dataFiles = SnapshotFiles.dataFiles(manifests);
-        shapes.put(
+        fileCounts.put(
                 name,
-                new Shape(
+                new FileCounts(
                         dataFiles,
                         manifests.size(),
                         TaskContext.operations(table).current().snapshots().size()));
         gauges.computeIfAbsent(
                 name,
                 key -> List.of(
-                        gauge(name, "firn.table.data.files", "Data files in the current snapshot", Shape::dataFiles),
-                        gauge(name, "firn.table.manifests", "Manifests in the current snapshot", Shape::manifests),
-                        gauge(name, "firn.table.snapshots", "Snapshots in the table's metadata", Shape::snapshots)));
+                        gauge(
+                                name,
+                                "firn.table.data.files",
+                                "Data files in the current snapshot",
+                                FileCounts::dataFiles),
+                        gauge(name, "firn.table.manifests", "Manifests in the current snapshot", FileCounts::manifests),
+                        gauge(
+                                name,
+                                "firn.table.snapshots",
+                                "Snapshots in the table's metadata",
+                                FileCounts::snapshots)));
     }
 
     /** Stops reporting the shapes of all other tables. */
@@ -77,15 +85,17 @@ final class MaintenanceMeters {
         for (TableName name : List.copyOf(gauges.keySet())) {
             if (!tables.contains(name)) {
                 Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
-                shapes.remove(name);
+                fileCounts.remove(name);
             }
         }
     }
 
-    private Gauge gauge(TableName table, String name, String description, Function<Shape, Long> value) {
+    private Gauge gauge(TableName table, String name, String description, Function<FileCounts, Long> value) {
         return Gauge.builder(
                         name,
-                        () -> Optional.ofNullable(shapes.get(table)).map(value).orElse(0L))
+                        () -> Optional.ofNullable(fileCounts.get(table))
+                                .map(value)
+                                .orElse(0L))
                 .description(description)
                 .tag("table", table.toString())
                 .register(registry);

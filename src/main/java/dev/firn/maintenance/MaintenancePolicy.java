@@ -21,19 +21,19 @@ final class MaintenancePolicy {
         return table.properties().keySet().stream().anyMatch(key -> key.startsWith(TableState.PREFIX));
     }
 
-    static boolean isAttended(TableMetadata table) {
+    static boolean isManaged(TableMetadata table) {
         return isAutomatic(table) || hasState(table);
     }
 
     /** Why the task must leave this table alone, if it must. */
-    static Optional<String> objection(TaskType task, TableMetadata table) {
+    static Optional<String> skipReason(TaskType task, TableMetadata table) {
         if (table.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY)) {
             return Optional.of("Nothing is rewritten, expired or deleted, as the table is encrypted");
         }
         return switch (task) {
             case DEAD_LETTERS, RECEIPTS, MANIFESTS -> Optional.empty();
-            case COMPACTION -> objectionToCompaction(table);
-            case EXPIRY, CLEANUP, ORPHANS -> objectionToDeleting(table);
+            case COMPACTION -> reasonNotToCompact(table);
+            case EXPIRY, CLEANUP, ORPHANS -> reasonNotToDelete(table);
         };
     }
 
@@ -47,7 +47,7 @@ final class MaintenancePolicy {
         return Long.parseLong(text);
     }
 
-    private static Optional<String> objectionToCompaction(TableMetadata table) {
+    private static Optional<String> reasonNotToCompact(TableMetadata table) {
         if (table.sortOrder().isSorted()) {
             return Optional.of("Nothing is compacted, as the table has a sort order");
         }
@@ -57,7 +57,7 @@ final class MaintenancePolicy {
         return Optional.empty();
     }
 
-    private static Optional<String> objectionToDeleting(TableMetadata table) {
+    private static Optional<String> reasonNotToDelete(TableMetadata table) {
         if (!isAutomatic(table)) {
             return Optional.of("Nothing is expired or deleted, as " + ENABLED + " is not true");
         }

@@ -42,11 +42,11 @@ public final class MaintenanceService {
 
     private final TableRegistry tables;
     private final ReceiptStore receipts;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final MaintenanceSettings settings;
     private final Clock clock;
     private final MaintenanceMeters meters;
-    private final TableLocationIndex survey;
+    private final TableLocationIndex locationIndex;
     private final Lease lease;
     private final RewriteManifestsTask manifests;
     private final RewriteDataFilesTask compaction;
@@ -54,33 +54,33 @@ public final class MaintenanceService {
     private final DeleteExpiredFilesTask cleanup;
     private final DeleteOrphanFilesTask orphans;
     // A request waits for the same work in the background, instead of racing it.
-    private final Map<Turn, Object> turns = new ConcurrentHashMap<>();
+    private final Map<LockKey, Object> locks = new ConcurrentHashMap<>();
     private volatile boolean stopping;
 
-    private record Turn(TableName table, TaskType task) {}
+    private record LockKey(TableName table, TaskType task) {}
 
     public MaintenanceService(
             TableRegistry tables,
-            TableCatalog store,
+            TableCatalog catalog,
             ReceiptStore receipts,
-            DeadLetterQueue post,
+            DeadLetterQueue deadLetterQueue,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MeterRegistry registry,
             Clock clock) {
         this.tables = tables;
         this.receipts = receipts;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.settings = settings;
         this.clock = clock;
         this.meters = new MaintenanceMeters(registry);
-        this.survey = new TableLocationIndex(store, settings, clock);
+        this.locationIndex = new TableLocationIndex(catalog, settings, clock);
         this.lease = new Lease(settings, clock);
         this.manifests = new RewriteManifestsTask(manifestSettings, settings, clock);
         this.compaction = new RewriteDataFilesTask(lease, settings, clock);
         this.expiry = new ExpireSnapshotsTask(lease, settings, clock);
-        this.cleanup = new DeleteExpiredFilesTask(tables, survey, settings, clock);
-        this.orphans = new DeleteOrphanFilesTask(survey, settings, clock);
+        this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, clock);
+        this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, clock);
     }
 
     /**
@@ -90,12 +90,12 @@ public final class MaintenanceService {
      * @throws NoSuchTableException if there is no such table
      */
     public Report runAll(TableName name) {
-        survey.saw(name, tables.get(name).refresh());
-        ReportBuilder tally = new ReportBuilder();
+        locationIndex.saw(name, tables.get(name).refresh());
+        ReportBuilder report = new ReportBuilder();
         List<RuntimeException> failures = new ArrayList<>();
         for (TaskType task : ON_REQUEST) {
             try {
-                finish(name, task, tally);
+                finish(name, task, report);
             } catch (RuntimeException e) {
                 failures.add(e);
             }
@@ -104,7 +104,7 @@ public final class MaintenanceService {
             throw failures.get(0);
         }
         look(name);
-        return tally.toReport(name);
+        return report.toReport(name);
     }
 
     /**
@@ -118,8 +118,8 @@ public final class MaintenanceService {
     }
 
     /** The tables that the background should consider. */
-    List<TableName> attended() {
-        List<TableName> names = survey.attended();
+    List<TableName> managed() {
+        List<TableName> names = locationIndex.managed();
         meters.retain(new HashSet<>(names));
         return names;
     }
@@ -128,14 +128,14 @@ public final class MaintenanceService {
     TableMetadata look(TableName name) {
         ManagedTable table = tables.get(name);
         TableMetadata metadata = table.refresh();
-        survey.saw(name, metadata);
+        locationIndex.saw(name, metadata);
         meters.measure(name, table.view(metadata));
         return metadata;
     }
 
     /** Takes note of a commit of this process, without blocking. */
     void committed(TableName name, TableMetadata metadata) {
-        survey.changed(name, MaintenancePolicy.isAttended(metadata));
+        locationIndex.changed(name, MaintenancePolicy.isManaged(metadata));
     }
 
     /** Makes all tasks give up at their next pause. */
@@ -143,11 +143,11 @@ public final class MaintenanceService {
         stopping = true;
     }
 
-    private void finish(TableName name, TaskType task, ReportBuilder tally) {
+    private void finish(TableName name, TaskType task, ReportBuilder report) {
         int conflicts = 0;
         TaskOutcome outcome;
         do {
-            outcome = step(name, task, true, tally);
+            outcome = step(name, task, true, report);
             if (outcome == TaskOutcome.CONFLICT && ++conflicts == ATTEMPTS_ON_REQUEST) {
                 throw new CommitFailedException(
                         "Cannot finish the %s task on %s: other writers kept changing the same files",
@@ -156,15 +156,15 @@ public final class MaintenanceService {
         } while (outcome == TaskOutcome.PARTIAL || outcome == TaskOutcome.CONFLICT);
     }
 
-    private TaskOutcome step(TableName name, TaskType task, boolean requested, ReportBuilder tally) {
+    private TaskOutcome step(TableName name, TaskType task, boolean requested, ReportBuilder report) {
         ManagedTable table = tables.get(name);
-        Turn turn = new Turn(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task);
-        synchronized (turns.computeIfAbsent(turn, key -> new Object())) {
+        LockKey lockKey = new LockKey(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task);
+        synchronized (locks.computeIfAbsent(lockKey, key -> new Object())) {
             long startNanos = System.nanoTime();
             TaskOutcome outcome = TaskOutcome.FAILED;
             try {
                 outcome = attempt(
-                        task, new TaskContext(table, table.refresh(), requested, throttle(task, requested), tally));
+                        task, new TaskContext(table, table.refresh(), requested, throttle(task, requested), report));
                 return outcome;
             } catch (NoSuchTableException | RejectedExecutionException e) {
                 outcome = TaskOutcome.IDLE;
@@ -177,29 +177,30 @@ public final class MaintenanceService {
         }
     }
 
-    private TaskOutcome attempt(TaskType task, TaskContext job) {
-        job.throttle().pause();
-        if (!job.requested() && !isOurs(task, job.metadata())) {
+    private TaskOutcome attempt(TaskType task, TaskContext context) {
+        context.throttle().pause();
+        if (!context.requested() && !isOurs(task, context.metadata())) {
             return TaskOutcome.IDLE;
         }
         try {
-            return MaintenancePolicy.objection(task, job.metadata())
-                    .map(job::skip)
+            return MaintenancePolicy.skipReason(task, context.metadata())
+                    .map(context::skip)
                     .orElseGet(() -> switch (task) {
-                        case DEAD_LETTERS -> deliver(job);
-                        case RECEIPTS -> prune(job);
-                        case MANIFESTS -> manifests.run(job);
-                        case COMPACTION -> compaction.run(job);
-                        case EXPIRY -> expiry.run(job);
-                        case CLEANUP -> cleanup.run(job);
-                        case ORPHANS -> orphans.run(job);
+                        case DEAD_LETTERS -> deliver(context);
+                        case RECEIPTS -> prune(context);
+                        case MANIFESTS -> manifests.run(context);
+                        case COMPACTION -> compaction.run(context);
+                        case EXPIRY -> expiry.run(context);
+                        case CLEANUP -> cleanup.run(context);
+                        case ORPHANS -> orphans.run(context);
                     });
         } catch (ConcurrentChangeException e) {
             return TaskOutcome.CONFLICT;
         } catch (NotFoundException e) {
             // A task that outlasts the reader grace can lose the files of a snapshot that has expired under it.
-            TableMetadata now = job.table().refresh();
-            if (job.metadata().snapshots().stream().anyMatch(snapshot -> now.snapshot(snapshot.snapshotId()) == null)) {
+            TableMetadata now = context.table().refresh();
+            if (context.metadata().snapshots().stream()
+                    .anyMatch(snapshot -> now.snapshot(snapshot.snapshotId()) == null)) {
                 return TaskOutcome.CONFLICT;
             }
             throw e;
@@ -222,27 +223,27 @@ public final class MaintenanceService {
                 paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1, () -> stopping);
     }
 
-    private TaskOutcome deliver(TaskContext job) {
-        if (!post.hasUndelivered(job.metadata())) {
+    private TaskOutcome deliver(TaskContext context) {
+        if (!deadLetterQueue.hasUndelivered(context.metadata())) {
             return TaskOutcome.IDLE;
         }
-        post.deliver(job.name());
+        deadLetterQueue.deliver(context.name());
         return TaskOutcome.DONE;
     }
 
     /** A table that is written to does this in its own commits. */
-    private TaskOutcome prune(TaskContext job) {
-        boolean idle = clock.millis() - job.metadata().lastUpdatedMillis()
+    private TaskOutcome prune(TaskContext context) {
+        boolean idle = clock.millis() - context.metadata().lastUpdatedMillis()
                 >= settings.interval().toMillis();
-        if (!MaintenancePolicy.hasState(job.metadata()) || !(idle || job.requested())) {
+        if (!MaintenancePolicy.hasState(context.metadata()) || !(idle || context.requested())) {
             return TaskOutcome.IDLE;
         }
-        job.commit(draft -> {
-            receipts.prune(draft);
-            post.stage(draft, List.of());
+        context.commit(attempt -> {
+            receipts.prune(attempt);
+            deadLetterQueue.stage(attempt, List.of());
             return true;
         });
-        String before = job.metadata().metadataFileLocation();
-        return job.table().refresh().metadataFileLocation().equals(before) ? TaskOutcome.IDLE : TaskOutcome.DONE;
+        String before = context.metadata().metadataFileLocation();
+        return context.table().refresh().metadataFileLocation().equals(before) ? TaskOutcome.IDLE : TaskOutcome.DONE;
     }
 }

@@ -38,7 +38,7 @@ import org.apache.iceberg.types.Types;
  * Streams the live entries of manifests into new ones that each hold one range of partitions. Iceberg's own clustering
  * does this inside its commit, where ingestion would wait for it.
  */
-record ManifestRewriter(TaskContext job, FileIO io) {
+record ManifestRewriter(TaskContext context, FileIO io) {
     private static final Schema SNAPSHOT_ID =
             new Schema(Types.NestedField.optional(1, "snapshot_id", Types.LongType.get()));
 
@@ -50,7 +50,7 @@ record ManifestRewriter(TaskContext job, FileIO io) {
 
     /** The manifests share their content and partition spec. */
     List<ManifestFile> cluster(List<ManifestFile> manifests, long targetBytes) {
-        TableMetadata table = job.metadata();
+        TableMetadata table = context.metadata();
         PartitionSpec spec = table.spec(manifests.get(0).partitionSpecId());
         Map<String, String> properties = writerProperties(table);
         try {
@@ -70,7 +70,7 @@ record ManifestRewriter(TaskContext job, FileIO io) {
                                     table.formatVersion(), spec, newFile(), null, properties));
         } catch (IOException e) {
             throw new UncheckedIOException(
-                    "Cannot rewrite manifests of %s: %s".formatted(job.name(), e.getMessage()), e);
+                    "Cannot rewrite manifests of %s: %s".formatted(context.name(), e.getMessage()), e);
         }
     }
 
@@ -102,7 +102,7 @@ record ManifestRewriter(TaskContext job, FileIO io) {
                 long[] snapshotIds = snapshotIds(manifest);
                 try (ManifestReader<F> files = open.apply(manifest)) {
                     for (F file : files) {
-                        job.throttle().pause();
+                        context.throttle().pause();
                         AtomicLong rank = ranks.get(file.partition());
                         long part = rank == null ? 0 : rank.getAndIncrement() * parts / entries;
                         writers.computeIfAbsent(part, key -> closedBy(group, create.get()))
@@ -131,7 +131,7 @@ record ManifestRewriter(TaskContext job, FileIO io) {
     }
 
     private OutputFile newFile() {
-        return io.newOutputFile(job.newMetadataLocation(UUID.randomUUID() + "-m0.avro"));
+        return io.newOutputFile(context.newMetadataLocation(UUID.randomUUID() + "-m0.avro"));
     }
 
     private static <T extends Closeable> T closedBy(CloseableGroup group, T writer) {

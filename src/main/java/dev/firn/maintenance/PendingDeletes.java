@@ -45,18 +45,18 @@ record PendingDeletes(String path, int count, long oldestMillis, long newestMill
     }
 
     /** Stages a change of the table's lists. The files of those that it drops are deleted after the commit. */
-    static void stage(CommitAttempt draft, Collection<PendingDeletes> dropped, List<PendingDeletes> added) {
+    static void stage(CommitAttempt attempt, Collection<PendingDeletes> dropped, List<PendingDeletes> added) {
         Set<String> paths = dropped.stream().map(PendingDeletes::path).collect(Collectors.toSet());
-        List<PendingDeletes> lists = new ArrayList<>(of(draft.base()));
+        List<PendingDeletes> lists = new ArrayList<>(of(attempt.base()));
         lists.removeIf(list -> paths.contains(list.path()));
         lists.addAll(added);
-        draft.setState(KEY, lists);
+        attempt.setState(KEY, lists);
         added.forEach(list -> paths.remove(list.path()));
-        paths.forEach(draft::deleteAfterCommit);
+        paths.forEach(attempt::deleteAfterCommit);
     }
 
-    static String newLocation(TaskContext job) {
-        return job.newMetadataLocation(TableState.SIDE_FILE_PREFIX + KEY + "-" + UUID.randomUUID() + ".avro");
+    static String newLocation(TaskContext context) {
+        return context.newMetadataLocation(TableState.SIDE_FILE_PREFIX + KEY + "-" + UUID.randomUUID() + ".avro");
     }
 
     static void write(OutputFile file, List<String> locations) {

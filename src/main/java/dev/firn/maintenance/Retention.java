@@ -21,7 +21,7 @@ final class Retention {
     private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
     private static final int STEPS_IN_TAIL = 20;
     // An expiry and its cleanup add a snapshot each. Removing more than that lets an idle table come to rest.
-    private static final int SMALLEST_STEP = 3;
+    private static final int MIN_STEP = 3;
 
     /** What an expiry takes out of the metadata. */
     record Removal(Set<Long> snapshotIds, Set<String> refs) {
@@ -51,7 +51,7 @@ final class Retention {
 
     /** By how many snapshots the history may outgrow its bound before an expiry is worth a commit. */
     int step() {
-        return Math.max(SMALLEST_STEP, tail / STEPS_IN_TAIL);
+        return Math.max(MIN_STEP, tail / STEPS_IN_TAIL);
     }
 
     /** Whether an expiry could find anything, as far as that can be told at no cost. */
@@ -66,7 +66,7 @@ final class Retention {
      */
     boolean isDue(Removal removal, double steps) {
         int excess = removal.snapshotIds().size() - (byAge || tail == 1 ? 0 : 1);
-        return !removal.refs().isEmpty() || excess >= Math.max(1, steps * (byAge ? SMALLEST_STEP : step()));
+        return !removal.refs().isEmpty() || excess >= Math.max(1, steps * (byAge ? MIN_STEP : step()));
     }
 
     Removal removal(ManagedTable live, long nowMillis) {

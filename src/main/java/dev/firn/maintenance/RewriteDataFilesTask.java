@@ -43,49 +43,49 @@ final class RewriteDataFilesTask {
         this.clock = clock;
     }
 
-    TaskOutcome run(TaskContext job) {
+    TaskOutcome run(TaskContext context) {
         CompactionPlan plan = CompactionPlan.of(
-                job, recentSequence(job.metadata()), file -> unreadable.getIfPresent(file.location()) == null);
+                context, recentSequence(context.metadata()), file -> unreadable.getIfPresent(file.location()) == null);
         List<FileScanTask> tasks = plan.tasks();
         if (tasks.isEmpty()) {
             return TaskOutcome.IDLE;
         }
         boolean large = tasks.size() >= FILES_WORTH_A_LEASE
                 || tasks.stream().mapToLong(FileScanTask::length).sum() >= BYTES_WORTH_A_LEASE;
-        Runnable keepLease = large && !job.requested() ? lease.hold(job) : () -> {};
-        Set<String> deleteManifests = deleteManifests(job.view());
+        Runnable keepLease = large && !context.requested() ? lease.hold(context) : () -> {};
+        Set<String> deleteManifests = deleteManifests(context.view());
         List<DataFile> written = new ArrayList<>();
-        job.writeAndCommit(io -> {
-            DataFileRewriter copier =
-                    new DataFileRewriter(job.view(), io, location -> unreadable.put(location, true), () -> {
-                        job.throttle().pause();
+        context.writeAndCommit(io -> {
+            DataFileRewriter rewriter =
+                    new DataFileRewriter(context.view(), io, location -> unreadable.put(location, true), () -> {
+                        context.throttle().pause();
                         keepLease.run();
                     });
-            plan.groups().forEach(group -> copier.merge(group).ifPresent(written::add));
-            return draft ->
-                    (deleteManifests.equals(deleteManifests(draft.table())) || haveSameDeletes(job, tasks, draft))
-                            && stage(job, tasks, written, draft);
+            plan.groups().forEach(group -> rewriter.merge(group).ifPresent(written::add));
+            return attempt -> (deleteManifests.equals(deleteManifests(attempt.table()))
+                            || haveSameDeletes(context, tasks, attempt))
+                    && stage(context, tasks, written, attempt);
         });
-        job.tally().compacted = job.tally()
+        context.report().compacted = context.report()
                 .compacted
                 .plus(tasks.stream().map(FileScanTask::file).toList(), written);
         return plan.partial() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
     }
 
     private static boolean stage(
-            TaskContext job, List<FileScanTask> tasks, List<DataFile> written, CommitAttempt draft) {
-        Snapshot current = draft.base().currentSnapshot();
+            TaskContext context, List<FileScanTask> tasks, List<DataFile> written, CommitAttempt attempt) {
+        Snapshot current = attempt.base().currentSnapshot();
         if (current == null) {
             return false;
         }
-        RewriteFiles rewrite = draft.table()
+        RewriteFiles rewrite = attempt.table()
                 .newRewrite()
                 .scanManifestsWith(CommitAttempt.SAME_THREAD)
                 .writeManifestsWith(CommitAttempt.SAME_THREAD, 1)
                 .set(SnapshotFiles.REWRITE_MARK, TaskType.COMPACTION.label())
                 .validateFromSnapshot(current.snapshotId())
                 // So that equality deletes which came in the meantime apply to the new files too.
-                .dataSequenceNumber(startSequence(job));
+                .dataSequenceNumber(startSequence(context));
         for (FileScanTask task : tasks) {
             rewrite.deleteFile(task.file());
             task.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(rewrite::deleteFile);
@@ -103,28 +103,28 @@ final class RewriteDataFilesTask {
      * Whether the deletes that were applied are still those that apply. Iceberg would search the history since the
      * start for new ones, which may have expired by now, and would miss a delete that was rolled back.
      */
-    private static boolean haveSameDeletes(TaskContext job, List<FileScanTask> tasks, CommitAttempt draft) {
+    private static boolean haveSameDeletes(TaskContext context, List<FileScanTask> tasks, CommitAttempt attempt) {
         Map<String, Set<String>> applied = new HashMap<>();
-        tasks.forEach(task -> applied.put(task.file().location(), deletesOf(job, task)));
+        tasks.forEach(task -> applied.put(task.file().location(), deletesOf(context, task)));
         Map<String, Set<String>> applying = new HashMap<>();
-        CompactionPlan.forEachTask(draft.table(), task -> {
+        CompactionPlan.forEachTask(attempt.table(), task -> {
             if (applied.containsKey(task.file().location())) {
-                applying.put(task.file().location(), deletesOf(job, task));
+                applying.put(task.file().location(), deletesOf(context, task));
             }
         });
         return applying.equals(applied);
     }
 
-    private static Set<String> deletesOf(TaskContext job, FileScanTask task) {
+    private static Set<String> deletesOf(TaskContext context, FileScanTask task) {
         return task.deletes().stream()
                 .filter(deletes -> deletes.content() != FileContent.EQUALITY_DELETES
-                        || deletes.dataSequenceNumber() <= startSequence(job))
+                        || deletes.dataSequenceNumber() <= startSequence(context))
                 .map(deletes -> deletes.location() + "@" + deletes.contentOffset())
                 .collect(Collectors.toSet());
     }
 
-    private static long startSequence(TaskContext job) {
-        return job.metadata().currentSnapshot().sequenceNumber();
+    private static long startSequence(TaskContext context) {
+        return context.metadata().currentSnapshot().sequenceNumber();
     }
 
     private static Set<String> deleteManifests(Table table) {

@@ -36,14 +36,14 @@ final class RewriteManifestsTask {
     private static final int MANY_SMALL_MANIFESTS = 16;
     private static final int TARGETS_IN_ONE_COMMIT = 8;
 
-    private record Layout(long blocks, long encodedBytes) {}
+    private record BlockCounts(long blocks, long encodedBytes) {}
 
     private record Kind(ManifestContent content, int specId) {}
 
     private final int syncIntervalBytes;
     private final MaintenanceSettings settings;
     private final Clock clock;
-    private final Cache<String, Layout> layouts =
+    private final Cache<String, BlockCounts> blockCounts =
             Caffeine.newBuilder().maximumSize(20_000).build();
 
     RewriteManifestsTask(ManifestSettings manifests, MaintenanceSettings settings, Clock clock) {
@@ -52,28 +52,28 @@ final class RewriteManifestsTask {
         this.clock = clock;
     }
 
-    TaskOutcome run(TaskContext job) {
-        Table table = job.view();
+    TaskOutcome run(TaskContext context) {
+        Table table = context.view();
         List<ManifestFile> before = SnapshotFiles.currentManifests(table);
         long targetBytes = MaintenancePolicy.positive(
-                job.metadata(),
+                context.metadata(),
                 TableProperties.MANIFEST_TARGET_SIZE_BYTES,
                 TableProperties.MANIFEST_TARGET_SIZE_BYTES_DEFAULT);
         Map<Kind, List<ManifestFile>> kinds = before.stream()
-                .filter(manifest -> canRewrite(job.metadata(), manifest))
+                .filter(manifest -> canRewrite(context.metadata(), manifest))
                 .collect(Collectors.groupingBy(manifest -> new Kind(manifest.content(), manifest.partitionSpecId())));
         List<ManifestFile> after = before;
         TaskOutcome outcome = TaskOutcome.IDLE;
         for (List<ManifestFile> kind : kinds.values()) {
             for (List<ManifestFile> batch : new BinPacking.ListPacker<ManifestFile>(
                             TARGETS_IN_ONE_COMMIT * targetBytes, 1, false)
-                    .pack(choose(job, kind, targetBytes), ManifestFile::length)) {
-                after = replace(job, batch, targetBytes);
+                    .pack(choose(context, kind, targetBytes), ManifestFile::length)) {
+                after = replace(context, batch, targetBytes);
                 outcome = TaskOutcome.DONE;
             }
         }
-        if (job.requested()) {
-            job.tally().manifests = job.tally()
+        if (context.requested()) {
+            context.report().manifests = context.report()
                     .manifests
                     .followedBy(new Report.Rewritten(
                             before.size(),
@@ -86,37 +86,37 @@ final class RewriteManifestsTask {
         return outcome;
     }
 
-    private List<ManifestFile> choose(TaskContext job, List<ManifestFile> kind, long targetBytes) {
-        if (job.requested() && overlap(job.view(), kind)) {
+    private List<ManifestFile> choose(TaskContext context, List<ManifestFile> kind, long targetBytes) {
+        if (context.requested() && overlap(context.view(), kind)) {
             return kind;
         }
         List<ManifestFile> chosen = new ArrayList<>();
         boolean repair = false;
         for (ManifestFile manifest : kind) {
-            job.throttle().pause();
-            boolean fragmented = isFragmented(job, manifest);
+            context.throttle().pause();
+            boolean fragmented = isFragmented(context, manifest);
             repair |= fragmented;
             if (fragmented || manifest.length() < targetBytes / 2) {
                 chosen.add(manifest);
             }
         }
-        boolean settled = clock.millis() - job.metadata().lastUpdatedMillis() > settings.settlingMillis();
+        boolean settled = clock.millis() - context.metadata().lastUpdatedMillis() > settings.settlingMillis();
         // Entries can take far less room once merged, and then the result is small again. Its count must fall.
         long spared = chosen.size() - ManifestRewriter.manifestsFor(chosen, targetBytes);
-        return repair || spared >= (job.requested() || settled ? 1 : MANY_SMALL_MANIFESTS) ? chosen : List.of();
+        return repair || spared >= (context.requested() || settled ? 1 : MANY_SMALL_MANIFESTS) ? chosen : List.of();
     }
 
     /** Returns the manifests of the new snapshot. */
-    private static List<ManifestFile> replace(TaskContext job, List<ManifestFile> batch, long targetBytes) {
+    private static List<ManifestFile> replace(TaskContext context, List<ManifestFile> batch, long targetBytes) {
         List<ManifestFile> written = new ArrayList<>();
         List<ManifestFile> current = new ArrayList<>();
-        job.writeAndCommit(io -> {
-            written.addAll(new ManifestRewriter(job, io).cluster(batch, targetBytes));
-            return draft -> {
-                if (!new HashSet<>(SnapshotFiles.currentManifests(draft.table())).containsAll(batch)) {
+        context.writeAndCommit(io -> {
+            written.addAll(new ManifestRewriter(context, io).cluster(batch, targetBytes));
+            return attempt -> {
+                if (!new HashSet<>(SnapshotFiles.currentManifests(attempt.table())).containsAll(batch)) {
                     return false;
                 }
-                RewriteManifests rewrite = draft.table()
+                RewriteManifests rewrite = attempt.table()
                         .rewriteManifests()
                         .scanManifestsWith(CommitAttempt.SAME_THREAD)
                         .set(SnapshotFiles.REWRITE_MARK, TaskType.MANIFESTS.label());
@@ -124,14 +124,14 @@ final class RewriteManifestsTask {
                 written.forEach(rewrite::addManifest);
                 rewrite.commit();
                 current.clear();
-                current.addAll(SnapshotFiles.currentManifests(draft.table()));
+                current.addAll(SnapshotFiles.currentManifests(attempt.table()));
                 return true;
             };
         });
         // A v1 table takes copies, which carry its snapshot's id.
         written.stream()
-                .filter(manifest -> job.metadata().formatVersion() == 1 && !current.contains(manifest))
-                .forEach(manifest -> job.view().io().deleteFile(manifest.path()));
+                .filter(manifest -> context.metadata().formatVersion() == 1 && !current.contains(manifest))
+                .forEach(manifest -> context.view().io().deleteFile(manifest.path()));
         return current;
     }
 
@@ -145,13 +145,13 @@ final class RewriteManifestsTask {
                         .allMatch(field -> table.schema().findField(field.sourceId()) != null);
     }
 
-    private boolean isFragmented(TaskContext job, ManifestFile manifest) {
-        Table table = job.view();
+    private boolean isFragmented(TaskContext context, ManifestFile manifest) {
+        Table table = context.view();
         Snapshot origin = table.snapshot(manifest.snapshotId());
-        if (!job.requested() && origin != null && SnapshotFiles.isWrittenByFirn(origin)) {
+        if (!context.requested() && origin != null && SnapshotFiles.isWrittenByFirn(origin)) {
             return false;
         }
-        Layout layout = layout(table, manifest);
+        BlockCounts layout = layout(table, manifest);
         return layout.blocks() > 1 + 2 * layout.encodedBytes() / syncIntervalBytes;
     }
 
@@ -178,10 +178,10 @@ final class RewriteManifestsTask {
                         < 0);
     }
 
-    private Layout layout(Table table, ManifestFile manifest) {
-        return layouts.get(manifest.path(), path -> {
+    private BlockCounts layout(Table table, ManifestFile manifest) {
+        return blockCounts.get(manifest.path(), path -> {
             BlockLayout layout = BlockLayout.read(table.io().newInputFile(path));
-            return new Layout(layout.blocks().size(), layout.encodedBytes());
+            return new BlockCounts(layout.blocks().size(), layout.encodedBytes());
         });
     }
 

@@ -29,35 +29,35 @@ final class Scheduler implements SmartLifecycle {
     private static final long SWEEP_PERIOD_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     /** What this process remembers of a table. */
-    private static final class Watch {
+    private static final class TableSchedule {
         final AtomicLong commits = new AtomicLong();
         final long sinceMillis;
         long nextSweepMillis;
         long restingSinceMillis;
 
-        Watch(long sinceMillis) {
+        TableSchedule(long sinceMillis) {
             this.sinceMillis = sinceMillis;
         }
     }
 
-    private final MaintenanceService upkeep;
+    private final MaintenanceService maintenance;
     private final MaintenanceSettings settings;
     private final Clock clock;
     private final TaskQueue expiries;
-    private final TaskQueue chores;
+    private final TaskQueue cleanups;
     private final TaskQueue rewrites;
     private final ScheduledExecutorService ticker =
             Executors.newSingleThreadScheduledExecutor(TaskQueue.daemons("ticker"));
-    private final Map<TableName, Watch> watches = new ConcurrentHashMap<>();
+    private final Map<TableName, TableSchedule> schedules = new ConcurrentHashMap<>();
     private volatile boolean running;
 
-    Scheduler(MaintenanceService upkeep, TableRegistry tables, MaintenanceSettings settings, Clock clock) {
-        this.upkeep = upkeep;
+    Scheduler(MaintenanceService maintenance, TableRegistry tables, MaintenanceSettings settings, Clock clock) {
+        this.maintenance = maintenance;
         this.settings = settings;
         this.clock = clock;
-        this.expiries = new TaskQueue("expiry", 2, upkeep, settings, clock);
-        this.chores = new TaskQueue("chores", 2, upkeep, settings, clock);
-        this.rewrites = new TaskQueue("rewrite", 1, upkeep, settings, clock);
+        this.expiries = new TaskQueue("expiry", 2, maintenance, settings, clock);
+        this.cleanups = new TaskQueue("chores", 2, maintenance, settings, clock);
+        this.rewrites = new TaskQueue("rewrite", 1, maintenance, settings, clock);
         tables.onCommit(this::committed);
     }
 
@@ -72,11 +72,11 @@ final class Scheduler implements SmartLifecycle {
     @Override
     public void stop() {
         running = false;
-        upkeep.stop();
+        maintenance.stop();
         ticker.shutdown();
         try {
-            for (TaskQueue lane : List.of(rewrites, chores, expiries)) {
-                lane.close();
+            for (TaskQueue queue : List.of(rewrites, cleanups, expiries)) {
+                queue.close();
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -95,7 +95,7 @@ final class Scheduler implements SmartLifecycle {
 
     void tick() {
         try {
-            upkeep.attended().forEach(this::consider);
+            maintenance.managed().forEach(this::consider);
         } catch (RuntimeException | OutOfMemoryError e) {
             LOG.warn("Cannot list the tables for upkeep, and will try again: {}", e.toString());
         }
@@ -107,47 +107,48 @@ final class Scheduler implements SmartLifecycle {
         }
         TableMetadata table;
         try {
-            table = upkeep.look(name);
+            table = maintenance.look(name);
         } catch (RuntimeException e) {
             LOG.warn("Cannot read {} for upkeep, and will try again: {}", name, e.toString());
             return;
         }
-        chores.ask(name, TaskType.DEAD_LETTERS);
-        chores.ask(name, TaskType.RECEIPTS);
-        Watch watch = watches.computeIfAbsent(name, key -> new Watch(0));
+        cleanups.ask(name, TaskType.DEAD_LETTERS);
+        cleanups.ask(name, TaskType.RECEIPTS);
+        TableSchedule schedule = schedules.computeIfAbsent(name, key -> new TableSchedule(0));
         long nowMillis = clock.millis();
         if (!MaintenancePolicy.isAutomatic(table)
-                || nowMillis - watch.sinceMillis < settings.interval().toMillis()) {
+                || nowMillis - schedule.sinceMillis < settings.interval().toMillis()) {
             return;
         }
         expiries.ask(name, TaskType.EXPIRY);
-        chores.ask(name, TaskType.CLEANUP);
+        cleanups.ask(name, TaskType.CLEANUP);
         // Planning reads every manifest, so a table that has settled is planned once and then left until it changes.
-        if (watch.restingSinceMillis != table.lastUpdatedMillis()
+        if (schedule.restingSinceMillis != table.lastUpdatedMillis()
                 || rewrites.isFailing(name, TaskType.MANIFESTS)
                 || rewrites.isFailing(name, TaskType.COMPACTION)) {
             rewrite(name);
             if (nowMillis - table.lastUpdatedMillis() > settings.settlingMillis()) {
-                watch.restingSinceMillis = table.lastUpdatedMillis();
+                schedule.restingSinceMillis = table.lastUpdatedMillis();
             }
         }
-        if (nowMillis >= watch.nextSweepMillis) {
-            watch.nextSweepMillis = nowMillis + SWEEP_PERIOD_MILLIS;
+        if (nowMillis >= schedule.nextSweepMillis) {
+            schedule.nextSweepMillis = nowMillis + SWEEP_PERIOD_MILLIS;
             rewrites.ask(name, TaskType.ORPHANS);
         }
     }
 
     private void committed(TableName name, TableMetadata table) {
-        long commits = watches.computeIfAbsent(name, key -> new Watch(clock.millis()))
+        long commits = schedules
+                .computeIfAbsent(name, key -> new TableSchedule(clock.millis()))
                 .commits
                 .incrementAndGet();
-        upkeep.committed(name, table);
+        maintenance.committed(name, table);
         if (!running || !MaintenancePolicy.isAutomatic(table)) {
             return;
         }
         if (commits % COMMITS_BETWEEN_REWRITES == 0) {
             rewrite(name);
-            chores.ask(name, TaskType.CLEANUP);
+            cleanups.ask(name, TaskType.CLEANUP);
         }
         try {
             Retention retention = new Retention(table);

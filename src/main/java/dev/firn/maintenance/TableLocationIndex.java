@@ -24,79 +24,79 @@ final class TableLocationIndex {
     private static final int INTERVALS_UNTIL_RETRY = 2;
 
     /** A table that cannot be read has no locations, unless the catalog says where its metadata is. */
-    private record Site(TableLocations locations, boolean attended, long untilMillis) {}
+    private record Entry(TableLocations locations, boolean managed, long untilMillis) {}
 
-    private final TableCatalog store;
+    private final TableCatalog catalog;
     private final long intervalMillis;
     private final Clock clock;
-    private final Map<TableName, Site> sites = new ConcurrentHashMap<>();
+    private final Map<TableName, Entry> entries = new ConcurrentHashMap<>();
 
-    TableLocationIndex(TableCatalog store, MaintenanceSettings settings, Clock clock) {
-        this.store = store;
+    TableLocationIndex(TableCatalog catalog, MaintenanceSettings settings, Clock clock) {
+        this.catalog = catalog;
         this.intervalMillis = Math.min(settings.interval().toMillis(), TimeUnit.MINUTES.toMillis(1));
         this.clock = clock;
     }
 
     /** The tables that have automatic upkeep, or state of Firn's. */
-    List<TableName> attended() {
-        return where(Site::attended);
+    List<TableName> managed() {
+        return where(Entry::managed);
     }
 
     /** The other tables that keep files in, above or below this one's folders. */
-    List<TableName> neighbours(TaskContext job) {
-        TableLocations own = TableLocations.of(job.metadata());
-        return where(site -> site.locations().overlap(own)).stream()
-                .filter(name -> !name.equals(job.name()))
+    List<TableName> neighbours(TaskContext context) {
+        TableLocations own = TableLocations.of(context.metadata());
+        return where(entry -> entry.locations().overlap(own)).stream()
+                .filter(name -> !name.equals(context.name()))
                 .toList();
     }
 
     /** The tables that may be anywhere. */
     List<TableName> unlocated() {
-        return where(site -> site.locations().folders().isEmpty());
+        return where(entry -> entry.locations().folders().isEmpty());
     }
 
     void saw(TableName name, TableMetadata table) {
-        sites.put(name, siteOf(table));
+        entries.put(name, entryOf(table));
     }
 
     /** Has the table read again if a commit has changed whether it is attended. */
-    void changed(TableName name, boolean attended) {
-        sites.computeIfPresent(name, (key, site) -> site.attended() == attended ? site : null);
+    void changed(TableName name, boolean managed) {
+        entries.computeIfPresent(name, (key, entry) -> entry.managed() == managed ? entry : null);
     }
 
-    private List<TableName> where(Predicate<Site> test) {
-        List<TableName> names = store.list();
-        sites.keySet().retainAll(new HashSet<>(names));
+    private List<TableName> where(Predicate<Entry> test) {
+        List<TableName> names = catalog.list();
+        entries.keySet().retainAll(new HashSet<>(names));
         return names.stream()
-                .filter(name -> site(name).filter(test).isPresent())
+                .filter(name -> entry(name).filter(test).isPresent())
                 .toList();
     }
 
-    private Optional<Site> site(TableName name) {
-        Site known = sites.get(name);
+    private Optional<Entry> entry(TableName name) {
+        Entry known = entries.get(name);
         if (known != null && clock.millis() < known.untilMillis()) {
             return Optional.of(known);
         }
-        Optional<Site> found;
+        Optional<Entry> found;
         try {
-            found = store.open(name).map(table -> siteOf(table.current()));
+            found = catalog.open(name).map(table -> entryOf(table.current()));
         } catch (RuntimeException e) {
             LOG.debug("Cannot read table {}", name, e);
             TableLocations locations =
                     known == null || known.locations().folders().isEmpty() ? guess(name) : known.locations();
-            found = Optional.of(new Site(locations, known != null && known.attended(), after(INTERVALS_UNTIL_RETRY)));
+            found = Optional.of(new Entry(locations, known != null && known.managed(), after(INTERVALS_UNTIL_RETRY)));
         }
-        found.ifPresent(site -> sites.put(name, site));
+        found.ifPresent(entry -> entries.put(name, entry));
         return found;
     }
 
-    private Site siteOf(TableMetadata table) {
-        return new Site(TableLocations.of(table), MaintenancePolicy.isAttended(table), after(INTERVALS_TRUSTED));
+    private Entry entryOf(TableMetadata table) {
+        return new Entry(TableLocations.of(table), MaintenancePolicy.isManaged(table), after(INTERVALS_TRUSTED));
     }
 
     private TableLocations guess(TableName name) {
         try {
-            return TableLocations.of(store.pointer(name).stream()
+            return TableLocations.of(catalog.pointer(name).stream()
                     .map(pointer -> pointer.metadataLocation().replaceFirst("(/metadata)?/[^/]*$", "")));
         } catch (RuntimeException e) {
             return new TableLocations(List.of());

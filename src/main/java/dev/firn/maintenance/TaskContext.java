@@ -20,7 +20,7 @@ import org.apache.iceberg.io.FileIO;
  * @param requested whether a user asked for it, and so wants even work that is not yet worth its cost
  */
 record TaskContext(
-        ManagedTable table, TableMetadata metadata, boolean requested, Throttle throttle, ReportBuilder tally) {
+        ManagedTable table, TableMetadata metadata, boolean requested, Throttle throttle, ReportBuilder report) {
     TableName name() {
         return table.name();
     }
@@ -34,7 +34,7 @@ record TaskContext(
     }
 
     TaskOutcome skip(String why) {
-        tally.skipped.add(why);
+        report.skipped.add(why);
         return TaskOutcome.IDLE;
     }
 
@@ -59,7 +59,7 @@ record TaskContext(
     }
 
     void commit(Predicate<CommitAttempt> change) {
-        if (!table.commit(draft -> isSameTable(draft.base()) && change.test(draft))) {
+        if (!table.commit(attempt -> isSameTable(attempt.base()) && change.test(attempt))) {
             throw new ConcurrentChangeException(name());
         }
     }

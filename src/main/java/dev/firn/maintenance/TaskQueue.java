@@ -19,13 +19,13 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 /** Runs tasks in the background, in the order asked for, holding at most one waiting run for a table and task. */
 final class TaskQueue {
     private static final Logger LOG = LoggerFactory.getLogger(TaskQueue.class);
-    private static final int MOST_DOUBLINGS = 6;
+    private static final int MAX_DOUBLINGS = 6;
 
     private record Run(TableName table, TaskType task) {}
 
     private record Failures(int count, long retryMillis) {}
 
-    private final MaintenanceService upkeep;
+    private final MaintenanceService maintenance;
     private final long intervalMillis;
     private final Clock clock;
     private final ExecutorService threads;
@@ -33,8 +33,8 @@ final class TaskQueue {
     private final Set<Run> running = ConcurrentHashMap.newKeySet();
     private final Map<Run, Failures> failing = new ConcurrentHashMap<>();
 
-    TaskQueue(String name, int threads, MaintenanceService upkeep, MaintenanceSettings settings, Clock clock) {
-        this.upkeep = upkeep;
+    TaskQueue(String name, int threads, MaintenanceService maintenance, MaintenanceSettings settings, Clock clock) {
+        this.maintenance = maintenance;
         this.intervalMillis = settings.interval().toMillis();
         this.clock = clock;
         this.threads = new ThreadPoolExecutor(
@@ -80,13 +80,13 @@ final class TaskQueue {
         }
         boolean more = false;
         try {
-            more = upkeep.runIfDue(run.table(), run.task());
+            more = maintenance.runIfDue(run.table(), run.task());
             failing.remove(run);
         } catch (NoSuchTableException | RejectedExecutionException e) {
             failing.remove(run);
         } catch (RuntimeException e) {
             int count = failing.getOrDefault(run, new Failures(0, 0)).count();
-            long pauseMillis = (intervalMillis << Math.min(count, MOST_DOUBLINGS)) / 2;
+            long pauseMillis = (intervalMillis << Math.min(count, MAX_DOUBLINGS)) / 2;
             failing.put(run, new Failures(count + 1, clock.millis() + pauseMillis));
             LOG.warn(
                     "Cannot finish the {} task on {}, and will try again",

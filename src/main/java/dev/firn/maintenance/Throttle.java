@@ -7,7 +7,7 @@ import java.util.function.BooleanSupplier;
 /** Holds one task to its share of a processor, and ends it when Firn stops. */
 final class Throttle {
     private static final long STRETCH_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
-    private static final long LONGEST_REST_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final long MAX_SLEEP_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final double restPerWork;
     private final BooleanSupplier stopping;
@@ -26,7 +26,7 @@ final class Throttle {
         long workedNanos = System.nanoTime() - sinceNanos;
         if (workedNanos >= STRETCH_NANOS) {
             try {
-                TimeUnit.NANOSECONDS.sleep(Math.min((long) (workedNanos * restPerWork), LONGEST_REST_NANOS));
+                TimeUnit.NANOSECONDS.sleep(Math.min((long) (workedNanos * restPerWork), MAX_SLEEP_NANOS));
             } catch (InterruptedException e) {
                 Thread.currentThread().interrupt();
                 throw stopped();

@@ -11,8 +11,8 @@ import org.apache.avro.file.ZstandardCodec;
 import org.xerial.snappy.Snappy;
 
 /** The codecs that Iceberg writes Avro with, at Iceberg's default levels. Avro shows only two of them to callers. */
-record BlockCodec(Step compress, Step decompress) {
-    interface Step {
+record BlockCodec(Transform compress, Transform decompress) {
+    interface Transform {
         byte[] apply(byte[] bytes) throws IOException;
     }
 

@@ -11,12 +11,12 @@ import org.springframework.util.unit.DataSize;
  */
 @ConfigurationProperties("firn.manifest")
 public record ManifestSettings(@DefaultValue("64000") DataSize syncInterval) {
-    private static final long LARGEST_BYTES = DataSize.ofGigabytes(1).toBytes();
+    private static final long MAX_BYTES = DataSize.ofGigabytes(1).toBytes();
 
     public ManifestSettings {
-        if (syncInterval.toBytes() <= 0 || syncInterval.toBytes() > LARGEST_BYTES) {
+        if (syncInterval.toBytes() <= 0 || syncInterval.toBytes() > MAX_BYTES) {
             throw new IllegalArgumentException("Invalid firn.manifest.sync-interval %d: use from 1 to %d bytes"
-                    .formatted(syncInterval.toBytes(), LARGEST_BYTES));
+                    .formatted(syncInterval.toBytes(), MAX_BYTES));
         }
     }
 

@@ -25,13 +25,13 @@ public record Limits(
         @Nullable DataSize buffer) {
 
     private static final double HEAP_SHARE = 0.4;
-    private static final long LARGEST_BODY_BYTES = DataSize.ofGigabytes(1).toBytes();
-    private static final int DEEPEST = 100;
+    private static final long MAX_BODY_BYTES = DataSize.ofGigabytes(1).toBytes();
+    private static final int MAX_DEPTH = 100;
 
     public Limits {
-        requireBetween("request-size", requestSize.toBytes(), 1, LARGEST_BODY_BYTES);
-        requireBetween("decoded-size", decodedSize.toBytes(), 1, LARGEST_BODY_BYTES);
-        requireBetween("depth", depth, 1, DEEPEST);
+        requireBetween("request-size", requestSize.toBytes(), 1, MAX_BODY_BYTES);
+        requireBetween("decoded-size", decodedSize.toBytes(), 1, MAX_BODY_BYTES);
+        requireBetween("depth", depth, 1, MAX_DEPTH);
         requireBetween("columns", columns, 1, Integer.MAX_VALUE);
         requireBetween("tables", tables, 0, Integer.MAX_VALUE);
         if (buffer != null) {

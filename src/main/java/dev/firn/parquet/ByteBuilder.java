@@ -12,8 +12,8 @@ import org.apache.parquet.bytes.BytesInput;
 final class ByteBuilder extends OutputStream {
     private static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
     private static final VarHandle LONG = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-    private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
-    private static final int LEAST_GROWTH = 64;
+    private static final int MAX_ARRAY_LENGTH = Integer.MAX_VALUE - 8;
+    private static final int MIN_GROWTH = 64;
 
     private byte[] array = new byte[0];
     private int size;
@@ -60,8 +60,8 @@ final class ByteBuilder extends OutputStream {
     /** Makes room for this many more bytes. */
     void reserve(int more) {
         if (more > array.length - size) {
-            int doubled = (int) Math.min(LONGEST_ARRAY, 2L * array.length);
-            array = Arrays.copyOf(array, Math.max(doubled, Math.addExact(size, more + LEAST_GROWTH)));
+            int doubled = (int) Math.min(MAX_ARRAY_LENGTH, 2L * array.length);
+            array = Arrays.copyOf(array, Math.max(doubled, Math.addExact(size, more + MIN_GROWTH)));
         }
     }
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * the whole page, the chunk starts again without one. If it later outgrows its limit, the remaining pages are PLAIN.
  */
 final class ColumnChunkWriter {
-    private static final int FEWEST_ROWS_FOR_DICTIONARY = 64;
+    private static final int MIN_ROWS_FOR_DICTIONARY = 64;
     private static final int STEP_ROWS = 1024;
     private static final int SAMPLE_VALUES = 1000;
     // With fewer repeats than 1 in 64, the sample points to over 30,000 distinct values.
@@ -76,7 +76,7 @@ final class ColumnChunkWriter {
     /** Encodes pages for as long as a dictionary pays. They wait, because the dictionary goes before them. */
     private @Nullable Dictionary holdDictionaryPages(ColumnMetrics totals) throws IOException {
         rewind();
-        if (rows.count() < FEWEST_ROWS_FOR_DICTIONARY || leaf.type().typeId() == Type.TypeID.BOOLEAN) {
+        if (rows.count() < MIN_ROWS_FOR_DICTIONARY || leaf.type().typeId() == Type.TypeID.BOOLEAN) {
             return null;
         }
         Dictionary dictionary = new Dictionary();

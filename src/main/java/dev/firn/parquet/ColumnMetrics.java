@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What one file holds in one column, gathered page by page for its manifest entry. */
 final class ColumnMetrics {
-    private static final int LONGEST_CHARACTER_BYTES = 4;
+    private static final int MAX_CHARACTER_BYTES = 4;
 
     private final Leaf leaf;
     private final Statistics<?> statistics;
@@ -109,7 +109,7 @@ final class ColumnMetrics {
                 && leaf.metrics() instanceof MetricsModes.Truncate mode
                 && bytes.length() > mode.length()) {
             // Enough to show that there is more than the kept characters, without copying a huge value.
-            int needed = (int) Math.min(bytes.length(), (mode.length() + 1L) * LONGEST_CHARACTER_BYTES);
+            int needed = (int) Math.min(bytes.length(), (mode.length() + 1L) * MAX_CHARACTER_BYTES);
             if (leaf.type() instanceof Types.StringType) {
                 String text = bytes.slice(0, needed).toStringUsingUTF8();
                 return Conversions.toByteBuffer(

@@ -19,16 +19,16 @@ import org.jspecify.annotations.Nullable;
 /** How a schema is laid out in Parquet. Working that out costs more than a small file does, so layouts are cached. */
 record FileLayout(MessageType message, List<Leaf> leaves) {
     private static final int CACHED_LEAVES = 30_000;
-    private static final Cache<Key, FileLayout> CACHE = Caffeine.newBuilder()
+    private static final Cache<CacheKey, FileLayout> CACHE = Caffeine.newBuilder()
             .maximumWeight(CACHED_LEAVES)
-            .<Key, FileLayout>weigher((key, layout) -> layout.leaves().size())
+            .<CacheKey, FileLayout>weigher((key, layout) -> layout.leaves().size())
             .executor(Runnable::run)
             .build();
 
-    private record Key(Types.StructType type, Map<String, String> metricsProperties) {}
+    private record CacheKey(Types.StructType type, Map<String, String> metricsProperties) {}
 
     static FileLayout of(Schema schema, Map<String, String> metricsProperties) {
-        return CACHE.get(new Key(schema.asStruct(), metricsProperties), key -> convert(schema, metricsProperties));
+        return CACHE.get(new CacheKey(schema.asStruct(), metricsProperties), key -> convert(schema, metricsProperties));
     }
 
     private static FileLayout convert(Schema schema, Map<String, String> metricsProperties) {

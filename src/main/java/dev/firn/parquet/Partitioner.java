@@ -18,7 +18,7 @@ final class Partitioner {
     private final List<PartitionFieldEvaluator> sources;
 
     /** The values of one partition, as Iceberg holds them in memory. */
-    private record Key(List<@Nullable Object> values) implements StructLike {
+    private record PartitionTuple(List<@Nullable Object> values) implements StructLike {
         @Override
         public int size() {
             return values.size();
@@ -44,7 +44,7 @@ final class Partitioner {
     /** Partitions come in the order of their first rows, and rows keep their order. */
     Map<StructLike, RowRanges> split(List<StructVector> batches) {
         if (sources.isEmpty()) {
-            return Map.of(new Key(List.of()), RowRanges.all(batches));
+            return Map.of(new PartitionTuple(List.of()), RowRanges.all(batches));
         }
         Map<StructLike, RowRanges> partitions = new LinkedHashMap<>();
         @Nullable Object[] values = new Object[sources.size()];
@@ -54,7 +54,7 @@ final class Partitioner {
             for (int row = 0; row < root.size(); row++) {
                 if (update(values, root, row) || current == null) {
                     current = partitions.computeIfAbsent(
-                            new Key(Arrays.asList(values.clone())), key -> new RowRanges(batches));
+                            new PartitionTuple(Arrays.asList(values.clone())), key -> new RowRanges(batches));
                 }
                 current.add(batch, row, row + 1);
             }

@@ -7,12 +7,12 @@ import org.apache.parquet.bytes.BytesUtils;
 final class RleBitPackingEncoder {
     private static final int GROUP = 8;
     // As many groups as a one-byte header can count.
-    private static final int MOST_LITERALS = 63 * GROUP;
+    private static final int MAX_LITERALS = 63 * GROUP;
     // Shorter runs cost more to break the packing for than they save, once the page is compressed.
-    private static final int SHORTEST_RUN = 24;
+    private static final int MIN_RUN = 24;
 
     private final ByteBuilder encoded = new ByteBuilder();
-    private final int[] literals = new int[MOST_LITERALS];
+    private final int[] literals = new int[MAX_LITERALS];
     private int literalCount;
     private int bitWidth;
     private int runValue;
@@ -37,8 +37,8 @@ final class RleBitPackingEncoder {
 
     /** Adds values that seldom repeat, without looking for runs shorter than a stretch of literals. */
     void addAll(int[] values, int count) {
-        for (int from = 0; from < count; from += MOST_LITERALS) {
-            int length = Math.min(MOST_LITERALS, count - from);
+        for (int from = 0; from < count; from += MAX_LITERALS) {
+            int length = Math.min(MAX_LITERALS, count - from);
             if (Arrays.equals(values, from, from + length - 1, values, from + 1, from + length)) {
                 writeRun(values[from], length);
             } else {
@@ -60,7 +60,7 @@ final class RleBitPackingEncoder {
     }
 
     private void endRun() {
-        if (runLength < SHORTEST_RUN) {
+        if (runLength < MIN_RUN) {
             addLiterals(runLength);
         } else {
             // Only the last group of a page may be padded, so the run fills up the open one.
@@ -75,7 +75,7 @@ final class RleBitPackingEncoder {
     private void addLiterals(int count) {
         for (int i = 0; i < count; i++) {
             literals[literalCount++] = runValue;
-            if (literalCount == MOST_LITERALS) {
+            if (literalCount == MAX_LITERALS) {
                 packLiterals();
             }
         }

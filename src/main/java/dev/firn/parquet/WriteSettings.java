@@ -16,7 +16,7 @@ record WriteSettings(
 
     private static final String METRICS_PREFIX = "write.metadata.metrics.";
     // Pages and dictionaries are held in arrays.
-    private static final long LARGEST_PAGE_BYTES = 1 << 28;
+    private static final long MAX_PAGE_BYTES = 1 << 28;
 
     static WriteSettings of(Map<String, String> properties) {
         return new WriteSettings(
@@ -34,7 +34,7 @@ record WriteSettings(
                         properties,
                         TableProperties.PARQUET_PAGE_SIZE_BYTES,
                         TableProperties.PARQUET_PAGE_SIZE_BYTES_DEFAULT,
-                        LARGEST_PAGE_BYTES),
+                        MAX_PAGE_BYTES),
                 (int) size(
                         properties,
                         TableProperties.PARQUET_PAGE_ROW_LIMIT,
@@ -44,7 +44,7 @@ record WriteSettings(
                         properties,
                         TableProperties.PARQUET_DICT_SIZE_BYTES,
                         TableProperties.PARQUET_DICT_SIZE_BYTES_DEFAULT,
-                        LARGEST_PAGE_BYTES),
+                        MAX_PAGE_BYTES),
                 PageCodec.of(
                         properties.getOrDefault(TableProperties.PARQUET_COMPRESSION, "zstd"),
                         Math.toIntExact(number(properties, TableProperties.PARQUET_COMPRESSION_LEVEL, 1))),

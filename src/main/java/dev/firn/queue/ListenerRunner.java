@@ -66,7 +66,7 @@ public final class ListenerRunner implements SmartLifecycle {
                 } catch (IOException | RuntimeException | Error e) {
                     listener.failed(e);
                 }
-                if (System.nanoTime() - startNanos > Backoff.LONGEST_NANOS) {
+                if (System.nanoTime() - startNanos > Backoff.MAX_NANOS) {
                     backoff.reset();
                 }
                 backoff.failed();

@@ -1,6 +1,6 @@
 package dev.firn.queue;
 
-import dev.firn.queue.RouteStatus.Report;
+import dev.firn.queue.RouteStatus.Details;
 import dev.firn.queue.RouteStatus.State;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
@@ -46,13 +46,13 @@ public final class RouteHealthIndicator implements HealthIndicator {
 
     @Override
     public Health health() {
-        List<Report> troubled = statuses.values().stream()
+        List<Details> troubled = statuses.values().stream()
                 .flatMap(Set::stream)
-                .map(RouteStatus::report)
-                .filter(report -> report.state() != State.RUNNING)
+                .map(RouteStatus::details)
+                .filter(details -> details.state() != State.RUNNING)
                 .distinct()
                 .toList();
-        boolean stopped = troubled.stream().anyMatch(report -> report.state() == State.STOPPED);
+        boolean stopped = troubled.stream().anyMatch(details -> details.state() == State.STOPPED);
         return (stopped ? Health.down() : Health.up())
                 .withDetail("problems", troubled)
                 .build();
@@ -75,7 +75,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
     }
 
     private static ToLongFunction<RouteStatus> is(State state) {
-        return status -> status.report().state() == state ? 1 : 0;
+        return status -> status.details().state() == state ? 1 : 0;
     }
 
     private static Tags tags(String source, String topic) {

@@ -21,14 +21,14 @@ public final class RouteStatus implements AutoCloseable {
     }
 
     /** The state at one moment, as health shows it. */
-    record Report(String source, String topic, String table, State state, String reason) {}
+    record Details(String source, String topic, String table, State state, String reason) {}
 
     private final Consumer<RouteStatus> onClose;
-    private volatile Report report;
+    private volatile Details details;
     private volatile long lagRecords;
 
     RouteStatus(String source, String topic, String table, Consumer<RouteStatus> onClose) {
-        this.report = new Report(source, topic, table, State.RUNNING, "");
+        this.details = new Details(source, topic, table, State.RUNNING, "");
         this.onClose = onClose;
     }
 
@@ -76,12 +76,12 @@ public final class RouteStatus implements AutoCloseable {
 
     @Override
     public String toString() {
-        Report now = report;
+        Details now = details;
         return "from %s %s to %s".formatted(now.source(), now.topic(), now.table());
     }
 
-    Report report() {
-        return report;
+    Details details() {
+        return details;
     }
 
     long lagRecords() {
@@ -89,11 +89,11 @@ public final class RouteStatus implements AutoCloseable {
     }
 
     private boolean change(State state, String reason) {
-        Report before = report;
+        Details before = details;
         if (before.state() == state && before.reason().equals(reason)) {
             return false;
         }
-        report = new Report(before.source(), before.topic(), before.table(), state, reason);
+        details = new Details(before.source(), before.topic(), before.table(), state, reason);
         return true;
     }
 }

@@ -21,8 +21,8 @@ public final class SourceBatcher {
     /** What a message costs beside its bytes: its objects, and its places in lists. */
     public static final int MESSAGE_OVERHEAD_BYTES = 72;
 
-    private static final long LARGEST_DELIVERY_BYTES = DataSize.ofMegabytes(2).toBytes();
-    private static final long LONGEST_LINGER_NANOS = Duration.ofMillis(100).toNanos();
+    private static final long MAX_BATCH_BYTES = DataSize.ofMegabytes(2).toBytes();
+    private static final long MAX_LINGER_NANOS = Duration.ofMillis(100).toNanos();
 
     private final IngestService ingest;
     private final MemoryBudget budget;
@@ -37,15 +37,15 @@ public final class SourceBatcher {
     }
 
     /** Whether messages of this size, the first of which came at that time, should wait no longer for others. */
-    public boolean isRipe(long bytes, long sinceNanos) {
-        return bytes >= deliveryBytes()
+    public boolean isReady(long bytes, long sinceNanos) {
+        return bytes >= batchBytes()
                 || System.nanoTime() - sinceNanos
-                        >= Math.min(LONGEST_LINGER_NANOS, settings.queueDelay().toNanos());
+                        >= Math.min(MAX_LINGER_NANOS, settings.queueDelay().toNanos());
     }
 
     /** The size to which messages are gathered. */
-    public long deliveryBytes() {
-        return Math.max(1, Math.min(LARGEST_DELIVERY_BYTES, budget.capacityBytes() / 32));
+    public long batchBytes() {
+        return Math.max(1, Math.min(MAX_BATCH_BYTES, budget.capacityBytes() / 32));
     }
 
     /** How many bytes of messages a source may have uncommitted. Decoded, they leave about half of the budget free. */
@@ -73,7 +73,7 @@ public final class SourceBatcher {
         try {
             memory.grow(bytes);
             // Asking first for the room that decoding will need spares the work of decoding only a part.
-            memory.grow(Math.min(2 * Math.min(bytes, deliveryBytes()), budget.capacityBytes() - bytes));
+            memory.grow(Math.min(2 * Math.min(bytes, batchBytes()), budget.capacityBytes() - bytes));
             memory.shrinkTo(bytes);
             return ingest.submit(pack.apply(memory), memory);
         } catch (RuntimeException | Error e) {
@@ -83,7 +83,7 @@ public final class SourceBatcher {
     }
 
     /** Commits what waits for this table without waiting for more. */
-    public void hurry(TableName table) {
-        ingest.hurry(table);
+    public void flush(TableName table) {
+        ingest.flush(table);
     }
 }

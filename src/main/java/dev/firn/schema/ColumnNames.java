@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The names in use in one schema, and the rules for which others Iceberg and Parquet can hold beside them. */
 public final class ColumnNames {
     /** The most characters in a column's full name. */
-    public static final int LONGEST = 1000;
+    public static final int MAX_LENGTH = 1000;
 
     private final Set<String> partitionNames;
     // Iceberg indexes columns by their names joined with dots, and engines look them up in any case.
@@ -50,10 +50,10 @@ public final class ColumnNames {
     /** Adds a declared field and all within it. Gives the message for the first name that cannot be had, or null. */
     @Nullable
     String claim(String parent, String name, Type type) {
-        String objection = objection(parent, name);
-        if (objection != null) {
+        String problem = problem(parent, name);
+        if (problem != null) {
             return "Cannot name a column \"%s\": %s, so choose another name"
-                    .formatted(BadRecordException.shortened(join(parent, name)), objection);
+                    .formatted(BadRecordException.shortened(join(parent, name)), problem);
         }
         add(parent, name);
         if (!type.isNestedType()) {
@@ -61,9 +61,9 @@ public final class ColumnNames {
             return null;
         }
         for (Types.NestedField field : type.asNestedType().fields()) {
-            objection = objection != null ? objection : claim(join(parent, name), field.name(), field.type());
+            problem = problem != null ? problem : claim(join(parent, name), field.name(), field.type());
         }
-        return objection;
+        return problem;
     }
 
     /** The leaf columns that this began with, and those claimed since. */
@@ -72,13 +72,13 @@ public final class ColumnNames {
     }
 
     /** Why a new field cannot have this name, or null if it can. */
-    public @Nullable String objection(String parent, String name) {
+    public @Nullable String problem(String parent, String name) {
         String path = join(parent, name);
         if (name.isBlank()) {
             return "its name is empty";
         }
-        if (path.length() > LONGEST) {
-            return "its full name is longer than " + LONGEST + " characters";
+        if (path.length() > MAX_LENGTH) {
+            return "its full name is longer than " + MAX_LENGTH + " characters";
         }
         if (MetadataColumns.isMetadataColumn(fold(path))) {
             return "Iceberg keeps that name for a metadata column";

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 /** Reads partitioning as users write it: {@code country}, {@code day(ts)}, {@code bucket(16, id)}. */
 final class PartitionSpecs {
     private static final Pattern CALL = Pattern.compile("\\s*+(\\w++)\\s*+\\((?:\\s*+(\\d{1,9})\\s*+,)?(.+)\\)\\s*+");
-    private static final int MOST_TERMS = 32;
+    private static final int MAX_TERMS = 32;
 
     private PartitionSpecs() {}
 
     static PartitionSpec spec(Schema schema, List<String> terms) {
-        if (terms.size() > MOST_TERMS) {
+        if (terms.size() > MAX_TERMS) {
             throw new InvalidDeclarationException(
-                    "Cannot partition by %d terms: use at most %d".formatted(terms.size(), MOST_TERMS));
+                    "Cannot partition by %d terms: use at most %d".formatted(terms.size(), MAX_TERMS));
         }
         PartitionSpec.Builder builder = PartitionSpec.builderFor(schema);
         ColumnIndex index = new ColumnIndex(schema);
@@ -74,7 +74,7 @@ final class PartitionSpecs {
 
     private static void add(PartitionSpec.Builder builder, ColumnIndex index, String term) {
         Matcher call = CALL.matcher(term);
-        boolean plain = index.find(term) != null || term.length() > 2 * ColumnNames.LONGEST || !call.matches();
+        boolean plain = index.find(term) != null || term.length() > 2 * ColumnNames.MAX_LENGTH || !call.matches();
         Types.NestedField source = index.find(plain ? term : call.group(3));
         if (source == null) {
             throw invalid(
@@ -98,8 +98,8 @@ final class PartitionSpecs {
         }
     }
 
-    private static InvalidDeclarationException invalid(@Nullable String term, String remedy) {
+    private static InvalidDeclarationException invalid(@Nullable String term, String hint) {
         return new InvalidDeclarationException(
-                "Cannot partition by \"%s\": %s".formatted(BadRecordException.shortened(String.valueOf(term)), remedy));
+                "Cannot partition by \"%s\": %s".formatted(BadRecordException.shortened(String.valueOf(term)), hint));
     }
 }

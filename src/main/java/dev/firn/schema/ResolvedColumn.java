@@ -19,27 +19,27 @@ record ResolvedColumn(
         @Nullable String doc) {
 
     // Each commit rewrites the schema and each data file has statistics for all of it.
-    private static final int MOST_LEAVES = 10_000;
+    private static final int MAX_LEAVES = 10_000;
 
     static List<ResolvedColumn> all(@Nullable List<ColumnDefinition> columns, Limits limits) {
         List<ResolvedColumn> all = new ArrayList<>();
         ColumnNames names = new ColumnNames(Types.StructType.of(), Set.of());
         Set<String> renamed = new HashSet<>();
-        int mostLeaves = Math.max(MOST_LEAVES, limits.columns());
+        int maxLeaves = Math.max(MAX_LEAVES, limits.columns());
         for (ColumnDefinition column : columns == null ? List.<ColumnDefinition>of() : columns) {
             ResolvedColumn declared = of(column, limits);
-            String objection =
+            String problem =
                     names.claim("", declared.name, declared.type == null ? Types.StringType.get() : declared.type);
-            if (objection != null) {
-                throw new InvalidDeclarationException(objection);
+            if (problem != null) {
+                throw new InvalidDeclarationException(problem);
             }
             if (declared.renamedFrom != null && !renamed.add(ColumnNames.fold(declared.renamedFrom))) {
                 throw new InvalidDeclarationException("Cannot rename column %s twice: give it one new name"
                         .formatted(BadRecordException.shortened(declared.renamedFrom)));
             }
-            if (names.leaves() > mostLeaves) {
+            if (names.leaves() > maxLeaves) {
                 throw new InvalidDeclarationException(
-                        "Cannot declare more than %d columns: use a map for varying names".formatted(mostLeaves));
+                        "Cannot declare more than %d columns: use a map for varying names".formatted(maxLeaves));
             }
             all.add(declared);
         }

@@ -146,9 +146,9 @@ final class SchemaUpdater {
     }
 
     private static void claim(ColumnNames names, String parent, String name, boolean isNew) {
-        String objection = names.claim(parent, name, Types.StringType.get());
-        if (objection != null && isNew) {
-            throw new IncompatibleDeclarationException(objection);
+        String problem = names.claim(parent, name, Types.StringType.get());
+        if (problem != null && isNew) {
+            throw new IncompatibleDeclarationException(problem);
         }
     }
 }

@@ -17,8 +17,8 @@ import org.springframework.boot.convert.DurationStyle;
  * none can name a path, a class or Firn's own state, and no misspelt key or value can break a later commit.
  */
 final class TablePropertyValidator {
-    private static final int MOST_PROPERTIES = 1000;
-    private static final int LONGEST_VALUE = 4096;
+    private static final int MAX_PROPERTIES = 1000;
+    private static final int MAX_VALUE_LENGTH = 4096;
     private static final Pattern OWN_KEY = Pattern.compile("[\\p{L}\\p{N}_][\\p{L}\\p{N}_.:/-]{0,255}");
     private static final Pattern GUARDED_KEY = Pattern.compile(
             "(firn|write|read|commit|history|gc|schema|encryption|compatibility|engine|iceberg|hive|hadoop|fs|parquet"
@@ -26,7 +26,7 @@ final class TablePropertyValidator {
                     + "|table-override)\\..*"
                     + "|.*[-._](impl|class|location)"
                     + "|location|path|uri|warehouse|token|credential|external|table_type|storage_handler");
-    private static final Duration LONGEST_WINDOW = Duration.ofDays(3650);
+    private static final Duration MAX_WINDOW = Duration.ofDays(3650);
 
     private record Rule(String expected, Predicate<String> accepts) {}
 
@@ -116,9 +116,9 @@ final class TablePropertyValidator {
 
     /** Throws unless all of these may be set. A null value, which removes its key, needs only the key to be allowed. */
     static void check(Map<String, String> properties) {
-        if (properties.size() > MOST_PROPERTIES) {
+        if (properties.size() > MAX_PROPERTIES) {
             throw new InvalidDeclarationException(
-                    "Cannot set %d properties: set at most %d".formatted(properties.size(), MOST_PROPERTIES));
+                    "Cannot set %d properties: set at most %d".formatted(properties.size(), MAX_PROPERTIES));
         }
         properties.forEach(TablePropertyValidator::check);
     }
@@ -138,19 +138,19 @@ final class TablePropertyValidator {
 
     private static @Nullable Rule rule(String key) {
         for (Map.Entry<String, Rule> prefix : COLUMN_RULES.entrySet()) {
-            if (key.startsWith(prefix.getKey()) && key.length() <= 2 * ColumnNames.LONGEST) {
+            if (key.startsWith(prefix.getKey()) && key.length() <= 2 * ColumnNames.MAX_LENGTH) {
                 return prefix.getValue();
             }
         }
         boolean own = OWN_KEY.matcher(key).matches()
                 && !GUARDED_KEY.matcher(ColumnNames.fold(key)).matches()
                 && !TableProperties.RESERVED_PROPERTIES.contains(key);
-        return own ? new Rule("at most " + LONGEST_VALUE + " characters", value -> true) : RULES.get(key);
+        return own ? new Rule("at most " + MAX_VALUE_LENGTH + " characters", value -> true) : RULES.get(key);
     }
 
     private static boolean accepts(Rule rule, String value) {
         try {
-            return value.length() <= LONGEST_VALUE && rule.accepts.test(value);
+            return value.length() <= MAX_VALUE_LENGTH && rule.accepts.test(value);
         } catch (IllegalArgumentException e) {
             return false;
         }
@@ -161,7 +161,7 @@ final class TablePropertyValidator {
         // A bare number would be taken as milliseconds.
         return !Character.isDigit(value.charAt(value.length() - 1))
                 && window.compareTo(Duration.ZERO) > 0
-                && window.compareTo(LONGEST_WINDOW) <= 0;
+                && window.compareTo(MAX_WINDOW) <= 0;
     }
 
     private static void allow(Rule rule, String... keys) {

@@ -15,21 +15,21 @@ final class TypeParser {
     private static final Pattern NAME = Pattern.compile("\\s*+(?:`([^`]+)`|\"([^\"]+)\"|([^:<>,`\"]+))");
     private static final Pattern NUMBER = Pattern.compile("\\s*(\\d{1,7})");
     private static final Pattern NOT_NULL = Pattern.compile("\\s*(not\\s+null)", Pattern.CASE_INSENSITIVE);
-    private static final int MOST_DECIMAL_DIGITS = 38;
+    private static final int MAX_DECIMAL_DIGITS = 38;
 
     private final String column;
     private final String text;
-    private final int deepest;
+    private final int maxDepth;
     private int at;
 
-    private TypeParser(String column, String text, int deepest) {
+    private TypeParser(String column, String text, int maxDepth) {
         this.column = column;
         this.text = text;
-        this.deepest = deepest;
+        this.maxDepth = maxDepth;
     }
 
-    static Type parse(String column, String text, int deepest) {
-        TypeParser parser = new TypeParser(column, text, deepest);
+    static Type parse(String column, String text, int maxDepth) {
+        TypeParser parser = new TypeParser(column, text, maxDepth);
         Type type = parser.type(1);
         if (!text.substring(parser.at).isBlank()) {
             throw parser.invalid("expected nothing after character " + parser.at);
@@ -84,15 +84,15 @@ final class TypeParser {
         int precision = number();
         int scale = take(',') ? number() : 0;
         expect(')');
-        if (precision < 1 || precision > MOST_DECIMAL_DIGITS || scale > precision) {
+        if (precision < 1 || precision > MAX_DECIMAL_DIGITS || scale > precision) {
             throw invalid("give a precision from 1 to 38, and a scale that is no greater");
         }
         return Types.DecimalType.of(precision, scale);
     }
 
     private int inside(int depth) {
-        if (depth >= deepest) {
-            throw invalid("it nests deeper than the " + deepest + " levels of firn.limits.depth");
+        if (depth >= maxDepth) {
+            throw invalid("it nests deeper than the " + maxDepth + " levels of firn.limits.depth");
         }
         expect('<');
         return depth + 1;
@@ -173,8 +173,8 @@ final class TypeParser {
         }
     }
 
-    private InvalidDeclarationException invalid(String remedy) {
+    private InvalidDeclarationException invalid(String hint) {
         return new InvalidDeclarationException("Invalid type \"%s\" of column %s: %s"
-                .formatted(BadRecordException.shortened(text), BadRecordException.shortened(column), remedy));
+                .formatted(BadRecordException.shortened(text), BadRecordException.shortened(column), hint));
     }
 }

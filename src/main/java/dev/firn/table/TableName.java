@@ -10,8 +10,8 @@ public record TableName(String namespace, String table) implements Comparable<Ta
 
     /** A name that no table has or may be given. */
     public static final class InvalidException extends IllegalArgumentException {
-        InvalidException(String name, String remedy) {
-            super("Invalid table name '%s': %s".formatted(name, remedy));
+        InvalidException(String name, String hint) {
+            super("Invalid table name '%s': %s".formatted(name, hint));
         }
     }
 

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract sealed class ColumnVector permits LongVector, BytesVector, StructVector, RepeatedVector {
     private static final int OVERHEAD_BYTES = 96;
-    private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+    private static final int MAX_ARRAY_LENGTH = Integer.MAX_VALUE - 8;
     private static final int MAX_LONG_DECIMAL_PRECISION = 18;
 
     final Reservation memory;
@@ -117,10 +117,10 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
 
     /** Pays for a longer array, and returns its length. */
     final int charge(int length, long needed, int elementBytes) {
-        if (needed > LONGEST_ARRAY) {
+        if (needed > MAX_ARRAY_LENGTH) {
             throw new TooLargeException("Cannot hold more than 2 GB in one column: send smaller batches");
         }
-        int longer = (int) Math.min(LONGEST_ARRAY, Math.max(needed, length + (long) (length >> 1) + 2));
+        int longer = (int) Math.min(MAX_ARRAY_LENGTH, Math.max(needed, length + (long) (length >> 1) + 2));
         memory.grow((long) (longer - length) * elementBytes);
         return longer;
     }

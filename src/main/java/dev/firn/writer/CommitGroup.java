@@ -24,23 +24,23 @@ final class CommitGroup {
     /**
      * What the commit decided.
      *
-     * @param verdicts one a ticket, in order
+     * @param validations one a ticket, in order
      * @param lettersPending whether the table may have dead letters that are not delivered yet
      */
-    record Outcome(List<ValidationResult> verdicts, boolean lettersPending) {}
+    record CommitResult(List<ValidationResult> validations, boolean lettersPending) {}
 
     final List<Ticket> tickets;
     final long sealedNanos = System.nanoTime();
     private final ManagedTable table;
     private final ReceiptStore receipts;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final PendingDataFiles files;
 
-    CommitGroup(List<Ticket> tickets, ManagedTable table, ReceiptStore receipts, DeadLetterQueue post) {
+    CommitGroup(List<Ticket> tickets, ManagedTable table, ReceiptStore receipts, DeadLetterQueue deadLetterQueue) {
         this.tickets = tickets;
         this.table = table;
         this.receipts = receipts;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.files = new PendingDataFiles(table);
     }
 
@@ -53,9 +53,9 @@ final class CommitGroup {
         }
     }
 
-    Outcome commit() {
+    CommitResult commit() {
         try {
-            return table.commit(this::draft);
+            return table.commit(this::attempt);
         } catch (CommitStateUnknownException e) {
             throw e;
         } catch (RuntimeException e) {
@@ -64,15 +64,15 @@ final class CommitGroup {
         }
     }
 
-    private Outcome draft(CommitAttempt draft) {
-        CommitValidator fence = new CommitValidator(draft, receipts);
-        List<ValidationResult> verdicts = new ArrayList<>();
+    private CommitResult attempt(CommitAttempt attempt) {
+        CommitValidator validator = new CommitValidator(attempt, receipts);
+        List<ValidationResult> validations = new ArrayList<>();
         List<Ticket> admitted = new ArrayList<>();
         List<DeadLetter> letters = new ArrayList<>();
         for (Ticket ticket : tickets) {
-            ValidationResult verdict = fence.admit(ticket.submission.claim());
-            verdicts.add(verdict);
-            if (verdict instanceof ValidationResult.Stored) {
+            ValidationResult validation = validator.admit(ticket.submission.requirements());
+            validations.add(validation);
+            if (validation instanceof ValidationResult.Accepted) {
                 admitted.add(ticket);
                 letters.addAll(ticket.submission.deadLetters());
             }
@@ -80,18 +80,19 @@ final class CommitGroup {
         if (admitted.isEmpty()) {
             files.discard();
         } else {
-            fence.stage(files.of(admitted, draft.base()));
-            post.stage(draft, letters);
+            validator.stage(files.of(admitted, attempt.base()));
+            deadLetterQueue.stage(attempt, letters);
             files.sync();
         }
-        return new Outcome(verdicts, !letters.isEmpty() || post.hasUndelivered(draft.base()));
+        return new CommitResult(validations, !letters.isEmpty() || deadLetterQueue.hasUndelivered(attempt.base()));
     }
 
     private List<Ticket> fitting(TableMetadata metadata) {
         Map<SchemaRequirement, Boolean> holds = new HashMap<>();
         return tickets.stream()
-                .filter(ticket ->
-                        holds.computeIfAbsent(ticket.submission.claim().basis(), basis -> basis.holdsFor(metadata)))
+                .filter(ticket -> holds.computeIfAbsent(
+                        ticket.submission.requirements().schemaRequirement(),
+                        schemaRequirement -> schemaRequirement.holdsFor(metadata)))
                 .toList();
     }
 }

@@ -8,7 +8,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * ready by then, and no earlier, so that the group is as large as it can be.
  */
 final class CommitPacer {
-    private static final long LONGEST_ROOM_NANOS = Duration.ofSeconds(2).toNanos();
+    private static final long MAX_YIELD_NANOS = Duration.ofSeconds(2).toNanos();
 
     private final long intervalNanos;
     private long encodingNanos;
@@ -40,10 +40,10 @@ final class CommitPacer {
     }
 
     /** Each rival gets about one commit's time to itself, or the replica that won last would win for ever. */
-    void commitEnded(long nowNanos, int rivals) {
+    void commitEnded(long nowNanos, int concurrentWriters) {
         commitNanos = nowNanos - startedNanos;
         double share = ThreadLocalRandom.current().nextDouble(0.5, 1.5);
-        long roomNanos = Math.min((long) (commitNanos * share * rivals), LONGEST_ROOM_NANOS);
+        long roomNanos = Math.min((long) (commitNanos * share * concurrentWriters), MAX_YIELD_NANOS);
         nextStartNanos = startedNanos + Math.max(intervalNanos, commitNanos + roomNanos);
     }
 }

@@ -9,7 +9,11 @@ import java.util.List;
  * A decoded batch that waits for its commit. It is stored whole or not at all.
  *
  * @param bytes the memory that it holds
- * @param patient whether it may wait {@code firn.commit.queue-delay} for others to share its files
+ * @param mayLinger whether it may wait {@code firn.commit.queue-delay} for others to share its files
  */
 public record PendingWrite(
-        ColumnBatch rows, List<DeadLetter> deadLetters, CommitRequirements claim, long bytes, boolean patient) {}
+        ColumnBatch rows,
+        List<DeadLetter> deadLetters,
+        CommitRequirements requirements,
+        long bytes,
+        boolean mayLinger) {}

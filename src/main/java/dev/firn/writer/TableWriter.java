@@ -35,31 +35,31 @@ final class TableWriter {
     private final String table;
     private final Shared shared;
     private final Function<List<Ticket>, CommitGroup> newGroup;
-    private final IntSupplier rivals;
-    private final DeadLetterFlusher courier;
-    private final CommitPacer pace;
+    private final IntSupplier concurrentWriters;
+    private final DeadLetterFlusher deadLetterFlusher;
+    private final CommitPacer pacer;
     private final Set<Ticket> waiting = new LinkedHashSet<>();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
-    private boolean hurried;
+    private boolean flushRequested;
     private long waitingBytes;
     private long heldBytes;
-    private int unanswered;
-    private @Nullable Future<?> alarm;
-    private long alarmNanos;
+    private int incomplete;
+    private @Nullable Future<?> timerTask;
+    private long timerNanos;
 
     TableWriter(
             String table,
             Shared shared,
             Function<List<Ticket>, CommitGroup> newGroup,
-            IntSupplier rivals,
-            DeadLetterFlusher courier) {
+            IntSupplier concurrentWriters,
+            DeadLetterFlusher deadLetterFlusher) {
         this.table = table;
         this.shared = shared;
         this.newGroup = newGroup;
-        this.rivals = rivals;
-        this.courier = courier;
-        this.pace = new CommitPacer(shared.settings().minInterval(), System.nanoTime());
+        this.concurrentWriters = concurrentWriters;
+        this.deadLetterFlusher = deadLetterFlusher;
+        this.pacer = new CommitPacer(shared.settings().minInterval(), System.nanoTime());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the verdict; this only keeps count.
@@ -74,9 +74,9 @@ final class TableWriter {
         waiting.add(ticket);
         waitingBytes += submission.bytes();
         heldBytes += submission.bytes();
-        unanswered++;
-        ticket.verdict().whenComplete((verdict, failure) -> answered(submission.bytes()));
-        hurried |= !submission.patient();
+        incomplete++;
+        ticket.validation().whenComplete((validation, failure) -> completed(submission.bytes()));
+        flushRequested |= !submission.mayLinger();
         sealIfDue();
         return ticket;
     }
@@ -85,23 +85,23 @@ final class TableWriter {
         boolean removed = waiting.remove(ticket);
         if (removed) {
             waitingBytes -= ticket.submission.bytes();
-            hurried &= !waiting.isEmpty();
+            flushRequested &= !waiting.isEmpty();
         }
         return removed;
     }
 
     /** Ends the patience of the batches that wait now. */
-    synchronized void hurry() {
-        hurried = !waiting.isEmpty();
+    synchronized void flush() {
+        flushRequested = !waiting.isEmpty();
         sealIfDue();
     }
 
     /** Returns whether every batch had its verdict in time. */
     synchronized boolean awaitIdle(long deadlineNanos) throws InterruptedException {
-        while (unanswered > 0 && deadlineNanos - System.nanoTime() > 0) {
+        while (incomplete > 0 && deadlineNanos - System.nanoTime() > 0) {
             TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - System.nanoTime());
         }
-        return unanswered == 0;
+        return incomplete == 0;
     }
 
     synchronized long heldBytes() {
@@ -116,9 +116,9 @@ final class TableWriter {
         return 0;
     }
 
-    private synchronized void answered(long bytes) {
+    private synchronized void completed(long bytes) {
         heldBytes -= bytes;
-        if (--unanswered == 0) {
+        if (--incomplete == 0) {
             notifyAll();
         }
     }
@@ -128,40 +128,40 @@ final class TableWriter {
             return;
         }
         long nowNanos = System.nanoTime();
-        long waitNanos = pace.nextSealNanos() - nowNanos;
-        if (!hurried && waitingBytes < shared.budgetBytes() / 4) {
+        long waitNanos = pacer.nextSealNanos() - nowNanos;
+        if (!flushRequested && waitingBytes < shared.budgetBytes() / 4) {
             long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
             waitNanos = Math.max(waitNanos, shared.settings().queueDelay().toNanos() - waitedNanos);
         }
         if (waitNanos > 0) {
-            setAlarm(nowNanos + waitNanos, waitNanos);
+            scheduleSeal(nowNanos + waitNanos, waitNanos);
             return;
         }
         CommitGroup group = newGroup.apply(List.copyOf(waiting));
         waiting.clear();
         waitingBytes = 0;
-        hurried = false;
+        flushRequested = false;
         sealed.add(group);
         shared.workers().execute(() -> run(group));
     }
 
-    private void setAlarm(long atNanos, long inNanos) {
-        if (alarm == null || atNanos - alarmNanos < 0) {
-            if (alarm != null) {
-                alarm.cancel(false);
+    private void scheduleSeal(long atNanos, long inNanos) {
+        if (timerTask == null || atNanos - timerNanos < 0) {
+            if (timerTask != null) {
+                timerTask.cancel(false);
             }
-            alarmNanos = atNanos;
-            alarm = shared.timer().schedule(this::ring, inNanos, TimeUnit.NANOSECONDS);
+            timerNanos = atNanos;
+            timerTask = shared.timer().schedule(this::onTimer, inNanos, TimeUnit.NANOSECONDS);
         }
     }
 
-    private synchronized void ring() {
-        alarm = null;
+    private synchronized void onTimer() {
+        timerTask = null;
         sealIfDue();
     }
 
     private void run(CommitGroup group) {
-        CommitGroup.Outcome outcome;
+        CommitGroup.CommitResult outcome;
         try {
             try {
                 group.encodeAhead();
@@ -173,29 +173,29 @@ final class TableWriter {
         } catch (RuntimeException | InterruptedException | Error e) {
             LOG.warn("Cannot commit {} batches to {}: {}", group.tickets.size(), table, e.toString());
             LOG.debug("The commit to {} failed here", table, e);
-            group.tickets.forEach(ticket -> ticket.verdict().completeExceptionally(e));
+            group.tickets.forEach(ticket -> ticket.validation().completeExceptionally(e));
             return;
         }
         answer(group.tickets, outcome);
     }
 
     private synchronized void awaitTurn(CommitGroup group, long encodingNanos) throws InterruptedException {
-        pace.encoded(encodingNanos);
+        pacer.encoded(encodingNanos);
         while (!group.equals(sealed.getFirst())) {
             wait();
         }
-        while (pace.nextStartNanos() - System.nanoTime() > 0) {
-            TimeUnit.NANOSECONDS.timedWait(this, pace.nextStartNanos() - System.nanoTime());
+        while (pacer.nextStartNanos() - System.nanoTime() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, pacer.nextStartNanos() - System.nanoTime());
         }
         committing = true;
-        pace.commitStarted(System.nanoTime());
+        pacer.commitStarted(System.nanoTime());
         sealIfDue();
     }
 
     private synchronized void leave(CommitGroup group) {
         if (committing && group.equals(sealed.getFirst())) {
             committing = false;
-            pace.commitEnded(System.nanoTime(), rivals.getAsInt());
+            pacer.commitEnded(System.nanoTime(), concurrentWriters.getAsInt());
         }
         sealed.remove(group);
         notifyAll();
@@ -203,29 +203,29 @@ final class TableWriter {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both results of the delivery go into the ticket's verdict.
-    private void answer(List<Ticket> tickets, CommitGroup.Outcome outcome) {
-        CompletableFuture<?> delivered = outcome.lettersPending() ? courier.deliver() : null;
+    private void answer(List<Ticket> tickets, CommitGroup.CommitResult outcome) {
+        CompletableFuture<?> delivered = outcome.lettersPending() ? deadLetterFlusher.deliver() : null;
         for (int i = 0; i < tickets.size(); i++) {
-            ValidationResult verdict = outcome.verdicts().get(i);
-            CompletableFuture<ValidationResult> answer = tickets.get(i).verdict();
-            if (delivered != null && countsDeadLetters(tickets.get(i), verdict)) {
+            ValidationResult validation = outcome.validations().get(i);
+            CompletableFuture<ValidationResult> answer = tickets.get(i).validation();
+            if (delivered != null && countsDeadLetters(tickets.get(i), validation)) {
                 delivered.whenComplete((done, failure) -> {
                     if (failure == null) {
-                        answer.complete(verdict);
+                        answer.complete(validation);
                     } else {
                         answer.completeExceptionally(failure);
                     }
                 });
             } else {
-                answer.complete(verdict);
+                answer.complete(validation);
             }
         }
     }
 
-    private static boolean countsDeadLetters(Ticket ticket, ValidationResult verdict) {
-        return verdict instanceof ValidationResult.Repeated repeated
+    private static boolean countsDeadLetters(Ticket ticket, ValidationResult validation) {
+        return validation instanceof ValidationResult.Duplicate repeated
                 ? repeated.receipts().stream().anyMatch(receipt -> receipt.rejected() > 0)
-                : verdict instanceof ValidationResult.Stored
+                : validation instanceof ValidationResult.Accepted
                         && !ticket.submission.deadLetters().isEmpty();
     }
 }

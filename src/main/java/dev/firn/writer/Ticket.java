@@ -7,26 +7,26 @@ import java.util.concurrent.CompletableFuture;
 public final class Ticket {
     final PendingWrite submission;
     final long queuedNanos = System.nanoTime();
-    private final CompletableFuture<ValidationResult> verdict = new CompletableFuture<>();
-    private final TableWriter lane;
+    private final CompletableFuture<ValidationResult> validation = new CompletableFuture<>();
+    private final TableWriter writer;
 
-    Ticket(PendingWrite submission, TableWriter lane) {
+    Ticket(PendingWrite submission, TableWriter writer) {
         this.submission = submission;
-        this.lane = lane;
+        this.writer = writer;
     }
 
     /**
      * Completes once the writer has let go of the batch. A stored batch is then durable, dead letters included. After
      * an exception the batch is stored whole or not at all.
      */
-    public CompletableFuture<ValidationResult> verdict() {
-        return verdict;
+    public CompletableFuture<ValidationResult> validation() {
+        return validation;
     }
 
     /** Takes the batch back and cancels its verdict, unless its commit has begun. */
     public void withdraw() {
-        if (lane.withdraw(this)) {
-            verdict.cancel(false);
+        if (writer.withdraw(this)) {
+            validation.cancel(false);
         }
     }
 }

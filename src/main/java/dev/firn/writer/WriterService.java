@@ -29,25 +29,25 @@ public final class WriterService implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WriterService.class);
 
     private final ReceiptStore receipts;
-    private final DeadLetterQueue post;
+    private final DeadLetterQueue deadLetterQueue;
     private final MemoryBudget budget;
     private final MeterRegistry registry;
     private final TableWriter.Shared shared;
     private final ScheduledExecutorService timer =
             Executors.newSingleThreadScheduledExecutor(ThreadPools.daemons("firn-pace-"));
-    private final Map<TableName, TableWriter> lanes = new ConcurrentHashMap<>();
+    private final Map<TableName, TableWriter> writers = new ConcurrentHashMap<>();
     private volatile boolean stopping;
     private long stopByNanos;
 
     public WriterService(
             CommitSettings settings,
             ReceiptStore receipts,
-            DeadLetterQueue post,
+            DeadLetterQueue deadLetterQueue,
             MemoryBudget budget,
             ThreadPools workers,
             MeterRegistry registry) {
         this.receipts = receipts;
-        this.post = post;
+        this.deadLetterQueue = deadLetterQueue;
         this.budget = budget;
         this.registry = registry;
         this.shared = new TableWriter.Shared(settings, budget.capacityBytes(), workers.executor(), timer);
@@ -63,22 +63,22 @@ public final class WriterService implements AutoCloseable {
             throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
         }
         if (!submission.deadLetters().isEmpty()) {
-            table.lastSeen().ifPresent(metadata -> post.requireRoom(table.name(), metadata));
+            table.lastSeen().ifPresent(metadata -> deadLetterQueue.requireRoom(table.name(), metadata));
         }
         Ticket ticket =
-                lanes.computeIfAbsent(table.name(), name -> newLane(table)).submit(submission);
+                writers.computeIfAbsent(table.name(), name -> newWriter(table)).submit(submission);
         // Patience must not keep memory from batches that could use it.
-        if (submission.patient() && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
-            lanes.values().forEach(TableWriter::hurry);
+        if (submission.mayLinger() && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
+            writers.values().forEach(TableWriter::flush);
         }
         return ticket;
     }
 
     /** Commits what waits for this table as soon as the pace allows. */
-    public void hurry(TableName table) {
-        TableWriter lane = lanes.get(table);
-        if (lane != null) {
-            lane.hurry();
+    public void flush(TableName table) {
+        TableWriter writer = writers.get(table);
+        if (writer != null) {
+            writer.flush();
         }
     }
 
@@ -88,7 +88,7 @@ public final class WriterService implements AutoCloseable {
         if (!stopping) {
             stopping = true;
             stopByNanos = System.nanoTime() + shared.settings().timeout().toNanos();
-            lanes.values().forEach(TableWriter::hurry);
+            writers.values().forEach(TableWriter::flush);
         }
     }
 
@@ -97,9 +97,9 @@ public final class WriterService implements AutoCloseable {
     public synchronized void close() {
         beginStopping();
         try {
-            for (Map.Entry<TableName, TableWriter> lane : lanes.entrySet()) {
-                if (!lane.getValue().awaitIdle(stopByNanos)) {
-                    LOG.warn("Stopping with batches for {} that were never acknowledged", lane.getKey());
+            for (Map.Entry<TableName, TableWriter> writer : writers.entrySet()) {
+                if (!writer.getValue().awaitIdle(stopByNanos)) {
+                    LOG.warn("Stopping with batches for {} that were never acknowledged", writer.getKey());
                 }
             }
         } catch (InterruptedException e) {
@@ -109,24 +109,24 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
-    private TableWriter newLane(ManagedTable table) {
+    private TableWriter newWriter(ManagedTable table) {
         String name = table.name().toString();
-        TableWriter lane = new TableWriter(
+        TableWriter writer = new TableWriter(
                 name,
                 shared,
-                tickets -> new CommitGroup(tickets, table, receipts, post),
-                table::rivals,
-                new DeadLetterFlusher(table.name(), post, shared.workers()));
-        Gauge.builder("firn.uncommitted.age", lane, TableWriter::uncommittedSeconds)
+                tickets -> new CommitGroup(tickets, table, receipts, deadLetterQueue),
+                table::concurrentWriters,
+                new DeadLetterFlusher(table.name(), deadLetterQueue, shared.workers()));
+        Gauge.builder("firn.uncommitted.age", writer, TableWriter::uncommittedSeconds)
                 .description("How long the table's oldest uncommitted batch has waited")
                 .baseUnit("seconds")
                 .tag("table", name)
                 .register(registry);
-        Gauge.builder("firn.buffer", lane, TableWriter::heldBytes)
+        Gauge.builder("firn.buffer", writer, TableWriter::heldBytes)
                 .description("Memory held by the table's batches that are not acknowledged yet")
                 .baseUnit("bytes")
                 .tag("table", name)
                 .register(registry);
-        return lane;
+        return writer;
     }
 }

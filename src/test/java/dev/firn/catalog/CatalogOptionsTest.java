@@ -67,9 +67,9 @@ class CatalogOptionsTest {
         "warehouse, gs://lake, io-impl",
         "warehouse, file://lake, file:///absolute/path"
     })
-    void badPropertyStopsTheStartAndShowsNoSecret(String key, String value, String remedy) {
+    void badPropertyStopsTheStartAndShowsNoSecret(String key, String value, String hint) {
         assertThatThrownBy(() -> new TestCatalog(directory, Map.of(key, value)))
-                .hasMessageContaining(remedy)
+                .hasMessageContaining(hint)
                 .satisfies(e -> assertThat(Throwables.getStackTrace(e)).doesNotContain("hunter2"));
     }
 

@@ -149,13 +149,13 @@ class ValueConverterTest {
             struct<a: int> | [] | send an object
             map<string, int> | [1] | a key and a value
             """)
-    void isRefusedWithFieldValueAndRemedy(String type, String json, String remedy) {
+    void isRefusedWithFieldValueAndHint(String type, String json, String hint) {
         DecodeResult decoded =
                 DecodingTable.of(VERSION_3, List.of(), "v " + type).lines("{'v': " + json + "}");
         assertThat(decoded.batch().rows()).isZero();
         BadRecord bad = decoded.badRecords().get(0);
         assertThat(bad.field()).isEqualTo("v");
-        assertThat(bad.reason()).contains("Cannot store " + json.replace('\'', '"') + " in ", "column v: ", remedy);
+        assertThat(bad.reason()).contains("Cannot store " + json.replace('\'', '"') + " in ", "column v: ", hint);
     }
 
     @Test

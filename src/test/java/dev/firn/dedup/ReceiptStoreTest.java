@@ -180,7 +180,7 @@ class ReceiptStoreTest extends TwoReplicas {
     @Test
     void digestsOfKeysNeverChange() {
         // printf 'key:batch-1' | sha256sum, and the same of '{}'.
-        assertThat(IdempotencyKey.naming("batch-1", "{}".getBytes(StandardCharsets.UTF_8)))
+        assertThat(IdempotencyKey.ofKeyAndBody("batch-1", "{}".getBytes(StandardCharsets.UTF_8)))
                 .isEqualTo(new IdempotencyKey(0x33f7797ce7b088f4L, 0x1b4ea90afc35db9eL, 0x44136fa355b3678aL));
     }
 

@@ -3,7 +3,7 @@ package dev.firn.dedup;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.dedup.SourceOffsets.Position;
+import dev.firn.dedup.SourceOffsets.PartitionOffset;
 import dev.firn.ingest.BatchRejectedException;
 import dev.firn.ingest.IngestResult;
 import dev.firn.ingest.SourceBatch;
@@ -24,10 +24,10 @@ class SourceOffsetsTest extends TwoReplicas {
         consume(one, 0, OffsetRange.START, 1, id(0));
         beforeNextSwap(() -> consume(two, 0, 1, 2, id(1)));
 
-        assertFenced(() -> consume(one, 0, 1, 3, id(1), id(2)));
+        assertOffsetMismatch(() -> consume(one, 0, 1, 3, id(1), id(2)));
 
         assertThat(ids()).containsExactly(0L, 1L);
-        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 2, false));
+        assertThat(positions()).containsExactly(new PartitionOffset(TOPIC, 0, 2, false));
     }
 
     @Test
@@ -37,7 +37,8 @@ class SourceOffsetsTest extends TwoReplicas {
 
         consume(one, 0, 1, 2, id(1));
 
-        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 2, false), new Position(TOPIC, 1, 7, false));
+        assertThat(positions())
+                .containsExactly(new PartitionOffset(TOPIC, 0, 2, false), new PartitionOffset(TOPIC, 1, 7, false));
     }
 
     @Test
@@ -46,7 +47,7 @@ class SourceOffsetsTest extends TwoReplicas {
 
         assertThat(result.snapshotId()).isNull();
         assertThat(store.table(TABLE).snapshots()).hasSize(1);
-        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 5, false));
+        assertThat(positions()).containsExactly(new PartitionOffset(TOPIC, 0, 5, false));
     }
 
     @Test
@@ -55,7 +56,7 @@ class SourceOffsetsTest extends TwoReplicas {
         store.table(TABLE).newAppend().commit();
         store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
 
-        assertFenced(() -> consume(two, 0, OffsetRange.START, 1, id(0)));
+        assertOffsetMismatch(() -> consume(two, 0, OffsetRange.START, 1, id(0)));
         consume(two, 0, 1, 2, id(1));
 
         assertThat(ids()).containsExactly(0L, 1L);
@@ -67,17 +68,18 @@ class SourceOffsetsTest extends TwoReplicas {
         long kept = consume(one, 0, OffsetRange.START, 1, id(0)).snapshotId();
         consume(one, 0, 1, 2, id(1));
         store.table(TABLE).manageSnapshots().rollbackTo(kept).commit();
-        List<Position> afterRollback = List.of(new Position(TOPIC, 0, 2, true), new Position(TOPIC, 1, 9, false));
+        List<PartitionOffset> afterRollback =
+                List.of(new PartitionOffset(TOPIC, 0, 2, true), new PartitionOffset(TOPIC, 1, 9, false));
         assertThat(positions()).isEqualTo(afterRollback);
 
         two.append(TABLE, id(100));
         store.table(TABLE).expireSnapshots().expireOlderThan(Long.MAX_VALUE).commit();
 
         assertThat(positions()).isEqualTo(afterRollback);
-        assertFenced(() -> consume(one, 0, 2, 3, id(2)));
+        assertOffsetMismatch(() -> consume(one, 0, 2, 3, id(2)));
 
-        two.tables.get(NAME).commit(draft -> {
-            SourceOffsets.reset(draft, TOPIC, Map.of(0, 1L));
+        two.tables.get(NAME).commit(attempt -> {
+            SourceOffsets.reset(attempt, TOPIC, Map.of(0, 1L));
             return true;
         });
         consume(one, 0, 1, 3, id(1), id(2));
@@ -94,7 +96,7 @@ class SourceOffsetsTest extends TwoReplicas {
         TableMetadata parentless = TableMetadataParser.fromJson(json.replace("parent-snapshot-id", "forgotten"));
 
         assertThat(parentless.currentSnapshot().parentId()).isNull();
-        assertThat(SourceOffsets.all(parentless)).containsExactly(new Position(TOPIC, 0, 1, false));
+        assertThat(SourceOffsets.all(parentless)).containsExactly(new PartitionOffset(TOPIC, 0, 1, false));
     }
 
     @Test
@@ -107,22 +109,23 @@ class SourceOffsetsTest extends TwoReplicas {
 
         store.table(TABLE).manageSnapshots().rollbackTo(theirs).commit();
 
-        assertThat(positions()).containsExactly(new Position(TOPIC, 0, 1, true), new Position(TOPIC, 1, 9, false));
+        assertThat(positions())
+                .containsExactly(new PartitionOffset(TOPIC, 0, 1, true), new PartitionOffset(TOPIC, 1, 9, false));
     }
 
-    private List<Position> positions() {
+    private List<PartitionOffset> positions() {
         return SourceOffsets.all(two.tables.get(NAME).refresh());
     }
 
     private static IngestResult consume(Replica replica, int partition, long from, long to, String... records) {
-        List<OffsetRange> advances = List.of(new OffsetRange(TOPIC, partition, from, to));
-        return Replica.await(replica.submit(TABLE, SourceBatch.Mode.URGENT_QUEUE, null, advances, records));
+        List<OffsetRange> offsetRanges = List.of(new OffsetRange(TOPIC, partition, from, to));
+        return Replica.await(replica.submit(TABLE, SourceBatch.Mode.URGENT_QUEUE, null, offsetRanges, records));
     }
 
-    private static void assertFenced(ThrowingCallable delivery) {
+    private static void assertOffsetMismatch(ThrowingCallable delivery) {
         assertThatThrownBy(delivery)
                 .isInstanceOfSatisfying(
                         BatchRejectedException.class,
-                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.FENCED));
+                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.OFFSET_MISMATCH));
     }
 }

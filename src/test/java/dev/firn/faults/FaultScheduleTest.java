@@ -34,7 +34,7 @@ class FaultScheduleTest {
     }
 
     @Test
-    void withoutTheFenceRecordsAreDoubled() {
+    void withoutKeysAndOffsetsRecordsAreDoubled() {
         assertThatThrownBy(() -> run(0, 20, false)).rootCause().hasMessageContaining("duplicate");
     }
 

@@ -31,7 +31,7 @@ final class Node implements AutoCloseable {
 
     final FaultyCatalog store;
     final Replica replica;
-    final MaintenanceService upkeep;
+    final MaintenanceService maintenance;
     /** Where this process believes that the table stands in each partition. */
     final Map<Integer, Long> offsets = new HashMap<>();
 
@@ -42,7 +42,7 @@ final class Node implements AutoCloseable {
     Node(TableCatalog shared, Clock clock) {
         this.store = new FaultyCatalog(shared);
         this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new ThreadPools(tasks::add));
-        this.upkeep = replica.upkeep(NO_GRACE);
+        this.maintenance = replica.maintenance(NO_GRACE);
     }
 
     /** Runs tasks until all results are in and nothing is left to do. */
@@ -53,7 +53,7 @@ final class Node implements AutoCloseable {
                 throw new AssertionError("A delivery never got its result");
             }
             if (tasks.isEmpty()) {
-                replica.ingest.hurry(Schedule.TABLE);
+                replica.ingest.flush(Schedule.TABLE);
             }
             runTasks();
         }

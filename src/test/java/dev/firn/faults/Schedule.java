@@ -34,7 +34,7 @@ final class Schedule implements AutoCloseable {
     private static final int NODES = 3;
     private static final int PARTITIONS = 2;
     private static final int ACTS = 5;
-    private static final int MOST_FAULTS = 7;
+    private static final int MAX_FAULTS = 7;
 
     private record Request(String key, List<String> records) {}
 
@@ -77,7 +77,7 @@ final class Schedule implements AutoCloseable {
         for (int i = 0; i < ACTS; i++) {
             act();
         }
-        faults = MOST_FAULTS;
+        faults = MAX_FAULTS;
         Node last = nodes.get(0);
         send(last, List.copyOf(unanswered));
         lateSwaps.forEach(late -> arrive(late.swap()));
@@ -87,7 +87,7 @@ final class Schedule implements AutoCloseable {
         if (random.nextInt(4) == 0) {
             // Nothing is in flight now, and all that the crashes have left is old enough to be swept.
             clock.advance(Duration.ofDays(4));
-            trace.add("last upkeep -> " + last.upkeep.runAll(TABLE));
+            trace.add("last upkeep -> " + last.maintenance.runAll(TABLE));
         }
         ledger.check(outsider, replayed);
     }
@@ -173,7 +173,7 @@ final class Schedule implements AutoCloseable {
     private void maintain(Node node) {
         int faultsBefore = faults;
         try {
-            trace.add("upkeep -> " + node.upkeep.runAll(TABLE));
+            trace.add("upkeep -> " + node.maintenance.runAll(TABLE));
         } catch (RuntimeException | Node.Crash e) {
             trace.add("upkeep -> " + e);
             if (faults == faultsBefore) {
@@ -196,12 +196,12 @@ final class Schedule implements AutoCloseable {
     }
 
     private CompletableFuture<IngestResult> submit(
-            Node node, String key, List<OffsetRange> advances, List<String> records) {
+            Node node, String key, List<OffsetRange> offsetRanges, List<String> records) {
         return node.replica.submit(
                 TABLE.toString(),
                 SourceBatch.Mode.QUEUE,
                 fenced ? key : null,
-                fenced ? advances : List.of(),
+                fenced ? offsetRanges : List.of(),
                 records.toArray(String[]::new));
     }
 
@@ -231,7 +231,7 @@ final class Schedule implements AutoCloseable {
     }
 
     boolean wantsFaults() {
-        return faults < MOST_FAULTS;
+        return faults < MAX_FAULTS;
     }
 
     void note(Fault fault, String where) {

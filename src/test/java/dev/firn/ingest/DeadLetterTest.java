@@ -68,7 +68,7 @@ class DeadLetterTest extends TwoReplicas {
         assertThat(two.appendKeyed(TABLE, "k", id(1), "broken").duplicate()).isTrue();
 
         assertThat(two.rows(LETTERS)).hasSize(1);
-        one.post.deliver(NAME);
+        one.deadLetterQueue.deliver(NAME);
         one.append(TABLE, id(2));
         assertThat(two.rows(LETTERS)).hasSize(1);
         assertThat(files("_firn-dead-letters")).isEmpty();
@@ -81,8 +81,8 @@ class DeadLetterTest extends TwoReplicas {
         clock.advance(Duration.ofHours(1));
         widen();
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(1, 1));
-        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 1));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(1, 1));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(0, 1));
 
         assertThat(ids()).containsExactly(BIG);
         assertThat(two.rows(LETTERS)).hasSize(1);
@@ -100,7 +100,7 @@ class DeadLetterTest extends TwoReplicas {
         one.tables.refresh(NAME);
         beforeNextSwap(() -> two.replay.run(NAME));
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 0));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(0, 0));
 
         assertThat(ids()).containsExactly(BIG);
     }
@@ -116,7 +116,7 @@ class DeadLetterTest extends TwoReplicas {
         assertThatThrownBy(() -> one.replay.run(NAME)).hasRootCauseMessage("Injected");
 
         assertThat(two.deadLetters(TABLE)).isEmpty();
-        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(0, 0));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(0, 0));
         assertThat(ids()).containsExactly(BIG);
         assertThat(two.rows(LETTERS)).isEmpty();
     }
@@ -131,7 +131,7 @@ class DeadLetterTest extends TwoReplicas {
                         .toArray(String[]::new));
         widen();
 
-        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(2000, 0));
+        assertThat(one.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(2000, 0));
 
         assertThat(ids()).hasSize(2000).doesNotHaveDuplicates();
         assertThat(commits(one, "committed"))
@@ -151,7 +151,7 @@ class DeadLetterTest extends TwoReplicas {
 
         assertThat(ids()).containsExactly(2);
         assertThat(two.deadLetters(TABLE)).extracting(DeadLetter::origin).containsExactly("offset 0", "offset 2");
-        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.Outcome(1, 1));
+        assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(1, 1));
     }
 
     @Test

@@ -58,7 +58,7 @@ class NewestRowsTest {
         LongStream.range(0, 6).forEach(commit -> append(commit * 3, commit * 3 + 3));
         assertThat(ids(5)).containsExactly(17L, 16L, 15L, 14L, 13L);
 
-        replica.upkeep(new MaintenanceSettings(Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1))
+        replica.maintenance(new MaintenanceSettings(Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1))
                 .runAll(TableName.parse(TABLE));
         append(18, 19);
 

@@ -40,11 +40,11 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         restart();
 
         clock.advance(GRACE);
-        assertThat(upkeep.runAll(NAME).filesDeleted()).isZero();
+        assertThat(maintenance.runAll(NAME).filesDeleted()).isZero();
         assertThat(ids(replica.tables.get(NAME).view(query))).isEqualTo(range(0, 4));
 
         clock.advance(Duration.ofMinutes(1));
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         assertThat(onDisk())
                 .doesNotContainAnyElementsOf(small)
                 .doesNotContain(path(query.currentSnapshot().manifestListLocation()));
@@ -56,7 +56,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         free();
         clock.advance(Duration.ofDays(9));
 
-        Report report = upkeep.runAll(NAME);
+        Report report = maintenance.runAll(NAME);
 
         assertThat(report.filesDeleted()).isPositive();
         assertThat(report.orphansDeleted()).isZero();
@@ -73,10 +73,10 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
             }
         });
         table().newAppend().commit();
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
         Set<Path> before = onDisk();
 
-        upkeep.runIfDue(NAME, TaskType.CLEANUP);
+        maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
         assertThat(PendingDeletes.of(metadata())).hasSize(1);
         assertThat(onDisk()).isEqualTo(before);
@@ -96,7 +96,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         trickle(4, 5);
         clock.advance(PAST_GRACE);
 
-        upkeep.runIfDue(NAME, TaskType.CLEANUP);
+        maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
         assertThat(runs(TaskType.CLEANUP, "done")).isEqualTo(1);
         assertThat(ids()).containsExactly(0L, 0L, 1L, 2L, 3L, 4L);
@@ -111,7 +111,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         free();
         clock.advance(Duration.ofMinutes(11));
 
-        assertThat(upkeep.runAll(NAME).filesDeleted()).isPositive();
+        assertThat(maintenance.runAll(NAME).filesDeleted()).isPositive();
         assertThat(path(twice.location())).exists();
     }
 
@@ -119,14 +119,14 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
     void sparesWhatARollbackHasMadeCurrentAgain() {
         long small = table().currentSnapshot().snapshotId();
         clock.advance(Duration.ofMinutes(11));
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
         trickle(4, 6);
         table().manageSnapshots().rollbackTo(small).commit();
         trickle(6, 8);
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
         clock.advance(PAST_GRACE);
-        upkeep.runIfDue(NAME, TaskType.CLEANUP);
+        maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
         assertThat(ids()).containsExactly(0L, 1L, 2L, 3L, 6L, 7L);
         assertThat(onDisk())
@@ -141,7 +141,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         free();
         clock.advance(Duration.ofDays(9));
 
-        Report report = upkeep.runAll(NAME);
+        Report report = maintenance.runAll(NAME);
 
         assertThat(report.filesDeleted()).isPositive();
         assertThat(report.skipped()).anyMatch(why -> why.contains("shop.copy shares the location"));
@@ -155,7 +155,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         free();
         clock.advance(PAST_GRACE);
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(onDisk())
                 .filteredOn(file -> file.toString().endsWith(".parquet"))
@@ -171,10 +171,10 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         table().manageSnapshots()
                 .createTag("kept", table().currentSnapshot().snapshotId())
                 .commit();
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         clock.advance(Duration.ofDays(9));
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(old).doesNotExist();
         assertThat(shared).exists();
@@ -187,7 +187,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         Set<Path> before = onDisk();
         clock.advance(PAST_GRACE);
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(onDisk()).containsAll(before);
     }
@@ -199,10 +199,10 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
         beforeNextCommit(() -> {
             throw new IllegalStateException("killed");
         });
-        assertThatThrownBy(() -> upkeep.runIfDue(NAME, TaskType.CLEANUP)).hasMessage("killed");
+        assertThatThrownBy(() -> maintenance.runIfDue(NAME, TaskType.CLEANUP)).hasMessage("killed");
         restart();
 
-        upkeep.runIfDue(NAME, TaskType.CLEANUP);
+        maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
         assertThat(PendingDeletes.of(metadata())).isEmpty();
         assertThat(ids()).isEqualTo(range(0, 4));
@@ -210,7 +210,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
 
     /** Merges all data files, and expires every snapshot that has the small ones. */
     private void free() {
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         assertThat(table().snapshots())
                 .allMatch(snapshot -> snapshot.summary().get("total-data-files").equals("1"));
     }

@@ -43,11 +43,11 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
                 plant("metadata/version-hint.text"),
                 plant("../orders2/data/other.parquet"));
         clock.advance(Duration.ofDays(2));
-        upkeep.runIfDue(NAME, TaskType.ORPHANS);
+        maintenance.runIfDue(NAME, TaskType.ORPHANS);
         assertThat(orphans).allMatch(Files::exists);
 
         clock.advance(Duration.ofDays(2));
-        upkeep.runIfDue(NAME, TaskType.ORPHANS);
+        maintenance.runIfDue(NAME, TaskType.ORPHANS);
 
         assertThat(orphans).noneMatch(Files::exists);
         assertThat(others).allMatch(Files::exists);
@@ -73,7 +73,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
         plant("data/lost.parquet");
         clock.advance(PAST_ORPHAN_AGE);
 
-        upkeep.runIfDue(NAME, TaskType.ORPHANS);
+        maintenance.runIfDue(NAME, TaskType.ORPHANS);
 
         assertThat(onDisk()).isEqualTo(live);
         assertThat(ids()).isEqualTo(range(0, 5));
@@ -96,7 +96,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
     @Test
     void stopsForATableNestedInItsFolders() throws IOException {
         create();
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         store.catalog()
                 .buildTable(TableIdentifier.of("shop", "nested"), SCHEMA)
                 .withLocation("file:" + path(table().location()) + "/data/nested")
@@ -140,7 +140,8 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
         clock.advance(PAST_ORPHAN_AGE);
 
         try (Replica direct = new Replica(store.store(), clock)) {
-            assertThat(direct.upkeep(SETTINGS).runAll(NAME).orphansDeleted()).isEqualTo(1);
+            assertThat(direct.maintenance(SETTINGS).runAll(NAME).orphansDeleted())
+                    .isEqualTo(1);
         }
     }
 
@@ -152,7 +153,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
         Set<Path> before = onDisk();
         clock.advance(PAST_ORPHAN_AGE);
 
-        assertThatThrownBy(() -> upkeep.runIfDue(NAME, TaskType.ORPHANS)).isInstanceOf(UncheckedIOException.class);
+        assertThatThrownBy(() -> maintenance.runIfDue(NAME, TaskType.ORPHANS)).isInstanceOf(UncheckedIOException.class);
         assertThat(onDisk()).isEqualTo(before);
     }
 
@@ -167,7 +168,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
         Set<Path> before = onDisk();
         clock.advance(PAST_ORPHAN_AGE);
 
-        assertThatThrownBy(() -> upkeep.runIfDue(NAME, TaskType.ORPHANS)).hasMessageContaining("verify the table");
+        assertThatThrownBy(() -> maintenance.runIfDue(NAME, TaskType.ORPHANS)).hasMessageContaining("verify the table");
         assertThat(onDisk()).isEqualTo(before);
     }
 
@@ -175,7 +176,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
         Path file = plant("data/theirs.parquet");
         clock.advance(PAST_ORPHAN_AGE);
 
-        assertThat(upkeep.runAll(NAME).skipped()).anyMatch(why -> why.contains(reason));
+        assertThat(maintenance.runAll(NAME).skipped()).anyMatch(why -> why.contains(reason));
         assertThat(file).exists();
     }
 

@@ -27,7 +27,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         trickle(0, 8);
         Set<Path> before = onDisk();
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshots()).hasSize(4);
         assertThat(SnapshotUtil.currentAncestors(table())).hasSize(4);
@@ -38,11 +38,11 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
     void anExplicitAgeOverridesTheCount() {
         create(MAX, "2", "history.expire.max-snapshot-age-ms", "3600000", "history.expire.min-snapshots-to-keep", "3");
         trickle(0, 7);
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
         assertThat(table().snapshots()).hasSize(7);
 
         clock.advance(Duration.ofHours(2));
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshots()).hasSize(3 + 1);
     }
@@ -52,7 +52,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         create(MAX, "2", "history.expire.min-snapshots-to-keep", "5");
         trickle(0, 9);
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshots()).hasSize(5 + 1);
     }
@@ -65,7 +65,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         Set<Path> before = onDisk();
         clock.advance(Duration.ofDays(9));
 
-        Report report = upkeep.runAll(NAME);
+        Report report = maintenance.runAll(NAME);
 
         assertThat(files()).hasSize(1);
         assertThat(table().snapshots()).hasSizeGreaterThan(5);
@@ -89,9 +89,9 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         long staged = metadata().snapshots().get(3).snapshotId();
         trickle(3, 6);
 
-        Report first = upkeep.runAll(NAME);
+        Report first = maintenance.runAll(NAME);
         clock.advance(Duration.ofDays(4));
-        Report second = upkeep.runAll(NAME);
+        Report second = maintenance.runAll(NAME);
 
         assertThat(first.snapshotsExpired()).isPositive();
         assertThat(second.filesDeleted()).isPositive();
@@ -114,7 +114,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         beforeNextCommit(
                 () -> table().manageSnapshots().createTag("late", oldest).commit());
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshot("late").snapshotId()).isEqualTo(oldest);
         assertThat(runs(TaskType.EXPIRY, "conflict")).isEqualTo(1);
@@ -127,7 +127,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         Files.write(path(metadata().snapshots().get(1).manifestListLocation()), new byte[0]);
         restart();
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshots()).hasSize(2);
     }
@@ -136,7 +136,8 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
     void namesAnInvalidProperty() {
         create(MAX, "many");
 
-        assertThatThrownBy(() -> upkeep.runAll(NAME)).hasMessageContaining("Invalid table property " + MAX + " 'many'");
+        assertThatThrownBy(() -> maintenance.runAll(NAME))
+                .hasMessageContaining("Invalid table property " + MAX + " 'many'");
     }
 
     @Test
@@ -146,7 +147,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         long freed = 0;
         for (int id = 1; id <= 16; id++) {
             trickle(id, id + 1);
-            freed += upkeep.runAll(NAME).filesFreed();
+            freed += maintenance.runAll(NAME).filesFreed();
         }
 
         assertThat(PendingDeletes.of(metadata())).hasSizeBetween(1, 4);
@@ -154,7 +155,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
                 .filteredOn(file -> file.toString().contains("_firn-freed"))
                 .hasSameSizeAs(PendingDeletes.of(metadata()));
         clock.advance(PAST_GRACE);
-        assertThat(upkeep.runAll(NAME).filesDeleted()).isEqualTo(freed);
+        assertThat(maintenance.runAll(NAME).filesDeleted()).isEqualTo(freed);
     }
 
     @ParameterizedTest
@@ -167,7 +168,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         List<String> versions = new ArrayList<>();
         for (int round = 0; round < 8; round++) {
             clock.advance(PAST_GRACE);
-            EnumSet.allOf(TaskType.class).forEach(task -> upkeep.runIfDue(NAME, task));
+            EnumSet.allOf(TaskType.class).forEach(task -> maintenance.runIfDue(NAME, task));
             versions.add(metadata().metadataFileLocation());
         }
 
@@ -180,21 +181,21 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
     void leavesATableToTheReplicaThatLooksAfterItWhileThatOneKeepsUp() {
         create(MAX, "2");
         trickle(0, 8);
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
         restart();
         trickle(8, 11);
 
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
         assertThat(table().snapshots()).hasSize(5);
         assertThat(files()).hasSize(11);
 
         trickle(11, 13);
-        upkeep.runIfDue(NAME, TaskType.EXPIRY);
+        maintenance.runIfDue(NAME, TaskType.EXPIRY);
         assertThat(table().snapshots()).hasSize(2);
 
         clock.advance(Duration.ofMinutes(3));
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
         assertThat(files()).hasSize(1);
     }
 }

@@ -54,14 +54,14 @@ abstract class MaintenanceFixture {
     TestCatalog store;
     FaultyCatalog faulty;
     Replica replica;
-    MaintenanceService upkeep;
+    MaintenanceService maintenance;
 
     @BeforeEach
     void open() {
         store = new TestCatalog(directory);
         faulty = new FaultyCatalog(store.store());
         replica = new Replica(faulty, clock);
-        upkeep = replica.upkeep(SETTINGS);
+        maintenance = replica.maintenance(SETTINGS);
     }
 
     @AfterEach

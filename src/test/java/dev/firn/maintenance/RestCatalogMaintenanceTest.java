@@ -17,7 +17,7 @@ class RestCatalogMaintenanceTest extends MaintenanceFixture {
                 TestCatalog client = new TestCatalog(
                         directory.resolve("client"), RestCatalogServer.clientProperties(server.port()));
                 Replica remote = new Replica(client.store(), clock)) {
-            MaintenanceService overRest = remote.upkeep(SETTINGS);
+            MaintenanceService overRest = remote.maintenance(SETTINGS);
             overRest.runAll(NAME);
             clock.advance(Duration.ofDays(4));
             overRest.runAll(NAME);

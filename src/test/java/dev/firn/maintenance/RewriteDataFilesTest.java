@@ -35,7 +35,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         table().updateSpec().addField(Expressions.truncate("id", 100)).commit();
         trickle(4, 6);
 
-        Report report = upkeep.runAll(NAME);
+        Report report = maintenance.runAll(NAME);
 
         assertThat(ids()).isEqualTo(range(0, 6));
         assertThat(files()).extracting(DataFile::specId).containsExactlyInAnyOrder(0, 0, 1);
@@ -69,7 +69,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         replica.append(TABLE, "{\"n\": 5000000000, \"day\": \"1500-01-02\", \"added\": \"new\"}");
         List<Record> before = stored();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).hasSize(1);
         assertThat(stored()).hasSize(2).isEqualTo(before);
@@ -80,10 +80,10 @@ class RewriteDataFilesTest extends MaintenanceFixture {
     void keepsRowsThatCameBeforeAnyColumn() {
         replica.append(TABLE, "{}", "{\"id\": null}");
         replica.append(TABLE, "{}");
-        assertThat(upkeep.runAll(NAME).skipped()).anyMatch(why -> why.contains("no columns"));
+        assertThat(maintenance.runAll(NAME).skipped()).anyMatch(why -> why.contains("no columns"));
         replica.append(TABLE, "{\"id\": 7}");
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).hasSize(1);
         assertThat(replica.column(TABLE, "id")).containsExactly(null, null, null, 7L);
@@ -94,7 +94,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         create();
         for (int id = 0; id < 64; id++) {
             trickle(id, id + 1);
-            upkeep.runIfDue(NAME, TaskType.COMPACTION);
+            maintenance.runIfDue(NAME, TaskType.COMPACTION);
         }
 
         long rewritten = metadata().snapshots().stream()
@@ -110,11 +110,11 @@ class RewriteDataFilesTest extends MaintenanceFixture {
     void mergesAFewFilesOnlyOnceThePartitionHasSettled() {
         create();
         trickle(0, 3);
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
         assertThat(files()).hasSize(3);
 
         clock.advance(Duration.ofMinutes(11));
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(files()).hasSize(1);
     }
@@ -128,7 +128,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
                 .set("write.target-file-size-bytes", Long.toString(target))
                 .commit();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).extracting(DataFile::recordCount).containsExactly(3L, 3L);
     }
@@ -144,7 +144,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         replica.append(TABLE, row(5, 9));
         table().updateSchema().deleteColumn("part").commit();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).extracting(DataFile::recordCount).containsExactly(4L);
         assertThat(ids()).containsExactly(0L, 3L, 4L, 5L);
@@ -157,7 +157,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         trickle(0, 1);
         Deletes.position(table(), files().get(0), 0);
 
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(files()).isEmpty();
         assertThat(onDisk())
@@ -172,12 +172,12 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         trickle(3, 5);
         Deletes.position(table(), files().get(0), 0);
         List<Record> first = lineage();
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         assertThat(lineage()).isEqualTo(first);
         trickle(5, 6);
         List<Record> second = lineage();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).hasSize(1);
         assertThat(lineage()).isEqualTo(second);
@@ -195,7 +195,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
                 .appendFile(write(table().location() + "/data/one.avro", FileFormat.AVRO, 1))
                 .commit();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(files()).extracting(DataFile::format).containsExactly(FileFormat.PARQUET);
         assertThat(ids()).isEqualTo(range(0, 2));
@@ -207,7 +207,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         trickle(0, 2);
         table().replaceSortOrder().desc("id").commit();
 
-        assertThat(upkeep.runAll(NAME).skipped()).anyMatch(why -> why.contains("sort order"));
+        assertThat(maintenance.runAll(NAME).skipped()).anyMatch(why -> why.contains("sort order"));
         assertThat(files()).hasSize(2);
     }
 
@@ -217,7 +217,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         settled("format-version", version);
         beforeNextCommit(() -> Deletes.position(table(), files().get(0), 0));
 
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(ids()).isEqualTo(range(1, 3));
         assertThat(runs(TaskType.COMPACTION, "conflict")).isEqualTo(1);
@@ -231,7 +231,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         settled();
         beforeNextCommit(() -> Deletes.where(table(), "id", 0L));
 
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(files()).hasSize(1);
         assertThat(ids()).isEqualTo(range(1, 3));
@@ -244,7 +244,7 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         Deletes.position(table(), files().get(0), 0);
         beforeNextCommit(() -> table().manageSnapshots().rollbackTo(undeleted).commit());
 
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(ids()).isEqualTo(range(0, 3));
     }
@@ -253,8 +253,8 @@ class RewriteDataFilesTest extends MaintenanceFixture {
     void givesWayToAnotherReplicaThatMergedTheSameFiles() {
         settled();
         try (Replica other = new Replica(store.store(), clock)) {
-            beforeNextCommit(() -> other.upkeep(SETTINGS).runAll(NAME));
-            upkeep.runIfDue(NAME, TaskType.COMPACTION);
+            beforeNextCommit(() -> other.maintenance(SETTINGS).runAll(NAME));
+            maintenance.runIfDue(NAME, TaskType.COMPACTION);
         }
 
         assertThat(ids()).isEqualTo(range(0, 3));
@@ -267,10 +267,10 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         long start = table().currentSnapshot().snapshotId();
         beforeNextCommit(() -> {
             trickle(3, 6);
-            upkeep.runIfDue(NAME, TaskType.EXPIRY);
+            maintenance.runIfDue(NAME, TaskType.EXPIRY);
         });
 
-        upkeep.runIfDue(NAME, TaskType.COMPACTION);
+        maintenance.runIfDue(NAME, TaskType.COMPACTION);
 
         assertThat(table().snapshot(start)).isNull();
         assertThat(files()).hasSize(4);
@@ -284,14 +284,14 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         String damaged = files().get(1).location();
         Files.write(path(damaged), new byte[0]);
 
-        assertThatThrownBy(() -> upkeep.runAll(NAME)).hasMessageStartingWith("Cannot compact " + damaged);
+        assertThatThrownBy(() -> maintenance.runAll(NAME)).hasMessageStartingWith("Cannot compact " + damaged);
         assertThat(files()).hasSize(3);
         assertThat(replica.registry
                         .counter("firn.maintenance.failures", "task", "compaction")
                         .count())
                 .isEqualTo(1);
 
-        assertThat(upkeep.runAll(NAME).skipped()).anyMatch(why -> why.contains(damaged));
+        assertThat(maintenance.runAll(NAME).skipped()).anyMatch(why -> why.contains(damaged));
         assertThat(files()).extracting(DataFile::recordCount).containsExactly(1L, 2L);
     }
 

@@ -37,14 +37,14 @@ class RewriteManifestsTest extends MaintenanceFixture {
         store.create(TABLE, SCHEMA, byPart(), Map.of());
         try (TestCatalog other = new TestCatalog(directory, new Disk(), 1, Map.of(), clock);
                 Replica writer = new Replica(other.store())) {
-            writer.tables.get(NAME).commit(draft -> {
-                appendEntries(draft.table(), IntStream.range(0, 50));
+            writer.tables.get(NAME).commit(attempt -> {
+                appendEntries(attempt.table(), IntStream.range(0, 50));
                 return true;
             });
         }
         long bytes = manifests().get(0).length();
 
-        Report.Rewritten report = upkeep.runAll(NAME).manifests();
+        Report.Rewritten report = maintenance.runAll(NAME).manifests();
 
         ManifestFile repaired = manifests().get(0);
         assertThat(report).isEqualTo(new Report.Rewritten(1, 1, 50, 1, bytes, repaired.length()));
@@ -65,7 +65,7 @@ class RewriteManifestsTest extends MaintenanceFixture {
                 .set("commit.manifest.target-size-bytes", Long.toString(bytes / 2 + 1))
                 .commit();
 
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
 
         assertThat(manifests())
                 .extracting(manifest -> manifest.partitions().get(0))
@@ -75,7 +75,7 @@ class RewriteManifestsTest extends MaintenanceFixture {
                         + range.upperBound().order(ByteOrder.LITTLE_ENDIAN).getInt(0))
                 .containsExactly("0..199", "200..399");
         String rested = metadata().metadataFileLocation();
-        upkeep.runAll(NAME);
+        maintenance.runAll(NAME);
         assertThat(metadata().metadataFileLocation()).isEqualTo(rested);
     }
 
@@ -94,7 +94,7 @@ class RewriteManifestsTest extends MaintenanceFixture {
         Set<Path> before = onDisk();
         clock.advance(Duration.ofMinutes(11));
 
-        upkeep.runIfDue(NAME, TaskType.MANIFESTS);
+        maintenance.runIfDue(NAME, TaskType.MANIFESTS);
 
         assertThat(manifests()).hasSize(version.equals("1") ? 1 : 2);
         assertThat(entries()).isEqualTo(entries);
@@ -111,7 +111,7 @@ class RewriteManifestsTest extends MaintenanceFixture {
         clock.advance(Duration.ofMinutes(11));
         beforeNextCommit(() -> table().newDelete().deleteFile(files().get(0)).commit());
 
-        upkeep.runIfDue(NAME, TaskType.MANIFESTS);
+        maintenance.runIfDue(NAME, TaskType.MANIFESTS);
 
         assertThat(runs(TaskType.MANIFESTS, "conflict")).isEqualTo(1);
         assertThat(ids()).isEqualTo(range(1, 3));

@@ -27,7 +27,7 @@ class SchedulerTest extends MaintenanceFixture {
 
     @BeforeEach
     void start() {
-        scheduler = new Scheduler(upkeep, replica.tables, SETTINGS, clock);
+        scheduler = new Scheduler(maintenance, replica.tables, SETTINGS, clock);
         scheduler.start();
     }
 
@@ -71,7 +71,7 @@ class SchedulerTest extends MaintenanceFixture {
     }
 
     @Test
-    void aTickDeliversDeadLettersWhereUpkeepIsOff() {
+    void aTickDeliversDeadLettersWhereMaintenanceIsOff() {
         store.create(TABLE, SCHEMA, PartitionSpec.unpartitioned(), Map.of());
         faulty.inject(new FaultyCatalog.Faults() {
             @Override

@@ -53,7 +53,7 @@ import org.springframework.util.unit.DataSize;
 
 class ManifestReblockerTest {
     private static final int ENTRIES = 2000;
-    private static final int LARGEST_ENTRY_BYTES = 250;
+    private static final int MAX_ENTRY_BYTES = 250;
     private static final Schema SCHEMA = new Schema(Types.NestedField.optional(1, "id", Types.LongType.get()));
 
     private final MeterRegistry registry = new SimpleMeterRegistry();
@@ -122,7 +122,7 @@ class ManifestReblockerTest {
     private BlockLayout assertBounded(String location, int interval, int entries) {
         BlockLayout layout = BlockLayout.read(plain.newInputFile(location));
         assertThat(layout.entries()).isEqualTo(entries);
-        assertThat(layout.blocks()).allMatch(block -> block.encodedBytes() < interval + LARGEST_ENTRY_BYTES);
+        assertThat(layout.blocks()).allMatch(block -> block.encodedBytes() < interval + MAX_ENTRY_BYTES);
         assertThat(layout.blocks().subList(0, layout.blocks().size() - 1))
                 .allMatch(block -> block.encodedBytes() >= interval);
         return layout;

@@ -41,7 +41,7 @@ public final class RoutedReplica implements AutoCloseable {
         replica = new Replica(store, Clock.systemUTC(), commits, limits, new ThreadPools());
         context.registerBean(IngestService.class, () -> replica.ingest);
         context.registerBean(TableRegistry.class, () -> replica.tables);
-        context.registerBean(TableManager.class, () -> replica.declarations);
+        context.registerBean(TableManager.class, () -> replica.tableManager);
         context.registerBean(MemoryBudget.class, () -> replica.budget);
         context.registerBean(MeterRegistry.class, () -> replica.registry);
         context.registerBean(CommitSettings.class, () -> commits);

@@ -29,7 +29,7 @@ public final class Producers implements AutoCloseable {
 
     public static final int ROWS_A_BATCH = 50;
 
-    private static final int MOST_BATCHES = 100_000;
+    private static final int MAX_BATCHES = 100_000;
 
     private final String table;
     private final AtomicLong numbers = new AtomicLong();
@@ -100,7 +100,7 @@ public final class Producers implements AutoCloseable {
     }
 
     private void produce(FirnProcess[] replicas) {
-        while (!stopped && numbers.get() < MOST_BATCHES) {
+        while (!stopped && numbers.get() < MAX_BATCHES) {
             long number = numbers.getAndIncrement();
             await().atMost(Duration.ofMinutes(3))
                     .pollDelay(Duration.ZERO)

@@ -65,8 +65,8 @@ public final class Replica implements AutoCloseable {
     public final MemoryBudget budget;
     public final ReceiptStore receipts;
     public final TableRegistry tables;
-    public final DeadLetterQueue post;
-    public final TableManager declarations;
+    public final DeadLetterQueue deadLetterQueue;
+    public final TableManager tableManager;
     public final WriterService writer;
     public final IngestService ingest;
     public final DeadLetterReplay replay;
@@ -89,12 +89,12 @@ public final class Replica implements AutoCloseable {
         this.budget = new MemoryBudget(limits.bufferBytes());
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
         this.tables = new TableRegistry(store, receipts, settings, registry, clock);
-        this.post = new DeadLetterQueue(tables);
-        this.declarations = new TableManager(tables, limits, new IngestSettings(true));
-        this.writer = new WriterService(settings, receipts, post, budget, workers, registry);
+        this.deadLetterQueue = new DeadLetterQueue(tables);
+        this.tableManager = new TableManager(tables, limits, new IngestSettings(true));
+        this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, workers, registry);
         this.ingest =
-                new IngestService(new BatchDecoder(limits), tables, declarations, receipts, writer, workers, registry);
-        this.replay = new DeadLetterReplay(tables, post, ingest, budget, settings);
+                new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, workers, registry);
+        this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings);
     }
 
     /** Stores lines of JSON, as a request would. */
@@ -109,7 +109,7 @@ public final class Replica implements AutoCloseable {
 
     /** Submits lines of JSON as one message. The key may be null. */
     public CompletableFuture<IngestResult> submit(
-            String table, SourceBatch.Mode mode, String key, List<OffsetRange> advances, String... lines) {
+            String table, SourceBatch.Mode mode, String key, List<OffsetRange> offsetRanges, String... lines) {
         byte[] body = String.join("\n", lines).getBytes(UTF_8);
         Reservation memory = budget.reserve();
         memory.grow(body.length);
@@ -118,21 +118,21 @@ public final class Replica implements AutoCloseable {
                 Origin.of("http", clock.instant(), (message, record) -> "line " + record),
                 mode,
                 List.of(Payload.of(InputFormat.NDJSON, body)),
-                key == null ? Map.of() : Map.of(0, IdempotencyKey.naming(key, body)),
-                advances,
+                key == null ? Map.of() : Map.of(0, IdempotencyKey.ofKeyAndBody(key, body)),
+                offsetRanges,
                 Map.of());
         return ingest.submit(delivery, memory);
     }
 
     /** Declares a table from the JSON of a PUT. */
     public void declare(String table, String json) {
-        declarations.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
+        tableManager.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
     }
 
     /** Upkeep for this process, which runs only when it is called. */
-    public MaintenanceService upkeep(MaintenanceSettings settings) {
+    public MaintenanceService maintenance(MaintenanceSettings settings) {
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
-        return new MaintenanceService(tables, store, receipts, post, manifests, settings, registry, clock);
+        return new MaintenanceService(tables, store, receipts, deadLetterQueue, manifests, settings, registry, clock);
     }
 
     /** The table as it is now. */
@@ -159,7 +159,7 @@ public final class Replica implements AutoCloseable {
 
     /** The dead letters that wait for a replay. */
     public List<DeadLetter> deadLetters(String table) {
-        return DeadLetterReader.open(tables, post, TableName.parse(table)).stream()
+        return DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table)).stream()
                 .flatMap(log -> log.read(log.replayedThrough(), log.lastId()).letters().stream())
                 .map(DeadLetter.Numbered::letter)
                 .toList();

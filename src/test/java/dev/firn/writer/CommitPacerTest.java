@@ -6,32 +6,32 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 class CommitPacerTest {
-    private final CommitPacer pace = new CommitPacer(Duration.ofNanos(200), 1000);
+    private final CommitPacer pacer = new CommitPacer(Duration.ofNanos(200), 1000);
 
     @Test
     void groupIsSealedSoThatItsFilesAreReadyWhenTheIntervalEnds() {
-        pace.encoded(30);
-        pace.commitStarted(1000);
-        pace.commitEnded(1050, 0);
+        pacer.encoded(30);
+        pacer.commitStarted(1000);
+        pacer.commitEnded(1050, 0);
 
-        assertThat(pace.nextStartNanos()).isEqualTo(1200);
-        assertThat(pace.nextSealNanos()).isEqualTo(1170);
+        assertThat(pacer.nextStartNanos()).isEqualTo(1200);
+        assertThat(pacer.nextSealNanos()).isEqualTo(1170);
     }
 
     @Test
     void slowCommitsMakeLargerGroups() {
-        pace.commitStarted(1000);
-        pace.commitEnded(1500, 0);
-        pace.commitStarted(1500);
+        pacer.commitStarted(1000);
+        pacer.commitEnded(1500, 0);
+        pacer.commitStarted(1500);
 
-        assertThat(pace.nextSealNanos()).isEqualTo(2000);
+        assertThat(pacer.nextSealNanos()).isEqualTo(2000);
     }
 
     @Test
-    void rivalsStretchTheInterval() {
-        pace.commitStarted(1000);
-        pace.commitEnded(1500, 2);
+    void concurrentWritersStretchTheInterval() {
+        pacer.commitStarted(1000);
+        pacer.commitEnded(1500, 2);
 
-        assertThat(pace.nextStartNanos()).isBetween(2000L, 3000L);
+        assertThat(pacer.nextStartNanos()).isBetween(2000L, 3000L);
     }
 }

@@ -97,7 +97,7 @@ public final class AvroContainerReader implements RecordReader {
                 boolean isSchema = file.matchesFrom(key, SCHEMA_KEY);
                 boolean isCodec = file.matchesFrom(key, CODEC_KEY);
                 int value = file.skipSized();
-                if ((isSchema || isCodec) && file.position() - value > CompiledAvroSchema.LONGEST_CHARS) {
+                if ((isSchema || isCodec) && file.position() - value > CompiledAvroSchema.MAX_CHARS) {
                     throw new MalformedInputException("its schema or codec name is longer than 1 MB");
                 }
                 text = isSchema ? file.textFrom(value) : text;

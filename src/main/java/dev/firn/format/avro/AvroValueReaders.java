@@ -22,8 +22,8 @@ import org.apache.iceberg.types.Types;
 
 /** Avro's primitive and logical types: the Iceberg type of each, and how its values are read. */
 final class AvroValueReaders {
-    private static final int MOST_DECIMAL_DIGITS = 38;
-    private static final int LONGEST_DECIMAL_BYTES = 256;
+    private static final int MAX_DECIMAL_DIGITS = 38;
+    private static final int MAX_DECIMAL_BYTES = 256;
     private static final int UUID_BYTES = 16;
     private static final long NANOS_PER_DAY = 86_400_000_000_000L;
     private static final long FARTHEST_MILLIS = Long.MAX_VALUE / 1000;
@@ -55,7 +55,7 @@ final class AvroValueReaders {
     static void readText(AvroInput in, Tape tape) {
         int start = in.skipSized();
         if (Utf8.firstInvalid(in.bytes(), start, in.position()) >= 0) {
-            tape.refuseNext("Cannot store an Avro string that is not valid UTF-8: send it as bytes");
+            tape.rejectNext("Cannot store an Avro string that is not valid UTF-8: send it as bytes");
         }
         tape.add(TokenType.TEXT, in.bytes(), start, in.position());
     }
@@ -103,17 +103,17 @@ final class AvroValueReaders {
         int size = fixedSize(schema);
         int scale = decimal.getScale();
         // Iceberg's decimals end at 38 digits, and text is the only other type that holds one exactly.
-        boolean held = decimal.getPrecision() <= MOST_DECIMAL_DIGITS;
+        boolean held = decimal.getPrecision() <= MAX_DECIMAL_DIGITS;
         Type type = held ? Types.DecimalType.of(decimal.getPrecision(), scale) : Types.StringType.get();
         return new Part(type, (in, tape) -> {
             int start = size < 0 ? in.skipSized() : in.skip(size);
             int length = in.position() - start;
-            if (length == 0 || length > LONGEST_DECIMAL_BYTES) {
-                refuse(tape, "Invalid Avro decimal of " + length + " bytes: send 1 to " + LONGEST_DECIMAL_BYTES);
+            if (length == 0 || length > MAX_DECIMAL_BYTES) {
+                reject(tape, "Invalid Avro decimal of " + length + " bytes: send 1 to " + MAX_DECIMAL_BYTES);
                 return;
             }
             BigDecimal value = new BigDecimal(new BigInteger(in.bytes(), start, length), scale);
-            tape.add(TokenType.NUMBER, scale <= 2 * MOST_DECIMAL_DIGITS ? value.toPlainString() : value.toString());
+            tape.add(TokenType.NUMBER, scale <= 2 * MAX_DECIMAL_DIGITS ? value.toPlainString() : value.toString());
         });
     }
 
@@ -121,7 +121,7 @@ final class AvroValueReaders {
         return new Part(Types.TimeType.get(), (in, tape) -> {
             long value = in.readLong();
             if (value < 0 || value >= NANOS_PER_DAY / nanosPerUnit) {
-                refuse(tape, "Invalid Avro time " + value + ": send a time within one day");
+                reject(tape, "Invalid Avro time " + value + ": send a time within one day");
             } else {
                 tape.add(
                         TokenType.TEXT,
@@ -136,7 +136,7 @@ final class AvroValueReaders {
         return new Part(timestampType(zoned), (in, tape) -> {
             long value = in.readLong();
             if (microsPerUnit > 1 && (value > FARTHEST_MILLIS || value < -FARTHEST_MILLIS)) {
-                refuse(tape, "Cannot store Avro timestamp " + value + ": send milliseconds in the years 1 to 9999");
+                reject(tape, "Cannot store Avro timestamp " + value + ": send milliseconds in the years 1 to 9999");
             } else {
                 tape.add(kind, value * microsPerUnit);
             }
@@ -189,8 +189,8 @@ final class AvroValueReaders {
         return schema.getType() == Schema.Type.FIXED ? schema.getFixedSize() : -1;
     }
 
-    private static void refuse(Tape tape, String reason) {
-        tape.refuseNext(reason);
+    private static void reject(Tape tape, String reason) {
+        tape.rejectNext(reason);
         tape.add(TokenType.NULL, 0);
     }
 }

@@ -19,10 +19,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A writer schema compiled into a reader, and into the Iceberg types that its new fields get. Immutable once built. */
 public final class CompiledAvroSchema {
-    static final int LONGEST_CHARS = 1 << 20;
+    static final int MAX_CHARS = 1 << 20;
 
     // Named types can be used many times over, so a short schema can stand for a huge one.
-    private static final int MOST_PARTS = 30_000;
+    private static final int MAX_PARTS = 30_000;
     private static final Part NOTHING = new Part(null, (in, tape) -> tape.add(TokenType.NULL, 0), true);
 
     /** A type and its reader. There is no type where no value can be other than null or empty. */
@@ -36,7 +36,7 @@ public final class CompiledAvroSchema {
     private record Field(byte[] name, int id, AvroValueReader reader) {}
 
     private final String text;
-    private final int deepest;
+    private final int maxDepth;
     private final Set<String> openRecords = new HashSet<>();
     private final List<Type> fieldTypes = new ArrayList<>();
     private final AvroValueReader root;
@@ -45,7 +45,7 @@ public final class CompiledAvroSchema {
     /** Compiles a schema, or throws {@link MalformedInputException} if it is none or Iceberg cannot hold it. */
     public CompiledAvroSchema(String text, Limits limits) {
         this.text = text;
-        this.deepest = limits.depth();
+        this.maxDepth = limits.depth();
         Schema schema = parse(text);
         Part compiled = compile(schema, "", 0);
         if (compiled.type != null && !compiled.type.isStructType() && !compiled.type.isMapType()) {
@@ -71,7 +71,7 @@ public final class CompiledAvroSchema {
     }
 
     private static Schema parse(String text) {
-        if (text.length() > LONGEST_CHARS) {
+        if (text.length() > MAX_CHARS) {
             throw new MalformedInputException("Cannot read an Avro schema of more than 1 MB: send a smaller one");
         }
         try {
@@ -87,7 +87,7 @@ public final class CompiledAvroSchema {
     }
 
     private Part compile(Schema schema, String path, int depth) {
-        if (++parts > MOST_PARTS || path.length() > ColumnNames.LONGEST) {
+        if (++parts > MAX_PARTS || path.length() > ColumnNames.MAX_LENGTH) {
             throw cannotHold(path, "the schema has too many fields or too long names, so send a smaller one");
         }
         return switch (schema.getType()) {
@@ -102,9 +102,9 @@ public final class CompiledAvroSchema {
     }
 
     private int inside(String path, int depth) {
-        if (depth >= deepest) {
+        if (depth >= maxDepth) {
             throw cannotHold(
-                    path, "it nests deeper than the " + deepest + " levels of firn.limits.depth, so flatten it");
+                    path, "it nests deeper than the " + maxDepth + " levels of firn.limits.depth, so flatten it");
         }
         return depth + 1;
     }
@@ -169,7 +169,7 @@ public final class CompiledAvroSchema {
             int array = tape.add(TokenType.ARRAY, 0);
             for (long count = in.readCount(); count > 0; count = in.readCount()) {
                 if (element.takesNoBytes) {
-                    tape.refuseNext("Cannot store Avro array items that take no bytes: give the items a type");
+                    tape.rejectNext("Cannot store Avro array items that take no bytes: give the items a type");
                     tape.add(TokenType.NULL, 0);
                     continue;
                 }

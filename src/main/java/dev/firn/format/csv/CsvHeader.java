@@ -67,9 +67,9 @@ record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
                     "Invalid CSV header with NUL bytes: send text, and state its charset, such as"
                             + " Content-Type: text/csv; charset=utf-16le");
         }
-        if (name.length() > ColumnNames.LONGEST) {
+        if (name.length() > ColumnNames.MAX_LENGTH) {
             throw new MalformedInputException("Invalid CSV header: name %d is longer than %d characters, so shorten it"
-                    .formatted(index + 1, ColumnNames.LONGEST));
+                    .formatted(index + 1, ColumnNames.MAX_LENGTH));
         }
         return name;
     }

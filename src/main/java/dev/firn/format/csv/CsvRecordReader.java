@@ -50,7 +50,7 @@ public final class CsvRecordReader implements RecordReader {
         records++;
         if (rows.width() != header.names().size()) {
             misfits++;
-            tape.refuse("Cannot store a row of " + rows.width() + " cells under a header of "
+            tape.reject("Cannot store a row of " + rows.width() + " cells under a header of "
                     + header.names().size() + ": give each name one cell, and quote cells that hold the delimiter");
         }
         return true;

@@ -8,8 +8,8 @@ import java.util.List;
 
 /** What the first rows of CSV look like when split by one delimiter. */
 final class CsvSniffer {
-    private static final int MOST_ROWS = 50;
-    private static final int MOST_BYTES = 1 << 20;
+    private static final int MAX_ROWS = 50;
+    private static final int MAX_BYTES = 1 << 20;
 
     private record Row(int width, int filled, boolean startsFilled, int numbers, boolean strayQuote) {
         boolean isTitle() {
@@ -25,9 +25,9 @@ final class CsvSniffer {
     private CsvSniffer(byte[] in, int from, char delimiter, ScopedReservation memory) {
         this.delimiter = delimiter;
         CsvRowSplitter reader =
-                new CsvRowSplitter(in, from, (int) Math.min(in.length, (long) from + MOST_BYTES), delimiter, memory);
+                new CsvRowSplitter(in, from, (int) Math.min(in.length, (long) from + MAX_BYTES), delimiter, memory);
         boolean more = true;
-        while (more && rows.size() < MOST_ROWS) {
+        while (more && rows.size() < MAX_ROWS) {
             more = addRow(reader);
         }
     }

@@ -24,14 +24,14 @@ final class JsonEscapes {
             boolean unicode = in[at + 1] == 'u';
             int codePoint = unicode ? codeUnit(in, at, to) : simple(in[at + 1]);
             if (codePoint < 0) {
-                tape.refuseNext("Invalid escape in a JSON string: write a backslash as \\\\");
+                tape.rejectNext("Invalid escape in a JSON string: write a backslash as \\\\");
                 break;
             }
             at += unicode ? UNICODE_ESCAPE_BYTES : 2;
             if (Character.isSurrogate((char) codePoint)) {
                 int low = codeUnit(in, at, to);
                 if (low < 0 || !Character.isSurrogatePair((char) codePoint, (char) low)) {
-                    tape.refuseNext("Cannot store the lone surrogate \\u" + Integer.toHexString(codePoint)
+                    tape.rejectNext("Cannot store the lone surrogate \\u" + Integer.toHexString(codePoint)
                             + ", which is no character: send both halves of the pair");
                     break;
                 }

@@ -19,11 +19,11 @@ public final class JsonReader implements RecordReader {
     private boolean inArray;
     private int start;
 
-    public JsonReader(Payload message, Tape tape, int deepest) {
+    public JsonReader(Payload message, Tape tape, int maxDepth) {
         this.message = message;
         this.in = message.bytes();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, in, deepest, false);
+        this.scanner = new JsonScanner(tape, in, maxDepth, false);
     }
 
     @Override
@@ -41,8 +41,8 @@ public final class JsonReader implements RecordReader {
     }
 
     @Override
-    public boolean store(JsonFastPath shortcut) {
-        int end = shortcut.write(in, start, scanner);
+    public boolean store(JsonFastPath fastPath) {
+        int end = fastPath.write(in, start, scanner);
         scanner.moveTo(end == JsonFastPath.DECLINED ? start : end);
         return end != JsonFastPath.DECLINED;
     }

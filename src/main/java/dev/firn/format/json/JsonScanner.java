@@ -18,15 +18,15 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private final Tape tape;
     private final byte[] in;
-    private final int deepest;
+    private final int maxDepth;
     private final boolean oneLine;
     private int at;
 
     /** With {@code oneLine}, a line feed is not white space. */
-    public JsonScanner(Tape tape, byte[] in, int deepest, boolean oneLine) {
+    public JsonScanner(Tape tape, byte[] in, int maxDepth, boolean oneLine) {
         this.tape = tape;
         this.in = in;
-        this.deepest = deepest;
+        this.maxDepth = maxDepth;
         this.oneLine = oneLine;
     }
 
@@ -110,8 +110,8 @@ public final class JsonScanner implements JsonFastPath.Parser {
     }
 
     private void container(boolean object, int depth) {
-        if (depth > deepest) {
-            tape.refuseNext("Cannot store a record that nests deeper than the " + deepest
+        if (depth > maxDepth) {
+            tape.rejectNext("Cannot store a record that nests deeper than the " + maxDepth
                     + " levels of firn.limits.depth: flatten it, or raise that limit");
             tape.add(TokenType.NULL, 0);
             skipContainer();
@@ -191,11 +191,11 @@ public final class JsonScanner implements JsonFastPath.Parser {
         for (int i = firstUnusual; i < end; i++) {
             escapes |= in[i] == '\\';
             if (in[i] >= 0 && in[i] < ' ') {
-                tape.refuseNext("Invalid control character in a JSON string: escape it, such as a tab as \\t");
+                tape.rejectNext("Invalid control character in a JSON string: escape it, such as a tab as \\t");
             }
         }
         if (Utf8.firstInvalid(in, firstUnusual, end) >= 0) {
-            tape.refuseNext(Utf8.INVALID);
+            tape.rejectNext(Utf8.INVALID);
         }
         if (escapes) {
             JsonEscapes.addUnescaped(tape, in, start, end);

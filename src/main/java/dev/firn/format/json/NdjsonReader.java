@@ -18,11 +18,11 @@ public final class NdjsonReader implements RecordReader {
     private int start;
     private int end;
 
-    public NdjsonReader(Payload message, Tape tape, int deepest) {
+    public NdjsonReader(Payload message, Tape tape, int maxDepth) {
         this.message = message;
         this.in = message.bytes();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, in, deepest, true);
+        this.scanner = new JsonScanner(tape, in, maxDepth, true);
     }
 
     @Override
@@ -38,14 +38,14 @@ public final class NdjsonReader implements RecordReader {
     }
 
     @Override
-    public boolean store(JsonFastPath shortcut) {
-        end = shortcut.write(in, start, scanner);
+    public boolean store(JsonFastPath fastPath) {
+        end = fastPath.write(in, start, scanner);
         if (end != JsonFastPath.DECLINED) {
             scanner.moveTo(end);
             if (isAtEndOfLine()) {
                 return true;
             }
-            shortcut.undo();
+            fastPath.undo();
         }
         scanner.moveTo(start);
         return false;
@@ -61,7 +61,7 @@ public final class NdjsonReader implements RecordReader {
                 throw scanner.expected("the end of the line");
             }
         } catch (MalformedInputException e) {
-            tape.refuse("Invalid JSON at byte " + (scanner.position() - start + 1) + " of the line: " + e.reason()
+            tape.reject("Invalid JSON at byte " + (scanner.position() - start + 1) + " of the line: " + e.reason()
                     + ". Send one whole object a line, or use application/json for objects that span lines");
             skipLine();
         }

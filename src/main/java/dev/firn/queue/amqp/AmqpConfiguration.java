@@ -16,16 +16,16 @@ class AmqpConfiguration {
             AmqpSettings settings,
             ConnectionFactory connections,
             BodyReader bodies,
-            SourceBatcher intake,
-            RouteHealthIndicator board) {
+            SourceBatcher batcher,
+            RouteHealthIndicator health) {
         List<AmqpRouteListener> listeners = settings.routes().stream()
                 .map(route -> new AmqpRouteListener(
                         route,
                         connections,
-                        new AmqpMessageConverter(route, bodies, intake),
-                        intake,
-                        intake.windowBytes() / settings.routes().size(),
-                        board.open(AmqpRoute.SOURCE, route.queue(), route.table())))
+                        new AmqpMessageConverter(route, bodies, batcher),
+                        batcher,
+                        batcher.windowBytes() / settings.routes().size(),
+                        health.open(AmqpRoute.SOURCE, route.queue(), route.table())))
                 .toList();
         return new ListenerRunner(AmqpRoute.SOURCE, listeners);
     }

@@ -34,17 +34,17 @@ final class AmqpMessageConverter {
 
     private final AmqpRoute route;
     private final BodyReader bodies;
-    private final SourceBatcher intake;
+    private final SourceBatcher batcher;
 
-    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, SourceBatcher intake) {
+    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, SourceBatcher batcher) {
         this.route = route;
         this.bodies = bodies;
-        this.intake = intake;
+        this.batcher = batcher;
     }
 
     /** With a {@code refusal}, the messages are not read, and become dead letters with that reason. */
     CompletableFuture<IngestResult> submit(List<AmqpMessage> received, @Nullable String refusal) {
-        return intake.submit(
+        return batcher.submit(
                 refusal == null ? AmqpMessage.bytes(received) : 0, memory -> pack(received, refusal, memory));
     }
 
@@ -63,7 +63,7 @@ final class AmqpMessageConverter {
         }
         return new SourceBatch(
                 route.tableName(),
-                intake.origin(AmqpRoute.SOURCE, (message, record) -> describe(received.get(message), record)),
+                batcher.origin(AmqpRoute.SOURCE, (message, record) -> describe(received.get(message), record)),
                 SourceBatch.Mode.QUEUE,
                 messages,
                 keys,

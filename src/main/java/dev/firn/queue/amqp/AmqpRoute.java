@@ -20,7 +20,7 @@ record AmqpRoute(
     /** The {@code source} label of metrics. */
     static final String SOURCE = "amqp";
 
-    private static final int LARGEST_PREFETCH = 65_535;
+    private static final int MAX_PREFETCH = 65_535;
 
     /** What a message's body holds. */
     enum BodyFormat {
@@ -53,8 +53,8 @@ record AmqpRoute(
         } catch (TableName.InvalidException e) {
             throw invalid("table. " + e.getMessage());
         }
-        if (prefetch < 1 || prefetch > LARGEST_PREFETCH) {
-            throw invalid("prefetch %d: use a value from 1 to %d".formatted(prefetch, LARGEST_PREFETCH));
+        if (prefetch < 1 || prefetch > MAX_PREFETCH) {
+            throw invalid("prefetch %d: use a value from 1 to %d".formatted(prefetch, MAX_PREFETCH));
         }
     }
 
@@ -62,7 +62,7 @@ record AmqpRoute(
         return TableName.parse(table);
     }
 
-    private static IllegalArgumentException invalid(String settingAndRemedy) {
-        return new IllegalArgumentException("Invalid firn.amqp.routes[]." + settingAndRemedy);
+    private static IllegalArgumentException invalid(String settingAndHint) {
+        return new IllegalArgumentException("Invalid firn.amqp.routes[]." + settingAndHint);
     }
 }

@@ -28,8 +28,8 @@ final class AmqpRouteListener implements RouteListener {
     private final AmqpRoute route;
     private final TableName table;
     private final ConnectionFactory connections;
-    private final AmqpMessageConverter packer;
-    private final SourceBatcher intake;
+    private final AmqpMessageConverter converter;
+    private final SourceBatcher batcher;
     private final long limitBytes;
     private final RouteStatus status;
     private int prefetch;
@@ -38,15 +38,15 @@ final class AmqpRouteListener implements RouteListener {
     AmqpRouteListener(
             AmqpRoute route,
             ConnectionFactory connections,
-            AmqpMessageConverter packer,
-            SourceBatcher intake,
+            AmqpMessageConverter converter,
+            SourceBatcher batcher,
             long limitBytes,
             RouteStatus status) {
         this.route = route;
         this.table = route.tableName();
         this.connections = connections;
-        this.packer = packer;
-        this.intake = intake;
+        this.converter = converter;
+        this.batcher = batcher;
         this.limitBytes = limitBytes;
         this.status = status;
         this.prefetch = route.prefetch();
@@ -59,16 +59,16 @@ final class AmqpRouteListener implements RouteListener {
         Connection connection =
                 Objects.requireNonNull(connections.createConnection().getDelegate());
         Channel channel = connection.createChannel();
-        try (UnackedBatches ledger = new UnackedBatches(packer, status)) {
-            PrefetchBuffer inbox = new PrefetchBuffer(channel, intake, prefetch, limitBytes);
+        try (UnackedBatches unacked = new UnackedBatches(converter, status)) {
+            PrefetchBuffer buffer = new PrefetchBuffer(channel, batcher, prefetch, limitBytes);
             channel.basicQos(prefetch);
-            String consumerTag = channel.basicConsume(route.queue(), false, inbox);
+            String consumerTag = channel.basicConsume(route.queue(), false, buffer);
             status.running();
-            consume(connection, inbox, ledger, stopping);
-            if (!inbox.hasEnded()) {
+            consume(connection, buffer, unacked, stopping);
+            if (!buffer.hasEnded()) {
                 channel.basicCancel(consumerTag);
             }
-            drain(inbox, ledger, stopping);
+            drain(buffer, unacked, stopping);
         } finally {
             channel.abort();
         }
@@ -81,53 +81,53 @@ final class AmqpRouteListener implements RouteListener {
     }
 
     /** Returns when it is time to stop, or to subscribe anew: a consumer's prefetch cannot be changed. */
-    private void consume(Connection connection, PrefetchBuffer inbox, UnackedBatches ledger, BooleanSupplier stopping)
+    private void consume(Connection connection, PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier stopping)
             throws IOException, InterruptedException {
         long countedNanos = System.nanoTime() - COUNT_INTERVAL_NANOS;
-        while (!stopping.getAsBoolean() && !inbox.hasEnded()) {
+        while (!stopping.getAsBoolean() && !buffer.hasEnded()) {
             if (System.nanoTime() - countedNanos >= COUNT_INTERVAL_NANOS) {
                 countedNanos = System.nanoTime();
-                measureLag(connection, inbox);
+                measureLag(connection, buffer);
             }
-            boolean overflowed = inbox.hasOverflowed();
-            int fitting = inbox.fittingPrefetch(route.prefetch());
+            boolean overflowed = buffer.hasOverflowed();
+            int fitting = buffer.fittingPrefetch(route.prefetch());
             if (overflowed || fitting != prefetch) {
                 prefetch = fitting;
                 return;
             }
-            turn(inbox, ledger);
+            turn(buffer, unacked);
         }
     }
 
-    private void drain(PrefetchBuffer inbox, UnackedBatches ledger, BooleanSupplier stopping)
+    private void drain(PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier stopping)
             throws IOException, InterruptedException {
         long runningNanos = System.nanoTime();
-        while ((!inbox.hasEnded() || inbox.unacknowledged() > 0)
-                && System.nanoTime() - runningNanos < intake.drainTimeout().toNanos()) {
+        while ((!buffer.hasEnded() || buffer.unacknowledged() > 0)
+                && System.nanoTime() - runningNanos < batcher.drainTimeout().toNanos()) {
             runningNanos = stopping.getAsBoolean() ? runningNanos : System.nanoTime();
-            turn(inbox, ledger);
+            turn(buffer, unacked);
         }
     }
 
-    private void turn(PrefetchBuffer inbox, UnackedBatches ledger) throws IOException, InterruptedException {
-        ShutdownSignalException closed = inbox.getChannel().getCloseReason();
+    private void turn(PrefetchBuffer buffer, UnackedBatches unacked) throws IOException, InterruptedException {
+        ShutdownSignalException closed = buffer.getChannel().getCloseReason();
         if (closed != null) {
             throw closed;
         }
-        ledger.add(inbox.take(inbox.unacknowledged() > 0 ? BUSY_WAIT : IDLE_WAIT));
-        ledger.submit();
-        if (inbox.isFull()) {
-            intake.hurry(table);
+        unacked.add(buffer.take(buffer.unacknowledged() > 0 ? BUSY_WAIT : IDLE_WAIT));
+        unacked.submit();
+        if (buffer.isFull()) {
+            batcher.flush(table);
         }
-        List<AmqpMessage> stored = ledger.takeStored();
+        List<AmqpMessage> stored = unacked.takeStored();
         if (!stored.isEmpty()) {
-            inbox.acknowledged(stored);
-            inbox.getChannel().basicAck(stored.get(stored.size() - 1).tag(), true);
+            buffer.acknowledged(stored);
+            buffer.getChannel().basicAck(stored.get(stored.size() - 1).tag(), true);
         }
     }
 
     /** Counts this consumer's share, so that replicas add up. It asks on a channel of its own, as a refusal closes it. */
-    private void measureLag(Connection connection, PrefetchBuffer inbox) throws IOException {
+    private void measureLag(Connection connection, PrefetchBuffer buffer) throws IOException {
         Channel channel = connection.createChannel();
         long ready = 0;
         try {
@@ -138,6 +138,6 @@ final class AmqpRouteListener implements RouteListener {
         } finally {
             channel.abort();
         }
-        status.lag(ready + inbox.unacknowledged());
+        status.lag(ready + buffer.unacknowledged());
     }
 }

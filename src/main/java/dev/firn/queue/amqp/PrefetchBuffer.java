@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
  * the limit in bytes is kept here: once it is reached, all further messages are let go, and return when the channel closes.
  */
 final class PrefetchBuffer extends DefaultConsumer {
-    private final SourceBatcher intake;
+    private final SourceBatcher batcher;
     private final int prefetch;
     private final long limitBytes;
     private List<AmqpMessage> waiting = new ArrayList<>();
@@ -26,9 +26,9 @@ final class PrefetchBuffer extends DefaultConsumer {
     private int overflowedAt;
     private boolean ended;
 
-    PrefetchBuffer(Channel channel, SourceBatcher intake, int prefetch, long limitBytes) {
+    PrefetchBuffer(Channel channel, SourceBatcher batcher, int prefetch, long limitBytes) {
         super(channel);
-        this.intake = intake;
+        this.batcher = batcher;
         this.prefetch = prefetch;
         this.limitBytes = limitBytes;
     }
@@ -56,7 +56,7 @@ final class PrefetchBuffer extends DefaultConsumer {
         waitingBytes += message.bytes();
         unacknowledged++;
         unacknowledgedBytes += message.bytes();
-        if (isFull() || waitingBytes >= intake.deliveryBytes()) {
+        if (isFull() || waitingBytes >= batcher.batchBytes()) {
             notifyAll();
         }
     }
@@ -73,9 +73,9 @@ final class PrefetchBuffer extends DefaultConsumer {
     }
 
     /** Gives the messages that should wait no longer for others. If there are none, it first waits a while. */
-    synchronized List<AmqpMessage> take(Duration patience) throws InterruptedException {
-        long endNanos = System.nanoTime() + patience.toNanos();
-        while (!isRipe()) {
+    synchronized List<AmqpMessage> take(Duration timeout) throws InterruptedException {
+        long endNanos = System.nanoTime() + timeout.toNanos();
+        while (!isReady()) {
             long leftNanos = endNanos - System.nanoTime();
             if (leftNanos <= 0) {
                 return List.of();
@@ -120,7 +120,7 @@ final class PrefetchBuffer extends DefaultConsumer {
         return overflowedAt > 0;
     }
 
-    private boolean isRipe() {
-        return !waiting.isEmpty() && (isFull() || intake.isRipe(waitingBytes, waitingSinceNanos));
+    private boolean isReady() {
+        return !waiting.isEmpty() && (isFull() || batcher.isReady(waitingBytes, waitingSinceNanos));
     }
 }

@@ -33,13 +33,13 @@ final class UnackedBatches implements AutoCloseable {
         }
     }
 
-    private final AmqpMessageConverter packer;
+    private final AmqpMessageConverter converter;
     private final RouteStatus status;
     private final List<Batch> batches = new ArrayList<>();
     private final Backoff backoff = new Backoff();
 
-    UnackedBatches(AmqpMessageConverter packer, RouteStatus status) {
-        this.packer = packer;
+    UnackedBatches(AmqpMessageConverter converter, RouteStatus status) {
+        this.converter = converter;
         this.status = status;
     }
 
@@ -55,7 +55,7 @@ final class UnackedBatches implements AutoCloseable {
         while (index < batches.size()) {
             Batch batch = batches.get(index);
             if (batch.result == null && backoff.isOver()) {
-                batch.result = packer.submit(batch.messages, batch.refusal);
+                batch.result = converter.submit(batch.messages, batch.refusal);
             }
             Throwable failure = batch.result == null ? null : Futures.of(batch.result);
             if (failure instanceof TooLargeException && batch.refusal == null) {

@@ -50,7 +50,7 @@ final class BatchAccumulator {
     }
 
     boolean hasRoom() {
-        return gathering.bytes() < context.intake().deliveryBytes();
+        return gathering.bytes() < context.batcher().batchBytes();
     }
 
     /**
@@ -79,7 +79,7 @@ final class BatchAccumulator {
     /** Positions that move with no row are committed once an interval, lest they fill the table with snapshots. */
     private boolean isDue() {
         return !gathering.ends().isEmpty()
-                && context.intake().isRipe(gathering.bytes(), gathering.sinceNanos())
+                && context.batcher().isReady(gathering.bytes(), gathering.sinceNanos())
                 && (!hasRoom() || context.intervalHasPassed(sealedNanos) || gathering.hasValues());
     }
 

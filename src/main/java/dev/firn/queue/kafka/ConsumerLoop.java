@@ -31,7 +31,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Duration BUSY_POLL = Duration.ofMillis(10);
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
     private static final Duration HANDOVER = Duration.ofSeconds(3);
-    private static final int HELD_DELIVERIES = 8;
+    private static final int MAX_HELD_BATCHES = 8;
 
     private final RouteContext context;
     private final TopicAdmin cluster;
@@ -59,7 +59,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     void turn() {
         long heldBytes =
                 feeds.values().stream().mapToLong(TopicReader::heldBytes).sum();
-        boolean mayRead = heldBytes < HELD_DELIVERIES * context.intake().deliveryBytes();
+        boolean mayRead = heldBytes < MAX_HELD_BATCHES * context.batcher().batchBytes();
         boolean busy = false;
         for (TopicReader feed : feeds.values()) {
             feed.step(mayRead);
@@ -76,7 +76,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
 
     /** Lets what is in flight commit, and tells the group how far that is. */
     void drain() {
-        finish(feeds.values(), context.intake().drainTimeout());
+        finish(feeds.values(), context.batcher().drainTimeout());
     }
 
     @Override
@@ -94,7 +94,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
             } catch (TableName.InvalidException e) {
                 misnamed.computeIfAbsent(
                                 at.topic(),
-                                topic -> context.board()
+                                topic -> context.health()
                                         .open(
                                                 RouteContext.SOURCE,
                                                 topic,
@@ -149,11 +149,11 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     }
 
     /** A delivery that outlasts the wait may still land. The partition's next owner then meets the fence. */
-    private void finish(Collection<TopicReader> ending, Duration patience) {
+    private void finish(Collection<TopicReader> ending, Duration timeout) {
         long startNanos = System.nanoTime();
         ending.forEach(TopicReader::interrupt);
         while (ending.stream().filter(TopicReader::settle).count() < ending.size()
-                && System.nanoTime() - startNanos < patience.toNanos()) {
+                && System.nanoTime() - startNanos < timeout.toNanos()) {
             LockSupport.parkNanos(BUSY_POLL.toNanos());
         }
         Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();

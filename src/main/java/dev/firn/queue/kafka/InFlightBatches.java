@@ -26,10 +26,10 @@ import org.jspecify.annotations.Nullable;
  * not stored, the table's fence refuses those after it.
  */
 final class InFlightBatches {
-    private record Shipment(Parcel parcel, List<OffsetRange> advances, CompletableFuture<IngestResult> result) {}
+    private record Shipment(Parcel parcel, List<OffsetRange> offsetRanges, CompletableFuture<IngestResult> result) {}
 
     private final RouteContext context;
-    private final SourceBatcher intake;
+    private final SourceBatcher batcher;
     private final TableName table;
     private final Counter tombstones;
     private final Deque<Shipment> inFlight = new ArrayDeque<>();
@@ -38,14 +38,14 @@ final class InFlightBatches {
     private final Map<Integer, Parcel.Oversized> oversized = new HashMap<>();
     private final Backoff forMemory = new Backoff();
     private long inFlightBytes;
-    private long mostRecords = Integer.MAX_VALUE;
+    private long maxRecords = Integer.MAX_VALUE;
     private boolean urgent;
 
     InFlightBatches(RouteContext context, String topic, TableName table) {
         this.context = context;
-        this.intake = context.intake();
+        this.batcher = context.batcher();
         this.table = table;
-        this.tombstones = context.board().tombstones(RouteContext.SOURCE, topic);
+        this.tombstones = context.health().tombstones(RouteContext.SOURCE, topic);
     }
 
     /** Begins anew at the table's positions. The first delivery will not wait, as its records have waited already. */
@@ -68,9 +68,9 @@ final class InFlightBatches {
 
     /** Submits as much of a haul as there is room for, and returns whether that was all of it. */
     boolean ship(SourceId source, Haul haul, ValueDeserializer.Reader reader) {
-        while (inFlightBytes <= intake.windowBytes() && forMemory.isOver()) {
+        while (inFlightBytes <= batcher.windowBytes() && forMemory.isOver()) {
             List<ConsumerRecord<byte[], byte[]>> left = haul.records();
-            int count = (int) Math.min(mostRecords, left.size());
+            int count = (int) Math.min(maxRecords, left.size());
             boolean last = count == left.size();
             Parcel parcel =
                     new Parcel(left.subList(0, count), reader, context.route().metadataColumns(), oversized);
@@ -86,7 +86,7 @@ final class InFlightBatches {
                 }
             }
         }
-        hurry();
+        flush();
         return false;
     }
 
@@ -102,7 +102,7 @@ final class InFlightBatches {
         inFlightBytes -= shipment.parcel().bytes();
         Throwable failure = Futures.of(shipment.result());
         if (failure == null) {
-            shipment.advances().forEach(advance -> committed.put(advance.partition(), advance.to()));
+            shipment.offsetRanges().forEach(advance -> committed.put(advance.partition(), advance.to()));
             tombstones.increment(shipment.parcel().tombstones());
             forMemory.reset();
         }
@@ -110,35 +110,35 @@ final class InFlightBatches {
         return makeSmaller(shipment.parcel(), failure) ? new BudgetFullException() : failure;
     }
 
-    void hurry() {
-        intake.hurry(table);
+    void flush() {
+        batcher.flush(table);
     }
 
     private Shipment submit(SourceId source, Parcel parcel, Map<Integer, Long> ends) {
-        List<OffsetRange> advances = new ArrayList<>();
+        List<OffsetRange> offsetRanges = new ArrayList<>();
         ends.forEach((partition, to) -> {
             long from = submitted.getOrDefault(partition, OffsetRange.START);
             if (from != to) {
-                advances.add(new OffsetRange(source, partition, from, to));
+                offsetRanges.add(new OffsetRange(source, partition, from, to));
             }
         });
-        SourceBatch delivery = new SourceBatch(
+        SourceBatch sourceBatch = new SourceBatch(
                 table,
-                intake.origin(
+                batcher.origin(
                         RouteContext.SOURCE, (message, record) -> parcel.describe(source.name(), message, record)),
                 urgent ? SourceBatch.Mode.URGENT_QUEUE : SourceBatch.Mode.QUEUE,
                 parcel.messages,
                 Map.of(),
-                advances,
+                offsetRanges,
                 parcel.refusals);
-        return new Shipment(parcel, advances, intake.submit(parcel.bytes(), memory -> delivery));
+        return new Shipment(parcel, offsetRanges, batcher.submit(parcel.bytes(), memory -> sourceBatch));
     }
 
     private void track(Shipment shipment) {
         inFlight.add(shipment);
         inFlightBytes += shipment.parcel().bytes();
-        shipment.advances().forEach(advance -> submitted.put(advance.partition(), advance.to()));
-        mostRecords = Math.min(Integer.MAX_VALUE, 2 * mostRecords);
+        shipment.offsetRanges().forEach(advance -> submitted.put(advance.partition(), advance.to()));
+        maxRecords = Math.min(Integer.MAX_VALUE, 2 * maxRecords);
         forMemory.reset();
         urgent = false;
     }
@@ -149,7 +149,7 @@ final class InFlightBatches {
             return false;
         }
         if (parcel.messages.size() > 1) {
-            mostRecords = ((long) parcel.messages.size() + parcel.tombstones()) / 2;
+            maxRecords = ((long) parcel.messages.size() + parcel.tombstones()) / 2;
             return true;
         }
         if (parcel.messages.size() == parcel.refusals.size()) {

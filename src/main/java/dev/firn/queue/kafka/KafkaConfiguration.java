@@ -27,9 +27,9 @@ class KafkaConfiguration {
             KafkaSettings settings,
             ConsumerFactory<?, ?> connection,
             TableRegistry tables,
-            TableManager declarations,
-            SourceBatcher intake,
-            RouteHealthIndicator board) {
+            TableManager tableManager,
+            SourceBatcher batcher,
+            RouteHealthIndicator health) {
         List<KafkaRouteListener> listeners = new ArrayList<>();
         for (KafkaRoute route : settings.routes()) {
             Executor lookups = lookupThreads();
@@ -39,11 +39,11 @@ class KafkaConfiguration {
                     new ConfluentAvroDeserializer(
                             new SchemaRegistryClient(Objects.requireNonNull(settings.schemaRegistry())), lookups);
             };
-            OffsetLoader surveyor = new OffsetLoader(tables, declarations, route.metadataColumns(), lookups);
+            OffsetLoader surveyor = new OffsetLoader(tables, tableManager, route.metadataColumns(), lookups);
             Map<String, Object> client =
                     ConsumerConfigs.of(connection.getConfigurationProperties(), settings, listeners.size());
             listeners.add(new KafkaRouteListener(
-                    new RouteContext(route, values, surveyor, intake, board, settings.checkInterval()), client));
+                    new RouteContext(route, values, surveyor, batcher, health, settings.checkInterval()), client));
         }
         return new ListenerRunner(RouteContext.SOURCE, listeners);
     }

@@ -115,7 +115,7 @@ record KafkaRoute(
                 .replaceAll(match -> Matcher.quoteReplacement(values.apply(match.group(1))));
     }
 
-    private static IllegalArgumentException invalid(String settingAndRemedy) {
-        return new IllegalArgumentException("Invalid firn.kafka.routes[]." + settingAndRemedy);
+    private static IllegalArgumentException invalid(String settingAndHint) {
+        return new IllegalArgumentException("Invalid firn.kafka.routes[]." + settingAndHint);
     }
 }

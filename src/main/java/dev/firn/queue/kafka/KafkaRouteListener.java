@@ -25,7 +25,8 @@ final class KafkaRouteListener implements RouteListener {
         this.clientSettings = clientSettings;
         KafkaRoute route = context.route();
         route.labels()
-                .forEach(label -> statuses.put(label, context.board().open(RouteContext.SOURCE, label, route.table())));
+                .forEach(
+                        label -> statuses.put(label, context.health().open(RouteContext.SOURCE, label, route.table())));
     }
 
     @Override

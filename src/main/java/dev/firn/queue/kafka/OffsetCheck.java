@@ -1,7 +1,7 @@
 package dev.firn.queue.kafka;
 
 import dev.firn.dedup.OffsetRange;
-import dev.firn.dedup.SourceOffsets.Position;
+import dev.firn.dedup.SourceOffsets.PartitionOffset;
 import dev.firn.table.TableName;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,8 +17,8 @@ import java.util.TreeMap;
  *
  * @param lacksColumns whether the table must be created and surveyed again before rows may go in
  */
-record OffsetCheck(TopicAdmin.Log log, List<Position> positions, boolean lacksColumns) {
-    private static final int MOST_NAMED = 5;
+record OffsetCheck(TopicAdmin.Log log, List<PartitionOffset> positions, boolean lacksColumns) {
+    private static final int MAX_NAMED = 5;
 
     private record Obstacle(int partition, String reason, long wayOn) {}
 
@@ -37,7 +37,7 @@ record OffsetCheck(TopicAdmin.Log log, List<Position> positions, boolean lacksCo
      */
     Optional<String> reasonToStop(TableName table, Set<Integer> partitions, Map<Integer, Long> refused) {
         List<Obstacle> obstacles = new ArrayList<>();
-        for (Position position : positions) {
+        for (PartitionOffset position : positions) {
             if (partitions.contains(position.partition())) {
                 obstacle(position, refused).ifPresent(obstacles::add);
             }
@@ -45,8 +45,8 @@ record OffsetCheck(TopicAdmin.Log log, List<Position> positions, boolean lacksCo
         if (obstacles.isEmpty()) {
             return Optional.empty();
         }
-        StringJoiner reasons = new StringJoiner("; ", "", obstacles.size() > MOST_NAMED ? "; and more" : "");
-        obstacles.stream().limit(MOST_NAMED).forEach(at -> reasons.add("in partition " + at.partition() + at.reason()));
+        StringJoiner reasons = new StringJoiner("; ", "", obstacles.size() > MAX_NAMED ? "; and more" : "");
+        obstacles.stream().limit(MAX_NAMED).forEach(at -> reasons.add("in partition " + at.partition() + at.reason()));
         StringJoiner offsets = new StringJoiner(", ", "{", "}");
         obstacles.forEach(at -> offsets.add("\"" + at.partition() + "\": " + at.wayOn()));
         return Optional.of(
@@ -59,7 +59,7 @@ record OffsetCheck(TopicAdmin.Log log, List<Position> positions, boolean lacksCo
                                 offsets));
     }
 
-    private Optional<Obstacle> obstacle(Position position, Map<Integer, Long> refused) {
+    private Optional<Obstacle> obstacle(PartitionOffset position, Map<Integer, Long> refused) {
         int partition = position.partition();
         long offset = position.offset();
         long start = log.starts().getOrDefault(partition, offset);

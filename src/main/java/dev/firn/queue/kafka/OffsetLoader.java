@@ -15,13 +15,13 @@ import org.apache.iceberg.TableMetadata;
 /** Reads where a table stands in a topic. It does so off the polling thread, as a catalog may hang. */
 final class OffsetLoader {
     private final TableRegistry tables;
-    private final TableManager declarations;
+    private final TableManager tableManager;
     private final boolean metadataColumns;
     private final Executor lookups;
 
-    OffsetLoader(TableRegistry tables, TableManager declarations, boolean metadataColumns, Executor lookups) {
+    OffsetLoader(TableRegistry tables, TableManager tableManager, boolean metadataColumns, Executor lookups) {
         this.tables = tables;
-        this.declarations = declarations;
+        this.tableManager = tableManager;
         this.metadataColumns = metadataColumns;
         this.lookups = lookups;
     }
@@ -40,7 +40,7 @@ final class OffsetLoader {
                 ? KafkaMetadataColumns.missingFrom(metadata.get().schema())
                 : List.of();
         if (!missing.isEmpty()) {
-            declarations.declare(table, new TableDefinition(missing, null, null));
+            tableManager.declare(table, new TableDefinition(missing, null, null));
         }
         return new OffsetCheck(log, new SourceOffsets(metadata.get(), log.source()).list(), false);
     }

@@ -43,7 +43,7 @@ record RegistrySettings(
         return url.toString();
     }
 
-    private static IllegalArgumentException invalid(String settingAndRemedy) {
-        return new IllegalArgumentException("Invalid firn.kafka.schema-registry." + settingAndRemedy);
+    private static IllegalArgumentException invalid(String settingAndHint) {
+        return new IllegalArgumentException("Invalid firn.kafka.schema-registry." + settingAndHint);
     }
 }

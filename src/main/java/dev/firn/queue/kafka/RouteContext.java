@@ -9,8 +9,8 @@ record RouteContext(
         KafkaRoute route,
         ValueDeserializer values,
         OffsetLoader surveyor,
-        SourceBatcher intake,
-        RouteHealthIndicator board,
+        SourceBatcher batcher,
+        RouteHealthIndicator health,
         Duration checkInterval) {
     /** The kind of source in a table's positions, and the {@code source} label of metrics. */
     static final String SOURCE = "kafka";

@@ -48,7 +48,7 @@ final class TopicReader implements AutoCloseable {
         this.partitions = partitions;
         this.sourcesRead = sourcesRead;
         this.table = context.route().tableOf(partitions.topic());
-        this.status = context.board().open(RouteContext.SOURCE, partitions.topic(), table.toString());
+        this.status = context.health().open(RouteContext.SOURCE, partitions.topic(), table.toString());
         this.outbox = new InFlightBatches(context, partitions.topic(), table);
     }
 
@@ -122,7 +122,7 @@ final class TopicReader implements AutoCloseable {
             publish();
         }
         if (flow == null && !outbox.isEmpty()) {
-            outbox.hurry();
+            outbox.flush();
         }
         return outbox.isEmpty();
     }
@@ -142,7 +142,7 @@ final class TopicReader implements AutoCloseable {
         }
         boolean routine = failure instanceof BudgetFullException
                 || (failure instanceof BatchRejectedException refused
-                        && refused.why() == BatchRejectedException.Cause.FENCED);
+                        && refused.why() == BatchRejectedException.Cause.OFFSET_MISMATCH);
         if (!routine) {
             failing = true;
             status.failed(failure);

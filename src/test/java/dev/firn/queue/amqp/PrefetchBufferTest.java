@@ -11,24 +11,24 @@ import java.time.Clock;
 import org.junit.jupiter.api.Test;
 
 class PrefetchBufferTest {
-    private final SourceBatcher intake =
+    private final SourceBatcher batcher =
             new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Clock.systemUTC());
-    private final PrefetchBuffer inbox = new PrefetchBuffer(null, intake, 100, 10_000);
+    private final PrefetchBuffer buffer = new PrefetchBuffer(null, batcher, 100, 10_000);
 
     @Test
     void messageIsHandedBackOnlyOnceTheLimitIsReachedWhateverItsOwnSize() {
         deliver(1, 10);
         deliver(2, 50_000);
-        assertThat(inbox.hasOverflowed()).isFalse();
+        assertThat(buffer.hasOverflowed()).isFalse();
 
         deliver(3, 10);
 
-        assertThat(inbox.hasOverflowed()).isTrue();
-        assertThat(inbox.unacknowledged()).isEqualTo(2);
+        assertThat(buffer.hasOverflowed()).isTrue();
+        assertThat(buffer.unacknowledged()).isEqualTo(2);
     }
 
     private void deliver(long tag, int bytes) {
-        inbox.handleDelivery(
+        buffer.handleDelivery(
                 "firn", new Envelope(tag, false, "", "queue"), new AMQP.BasicProperties(), new byte[bytes]);
     }
 }

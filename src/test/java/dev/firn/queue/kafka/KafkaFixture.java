@@ -31,19 +31,20 @@ abstract class KafkaFixture extends RouteFixture {
                 ROUTE + "table=" + TABLE);
     }
 
-    List<SourceOffsets.Position> positions() {
+    List<SourceOffsets.PartitionOffset> positions() {
         return SourceOffsets.all(observer.tables.refresh(TableName.parse(TABLE)).orElseThrow());
     }
 
     Map<Integer, Long> offsets() {
         return positions().stream()
-                .collect(Collectors.toMap(SourceOffsets.Position::partition, SourceOffsets.Position::offset));
+                .collect(Collectors.toMap(
+                        SourceOffsets.PartitionOffset::partition, SourceOffsets.PartitionOffset::offset));
     }
 
     /** Does what {@code PUT /v1/tables/{table}/positions} does. */
     void reset(Map<Integer, Long> offsets) {
-        observer.tables.get(TableName.parse(TABLE)).commit(draft -> {
-            SourceOffsets.reset(draft, positions().get(0).source(), offsets);
+        observer.tables.get(TableName.parse(TABLE)).commit(attempt -> {
+            SourceOffsets.reset(attempt, positions().get(0).source(), offsets);
             return true;
         });
     }
