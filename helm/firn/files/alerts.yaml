@@ -97,5 +97,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The upkeep task {{ $labels.task }} has failed repeatedly in the last hour.
+          summary: The maintenance task {{ $labels.task }} has failed repeatedly in the last hour.
           runbook_url: docs/runbook.md#firnupkeepfailing

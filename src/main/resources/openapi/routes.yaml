@@ -221,7 +221,7 @@ paths:
   /v1/tables/{table}/maintenance:
     post:
       tags: [Administer]
-      summary: Run all upkeep now
+      summary: Run all maintenance now
       description: Answers when it is done. `skipped` says what was left undone on purpose, and why.
       responses:
         "200":

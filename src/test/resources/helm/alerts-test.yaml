@@ -100,7 +100,7 @@ tests:
               summary: One fsync in a hundred on slow takes over 250 ms.
               runbook_url: docs/runbook.md#firnfsyncslow
 
-  - name: many tiny blocks, but not small commits, large ones, or upkeep of an idle table
+  - name: many tiny blocks, but not small commits, large ones, or maintenance of an idle table
     interval: 1m
     input_series:
       - series: 'firn_commit_seconds_count{table="a.tiny", outcome="committed"}'
@@ -200,7 +200,7 @@ tests:
               summary: Firn has stopped reading clicks on kafka.
               runbook_url: docs/runbook.md#firnroutestopped
 
-  - name: upkeep that fails again and again, but not once
+  - name: maintenance that fails again and again, but not once
     interval: 1m
     input_series:
       - series: 'firn_maintenance_failures_total{task="compact"}'
@@ -216,5 +216,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, task: compact}
             exp_annotations:
-              summary: The upkeep task compact has failed repeatedly in the last hour.
+              summary: The maintenance task compact has failed repeatedly in the last hour.
               runbook_url: docs/runbook.md#firnupkeepfailing

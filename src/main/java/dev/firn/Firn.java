@@ -1,6 +1,6 @@
 package dev.firn;
 
-import java.time.Clock;
+import dev.firn.concurrent.Ticker;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.context.properties.ConfigurationPropertiesScan;
@@ -15,7 +15,7 @@ public class Firn {
     }
 
     @Bean
-    Clock clock() {
-        return Clock.systemUTC();
+    Ticker ticker() {
+        return Ticker.SYSTEM;
     }
 }

@@ -5,7 +5,7 @@ import { el, grid, muted, notice, section, show } from "./dom.js";
 import { ago, bytes, count, rate } from "./format.js";
 import { newestRows } from "./rows.js";
 import { sendBox } from "./send.js";
-import { upkeep } from "./upkeep.js";
+import { maintenance } from "./maintenance.js";
 
 const MOST_MANIFESTS = 12;
 const REST_PER_READ = 10;
@@ -75,7 +75,7 @@ function perSnapshot(element, read) {
   };
 }
 
-/** One table. Upkeep stays on the page when the table cannot be read, as that is when verify is needed. */
+/** One table. Maintenance stays on the page when the table cannot be read, as that is when verify is needed. */
 export function tablePage(name, refresh) {
   const path = tablePath(name);
   let hurried = false;
@@ -119,7 +119,7 @@ export function tablePage(name, refresh) {
     sourcesSection,
     pair(
       section("columns", "Columns", null, columns),
-      el("div", { class: "page" }, upkeep(path, changed), writable && sendBox(name, changed)),
+      el("div", { class: "page" }, maintenance(path, changed), writable && sendBox(name, changed)),
     ),
   );
   return { title: name, element, refresh: load };

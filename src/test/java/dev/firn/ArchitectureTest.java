@@ -1,13 +1,17 @@
 package dev.firn;
 
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
-import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.time.Clock;
+import java.time.Instant;
 import java.util.List;
-import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
@@ -16,45 +20,40 @@ class ArchitectureTest {
     private static final JavaClasses MAIN = new ClassFileImporter()
             .importUrl(Firn.class.getProtectionDomain().getCodeSource().getLocation());
 
-    /** What each package may import. docs/architecture.md draws the same. */
-    private static final Map<String, List<String>> ARROWS = Map.ofEntries(
-            entry("durability", List.of()),
-            entry("manifest", List.of("durability")),
-            entry("catalog", List.of("manifest", "durability")),
-            entry("batch", List.of()),
-            entry("schema", List.of("batch")),
-            entry("decode", List.of("schema", "batch")),
-            entry("parquet", List.of("batch")),
-            entry("commit", List.of("catalog")),
-            entry("deadletter", List.of("commit", "catalog", "parquet", "batch")),
-            entry("writer", List.of("deadletter", "commit", "catalog", "parquet", "batch")),
-            entry(
+    /** A package may import only those of later lines. docs/architecture.md has the same order. */
+    private static final List<List<String>> LAYERS = Stream.of(
+                    "http restcatalog",
+                    "access",
+                    "queue",
                     "ingest",
-                    List.of("writer", "deadletter", "commit", "catalog", "parquet", "decode", "schema", "batch")),
-            entry("queue", List.of("ingest", "commit", "catalog", "decode", "schema", "batch")),
-            entry("maintenance", List.of("deadletter", "commit", "catalog", "manifest", "durability")),
-            entry("verify", List.of("commit", "catalog", "manifest")),
-            entry("inspect", List.of("commit", "catalog", "manifest")),
-            entry("access", List.of("catalog")),
-            entry("restcatalog", List.of("access", "inspect", "catalog")),
-            entry(
-                    "http",
-                    List.of(
-                            "access",
-                            "ingest",
-                            "queue",
-                            "maintenance",
-                            "verify",
-                            "inspect",
-                            "deadletter",
-                            "commit",
-                            "catalog",
-                            "decode",
-                            "schema",
-                            "batch")));
+                    "maintenance inspect",
+                    "writer",
+                    "deadletter",
+                    "dedup",
+                    "commit",
+                    "catalog",
+                    "io",
+                    "manifest",
+                    "durability",
+                    "decode",
+                    "format",
+                    "convert",
+                    "schema",
+                    "parquet",
+                    "vector",
+                    "memory",
+                    "table concurrent text")
+            .map(line -> List.of(line.split(" ")))
+            .toList();
+
+    /** The commit protocol knows nothing of records. */
+    private static final List<String> COMMIT_PATH =
+            List.of("dedup", "commit", "catalog", "io", "manifest", "durability");
+
+    private static final List<String> RECORD_PATH = List.of("decode", "format", "convert", "parquet", "vector");
 
     @Test
-    void importsFollowTheArrows() {
+    void importsRunDownward() {
         List<String> against = MAIN.stream()
                 .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
                 .filter(use -> !mayImport(
@@ -80,11 +79,58 @@ class ArchitectureTest {
                 .allMatch(each -> each.isAnnotatedWith(NullMarked.class));
     }
 
+    @Test
+    void onlyThreadPoolsMakesThreads() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.firn.concurrent")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching(
+                        ".*\\.(Executors|ForkJoinPool|\\w*Thread(PoolExecutor|Factory)|SimpleAsyncTaskExecutor)|java\\.util\\.Timer")
+                .orShould()
+                .callConstructor(Thread.class, Runnable.class)
+                .check(MAIN);
+    }
+
+    @Test
+    void onlyTheTickerReadsTheTime() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.firn.concurrent")
+                .should()
+                .callMethod(System.class, "nanoTime")
+                .orShould()
+                .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .callMethod(Instant.class, "now")
+                .orShould()
+                .callMethod(Clock.class, "systemUTC")
+                .check(MAIN);
+    }
+
+    @Test
+    void noTwoClassesHaveOneName() {
+        assertThat(MAIN.stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !name.equals("package-info")))
+                .doesNotHaveDuplicates();
+    }
+
     private static boolean mayImport(String from, String to) {
-        return !from.startsWith(ROOT)
-                || !to.startsWith(ROOT)
-                || top(from).equals(top(to))
-                || ARROWS.getOrDefault(top(from), List.of()).contains(top(to));
+        if (!from.startsWith(ROOT) || !to.startsWith(ROOT) || top(from).equals(top(to))) {
+            return true;
+        }
+        return layerOf(top(from)) < layerOf(top(to))
+                && !(COMMIT_PATH.contains(top(from)) && RECORD_PATH.contains(top(to)));
+    }
+
+    private static int layerOf(String top) {
+        return IntStream.range(0, LAYERS.size())
+                .filter(layer -> LAYERS.get(layer).contains(top))
+                .findFirst()
+                .orElseThrow(() -> new AssertionError("Package " + top + " has no layer"));
     }
 
     private static String top(String packageName) {

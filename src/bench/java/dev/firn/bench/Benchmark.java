@@ -28,8 +28,11 @@ public final class Benchmark {
         all.put("decoder", Decoding::run);
         all.put("encoder", Encoder::run);
         all.put("manifests", Manifests::run);
-        all.put("upkeep", Maintenance::run);
-        List<String> names = arguments[0].equals("all") ? List.copyOf(all.keySet()) : List.of(arguments[0].split(","));
+        all.put("maintenance", Maintenance::run);
+        List<String> withoutServers = List.copyOf(all.keySet());
+        all.put("replicas", Catalogs::commitRateAgainstReplicas);
+        all.put("s3", Catalogs::s3RequestsOfOneCommit);
+        List<String> names = arguments[0].equals("all") ? withoutServers : List.of(arguments[0].split(","));
         if (!all.keySet().containsAll(names)) {
             throw new IllegalArgumentException("Invalid scenarios %s: choose from %s".formatted(names, all.keySet()));
         }

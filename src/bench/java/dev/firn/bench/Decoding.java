@@ -12,6 +12,7 @@ import dev.firn.format.Payload;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.testing.DecodingTable;
+import dev.firn.testing.Payloads;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -91,7 +92,10 @@ final class Decoding {
         for (int from = 0; from < input.messages.size(); from += input.messagesEach) {
             try (Reservation memory = budget.reserve()) {
                 List<Payload> messages = input.messages.subList(from, from + input.messagesEach);
-                rows += DECODER.decode(input.target, messages, memory).batch().rows();
+                rows += new Payloads(messages)
+                        .decode(DECODER, input.target, memory)
+                        .batch()
+                        .rows();
             }
         }
         Run.requireEqual("rows decoded", rows, ROWS);

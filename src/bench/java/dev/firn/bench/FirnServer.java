@@ -25,7 +25,7 @@ import org.apache.iceberg.Schema;
 /** The packaged jar as a process with a 512 MB heap, and a client for it. FIRN_JAVA_OPTIONS adds JVM options. */
 final class FirnServer implements AutoCloseable {
     /** No peer compacts its tables, so Firn does not either while it is compared with one. */
-    static final String NO_UPKEEP = "firn.maintenance.interval=24h";
+    static final String NO_MAINTENANCE = "firn.maintenance.interval=24h";
 
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_CONNECTIONS = 4000;
@@ -71,7 +71,7 @@ final class FirnServer implements AutoCloseable {
         command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
         Stream.of(settings).forEach(setting -> command.add("--" + setting));
         this.url = "http://127.0.0.1:" + port;
-        this.maintenance = !List.of(settings).contains(NO_UPKEEP);
+        this.maintenance = !List.of(settings).contains(NO_MAINTENANCE);
         this.process = Child.server(directory, command);
         process.await("Firn to start", () -> process.log().contains("Firn is ready"));
         this.warehouse = new Warehouse(directory);

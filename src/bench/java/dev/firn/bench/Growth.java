@@ -15,7 +15,7 @@ final class Growth {
     private Growth() {}
 
     static void run(Run run) throws Exception {
-        try (FirnServer firn = new FirnServer(run.directory("firn"), Latency.ALWAYS_IDLE, FirnServer.NO_UPKEEP)) {
+        try (FirnServer firn = new FirnServer(run.directory("firn"), Latency.ALWAYS_IDLE, FirnServer.NO_MAINTENANCE)) {
             firn.declare("partitions", KEYED, "c0");
             run.header("One request", "Milliseconds", "With ten times as many", "Ratio");
             compare(

@@ -89,7 +89,7 @@ final class KafkaDrain {
     private static FirnServer startFirn(Run run, String broker) throws Exception {
         return new FirnServer(
                 run.directory("firn"),
-                FirnServer.NO_UPKEEP,
+                FirnServer.NO_MAINTENANCE,
                 "spring.kafka.bootstrap-servers=" + broker,
                 "firn.kafka.routes[0].topics=firn",
                 "firn.kafka.routes[0].table=bench.clicks");

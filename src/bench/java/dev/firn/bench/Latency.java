@@ -110,8 +110,8 @@ final class Latency {
     /** Syncs overlap, so their times do not add up. The same commits on tmpfs, where fsync is free, give their cost. */
     static void costOfDurability(Run run) throws Exception {
         Path memory = Files.createTempDirectory(Path.of("/dev/shm"), "firn-benchmark");
-        try (FirnServer disk = new FirnServer(run.directory("disk"), ALWAYS_IDLE, FirnServer.NO_UPKEEP);
-                FirnServer tmpfs = new FirnServer(memory, ALWAYS_IDLE, FirnServer.NO_UPKEEP)) {
+        try (FirnServer disk = new FirnServer(run.directory("disk"), ALWAYS_IDLE, FirnServer.NO_MAINTENANCE);
+                FirnServer tmpfs = new FirnServer(memory, ALWAYS_IDLE, FirnServer.NO_MAINTENANCE)) {
             run.header(
                     "Data files",
                     "File syncs",

@@ -11,7 +11,7 @@ import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 
-/** Ten thousand small commits with upkeep running beside them, on a short interval and a short reader grace. */
+/** Ten thousand small commits with maintenance running beside them, on a short interval and a short reader grace. */
 final class Maintenance {
     private static final int STAGES = 10;
     private static final int SCANS = 15;
@@ -59,7 +59,7 @@ final class Maintenance {
         }
     }
 
-    /** By then upkeep has had the warm-up's time to catch up with the last commits. */
+    /** By then maintenance has had the warm-up's time to catch up with the last commits. */
     private static void compareScans(Run run, Warehouse warehouse, int rows) throws Exception {
         run.warmUp(() -> {
             scan(warehouse, "clicks", rows);
@@ -80,7 +80,7 @@ final class Maintenance {
                 "count of scanned rows", StoredRows.of(warehouse.load(table)).size(), rows));
     }
 
-    /** java.io.File, because it takes a file that upkeep deletes meanwhile for an empty one. */
+    /** java.io.File, because it takes a file that maintenance deletes meanwhile for an empty one. */
     private static long bytesIn(File file) {
         File[] children = file.listFiles();
         return children == null

@@ -10,7 +10,7 @@ import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.io.CloseableIterable;
 
-/** Loads that must fit the 512 MB heap, with upkeep on. The process exits at its first OutOfMemoryError. */
+/** Loads that must fit the 512 MB heap, with maintenance on. The process exits at its first OutOfMemoryError. */
 final class Memory {
     private static final int TABLE_REQUEST_ROWS = 2500;
 

@@ -36,7 +36,7 @@ final class Throughput {
         }
         List<Peer> peers = startPeers(run);
         Rates rates = new Rates();
-        try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_UPKEEP)) {
+        try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_MAINTENANCE)) {
             firn.declare("clicks", Clicks.SCHEMA);
             for (int pass = 0; pass < 2; pass++) {
                 for (Peer peer : peers) {
@@ -83,7 +83,7 @@ final class Throughput {
                 new Workload("shuffled", "Shuffled field order", bodies.apply(Shape.SHUFFLED), new Rates()),
                 new Workload("hourly", "Hourly partitions", flat, new Rates()),
                 new Workload("avro", "Avro input", bodies.apply(Shape.AVRO), new Rates()));
-        try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_UPKEEP)) {
+        try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_MAINTENANCE)) {
             for (String table : List.of("flat", "shuffled", "avro")) {
                 firn.declare(table, Clicks.SCHEMA);
             }
@@ -118,9 +118,9 @@ final class Throughput {
         Rates onOne = new Rates();
         Rates onTwo = new Rates();
         try (FirnServer one =
-                        new FirnServer(run.directory("one"), List.of("taskset", "-c", "0"), FirnServer.NO_UPKEEP);
-                FirnServer two =
-                        new FirnServer(run.directory("two"), List.of("taskset", "-c", "0,1"), FirnServer.NO_UPKEEP)) {
+                        new FirnServer(run.directory("one"), List.of("taskset", "-c", "0"), FirnServer.NO_MAINTENANCE);
+                FirnServer two = new FirnServer(
+                        run.directory("two"), List.of("taskset", "-c", "0,1"), FirnServer.NO_MAINTENANCE)) {
             for (FirnServer firn : List.of(one, two)) {
                 firn.declare("clicks", Clicks.SCHEMA);
                 run.warmUp(() -> firn.postAll("clicks", bodies, 2 * CONNECTIONS));

@@ -18,7 +18,7 @@ import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Writes refusals: as Iceberg's REST errors under {@code /iceberg}, and as RFC 9457 problems elsewhere. */
+/** Writes authentication and authorization errors: as Iceberg's REST errors under {@code /iceberg}, and as RFC 9457 problems elsewhere. */
 @RestControllerAdvice
 @Order(Ordered.HIGHEST_PRECEDENCE)
 final class AuthErrorWriter {

@@ -15,7 +15,7 @@ import org.springframework.security.oauth2.jwt.JwtDecoder;
 import org.springframework.security.oauth2.jwt.JwtTimestampValidator;
 import org.springframework.security.oauth2.jwt.JwtTypeValidator;
 
-/** Chooses the gate, or stops the start before any port is open. */
+/** Chooses the authenticator, or stops the start before any port is open. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 class AuthenticationConfiguration {

@@ -11,7 +11,7 @@ import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextImpl;
 import org.springframework.web.filter.OncePerRequestFilter;
 
-/** Makes the gate's caller the authentication of the request, or answers with the gate's refusal. */
+/** Sets the caller as the request's authentication, or answers with the authenticator's error. */
 final class AuthenticationFilter extends OncePerRequestFilter {
     private final Authenticator authenticator;
     private final AuthErrorWriter errors;

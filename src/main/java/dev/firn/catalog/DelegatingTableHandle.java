@@ -125,7 +125,7 @@ final class DelegatingTableHandle implements TableHandle {
 
     /**
      * Iceberg's REST client repeats a request after a 503 with Retry-After, and cannot be told not to. If the first
-     * was applied, the refusal that we see is that of the second.
+     * was applied, the rejection that we see is that of the second.
      */
     private boolean landedAfterAll(TableMetadata next, RuntimeException refusal) {
         List<Long> added = next.changes().stream()

@@ -63,7 +63,7 @@ final class MetadataFiles {
         }
     }
 
-    /** Refuses metadata of another table, which took the name after a drop. */
+    /** Rejects metadata of another table, which took the name after a drop. */
     static TableMetadata requireSameTable(TableName name, TableMetadata known, TableMetadata found) {
         if (known.uuid() != null && found.uuid() != null && !known.uuid().equals(found.uuid())) {
             throw dropped(name);

@@ -1,7 +1,9 @@
 package dev.firn.commit;
 
 import dev.firn.catalog.TableHandle;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.io.UncommittedFiles;
+import dev.firn.table.FirnTableProperties;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -9,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.ExecutorService;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
@@ -19,18 +20,12 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.OutputFile;
-import org.springframework.core.task.support.ExecutorServiceAdapter;
 
 /**
  * One attempt at a commit. All that is staged here becomes true in one swap, or not at all; the files written through
  * it are synced before the swap, and deleted if the attempt loses.
  */
 public final class CommitAttempt {
-    /**
-     * For {@code scanManifestsWith} and the like. On its shared pool Iceberg polls for results every 10 ms, and one slow table would
-     * hold up the others.
-     */
-    public static final ExecutorService SAME_THREAD = new ExecutorServiceAdapter(Runnable::run);
 
     private final TableHandle handle;
     private final TableMetadata base;
@@ -85,8 +80,8 @@ public final class CommitAttempt {
     /** Stages a snapshot that adds these files, which the caller syncs. */
     public void append(List<DataFile> files) {
         AppendFiles append = table.newAppend()
-                .scanManifestsWith(SAME_THREAD)
-                .writeManifestsWith(SAME_THREAD, 1)
+                .scanManifestsWith(ThreadPools.SAME_THREAD)
+                .writeManifestsWith(ThreadPools.SAME_THREAD, 1)
                 .set(TableState.COMMIT_IN_SUMMARY, Long.toString(commitNumber()));
         files.forEach(append::appendFile);
         append.commit();
@@ -118,7 +113,7 @@ public final class CommitAttempt {
         return io().newOutputFile(staged.metadataFileLocation(name));
     }
 
-    /** Deletes a side file once this draft is committed. */
+    /** Deletes a side file once this attempt is committed. */
     public void deleteAfterCommit(String sideFile) {
         // The location was read from a property, which may have been copied from another table.
         String name = sideFile.substring(sideFile.lastIndexOf('/') + 1);
@@ -155,18 +150,18 @@ public final class CommitAttempt {
     }
 
     private void put(String key, String value) {
-        removed.remove(TableState.PREFIX + key);
-        if (value.equals(base.properties().get(TableState.PREFIX + key))) {
-            updated.remove(TableState.PREFIX + key);
+        removed.remove(FirnTableProperties.STATE_PREFIX + key);
+        if (value.equals(base.properties().get(FirnTableProperties.STATE_PREFIX + key))) {
+            updated.remove(FirnTableProperties.STATE_PREFIX + key);
         } else {
-            updated.put(TableState.PREFIX + key, value);
+            updated.put(FirnTableProperties.STATE_PREFIX + key, value);
         }
     }
 
     private void remove(String key) {
-        updated.remove(TableState.PREFIX + key);
-        if (base.properties().containsKey(TableState.PREFIX + key)) {
-            removed.add(TableState.PREFIX + key);
+        updated.remove(FirnTableProperties.STATE_PREFIX + key);
+        if (base.properties().containsKey(FirnTableProperties.STATE_PREFIX + key)) {
+            removed.add(FirnTableProperties.STATE_PREFIX + key);
         }
     }
 }

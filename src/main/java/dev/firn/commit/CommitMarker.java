@@ -1,5 +1,6 @@
 package dev.firn.commit;
 
+import dev.firn.table.FirnTableProperties;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -24,10 +25,10 @@ record CommitMarker(String writer, long sequence, long millis) {
     }
 
     boolean isIn(TableMetadata table) {
-        return value().equals(table.properties().get(TableState.PREFIX + key()));
+        return value().equals(table.properties().get(FirnTableProperties.STATE_PREFIX + key()));
     }
 
-    /** Whether another writer cannot have pruned this mark yet, with half a day to spare for clocks that differ. */
+    /** Whether another writer cannot have pruned this marker yet, with half a day to spare for clocks that differ. */
     boolean wouldBeKeptAt(long nowMillis) {
         return nowMillis - millis < KEPT.toMillis() / 2;
     }

@@ -1,5 +1,6 @@
 package dev.firn.commit;
 
+import dev.firn.concurrent.Ticker;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -23,8 +24,10 @@ final class CommitMeters {
             .toArray(Duration[]::new);
 
     private final List<Timer> timers;
+    private final Ticker ticker;
 
-    CommitMeters(MeterRegistry registry, String table) {
+    CommitMeters(MeterRegistry registry, String table, Ticker ticker) {
+        this.ticker = ticker;
         this.timers = Arrays.stream(Outcome.values())
                 .map(outcome -> Timer.builder("firn.commit")
                         .description("Commit attempts, from reading the table to the catalog's reply")
@@ -36,6 +39,6 @@ final class CommitMeters {
 
     @SuppressWarnings("EnumOrdinal") // The list is built from values().
     void record(Outcome outcome, long startNanos) {
-        timers.get(outcome.ordinal()).record(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
+        timers.get(outcome.ordinal()).record(ticker.nanos() - startNanos, TimeUnit.NANOSECONDS);
     }
 }

@@ -2,7 +2,7 @@ package dev.firn.commit;
 
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableHandle;
-import java.time.Clock;
+import dev.firn.concurrent.Ticker;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
@@ -14,7 +14,8 @@ import org.slf4j.LoggerFactory;
  * Finds out what became of a swap whose reply was lost. Not finding the swap proves nothing while it can still land,
  * so until then the identical swap is sent again, and nothing is deleted.
  */
-record CommitStatusCheck(String table, TableHandle handle, PreparedCommit prepared, CommitMarker marker, Clock clock) {
+record CommitStatusCheck(
+        String table, TableHandle handle, PreparedCommit prepared, CommitMarker marker, Ticker ticker) {
     private static final Logger LOG = LoggerFactory.getLogger(CommitStatusCheck.class);
     private static final long MAX_PAUSE_MILLIS = 1000;
 
@@ -29,7 +30,7 @@ record CommitStatusCheck(String table, TableHandle handle, PreparedCommit prepar
                 table,
                 String.valueOf(lost.getCause()));
         long pauseMillis = 1;
-        while (marker.wouldBeKeptAt(clock.millis())) {
+        while (marker.wouldBeKeptAt(ticker.millis())) {
             try {
                 TableMetadata current = handle.refresh();
                 if (marker.isIn(current) || !prepared.canStillLand(current)) {

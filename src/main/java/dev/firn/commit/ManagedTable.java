@@ -3,8 +3,6 @@ package dev.firn.commit;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.catalog.TableHandle;
 import dev.firn.commit.TableCommitter.Refreshed;
-import dev.firn.dedup.ReceiptStore;
-import dev.firn.dedup.SourceOffsets;
 import dev.firn.io.UncommittedFiles;
 import dev.firn.table.TableName;
 import java.lang.ref.SoftReference;
@@ -28,7 +26,7 @@ public final class ManagedTable {
     private final TableName name;
     private final TableCatalog catalog;
     private final Function<ManagedTable, TableCommitter> newCommitter;
-    private final ReceiptStore receipts;
+    private final RollbackListener rollbacks;
     // Soft, as a table's history takes megabytes and there may be a thousand tables.
     private volatile SoftReference<@Nullable TableHandle> handle;
     private @Nullable TableCommitter committer;
@@ -37,12 +35,12 @@ public final class ManagedTable {
             TableName name,
             TableHandle handle,
             TableCatalog catalog,
-            ReceiptStore receipts,
+            RollbackListener rollbacks,
             Function<ManagedTable, TableCommitter> newCommitter) {
         this.name = name;
         this.handle = new SoftReference<>(handle);
         this.catalog = catalog;
-        this.receipts = receipts;
+        this.rollbacks = rollbacks;
         this.newCommitter = newCommitter;
     }
 
@@ -74,8 +72,8 @@ public final class ManagedTable {
     }
 
     /**
-     * Commits what {@code change} stages, if anything. It is called again on a fresh draft whenever another writer was
-     * first, so it must take all its decisions from that draft. A lost reply makes this wait until the outcome is known.
+     * Commits what {@code change} stages, if anything. It is called again on a fresh attempt whenever another writer was
+     * first, so it must take all its decisions from that attempt. A lost reply makes this wait until the outcome is known.
      *
      * @return what the last call of {@code change} returned
      * @throws org.apache.iceberg.exceptions.CommitStateUnknownException if the commit may have landed: delete nothing
@@ -98,8 +96,7 @@ public final class ManagedTable {
             return false;
         }
         LOG.warn("{} was rolled back: later idempotency keys are void, and sources that are ahead of it stop", name);
-        SourceOffsets.markRolledBack(attempt, standing);
-        receipts.voidAfter(attempt, standing);
+        rollbacks.rolledBack(attempt, standing);
         attempt.append(List.of());
         return true;
     }

@@ -3,8 +3,8 @@ package dev.firn.commit;
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableHandle;
 import dev.firn.commit.CommitMeters.Outcome;
+import dev.firn.concurrent.Ticker;
 import dev.firn.io.UncommittedFiles;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
@@ -21,7 +21,7 @@ import org.apache.iceberg.exceptions.NotFoundException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One table's retry loop: refresh, draft, sync, swap once. This process's commits to the table take turns in it. */
+/** One table's retry loop: refresh, stage, sync, swap once. This process's commits to the table take turns in it. */
 final class TableCommitter {
     private static final Logger LOG = LoggerFactory.getLogger(TableCommitter.class);
     private static final long MAX_JITTER_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -34,7 +34,7 @@ final class TableCommitter {
     private final Consumer<TableMetadata> committed;
     private final CommitMeters meters;
     private final Duration timeout;
-    private final Clock clock;
+    private final Ticker ticker;
     private final ReentrantLock commitLock = new ReentrantLock(true);
     private String writer = newWriter();
     private long sequence;
@@ -46,13 +46,13 @@ final class TableCommitter {
             Consumer<TableMetadata> committed,
             CommitMeters meters,
             Duration timeout,
-            Clock clock) {
+            Ticker ticker) {
         this.table = table;
         this.refresh = refresh;
         this.committed = committed;
         this.meters = meters;
         this.timeout = timeout;
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
     int concurrentWriters() {
@@ -76,9 +76,9 @@ final class TableCommitter {
     }
 
     private <T> T retrying(Function<CommitAttempt, T> change) throws InterruptedException {
-        long firstNanos = System.nanoTime();
+        long firstNanos = ticker.nanos();
         while (true) {
-            long startNanos = System.nanoTime();
+            long startNanos = ticker.nanos();
             try {
                 Optional<T> result = attempt(change, startNanos);
                 if (result.isPresent()) {
@@ -90,11 +90,11 @@ final class TableCommitter {
                 meters.record(Outcome.FAILED, startNanos);
                 throw e;
             }
-            long nowNanos = System.nanoTime();
+            long nowNanos = ticker.nanos();
             if (nowNanos - firstNanos > timeout.toNanos()) {
                 throw new CommitFailedException("Cannot commit to %s: other writers kept winning", table);
             }
-            // The loser's pause does not grow, or it would starve. Winners make room instead: see rivals().
+            // The loser's pause does not grow, or it would starve. Winners make room instead: see concurrentWriters().
             long jitterNanos = Math.min(nowNanos - startNanos, MAX_JITTER_NANOS);
             TimeUnit.NANOSECONDS.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
         }
@@ -104,7 +104,7 @@ final class TableCommitter {
     private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) {
         Refreshed base = refresh.get();
         TableHandle handle = base.handle();
-        CommitMarker marker = new CommitMarker(writer, ++sequence, clock.millis());
+        CommitMarker marker = new CommitMarker(writer, ++sequence, ticker.millis());
         concurrentWriters = marker.concurrentWriters(base.metadata());
         UncommittedFiles files = handle.newFiles();
         CommitAttempt attempt = new CommitAttempt(table, handle, base.metadata(), files);
@@ -146,7 +146,7 @@ final class TableCommitter {
             // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
             // again. Its mark must then not replace a later swap's.
             writer = newWriter();
-            landed = new CommitStatusCheck(table, handle, prepared, marker, clock).landed(e);
+            landed = new CommitStatusCheck(table, handle, prepared, marker, ticker).landed(e);
         } catch (CommitFailedException e) {
             landed = false;
         } catch (RuntimeException e) {

@@ -1,10 +1,10 @@
 package dev.firn.commit;
 
 import dev.firn.catalog.TableCatalog;
-import dev.firn.dedup.ReceiptStore;
+import dev.firn.concurrent.Ticker;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.table.TableName;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Clock;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,24 +28,28 @@ public final class TableRegistry {
             "2",
             TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED,
             "true",
-            "firn.maintenance.enabled",
+            FirnTableProperties.MAINTENANCE_ENABLED,
             "true");
 
     private final TableCatalog catalog;
-    private final ReceiptStore receipts;
+    private final RollbackListener rollbacks;
     private final CommitSettings settings;
     private final MeterRegistry registry;
-    private final Clock clock;
+    private final Ticker ticker;
     private final Map<TableName, ManagedTable> known = new ConcurrentHashMap<>();
     private final List<BiConsumer<TableName, TableMetadata>> listeners = new CopyOnWriteArrayList<>();
 
     public TableRegistry(
-            TableCatalog catalog, ReceiptStore receipts, CommitSettings settings, MeterRegistry registry, Clock clock) {
+            TableCatalog catalog,
+            RollbackListener rollbacks,
+            CommitSettings settings,
+            MeterRegistry registry,
+            Ticker ticker) {
         this.catalog = catalog;
-        this.receipts = receipts;
+        this.rollbacks = rollbacks;
         this.settings = settings;
         this.registry = registry;
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
     /** All tables in the catalog, sorted. */
@@ -67,7 +71,7 @@ public final class TableRegistry {
         return known(name)
                 .or(() -> catalog.open(name)
                         .map(handle -> known.computeIfAbsent(
-                                name, key -> new ManagedTable(name, handle, catalog, receipts, this::newCommitter))))
+                                name, key -> new ManagedTable(name, handle, catalog, rollbacks, this::newCommitter))))
                 .orElseThrow(() -> absent(name));
     }
 
@@ -80,7 +84,7 @@ public final class TableRegistry {
         }
     }
 
-    /** Creates a table with upkeep turned on, and returns false if it exists already. */
+    /** Creates a table with maintenance turned on, and returns false if it exists already. */
     public boolean create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
         Map<String, String> all = new HashMap<>(DEFAULTS);
         all.putAll(properties);
@@ -107,8 +111,8 @@ public final class TableRegistry {
                 name,
                 table::refreshed,
                 metadata -> listeners.forEach(listener -> listener.accept(table.name(), metadata)),
-                new CommitMeters(registry, name),
+                new CommitMeters(registry, name, ticker),
                 settings.timeout(),
-                clock);
+                ticker);
     }
 }

@@ -2,6 +2,7 @@ package dev.firn.commit;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.firn.table.FirnTableProperties;
 import java.io.UncheckedIOException;
 import java.util.Comparator;
 import java.util.List;
@@ -18,8 +19,6 @@ import org.jspecify.annotations.Nullable;
  * snapshot summaries do not. Keys here are given without that prefix.
  */
 public final class TableState {
-    /** The start of every property that holds Firn's state. */
-    public static final String PREFIX = "firn.state.";
 
     /** The start of the name of every file that state points to. Orphan sweeps of other engines pass over it. */
     public static final String SIDE_FILE_PREFIX = "_firn-";
@@ -38,12 +37,12 @@ public final class TableState {
 
     /** A number, or 0 if it is not set. */
     public static long number(TableMetadata table, String key) {
-        return table.propertyAsLong(PREFIX + key, 0);
+        return table.propertyAsLong(FirnTableProperties.STATE_PREFIX + key, 0);
     }
 
     /** A list of records, empty if it is not set. */
     public static <T> List<T> list(TableMetadata table, String key, Class<T> type) {
-        String text = table.properties().get(PREFIX + key);
+        String text = table.properties().get(FirnTableProperties.STATE_PREFIX + key);
         try {
             return text == null
                     ? List.of()
@@ -51,7 +50,7 @@ public final class TableState {
         } catch (JsonProcessingException e) {
             throw new ValidationException(
                     "Invalid table property %s%s: restore it from an earlier metadata file (%s)",
-                    PREFIX, key, e.getOriginalMessage());
+                    FirnTableProperties.STATE_PREFIX, key, e.getOriginalMessage());
         }
     }
 
@@ -62,11 +61,11 @@ public final class TableState {
 
     /** The values whose keys start with this, by their keys. */
     public static Map<String, String> under(TableMetadata table, String keyPrefix) {
-        String start = PREFIX + keyPrefix;
+        String start = FirnTableProperties.STATE_PREFIX + keyPrefix;
         Map<String, String> found = new TreeMap<>();
         table.properties().forEach((key, value) -> {
             if (key.startsWith(start)) {
-                found.put(key.substring(PREFIX.length()), value);
+                found.put(key.substring(FirnTableProperties.STATE_PREFIX.length()), value);
             }
         });
         return found;

@@ -4,15 +4,22 @@ import java.time.Duration;
 
 /** When something that has failed may be tried again. Each wait is twice the last, up to five seconds. */
 public final class Backoff {
-    private static final long FIRST_NANOS = Duration.ofMillis(25).toNanos();
-    public static final long MAX_NANOS = Duration.ofSeconds(5).toNanos();
+    public static final Duration MAX_WAIT = Duration.ofSeconds(5);
 
+    private static final long FIRST_NANOS = Duration.ofMillis(25).toNanos();
+
+    private final Ticker ticker;
     private long waitNanos;
-    private long failedNanos = System.nanoTime();
+    private long failedNanos;
+
+    public Backoff(Ticker ticker) {
+        this.ticker = ticker;
+        this.failedNanos = ticker.nanos();
+    }
 
     public void failed() {
-        waitNanos = Math.min(MAX_NANOS, Math.max(FIRST_NANOS, 2 * waitNanos));
-        failedNanos = System.nanoTime();
+        waitNanos = Math.min(MAX_WAIT.toNanos(), Math.max(FIRST_NANOS, 2 * waitNanos));
+        failedNanos = ticker.nanos();
     }
 
     public void reset() {
@@ -24,6 +31,6 @@ public final class Backoff {
     }
 
     public long remainingNanos() {
-        return waitNanos - (System.nanoTime() - failedNanos);
+        return waitNanos - (ticker.nanos() - failedNanos);
     }
 }

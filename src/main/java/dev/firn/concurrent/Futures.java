@@ -6,12 +6,12 @@ import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 
-/** Reads the failures of work that a listener looks in on but never waits for. */
+/** Reads the failures of futures without waiting for them. */
 public final class Futures {
     private Futures() {}
 
     /** Why the work failed, or null if it has not. */
-    public static @Nullable Throwable of(CompletableFuture<?> work) {
+    public static @Nullable Throwable failureOf(CompletableFuture<?> work) {
         return work.isCompletedExceptionally()
                 ? work.handle((result, failure) -> unwrap(failure)).join()
                 : null;

@@ -1,6 +1,5 @@
 package dev.firn.concurrent;
 
-import dev.firn.table.TableName;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
@@ -9,43 +8,43 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Runs each table's tasks one at a time and in order. A table whose task hangs holds one thread, and only its own queue. */
-public final class KeyedSerialExecutor {
-    private final Executor workers;
-    private final Map<TableName, Set<Runnable>> queues = new HashMap<>();
+/** Runs each key's tasks one at a time and in order. A task that hangs holds one thread, and only its own key's queue. */
+public final class KeyedSerialExecutor<K> {
+    private final Executor threads;
+    private final Map<K, Set<Runnable>> queues = new HashMap<>();
 
-    public KeyedSerialExecutor(Executor workers) {
-        this.workers = workers;
+    public KeyedSerialExecutor(Executor threads) {
+        this.threads = threads;
     }
 
     /** The task must not throw. */
-    public synchronized void add(TableName table, Runnable task) {
-        if (!queues.containsKey(table)) {
-            workers.execute(() -> drain(table));
+    public synchronized void add(K key, Runnable task) {
+        if (!queues.containsKey(key)) {
+            threads.execute(() -> drain(key));
         }
-        queues.computeIfAbsent(table, key -> new LinkedHashSet<>()).add(task);
+        queues.computeIfAbsent(key, absent -> new LinkedHashSet<>()).add(task);
     }
 
     /** Returns whether the task was still waiting, and so will not run. */
-    public synchronized boolean remove(TableName table, Runnable task) {
-        Set<Runnable> queue = queues.get(table);
+    public synchronized boolean remove(K key, Runnable task) {
+        Set<Runnable> queue = queues.get(key);
         return queue != null && queue.remove(task);
     }
 
-    public synchronized boolean isBusy(TableName table) {
-        return queues.containsKey(table);
+    public synchronized boolean isBusy(K key) {
+        return queues.containsKey(key);
     }
 
-    private void drain(TableName table) {
-        for (Runnable task = next(table); task != null; task = next(table)) {
+    private void drain(K key) {
+        for (Runnable task = next(key); task != null; task = next(key)) {
             task.run();
         }
     }
 
-    private synchronized @Nullable Runnable next(TableName table) {
-        Iterator<Runnable> waiting = queues.getOrDefault(table, Set.of()).iterator();
+    private synchronized @Nullable Runnable next(K key) {
+        Iterator<Runnable> waiting = queues.getOrDefault(key, Set.of()).iterator();
         if (!waiting.hasNext()) {
-            queues.remove(table);
+            queues.remove(key);
             return null;
         }
         Runnable task = waiting.next();

@@ -4,7 +4,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One record cannot be stored exactly. Nothing of it is left in any column or inferred type. */
 public final class BadRecordException extends RuntimeException {
-    static final int EXCERPT_CHARS = 80;
 
     private final @Nullable String field;
     private final String reason;
@@ -20,18 +19,9 @@ public final class BadRecordException extends RuntimeException {
         return field;
     }
 
-    /** Names the field, the value and the remedy. */
+    /** Names the field, the value and what to do. */
     public String reason() {
         return reason;
-    }
-
-    /** As much of a user's text as a message should quote. */
-    public static String shortened(String text) {
-        if (text.length() <= EXCERPT_CHARS) {
-            return text;
-        }
-        boolean splitsPair = Character.isLowSurrogate(text.charAt(EXCERPT_CHARS));
-        return text.substring(0, splitsPair ? EXCERPT_CHARS - 1 : EXCERPT_CHARS) + "…";
     }
 
     static BadRecordException sentTwice(String path) {

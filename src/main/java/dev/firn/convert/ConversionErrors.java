@@ -1,12 +1,12 @@
 package dev.firn.convert;
 
-import dev.firn.schema.ColumnNames;
-import dev.firn.schema.EpochUnit;
+import dev.firn.schema.TypeParser;
+import dev.firn.table.FirnTableProperties;
 import java.util.UUID;
 import org.apache.iceberg.types.Type;
 
-/** Words the refusals of one table's values: what did not fit where, and what to do about it. */
-public final class ConversionErrors {
+/** The errors for one table's values: what did not fit where, and what to do about it. */
+final class ConversionErrors {
     private final String put;
 
     ConversionErrors(String table) {
@@ -39,7 +39,7 @@ public final class ConversionErrors {
     }
 
     private String replace(CompiledField field, String type) {
-        return "Iceberg cannot turn " + name(field.type) + " into " + type + ", so in one " + put
+        return "Iceberg cannot turn " + TypeParser.shortName(field.type) + " into " + type + ", so in one " + put
                 + " rename the column (renamedFrom) and declare " + field.path + " anew as " + type
                 + ", then replay the dead letters";
     }
@@ -47,8 +47,8 @@ public final class ConversionErrors {
     BadRecordException reject(CompiledField field, Tape tape, int token, String hint) {
         return new BadRecordException(
                 field.path,
-                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in " + name(field.type) + " column "
-                        + field.path + ": " + hint);
+                "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in " + TypeParser.shortName(field.type)
+                        + " column " + field.path + ": " + hint);
     }
 
     BadRecordException missing(CompiledField field) {
@@ -56,10 +56,6 @@ public final class ConversionErrors {
                 field.path,
                 "Cannot store a record without a value for required column " + field.path
                         + ": send one, or make the column optional with " + put);
-    }
-
-    public static String name(Type type) {
-        return type.isNestedType() ? ColumnNames.fold(type.typeId().name()) : type.toString();
     }
 
     private static String expected(CompiledField field) {
@@ -70,7 +66,7 @@ public final class ConversionErrors {
             case TIME -> "send a time of day without an offset, such as 13:45:30.5";
             case TIMESTAMP, TIMESTAMP_NANO ->
                 "send a real time as ISO 8601, such as 2024-04-03T13:45:30Z, or a number in the unit of "
-                        + EpochUnit.PROPERTY + ", in the years "
+                        + FirnTableProperties.EPOCH_UNIT + ", in the years "
                         + (field.typeId == Type.TypeID.TIMESTAMP ? "1 to 9999" : "1678 to 2261");
             case UUID -> "send 32 hexadecimal digits, grouped 8-4-4-4-12";
             case FIXED -> "send Base64 of exactly that many bytes";

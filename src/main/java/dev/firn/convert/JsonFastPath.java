@@ -4,15 +4,17 @@ import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnVector;
 import dev.firn.vector.LongVector;
 import dev.firn.vector.StructVector;
+import java.util.function.Consumer;
 import org.apache.iceberg.types.Type.TypeID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Stores the usual JSON record straight from its bytes: one on a single line, whose fields all have columns of exactly
  * their names. It copies only values that need no conversion, and hands any other to the {@link RowWriter}. It never
- * judges a record: at anything unusual it leaves no trace, and the record takes the way over the tape.
+ * rejects a record: at anything unusual it leaves no trace, and the record is parsed onto the tape instead.
  */
 public final class JsonFastPath {
-    /** Stands for a position when the shortcut does not apply. */
+    /** Stands for a position when the fast path does not apply. */
     public static final int DECLINED = -1;
 
     private static final int LONG_DIGITS = 18;
@@ -29,8 +31,9 @@ public final class JsonFastPath {
     private final RowWriter writer;
     private final Tape tape;
     private final int maxDepth;
-    // For each node, the object in which it was last named.
+    // For each field, the object in which it was last named.
     private final long[] namedIn;
+    private @Nullable Consumer<Tape> extraFields;
     private long objects;
     private int misses;
     private int passOver;
@@ -44,15 +47,23 @@ public final class JsonFastPath {
         this.namedIn = new long[compiled.size()];
     }
 
-    /** Adds the record that begins here as a row, and gives its end or {@link #DECLINED}. */
-    public int write(byte[] in, int at, Parser parser) {
+    /** Gives the records that follow these fields too, which the action adds to an object on the tape. */
+    public void setExtraFields(@Nullable Consumer<Tape> fields) {
+        extraFields = fields;
+    }
+
+    /** Adds the record that begins here and ends by the limit as a row, and gives its end or {@link #DECLINED}. */
+    public int write(byte[] in, int at, int limit, Parser parser) {
         if (passOver > 0) {
             passOver--;
             return DECLINED;
         }
         int row = rows.size();
+        long object = objects + 1;
         int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
-        if (end == DECLINED) {
+        // The bytes past the limit belong to other messages.
+        if (end == DECLINED || end > limit || (extraFields != null && !addFields(extraFields, row, object))) {
+            end = DECLINED;
             rows.truncate(row);
             // A producer whose records are all unusual should not pay twice for each.
             passOver = misses;
@@ -66,6 +77,21 @@ public final class JsonFastPath {
     /** Takes back the row that was just added. */
     public void undo() {
         rows.truncate(rows.size() - 1);
+    }
+
+    private boolean addFields(Consumer<Tape> fields, int row, long object) {
+        tape.begin();
+        tape.add(TokenType.OBJECT, 0);
+        fields.accept(tape);
+        for (int name = 1; name < tape.after(0); name = tape.after(name + 1)) {
+            int position = root.findExactly(tape.bytes(name), tape.from(name), tape.to(name));
+            if (position < 0
+                    || namedIn[root.parts[position].index] == object
+                    || !writer.writeValue(root.parts[position], rows.field(position), row, name + 1)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private int struct(
@@ -132,7 +158,7 @@ public final class JsonFastPath {
         }
         tape.begin();
         int end = parser.parse(at, depth);
-        return end != DECLINED && writer.writeValue(field, column, slot) ? end : DECLINED;
+        return end != DECLINED && writer.writeValue(field, column, slot, 0) ? end : DECLINED;
     }
 
     private static int afterSpace(byte[] in, int at) {

@@ -6,7 +6,7 @@ import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 
 /** Reads decimal numbers from bytes. The accessors describe the last text that {@link #read} took. */
-public final class NumberParser {
+final class NumberParser {
     /** What {@link #scaled} gives when only {@link #exact} can tell. No number of 18 digits has this value. */
     static final long UNKNOWN = Long.MIN_VALUE;
 
@@ -34,7 +34,7 @@ public final class NumberParser {
     private boolean exponent;
     private boolean point;
 
-    public static long powerOfTen(int exponent) {
+    static long powerOfTen(int exponent) {
         return POWERS_OF_TEN[exponent];
     }
 

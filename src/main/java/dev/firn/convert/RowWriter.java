@@ -4,6 +4,7 @@ import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
 import dev.firn.schema.ColumnNames;
 import dev.firn.schema.EvolutionMode;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnVector;
 import dev.firn.vector.LongVector;
@@ -26,7 +27,7 @@ public final class RowWriter {
     private final ValueConverter converter;
     private final EvolutionMode evolution;
     private final @Nullable SchemaInference inference;
-    // For each node, the object in which it was last named.
+    // For each field, the object in which it was last named.
     private final long[] namedIn;
     private long objects;
     private boolean valueAlone;
@@ -82,14 +83,14 @@ public final class RowWriter {
         return new JsonFastPath(compiled, tape, rows, this, maxDepth);
     }
 
-    /** Stores the one value that is on the tape. Returns false if it is bad, or has a field without a column. */
-    boolean writeValue(CompiledField field, ColumnVector column, int slot) {
+    /** Stores one value of the tape. Returns false if it is bad, or has a field without a column. */
+    boolean writeValue(CompiledField field, ColumnVector column, int slot, int token) {
         if (tape.hasFault()) {
             return false;
         }
         valueAlone = true;
         try {
-            value(field, column, slot, 0);
+            value(field, column, slot, token);
             return true;
         } catch (BadRecordException badRecord) {
             return false;
@@ -177,7 +178,8 @@ public final class RowWriter {
         } else if (struct.inKey) {
             hint = "Iceberg cannot add a column to the key of a map, so leave it out";
         } else {
-            hint = "it has no column, so declare one or set " + EvolutionMode.PROPERTY + " to add with " + errors.put();
+            hint = "it has no column, so declare one or set " + FirnTableProperties.SCHEMA_EVOLUTION + " to add with "
+                    + errors.put();
         }
         String path = ColumnNames.join(struct.path, tape.nameExcerpt(name));
         throw new BadRecordException(

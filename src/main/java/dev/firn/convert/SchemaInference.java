@@ -4,6 +4,7 @@ import dev.firn.memory.Limits;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
 import dev.firn.schema.ColumnNames;
+import dev.firn.text.Excerpts;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -245,7 +246,7 @@ public final class SchemaInference implements AutoCloseable {
     }
 
     private static BadRecordException cannotAdd(String path, String why) {
-        String field = BadRecordException.shortened(path);
+        String field = Excerpts.of(path);
         return new BadRecordException(field, "Cannot add a column for field \"" + field + "\": " + why);
     }
 

@@ -4,6 +4,7 @@ import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
 import dev.firn.memory.TooLargeException;
 import dev.firn.schema.ColumnNames;
+import dev.firn.text.Excerpts;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
@@ -128,6 +129,11 @@ public final class Tape implements AutoCloseable {
         return fault == null && kind(0) == TokenType.OBJECT;
     }
 
+    /** The record as JSON text. */
+    public byte[] toJson() {
+        return TapeJsonWriter.of(this, 0, TapeJsonWriter.length(this, 0));
+    }
+
     @Override
     public void close() {
         memory.close();
@@ -197,7 +203,7 @@ public final class Tape implements AutoCloseable {
     }
 
     String nameExcerpt(int token) {
-        return BadRecordException.shortened(name(token));
+        return Excerpts.of(name(token));
     }
 
     /** Whether this value is null, or objects and arrays that hold nothing else. */

@@ -1,6 +1,7 @@
 package dev.firn.convert;
 
 import dev.firn.memory.TooLargeException;
+import dev.firn.text.Excerpts;
 import java.nio.charset.StandardCharsets;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -46,11 +47,10 @@ final class TapeJsonWriter {
 
     /** The start of a value, for messages. */
     static String excerpt(Tape tape, int token) {
-        int room = 4 * (BadRecordException.EXCERPT_CHARS + 1);
+        int room = 4 * (Excerpts.MAX_CHARS + 1);
         TapeJsonWriter text = new TapeJsonWriter(tape, new byte[room], room);
         text.value(token);
-        return BadRecordException.shortened(
-                new String(text.out, 0, Math.min(text.length, room), StandardCharsets.UTF_8));
+        return Excerpts.of(new String(text.out, 0, Math.min(text.length, room), StandardCharsets.UTF_8));
     }
 
     /** The text, without quotes, of a token that has only a number. */

@@ -1,5 +1,6 @@
 package dev.firn.convert;
 
+import dev.firn.table.FirnTableProperties;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -15,6 +16,7 @@ import org.apache.iceberg.TableMetadata;
  * @param lastColumnId the highest field id that the table has ever used
  * @param spec how new rows are partitioned
  * @param partitionNames names of partition fields, which no new column may take
+ * @param properties only those that steer decoding
  */
 public record TargetTable(
         String table,
@@ -35,7 +37,7 @@ public record TargetTable(
                 metadata.lastColumnId(),
                 metadata.spec(),
                 partitionNames,
-                metadata.properties());
+                FirnTableProperties.forDecoding(metadata.properties()));
     }
 
     /** A table that does not exist yet. */

@@ -1,6 +1,7 @@
 package dev.firn.convert;
 
 import dev.firn.schema.EpochUnit;
+import dev.firn.table.FirnTableProperties;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import org.apache.iceberg.types.Type;
@@ -113,7 +114,8 @@ final class TimeConverter {
 
     private EpochUnit unit(CompiledField field, int token) {
         if (unit == null) {
-            throw errors.reject(field, tape, token, "set a valid " + EpochUnit.PROPERTY + " with " + errors.put());
+            throw errors.reject(
+                    field, tape, token, "set a valid " + FirnTableProperties.EPOCH_UNIT + " with " + errors.put());
         }
         return unit;
     }

@@ -45,7 +45,7 @@ public final class DeadLetterFlusher {
                     "Cannot deliver dead letters to {} yet, so they stay pending: {}",
                     table.deadLetters(),
                     e.toString());
-            // Whatever the cause is, it must not read as a refusal: the batch is stored.
+            // Whatever the cause is, it must not read as a rejection: the batch is stored.
             throw new ServiceUnavailableException(
                     e, "Cannot move the stored batch's dead letters to %s yet", table.deadLetters());
         }

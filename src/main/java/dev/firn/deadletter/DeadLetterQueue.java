@@ -75,7 +75,7 @@ public final class DeadLetterQueue {
         attempt.setState(PENDING, pending);
     }
 
-    /** Refuses more dead letters while so many commits' letters wait that the main table's metadata would swell. */
+    /** Rejects more dead letters while so many commits' letters wait that the main table's metadata would swell. */
     public void requireRoom(TableName table, TableMetadata metadata) {
         if (undelivered(metadata).size() >= MAX_PENDING) {
             throw new CommitFailedException(
@@ -102,11 +102,12 @@ public final class DeadLetterQueue {
         delivered.put(metadata.location(), tables.get(name.deadLetters()).commit(attempt -> append(attempt, main)));
     }
 
-    /** Stages the letters that the draft's table lacks, and returns the names of all pending files. */
+    /** Stages the letters that the attempt's table lacks, and returns the names of all pending files. */
     private static List<String> append(CommitAttempt attempt, ManagedTable main) {
         DeadLetterSchema.requireOurs(attempt.table().name(), attempt.base().schema());
-        // Read after the draft's base, which keeps a name for as long as the main table lists it. So a listed file that
-        // the base does not name is undelivered, or was delivered by a commit that makes this draft lose.
+        // Read after the attempt's base, which keeps a name for as long as the main table lists it. So a listed file
+        // that
+        // the base does not name is undelivered, or was delivered by a commit that makes this attempt lose.
         TableMetadata metadata = main.refresh();
         List<Pending> listed = TableState.list(metadata, PENDING, Pending.class);
         List<String> had = TableState.list(attempt.base(), DELIVERED, String.class);
@@ -151,7 +152,7 @@ public final class DeadLetterQueue {
 
     /** Numbers letters and writes them a few megabytes at a time, as this work is outside the memory budget. */
     private static final class Chunks implements Consumer<DeadLetter> {
-        private final Reservation memory = new MemoryBudget(Long.MAX_VALUE).reserve();
+        private final Reservation memory = MemoryBudget.unlimited();
         private final List<DataFile> files = new ArrayList<>();
         private final PartitionedBatchWriter writer;
         private ColumnBatch batch = ColumnBatch.empty(DeadLetterSchema.SCHEMA, memory);

@@ -8,6 +8,7 @@ import dev.firn.commit.CommitAttempt;
 import dev.firn.commit.ManagedTable;
 import dev.firn.commit.TableRegistry;
 import dev.firn.commit.TableState;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.dedup.OffsetRange;
 import dev.firn.dedup.SourceId;
 import dev.firn.dedup.SourceOffsets;
@@ -31,8 +32,8 @@ import org.apache.iceberg.expressions.StrictMetricsEvaluator;
 import org.apache.iceberg.io.CloseableIterable;
 
 /**
- * A table's dead letters at one moment, read as a log in the order of their ids. The main table keeps its position in
- * this log as it does for any source; the letters up to that position have been replayed.
+ * A table's dead letters at one moment, read as a log in the order of their ids. The main table keeps its offset in
+ * this log as it does for any source; the letters up to that offset have been replayed.
  */
 public final class DeadLetterReader {
     private static final long PAGE_BYTES = 4 << 20;
@@ -44,7 +45,7 @@ public final class DeadLetterReader {
     private final ManagedTable table;
     private final Table view;
     private final SourceId source;
-    private final long position;
+    private final long offset;
     private final long lastId;
 
     private DeadLetterReader(ManagedTable table, TableMetadata metadata, TableMetadata main) {
@@ -53,7 +54,7 @@ public final class DeadLetterReader {
         this.view = table.view(metadata);
         this.source =
                 new SourceId(SourceId.REPLAY, metadata.uuid(), table.name().toString());
-        this.position = new SourceOffsets(main, source).offset(0);
+        this.offset = new SourceOffsets(main, source).offset(0);
         this.lastId = TableState.number(metadata, DeadLetterQueue.LAST_ID);
     }
 
@@ -70,7 +71,7 @@ public final class DeadLetterReader {
 
     /** The id of the last letter that was replayed, or 0. */
     public long replayedThrough() {
-        return position == OffsetRange.START ? 0 : position - 1;
+        return offset == OffsetRange.START ? 0 : offset - 1;
     }
 
     /** The id of the newest letter, or 0. Ids have no gaps, unless another engine has deleted rows. */
@@ -78,7 +79,7 @@ public final class DeadLetterReader {
         return lastId;
     }
 
-    /** The claim of a batch that replays the letters above one id and up to another. */
+    /** The offset range of a batch that replays the letters above one id and up to another. */
     public OffsetRange offsetRange(long after, long through) {
         return new OffsetRange(source, 0, after == 0 ? OffsetRange.START : after + 1, through + 1);
     }
@@ -118,7 +119,7 @@ public final class DeadLetterReader {
     private static boolean deleteWholeFiles(CommitAttempt attempt, Expression rows) {
         StrictMetricsEvaluator allMatch =
                 new StrictMetricsEvaluator(attempt.base().schema(), rows);
-        DeleteFiles delete = attempt.table().newDelete().scanManifestsWith(CommitAttempt.SAME_THREAD);
+        DeleteFiles delete = attempt.table().newDelete().scanManifestsWith(ThreadPools.SAME_THREAD);
         boolean any = false;
         try (CloseableIterable<FileScanTask> tasks =
                 attempt.table().newScan().filter(rows).includeColumnStats().planFiles()) {

@@ -37,7 +37,7 @@ final class DeadLetterSchema {
 
     private DeadLetterSchema() {}
 
-    /** Refuses a table whose columns another engine has changed, other than by adding optional ones. */
+    /** Rejects a table whose columns another engine has changed, other than by adding optional ones. */
     static void requireOurs(String table, Schema schema) {
         ValidationException.check(
                 SCHEMA.columns().stream().allMatch(ours -> {

@@ -4,10 +4,9 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.convert.CompiledSchema;
 import dev.firn.convert.TargetTable;
-import dev.firn.format.Payload;
 import dev.firn.memory.Limits;
 import dev.firn.memory.Reservation;
-import java.util.List;
+import java.util.BitSet;
 import org.apache.iceberg.Schema;
 import org.springframework.stereotype.Component;
 
@@ -31,17 +30,18 @@ public final class BatchDecoder {
     }
 
     /**
-     * Decodes all messages into one batch, inferring new columns over all of them.
+     * Decodes messages into one batch, inferring new columns over all of them.
      *
+     * @param skipped the indexes of the messages to leave out
      * @param memory is left charged with the result alone, or with nothing more if this throws. No other thread may use
      *     it meanwhile
      * @throws dev.firn.memory.TooLargeException if the result or the work for it is past a limit
      * @throws dev.firn.memory.BudgetFullException if the memory for it is not free now
      */
-    public DecodeResult decode(TargetTable target, List<Payload> messages, Reservation memory) {
+    public DecodeResult decode(TargetTable target, Messages messages, BitSet skipped, Reservation memory) {
         long before = memory.bytes();
         try {
-            return new InferenceLoop(target, messages, readers, limits, memory)
+            return new InferenceLoop(target, messages, skipped, readers, limits, memory)
                     .run(compiledSchemas.get(target.schema()));
         } catch (RuntimeException e) {
             memory.shrinkTo(before);

@@ -8,13 +8,16 @@ import dev.firn.format.BadRecord;
 import dev.firn.format.MalformedInputException;
 import dev.firn.format.Payload;
 import dev.firn.format.RecordReader;
+import dev.firn.format.json.JsonRecordReader;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
 import dev.firn.vector.ColumnBatch;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** One reading of messages into one batch. */
+/** One pass over a batch's messages, which fills the vectors of one schema. */
 final class DecodePass {
     // A bad record, its message, their strings and array, and its places in lists.
     private static final int BAD_RECORD_BYTES = 224;
@@ -29,7 +32,7 @@ final class DecodePass {
     private final Reservation memory;
     private final List<BadRecord> known;
     private final List<BadRecord> found = new ArrayList<>();
-    private final long inputBytes;
+    private final Messages messages;
     private final long heldBefore;
     private int nextKnown;
     private int sampledRecords;
@@ -42,7 +45,7 @@ final class DecodePass {
             Tape tape,
             RowWriter writer,
             List<BadRecord> known,
-            long inputBytes,
+            Messages messages,
             Reservation memory) {
         this.readers = readers;
         this.batch = batch;
@@ -50,7 +53,7 @@ final class DecodePass {
         this.writer = writer;
         this.fastPath = writer.fastPath(readers.maxDepth());
         this.known = known;
-        this.inputBytes = inputBytes;
+        this.messages = messages;
         this.heldBefore = memory.bytes();
         this.memory = memory;
     }
@@ -59,7 +62,7 @@ final class DecodePass {
     static long bytes(List<BadRecord> records) {
         long bytes = 0;
         for (BadRecord record : records) {
-            bytes += bytes(record.reason(), record.raw().bytes().length);
+            bytes += bytes(record.reason(), record.raw().length());
         }
         return bytes;
     }
@@ -78,7 +81,10 @@ final class DecodePass {
      *
      * @throws MalformedInputException if it is malformed; none of its rows or bad records is kept
      */
-    int read(int index, Payload message) {
+    int read(int index) {
+        Payload message = messages.payload(index);
+        Consumer<Tape> metadata = messages.metadataFields(index);
+        fastPath.setExtraFields(metadata);
         int rowsBefore = batch.rows();
         int foundBefore = found.size();
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
@@ -86,9 +92,11 @@ final class DecodePass {
             for (int record = 1; records.next(); record++) {
                 if (takeKnown(index, record)) {
                     records.parse();
-                } else if (message.extraFields() != null || !records.store(fastPath)) {
+                } else if (message.extraFields() != null
+                        || !(records instanceof JsonRecordReader json && json.store(fastPath))) {
                     records.parse();
-                    write(index, record, records, message);
+                    addFields(message.extraFields(), metadata);
+                    write(index, record, records);
                 }
                 if (sampledRecords < SAMPLE_RECORDS) {
                     sample(records.rawLength());
@@ -104,11 +112,16 @@ final class DecodePass {
         return batch.rows() - rowsBefore;
     }
 
-    private void write(int index, int record, RecordReader records, Payload message) {
-        byte[] extraFields = message.extraFields();
-        if (extraFields != null) {
-            readers.addFields(extraFields, tape);
+    private void addFields(byte @Nullable [] json, @Nullable Consumer<Tape> metadata) {
+        if (json != null) {
+            readers.addFields(json, tape);
         }
+        if (metadata != null && tape.isValidObject()) {
+            metadata.accept(tape);
+        }
+    }
+
+    private void write(int index, int record, RecordReader records) {
         try {
             writer.write();
         } catch (BadRecordException badRecord) {
@@ -123,7 +136,7 @@ final class DecodePass {
         if (++sampledRecords == SAMPLE_RECORDS) {
             // A wrong guess then wastes no more than the input's size.
             long perSample = Math.max(sampledBytes, memory.bytes() - heldBefore);
-            batch.root().expect(ROOM_TO_SPARE * inputBytes / Math.max(1, perSample));
+            batch.root().expect(ROOM_TO_SPARE * messages.payloadBytes() / Math.max(1, perSample));
         }
     }
 

@@ -7,11 +7,11 @@ import dev.firn.convert.Tape;
 import dev.firn.convert.TargetTable;
 import dev.firn.format.BadRecord;
 import dev.firn.format.MalformedInputException;
-import dev.firn.format.Payload;
 import dev.firn.memory.Limits;
 import dev.firn.memory.Reservation;
 import dev.firn.vector.ColumnBatch;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -33,26 +33,31 @@ final class InferenceLoop {
             Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record);
 
     private final TargetTable target;
-    private final List<Payload> messages;
+    private final Messages messages;
+    private final BitSet skipped;
     private final RecordReaders readers;
     private final Limits limits;
     private final Reservation memory;
     private final SortedMap<Integer, MalformedMessage> malformed = new TreeMap<>();
-    private final long inputBytes;
+
     private long keptBytes;
     // Of the last pass: its result, and the bad records that it was the first to find.
     private @Nullable DecodeResult result;
     private List<BadRecord> found = List.of();
 
     InferenceLoop(
-            TargetTable target, List<Payload> messages, RecordReaders readers, Limits limits, Reservation memory) {
+            TargetTable target,
+            Messages messages,
+            BitSet skipped,
+            RecordReaders readers,
+            Limits limits,
+            Reservation memory) {
         this.target = target;
         this.messages = messages;
         this.readers = readers;
         this.limits = limits;
         this.memory = memory;
-        this.inputBytes =
-                messages.stream().mapToLong(message -> message.bytes().length).sum();
+        this.skipped = skipped;
         this.keptBytes = memory.bytes();
     }
 
@@ -82,7 +87,7 @@ final class InferenceLoop {
         return Objects.requireNonNull(result);
     }
 
-    /** Replaces the last pass. Returns false if a message swayed the inference before it turned out malformed. */
+    /** Replaces the last pass. Returns false if a message changed the inference before it turned out malformed. */
     private boolean pass(
             Schema schema, CompiledSchema compiled, @Nullable SchemaInference inference, List<BadRecord> known) {
         result = null;
@@ -93,11 +98,11 @@ final class InferenceLoop {
         boolean sound = true;
         try (Tape tape = new Tape(memory)) {
             RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, memory);
-            DecodePass pass = new DecodePass(readers, batch, tape, writer, known, inputBytes, memory);
+            DecodePass pass = new DecodePass(readers, batch, tape, writer, known, messages, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = inference == null ? 0 : inference.changes();
                 try {
-                    accepted[index] = malformed.containsKey(index) ? 0 : pass.read(index, messages.get(index));
+                    accepted[index] = skipped.get(index) || malformed.containsKey(index) ? 0 : pass.read(index);
                 } catch (MalformedInputException e) {
                     setAside(index, e.reason());
                     sound &= inference == null || inference.changes() == changesBefore;

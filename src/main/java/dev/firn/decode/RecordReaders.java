@@ -3,6 +3,7 @@ package dev.firn.decode;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.convert.Tape;
+import dev.firn.format.InputFormat;
 import dev.firn.format.MalformedInputException;
 import dev.firn.format.Payload;
 import dev.firn.format.RecordReader;
@@ -38,7 +39,7 @@ final class RecordReaders {
         return limits.depth();
     }
 
-    /** Opens a message. The loan is for the parser's own buffers, and can be closed after the last record. */
+    /** Opens a message. The memory is for the parser's own buffers, and can be closed after the last record. */
     RecordReader open(Payload message, Tape tape, ScopedReservation memory) {
         return switch (message.format()) {
             case JSON -> new JsonReader(message, tape, limits.depth());
@@ -47,15 +48,15 @@ final class RecordReaders {
                 new SingleRecordReader(
                         message,
                         () -> tape.reject(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
-            case CSV, TSV -> new CsvRecordReader(message, tape, memory);
-            case AVRO -> new AvroContainerReader(message, tape, avroSchemas::get, limits, memory);
+            case CSV, TSV -> new CsvRecordReader(message.detached(), tape, memory);
+            case AVRO -> new AvroContainerReader(message.detached(), tape, avroSchemas::get, limits, memory);
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
         };
     }
 
     private void readAvro(Payload message, Tape tape) {
         CompiledAvroSchema schema = avroSchemas.get(Objects.requireNonNullElse(message.context(), ""));
-        AvroInput in = new AvroInput(message.bytes(), 0, message.bytes().length);
+        AvroInput in = new AvroInput(message.array(), message.from(), message.to());
         try {
             schema.read(in, tape);
             if (in.remaining() > 0) {
@@ -70,7 +71,7 @@ final class RecordReaders {
     void addFields(byte[] object, Tape tape) {
         try {
             if (tape.isValidObject()) {
-                new JsonScanner(tape, object, limits.depth(), false).moreFields();
+                new JsonScanner(tape, Payload.of(InputFormat.JSON, object), limits.depth(), false).moreFields();
             }
         } catch (MalformedInputException e) {
             tape.reject("Invalid JSON in the fields that are added to each record: " + e.reason());

@@ -12,8 +12,8 @@ import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one duplicate filter. It judges batches against the very metadata that the swap will replace, and stages their
- * keys and positions in that swap. So of two writers with the same records, the loser sees the winner's when it tries
+ * The one duplicate filter. It validates batches against the very metadata that the swap will replace, and stages their
+ * keys and offsets in that swap. So of two writers with the same records, the loser sees the winner's when it tries
  * again, and no coordinator, lease or clock is needed.
  */
 public final class CommitValidator {
@@ -32,11 +32,10 @@ public final class CommitValidator {
         this.snapshotId = attempt.nextSnapshotId();
     }
 
-    /** Judges a batch, as if those that were admitted before it were in the table. */
-    public ValidationResult admit(CommitRequirements requirements) {
-        List<Receipt> earlier = requirements.keys().stream()
-                .flatMap(keyed -> receiptOf(keyed.key()).stream())
-                .toList();
+    /** Validates a batch, as if those that were accepted before it were in the table. */
+    public ValidationResult validate(CommitRequirements requirements) {
+        List<Receipt> earlier = receiptsOf(
+                requirements.keys().stream().map(CommitRequirements.Keyed::key).toList());
         if (!earlier.isEmpty()) {
             return new ValidationResult.Duplicate(earlier);
         }
@@ -70,15 +69,19 @@ public final class CommitValidator {
         return new ValidationResult.Accepted(snapshotId);
     }
 
-    /** Stages the admitted batches: these files with their rows, and their keys and positions. */
+    /** Stages the accepted batches: these files with their rows, and their keys and offsets. */
     public void stage(List<DataFile> files) {
         attempt.append(files);
         receipts.add(attempt, issued.values());
         moved.forEach(source -> offsetsOf(source).stage(attempt));
     }
 
-    /** The receipt that a key has, in the table or from a batch admitted here. */
-    public Optional<Receipt> receiptOf(IdempotencyKey key) {
+    /** The receipts that these keys have, in the table or from a batch that was accepted here. */
+    public List<Receipt> receiptsOf(List<IdempotencyKey> keys) {
+        return keys.stream().flatMap(key -> receiptOf(key).stream()).toList();
+    }
+
+    private Optional<Receipt> receiptOf(IdempotencyKey key) {
         Receipt receipt = issued.get(key.name());
         if (receipt != null) {
             return Optional.of(receipt);

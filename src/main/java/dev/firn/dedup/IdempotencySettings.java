@@ -1,5 +1,6 @@
 package dev.firn.dedup;
 
+import dev.firn.table.FirnTableProperties;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -18,28 +19,28 @@ import org.springframework.boot.convert.DurationStyle;
 public record IdempotencySettings(
         @DefaultValue("1h") Duration window,
         @DefaultValue("200000") int maxKeys) {
-    private static final String WINDOW = "firn.idempotency.window";
-    private static final String MAX_KEYS = "firn.idempotency.max-keys";
 
     public IdempotencySettings {
         if (window.isNegative() || window.isZero()) {
-            throw new IllegalArgumentException("Invalid " + WINDOW + " " + window + ": use more than 0");
+            throw new IllegalArgumentException(
+                    "Invalid " + FirnTableProperties.IDEMPOTENCY_WINDOW + " " + window + ": use more than 0");
         }
         if (maxKeys <= 0) {
-            throw new IllegalArgumentException("Invalid " + MAX_KEYS + " " + maxKeys + ": use more than 0");
+            throw new IllegalArgumentException(
+                    "Invalid " + FirnTableProperties.IDEMPOTENCY_MAX_KEYS + " " + maxKeys + ": use more than 0");
         }
     }
 
     IdempotencySettings overriddenBy(Map<String, String> tableProperties) {
-        String ownWindow = tableProperties.get(WINDOW);
+        String ownWindow = tableProperties.get(FirnTableProperties.IDEMPOTENCY_WINDOW);
         try {
             return new IdempotencySettings(
                     ownWindow == null ? window : DurationStyle.detectAndParse(ownWindow),
-                    PropertyUtil.propertyAsInt(tableProperties, MAX_KEYS, maxKeys));
+                    PropertyUtil.propertyAsInt(tableProperties, FirnTableProperties.IDEMPOTENCY_MAX_KEYS, maxKeys));
         } catch (IllegalArgumentException e) {
             throw new ValidationException(
                     "Invalid table property %s or %s: set a duration and a count above 0 (%s)",
-                    WINDOW, MAX_KEYS, e.getMessage());
+                    FirnTableProperties.IDEMPOTENCY_WINDOW, FirnTableProperties.IDEMPOTENCY_MAX_KEYS, e.getMessage());
         }
     }
 }

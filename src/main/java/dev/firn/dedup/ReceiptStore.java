@@ -62,7 +62,7 @@ public final class ReceiptStore {
         return clock.millis();
     }
 
-    /** Looks keys up in the draft's base. */
+    /** Looks keys up in the attempt's base. */
     Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt attempt) {
         long sinceMillis = sinceMillis(attempt.base());
         List<ReceiptFile> oldestFirst = listed(attempt.base()).stream()
@@ -111,7 +111,7 @@ public final class ReceiptStore {
     }
 
     /** Stages the removal of the receipts whose rows a rollback has removed. */
-    public void voidAfter(CommitAttempt attempt, long standingCommit) {
+    void voidAfter(CommitAttempt attempt, long standingCommit) {
         List<Listed> kept = new ArrayList<>();
         for (Listed listed : listed(attempt.base())) {
             List<Receipt> standing = load(attempt, listed).all().stream()

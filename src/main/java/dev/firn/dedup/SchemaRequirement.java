@@ -1,6 +1,6 @@
 package dev.firn.dedup;
 
-import java.util.List;
+import dev.firn.table.FirnTableProperties;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.iceberg.Schema;
@@ -11,34 +11,24 @@ import org.apache.iceberg.types.Types.NestedField;
 /**
  * The parts of a table that decide where a record's values go.
  *
- * @param rules the values of the properties that steer decoding
+ * @param properties the properties that steer decoding
  * @param confirmed whether the catalog gave this schema after the batch had arrived
  */
-public record SchemaRequirement(String tableUuid, Schema schema, List<String> rules, boolean confirmed) {
-    private static final List<String> RULES = List.of("firn.schema.evolution", "firn.timestamp.epoch-unit");
+public record SchemaRequirement(String tableUuid, Schema schema, Map<String, String> properties, boolean confirmed) {
 
     public static SchemaRequirement of(TableMetadata table, boolean confirmed) {
-        return new SchemaRequirement(uuidOf(table), table.schema(), rulesOf(table.properties()), confirmed);
+        return new SchemaRequirement(
+                uuidOf(table), table.schema(), FirnTableProperties.forDecoding(table.properties()), confirmed);
     }
 
     /**
-     * Whether a batch decoded on this basis belongs in this table as it is. Columns that were added after the batch
+     * Whether a batch that was decoded for this schema belongs in this table as it is. Columns that were added after the batch
      * arrived do not matter, so a stream of new columns cannot keep a batch out.
      */
     public boolean holdsFor(TableMetadata table) {
         return tableUuid.equals(uuidOf(table))
-                && rules.equals(rulesOf(table.properties()))
+                && properties.equals(FirnTableProperties.forDecoding(table.properties()))
                 && (schema.sameSchema(table.schema()) || (confirmed && isOnlyExtendedBy(table)));
-    }
-
-    /** A basis that holds for no table, for a batch that is submitted only to learn that it is a repeat. */
-    public SchemaRequirement neverHolding() {
-        return new SchemaRequirement("", schema, rules, false);
-    }
-
-    /** The values of the properties that steer decoding. */
-    public static List<String> rulesOf(Map<String, String> properties) {
-        return RULES.stream().map(rule -> properties.getOrDefault(rule, "")).toList();
     }
 
     private boolean isOnlyExtendedBy(TableMetadata table) {

@@ -1,7 +1,7 @@
 package dev.firn.dedup;
 
 /**
- * A log whose positions a table keeps.
+ * A log whose offsets a table keeps.
  *
  * @param kind such as {@code kafka}
  * @param id never given to another log of this kind, as a name may be

@@ -20,7 +20,7 @@ public final class SourceOffsets {
      */
     public record PartitionOffset(SourceId source, int partition, long offset, boolean rolledBack) {}
 
-    /** The stored form. {@code commit} is the commit that set the position, or {@link #ROLLED_BACK}. */
+    /** The stored form. {@code commit} is the commit that set the offset, or {@link #ROLLED_BACK}. */
     record Stored(String name, int partition, long offset, long commit) {}
 
     private static final long ROLLED_BACK = -1;
@@ -29,7 +29,7 @@ public final class SourceOffsets {
     private final Map<Integer, Stored> partitions = new TreeMap<>();
     private final long standingCommit;
 
-    /** The positions of one source in this metadata. */
+    /** The offsets of one source in this metadata. */
     public SourceOffsets(TableMetadata table, SourceId source) {
         this.source = source;
         TableState.list(table, source.key(), Stored.class)
@@ -37,7 +37,7 @@ public final class SourceOffsets {
         this.standingCommit = TableState.standingCommit(table);
     }
 
-    /** The positions of all sources in this metadata. */
+    /** The offsets of all sources in this metadata. */
     public static List<PartitionOffset> all(TableMetadata table) {
         List<PartitionOffset> all = new ArrayList<>();
         for (String key : TableState.under(table, KEY_PREFIX).keySet()) {
@@ -48,7 +48,7 @@ public final class SourceOffsets {
         return all;
     }
 
-    /** The partitions that have a position, in order. */
+    /** The partitions that have an offset, in order. */
     public List<PartitionOffset> list() {
         return partitions.values().stream()
                 .map(stored -> new PartitionOffset(
@@ -65,7 +65,7 @@ public final class SourceOffsets {
         return stored == null ? OffsetRange.START : stored.offset();
     }
 
-    /** Stages these offsets, whatever the positions were. This is how an operator lets a stopped source go on. */
+    /** Stages these offsets, whatever the offsets were. This is how an operator lets a stopped source go on. */
     public static void reset(CommitAttempt attempt, SourceId source, Map<Integer, Long> offsets) {
         SourceOffsets current = new SourceOffsets(attempt.base(), source);
         offsets.forEach((partition, offset) -> current.move(partition, offset, attempt));
@@ -85,7 +85,7 @@ public final class SourceOffsets {
         attempt.setState(source.key(), List.copyOf(partitions.values()));
     }
 
-    public static void markRolledBack(CommitAttempt attempt, long standingCommit) {
+    static void markRolledBack(CommitAttempt attempt, long standingCommit) {
         for (String key : TableState.under(attempt.base(), KEY_PREFIX).keySet()) {
             attempt.setState(
                     key,

@@ -2,6 +2,8 @@ package dev.firn.durability;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -17,27 +19,23 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.stereotype.Component;
 
 /** Syncs local files and directories, and knows which directories would already survive a power cut. */
 @Component
 public final class DurabilityService {
-    private static final int SYNC_THREADS = 16;
-    private static final int WAITING_SYNCS = 64;
     private static final int REMEMBERED_DIRECTORIES = 50_000;
 
     private final Disk disk;
     private final SyncMeters fileMeters;
     private final SyncMeters directoryMeters;
-    private final ThreadPoolExecutor pool;
+    private final ExecutorService pool = ThreadPools.fsync();
 
     // Directories whose own entry, and that of each ancestor, this process has synced. Existing is not enough: an
     // earlier process may have died between its mkdir and its fsync.
@@ -55,19 +53,6 @@ public final class DurabilityService {
         this.disk = disk;
         this.fileMeters = SyncMeters.of(registry, "file");
         this.directoryMeters = SyncMeters.of(registry, "directory");
-        CustomizableThreadFactory threads = new CustomizableThreadFactory("firn-fsync-");
-        threads.setDaemon(true);
-        // Each waiting sync holds a descriptor. When the queue is full the writer syncs its own file, which bounds
-        // them.
-        this.pool = new ThreadPoolExecutor(
-                SYNC_THREADS,
-                SYNC_THREADS,
-                30,
-                TimeUnit.SECONDS,
-                new ArrayBlockingQueue<>(WAITING_SYNCS),
-                threads,
-                new ThreadPoolExecutor.CallerRunsPolicy());
-        pool.allowCoreThreadTimeOut(true);
     }
 
     /** A FileIO whose files, with their directory entries, are durable when closed. */
@@ -167,14 +152,14 @@ public final class DurabilityService {
     }
 
     private void sync(Path path, FileChannel channel, SyncMeters meters) throws IOException {
-        long start = System.nanoTime();
+        long start = Ticker.SYSTEM.nanos();
         try {
             disk.sync(path, channel);
         } catch (IOException e) {
             meters.failures().increment();
             throw e;
         } finally {
-            meters.latency().record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
+            meters.latency().record(Ticker.SYSTEM.nanos() - start, TimeUnit.NANOSECONDS);
         }
     }
 

@@ -1,11 +1,11 @@
 package dev.firn.format;
 
-import dev.firn.convert.BadRecordException;
 import dev.firn.memory.Limits;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
 import dev.firn.memory.TooLargeException;
 import dev.firn.schema.ColumnNames;
+import dev.firn.text.Excerpts;
 import java.io.ByteArrayInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -81,7 +81,7 @@ public final class BodyReader {
             default ->
                 throw new UnreadableBodyException(
                         "Cannot read Content-Encoding %s: send gzip, zstd, deflate or none"
-                                .formatted(BadRecordException.shortened(name)),
+                                .formatted(Excerpts.of(name)),
                         true);
         };
     }

@@ -28,7 +28,7 @@ public final class BoundedBuffer extends OutputStream {
         this.memory = memory;
     }
 
-    /** All that the source writes, charged to the loan. */
+    /** All that the source writes, charged to the reservation. */
     public static byte[] of(Source source, long limitBytes, ScopedReservation memory) throws IOException {
         BoundedBuffer out = new BoundedBuffer(limitBytes, memory);
         source.writeTo(out);
@@ -42,7 +42,7 @@ public final class BoundedBuffer extends OutputStream {
         return out.held;
     }
 
-    /** A copy of another length, which takes the original's place in the loan. */
+    /** A copy of another length, which takes the original's place in the reservation. */
     static byte[] resized(byte[] bytes, int length, ScopedReservation memory) {
         if (length == bytes.length) {
             return bytes;

@@ -1,6 +1,6 @@
 package dev.firn.format;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.text.Excerpts;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
@@ -20,7 +20,7 @@ record ContentType(InputFormat format, Charset charset) {
         } catch (InvalidMimeTypeException e) {
             throw new UnreadableBodyException(
                     "Invalid Content-Type %s: send a media type and a known charset, such as text/csv; charset=utf-8"
-                            .formatted(BadRecordException.shortened(header)),
+                            .formatted(Excerpts.of(header)),
                     true);
         }
         return new ContentType(format(type), Objects.requireNonNullElse(type.getCharset(), StandardCharsets.UTF_8));
@@ -40,7 +40,7 @@ record ContentType(InputFormat format, Charset charset) {
             case "application/avro", "avro/binary" -> InputFormat.AVRO;
             default ->
                 throw new UnreadableBodyException(
-                        "Cannot read Content-Type " + BadRecordException.shortened(name) + ": send application/json,"
+                        "Cannot read Content-Type " + Excerpts.of(name) + ": send application/json,"
                                 + " application/x-ndjson, text/csv, text/tab-separated-values or application/avro",
                         true);
         };

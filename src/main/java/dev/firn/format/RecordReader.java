@@ -1,20 +1,13 @@
 package dev.firn.format;
 
-import dev.firn.convert.JsonFastPath;
-
 /** The records of one message, parsed onto a tape one at a time. */
 public interface RecordReader {
     /**
-     * Moves to the next record, which must then be stored or parsed. Returns false if none is left.
+     * Moves to the next record, which must then be parsed. Returns false if none is left.
      *
      * @throws MalformedInputException if the message cannot be split into records
      */
     boolean next();
-
-    /** Stores the record without the tape, or returns false. */
-    default boolean store(JsonFastPath fastPath) {
-        return false;
-    }
 
     /**
      * Puts the record on the tape, with its fault if it has one, unless moving to it has done so.

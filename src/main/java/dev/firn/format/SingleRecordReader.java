@@ -24,11 +24,11 @@ public final class SingleRecordReader implements RecordReader {
 
     @Override
     public int rawLength() {
-        return message.bytes().length;
+        return message.length();
     }
 
     @Override
     public Payload raw() {
-        return message;
+        return message.detached();
     }
 }

@@ -7,8 +7,8 @@ public final class Utf8 {
     private Utf8() {}
 
     /** The position after a byte order mark at this position, or the same position. */
-    public static int skipMark(byte[] bytes, int at) {
-        boolean mark = bytes.length - at >= 3
+    public static int skipMark(byte[] bytes, int at, int limit) {
+        boolean mark = limit - at >= 3
                 && bytes[at] == (byte) 0xEF
                 && bytes[at + 1] == (byte) 0xBB
                 && bytes[at + 2] == (byte) 0xBF;

@@ -29,7 +29,7 @@ final class ApiDescription implements OpenApiCustomizer {
 
     @Override
     public void customise(OpenAPI api) {
-        for (Class<?> unseen : List.of(TableDefinition.class, AppendFilter.Appended.class)) {
+        for (Class<?> unseen : List.of(TableDefinition.class, Appended.class)) {
             ModelConverters.getInstance(true).readAll(unseen).forEach(api.getComponents()::addSchemas);
         }
         OpenAPI whole = withProse(api);

@@ -2,12 +2,10 @@ package dev.firn.http;
 
 import dev.firn.commit.CommitSettings;
 import dev.firn.concurrent.Futures;
-import dev.firn.dedup.IdempotencyKey;
 import dev.firn.format.BodyReader;
 import dev.firn.format.Payload;
-import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestService;
-import dev.firn.ingest.Origin;
 import dev.firn.ingest.SourceBatch;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
@@ -20,8 +18,6 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Clock;
-import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -55,15 +51,6 @@ final class AppendFilter extends HttpFilter {
     private static final RequestMatcher ROUTE = PathPatternRequestMatcher.pathPattern(HttpMethod.POST, PATH);
     private static final Logger LOG = LoggerFactory.getLogger(AppendFilter.class);
     private static final String IDEMPOTENCY_KEY = "Idempotency-Key";
-
-    /** The answer to a batch that is stored. {@code snapshotId} is text, as JavaScript would round the number. */
-    record Appended(
-            String table,
-            int accepted,
-            int rejected,
-            boolean duplicate,
-            @Nullable String snapshotId,
-            List<IngestResult.RecordError> errors) {}
 
     private final BodyReader bodies;
     private final IngestService ingest;
@@ -151,22 +138,15 @@ final class AppendFilter extends HttpFilter {
 
     private CompletableFuture<Appended> append(String table, HttpServletRequest request) {
         TableName name = TableName.parse(table).requireWritable();
-        SourceBatch.Mode mode = mode(request.getQueryString());
+        ErrorPolicy errorPolicy = errorPolicy(request.getQueryString());
         String key = key(request.getHeader(IDEMPOTENCY_KEY));
         Reservation memory = budget.reserve();
         Payload body = read(request, memory);
-        String client = request.getRemoteAddr();
-        SourceBatch sourceBatch = new SourceBatch(
-                name,
-                Origin.of("http", clock.instant(), (message, record) -> "http from " + client + ", record " + record),
-                mode,
-                List.of(body),
-                key == null ? Map.of() : Map.of(0, IdempotencyKey.ofKeyAndBody(key, body.bytes())),
-                List.of(),
-                Map.of());
-        return ingest.submit(sourceBatch, memory)
+        SourceBatch batch =
+                SourceBatch.ofRequest(name, request.getRemoteAddr(), clock.instant(), body, key, errorPolicy);
+        return ingest.submit(batch, memory)
                 .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
-                .thenApply(result -> reply(name, result));
+                .thenApply(result -> Appended.of(name, result));
     }
 
     private Payload read(HttpServletRequest request, Reservation memory) {
@@ -187,18 +167,8 @@ final class AppendFilter extends HttpFilter {
         }
     }
 
-    private static Appended reply(TableName name, IngestResult result) {
-        return new Appended(
-                name.toString(),
-                result.accepted(),
-                result.rejected(),
-                result.duplicate(),
-                Objects.toString(result.snapshotId(), null),
-                result.errors());
-    }
-
     // Not getParameter: that would read a body of curl's default type as a form.
-    private static SourceBatch.Mode mode(@Nullable String query) {
+    private static ErrorPolicy errorPolicy(@Nullable String query) {
         String onError = query == null
                 ? null
                 : UriComponentsBuilder.newInstance()
@@ -207,8 +177,8 @@ final class AppendFilter extends HttpFilter {
                         .getQueryParams()
                         .getFirst("on-error");
         return switch (Objects.requireNonNullElse(onError, "dead-letter")) {
-            case "dead-letter" -> SourceBatch.Mode.REQUEST;
-            case "reject" -> SourceBatch.Mode.STRICT_REQUEST;
+            case "dead-letter" -> ErrorPolicy.REJECT_MALFORMED;
+            case "reject" -> ErrorPolicy.REJECT;
             default ->
                 throw new ResponseStatusException(
                         HttpStatus.BAD_REQUEST, "Invalid on-error '" + onError + "': use reject or dead-letter");

@@ -20,11 +20,11 @@ final class DeclarationController {
     record Declared(String table, boolean created) {}
 
     private final TableManager tableManager;
-    private final AdminExecutor deadline;
+    private final AdminExecutor executor;
 
-    DeclarationController(TableManager tableManager, AdminExecutor deadline) {
+    DeclarationController(TableManager tableManager, AdminExecutor executor) {
         this.tableManager = tableManager;
-        this.deadline = deadline;
+        this.executor = executor;
     }
 
     @PutMapping("/v1/tables/{table}")
@@ -32,7 +32,7 @@ final class DeclarationController {
             throws IOException {
         TableName name = TableName.parse(table);
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
-        return deadline.call(() -> {
+        return executor.commit(() -> {
             boolean created = tableManager.declare(name, declaration);
             return ResponseEntity.status(created ? HttpStatus.CREATED : HttpStatus.OK)
                     .contentType(MediaType.APPLICATION_JSON)

@@ -1,20 +1,14 @@
 package dev.firn.http;
 
-import dev.firn.commit.TableRegistry;
 import dev.firn.dedup.OffsetRange;
-import dev.firn.dedup.SourceId;
-import dev.firn.dedup.SourceOffsets;
+import dev.firn.queue.kafka.OffsetReset;
 import dev.firn.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
@@ -23,11 +17,9 @@ import org.springframework.web.bind.annotation.PutMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.server.ResponseStatusException;
 
-/** Sets where a table reads on in a Kafka topic. Routes on every replica follow, as the table alone tells them. */
+/** Sets a table's offsets in a Kafka topic. */
 @RestController
 final class OffsetsController {
-    private static final Logger LOG = LoggerFactory.getLogger(OffsetsController.class);
-    private static final String KAFKA = "kafka";
 
     /**
      * The next offset to read, by partition; -1 is the earliest that there is.
@@ -39,12 +31,12 @@ final class OffsetsController {
             @Nullable String topicId,
             @Nullable Map<Integer, Long> offsets) {}
 
-    private final TableRegistry tables;
-    private final AdminExecutor deadline;
+    private final OffsetReset offsetReset;
+    private final AdminExecutor executor;
 
-    OffsetsController(TableRegistry tables, AdminExecutor deadline) {
-        this.tables = tables;
-        this.deadline = deadline;
+    OffsetsController(OffsetReset offsetReset, AdminExecutor executor) {
+        this.offsetReset = offsetReset;
+        this.executor = executor;
     }
 
     @PutMapping("/v1/tables/{table}/positions")
@@ -57,16 +49,15 @@ final class OffsetsController {
             throw invalid("topic: give the topic's name");
         }
         Map<Integer, Long> offsets = requireOffsets(wanted.offsets());
-        return deadline.call(() -> {
-            SourceId source = tables.get(name).commit(attempt -> {
-                SourceId found = sourceOf(attempt.base(), topic, wanted.topicId());
-                SourceOffsets.reset(attempt, found, offsets);
-                return found;
-            });
-            LOG.warn("The positions of {} in topic {} were set to {}", name, topic, offsets);
-            return ResponseEntity.ok()
-                    .contentType(MediaType.APPLICATION_JSON)
-                    .body(new TopicOffsets(topic, source.id(), offsets));
+        return executor.commit(() -> {
+            try {
+                String topicId = offsetReset.reset(name, topic, wanted.topicId(), offsets);
+                return ResponseEntity.ok()
+                        .contentType(MediaType.APPLICATION_JSON)
+                        .body(new TopicOffsets(topic, topicId, offsets));
+            } catch (OffsetReset.UnknownTopicException e) {
+                throw invalid(String.valueOf(e.getMessage()));
+            }
         });
     }
 
@@ -81,32 +72,6 @@ final class OffsetsController {
             }
         });
         return new TreeMap<>(offsets);
-    }
-
-    private static SourceId sourceOf(TableMetadata table, String topic, @Nullable String id) {
-        List<SourceId> read = SourceOffsets.all(table).stream()
-                .map(SourceOffsets.PartitionOffset::source)
-                .filter(source -> source.kind().equals(KAFKA))
-                .distinct()
-                .toList();
-        if (id == null) {
-            List<String> ids = read.stream()
-                    .filter(source -> source.name().equals(topic))
-                    .map(SourceId::id)
-                    .toList();
-            if (ids.size() != 1) {
-                throw invalid("topic '%s': the table has read %s of that name, so check it or give its topicId"
-                        .formatted(topic, ids.isEmpty() ? "no topic" : "the topics " + ids));
-            }
-            return new SourceId(KAFKA, ids.get(0), topic);
-        }
-        if (!id.matches("[\\w-]{22}")
-                || read.stream()
-                        .anyMatch(source ->
-                                source.id().equals(id) && !source.name().equals(topic))) {
-            throw invalid("topicId: give the id of %s, as kafka-topics --describe shows it".formatted(topic));
-        }
-        return new SourceId(KAFKA, id, topic);
     }
 
     private static ResponseStatusException invalid(String fieldAndHint) {

@@ -1,5 +1,11 @@
 package dev.firn.http;
 
+import dev.firn.ingest.DeadLetterReplay;
+import dev.firn.ingest.IngestResult;
+import dev.firn.inspect.ManifestListing;
+import dev.firn.inspect.TableActivity;
+import dev.firn.schema.ColumnDefinition;
+import dev.firn.schema.TableDefinition;
 import io.swagger.v3.core.converter.AnnotatedType;
 import io.swagger.v3.core.converter.ModelConverter;
 import io.swagger.v3.core.converter.ModelConverterContext;
@@ -7,13 +13,23 @@ import io.swagger.v3.core.util.Json;
 import io.swagger.v3.oas.models.media.Schema;
 import java.lang.reflect.RecordComponent;
 import java.util.Iterator;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 import tools.jackson.databind.util.RawValue;
 
-/** Carries the nullness of record components into the OpenAPI document: swagger-core does not read JSpecify's. */
+/** Carries the nullness of record components into the OpenAPI document, as swagger-core does not read JSpecify's. */
 @Component
 final class RecordSchemas implements ModelConverter {
+    // Generated clients use the names of schemas, so those stay when a class is renamed.
+    private static final Map<Class<?>, String> NAMES = Map.of(
+            TableDefinition.class, "Declaration",
+            ColumnDefinition.class, "ColumnDeclaration",
+            IngestResult.RecordError.class, "Fault",
+            DeadLetterReplay.ReplayResult.class, "Outcome",
+            ManifestListing.class, "Manifests",
+            TableActivity.class, "Activity");
+
     @Override
     public @Nullable Schema<?> resolve(
             AnnotatedType type, ModelConverterContext context, Iterator<ModelConverter> chain) {
@@ -21,8 +37,11 @@ final class RecordSchemas implements ModelConverter {
         if (raw == RawValue.class) {
             return new Schema<>().typesItem("object");
         }
+        if (NAMES.containsKey(raw)) {
+            type.name(NAMES.get(raw));
+        }
         Schema<?> resolved = chain.hasNext() ? chain.next().resolve(type, context, chain) : null;
-        Schema<?> model = context.getDefinedModels().get(raw.getSimpleName());
+        Schema<?> model = context.getDefinedModels().get(NAMES.getOrDefault(raw, raw.getSimpleName()));
         if (raw.isRecord() && model != null) {
             for (RecordComponent component : raw.getRecordComponents()) {
                 describe(component, model);

@@ -2,7 +2,7 @@ package dev.firn.ingest;
 
 import java.util.List;
 
-/** A delivery was refused for what it is. Nothing of it was stored. */
+/** A batch was rejected for its content. Nothing of it was stored. */
 public final class BatchRejectedException extends RuntimeException {
     /** Why. */
     public enum Cause {
@@ -14,7 +14,7 @@ public final class BatchRejectedException extends RuntimeException {
         KEY_REUSED,
         /** The table would be one more than may be auto-created. */
         TOO_MANY_TABLES,
-        /** The table does not stand where the delivery begins: read its positions again. */
+        /** The table does not stand where the batch begins: read its offsets again. */
         OFFSET_MISMATCH
     }
 

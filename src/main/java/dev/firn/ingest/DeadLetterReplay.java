@@ -1,27 +1,30 @@
 package dev.firn.ingest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.TableRegistry;
 import dev.firn.deadletter.DeadLetter;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.deadletter.DeadLetterReader;
-import dev.firn.dedup.SourceId;
 import dev.firn.memory.BudgetFullException;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.TooLargeException;
 import dev.firn.table.TableName;
-import java.time.Instant;
+import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
 /**
- * Tries a table's dead letters again. They pass the same fence as a queue's records, so each lands once however often
+ * Tries a table's dead letters again. They are validated by offset, as a topic's records are, so each lands once however often
  * a replay is repeated, cut short or run on several replicas. One that is still bad is listed anew, in place of the old.
  */
 @Component
@@ -36,13 +39,16 @@ public final class DeadLetterReplay {
     private final IngestService ingest;
     private final MemoryBudget budget;
     private final CommitSettings settings;
+    private final Clock clock;
 
     public DeadLetterReplay(
             TableRegistry tables,
             DeadLetterQueue deadLetterQueue,
             IngestService ingest,
             MemoryBudget budget,
-            CommitSettings settings) {
+            CommitSettings settings,
+            Clock clock) {
+        this.clock = clock;
         this.tables = tables;
         this.deadLetterQueue = deadLetterQueue;
         this.ingest = ingest;
@@ -56,15 +62,15 @@ public final class DeadLetterReplay {
         if (opened.isEmpty()) {
             return new ReplayResult(0, 0);
         }
-        DeadLetterReader log = opened.get();
+        DeadLetterReader reader = opened.get();
         long accepted = 0;
         long rejected = 0;
-        long after = log.replayedThrough();
+        long after = reader.replayedThrough();
         long pageLetters = PAGE_LETTERS;
-        while (after < log.lastId()) {
-            DeadLetterReader.Page page = log.read(after, Math.min(log.lastId(), after + pageLetters));
+        while (after < reader.lastId()) {
+            DeadLetterReader.Page page = reader.read(after, Math.min(reader.lastId(), after + pageLetters));
             try {
-                IngestResult result = replay(table, log, after, page);
+                IngestResult result = replay(table, reader, after, page);
                 accepted += result.accepted();
                 rejected += result.rejected();
                 after = page.through();
@@ -72,51 +78,62 @@ public final class DeadLetterReplay {
             } catch (TooLargeException e) {
                 pageLetters = (page.through() - after) / 2;
             } catch (BudgetFullException e) {
-                throw after == log.replayedThrough() ? e : interrupted(table, e);
+                throw after == reader.replayedThrough() ? e : interrupted(table, e);
             } catch (BatchRejectedException e) {
                 // Another replay has taken this page.
-                long position = DeadLetterReader.open(tables, deadLetterQueue, table)
+                long replayed = DeadLetterReader.open(tables, deadLetterQueue, table)
                         .orElseThrow(() -> interrupted(table, e))
                         .replayedThrough();
-                if (position <= after) {
+                if (replayed <= after) {
                     throw interrupted(table, e);
                 }
-                after = position;
+                after = replayed;
             }
         }
-        log.deleteThrough(after);
+        reader.deleteThrough(after);
         return new ReplayResult(accepted, rejected);
     }
 
-    private IngestResult replay(TableName table, DeadLetterReader log, long after, DeadLetterReader.Page page) {
+    private IngestResult replay(TableName table, DeadLetterReader reader, long after, DeadLetterReader.Page page) {
         try {
-            return submit(table, log, after, page, Map.of());
+            return submit(table, reader, after, page, null);
         } catch (TooLargeException e) {
             if (page.letters().size() > 1) {
                 throw e;
             }
-            return submit(table, log, after, page, Map.of(0, String.valueOf(e.getMessage())));
+            return submit(table, reader, after, page, String.valueOf(e.getMessage()));
         }
     }
 
+    /** With a {@code rejection}, the letters are not decoded, and are listed anew with that reason. */
     private IngestResult submit(
             TableName table,
-            DeadLetterReader log,
+            DeadLetterReader reader,
             long after,
             DeadLetterReader.Page page,
-            Map<Integer, String> refusals) {
-        List<DeadLetter> letters =
-                page.letters().stream().map(DeadLetter.Numbered::letter).toList();
+            @Nullable String rejection) {
+        MessageArena messages = new MessageArena();
+        for (DeadLetter.Numbered numbered : page.letters()) {
+            DeadLetter letter = numbered.letter();
+            int message = messages.add(
+                    letter.raw(), letter.origin().getBytes(UTF_8), DateTimeUtil.microsFromInstant(letter.receivedAt()));
+            if (rejection != null) {
+                messages.reject(message, rejection);
+            }
+        }
         SourceBatch source = new SourceBatch(
                 table,
-                new FirstOrigin(letters),
-                SourceBatch.Mode.URGENT_QUEUE,
-                letters.stream().map(DeadLetter::raw).toList(),
+                SourceType.REPLAY,
+                table.deadLetters().toString(),
+                clock.instant(),
+                messages,
                 Map.of(),
-                List.of(log.offsetRange(after, page.through())),
-                refusals);
+                List.of(reader.offsetRange(after, page.through())),
+                ErrorPolicy.DEAD_LETTER,
+                false,
+                false);
         Reservation memory = budget.reserve();
-        memory.grow(refusals.isEmpty() ? page.bytes() : 0);
+        memory.grow(rejection == null ? page.bytes() : 0);
         try {
             return ingest.submit(source, memory)
                     .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
@@ -128,23 +145,5 @@ public final class DeadLetterReplay {
 
     private static CommitFailedException interrupted(TableName table, RuntimeException cause) {
         return new CommitFailedException(cause, "Cannot finish the replay for %s: run it again to go on", table);
-    }
-
-    /** A letter that is still bad keeps its origin and its time. */
-    private record FirstOrigin(List<DeadLetter> letters) implements Origin {
-        @Override
-        public String source() {
-            return SourceId.REPLAY;
-        }
-
-        @Override
-        public String describe(int message, int record) {
-            return letters.get(message).origin();
-        }
-
-        @Override
-        public Instant receivedAt(int message) {
-            return letters.get(message).receivedAt();
-        }
     }
 }

@@ -1,14 +1,12 @@
 package dev.firn.ingest;
 
 import dev.firn.convert.TargetTable;
-import dev.firn.deadletter.DeadLetter;
 import dev.firn.decode.BatchDecoder;
 import dev.firn.decode.DecodeResult;
 import dev.firn.decode.MalformedMessage;
 import dev.firn.dedup.CommitRequirements;
 import dev.firn.dedup.SchemaRequirement;
 import dev.firn.format.BadRecord;
-import dev.firn.format.Payload;
 import dev.firn.memory.Reservation;
 import dev.firn.parquet.PartitionedBatchWriter;
 import dev.firn.vector.ColumnBatch;
@@ -17,10 +15,9 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.apache.iceberg.PartitionSpec;
 
-/** A delivery, less its duplicates, as decoded for one state of its table. */
+/** A source batch, less its duplicates, as decoded for one state of its table. */
 final class DecodedBatch {
     private static final int DEAD_LETTER_BYTES = 200;
     // On its way to the dead-letter table, one payload at a time passes through Avro's and Parquet's buffers.
@@ -32,51 +29,37 @@ final class DecodedBatch {
     private final ColumnBatch rows;
     private final int[] accepted;
     private final long bytes;
-    private final List<BadRecord> badRecords = new ArrayList<>();
+    private final List<BadRecord> badRecords;
 
     /** Decodes the messages whose indexes are set. */
     DecodedBatch(SourceBatch source, BitSet included, TargetTable target, BatchDecoder decoder, Reservation memory) {
         this.source = source;
         this.included = included;
         this.target = target;
-        List<Payload> messages = source.messages();
-        BitSet readable = (BitSet) included.clone();
-        source.refusals().keySet().forEach(readable::clear);
-        int[] indexes = readable.stream().toArray();
-        DecodeResult decoded = decoder.decode(
-                target,
-                indexes.length == messages.size()
-                        ? messages
-                        : IntStream.of(indexes).mapToObj(messages::get).toList(),
-                memory);
+        BitSet skipped = (BitSet) included.clone();
+        skipped.flip(0, source.size());
+        source.messages().rejections().keySet().forEach(skipped::set);
+        DecodeResult decoded = decoder.decode(target, source, skipped, memory);
         this.rows = decoded.batch();
-        this.accepted = new int[messages.size()];
-        for (int i = 0; i < indexes.length; i++) {
-            accepted[indexes[i]] = decoded.accepted()[i];
-        }
+        this.accepted = decoded.accepted();
         memory.grow((long) DEAD_LETTER_BYTES * decoded.badRecords().size());
-        for (BadRecord bad : decoded.badRecords()) {
-            badRecords.add(new BadRecord(indexes[bad.message()], bad.record(), bad.field(), bad.reason(), bad.raw()));
-        }
+        this.badRecords = new ArrayList<>(decoded.badRecords());
         for (MalformedMessage malformed : decoded.malformed()) {
-            if (source.mode().isRequest()) {
+            if (source.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
                 throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, malformed.reason());
             }
-            rejectWhole(indexes[malformed.message()], malformed.reason());
+            rejectWhole(malformed.message(), malformed.reason());
         }
         memory.grow(COPIES_IN_DELIVERY
-                * badRecords.stream()
-                        .mapToLong(bad -> bad.raw().bytes().length)
-                        .max()
-                        .orElse(0));
+                * badRecords.stream().mapToLong(bad -> bad.raw().length()).max().orElse(0));
         this.bytes = memory.bytes();
-        source.refusals().forEach(this::rejectWhole);
+        source.messages().rejections().forEach(this::rejectWhole);
         badRecords.sort(Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record));
     }
 
-    /** Whether decoding for another target would give the same: it has the columns that this reading has. */
-    boolean serves(TargetTable other) {
-        return SchemaRequirement.rulesOf(other.properties()).equals(SchemaRequirement.rulesOf(target.properties()))
+    /** Whether decoding for another state of the table would give the same rows. */
+    boolean isValidFor(TargetTable other) {
+        return other.properties().equals(target.properties())
                 && (other.schema().sameSchema(target.schema())
                         ? other.lastColumnId() == target.lastColumnId()
                                 && other.partitionNames().equals(target.partitionNames())
@@ -87,7 +70,7 @@ final class DecodedBatch {
         return rows;
     }
 
-    @SuppressWarnings("ReferenceEquality") // The decoder hands back the target's own schema unless it adds to it.
+    @SuppressWarnings("ReferenceEquality") // The decoder returns the target's own schema unless it adds to it.
     boolean addsColumns() {
         return rows.schema() != target.schema();
     }
@@ -96,11 +79,11 @@ final class DecodedBatch {
         return rows.rows() == 0 && badRecords.isEmpty();
     }
 
-    boolean isRefused() {
-        return source.mode() == SourceBatch.Mode.STRICT_REQUEST && !badRecords.isEmpty();
+    boolean isRejected() {
+        return source.errorPolicy() == ErrorPolicy.REJECT && !badRecords.isEmpty();
     }
 
-    BatchRejectedException refusal() {
+    BatchRejectedException rejection() {
         BadRecord first = badRecords.get(0);
         return new BatchRejectedException(
                 BatchRejectedException.Cause.BAD_RECORDS,
@@ -109,28 +92,22 @@ final class DecodedBatch {
                 IngestResult.firstErrors(badRecords));
     }
 
-    PendingWrite submission(SchemaRequirement schemaRequirement, PartitionSpec spec, Reservation memory) {
+    PendingWrite toWrite(SchemaRequirement schema, PartitionSpec spec, Reservation memory) {
         memory.shrinkTo(bytes);
         PartitionedBatchWriter.reserveEntries(spec, rows, memory);
         int[] rejected = new int[accepted.length];
-        List<DeadLetter> letters = new ArrayList<>();
-        Origin origin = source.origin();
-        for (BadRecord bad : badRecords) {
-            rejected[bad.message()]++;
-            letters.add(new DeadLetter(
-                    bad.raw(),
-                    bad.reason(),
-                    bad.field(),
-                    origin.describe(bad.message(), bad.record()),
-                    origin.receivedAt(bad.message())));
-        }
-        List<CommitRequirements.Keyed> keys = source.keys().entrySet().stream()
+        badRecords.forEach(bad -> rejected[bad.message()]++);
+        List<CommitRequirements.Keyed> keys = source.idempotencyKeys().entrySet().stream()
                 .filter(key -> included.get(key.getKey()))
                 .map(key ->
                         new CommitRequirements.Keyed(key.getValue(), accepted[key.getKey()], rejected[key.getKey()]))
                 .toList();
-        CommitRequirements requirements = new CommitRequirements(schemaRequirement, keys, source.offsetRanges());
-        return new PendingWrite(rows, letters, requirements, memory.bytes(), source.mode() == SourceBatch.Mode.QUEUE);
+        return new PendingWrite(
+                rows,
+                badRecords.stream().map(source::deadLetter).toList(),
+                new CommitRequirements(schema, keys, source.offsetRanges()),
+                memory.bytes(),
+                source.mayLinger());
     }
 
     IngestResult storedIn(long snapshotId) {
@@ -150,8 +127,7 @@ final class DecodedBatch {
 
     private void rejectWhole(int message, String reason) {
         if (included.get(message)) {
-            badRecords.add(
-                    new BadRecord(message, 1, null, reason, source.messages().get(message)));
+            badRecords.add(new BadRecord(message, 1, null, reason, source.payload(message)));
         }
     }
 }

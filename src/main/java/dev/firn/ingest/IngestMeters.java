@@ -10,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 
-/** Counts deliveries once they are acknowledged, so no label comes from one that was refused. */
+/** Counts batches once they are acknowledged, so that a rejected one makes no series. */
 final class IngestMeters {
     private static final Duration[] BUCKETS = LongStream.of(10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000)
             .mapToObj(Duration::ofMillis)
@@ -25,20 +25,17 @@ final class IngestMeters {
         this.registry = registry;
     }
 
-    void acknowledged(SourceBatch batch, IngestResult result, long repeatedRecords, long startNanos) {
+    void acknowledged(SourceBatch batch, IngestResult result, long duplicateRecords, long tookNanos) {
         String table = batch.table().toString();
-        String source = batch.origin().source();
+        String source = batch.sourceType().label();
         Series meters = series.computeIfAbsent(List.of(table, source), key -> register(table, source));
         if (!result.duplicate()) {
             meters.committed().increment(result.accepted());
             meters.rejected().increment(result.rejected());
         }
-        long bytes = batch.messages().stream()
-                .mapToLong(message -> message.bytes().length)
-                .sum();
-        meters.duplicate().increment((double) repeatedRecords);
-        meters.bytes().increment((double) bytes);
-        meters.ack().record(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
+        meters.duplicate().increment((double) duplicateRecords);
+        meters.bytes().increment((double) batch.payloadBytes());
+        meters.ack().record(tookNanos, TimeUnit.NANOSECONDS);
     }
 
     private Series register(String table, String source) {

@@ -1,71 +1,54 @@
 package dev.firn.ingest;
 
-import dev.firn.commit.CommitAttempt;
 import dev.firn.commit.ManagedTable;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.KeyedSerialExecutor;
+import dev.firn.concurrent.Futures;
 import dev.firn.convert.TargetTable;
-import dev.firn.decode.BatchDecoder;
 import dev.firn.dedup.CommitValidator;
 import dev.firn.dedup.IdempotencyKey;
+import dev.firn.dedup.OffsetRange;
 import dev.firn.dedup.Receipt;
-import dev.firn.dedup.ReceiptStore;
 import dev.firn.dedup.SchemaRequirement;
 import dev.firn.dedup.ValidationResult;
 import dev.firn.memory.Reservation;
+import dev.firn.schema.ColumnDefinition;
+import dev.firn.schema.TableDefinition;
 import dev.firn.table.TableName;
-import dev.firn.writer.Ticket;
-import dev.firn.writer.WriterService;
-import java.util.BitSet;
-import java.util.HashMap;
+import dev.firn.writer.PendingWrite;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One delivery's way into its table. The fast path decodes against the metadata last seen, with no I/O. Whatever needs
- * the catalog takes the slow path, in the table's serial queue: a new table, new columns, a refusal that stale metadata
- * might have caused, or a verdict that sends the delivery back. One thread at a time works on a passage.
+ * Takes one batch into its table. The fast path decodes against the metadata last seen, with no I/O. Whatever needs the
+ * catalog takes the slow path, in the table's serial queue: a new table, new columns, a rejection that stale metadata
+ * might have caused, or a commit that sends the batch back. One thread at a time works on an operation.
  */
 final class IngestOperation implements Runnable {
-    /** What all passages share. */
-    record Shared(
-            BatchDecoder decoder,
-            TableRegistry tables,
-            TableManager tableManager,
-            ReceiptStore receipts,
-            WriterService writer,
-            KeyedSerialExecutor slowPath,
-            IngestMeters meters) {}
-
-    private final Shared shared;
+    private final IngestService service;
     private final SourceBatch source;
     private final TableName name;
     private final Reservation memory;
     private final long messageBytes;
-    private final long startNanos = System.nanoTime();
+    private final long startNanos;
+    private final DuplicateMessages duplicates;
     private final CompletableFuture<IngestResult> result = new CompletableFuture<>();
-    private final BitSet included = new BitSet();
-    private final Map<IdempotencyKey, Integer> copies = new HashMap<>();
-    private final Map<IdempotencyKey, Receipt> repeats = new HashMap<>();
-    private @Nullable DecodedBatch reading;
-    private volatile @Nullable Ticket ticket;
+    private @Nullable DecodedBatch decoded;
+    private volatile @Nullable PendingWrite write;
 
-    IngestOperation(Shared shared, SourceBatch source, Reservation memory) {
-        this.shared = shared;
+    IngestOperation(IngestService service, SourceBatch source, Reservation memory) {
+        this.service = service;
         this.source = source;
         this.name = source.table();
         this.memory = memory;
         this.messageBytes = memory.bytes();
-        included.set(0, source.messages().size());
-        source.keys().forEach((message, key) -> included.set(message, copies.merge(key, 1, Integer::sum) == 1));
+        this.startNanos = service.ticker.nanos();
+        this.duplicates = new DuplicateMessages(source);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only frees memory early.
@@ -83,23 +66,27 @@ final class IngestOperation implements Runnable {
 
     private void takeFastPath() {
         name.requireWritable();
-        // Deliveries with positions must reach the writer in order, so none passes one that is in the queue.
-        boolean mustQueue =
-                !source.offsetRanges().isEmpty() && shared.slowPath().isBusy(name);
-        Optional<TableMetadata> seen = shared.tables().known(name).flatMap(ManagedTable::lastSeen);
-        if (seen.isPresent() && !mustQueue) {
-            DecodedBatch read = read(TargetTable.of(name.toString(), seen.get()));
-            if (!read.addsColumns() && !read.isRefused()) {
-                submit(read, SchemaRequirement.of(seen.get(), false), seen.get().spec());
+        // Batches with offsets must reach the writer in order, so none overtakes one that is in the queue.
+        boolean mustQueue = !source.offsetRanges().isEmpty() && service.slowPath.isBusy(name);
+        Optional<TableMetadata> seen = service.tables.known(name).flatMap(ManagedTable::lastSeen);
+        if (seen.isPresent()
+                && !mustQueue
+                && source.columnsMissingFrom(seen.get().schema()).isEmpty()) {
+            DecodedBatch batch = decode(TargetTable.of(name.toString(), seen.get()));
+            if (!batch.addsColumns() && !batch.isRejected()) {
+                submit(
+                        batch,
+                        SchemaRequirement.of(seen.get(), false),
+                        seen.get().spec());
                 return;
             }
         }
-        shared.slowPath().add(name, this);
+        service.slowPath.add(name, this);
     }
 
     private void takeSlowPath() {
         while (!result.isDone()) {
-            Optional<TableMetadata> current = shared.tables().refresh(name);
+            Optional<TableMetadata> current = service.tables.refresh(name);
             if (current.isEmpty()) {
                 createTable();
             } else if (submitTo(current.get())) {
@@ -110,164 +97,137 @@ final class IngestOperation implements Runnable {
     }
 
     private void createTable() {
-        shared.tableManager().requireAutoCreatable(name);
-        DecodedBatch read = read(TargetTable.absent(name.toString()));
-        if (read.isRefused()) {
-            throw read.refusal();
-        } else if (read.hasNoRecords() && source.offsetRanges().isEmpty()) {
+        service.tableManager.requireAutoCreatable(name);
+        if (source.metadataColumns()) {
+            // The source's columns come first, and must have their types before any record is decoded.
+            service.tableManager.autoCreate(name, new Schema());
+            return;
+        }
+        DecodedBatch batch = decode(TargetTable.absent(name.toString()));
+        if (batch.isRejected()) {
+            throw batch.rejection();
+        } else if (batch.hasNoRecords() && source.offsetRanges().isEmpty()) {
             memory.close();
-            result.complete(read.storedIn(0));
+            result.complete(batch.storedIn(0));
         } else {
-            shared.tableManager().autoCreate(name, read.rows().schema());
+            service.tableManager.autoCreate(name, batch.rows().schema());
         }
     }
 
     /** Returns false if the table had to be changed first, or was changed meanwhile. */
-    private boolean submitTo(TableMetadata metadata) {
-        SchemaRequirement schemaRequirement = SchemaRequirement.of(metadata, true);
-        DecodedBatch read = read(TargetTable.of(name.toString(), metadata));
-        boolean fits = read.rows().schema().sameSchema(metadata.schema());
-        // A repeat gets its first answer, whatever would become of its records now. The writer gives that answer.
-        if ((fits && !read.isRefused()) || hasReceipt()) {
-            submit(
-                    read,
-                    fits && !read.isRefused() ? schemaRequirement : schemaRequirement.neverHolding(),
-                    metadata.spec());
+    private boolean submitTo(TableMetadata table) {
+        List<ColumnDefinition> missing = source.columnsMissingFrom(table.schema());
+        if (!missing.isEmpty()) {
+            service.tableManager.alter(name, new TableDefinition(missing, null, null));
+            return false;
+        }
+        DecodedBatch batch = decode(TargetTable.of(name.toString(), table));
+        if (batch.rows().schema().sameSchema(table.schema()) && !batch.isRejected()) {
+            submit(batch, SchemaRequirement.of(table, true), table.spec());
             return true;
         }
-        if (read.isRefused()) {
-            throw read.refusal();
+        // A duplicate gets its first answer and changes nothing, whatever would become of its records now.
+        List<Receipt> receipts = findReceipts();
+        if (!receipts.isEmpty()) {
+            exclude(receipts);
+            return true;
         }
-        shared.tables().get(name).commit(attempt -> addColumns(attempt, metadata, read));
+        if (batch.isRejected()) {
+            throw batch.rejection();
+        }
+        service.tableManager.evolve(name, table, batch.rows().schema());
         return false;
     }
 
-    private boolean hasReceipt() {
-        return !copies.isEmpty()
-                && shared.tables().get(name).commit(attempt -> {
-                    CommitValidator validator = new CommitValidator(attempt, shared.receipts());
-                    return copies.keySet().stream()
-                            .anyMatch(key -> !repeats.containsKey(key)
-                                    && validator.receiptOf(key).isPresent());
-                });
+    private List<Receipt> findReceipts() {
+        List<IdempotencyKey> keys = duplicates.openKeys();
+        return keys.isEmpty()
+                ? List.of()
+                : service.tables
+                        .get(name)
+                        .commit(attempt -> new CommitValidator(attempt, service.receipts).receiptsOf(keys));
     }
 
-    private static boolean addColumns(CommitAttempt attempt, TableMetadata decodedFor, DecodedBatch read) {
-        boolean unchanged = SchemaRequirement.of(decodedFor, false).holdsFor(attempt.base())
-                && decodedFor.lastColumnId() == attempt.base().lastColumnId()
-                && decodedFor.specs().size() == attempt.base().specs().size();
-        if (unchanged) {
-            attempt.setSchema(read.rows().schema());
-        }
-        return unchanged;
-    }
-
-    /** Decodes for this target, unless the last reading serves. */
-    private DecodedBatch read(TargetTable target) {
-        if (reading == null || !reading.serves(target)) {
-            reading = null;
+    private DecodedBatch decode(TargetTable target) {
+        if (decoded == null || !decoded.isValidFor(target)) {
+            decoded = null;
             memory.shrinkTo(messageBytes);
-            reading = new DecodedBatch(source, included, target, shared.decoder(), memory);
+            decoded = new DecodedBatch(source, duplicates.included(), target, service.decoder, memory);
         }
-        return reading;
+        return decoded;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the result.
-    private void submit(DecodedBatch read, SchemaRequirement schemaRequirement, PartitionSpec spec) {
-        if (read.hasNoRecords() && source.offsetRanges().isEmpty() && copies.isEmpty()) {
-            succeed(read.storedIn(0));
+    private void submit(DecodedBatch batch, SchemaRequirement schema, PartitionSpec spec) {
+        if (batch.hasNoRecords()
+                && source.offsetRanges().isEmpty()
+                && source.idempotencyKeys().isEmpty()) {
+            succeed(batch.storedIn(0));
             return;
         }
-        Ticket queued =
-                shared.writer().submit(shared.tables().get(name), read.submission(schemaRequirement, spec, memory));
-        ticket = queued;
-        queued.validation()
+        PendingWrite pending = batch.toWrite(schema, spec, memory);
+        service.writer.submit(service.tables.get(name), pending);
+        write = pending;
+        pending.result()
                 .whenComplete((validation, failure) -> guarded(() -> {
                     if (failure == null) {
-                        judged(validation, read);
+                        validated(validation, batch);
                     } else if (failure instanceof NoSuchTableException) {
-                        shared.slowPath().add(name, this);
+                        service.slowPath.add(name, this);
                     } else {
                         fail(failure);
                     }
                 }));
     }
 
-    private void judged(ValidationResult validation, DecodedBatch read) {
-        if (validation instanceof ValidationResult.Accepted stored) {
-            succeed(read.storedIn(stored.snapshotId()));
-        } else if (validation instanceof ValidationResult.OffsetMismatch fenced) {
+    private void validated(ValidationResult validation, DecodedBatch batch) {
+        if (validation instanceof ValidationResult.Accepted accepted) {
+            succeed(batch.storedIn(accepted.snapshotId()));
+        } else if (validation instanceof ValidationResult.OffsetMismatch mismatch) {
+            OffsetRange range = mismatch.range();
             throw new BatchRejectedException(
                     BatchRejectedException.Cause.OFFSET_MISMATCH,
                     "Cannot append partition %d of %s from offset %d, as %s is at %d or was rolled back"
                             .formatted(
-                                    fenced.range().partition(),
-                                    fenced.range().source().name(),
-                                    fenced.range().from(),
+                                    range.partition(),
+                                    range.source().name(),
+                                    range.from(),
                                     name,
-                                    fenced.tableOffset()));
-        } else if (validation instanceof ValidationResult.Duplicate repeated) {
-            leaveOut(repeated.receipts());
+                                    mismatch.tableOffset()));
+        } else if (validation instanceof ValidationResult.Duplicate duplicate) {
+            exclude(duplicate.receipts());
         } else {
-            shared.slowPath().add(name, this);
+            service.slowPath.add(name, this);
         }
     }
 
-    private void leaveOut(List<Receipt> receipts) {
-        for (Receipt receipt : receipts) {
-            if (!copies.containsKey(receipt.key())) {
-                throw new BatchRejectedException(
-                        BatchRejectedException.Cause.KEY_REUSED,
-                        "Cannot use this Idempotency-Key, which %s has seen with another body: give each batch its own key"
-                                .formatted(name));
-            }
-            repeats.put(receipt.key(), receipt);
+    private void exclude(List<Receipt> receipts) {
+        duplicates.exclude(receipts);
+        decoded = null;
+        if (duplicates.included().isEmpty() && source.offsetRanges().isEmpty()) {
+            succeed(duplicates.firstResult());
+        } else {
+            service.slowPath.add(name, this);
         }
-        source.keys()
-                .forEach((message, key) -> included.set(message, included.get(message) && !repeats.containsKey(key)));
-        reading = null;
-        if (!included.isEmpty() || !source.offsetRanges().isEmpty()) {
-            shared.slowPath().add(name, this);
-            return;
-        }
-        int accepted = repeats.values().stream().mapToInt(Receipt::accepted).sum();
-        int rejected = repeats.values().stream().mapToInt(Receipt::rejected).sum();
-        Long snapshotId = accepted == 0 ? null : receipts.get(0).snapshotId();
-        succeed(new IngestResult(accepted, rejected, true, snapshotId, List.of()));
-    }
-
-    private long repeatedRecords() {
-        long records = 0;
-        for (Map.Entry<Integer, IdempotencyKey> keyed : source.keys().entrySet()) {
-            Receipt receipt = repeats.get(keyed.getValue());
-            int times = copies.getOrDefault(keyed.getValue(), 1);
-            if (receipt != null) {
-                records += receipt.accepted() + receipt.rejected();
-            } else if (times > 1 && reading != null && included.get(keyed.getKey())) {
-                records += (times - 1) * reading.recordsIn(keyed.getKey());
-            }
-        }
-        return records;
     }
 
     private void succeed(IngestResult done) {
-        shared.meters().acknowledged(source, done, repeatedRecords(), startNanos);
+        service.meters.acknowledged(source, done, duplicates.records(decoded), service.ticker.nanos() - startNanos);
         memory.close();
         result.complete(done);
     }
 
     private void fail(Throwable failure) {
         memory.close();
-        result.completeExceptionally(
-                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure);
+        result.completeExceptionally(Futures.unwrap(failure));
     }
 
-    /** Nobody waits any more. A batch that is not in a commit yet gives its memory back. */
+    /** Once nobody waits for the result, a batch that is not in a commit yet gives its memory back. */
     private void abandon() {
-        Ticket queued = ticket;
-        if (queued != null && !queued.validation().isDone()) {
-            queued.withdraw();
-        } else if (result.isCompletedExceptionally() && shared.slowPath().remove(name, this)) {
+        PendingWrite pending = write;
+        if (pending != null && !pending.result().isDone()) {
+            service.writer.withdraw(name, pending);
+        } else if (result.isCompletedExceptionally() && service.slowPath.remove(name, this)) {
             fail(new CancellationException());
         }
     }

@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A delivery that is durably in its table.
+ * A batch that is durably in its table.
  *
  * @param duplicate whether all of it was there already; the counts are then those of the first time
  * @param snapshotId the snapshot that added the rows, or null if there were none

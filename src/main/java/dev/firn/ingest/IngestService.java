@@ -2,7 +2,7 @@ package dev.firn.ingest;
 
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.KeyedSerialExecutor;
-import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import dev.firn.decode.BatchDecoder;
 import dev.firn.dedup.ReceiptStore;
 import dev.firn.memory.Reservation;
@@ -15,7 +15,14 @@ import org.springframework.stereotype.Component;
 /** The one way in for records: it decodes them, evolves or creates their table, and has them committed. */
 @Component
 public final class IngestService {
-    private final IngestOperation.Shared shared;
+    final BatchDecoder decoder;
+    final TableRegistry tables;
+    final TableManager tableManager;
+    final ReceiptStore receipts;
+    final WriterService writer;
+    final KeyedSerialExecutor<TableName> slowPath;
+    final IngestMeters meters;
+    final Ticker ticker;
 
     public IngestService(
             BatchDecoder decoder,
@@ -23,34 +30,33 @@ public final class IngestService {
             TableManager tableManager,
             ReceiptStore receipts,
             WriterService writer,
-            ThreadPools workers,
-            MeterRegistry registry) {
-        this.shared = new IngestOperation.Shared(
-                decoder,
-                tables,
-                tableManager,
-                receipts,
-                writer,
-                new KeyedSerialExecutor(workers.executor()),
-                new IngestMeters(registry));
+            MeterRegistry registry,
+            Ticker ticker) {
+        this.decoder = decoder;
+        this.tables = tables;
+        this.tableManager = tableManager;
+        this.receipts = receipts;
+        this.writer = writer;
+        this.slowPath = new KeyedSerialExecutor<>(writer.executor());
+        this.meters = new IngestMeters(registry);
+        this.ticker = ticker;
     }
 
     /**
-     * Stores a delivery whole or not at all. This usually decodes on the calling thread, and never waits for I/O.
+     * Stores a batch whole or not at all. This usually decodes on the calling thread, and never waits for I/O.
      *
      * <p>Nothing was stored if the result fails with {@link BatchRejectedException}, {@code BudgetFullException}, {@code
      * TooLargeException}, {@code TableName.InvalidException} or {@code NoSuchTableException}. After any other failure
-     * the delivery may be stored. Cancelling the result, or timing it out, takes back a delivery whose commit has not
-     * begun.
+     * the batch may be stored. Cancelling the result, or timing it out, withdraws a batch whose commit has not begun.
      *
      * @param memory holds the messages' bytes, and is closed here when they are no longer needed
      */
     public CompletableFuture<IngestResult> submit(SourceBatch source, Reservation memory) {
-        return new IngestOperation(shared, source, memory).start();
+        return new IngestOperation(this, source, memory).start();
     }
 
-    /** Commits the queue deliveries that wait for this table without waiting for more. */
+    /** Commits this table's waiting batches without lingering. */
     public void flush(TableName table) {
-        shared.writer().flush(table);
+        writer.flush(table);
     }
 }

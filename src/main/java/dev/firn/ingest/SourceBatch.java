@@ -1,41 +1,109 @@
 package dev.firn.ingest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.convert.Tape;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.decode.Messages;
 import dev.firn.dedup.IdempotencyKey;
 import dev.firn.dedup.OffsetRange;
+import dev.firn.format.BadRecord;
 import dev.firn.format.Payload;
+import dev.firn.schema.ColumnDefinition;
 import dev.firn.table.TableName;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Messages for one table that are stored together or not at all. Maps are keyed by a message's index.
+ * Messages for one table that are stored together or not at all.
  *
- * @param keys a message whose key has a receipt is left out
- * @param offsetRanges the source positions that the messages cover, at most one a partition
- * @param refusals messages that are not to be decoded, with the reason: each becomes one dead letter
+ * @param sourceName the client's address, the topic or the queue
+ * @param messages a RabbitMQ message has its id as its key. A replayed dead letter has its first origin as its key, and
+ *     the microsecond in which it first came as its timestamp
+ * @param idempotencyKeys by a message's index; a message whose key has a receipt is left out
+ * @param offsetRanges the source offsets that the messages cover, at most one range a partition
+ * @param mayLinger whether the commit may wait {@code firn.commit.queue-delay} for other batches
+ * @param metadataColumns whether each row gets the {@link KafkaMetadataColumns}
  */
 public record SourceBatch(
         TableName table,
-        Origin origin,
-        Mode mode,
-        List<Payload> messages,
-        Map<Integer, IdempotencyKey> keys,
+        SourceType sourceType,
+        String sourceName,
+        Instant receivedAt,
+        MessageArena messages,
+        Map<Integer, IdempotencyKey> idempotencyKeys,
         List<OffsetRange> offsetRanges,
-        Map<Integer, String> refusals) {
+        ErrorPolicy errorPolicy,
+        boolean mayLinger,
+        boolean metadataColumns)
+        implements Messages {
+    /** The body of one HTTP request. */
+    public static SourceBatch ofRequest(
+            TableName table, String client, Instant now, Payload body, @Nullable String key, ErrorPolicy errorPolicy) {
+        MessageArena messages = new MessageArena();
+        messages.add(body, null, MessageArena.NO_TIMESTAMP);
+        Map<Integer, IdempotencyKey> keys =
+                key == null ? Map.of() : Map.of(0, IdempotencyKey.ofKeyAndBody(key, body.bytes()));
+        return new SourceBatch(
+                table, SourceType.HTTP, client, now, messages, keys, List.of(), errorPolicy, false, false);
+    }
 
-    /** Who waits for the result, and so what becomes of bad input. */
-    public enum Mode {
-        /** A caller waits. A message that cannot be split into records refuses the delivery. */
-        REQUEST,
-        /** As {@link #REQUEST}, and so does any bad record. */
-        STRICT_REQUEST,
-        /** All bad input becomes dead letters, and the commit may wait for {@code firn.commit.queue-delay}. */
-        QUEUE,
-        /** As {@link #QUEUE}, but the commit starts as soon as the table's pace allows. */
-        URGENT_QUEUE;
+    @Override
+    public int size() {
+        return messages.size();
+    }
 
-        boolean isRequest() {
-            return this == REQUEST || this == STRICT_REQUEST;
-        }
+    @Override
+    public long payloadBytes() {
+        return messages.payloadBytes();
+    }
+
+    @Override
+    public Payload payload(int message) {
+        return messages.payload(message);
+    }
+
+    @Override
+    public @Nullable Consumer<Tape> metadataFields(int message) {
+        return metadataColumns ? tape -> KafkaMetadataColumns.addTo(tape, this, message) : null;
+    }
+
+    /** The columns that the source declares and this schema lacks. */
+    List<ColumnDefinition> columnsMissingFrom(Schema schema) {
+        return metadataColumns ? KafkaMetadataColumns.missingFrom(schema) : List.of();
+    }
+
+    /** The dead letter for one of this batch's records. */
+    DeadLetter deadLetter(BadRecord bad) {
+        int message = bad.message();
+        return new DeadLetter(
+                metadataColumns ? bad.raw().withExtraFields(KafkaMetadataColumns.toJson(this, message)) : bad.raw(),
+                bad.reason(),
+                bad.field(),
+                origin(message, bad.record()),
+                sourceType == SourceType.REPLAY
+                        ? Instant.EPOCH.plus(messages.timestamp(message), ChronoUnit.MICROS)
+                        : receivedAt);
+    }
+
+    private String origin(int message, int record) {
+        ByteBuffer key = messages.key(message);
+        return switch (sourceType) {
+            case HTTP -> "http from " + sourceName + ", record " + record;
+            case KAFKA ->
+                "kafka topic %s, partition %d, offset %d, record %d"
+                        .formatted(sourceName, messages.partition(message), messages.offset(message), record);
+            case AMQP ->
+                "amqp queue " + sourceName + (key == null ? "" : ", message-id " + UTF_8.decode(key)) + ", record "
+                        + record;
+            case REPLAY -> UTF_8.decode(Objects.requireNonNull(key)).toString();
+        };
     }
 }

@@ -1,23 +1,25 @@
 package dev.firn.ingest;
 
 import dev.firn.commit.TableRegistry;
+import dev.firn.dedup.SchemaRequirement;
 import dev.firn.memory.Limits;
 import dev.firn.schema.NewTable;
 import dev.firn.schema.TableDefinition;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.table.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.springframework.stereotype.Component;
 
-/** Brings tables into being, and changes them as their owners declare. */
+/** Creates tables and changes them, as their owners declare or as records require. */
 @Component
 public final class TableManager {
-    private static final String AUTO_CREATED = "firn.auto-created";
 
     private final TableRegistry tables;
     private final Limits limits;
@@ -40,13 +42,31 @@ public final class TableManager {
                 return true;
             }
         }
-        return tables.get(name).commit(attempt -> {
-            declaration.applyTo(attempt.table(), limits);
-            return false;
+        alter(name, declaration);
+        return false;
+    }
+
+    void alter(TableName name, TableDefinition definition) {
+        tables.get(name).commit(attempt -> {
+            definition.applyTo(attempt.table(), limits);
+            return true;
         });
     }
 
-    /** Refuses a table that records may not create. */
+    /** Gives the table a schema that was inferred for this state of it. Does nothing if the table has changed since. */
+    void evolve(TableName name, TableMetadata inferredFor, Schema evolved) {
+        tables.get(name).commit(attempt -> {
+            boolean unchanged = SchemaRequirement.of(inferredFor, false).holdsFor(attempt.base())
+                    && inferredFor.lastColumnId() == attempt.base().lastColumnId()
+                    && inferredFor.specs().size() == attempt.base().specs().size();
+            if (unchanged) {
+                attempt.setSchema(evolved);
+            }
+            return unchanged;
+        });
+    }
+
+    /** Rejects a table that records may not create. */
     void requireAutoCreatable(TableName name) {
         name.requireCreatable();
         if (!settings.autoCreate()) {
@@ -69,7 +89,8 @@ public final class TableManager {
                     "Cannot create table %s, as %d tables were auto-created: declare it with PUT, or raise firn.limits.tables"
                             .formatted(name, limits.tables()));
         }
-        if (tables.create(name, schema, PartitionSpec.unpartitioned(), Map.of(AUTO_CREATED, "true"))) {
+        if (tables.create(
+                name, schema, PartitionSpec.unpartitioned(), Map.of(FirnTableProperties.AUTO_CREATED, "true"))) {
             autoCreated.put(name, true);
         } else if (tables.refresh(name).isEmpty()) {
             throw new AlreadyExistsException(
@@ -81,7 +102,7 @@ public final class TableManager {
         return autoCreated.computeIfAbsent(
                 name,
                 key -> tables.refresh(name)
-                        .map(metadata -> metadata.propertyAsBoolean(AUTO_CREATED, false))
+                        .map(metadata -> metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false))
                         .orElse(false));
     }
 }

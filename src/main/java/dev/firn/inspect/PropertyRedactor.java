@@ -1,6 +1,6 @@
 package dev.firn.inspect;
 
-import dev.firn.commit.TableState;
+import dev.firn.table.FirnTableProperties;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -19,7 +19,7 @@ public final class PropertyRedactor {
     public static Map<String, String> of(Map<String, String> properties) {
         Map<String, String> shown = new TreeMap<>(properties);
         shown.keySet()
-                .removeIf(name -> name.startsWith(TableState.PREFIX)
+                .removeIf(name -> name.startsWith(FirnTableProperties.STATE_PREFIX)
                         || SECRET.matcher(name).find());
         return shown;
     }

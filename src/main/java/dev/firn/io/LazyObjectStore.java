@@ -30,7 +30,7 @@ public final class LazyObjectStore {
         this.implementation = GENERIC.contains(named) ? S3 : named;
     }
 
-    /** Refuses a location of a kind that no configured client serves. */
+    /** Rejects a location of a kind that no configured client serves. */
     public void requireReachable(String location) {
         if (implementation.equals(S3) && !S3_LOCATION.matcher(location).find()) {
             throw new IllegalArgumentException(

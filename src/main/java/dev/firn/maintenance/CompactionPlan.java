@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.CommitAttempt;
+import dev.firn.concurrent.ThreadPools;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -102,7 +102,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial) {
     static void forEachTask(Table table, Consumer<FileScanTask> action) {
         // Without an executor of its own, a scan of several manifests would use every processor.
         try (CloseableIterable<FileScanTask> tasks =
-                table.newScan().planWith(CommitAttempt.SAME_THREAD).planFiles()) {
+                table.newScan().planWith(ThreadPools.SAME_THREAD).planFiles()) {
             tasks.forEach(action);
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -5,6 +5,6 @@ import dev.firn.table.TableName;
 /** Another writer changed what a task had built on. Nothing was committed, and the task may start again. */
 final class ConcurrentChangeException extends RuntimeException {
     ConcurrentChangeException(TableName table) {
-        super("Cannot finish upkeep of %s, as another writer changed the same files".formatted(table));
+        super("Cannot finish maintenance of %s, as another writer changed the same files".formatted(table));
     }
 }

@@ -55,7 +55,7 @@ final class DeleteExpiredFilesTask {
             }
         }
         for (TableName name : locationIndex.neighbours(context)) {
-            tables.refresh(name).ifPresent(neighbour -> spare(files, tables.get(name), neighbour, List.of(), context));
+            tables.refresh(name).ifPresent(neighbour -> keep(files, tables.get(name), neighbour, List.of(), context));
         }
         // The table's own state is read last, to leave the least time between the check and the deletion.
         TableMetadata now = context.table().refresh();
@@ -64,7 +64,7 @@ final class DeleteExpiredFilesTask {
                 || !PendingDeletes.of(now).containsAll(taken)) {
             throw new ConcurrentChangeException(context.name());
         }
-        spare(files, context.table(), now, taken, context);
+        keep(files, context.table(), now, taken, context);
         context.report().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
         context.commit(attempt -> {
             PendingDeletes.stage(attempt, taken, List.of());
@@ -73,8 +73,8 @@ final class DeleteExpiredFilesTask {
         return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
     }
 
-    /** Spares what the table refers to, and what it has freed again since, whose grace is still running. */
-    private static void spare(
+    /** Keeps what the table refers to, and what it has freed again since, whose grace is still running. */
+    private static void keep(
             DeletionCandidates files,
             ManagedTable live,
             TableMetadata metadata,
@@ -83,10 +83,10 @@ final class DeleteExpiredFilesTask {
         Table table = live.view(metadata);
         long throughSequence =
                 taken.stream().mapToLong(PendingDeletes::throughSequence).max().orElse(Long.MAX_VALUE);
-        files.spareUsedBy(table, throughSequence, context.throttle());
+        files.keepUsedBy(table, throughSequence, context.throttle());
         for (PendingDeletes list : PendingDeletes.of(metadata)) {
             if (!taken.contains(list)) {
-                read(live, list, table.io(), files::spare);
+                read(live, list, table.io(), files::keep);
             }
         }
     }

@@ -76,13 +76,13 @@ final class DeleteOrphanFilesTask {
 
     private static void deleteUnused(TaskContext context, DeletionCandidates files) {
         // The check is long, and another engine may adopt an old file during it. So what it leaves is checked again.
-        spare(context, files);
-        spare(context, files);
+        keep(context, files);
+        keep(context, files);
         context.report().orphansDeleted += files.deleteWithin(
                 TableLocations.of(context.metadata()), context.view().io());
     }
 
-    private static void spare(TaskContext context, DeletionCandidates files) {
+    private static void keep(TaskContext context, DeletionCandidates files) {
         if (files.size() == 0) {
             return;
         }
@@ -90,10 +90,10 @@ final class DeleteOrphanFilesTask {
         Table table = context.table().view(now);
         if (!context.isSameTable(now)
                 || MaintenancePolicy.skipReason(TaskType.ORPHANS, now).isPresent()
-                || !PendingDeletes.of(now).stream().allMatch(list -> list.read(table.io(), files::spare))) {
+                || !PendingDeletes.of(now).stream().allMatch(list -> list.read(table.io(), files::keep))) {
             throw new ConcurrentChangeException(context.name());
         }
-        files.spareUsedBy(table, context.throttle());
+        files.keepUsedBy(table, context.throttle());
     }
 
     private Optional<String> skipReason(TaskContext context) {

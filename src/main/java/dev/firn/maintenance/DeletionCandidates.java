@@ -15,7 +15,7 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsBulkOperations;
 
 /**
- * Files that may be deleted unless something turns out to need them. A file is spared when anything of the same file
+ * Files that may be deleted unless something turns out to need them. A file is kept when anything of the same file
  * name is needed, so no spelling of a scheme, link or mount can make a live file look dead.
  */
 final class DeletionCandidates {
@@ -26,7 +26,7 @@ final class DeletionCandidates {
                 .add(location);
     }
 
-    void spare(String location) {
+    void keep(String location) {
         byName.remove(TableLocations.fileName(location));
     }
 
@@ -38,26 +38,26 @@ final class DeletionCandidates {
         return byName.values().stream().flatMap(Set::stream).toList();
     }
 
-    /** Spares all that the table refers to. */
-    void spareUsedBy(Table table, Throttle throttle) {
-        spareUsedBy(table, Long.MAX_VALUE, throttle);
+    /** Keeps all that the table refers to. */
+    void keepUsedBy(Table table, Throttle throttle) {
+        keepUsedBy(table, Long.MAX_VALUE, throttle);
     }
 
     /**
-     * Spares all that the table refers to, given that every candidate was already in a snapshot up to this sequence
+     * Keeps all that the table refers to, given that every candidate was already in a snapshot up to this sequence
      * number. A later snapshot of Firn's can have such a file only from its parent, so it need not be read if the
      * parent is there. On a table that only Firn writes, that leaves one snapshot to read instead of all.
      */
-    void spareUsedBy(Table table, long throughSequence, Throttle throttle) {
+    void keepUsedBy(Table table, long throughSequence, Throttle throttle) {
         TableMetadata metadata = TaskContext.operations(table).current();
-        Optional.ofNullable(metadata.metadataFileLocation()).ifPresent(this::spare);
-        metadata.previousFiles().forEach(previous -> spare(previous.file()));
-        SnapshotFiles.statistics(metadata, id -> true).forEach(this::spare);
+        Optional.ofNullable(metadata.metadataFileLocation()).ifPresent(this::keep);
+        metadata.previousFiles().forEach(previous -> keep(previous.file()));
+        SnapshotFiles.statistics(metadata, id -> true).forEach(this::keep);
         byName.keySet()
                 .removeIf(name -> name.startsWith(TableState.SIDE_FILE_PREFIX) && TableState.mentions(metadata, name));
         Set<String> manifestsRead = new HashSet<>();
         for (Snapshot snapshot : metadata.snapshots()) {
-            Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(this::spare);
+            Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(this::keep);
             boolean coveredByParent = snapshot.sequenceNumber() > throughSequence
                     && SnapshotFiles.isWrittenByFirn(snapshot)
                     && snapshot.parentId() != null
@@ -68,8 +68,8 @@ final class DeletionCandidates {
             for (ManifestFile manifest : SnapshotFiles.manifests(snapshot, table.io())) {
                 throttle.pause();
                 if (manifestsRead.add(manifest.path())) {
-                    spare(manifest.path());
-                    SnapshotFiles.forEachFile(table, manifest, this::spare);
+                    keep(manifest.path());
+                    SnapshotFiles.forEachFile(table, manifest, this::keep);
                 }
             }
         }
@@ -77,12 +77,12 @@ final class DeletionCandidates {
 
     /** Deletes the candidates that are inside these folders, and returns how many those are. */
     int deleteWithin(TableLocations folders, FileIO io) {
-        List<String> doomed = locations().stream().filter(folders::contain).toList();
+        List<String> unused = locations().stream().filter(folders::contain).toList();
         if (io instanceof SupportsBulkOperations bulk) {
-            bulk.deleteFiles(doomed);
+            bulk.deleteFiles(unused);
         } else {
-            doomed.forEach(io::deleteFile);
+            unused.forEach(io::deleteFile);
         }
-        return doomed.size();
+        return unused.size();
     }
 }

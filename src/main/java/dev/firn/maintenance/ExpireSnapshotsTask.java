@@ -52,7 +52,7 @@ final class ExpireSnapshotsTask {
                 .forEach(freed::add);
         Table after = context.view();
         removal.stage(after);
-        freed.spareUsedBy(after, throughSequence, context.throttle());
+        freed.keepUsedBy(after, throughSequence, context.throttle());
         List<String> locations = freed.locations();
         commit(context, removal, locations, throughSequence);
         context.report().snapshotsExpired += expired.size();
@@ -94,7 +94,7 @@ final class ExpireSnapshotsTask {
         }
     }
 
-    /** While the swap hung or was in doubt, queries could still begin on the snapshots that it removed. */
+    /** While the swap hung or its outcome was unknown, queries could still begin on the snapshots that it removed. */
     private void restartGrace(TaskContext context, PendingDeletes list) {
         context.commit(attempt -> {
             if (PendingDeletes.of(attempt.base()).contains(list)) {

@@ -41,7 +41,7 @@ final class Lease {
         }
     }
 
-    /** Takes the lease for a long job, and returns what to call every so often to keep it. */
+    /** Takes the lease for a long task, and returns what to call every so often to keep it. */
     Runnable hold(TaskContext context) {
         AtomicLong renewedMillis = new AtomicLong(clock.millis());
         renew(context);

@@ -19,7 +19,7 @@ import java.util.stream.LongStream;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Table;
 
-/** The metrics of upkeep, and of the shape of each table that it looks after. */
+/** The metrics of maintenance, and of the file counts of each table that it manages. */
 final class MaintenanceMeters {
     private static final Duration[] BUCKETS =
             LongStream.of(1, 10, 60, 600).mapToObj(Duration::ofSeconds).toArray(Duration[]::new);
@@ -37,19 +37,19 @@ final class MaintenanceMeters {
             failures.put(
                     task,
                     Counter.builder("firn.maintenance.failures")
-                            .description("Runs of an upkeep task that failed")
+                            .description("Runs of an maintenance task that failed")
                             .tag("task", task.label())
                             .register(registry));
         }
     }
 
-    void record(TableName table, TaskType task, TaskOutcome outcome, long startNanos) {
+    void record(TableName table, TaskType task, TaskOutcome outcome, long tookNanos) {
         Timer.builder("firn.maintenance")
-                .description("Runs of an upkeep task that were requested or found work")
+                .description("Runs of an maintenance task that were requested or found work")
                 .tags("table", table.toString(), "task", task.label(), "outcome", outcome.label())
                 .serviceLevelObjectives(BUCKETS)
                 .register(registry)
-                .record(System.nanoTime() - startNanos, TimeUnit.NANOSECONDS);
+                .record(tookNanos, TimeUnit.NANOSECONDS);
         if (outcome == TaskOutcome.FAILED) {
             Objects.requireNonNull(failures.get(task)).increment();
         }
@@ -80,7 +80,7 @@ final class MaintenanceMeters {
                                 FileCounts::snapshots)));
     }
 
-    /** Stops reporting the shapes of all other tables. */
+    /** Stops reporting the file counts of all other tables. */
     void retain(Set<TableName> tables) {
         for (TableName name : List.copyOf(gauges.keySet())) {
             if (!tables.contains(name)) {

@@ -1,24 +1,24 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableState;
+import dev.firn.table.FirnTableProperties;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.ValidationException;
 
-/** What a table's properties let upkeep do. */
+/** What a table's properties let maintenance do. */
 final class MaintenancePolicy {
-    private static final String ENABLED = "firn.maintenance.enabled";
 
     private MaintenancePolicy() {}
 
     static boolean isAutomatic(TableMetadata table) {
-        return Boolean.parseBoolean(table.property(ENABLED, "false").strip());
+        return Boolean.parseBoolean(
+                table.property(FirnTableProperties.MAINTENANCE_ENABLED, "false").strip());
     }
 
     /** Whether Firn has ever written to the table, and so may have left receipts or dead letters in it. */
     static boolean hasState(TableMetadata table) {
-        return table.properties().keySet().stream().anyMatch(key -> key.startsWith(TableState.PREFIX));
+        return table.properties().keySet().stream().anyMatch(key -> key.startsWith(FirnTableProperties.STATE_PREFIX));
     }
 
     static boolean isManaged(TableMetadata table) {
@@ -59,7 +59,8 @@ final class MaintenancePolicy {
 
     private static Optional<String> reasonNotToDelete(TableMetadata table) {
         if (!isAutomatic(table)) {
-            return Optional.of("Nothing is expired or deleted, as " + ENABLED + " is not true");
+            return Optional.of(
+                    "Nothing is expired or deleted, as " + FirnTableProperties.MAINTENANCE_ENABLED + " is not true");
         }
         if (!table.propertyAsBoolean(TableProperties.GC_ENABLED, TableProperties.GC_ENABLED_DEFAULT)) {
             return Optional.of("Nothing is expired or deleted, as gc.enabled is false");

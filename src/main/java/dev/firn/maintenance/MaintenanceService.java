@@ -3,12 +3,12 @@ package dev.firn.maintenance;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.ManagedTable;
 import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.dedup.ReceiptStore;
 import dev.firn.manifest.ManifestSettings;
 import dev.firn.table.TableName;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -22,7 +22,7 @@ import org.apache.iceberg.exceptions.NotFoundException;
 import org.springframework.stereotype.Component;
 
 /**
- * Runs upkeep on the caller's thread. No task changes the rows of a table, or deletes a file that a query which began
+ * Runs maintenance on the caller's thread. No task changes the rows of a table, or deletes a file that a query which began
  * within the reader grace can need. Any of them may fail or be killed at any point, and may run beside ingestion, other
  * engines and other replicas.
  */
@@ -44,7 +44,7 @@ public final class MaintenanceService {
     private final ReceiptStore receipts;
     private final DeadLetterQueue deadLetterQueue;
     private final MaintenanceSettings settings;
-    private final Clock clock;
+    private final Ticker ticker;
     private final MaintenanceMeters meters;
     private final TableLocationIndex locationIndex;
     private final Lease lease;
@@ -67,24 +67,24 @@ public final class MaintenanceService {
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MeterRegistry registry,
-            Clock clock) {
+            Ticker ticker) {
         this.tables = tables;
         this.receipts = receipts;
         this.deadLetterQueue = deadLetterQueue;
         this.settings = settings;
-        this.clock = clock;
+        this.ticker = ticker;
         this.meters = new MaintenanceMeters(registry);
-        this.locationIndex = new TableLocationIndex(catalog, settings, clock);
-        this.lease = new Lease(settings, clock);
-        this.manifests = new RewriteManifestsTask(manifestSettings, settings, clock);
-        this.compaction = new RewriteDataFilesTask(lease, settings, clock);
-        this.expiry = new ExpireSnapshotsTask(lease, settings, clock);
-        this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, clock);
-        this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, clock);
+        this.locationIndex = new TableLocationIndex(catalog, settings, ticker);
+        this.lease = new Lease(settings, ticker);
+        this.manifests = new RewriteManifestsTask(manifestSettings, settings, ticker);
+        this.compaction = new RewriteDataFilesTask(lease, settings, ticker);
+        this.expiry = new ExpireSnapshotsTask(lease, settings, ticker);
+        this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, ticker);
+        this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, ticker);
     }
 
     /**
-     * Runs every task to its end, also on a table without automatic upkeep, where nothing is expired or deleted. If a
+     * Runs every task to its end, also on a table without automatic maintenance, where nothing is expired or deleted. If a
      * task fails, the others still run, and then the first failure is thrown.
      *
      * @throws NoSuchTableException if there is no such table
@@ -108,7 +108,7 @@ public final class MaintenanceService {
     }
 
     /**
-     * Runs one step of a task as the background does: only if the table has automatic upkeep, no other replica is
+     * Runs one step of a task as the background does: only if the table has automatic maintenance, no other replica is
      * looking after it, and the work is worth its cost.
      *
      * @return whether another step is waiting
@@ -160,7 +160,7 @@ public final class MaintenanceService {
         ManagedTable table = tables.get(name);
         LockKey lockKey = new LockKey(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task);
         synchronized (locks.computeIfAbsent(lockKey, key -> new Object())) {
-            long startNanos = System.nanoTime();
+            long startNanos = ticker.nanos();
             TaskOutcome outcome = TaskOutcome.FAILED;
             try {
                 outcome = attempt(
@@ -171,7 +171,7 @@ public final class MaintenanceService {
                 throw e;
             } finally {
                 if (requested || outcome != TaskOutcome.IDLE) {
-                    meters.record(name, task, outcome, startNanos);
+                    meters.record(name, task, outcome, ticker.nanos() - startNanos);
                 }
             }
         }
@@ -220,7 +220,7 @@ public final class MaintenanceService {
         // The other tasks are short, and useless or harmful if they fall behind the commits.
         boolean paced = !requested && (task == TaskType.COMPACTION || task == TaskType.ORPHANS);
         return new Throttle(
-                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1, () -> stopping);
+                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1, () -> stopping, ticker);
     }
 
     private TaskOutcome deliver(TaskContext context) {
@@ -233,7 +233,7 @@ public final class MaintenanceService {
 
     /** A table that is written to does this in its own commits. */
     private TaskOutcome prune(TaskContext context) {
-        boolean idle = clock.millis() - context.metadata().lastUpdatedMillis()
+        boolean idle = ticker.millis() - context.metadata().lastUpdatedMillis()
                 >= settings.interval().toMillis();
         if (!MaintenancePolicy.hasState(context.metadata()) || !(idle || context.requested())) {
             return TaskOutcome.IDLE;

@@ -5,7 +5,7 @@ import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 
 /**
- * The pace of upkeep. What a table keeps is set in its own properties.
+ * The pace of maintenance. What a table keeps is set in its own properties.
  *
  * @param interval how often each table is considered
  * @param readerGrace how long a query that has begun can still read its files
@@ -29,7 +29,7 @@ public record MaintenanceSettings(
         }
         if (orphanAge.compareTo(Duration.ofDays(1)) < 0) {
             throw new IllegalArgumentException("Invalid firn.maintenance.orphan-age " + orphanAge
-                    + ": use 1d or more, as a commit can stay in doubt for half a day");
+                    + ": use 1d or more, as a commit's outcome can stay unknown for half a day");
         }
         if (!(cpuShare > 0 && cpuShare <= 1)) {
             throw new IllegalArgumentException(

@@ -4,7 +4,7 @@ import java.util.List;
 import org.apache.iceberg.DataFile;
 
 /**
- * What one run of upkeep did to a table.
+ * What one run of maintenance did to a table.
  *
  * @param skipped what was left undone on purpose, and why
  */

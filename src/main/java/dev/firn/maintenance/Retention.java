@@ -1,6 +1,7 @@
 package dev.firn.maintenance;
 
 import dev.firn.commit.ManagedTable;
+import dev.firn.table.FirnTableProperties;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -17,7 +18,6 @@ import org.apache.iceberg.util.SnapshotUtil;
 
 /** Which snapshots a table keeps. Iceberg's own expiry applies the rule, and so honours branches and tags. */
 final class Retention {
-    private static final String MAX_SNAPSHOTS = "firn.history.max-snapshots";
     private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
     private static final int STEPS_IN_TAIL = 20;
     // An expiry and its cleanup add a snapshot each. Removing more than that lets an idle table come to rest.
@@ -45,8 +45,9 @@ final class Retention {
     Retention(TableMetadata table) {
         this.table = table;
         this.byAge = table.properties().containsKey(TableProperties.MAX_SNAPSHOT_AGE_MS);
-        this.tail = (int)
-                Math.min(MaintenancePolicy.positive(table, MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS), Integer.MAX_VALUE);
+        this.tail = (int) Math.min(
+                MaintenancePolicy.positive(table, FirnTableProperties.MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS),
+                Integer.MAX_VALUE);
     }
 
     /** By how many snapshots the history may outgrow its bound before an expiry is worth a commit. */

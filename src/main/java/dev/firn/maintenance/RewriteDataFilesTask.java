@@ -3,6 +3,7 @@ package dev.firn.maintenance;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.commit.CommitAttempt;
+import dev.firn.concurrent.ThreadPools;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -80,8 +81,8 @@ final class RewriteDataFilesTask {
         }
         RewriteFiles rewrite = attempt.table()
                 .newRewrite()
-                .scanManifestsWith(CommitAttempt.SAME_THREAD)
-                .writeManifestsWith(CommitAttempt.SAME_THREAD, 1)
+                .scanManifestsWith(ThreadPools.SAME_THREAD)
+                .writeManifestsWith(ThreadPools.SAME_THREAD, 1)
                 .set(SnapshotFiles.REWRITE_MARK, TaskType.COMPACTION.label())
                 .validateFromSnapshot(current.snapshotId())
                 // So that equality deletes which came in the meantime apply to the new files too.

@@ -2,7 +2,7 @@ package dev.firn.maintenance;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.firn.commit.CommitAttempt;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.manifest.BlockLayout;
 import dev.firn.manifest.ManifestSettings;
 import java.nio.ByteBuffer;
@@ -118,7 +118,7 @@ final class RewriteManifestsTask {
                 }
                 RewriteManifests rewrite = attempt.table()
                         .rewriteManifests()
-                        .scanManifestsWith(CommitAttempt.SAME_THREAD)
+                        .scanManifestsWith(ThreadPools.SAME_THREAD)
                         .set(SnapshotFiles.REWRITE_MARK, TaskType.MANIFESTS.label());
                 batch.forEach(rewrite::deleteManifest);
                 written.forEach(rewrite::addManifest);

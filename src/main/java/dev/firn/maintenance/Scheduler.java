@@ -1,12 +1,12 @@
 package dev.firn.maintenance;
 
 import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -18,8 +18,8 @@ import org.springframework.context.SmartLifecycle;
 import org.springframework.stereotype.Component;
 
 /**
- * Starts upkeep by the clock and, since a busy table makes thousands of commits between two ticks, by counts of commits.
- * Long rewrites have a lane of their own, so that expiry never waits behind them.
+ * Starts maintenance by the clock and, since a busy table makes thousands of commits between two ticks, by counts of commits.
+ * Long rewrites have a queue of their own, so that expiry never waits behind them.
  */
 @Component
 final class Scheduler implements SmartLifecycle {
@@ -46,8 +46,7 @@ final class Scheduler implements SmartLifecycle {
     private final TaskQueue expiries;
     private final TaskQueue cleanups;
     private final TaskQueue rewrites;
-    private final ScheduledExecutorService ticker =
-            Executors.newSingleThreadScheduledExecutor(TaskQueue.daemons("ticker"));
+    private final ScheduledExecutorService timer = ThreadPools.maintenanceTimer();
     private final Map<TableName, TableSchedule> schedules = new ConcurrentHashMap<>();
     private volatile boolean running;
 
@@ -56,7 +55,7 @@ final class Scheduler implements SmartLifecycle {
         this.settings = settings;
         this.clock = clock;
         this.expiries = new TaskQueue("expiry", 2, maintenance, settings, clock);
-        this.cleanups = new TaskQueue("chores", 2, maintenance, settings, clock);
+        this.cleanups = new TaskQueue("cleanup", 2, maintenance, settings, clock);
         this.rewrites = new TaskQueue("rewrite", 1, maintenance, settings, clock);
         tables.onCommit(this::committed);
     }
@@ -66,14 +65,14 @@ final class Scheduler implements SmartLifecycle {
     public void start() {
         long intervalMillis = settings.interval().toMillis();
         running = true;
-        ticker.scheduleWithFixedDelay(this::tick, intervalMillis, intervalMillis, TimeUnit.MILLISECONDS);
+        timer.scheduleWithFixedDelay(this::tick, intervalMillis, intervalMillis, TimeUnit.MILLISECONDS);
     }
 
     @Override
     public void stop() {
         running = false;
         maintenance.stop();
-        ticker.shutdown();
+        timer.shutdown();
         try {
             for (TaskQueue queue : List.of(rewrites, cleanups, expiries)) {
                 queue.close();
@@ -97,7 +96,7 @@ final class Scheduler implements SmartLifecycle {
         try {
             maintenance.managed().forEach(this::consider);
         } catch (RuntimeException | OutOfMemoryError e) {
-            LOG.warn("Cannot list the tables for upkeep, and will try again: {}", e.toString());
+            LOG.warn("Cannot list the tables for maintenance, and will try again: {}", e.toString());
         }
     }
 
@@ -109,7 +108,7 @@ final class Scheduler implements SmartLifecycle {
         try {
             table = maintenance.look(name);
         } catch (RuntimeException e) {
-            LOG.warn("Cannot read {} for upkeep, and will try again: {}", name, e.toString());
+            LOG.warn("Cannot read {} for maintenance, and will try again: {}", name, e.toString());
             return;
         }
         cleanups.ask(name, TaskType.DEAD_LETTERS);

@@ -26,7 +26,7 @@ import org.apache.iceberg.util.PropertyUtil;
 
 /** Reads what snapshots refer to. */
 final class SnapshotFiles {
-    /** In the summary of each snapshot that upkeep makes by rewriting. Its value is the task. */
+    /** In the summary of each snapshot that maintenance makes by rewriting. Its value is the task. */
     static final String REWRITE_MARK = "firn.maintenance";
 
     private static final String APPEND_MARK = "firn.commit";

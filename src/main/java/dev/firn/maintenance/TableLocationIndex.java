@@ -15,7 +15,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Knows of each table in the catalog where it keeps its files and whether upkeep has business with it. A new name is
+ * Knows of each table in the catalog where it keeps its files and whether maintenance manages it. A new name is
  * read at once and a known one seldom, since most tables of a large catalog are not Firn's.
  */
 final class TableLocationIndex {
@@ -37,7 +37,7 @@ final class TableLocationIndex {
         this.clock = clock;
     }
 
-    /** The tables that have automatic upkeep, or state of Firn's. */
+    /** The tables that have automatic maintenance, or state of Firn's. */
     List<TableName> managed() {
         return where(Entry::managed);
     }
@@ -59,7 +59,7 @@ final class TableLocationIndex {
         entries.put(name, entryOf(table));
     }
 
-    /** Has the table read again if a commit has changed whether it is attended. */
+    /** Has the table read again if a commit has changed whether it is managed. */
     void changed(TableName name, boolean managed) {
         entries.computeIfPresent(name, (key, entry) -> entry.managed() == managed ? entry : null);
     }

@@ -1,20 +1,17 @@
 package dev.firn.maintenance;
 
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /** Runs tasks in the background, in the order asked for, holding at most one waiting run for a table and task. */
 final class TaskQueue {
@@ -37,20 +34,7 @@ final class TaskQueue {
         this.maintenance = maintenance;
         this.intervalMillis = settings.interval().toMillis();
         this.clock = clock;
-        this.threads = new ThreadPoolExecutor(
-                threads,
-                threads,
-                0,
-                TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(),
-                daemons(name),
-                new ThreadPoolExecutor.DiscardPolicy());
-    }
-
-    static ThreadFactory daemons(String name) {
-        CustomizableThreadFactory factory = new CustomizableThreadFactory("upkeep-" + name + "-");
-        factory.setDaemon(true);
-        return factory;
+        this.threads = ThreadPools.maintenance(name, threads);
     }
 
     /** Never blocks. A task that keeps failing on a table is tried ever more seldom. */
@@ -66,7 +50,7 @@ final class TaskQueue {
         return failing.containsKey(new Run(table, task));
     }
 
-    /** Waits a little for the running task, which is not interrupted, as that would leave its commit in doubt. */
+    /** Waits a little for the running task, which is not interrupted, as that would leave its commit's outcome unknown. */
     void close() throws InterruptedException {
         threads.shutdown();
         threads.awaitTermination(5, TimeUnit.SECONDS);

@@ -2,7 +2,7 @@ package dev.firn.maintenance;
 
 import java.util.Locale;
 
-/** The jobs of upkeep, in an order in which it makes sense to run them. */
+/** The tasks of maintenance, in an order in which it makes sense to run them. */
 public enum TaskType {
     /** Delivers the dead letters that a crash has left pending. */
     DEAD_LETTERS,

@@ -1,5 +1,6 @@
 package dev.firn.maintenance;
 
+import dev.firn.concurrent.Ticker;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -11,9 +12,12 @@ final class Throttle {
 
     private final double restPerWork;
     private final BooleanSupplier stopping;
-    private long sinceNanos = System.nanoTime();
+    private final Ticker ticker;
+    private long sinceNanos;
 
-    Throttle(double processors, BooleanSupplier stopping) {
+    Throttle(double processors, BooleanSupplier stopping, Ticker ticker) {
+        this.ticker = ticker;
+        this.sinceNanos = ticker.nanos();
         this.restPerWork = Math.max(0, 1 / processors - 1);
         this.stopping = stopping;
     }
@@ -23,7 +27,7 @@ final class Throttle {
         if (stopping.getAsBoolean()) {
             throw stopped();
         }
-        long workedNanos = System.nanoTime() - sinceNanos;
+        long workedNanos = ticker.nanos() - sinceNanos;
         if (workedNanos >= STRETCH_NANOS) {
             try {
                 TimeUnit.NANOSECONDS.sleep(Math.min((long) (workedNanos * restPerWork), MAX_SLEEP_NANOS));
@@ -31,11 +35,11 @@ final class Throttle {
                 Thread.currentThread().interrupt();
                 throw stopped();
             }
-            sinceNanos = System.nanoTime();
+            sinceNanos = ticker.nanos();
         }
     }
 
     private static RejectedExecutionException stopped() {
-        return new RejectedExecutionException("Cannot finish upkeep, as Firn is stopping");
+        return new RejectedExecutionException("Cannot finish maintenance, as Firn is stopping");
     }
 }

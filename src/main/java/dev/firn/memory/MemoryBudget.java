@@ -11,6 +11,11 @@ public final class MemoryBudget {
         this.capacityBytes = capacityBytes;
     }
 
+    /** A reservation that only counts, for work whose size is bounded in another way. */
+    public static Reservation unlimited() {
+        return new MemoryBudget(Long.MAX_VALUE).reserve();
+    }
+
     /** Opens an empty reservation for one request or one poll. */
     public Reservation reserve() {
         return new Reservation(this);

@@ -20,7 +20,7 @@ public final class ScopedReservation implements AutoCloseable {
         bytes -= less;
     }
 
-    /** Returns all that was taken. The loan can be used again. */
+    /** Returns all that was taken. The reservation can be used again. */
     @Override
     public void close() {
         if (bytes > 0) {

@@ -1,35 +1,40 @@
 package dev.firn.queue;
 
 import dev.firn.concurrent.Backoff;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.springframework.boot.web.server.context.WebServerApplicationContext;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.core.task.SimpleAsyncTaskExecutor;
 
 /** Keeps listeners running for as long as the service does. No failure ends one, and none holds up the start. */
 public final class ListenerRunner implements SmartLifecycle {
-    private final SimpleAsyncTaskExecutor threads;
+    private final String source;
+    private final Ticker ticker;
     private final List<? extends RouteListener> listeners;
     private volatile CountDownLatch stop = new CountDownLatch(0);
     private volatile CompletableFuture<Void> ended = CompletableFuture.allOf();
 
-    public ListenerRunner(String source, List<? extends RouteListener> listeners) {
-        this.threads = new SimpleAsyncTaskExecutor("firn-" + source + "-");
+    public ListenerRunner(String source, List<? extends RouteListener> listeners, Ticker ticker) {
+        this.source = source;
         this.listeners = listeners;
-        threads.setDaemon(true);
+        this.ticker = ticker;
     }
 
     @Override
     public void start() {
         CountDownLatch signal = new CountDownLatch(1);
+        ExecutorService threads = ThreadPools.listeners(source, listeners.size());
         stop = signal;
         ended = CompletableFuture.allOf(listeners.stream()
                 .map(listener -> CompletableFuture.runAsync(() -> run(listener, signal), threads))
                 .toArray(CompletableFuture[]::new));
+        threads.shutdown();
     }
 
     @Override
@@ -56,17 +61,17 @@ public final class ListenerRunner implements SmartLifecycle {
         return WebServerApplicationContext.GRACEFUL_SHUTDOWN_PHASE;
     }
 
-    private static void run(RouteListener listener, CountDownLatch stop) {
-        Backoff backoff = new Backoff();
+    private void run(RouteListener listener, CountDownLatch stop) {
+        Backoff backoff = new Backoff(ticker);
         try {
             while (!stop.await(backoff.remainingNanos(), TimeUnit.NANOSECONDS)) {
-                long startNanos = System.nanoTime();
+                long startNanos = ticker.nanos();
                 try {
                     listener.listen(() -> stop.getCount() == 0);
                 } catch (IOException | RuntimeException | Error e) {
                     listener.failed(e);
                 }
-                if (System.nanoTime() - startNanos > Backoff.MAX_NANOS) {
+                if (ticker.hasElapsed(startNanos, Backoff.MAX_WAIT)) {
                     backoff.reset();
                 }
                 backoff.failed();

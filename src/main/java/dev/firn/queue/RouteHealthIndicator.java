@@ -24,7 +24,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
     private final MeterRegistry registry;
     private final Map<Tags, Set<RouteStatus>> statuses = new ConcurrentHashMap<>();
 
-    RouteHealthIndicator(MeterRegistry registry) {
+    public RouteHealthIndicator(MeterRegistry registry) {
         this.registry = registry;
     }
 

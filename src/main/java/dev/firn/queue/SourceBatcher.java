@@ -1,46 +1,46 @@
 package dev.firn.queue;
 
 import dev.firn.commit.CommitSettings;
+import dev.firn.concurrent.Ticker;
 import dev.firn.ingest.IngestResult;
 import dev.firn.ingest.IngestService;
-import dev.firn.ingest.Origin;
 import dev.firn.ingest.SourceBatch;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.table.TableName;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.springframework.stereotype.Component;
 import org.springframework.util.unit.DataSize;
 
-/** A listener's way into {@link IngestService}: how much to hand over at once, and the memory for it. */
+/** How many messages a listener hands to {@link IngestService} at once, and the memory for them. */
 @Component
 public final class SourceBatcher {
-    /** What a message costs beside its bytes: its objects, and its places in lists. */
-    public static final int MESSAGE_OVERHEAD_BYTES = 72;
-
     private static final long MAX_BATCH_BYTES = DataSize.ofMegabytes(2).toBytes();
-    private static final long MAX_LINGER_NANOS = Duration.ofMillis(100).toNanos();
+    private static final Duration MAX_LINGER = Duration.ofMillis(100);
 
     private final IngestService ingest;
     private final MemoryBudget budget;
     private final CommitSettings settings;
-    private final Clock clock;
+    private final Ticker ticker;
 
-    public SourceBatcher(IngestService ingest, MemoryBudget budget, CommitSettings settings, Clock clock) {
+    public SourceBatcher(IngestService ingest, MemoryBudget budget, CommitSettings settings, Ticker ticker) {
         this.ingest = ingest;
         this.budget = budget;
         this.settings = settings;
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
-    /** Whether messages of this size, the first of which came at that time, should wait no longer for others. */
+    public Ticker ticker() {
+        return ticker;
+    }
+
+    /** Whether messages of this size, the first of which came at that time, should be submitted now. */
     public boolean isReady(long bytes, long sinceNanos) {
         return bytes >= batchBytes()
-                || System.nanoTime() - sinceNanos
-                        >= Math.min(MAX_LINGER_NANOS, settings.queueDelay().toNanos());
+                || ticker.hasElapsed(sinceNanos, MAX_LINGER)
+                || ticker.hasElapsed(sinceNanos, settings.queueDelay());
     }
 
     /** The size to which messages are gathered. */
@@ -58,31 +58,26 @@ public final class SourceBatcher {
         return settings.timeout();
     }
 
-    /** The origin of messages that are handed over now. */
-    public Origin origin(String source, Origin.Description description) {
-        return Origin.of(source, clock.instant(), description);
-    }
-
     /**
-     * Charges the budget and submits a delivery, as {@link IngestService#submit} does. Every failure is in the result.
+     * Charges the budget and submits a batch, as {@link IngestService#submit} does. Every failure is in the result.
      *
-     * @param pack makes the delivery, and charges what it allocates beyond {@code bytes}
+     * @param build makes the batch, and charges what it allocates beyond {@code bytes}
      */
-    public CompletableFuture<IngestResult> submit(long bytes, Function<Reservation, SourceBatch> pack) {
+    public CompletableFuture<IngestResult> submit(long bytes, Function<Reservation, SourceBatch> build) {
         Reservation memory = budget.reserve();
         try {
             memory.grow(bytes);
             // Asking first for the room that decoding will need spares the work of decoding only a part.
             memory.grow(Math.min(2 * Math.min(bytes, batchBytes()), budget.capacityBytes() - bytes));
             memory.shrinkTo(bytes);
-            return ingest.submit(pack.apply(memory), memory);
+            return ingest.submit(build.apply(memory), memory);
         } catch (RuntimeException | Error e) {
             memory.close();
             return CompletableFuture.failedFuture(e);
         }
     }
 
-    /** Commits what waits for this table without waiting for more. */
+    /** Commits this table's waiting batches without lingering. */
     public void flush(TableName table) {
         ingest.flush(table);
     }

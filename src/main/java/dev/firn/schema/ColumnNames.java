@@ -1,6 +1,6 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.text.Excerpts;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
@@ -53,7 +53,7 @@ public final class ColumnNames {
         String problem = problem(parent, name);
         if (problem != null) {
             return "Cannot name a column \"%s\": %s, so choose another name"
-                    .formatted(BadRecordException.shortened(join(parent, name)), problem);
+                    .formatted(Excerpts.of(join(parent, name)), problem);
         }
         add(parent, name);
         if (!type.isNestedType()) {

@@ -1,6 +1,6 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.text.Excerpts;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -89,6 +89,6 @@ final class ColumnRenamer {
 
     private static IncompatibleDeclarationException cannot(String from, String to, String why) {
         return new IncompatibleDeclarationException(
-                "Cannot rename column %s to %s: %s".formatted(BadRecordException.shortened(from), to, why));
+                "Cannot rename column %s to %s: %s".formatted(Excerpts.of(from), to, why));
     }
 }

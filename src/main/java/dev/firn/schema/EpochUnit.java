@@ -1,6 +1,6 @@
 package dev.firn.schema;
 
-import dev.firn.convert.NumberParser;
+import dev.firn.table.FirnTableProperties;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -12,11 +12,9 @@ public enum EpochUnit {
     MICROSECONDS,
     NANOSECONDS;
 
-    public static final String PROPERTY = "firn.timestamp.epoch-unit";
-
     /** The table's unit, or null if another engine has set one that is unknown. */
     public static @Nullable EpochUnit of(Map<String, String> properties) {
-        String value = properties.get(PROPERTY);
+        String value = properties.get(FirnTableProperties.EPOCH_UNIT);
         return value == null ? AUTO : parse(value);
     }
 
@@ -38,11 +36,14 @@ public enum EpochUnit {
             case MILLISECONDS -> 3;
             case MICROSECONDS -> 6;
             case NANOSECONDS -> 9;
-            case AUTO -> under(whole, 11) ? 0 : under(whole, 14) ? 3 : under(whole, 17) ? 6 : 9;
+            case AUTO ->
+                under(whole, 100_000_000_000L)
+                        ? 0
+                        : under(whole, 100_000_000_000_000L) ? 3 : under(whole, 100_000_000_000_000_000L) ? 6 : 9;
         };
     }
 
-    private static boolean under(long value, int exponent) {
-        return value > -NumberParser.powerOfTen(exponent) && value < NumberParser.powerOfTen(exponent);
+    private static boolean under(long value, long bound) {
+        return value > -bound && value < bound;
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.schema;
 
+import dev.firn.table.FirnTableProperties;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -9,11 +10,9 @@ public enum EvolutionMode {
     IGNORE,
     REJECT;
 
-    public static final String PROPERTY = "firn.schema.evolution";
-
     /** The table's choice. An unknown one, which only another engine can set, neither drops a value nor adds a column. */
     public static EvolutionMode of(Map<String, String> properties) {
-        String value = properties.get(PROPERTY);
+        String value = properties.get(FirnTableProperties.SCHEMA_EVOLUTION);
         EvolutionMode evolution = value == null ? ADD : parse(value);
         return evolution == null ? REJECT : evolution;
     }

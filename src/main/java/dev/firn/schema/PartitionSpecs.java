@@ -1,6 +1,6 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.text.Excerpts;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -100,6 +100,6 @@ final class PartitionSpecs {
 
     private static InvalidDeclarationException invalid(@Nullable String term, String hint) {
         return new InvalidDeclarationException(
-                "Cannot partition by \"%s\": %s".formatted(BadRecordException.shortened(String.valueOf(term)), hint));
+                "Cannot partition by \"%s\": %s".formatted(Excerpts.of(String.valueOf(term)), hint));
     }
 }

@@ -1,7 +1,7 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
 import dev.firn.memory.Limits;
+import dev.firn.text.Excerpts;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -35,7 +35,7 @@ record ResolvedColumn(
             }
             if (declared.renamedFrom != null && !renamed.add(ColumnNames.fold(declared.renamedFrom))) {
                 throw new InvalidDeclarationException("Cannot rename column %s twice: give it one new name"
-                        .formatted(BadRecordException.shortened(declared.renamedFrom)));
+                        .formatted(Excerpts.of(declared.renamedFrom)));
             }
             if (names.leaves() > maxLeaves) {
                 throw new InvalidDeclarationException(

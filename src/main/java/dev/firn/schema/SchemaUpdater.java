@@ -1,6 +1,5 @@
 package dev.firn.schema;
 
-import dev.firn.convert.ConversionErrors;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -94,7 +93,7 @@ final class SchemaUpdater {
                     ("Cannot change column %s from %s to %s: Iceberg only widens int to"
                                     + " long, float to double and a decimal's precision. Rename the column (renamedFrom) and"
                                     + " declare a new one")
-                            .formatted(path, ConversionErrors.name(type), ConversionErrors.name(wanted)));
+                            .formatted(path, TypeParser.shortName(type), TypeParser.shortName(wanted)));
         }
     }
 

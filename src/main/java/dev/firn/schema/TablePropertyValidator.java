@@ -1,6 +1,7 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.table.FirnTableProperties;
+import dev.firn.text.Excerpts;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -41,19 +42,21 @@ final class TablePropertyValidator {
             TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG);
 
     static {
-        allow(new Rule("add, ignore or reject", value -> EvolutionMode.parse(value) != null), EvolutionMode.PROPERTY);
+        allow(
+                new Rule("add, ignore or reject", value -> EvolutionMode.parse(value) != null),
+                FirnTableProperties.SCHEMA_EVOLUTION);
         allow(
                 new Rule(
                         "auto, seconds, milliseconds, microseconds or nanoseconds",
                         value -> EpochUnit.parse(value) != null),
-                EpochUnit.PROPERTY);
+                FirnTableProperties.EPOCH_UNIT);
         allow(
                 new Rule("a duration such as 1h or PT1H, up to 3650d", TablePropertyValidator::isWindow),
-                "firn.idempotency.window");
+                FirnTableProperties.IDEMPOTENCY_WINDOW);
         allow(between(1, 3), TableProperties.FORMAT_VERSION);
         allow(
                 FLAG,
-                "firn.maintenance.enabled",
+                FirnTableProperties.MAINTENANCE_ENABLED,
                 TableProperties.GC_ENABLED,
                 TableProperties.MANIFEST_MERGE_ENABLED,
                 TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED,
@@ -62,8 +65,8 @@ final class TablePropertyValidator {
                 TableProperties.PARQUET_VECTORIZATION_ENABLED);
         allow(
                 COUNT,
-                "firn.history.max-snapshots",
-                "firn.idempotency.max-keys",
+                FirnTableProperties.MAX_SNAPSHOTS,
+                FirnTableProperties.IDEMPOTENCY_MAX_KEYS,
                 TableProperties.MANIFEST_MIN_MERGE_COUNT,
                 TableProperties.METADATA_PREVIOUS_VERSIONS_MAX,
                 TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS,
@@ -128,11 +131,11 @@ final class TablePropertyValidator {
         if (rule == null) {
             throw new InvalidDeclarationException(
                     "Cannot set table property \"%s\": it is reserved or unknown, so check its spelling or leave it out"
-                            .formatted(BadRecordException.shortened(key)));
+                            .formatted(Excerpts.of(key)));
         }
         if (value != null && !accepts(rule, value)) {
             throw new InvalidDeclarationException("Invalid table property %s \"%s\": use %s"
-                    .formatted(BadRecordException.shortened(key), BadRecordException.shortened(value), rule.expected));
+                    .formatted(Excerpts.of(key), Excerpts.of(value), rule.expected));
         }
     }
 

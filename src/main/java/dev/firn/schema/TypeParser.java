@@ -1,6 +1,6 @@
 package dev.firn.schema;
 
-import dev.firn.convert.BadRecordException;
+import dev.firn.text.Excerpts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -10,7 +10,7 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Parses a type such as {@code struct<id: long not null, tags: map<string, string>>}. All field ids are 0. */
-final class TypeParser {
+public final class TypeParser {
     private static final Pattern WORD = Pattern.compile("\\s*(\\w+)");
     private static final Pattern NAME = Pattern.compile("\\s*+(?:`([^`]+)`|\"([^\"]+)\"|([^:<>,`\"]+))");
     private static final Pattern NUMBER = Pattern.compile("\\s*(\\d{1,7})");
@@ -174,7 +174,12 @@ final class TypeParser {
     }
 
     private InvalidDeclarationException invalid(String hint) {
-        return new InvalidDeclarationException("Invalid type \"%s\" of column %s: %s"
-                .formatted(BadRecordException.shortened(text), BadRecordException.shortened(column), hint));
+        return new InvalidDeclarationException(
+                "Invalid type \"%s\" of column %s: %s".formatted(Excerpts.of(text), Excerpts.of(column), hint));
+    }
+
+    /** A type as messages name it: a nested one only by its kind. */
+    public static String shortName(Type type) {
+        return type.isNestedType() ? ColumnNames.fold(type.typeId().name()) : type.toString();
     }
 }

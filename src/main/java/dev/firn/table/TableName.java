@@ -36,7 +36,7 @@ public record TableName(String namespace, String table) implements Comparable<Ta
         return TableIdentifier.parse(toString());
     }
 
-    /** Refuses a name that producers may not write to. */
+    /** Rejects a name that producers may not write to. */
     public TableName requireWritable() {
         if (isDeadLetters()) {
             throw new InvalidException(toString(), "the suffix " + DEAD_LETTERS + " is reserved, so choose another");
@@ -44,7 +44,7 @@ public record TableName(String namespace, String table) implements Comparable<Ta
         return this;
     }
 
-    /** Refuses a name that Firn does not give to a new table. */
+    /** Rejects a name that Firn does not give to a new table. */
     public TableName requireCreatable() {
         if (!CREATABLE.matcher(namespace).matches() || !CREATABLE.matcher(table).matches()) {
             throw new InvalidException(

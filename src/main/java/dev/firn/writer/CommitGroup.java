@@ -24,20 +24,26 @@ final class CommitGroup {
     /**
      * What the commit decided.
      *
-     * @param validations one a ticket, in order
+     * @param validations one for each write, in order
      * @param lettersPending whether the table may have dead letters that are not delivered yet
      */
     record CommitResult(List<ValidationResult> validations, boolean lettersPending) {}
 
-    final List<Ticket> tickets;
-    final long sealedNanos = System.nanoTime();
+    final List<PendingWrite> writes;
+    final long sealedNanos;
     private final ManagedTable table;
     private final ReceiptStore receipts;
     private final DeadLetterQueue deadLetterQueue;
     private final PendingDataFiles files;
 
-    CommitGroup(List<Ticket> tickets, ManagedTable table, ReceiptStore receipts, DeadLetterQueue deadLetterQueue) {
-        this.tickets = tickets;
+    CommitGroup(
+            List<PendingWrite> writes,
+            ManagedTable table,
+            ReceiptStore receipts,
+            DeadLetterQueue deadLetterQueue,
+            long sealedNanos) {
+        this.sealedNanos = sealedNanos;
+        this.writes = writes;
         this.table = table;
         this.receipts = receipts;
         this.deadLetterQueue = deadLetterQueue;
@@ -67,31 +73,31 @@ final class CommitGroup {
     private CommitResult attempt(CommitAttempt attempt) {
         CommitValidator validator = new CommitValidator(attempt, receipts);
         List<ValidationResult> validations = new ArrayList<>();
-        List<Ticket> admitted = new ArrayList<>();
+        List<PendingWrite> accepted = new ArrayList<>();
         List<DeadLetter> letters = new ArrayList<>();
-        for (Ticket ticket : tickets) {
-            ValidationResult validation = validator.admit(ticket.submission.requirements());
+        for (PendingWrite write : writes) {
+            ValidationResult validation = validator.validate(write.requirements);
             validations.add(validation);
             if (validation instanceof ValidationResult.Accepted) {
-                admitted.add(ticket);
-                letters.addAll(ticket.submission.deadLetters());
+                accepted.add(write);
+                letters.addAll(write.deadLetters);
             }
         }
-        if (admitted.isEmpty()) {
+        if (accepted.isEmpty()) {
             files.discard();
         } else {
-            validator.stage(files.of(admitted, attempt.base()));
+            validator.stage(files.of(accepted, attempt.base()));
             deadLetterQueue.stage(attempt, letters);
             files.sync();
         }
         return new CommitResult(validations, !letters.isEmpty() || deadLetterQueue.hasUndelivered(attempt.base()));
     }
 
-    private List<Ticket> fitting(TableMetadata metadata) {
+    private List<PendingWrite> fitting(TableMetadata metadata) {
         Map<SchemaRequirement, Boolean> holds = new HashMap<>();
-        return tickets.stream()
-                .filter(ticket -> holds.computeIfAbsent(
-                        ticket.submission.requirements().schemaRequirement(),
+        return writes.stream()
+                .filter(write -> holds.computeIfAbsent(
+                        write.requirements.schemaRequirement(),
                         schemaRequirement -> schemaRequirement.holdsFor(metadata)))
                 .toList();
     }

@@ -39,7 +39,7 @@ final class CommitPacer {
         nextStartNanos = nowNanos + Math.max(intervalNanos, commitNanos);
     }
 
-    /** Each rival gets about one commit's time to itself, or the replica that won last would win for ever. */
+    /** Each concurrent writer gets about one commit's time to itself, or the replica that won last would win for ever. */
     void commitEnded(long nowNanos, int concurrentWriters) {
         commitNanos = nowNanos - startedNanos;
         double share = ThreadLocalRandom.current().nextDouble(0.5, 1.5);

@@ -21,7 +21,7 @@ final class PendingDataFiles {
     private static final Schema NO_COLUMNS =
             new Schema(Types.NestedField.optional(2_147_483_447, "_firn_empty", Types.BooleanType.get()));
 
-    private record Content(List<Ticket> tickets, int specId, String tableLocation) {}
+    private record Content(List<PendingWrite> writes, int specId, String tableLocation) {}
 
     private record Written(Content content, UncommittedFiles set, List<DataFile> files) {}
 
@@ -33,14 +33,14 @@ final class PendingDataFiles {
     }
 
     /** Files with exactly these batches' rows. */
-    List<DataFile> of(List<Ticket> tickets, TableMetadata metadata) {
-        Content content = new Content(tickets, metadata.defaultSpecId(), metadata.location());
+    List<DataFile> of(List<PendingWrite> writes, TableMetadata metadata) {
+        Content content = new Content(writes, metadata.defaultSpecId(), metadata.location());
         if (written != null && written.content().equals(content)) {
             return written.files();
         }
         discard();
-        List<ColumnBatch> batches = tickets.stream()
-                .map(ticket -> ticket.submission.rows())
+        List<ColumnBatch> batches = writes.stream()
+                .map(write -> write.rows)
                 .filter(batch -> batch.rows() > 0)
                 .map(batch -> batch.schema().columns().isEmpty() ? nulls(batch.rows()) : batch)
                 .toList();
@@ -71,7 +71,7 @@ final class PendingDataFiles {
     }
 
     private static ColumnBatch nulls(int rows) {
-        ColumnBatch batch = ColumnBatch.empty(NO_COLUMNS, new MemoryBudget(Long.MAX_VALUE).reserve());
+        ColumnBatch batch = ColumnBatch.empty(NO_COLUMNS, MemoryBudget.unlimited());
         for (int row = 0; row < rows; row++) {
             batch.root().add(row);
         }

@@ -2,18 +2,47 @@ package dev.firn.writer;
 
 import dev.firn.deadletter.DeadLetter;
 import dev.firn.dedup.CommitRequirements;
+import dev.firn.dedup.ValidationResult;
 import dev.firn.vector.ColumnBatch;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
-/**
- * A decoded batch that waits for its commit. It is stored whole or not at all.
- *
- * @param bytes the memory that it holds
- * @param mayLinger whether it may wait {@code firn.commit.queue-delay} for others to share its files
- */
-public record PendingWrite(
-        ColumnBatch rows,
-        List<DeadLetter> deadLetters,
-        CommitRequirements requirements,
-        long bytes,
-        boolean mayLinger) {}
+/** A decoded batch that waits for its commit. It is stored whole or not at all. */
+public final class PendingWrite {
+    final ColumnBatch rows;
+    final List<DeadLetter> deadLetters;
+    final CommitRequirements requirements;
+    final long bytes;
+    final boolean mayLinger;
+    /** Set when the write is queued. */
+    long queuedNanos;
+
+    private final CompletableFuture<ValidationResult> result = new CompletableFuture<>();
+
+    /**
+     * Prepares a write, to be submitted once.
+     *
+     * @param bytes the memory that it holds
+     * @param mayLinger whether it may wait {@code firn.commit.queue-delay} for others to share its files
+     */
+    public PendingWrite(
+            ColumnBatch rows,
+            List<DeadLetter> deadLetters,
+            CommitRequirements requirements,
+            long bytes,
+            boolean mayLinger) {
+        this.rows = rows;
+        this.deadLetters = deadLetters;
+        this.requirements = requirements;
+        this.bytes = bytes;
+        this.mayLinger = mayLinger;
+    }
+
+    /**
+     * Completes once the writer no longer needs the batch. An accepted batch is then durable, dead letters included.
+     * After an exception the batch is stored whole or not at all.
+     */
+    public CompletableFuture<ValidationResult> result() {
+        return result;
+    }
+}

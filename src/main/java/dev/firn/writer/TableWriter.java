@@ -1,6 +1,7 @@
 package dev.firn.writer;
 
-import dev.firn.commit.CommitSettings;
+import dev.firn.commit.ManagedTable;
+import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetterFlusher;
 import dev.firn.dedup.ValidationResult;
 import dev.firn.memory.BudgetFullException;
@@ -11,34 +12,26 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
-import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * One table's group commit loop. Batches wait, are sealed into a group, and the group is encoded and committed on a
- * thread of its own. One group may be encoded while the one before it commits. An idle lane holds no thread.
+ * thread of its own. One group may be encoded while the one before it commits. An idle writer holds no thread.
  */
 final class TableWriter {
     private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
     private static final long STUCK_NANOS = Duration.ofSeconds(2).toNanos();
 
-    /** What all lanes share. */
-    record Shared(CommitSettings settings, long budgetBytes, Executor workers, ScheduledExecutorService timer) {}
-
-    private final String table;
-    private final Shared shared;
-    private final Function<List<Ticket>, CommitGroup> newGroup;
-    private final IntSupplier concurrentWriters;
+    private final WriterService service;
+    private final ManagedTable table;
+    private final Ticker ticker;
     private final DeadLetterFlusher deadLetterFlusher;
     private final CommitPacer pacer;
-    private final Set<Ticket> waiting = new LinkedHashSet<>();
+    private final Set<PendingWrite> waiting = new LinkedHashSet<>();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
@@ -48,58 +41,51 @@ final class TableWriter {
     private @Nullable Future<?> timerTask;
     private long timerNanos;
 
-    TableWriter(
-            String table,
-            Shared shared,
-            Function<List<Ticket>, CommitGroup> newGroup,
-            IntSupplier concurrentWriters,
-            DeadLetterFlusher deadLetterFlusher) {
+    TableWriter(WriterService service, ManagedTable table) {
+        this.service = service;
         this.table = table;
-        this.shared = shared;
-        this.newGroup = newGroup;
-        this.concurrentWriters = concurrentWriters;
-        this.deadLetterFlusher = deadLetterFlusher;
-        this.pacer = new CommitPacer(shared.settings().minInterval(), System.nanoTime());
+        this.ticker = service.ticker;
+        this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
+        this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the verdict; this only keeps count.
-    synchronized Ticket submit(PendingWrite submission) {
+    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
+    synchronized void submit(PendingWrite write) {
         // A table whose commits hang must leave memory for the others.
-        if (heldBytes > shared.budgetBytes() / 2
+        if (heldBytes > service.budget.capacityBytes() / 2
                 && !sealed.isEmpty()
-                && System.nanoTime() - sealed.getFirst().sealedNanos > STUCK_NANOS) {
+                && ticker.nanos() - sealed.getFirst().sealedNanos > STUCK_NANOS) {
             throw new BudgetFullException();
         }
-        Ticket ticket = new Ticket(submission, this);
-        waiting.add(ticket);
-        waitingBytes += submission.bytes();
-        heldBytes += submission.bytes();
+        write.queuedNanos = ticker.nanos();
+        waiting.add(write);
+        waitingBytes += write.bytes;
+        heldBytes += write.bytes;
         incomplete++;
-        ticket.validation().whenComplete((validation, failure) -> completed(submission.bytes()));
-        flushRequested |= !submission.mayLinger();
+        write.result().whenComplete((validation, failure) -> completed(write.bytes));
+        flushRequested |= !write.mayLinger;
         sealIfDue();
-        return ticket;
     }
 
-    synchronized boolean withdraw(Ticket ticket) {
-        boolean removed = waiting.remove(ticket);
+    synchronized boolean withdraw(PendingWrite write) {
+        boolean removed = waiting.remove(write);
         if (removed) {
-            waitingBytes -= ticket.submission.bytes();
+            waitingBytes -= write.bytes;
             flushRequested &= !waiting.isEmpty();
         }
         return removed;
     }
 
-    /** Ends the patience of the batches that wait now. */
+    /** Flushes the waiting batches without lingering. */
     synchronized void flush() {
         flushRequested = !waiting.isEmpty();
         sealIfDue();
     }
 
-    /** Returns whether every batch had its verdict in time. */
+    /** Returns whether every batch had its result in time. */
     synchronized boolean awaitIdle(long deadlineNanos) throws InterruptedException {
-        while (incomplete > 0 && deadlineNanos - System.nanoTime() > 0) {
-            TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - System.nanoTime());
+        while (incomplete > 0 && deadlineNanos - ticker.nanos() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - ticker.nanos());
         }
         return incomplete == 0;
     }
@@ -109,9 +95,9 @@ final class TableWriter {
     }
 
     synchronized double uncommittedSeconds() {
-        Iterable<Ticket> oldestFirst = sealed.isEmpty() ? waiting : sealed.getFirst().tickets;
-        for (Ticket oldest : oldestFirst) {
-            return (System.nanoTime() - oldest.queuedNanos) / 1e9;
+        Iterable<PendingWrite> oldestFirst = sealed.isEmpty() ? waiting : sealed.getFirst().writes;
+        for (PendingWrite oldest : oldestFirst) {
+            return (ticker.nanos() - oldest.queuedNanos) / 1e9;
         }
         return 0;
     }
@@ -127,22 +113,23 @@ final class TableWriter {
         if (waiting.isEmpty() || sealed.size() > (committing ? 1 : 0)) {
             return;
         }
-        long nowNanos = System.nanoTime();
+        long nowNanos = ticker.nanos();
         long waitNanos = pacer.nextSealNanos() - nowNanos;
-        if (!flushRequested && waitingBytes < shared.budgetBytes() / 4) {
+        if (!flushRequested && waitingBytes < service.budget.capacityBytes() / 4) {
             long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
-            waitNanos = Math.max(waitNanos, shared.settings().queueDelay().toNanos() - waitedNanos);
+            waitNanos = Math.max(waitNanos, service.settings.queueDelay().toNanos() - waitedNanos);
         }
         if (waitNanos > 0) {
             scheduleSeal(nowNanos + waitNanos, waitNanos);
             return;
         }
-        CommitGroup group = newGroup.apply(List.copyOf(waiting));
+        CommitGroup group =
+                new CommitGroup(List.copyOf(waiting), table, service.receipts, service.deadLetterQueue, nowNanos);
         waiting.clear();
         waitingBytes = 0;
         flushRequested = false;
         sealed.add(group);
-        shared.workers().execute(() -> run(group));
+        service.executor().execute(() -> run(group));
     }
 
     private void scheduleSeal(long atNanos, long inNanos) {
@@ -151,7 +138,7 @@ final class TableWriter {
                 timerTask.cancel(false);
             }
             timerNanos = atNanos;
-            timerTask = shared.timer().schedule(this::onTimer, inNanos, TimeUnit.NANOSECONDS);
+            timerTask = service.timer.schedule(this::onTimer, inNanos, TimeUnit.NANOSECONDS);
         }
     }
 
@@ -165,18 +152,18 @@ final class TableWriter {
         try {
             try {
                 group.encodeAhead();
-                awaitTurn(group, System.nanoTime() - group.sealedNanos);
+                awaitTurn(group, ticker.nanos() - group.sealedNanos);
                 outcome = group.commit();
             } finally {
                 leave(group);
             }
         } catch (RuntimeException | InterruptedException | Error e) {
-            LOG.warn("Cannot commit {} batches to {}: {}", group.tickets.size(), table, e.toString());
-            LOG.debug("The commit to {} failed here", table, e);
-            group.tickets.forEach(ticket -> ticket.validation().completeExceptionally(e));
+            LOG.warn("Cannot commit {} batches to {}: {}", group.writes.size(), table.name(), e.toString());
+            LOG.debug("The commit to {} failed here", table.name(), e);
+            group.writes.forEach(write -> write.result().completeExceptionally(e));
             return;
         }
-        answer(group.tickets, outcome);
+        answer(group.writes, outcome);
     }
 
     private synchronized void awaitTurn(CommitGroup group, long encodingNanos) throws InterruptedException {
@@ -184,31 +171,31 @@ final class TableWriter {
         while (!group.equals(sealed.getFirst())) {
             wait();
         }
-        while (pacer.nextStartNanos() - System.nanoTime() > 0) {
-            TimeUnit.NANOSECONDS.timedWait(this, pacer.nextStartNanos() - System.nanoTime());
+        while (pacer.nextStartNanos() - ticker.nanos() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, pacer.nextStartNanos() - ticker.nanos());
         }
         committing = true;
-        pacer.commitStarted(System.nanoTime());
+        pacer.commitStarted(ticker.nanos());
         sealIfDue();
     }
 
     private synchronized void leave(CommitGroup group) {
         if (committing && group.equals(sealed.getFirst())) {
             committing = false;
-            pacer.commitEnded(System.nanoTime(), concurrentWriters.getAsInt());
+            pacer.commitEnded(ticker.nanos(), table.concurrentWriters());
         }
         sealed.remove(group);
         notifyAll();
         sealIfDue();
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // Both results of the delivery go into the ticket's verdict.
-    private void answer(List<Ticket> tickets, CommitGroup.CommitResult outcome) {
+    @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes of the delivery go into the write's result.
+    private void answer(List<PendingWrite> writes, CommitGroup.CommitResult outcome) {
         CompletableFuture<?> delivered = outcome.lettersPending() ? deadLetterFlusher.deliver() : null;
-        for (int i = 0; i < tickets.size(); i++) {
+        for (int i = 0; i < writes.size(); i++) {
             ValidationResult validation = outcome.validations().get(i);
-            CompletableFuture<ValidationResult> answer = tickets.get(i).validation();
-            if (delivered != null && countsDeadLetters(tickets.get(i), validation)) {
+            CompletableFuture<ValidationResult> answer = writes.get(i).result();
+            if (delivered != null && countsDeadLetters(writes.get(i), validation)) {
                 delivered.whenComplete((done, failure) -> {
                     if (failure == null) {
                         answer.complete(validation);
@@ -222,10 +209,9 @@ final class TableWriter {
         }
     }
 
-    private static boolean countsDeadLetters(Ticket ticket, ValidationResult validation) {
+    private static boolean countsDeadLetters(PendingWrite write, ValidationResult validation) {
         return validation instanceof ValidationResult.Duplicate repeated
                 ? repeated.receipts().stream().anyMatch(receipt -> receipt.rejected() > 0)
-                : validation instanceof ValidationResult.Accepted
-                        && !ticket.submission.deadLetters().isEmpty();
+                : validation instanceof ValidationResult.Accepted && !write.deadLetters.isEmpty();
     }
 }

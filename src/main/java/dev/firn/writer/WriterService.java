@@ -3,7 +3,7 @@ package dev.firn.writer;
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.ManagedTable;
 import dev.firn.concurrent.ThreadPools;
-import dev.firn.deadletter.DeadLetterFlusher;
+import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.dedup.ReceiptStore;
 import dev.firn.memory.MemoryBudget;
@@ -12,69 +12,100 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
 import org.springframework.stereotype.Component;
 
 /**
- * Commits batches in groups, with a lane for each table. An idle table commits at once, and no table waits for another.
+ * Commits batches in groups, with a {@link TableWriter} for each table. An idle table commits at once, and no table waits
+ * for another.
  */
 @Component
 public final class WriterService implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WriterService.class);
 
-    private final ReceiptStore receipts;
-    private final DeadLetterQueue deadLetterQueue;
-    private final MemoryBudget budget;
+    final CommitSettings settings;
+    final ReceiptStore receipts;
+    final DeadLetterQueue deadLetterQueue;
+    final MemoryBudget budget;
+    final Ticker ticker;
+    final ScheduledExecutorService timer = ThreadPools.writerTimer();
+
+    private final Executor executor;
     private final MeterRegistry registry;
-    private final TableWriter.Shared shared;
-    private final ScheduledExecutorService timer =
-            Executors.newSingleThreadScheduledExecutor(ThreadPools.daemons("firn-pace-"));
     private final Map<TableName, TableWriter> writers = new ConcurrentHashMap<>();
     private volatile boolean stopping;
     private long stopByNanos;
 
+    @Autowired
     public WriterService(
             CommitSettings settings,
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
             MemoryBudget budget,
-            ThreadPools workers,
-            MeterRegistry registry) {
+            MeterRegistry registry,
+            Ticker ticker) {
+        this(settings, receipts, deadLetterQueue, budget, registry, ticker, ThreadPools.writer());
+    }
+
+    /** With an executor of their own, tests run the tasks in an order that repeats. */
+    public WriterService(
+            CommitSettings settings,
+            ReceiptStore receipts,
+            DeadLetterQueue deadLetterQueue,
+            MemoryBudget budget,
+            MeterRegistry registry,
+            Ticker ticker,
+            Executor executor) {
+        this.settings = settings;
         this.receipts = receipts;
         this.deadLetterQueue = deadLetterQueue;
         this.budget = budget;
         this.registry = registry;
-        this.shared = new TableWriter.Shared(settings, budget.capacityBytes(), workers.executor(), timer);
+        this.ticker = ticker;
+        this.executor = executor;
+    }
+
+    /** The threads of the write path, for work that waits for the catalog or the warehouse. */
+    public Executor executor() {
+        return executor;
     }
 
     /**
-     * Queues a batch. A table's batches are judged in the order in which they were submitted.
+     * Queues a batch. A table's batches are validated in the order in which they were submitted.
      *
      * @throws dev.firn.memory.BudgetFullException if the table's commits hang and it holds half of the budget
      */
-    public Ticket submit(ManagedTable table, PendingWrite submission) {
+    public void submit(ManagedTable table, PendingWrite write) {
         if (timer.isShutdown()) {
             throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
         }
-        if (!submission.deadLetters().isEmpty()) {
+        if (!write.deadLetters.isEmpty()) {
             table.lastSeen().ifPresent(metadata -> deadLetterQueue.requireRoom(table.name(), metadata));
         }
-        Ticket ticket =
-                writers.computeIfAbsent(table.name(), name -> newWriter(table)).submit(submission);
-        // Patience must not keep memory from batches that could use it.
-        if (submission.mayLinger() && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
+        writers.computeIfAbsent(table.name(), name -> newWriter(table)).submit(write);
+        // Lingering batches hold memory, so all are flushed once the budget is half full.
+        if (write.mayLinger && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
             writers.values().forEach(TableWriter::flush);
         }
-        return ticket;
     }
 
-    /** Commits what waits for this table as soon as the pace allows. */
+    /** Takes a batch out of the queue and cancels its result, unless its commit has begun. */
+    public void withdraw(TableName table, PendingWrite write) {
+        TableWriter writer = writers.get(table);
+        if (writer != null && writer.withdraw(write)) {
+            write.result().cancel(false);
+        }
+    }
+
+    /** Commits this table's waiting batches without lingering. */
     public void flush(TableName table) {
         TableWriter writer = writers.get(table);
         if (writer != null) {
@@ -82,17 +113,20 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
-    /** From now on nothing waits for company, so that listeners can finish. */
+    /** From now on no batch lingers, so that listeners can finish. */
     @EventListener(ContextClosedEvent.class)
     public synchronized void beginStopping() {
         if (!stopping) {
             stopping = true;
-            stopByNanos = System.nanoTime() + shared.settings().timeout().toNanos();
+            stopByNanos = ticker.nanos() + settings.timeout().toNanos();
             writers.values().forEach(TableWriter::flush);
         }
     }
 
-    /** Commits what was accepted, until {@code firn.commit.timeout} after stopping began. */
+    /**
+     * Commits what was submitted, until {@code firn.commit.timeout} after stopping began. Then it interrupts the commits
+     * whose outcome is still unknown.
+     */
     @Override
     public synchronized void close() {
         beginStopping();
@@ -106,26 +140,23 @@ public final class WriterService implements AutoCloseable {
             Thread.currentThread().interrupt();
         } finally {
             timer.shutdownNow();
+            if (executor instanceof ExecutorService pool) {
+                pool.shutdownNow();
+            }
         }
     }
 
     private TableWriter newWriter(ManagedTable table) {
-        String name = table.name().toString();
-        TableWriter writer = new TableWriter(
-                name,
-                shared,
-                tickets -> new CommitGroup(tickets, table, receipts, deadLetterQueue),
-                table::concurrentWriters,
-                new DeadLetterFlusher(table.name(), deadLetterQueue, shared.workers()));
+        TableWriter writer = new TableWriter(this, table);
         Gauge.builder("firn.uncommitted.age", writer, TableWriter::uncommittedSeconds)
                 .description("How long the table's oldest uncommitted batch has waited")
                 .baseUnit("seconds")
-                .tag("table", name)
+                .tag("table", table.name().toString())
                 .register(registry);
         Gauge.builder("firn.buffer", writer, TableWriter::heldBytes)
                 .description("Memory held by the table's batches that are not acknowledged yet")
                 .baseUnit("bytes")
-                .tag("table", name)
+                .tag("table", table.name().toString())
                 .register(registry);
         return writer;
     }

@@ -3,6 +3,7 @@ package dev.firn.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.durability.LocalFileIO;
 import dev.firn.testing.FaultyProxy;
 import dev.firn.testing.RestCatalogServer;
@@ -10,7 +11,6 @@ import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.iceberg.Table;
@@ -46,7 +46,7 @@ class RestCatalogTest extends LostReplyContract {
         server = new RestCatalogServer(backend.catalog());
         proxy = new FaultyProxy(server.port());
         store = new TestCatalog(
-                directory, disk, 64_000, RestCatalogServer.clientProperties(proxy.port()), Clock.systemUTC());
+                directory, disk, 64_000, RestCatalogServer.clientProperties(proxy.port()), Ticker.SYSTEM);
     }
 
     @Override

@@ -3,17 +3,17 @@ package dev.firn.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.durability.Disk;
 import dev.firn.io.UncommittedFiles;
 import dev.firn.manifest.BlockLayout;
-import dev.firn.testing.MovingClock;
+import dev.firn.testing.ManualTicker;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.S3Server;
 import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.iceberg.Snapshot;
@@ -44,7 +44,7 @@ class S3CatalogIT {
     @Test
     void objectsHaveBoundedBlocksAndGetNoFsync() throws IOException {
         WatchedDisk disk = new WatchedDisk();
-        try (TestCatalog store = new TestCatalog(directory, disk, 1, s3.under(Map.of()), Clock.systemUTC())) {
+        try (TestCatalog store = new TestCatalog(directory, disk, 1, s3.under(Map.of()), Ticker.SYSTEM)) {
             disk.drain();
             TableHandle handle = Commits.create(store, "s3.blocks", Map.of());
             for (int i = 0; i < 3; i++) {
@@ -82,7 +82,7 @@ class S3CatalogIT {
 
     @Test
     void vendedCredentialsAreUsedAndRenewed() throws IOException {
-        MovingClock clock = new MovingClock();
+        ManualTicker clock = new ManualTicker();
         try (TestCatalog backend = new TestCatalog(directory, s3.under(Map.of()));
                 RestCatalogServer server = new RestCatalogServer(backend.catalog())) {
             Map<String, String> keyless = new HashMap<>(RestCatalogServer.clientProperties(server.port()));

@@ -6,7 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.ingest.IngestResult;
-import dev.firn.ingest.SourceBatch;
 import dev.firn.table.TableName;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.HeadOnlyCatalog;
@@ -63,7 +62,7 @@ class UnknownOutcomeTest extends TwoReplicas {
     @Test
     void whileTheOutcomeIsUnknownTheSameSwapIsRepeatedAndNothingIsDeleted() {
         List<PreparedCommit> sent = loseAllSwaps();
-        CompletableFuture<IngestResult> result = one.submit(TABLE, SourceBatch.Mode.REQUEST, null, List.of(), id(1));
+        CompletableFuture<IngestResult> result = one.submit(TABLE, Replica.Mode.REQUEST, null, List.of(), id(1));
         await().until(() -> sent.size() >= 3);
         assertThat(result).isNotDone();
 
@@ -77,7 +76,7 @@ class UnknownOutcomeTest extends TwoReplicas {
     @Test
     void swapThatIsGivenUpOnKeepsItsFilesAndMayStillLand() {
         List<PreparedCommit> sent = loseAllSwaps();
-        CompletableFuture<IngestResult> result = one.submit(TABLE, SourceBatch.Mode.REQUEST, "key", List.of(), id(1));
+        CompletableFuture<IngestResult> result = one.submit(TABLE, Replica.Mode.REQUEST, "key", List.of(), id(1));
         await().until(() -> !sent.isEmpty());
         clock.advance(Duration.ofHours(13));
 

@@ -60,9 +60,9 @@ class ConsoleIT {
             browser.find("#replay").click();
             browser.awaitText("#letters", "Stored 1 row; 0 still bad", "None.");
             browser.find("#maintain").click();
-            browser.awaitText("#upkeep", "Compacted 3 data files into 1");
+            browser.awaitText("#maintenance", "Compacted 3 data files into 1");
             browser.find("#verify").click();
-            browser.awaitText("#upkeep", "Intact");
+            browser.awaitText("#maintenance", "Intact");
 
             assertThat(browser.complaints()).isEmpty();
             assertThat(firn.get("/")

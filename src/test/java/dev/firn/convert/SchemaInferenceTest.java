@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firn.decode.DecodeResult;
 import dev.firn.format.BadRecord;
 import dev.firn.format.InputFormat;
-import dev.firn.schema.EvolutionMode;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.testing.DecodingTable;
 import java.util.Arrays;
 import java.util.List;
@@ -168,7 +168,8 @@ class SchemaInferenceTest {
     @ParameterizedTest
     @CsvSource({"ignore, 3, 0", "reject, 1, 2"})
     void evolutionCanBeTurnedOff(String mode, int accepted, int rejected) {
-        DecodingTable fixed = DecodingTable.of(Map.of(EvolutionMode.PROPERTY, mode), List.of(), "o struct<a: int>");
+        DecodingTable fixed =
+                DecodingTable.of(Map.of(FirnTableProperties.SCHEMA_EVOLUTION, mode), List.of(), "o struct<a: int>");
         DecodeResult decoded = fixed.lines("{'more': 1}", "{'o': {'a': 1, 'more': 2}}", "{'more': null}");
         assertThat(decoded.accepted()).containsExactly(accepted);
         assertThat(fixed.reasons()).hasSize(rejected).allMatch(reason -> reason.contains("more"));

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firn.decode.DecodeResult;
 import dev.firn.format.BadRecord;
 import dev.firn.format.InputFormat;
-import dev.firn.schema.EpochUnit;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.testing.DecodingTable;
 import java.math.BigDecimal;
 import java.util.List;
@@ -208,7 +208,8 @@ class ValueConverterTest {
         "Microseconds, 1970-01-01T00:00:00.086400Z"
     })
     void epochUnitIsATableProperty(String unit, String stored) {
-        DecodingTable table = DecodingTable.of(Map.of(EpochUnit.PROPERTY, unit), List.of(), "at timestamptz");
+        DecodingTable table =
+                DecodingTable.of(Map.of(FirnTableProperties.EPOCH_UNIT, unit), List.of(), "at timestamptz");
         table.lines("{'at': 86400}");
         table.send(InputFormat.CSV, "at\n86400.0");
         assertThat(table.rows()).containsExactly("{at=" + stored + "}", "{at=" + stored + "}");

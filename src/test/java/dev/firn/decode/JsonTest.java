@@ -151,6 +151,7 @@ class JsonTest {
     void unreadableMessageIsOneBadRecord() {
         Payload message = new Payload(InputFormat.UNREADABLE, new byte[0], "Cannot find schema 7", null);
         assertThat(table.send(message).badRecords())
+                .usingRecursiveFieldByFieldElementComparator()
                 .containsExactly(new BadRecord(0, 1, null, "Cannot find schema 7", message));
     }
 

@@ -14,6 +14,7 @@ import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.TooLargeException;
 import dev.firn.testing.DecodingTable;
+import dev.firn.testing.Payloads;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -79,6 +80,6 @@ class MemoryTest {
     }
 
     private DecodeResult decode(Limits limits, TargetTable target, Payload message) {
-        return new BatchDecoder(limits).decode(target, List.of(message), memory);
+        return new Payloads(List.of(message)).decode(new BatchDecoder(limits), target, memory);
     }
 }

@@ -7,8 +7,7 @@ import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import dev.firn.ingest.BatchRejectedException;
 import dev.firn.ingest.IngestResult;
-import dev.firn.ingest.Origin;
-import dev.firn.ingest.SourceBatch;
+import dev.firn.ingest.MessageArena;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -16,7 +15,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,7 +51,7 @@ class ReceiptStoreTest extends TwoReplicas {
     @Test
     void repeatInTheSameGroupLandsOnce() {
         one.append(TABLE, id(0));
-        CompletableFuture<IngestResult> first = one.submit(TABLE, SourceBatch.Mode.QUEUE, "k", List.of(), id(1));
+        CompletableFuture<IngestResult> first = one.submit(TABLE, Replica.Mode.QUEUE, "k", List.of(), id(1));
 
         IngestResult repeat = one.appendKeyed(TABLE, "k", id(1));
 
@@ -65,7 +63,7 @@ class ReceiptStoreTest extends TwoReplicas {
     @Test
     void commitIsRebuiltWithoutABatchThatAnotherReplicaStoredMeanwhile() throws IOException {
         one.append(TABLE, id(0));
-        CompletableFuture<IngestResult> raced = one.submit(TABLE, SourceBatch.Mode.QUEUE, "k", List.of(), id(1));
+        CompletableFuture<IngestResult> raced = one.submit(TABLE, Replica.Mode.QUEUE, "k", List.of(), id(1));
         beforeNextSwap(() -> two.appendKeyed(TABLE, "k", id(1)));
 
         one.append(TABLE, id(2));
@@ -77,7 +75,7 @@ class ReceiptStoreTest extends TwoReplicas {
 
     @Test
     void repeatGetsItsFirstAnswerEvenIfItsRecordsWouldNowBeRefused() {
-        Replica.await(one.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
+        Replica.await(one.submit(TABLE, Replica.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
         store.table(TABLE).updateSchema().deleteColumn("n").commit();
         store.table(TABLE)
                 .updateProperties()
@@ -85,7 +83,7 @@ class ReceiptStoreTest extends TwoReplicas {
                 .commit();
 
         IngestResult repeat =
-                Replica.await(two.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
+                Replica.await(two.submit(TABLE, Replica.Mode.STRICT_REQUEST, "k", List.of(), "{\"id\":1,\"n\":2}"));
 
         assertThat(repeat.duplicate()).isTrue();
     }
@@ -185,16 +183,13 @@ class ReceiptStoreTest extends TwoReplicas {
     }
 
     private IngestResult deliver(Replica replica, long... ids) {
-        List<Payload> messages = new ArrayList<>();
+        MessageArena messages = new MessageArena();
         Map<Integer, IdempotencyKey> keys = new HashMap<>();
         for (long id : ids) {
             byte[] body = id(id).getBytes(StandardCharsets.UTF_8);
             keys.put(messages.size(), IdempotencyKey.ofIdAndBody("message-" + id, body));
-            messages.add(Payload.of(InputFormat.JSON, body));
+            messages.add(Payload.of(InputFormat.JSON, body), null, MessageArena.NO_TIMESTAMP);
         }
-        Origin origin = Origin.of("amqp", clock.instant(), (message, record) -> "a queue");
-        SourceBatch delivery =
-                new SourceBatch(NAME, origin, SourceBatch.Mode.URGENT_QUEUE, messages, keys, List.of(), Map.of());
-        return Replica.await(replica.ingest.submit(delivery, replica.budget.reserve()));
+        return Replica.await(replica.submit(TABLE, Replica.Mode.URGENT_QUEUE, messages, keys, List.of()));
     }
 }

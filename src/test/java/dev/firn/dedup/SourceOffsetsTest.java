@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firn.dedup.SourceOffsets.PartitionOffset;
 import dev.firn.ingest.BatchRejectedException;
 import dev.firn.ingest.IngestResult;
-import dev.firn.ingest.SourceBatch;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.util.List;
@@ -119,7 +118,7 @@ class SourceOffsetsTest extends TwoReplicas {
 
     private static IngestResult consume(Replica replica, int partition, long from, long to, String... records) {
         List<OffsetRange> offsetRanges = List.of(new OffsetRange(TOPIC, partition, from, to));
-        return Replica.await(replica.submit(TABLE, SourceBatch.Mode.URGENT_QUEUE, null, offsetRanges, records));
+        return Replica.await(replica.submit(TABLE, Replica.Mode.URGENT_QUEUE, null, offsetRanges, records));
     }
 
     private static void assertOffsetMismatch(ThrowingCallable delivery) {

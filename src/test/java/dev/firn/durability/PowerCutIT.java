@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Cuts the power of a real file system under a running Firn, in the middle of commits and upkeep. */
+/** Cuts the power of a real file system under a running Firn, in the middle of commits and maintenance. */
 class PowerCutIT {
     private static final String TABLE = "cut.rows";
     private static final int CUTS = Integer.getInteger("firn.power-cuts", 2);

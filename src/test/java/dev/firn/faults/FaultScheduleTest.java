@@ -38,7 +38,7 @@ class FaultScheduleTest {
         assertThatThrownBy(() -> run(0, 20, false)).rootCause().hasMessageContaining("duplicate");
     }
 
-    private void run(long first, int count, boolean fenced) throws IOException {
+    private void run(long first, int count, boolean deduplicated) throws IOException {
         // Processes die here, not the machine, so syncs would only cost time. PowerCutIT covers the machine.
         Disk unsynced = new Disk() {
             @Override
@@ -46,7 +46,7 @@ class FaultScheduleTest {
         };
         try (TestCatalog store = new TestCatalog(directory, unsynced)) {
             for (long seed = first; seed < first + count; seed++) {
-                try (Schedule schedule = new Schedule(store, seed, fenced, tally)) {
+                try (Schedule schedule = new Schedule(store, seed, deduplicated, tally)) {
                     try {
                         schedule.run();
                     } catch (AssertionError | RuntimeException e) {

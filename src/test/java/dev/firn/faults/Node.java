@@ -1,12 +1,11 @@
 package dev.firn.faults;
 
 import dev.firn.catalog.TableCatalog;
-import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -39,9 +38,9 @@ final class Node implements AutoCloseable {
     boolean dead;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
-    Node(TableCatalog shared, Clock clock) {
+    Node(TableCatalog shared, Ticker clock) {
         this.store = new FaultyCatalog(shared);
-        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, new ThreadPools(tasks::add));
+        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, tasks::add);
         this.maintenance = replica.maintenance(NO_GRACE);
     }
 

@@ -4,15 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableCatalog;
-import dev.firn.commit.CommitAttempt;
+import dev.firn.concurrent.Futures;
+import dev.firn.concurrent.ThreadPools;
 import dev.firn.dedup.OffsetRange;
 import dev.firn.dedup.SourceId;
 import dev.firn.dedup.SourceOffsets;
+import dev.firn.ingest.BatchRejectedException;
 import dev.firn.ingest.IngestResult;
-import dev.firn.ingest.SourceBatch;
 import dev.firn.table.TableName;
 import dev.firn.testing.HeadOnlyCatalog;
-import dev.firn.testing.MovingClock;
+import dev.firn.testing.ManualTicker;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
@@ -26,7 +27,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.CommitFailedException;
 
-/** One seeded run: three processes take requests, drain a log, replay dead letters and run upkeep, while faults strike. */
+/** One seeded run: three processes take requests, drain a log, replay dead letters and run maintenance, while faults strike. */
 final class Schedule implements AutoCloseable {
     static final TableName TABLE = TableName.parse("faults.rows");
 
@@ -43,11 +44,11 @@ final class Schedule implements AutoCloseable {
     final List<String> trace = new ArrayList<>();
     private final TestCatalog real;
     private final TableCatalog store;
-    private final boolean fenced;
+    private final boolean deduplicated;
     private final Map<Fault, Integer> tally;
     private final Random random;
-    private final ExpectedRecords ledger;
-    private final MovingClock clock = new MovingClock();
+    private final ExpectedRecords expected;
+    private final ManualTicker clock = new ManualTicker();
     private final Replica outsider;
     private final List<Node> nodes = new ArrayList<>();
     private final List<Request> requests = new ArrayList<>();
@@ -57,14 +58,14 @@ final class Schedule implements AutoCloseable {
     private int steps;
     private int faults;
 
-    /** Odd seeds commit as a REST catalog does. Without {@code fenced}, deliveries carry no keys and no positions. */
-    Schedule(TestCatalog real, long seed, boolean fenced, Map<Fault, Integer> tally) {
+    /** Odd seeds commit as a REST catalog does. Without {@code deduplicated}, deliveries carry no keys and no positions. */
+    Schedule(TestCatalog real, long seed, boolean deduplicated, Map<Fault, Integer> tally) {
         this.real = real;
         this.store = seed % 2 == 0 ? real.store() : new HeadOnlyCatalog(real.store());
-        this.fenced = fenced;
+        this.deduplicated = deduplicated;
         this.tally = tally;
         this.random = new Random(seed * 0x9E3779B97F4A7C15L);
-        this.ledger = new ExpectedRecords(random);
+        this.expected = new ExpectedRecords(random);
         this.outsider = new Replica(real.store(), clock);
     }
 
@@ -83,13 +84,17 @@ final class Schedule implements AutoCloseable {
         lateSwaps.forEach(late -> arrive(late.swap()));
         lateSwaps.clear();
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
-        boolean replayed = random.nextBoolean() && replay(last);
+        drainLog(last);
+        boolean replayed = random.nextBoolean();
+        if (replayed) {
+            assertThat(replay(last)).as("a replay without any fault succeeds").isTrue();
+        }
         if (random.nextInt(4) == 0) {
             // Nothing is in flight now, and all that the crashes have left is old enough to be swept.
             clock.advance(Duration.ofDays(4));
-            trace.add("last upkeep -> " + last.maintenance.runAll(TABLE));
+            trace.add("last maintenance -> " + last.maintenance.runAll(TABLE));
         }
-        ledger.check(outsider, replayed);
+        expected.check(outsider, replayed);
     }
 
     /** A process that is not busy does one thing. During a stall, that is while another is in mid-commit. */
@@ -111,7 +116,7 @@ final class Schedule implements AutoCloseable {
                             .limit(1 + random.nextInt(2))
                             .toList());
         } else if (act < 9) {
-            consume(node);
+            consume(node, random.nextInt(PARTITIONS));
         } else if (act < 10) {
             replay(node);
         } else {
@@ -152,11 +157,11 @@ final class Schedule implements AutoCloseable {
     }
 
     /** Reads on from where the process believes the table to be, which another may long have passed. */
-    private void consume(Node node) {
-        int partition = random.nextInt(PARTITIONS);
+    private void consume(Node node, int partition) {
+        int faultsBefore = faults;
         List<String> records = log.get(partition);
         records.addAll(newRecords());
-        long from = node.offsets.computeIfAbsent(partition, key -> positionOf(partition));
+        long from = node.offsets.computeIfAbsent(partition, key -> offsetOf(partition));
         List<String> polled = List.copyOf(records.subList((int) Math.max(0, from), records.size()));
         CompletableFuture<IngestResult> result =
                 submit(node, null, List.of(new OffsetRange(LOG, partition, from, records.size())), polled);
@@ -166,16 +171,36 @@ final class Schedule implements AutoCloseable {
             node.offsets.put(partition, to);
         } else {
             node.offsets.remove(partition);
+            if (faults == faultsBefore) {
+                assertThat(Futures.failureOf(result))
+                        .as("the failure of a read that met no fault")
+                        .isInstanceOfSatisfying(
+                                BatchRejectedException.class,
+                                e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.OFFSET_MISMATCH));
+            }
         }
-        ledger.acknowledge(records.subList(0, (int) Math.max(0, positionOf(partition))));
+        expected.acknowledge(records.subList(0, (int) Math.max(0, offsetOf(partition))));
+    }
+
+    /** Once the faults have ended, a process that seeks to the table's offsets gets to the end of the log. */
+    private void drainLog(Node node) {
+        node.offsets.clear();
+        for (int partition = 0; partition < PARTITIONS; partition++) {
+            consume(node, partition);
+            if (deduplicated) {
+                assertThat(offsetOf(partition))
+                        .as("the offset of partition %d", partition)
+                        .isEqualTo(log.get(partition).size());
+            }
+        }
     }
 
     private void maintain(Node node) {
         int faultsBefore = faults;
         try {
-            trace.add("upkeep -> " + node.maintenance.runAll(TABLE));
+            trace.add("maintenance -> " + node.maintenance.runAll(TABLE));
         } catch (RuntimeException | Node.Crash e) {
-            trace.add("upkeep -> " + e);
+            trace.add("maintenance -> " + e);
             if (faults == faultsBefore) {
                 throw e;
             }
@@ -190,8 +215,15 @@ final class Schedule implements AutoCloseable {
     }
 
     private boolean succeeds(Node node, Supplier<?> work) {
+        int faultsBefore = faults;
         CompletableFuture<?> result = CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
         node.finish(List.of(result));
+        trace.add("replay -> "
+                + result.handle((done, failure) -> done != null ? done : failure)
+                        .join());
+        if (faults == faultsBefore) {
+            result.join();
+        }
         return !result.isCompletedExceptionally();
     }
 
@@ -199,9 +231,9 @@ final class Schedule implements AutoCloseable {
             Node node, String key, List<OffsetRange> offsetRanges, List<String> records) {
         return node.replica.submit(
                 TABLE.toString(),
-                SourceBatch.Mode.QUEUE,
-                fenced ? key : null,
-                fenced ? offsetRanges : List.of(),
+                Replica.Mode.QUEUE,
+                deduplicated ? key : null,
+                deduplicated ? offsetRanges : List.of(),
                 records.toArray(String[]::new));
     }
 
@@ -212,16 +244,16 @@ final class Schedule implements AutoCloseable {
         if (node.dead || result.isCompletedExceptionally()) {
             return false;
         }
-        ledger.acknowledge(records);
+        expected.acknowledge(records);
         return true;
     }
 
-    private long positionOf(int partition) {
+    private long offsetOf(int partition) {
         return new SourceOffsets(outsider.tables.get(TABLE).refresh(), LOG).offset(partition);
     }
 
     private List<String> newRecords() {
-        return Stream.generate(ledger::newRecord).limit(1 + random.nextInt(3)).toList();
+        return Stream.generate(expected::newRecord).limit(1 + random.nextInt(3)).toList();
     }
 
     private Node start() {
@@ -268,8 +300,8 @@ final class Schedule implements AutoCloseable {
                 .expireSnapshots()
                 .expireOlderThan(Long.MAX_VALUE)
                 .retainLast(1)
-                .planWith(CommitAttempt.SAME_THREAD)
-                .executeDeleteWith(CommitAttempt.SAME_THREAD)
+                .planWith(ThreadPools.SAME_THREAD)
+                .executeDeleteWith(ThreadPools.SAME_THREAD)
                 .commit();
     }
 

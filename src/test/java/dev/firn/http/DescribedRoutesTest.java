@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
-import dev.firn.commit.TableState;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.testing.RunningFirn;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
@@ -114,7 +114,8 @@ class DescribedRoutesTest {
         assertThat(table.get("dataFiles").asInt()).isEqualTo(2);
         assertThat(table.get("snapshotId").stringValue())
                 .isEqualTo("" + firn.table("web.clicks").currentSnapshot().snapshotId());
-        assertThat(table.get("properties").propertyNames()).noneMatch(name -> name.startsWith(TableState.PREFIX));
+        assertThat(table.get("properties").propertyNames())
+                .noneMatch(name -> name.startsWith(FirnTableProperties.STATE_PREFIX));
         assertThat(page.get("total").asInt()).isEqualTo(2);
         assertThat(page.findValuesAsString("blocks")).containsExactly("1");
     }
@@ -149,5 +150,15 @@ class DescribedRoutesTest {
         return SCHEMAS.getSchema(schema).validate(value).stream()
                 .map(Object::toString)
                 .toList();
+    }
+
+    @Test
+    void schemasKeepTheNamesThatGeneratedClientsUse() {
+        String released =
+                "Activity Appended Block Bucket Column ColumnDeclaration Compacted DeadLetters Declaration Declared Fault"
+                        + " Lag Latency Letter Manifest Manifests Names NewestRows Outcome Position Problem ProblemDetail Recovery"
+                        + " Report Rewritten Summaries TableDescription TableSummary TopicOffsets Unreadable Verification";
+
+        assertThat(api.at("/components/schemas").propertyNames()).contains(released.split(" "));
     }
 }

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.concurrent.ThreadPools;
 import dev.firn.memory.Limits;
 import dev.firn.memory.TooLargeException;
 import dev.firn.table.TableName;
@@ -50,7 +49,7 @@ class ChangingTableTest extends TwoReplicas {
                 .mapToObj(i -> (i % 2 == 0 ? one : two)
                         .submit(
                                 TABLE,
-                                SourceBatch.Mode.REQUEST,
+                                Replica.Mode.REQUEST,
                                 null,
                                 List.of(),
                                 "{\"id\":%d,\"o\":{\"c%d\":%d}}".formatted(i, i, i)))
@@ -91,7 +90,7 @@ class ChangingTableTest extends TwoReplicas {
 
     @ParameterizedTest
     @ValueSource(strings = {"REQUEST", "STRICT_REQUEST"})
-    void columnWidenedElsewhereTakesTheNextRecord(SourceBatch.Mode mode) {
+    void columnWidenedElsewhereTakesTheNextRecord(Replica.Mode mode) {
         one.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"int\"}]}");
         one.append(TABLE, id(1));
         store.table(TABLE)
@@ -182,7 +181,7 @@ class ChangingTableTest extends TwoReplicas {
         store.create("other.engine", IDS, PartitionSpec.unpartitioned(), Map.of());
         one.append("shop.first", "broken");
         Limits twoTables = new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 10, 2, null);
-        try (Replica replica = new Replica(store.store(), clock, Replica.UNPACED, twoTables, new ThreadPools())) {
+        try (Replica replica = new Replica(store.store(), clock, Replica.UNPACED, twoTables)) {
             replica.append("shop.second", id(1));
 
             assertThatThrownBy(() -> replica.append("shop.third", id(1))).hasMessageContaining("firn.limits.tables");
@@ -235,7 +234,7 @@ class ChangingTableTest extends TwoReplicas {
     }
 
     private void strict(String... lines) {
-        Replica.await(one.submit(TABLE, SourceBatch.Mode.STRICT_REQUEST, null, List.of(), lines));
+        Replica.await(one.submit(TABLE, Replica.Mode.STRICT_REQUEST, null, List.of(), lines));
     }
 
     private List<Tuple> rows(String... columns) {

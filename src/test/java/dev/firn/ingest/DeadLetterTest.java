@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.deadletter.DeadLetter;
 import dev.firn.format.InputFormat;
-import dev.firn.format.Payload;
 import dev.firn.memory.TooLargeException;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
@@ -18,6 +17,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.junit.jupiter.api.BeforeEach;
@@ -39,7 +39,7 @@ class DeadLetterTest extends TwoReplicas {
         assertThat(two.rows(LETTERS)).singleElement().satisfies(row -> {
             assertThat(row.getField("payload")).isEqualTo(UTF_8.encode(id(BIG)));
             assertThat(row.getField("field")).isEqualTo("id");
-            assertThat(row.getField("origin")).isEqualTo("line 2");
+            assertThat(row.getField("origin")).isEqualTo("http from test, record 2");
             assertThat((String) row.getField("reason"))
                     .contains("3000000000")
                     .isEqualTo(result.errors().get(0).reason());
@@ -88,7 +88,7 @@ class DeadLetterTest extends TwoReplicas {
         assertThat(two.rows(LETTERS)).hasSize(1);
         assertThat(two.deadLetters(TABLE)).singleElement().satisfies(letter -> {
             assertThat(letter.raw().bytes()).asString(UTF_8).isEqualTo("broken");
-            assertThat(letter.origin()).isEqualTo("line 2");
+            assertThat(letter.origin()).isEqualTo("http from test, record 2");
             assertThat(letter.receivedAt()).isEqualTo(received);
         });
     }
@@ -142,15 +142,30 @@ class DeadLetterTest extends TwoReplicas {
 
     @Test
     void queueMessagesThatCannotBeReadBecomeOneLetterEach() {
-        List<Payload> messages = List.of(json("[{\"id\":1},{\"id\""), json(id(2)), json(id(3)));
-        Origin origin = Origin.of("kafka", clock.instant(), (message, record) -> "offset " + message);
-        SourceBatch delivery = new SourceBatch(
-                NAME, origin, SourceBatch.Mode.URGENT_QUEUE, messages, Map.of(), List.of(), Map.of(2, "Too large"));
+        MessageArena messages = new MessageArena();
+        Stream.of("[{\"id\":1},{\"id\"", id(2), id(3))
+                .forEach(text -> messages.add(InputFormat.JSON, text.getBytes(UTF_8), null, 0, messages.size(), 0));
+        messages.reject(2, "Too large");
+        SourceBatch batch = new SourceBatch(
+                NAME,
+                SourceType.KAFKA,
+                "orders",
+                clock.instant(),
+                messages,
+                Map.of(),
+                List.of(),
+                ErrorPolicy.DEAD_LETTER,
+                false,
+                false);
 
-        Replica.await(one.ingest.submit(delivery, one.budget.reserve()));
+        Replica.await(one.ingest.submit(batch, one.budget.reserve()));
 
         assertThat(ids()).containsExactly(2);
-        assertThat(two.deadLetters(TABLE)).extracting(DeadLetter::origin).containsExactly("offset 0", "offset 2");
+        assertThat(two.deadLetters(TABLE))
+                .extracting(DeadLetter::origin)
+                .containsExactly(
+                        "kafka topic orders, partition 0, offset 0, record 1",
+                        "kafka topic orders, partition 0, offset 2, record 1");
         assertThat(two.replay.run(NAME)).isEqualTo(new DeadLetterReplay.ReplayResult(1, 1));
     }
 
@@ -188,9 +203,5 @@ class DeadLetterTest extends TwoReplicas {
 
     private void widen() {
         two.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
-    }
-
-    private static Payload json(String text) {
-        return Payload.of(InputFormat.JSON, text.getBytes(UTF_8));
     }
 }

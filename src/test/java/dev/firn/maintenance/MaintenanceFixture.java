@@ -3,7 +3,7 @@ package dev.firn.maintenance;
 import dev.firn.durability.LocalFileIO;
 import dev.firn.table.TableName;
 import dev.firn.testing.FaultyCatalog;
-import dev.firn.testing.MovingClock;
+import dev.firn.testing.ManualTicker;
 import dev.firn.testing.Replica;
 import dev.firn.testing.StoredRows;
 import dev.firn.testing.TestCatalog;
@@ -35,7 +35,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One replica with its upkeep, and another engine that works on the same table through the catalog. */
+/** One replica with its maintenance, and another engine that works on the same table through the catalog. */
 abstract class MaintenanceFixture {
     static final String TABLE = "shop.orders";
     static final TableName NAME = TableName.parse(TABLE);
@@ -50,7 +50,7 @@ abstract class MaintenanceFixture {
     @TempDir
     Path directory;
 
-    final MovingClock clock = new MovingClock();
+    final ManualTicker clock = new ManualTicker();
     TestCatalog store;
     FaultyCatalog faulty;
     Replica replica;

@@ -3,7 +3,7 @@ package dev.firn.queue;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import dev.firn.format.BodyReader;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.TableManager;
@@ -11,7 +11,6 @@ import dev.firn.memory.Limits;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.testing.Replica;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Clock;
 import java.util.List;
 import java.util.stream.StreamSupport;
 import org.springframework.boot.context.properties.ConfigurationPropertiesScan;
@@ -38,7 +37,7 @@ public final class RoutedReplica implements AutoCloseable {
         Binder binder = Binder.get(context.getEnvironment());
         CommitSettings commits = binder.bindOrCreate("firn.commit", CommitSettings.class);
         Limits limits = binder.bindOrCreate("firn.limits", Limits.class);
-        replica = new Replica(store, Clock.systemUTC(), commits, limits, new ThreadPools());
+        replica = new Replica(store, Ticker.SYSTEM, commits, limits);
         context.registerBean(IngestService.class, () -> replica.ingest);
         context.registerBean(TableRegistry.class, () -> replica.tables);
         context.registerBean(TableManager.class, () -> replica.tableManager);
@@ -46,7 +45,7 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(MeterRegistry.class, () -> replica.registry);
         context.registerBean(CommitSettings.class, () -> commits);
         context.registerBean(BodyReader.class, () -> new BodyReader(limits));
-        context.registerBean(Clock.class, Clock::systemUTC);
+        context.registerBean(Ticker.class, () -> Ticker.SYSTEM);
         context.register(Settings.class, KafkaAutoConfiguration.class, RabbitAutoConfiguration.class);
         context.scan("dev.firn.queue");
         try {

@@ -32,7 +32,7 @@ public final class Batches {
 
     /** A batch whose memory is charged to a budget of its own, which has no limit. */
     public static ColumnBatch of(Schema schema, List<Record> records) {
-        return of(schema, records, new MemoryBudget(Long.MAX_VALUE).reserve());
+        return of(schema, records, MemoryBudget.unlimited());
     }
 
     public static ColumnBatch of(Schema schema, List<Record> records, Reservation memory) {

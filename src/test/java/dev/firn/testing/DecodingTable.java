@@ -95,7 +95,7 @@ public final class DecodingTable {
 
     /** Decodes and keeps nothing. */
     public DecodeResult decode(Payload... messages) {
-        return DECODER.decode(target(), List.of(messages), new MemoryBudget(1L << 30).reserve());
+        return Payloads.embedding(messages).decode(DECODER, target(), new MemoryBudget(1L << 30).reserve());
     }
 
     public List<Record> records() {

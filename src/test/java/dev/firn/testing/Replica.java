@@ -7,6 +7,7 @@ import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.ThreadPools;
+import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetter;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.deadletter.DeadLetterReader;
@@ -15,14 +16,17 @@ import dev.firn.dedup.IdempotencyKey;
 import dev.firn.dedup.IdempotencySettings;
 import dev.firn.dedup.OffsetRange;
 import dev.firn.dedup.ReceiptStore;
+import dev.firn.dedup.RollbackHandler;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import dev.firn.ingest.DeadLetterReplay;
+import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestResult;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.IngestSettings;
-import dev.firn.ingest.Origin;
+import dev.firn.ingest.MessageArena;
 import dev.firn.ingest.SourceBatch;
+import dev.firn.ingest.SourceType;
 import dev.firn.ingest.TableManager;
 import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
@@ -37,13 +41,13 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.IcebergGenerics;
@@ -71,57 +75,96 @@ public final class Replica implements AutoCloseable {
     public final IngestService ingest;
     public final DeadLetterReplay replay;
     private final TableCatalog store;
-    private final ThreadPools workers;
-    private final Clock clock;
+
+    private final Ticker clock;
+
+    /** How the listeners submit batches. */
+    public enum Mode {
+        REQUEST(ErrorPolicy.REJECT_MALFORMED),
+        STRICT_REQUEST(ErrorPolicy.REJECT),
+        QUEUE(ErrorPolicy.DEAD_LETTER),
+        /** Does not linger. */
+        URGENT_QUEUE(ErrorPolicy.DEAD_LETTER);
+
+        final ErrorPolicy errorPolicy;
+
+        Mode(ErrorPolicy errorPolicy) {
+            this.errorPolicy = errorPolicy;
+        }
+    }
 
     public Replica(TableCatalog store) {
-        this(store, Clock.systemUTC());
+        this(store, Ticker.SYSTEM);
     }
 
-    public Replica(TableCatalog store, Clock clock) {
-        this(store, clock, UNPACED, LIMITS, new ThreadPools());
+    public Replica(TableCatalog store, Ticker clock) {
+        this(store, clock, UNPACED, LIMITS);
     }
 
-    public Replica(TableCatalog store, Clock clock, CommitSettings settings, Limits limits, ThreadPools workers) {
+    public Replica(TableCatalog store, Ticker clock, CommitSettings settings, Limits limits) {
+        this(store, clock, settings, limits, ThreadPools.writer());
+    }
+
+    public Replica(TableCatalog store, Ticker clock, CommitSettings settings, Limits limits, Executor workers) {
         this.store = store;
         this.clock = clock;
-        this.workers = workers;
+
         this.budget = new MemoryBudget(limits.bufferBytes());
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
-        this.tables = new TableRegistry(store, receipts, settings, registry, clock);
+        this.tables = new TableRegistry(store, new RollbackHandler(receipts), settings, registry, clock);
         this.deadLetterQueue = new DeadLetterQueue(tables);
         this.tableManager = new TableManager(tables, limits, new IngestSettings(true));
-        this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, workers, registry);
+        this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
         this.ingest =
-                new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, workers, registry);
-        this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings);
+                new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock);
+        this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock);
     }
 
     /** Stores lines of JSON, as a request would. */
     public IngestResult append(String table, String... lines) {
-        return await(submit(table, SourceBatch.Mode.REQUEST, null, List.of(), lines));
+        return await(submit(table, Mode.REQUEST, null, List.of(), lines));
     }
 
     /** The same, with an idempotency key. */
     public IngestResult appendKeyed(String table, String key, String... lines) {
-        return await(submit(table, SourceBatch.Mode.REQUEST, key, List.of(), lines));
+        return await(submit(table, Mode.REQUEST, key, List.of(), lines));
     }
 
     /** Submits lines of JSON as one message. The key may be null. */
     public CompletableFuture<IngestResult> submit(
-            String table, SourceBatch.Mode mode, String key, List<OffsetRange> offsetRanges, String... lines) {
+            String table, Mode mode, String key, List<OffsetRange> offsetRanges, String... lines) {
         byte[] body = String.join("\n", lines).getBytes(UTF_8);
-        Reservation memory = budget.reserve();
-        memory.grow(body.length);
-        SourceBatch delivery = new SourceBatch(
-                TableName.parse(table),
-                Origin.of("http", clock.instant(), (message, record) -> "line " + record),
+        MessageArena messages = new MessageArena();
+        messages.add(Payload.of(InputFormat.NDJSON, body), null, MessageArena.NO_TIMESTAMP);
+        return submit(
+                table,
                 mode,
-                List.of(Payload.of(InputFormat.NDJSON, body)),
+                messages,
                 key == null ? Map.of() : Map.of(0, IdempotencyKey.ofKeyAndBody(key, body)),
-                offsetRanges,
-                Map.of());
-        return ingest.submit(delivery, memory);
+                offsetRanges);
+    }
+
+    public CompletableFuture<IngestResult> submit(
+            String table,
+            Mode mode,
+            MessageArena messages,
+            Map<Integer, IdempotencyKey> keys,
+            List<OffsetRange> offsetRanges) {
+        Reservation memory = budget.reserve();
+        memory.grow(messages.payloadBytes());
+        return ingest.submit(
+                new SourceBatch(
+                        TableName.parse(table),
+                        SourceType.HTTP,
+                        "test",
+                        clock.instant(),
+                        messages,
+                        keys,
+                        offsetRanges,
+                        mode.errorPolicy,
+                        mode == Mode.QUEUE,
+                        false),
+                memory);
     }
 
     /** Declares a table from the JSON of a PUT. */
@@ -129,7 +172,7 @@ public final class Replica implements AutoCloseable {
         tableManager.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
     }
 
-    /** Upkeep for this process, which runs only when it is called. */
+    /** Maintenance for this process, which runs only when it is called. */
     public MaintenanceService maintenance(MaintenanceSettings settings) {
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
         return new MaintenanceService(tables, store, receipts, deadLetterQueue, manifests, settings, registry, clock);
@@ -177,6 +220,5 @@ public final class Replica implements AutoCloseable {
     @Override
     public void close() {
         writer.close();
-        workers.close();
     }
 }

@@ -4,6 +4,7 @@ import dev.firn.catalog.BaseTableCatalog;
 import dev.firn.catalog.CatalogSettings;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.catalog.TableHandle;
+import dev.firn.concurrent.Ticker;
 import dev.firn.durability.Disk;
 import dev.firn.durability.DurabilityService;
 import dev.firn.manifest.ManifestReblocker;
@@ -14,7 +15,6 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.Map;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -35,15 +35,15 @@ public final class TestCatalog implements AutoCloseable {
 
     /** The same, with a disk that can watch or fail writes and syncs. */
     public TestCatalog(Path directory, Disk disk) {
-        this(directory, disk, 64_000, Map.of(), Clock.systemUTC());
+        this(directory, disk, 64_000, Map.of(), Ticker.SYSTEM);
     }
 
     /** The same, with these {@code firn.catalog.properties}. */
     public TestCatalog(Path directory, Map<String, String> properties) {
-        this(directory, new Disk(), 64_000, properties, Clock.systemUTC());
+        this(directory, new Disk(), 64_000, properties, Ticker.SYSTEM);
     }
 
-    public TestCatalog(Path directory, Disk disk, int syncIntervalBytes, Map<String, String> properties, Clock clock) {
+    public TestCatalog(Path directory, Disk disk, int syncIntervalBytes, Map<String, String> properties, Ticker clock) {
         this.directory = directory;
         this.store = BaseTableCatalog.open(
                 new CatalogSettings(directory.toString(), new CatalogSettings.Named("firn", properties)),

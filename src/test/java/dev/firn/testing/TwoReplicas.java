@@ -18,7 +18,7 @@ public abstract class TwoReplicas {
     protected static final String TABLE = "shop.orders";
     protected static final TableName NAME = TableName.parse(TABLE);
 
-    protected final MovingClock clock = new MovingClock();
+    protected final ManualTicker clock = new ManualTicker();
 
     @TempDir
     protected Path directory;

@@ -5,9 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.firn.commit.CommitSettings;
-import dev.firn.concurrent.ThreadPools;
 import dev.firn.ingest.IngestResult;
-import dev.firn.ingest.SourceBatch;
 import dev.firn.memory.BudgetFullException;
 import dev.firn.memory.Limits;
 import dev.firn.testing.Replica;
@@ -39,7 +37,7 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void waitingBatchesShareOneFileAndOneCommitInTheirOrder() throws IOException {
         List<CompletableFuture<IngestResult>> waiting = IntStream.rangeClosed(1, 50)
-                .mapToObj(id -> submit(one, SourceBatch.Mode.QUEUE, id(id)))
+                .mapToObj(id -> submit(one, Replica.Mode.QUEUE, id(id)))
                 .toList();
         assertThat(waiting).noneMatch(CompletableFuture::isDone);
 
@@ -59,7 +57,7 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void nextGroupIsEncodedWhileACommitRuns() {
         CompletableFuture<IngestResult> first = hang(one, id(1));
-        CompletableFuture<IngestResult> second = submit(one, SourceBatch.Mode.REQUEST, id(2));
+        CompletableFuture<IngestResult> second = submit(one, Replica.Mode.REQUEST, id(2));
 
         await().until(() -> files(".parquet").size() == 3);
 
@@ -88,11 +86,11 @@ class GroupCommitTest extends TwoReplicas {
     void hangingTableCannotTakeTheWholeBudget() {
         Limits small =
                 new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 10, 10, DataSize.ofKilobytes(100));
-        try (Replica replica = new Replica(faulty, clock, Replica.UNPACED, small, new ThreadPools())) {
+        try (Replica replica = new Replica(faulty, clock, Replica.UNPACED, small)) {
             hang(replica, id(1) + " ".repeat(60_000));
 
             await().until(() -> {
-                CompletableFuture<IngestResult> more = submit(replica, SourceBatch.Mode.REQUEST, id(2));
+                CompletableFuture<IngestResult> more = submit(replica, Replica.Mode.REQUEST, id(2));
                 return !more.cancel(false) && more.isCompletedExceptionally();
             });
 
@@ -106,9 +104,9 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void idleTableCommitsAtOnceAndTheNextCommitWaitsItsInterval() {
         CommitSettings hourly = new CommitSettings(Duration.ofHours(1), Duration.ofHours(2), Duration.ZERO);
-        try (Replica paced = new Replica(store.store(), clock, hourly, Replica.LIMITS, new ThreadPools())) {
+        try (Replica paced = new Replica(store.store(), clock, hourly, Replica.LIMITS)) {
             paced.append(TABLE, id(1));
-            CompletableFuture<IngestResult> next = submit(paced, SourceBatch.Mode.REQUEST, id(2));
+            CompletableFuture<IngestResult> next = submit(paced, Replica.Mode.REQUEST, id(2));
             paced.append("shop.other", id(1));
 
             assertThat(next.cancel(false)).as("still waiting").isTrue();
@@ -123,16 +121,15 @@ class GroupCommitTest extends TwoReplicas {
     @Test
     void queueRecordsCommitAfterTheirDelay() {
         CommitSettings brief = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), Duration.ofMillis(50));
-        try (Replica replica = new Replica(store.store(), clock, brief, Replica.LIMITS, new ThreadPools())) {
-            assertThat(Replica.await(submit(replica, SourceBatch.Mode.QUEUE, id(1)))
-                            .accepted())
+        try (Replica replica = new Replica(store.store(), clock, brief, Replica.LIMITS)) {
+            assertThat(Replica.await(submit(replica, Replica.Mode.QUEUE, id(1))).accepted())
                     .isOne();
         }
     }
 
     @Test
     void stoppingCommitsWhatWasAcceptedAndRefusesTheRest() {
-        CompletableFuture<IngestResult> accepted = submit(one, SourceBatch.Mode.QUEUE, id(1));
+        CompletableFuture<IngestResult> accepted = submit(one, Replica.Mode.QUEUE, id(1));
 
         one.writer.close();
 
@@ -146,7 +143,7 @@ class GroupCommitTest extends TwoReplicas {
             hanging.complete(null);
             released.join();
         });
-        CompletableFuture<IngestResult> result = submit(replica, SourceBatch.Mode.REQUEST, record);
+        CompletableFuture<IngestResult> result = submit(replica, Replica.Mode.REQUEST, record);
         Replica.await(hanging);
         return result;
     }
@@ -155,7 +152,7 @@ class GroupCommitTest extends TwoReplicas {
         return one.registry.get(name).tag("table", TABLE).gauge().value();
     }
 
-    private static CompletableFuture<IngestResult> submit(Replica replica, SourceBatch.Mode mode, String record) {
+    private static CompletableFuture<IngestResult> submit(Replica replica, Replica.Mode mode, String record) {
         return replica.submit(TABLE, mode, null, List.of(), record);
     }
 }

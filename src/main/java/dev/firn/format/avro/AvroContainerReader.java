@@ -1,6 +1,5 @@
 package dev.firn.format.avro;
 
-import dev.firn.convert.BadRecordException;
 import dev.firn.convert.Tape;
 import dev.firn.format.BoundedBuffer;
 import dev.firn.format.InputFormat;
@@ -10,6 +9,7 @@ import dev.firn.format.RecordReader;
 import dev.firn.format.StreamCodec;
 import dev.firn.memory.Limits;
 import dev.firn.memory.ScopedReservation;
+import dev.firn.text.Excerpts;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -106,7 +106,7 @@ public final class AvroContainerReader implements RecordReader {
         }
         if (!CODECS.contains(codec)) {
             throw new MalformedInputException(
-                    "codec " + BadRecordException.shortened(codec) + " is not one of " + String.join(", ", CODECS));
+                    "codec " + Excerpts.of(codec) + " is not one of " + String.join(", ", CODECS));
         }
         marker = Arrays.copyOfRange(file.bytes(), file.skip(DataFileConstants.SYNC_SIZE), file.position());
         return text;

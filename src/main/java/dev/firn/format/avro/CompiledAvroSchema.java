@@ -1,11 +1,11 @@
 package dev.firn.format.avro;
 
-import dev.firn.convert.BadRecordException;
 import dev.firn.convert.Tape;
 import dev.firn.convert.TokenType;
 import dev.firn.format.MalformedInputException;
 import dev.firn.memory.Limits;
 import dev.firn.schema.ColumnNames;
+import dev.firn.text.Excerpts;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -80,9 +80,8 @@ public final class CompiledAvroSchema {
                     .parse(text);
         } catch (RuntimeException e) {
             // The parser has no one exception: a faulty schema also brings out null pointers and illegal arguments.
-            throw new MalformedInputException(
-                    "Invalid Avro schema (" + BadRecordException.shortened(String.valueOf(e.getMessage()))
-                            + "): send the writer's schema as JSON");
+            throw new MalformedInputException("Invalid Avro schema (" + Excerpts.of(String.valueOf(e.getMessage()))
+                    + "): send the writer's schema as JSON");
         }
     }
 
@@ -196,7 +195,7 @@ public final class CompiledAvroSchema {
     }
 
     private static MalformedInputException cannotHold(String path, String why) {
-        return new MalformedInputException("Cannot store Avro "
-                + (path.isEmpty() ? "records" : "field " + BadRecordException.shortened(path)) + ": " + why);
+        return new MalformedInputException(
+                "Cannot store Avro " + (path.isEmpty() ? "records" : "field " + Excerpts.of(path)) + ": " + why);
     }
 }

@@ -30,7 +30,7 @@ record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
     private static final int NAME_BYTES = 256;
 
     static CsvHeader read(byte[] in, InputFormat format, ScopedReservation memory) {
-        int from = Utf8.skipMark(in, 0);
+        int from = Utf8.skipMark(in, 0, in.length);
         int lineLength = Lines.end(in, from) - from;
         Matcher stated = STATED.matcher(new String(in, from, Math.min(lineLength, 6), StandardCharsets.UTF_8));
         String delimiters = format == InputFormat.TSV ? "\t" : DELIMITERS;

@@ -10,7 +10,7 @@ final class JsonEscapes {
 
     private JsonEscapes() {}
 
-    /** Adds the text between two quotes to the tape, or refuses the record. The last byte starts no escape. */
+    /** Adds the text between two quotes to the tape, or rejects the record. The last byte starts no escape. */
     static void addUnescaped(Tape tape, byte[] in, int from, int to) {
         int start = tape.reserve(to - from);
         byte[] out = tape.scratch();

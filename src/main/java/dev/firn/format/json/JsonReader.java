@@ -6,12 +6,10 @@ import dev.firn.format.InputFormat;
 import dev.firn.format.Lines;
 import dev.firn.format.MalformedInputException;
 import dev.firn.format.Payload;
-import dev.firn.format.RecordReader;
-import dev.firn.format.Utf8;
 import java.util.Arrays;
 
 /** JSON values one after another, where an array stands for its elements. */
-public final class JsonReader implements RecordReader {
+public final class JsonReader implements JsonRecordReader {
     private final Payload message;
     private final byte[] in;
     private final Tape tape;
@@ -21,9 +19,9 @@ public final class JsonReader implements RecordReader {
 
     public JsonReader(Payload message, Tape tape, int maxDepth) {
         this.message = message;
-        this.in = message.bytes();
+        this.in = message.array();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, in, maxDepth, false);
+        this.scanner = new JsonScanner(tape, message, maxDepth, false);
     }
 
     @Override
@@ -42,7 +40,7 @@ public final class JsonReader implements RecordReader {
 
     @Override
     public boolean store(JsonFastPath fastPath) {
-        int end = fastPath.write(in, start, scanner);
+        int end = fastPath.write(in, start, message.to(), scanner);
         scanner.moveTo(end == JsonFastPath.DECLINED ? start : end);
         return end != JsonFastPath.DECLINED;
     }
@@ -58,7 +56,8 @@ public final class JsonReader implements RecordReader {
     }
 
     private MalformedInputException located(MalformedInputException e) {
-        return new MalformedInputException("Invalid JSON " + Lines.describe(in, scanner.position()) + ": " + e.reason()
+        return new MalformedInputException("Invalid JSON "
+                + Lines.describe(message.bytes(), scanner.position() - message.from()) + ": " + e.reason()
                 + ". Correct it, or send the Content-Type of its format: with application/x-ndjson, a broken line"
                 + " is one bad record");
     }
@@ -72,7 +71,7 @@ public final class JsonReader implements RecordReader {
         }
         do {
             scanner.peek();
-            scanner.moveTo(Utf8.skipMark(in, scanner.position()));
+            scanner.skipMark();
             inArray = scanner.take('[');
         } while (inArray && scanner.take(']'));
         return inArray || scanner.peek() != JsonScanner.END;

@@ -5,11 +5,12 @@ import dev.firn.convert.JsonFastPath;
 import dev.firn.convert.Tape;
 import dev.firn.convert.TokenType;
 import dev.firn.format.MalformedInputException;
+import dev.firn.format.Payload;
 import dev.firn.format.Utf8;
 
 /**
  * Parses RFC 8259 JSON from bytes onto a tape, without copying or decoding text. A fault that leaves the end of the
- * value certain, such as invalid UTF-8 or too deep nesting, refuses the record. Any other throws {@link MalformedInputException}.
+ * value certain, such as invalid UTF-8 or too deep nesting, rejects the record. Any other throws {@link MalformedInputException}.
  */
 public final class JsonScanner implements JsonFastPath.Parser {
     static final int END = -1;
@@ -18,14 +19,17 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private final Tape tape;
     private final byte[] in;
+    private final int limit;
     private final int maxDepth;
     private final boolean oneLine;
     private int at;
 
     /** With {@code oneLine}, a line feed is not white space. */
-    public JsonScanner(Tape tape, byte[] in, int maxDepth, boolean oneLine) {
+    public JsonScanner(Tape tape, Payload json, int maxDepth, boolean oneLine) {
         this.tape = tape;
-        this.in = in;
+        this.in = json.array();
+        this.at = json.from();
+        this.limit = json.to();
         this.maxDepth = maxDepth;
         this.oneLine = oneLine;
     }
@@ -40,16 +44,21 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     /** Skips white space, and gives the next byte without taking it. */
     int peek() {
-        if (at < in.length && in[at] > ' ') {
+        if (at < limit && in[at] > ' ') {
             return in[at];
         }
-        for (; at < in.length; at++) {
+        for (; at < limit; at++) {
             int next = in[at] & 0xff;
             if (next != ' ' && next != '\t' && next != '\r' && (next != '\n' || oneLine)) {
                 return next;
             }
         }
         return END;
+    }
+
+    /** Moves past a byte order mark, if one comes next. */
+    void skipMark() {
+        at = Utf8.skipMark(in, at, limit);
     }
 
     boolean take(char expected) {
@@ -99,7 +108,7 @@ public final class JsonScanner implements JsonFastPath.Parser {
     }
 
     MalformedInputException expected(String what) {
-        int next = at < in.length ? in[at] & 0xff : END;
+        int next = at < limit ? in[at] & 0xff : END;
         String found;
         if (next == END || next == '\n') {
             found = next == END && !oneLine ? "the end of the input" : "the end of the line";
@@ -176,8 +185,8 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private void string() {
         int start = at + 1;
-        int stop = JsonBytes.plainRun(in, start);
-        if (stop < in.length && in[stop] == '"') {
+        int stop = Math.min(JsonBytes.plainRun(in, start), limit);
+        if (stop < limit && in[stop] == '"') {
             tape.add(TokenType.TEXT, in, start, stop);
             at = stop + 1;
         } else {
@@ -207,7 +216,7 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private int closingQuote(int from) {
         boolean escaped = false;
-        for (at = from; at < in.length && in[at] != '\n'; at++) {
+        for (at = from; at < limit && in[at] != '\n'; at++) {
             if (in[at] == '"' && !escaped) {
                 return at;
             }
@@ -222,7 +231,7 @@ public final class JsonScanner implements JsonFastPath.Parser {
         int first = negative ? start + 1 : start;
         int end = first;
         long value = 0;
-        while (end < in.length && isDigit(in[end])) {
+        while (end < limit && isDigit(in[end])) {
             value = value * 10 + (in[end++] - '0');
         }
         if (end == first || (in[first] == '0' && end > first + 1)) {
@@ -230,11 +239,11 @@ public final class JsonScanner implements JsonFastPath.Parser {
             throw expected("a number without leading zeros");
         }
         at = end;
-        if (at < in.length && in[at] == '.') {
+        if (at < limit && in[at] == '.') {
             digits(at + 1);
         }
-        if (at < in.length && (in[at] | 0x20) == 'e') {
-            digits(at + 1 < in.length && (in[at + 1] == '+' || in[at + 1] == '-') ? at + 2 : at + 1);
+        if (at < limit && (in[at] | 0x20) == 'e') {
+            digits(at + 1 < limit && (in[at + 1] == '+' || in[at + 1] == '-') ? at + 2 : at + 1);
         }
         // Nineteen digits cannot wrap past the sign bit, so a value that is still positive is exact.
         boolean exact = end - first <= SAFE_LONG_DIGITS || (end - first == SAFE_LONG_DIGITS + 1 && value > 0);
@@ -247,7 +256,7 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private void digits(int from) {
         int end = from;
-        while (end < in.length && isDigit(in[end])) {
+        while (end < limit && isDigit(in[end])) {
             end++;
         }
         at = end;
@@ -258,7 +267,7 @@ public final class JsonScanner implements JsonFastPath.Parser {
 
     private void word(String word, TokenType kind, long number) {
         for (int i = 0; i < word.length(); i++) {
-            if (at + i == in.length || in[at + i] != word.charAt(i)) {
+            if (at + i >= limit || in[at + i] != word.charAt(i)) {
                 throw expected("a value");
             }
         }

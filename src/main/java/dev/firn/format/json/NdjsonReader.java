@@ -5,14 +5,13 @@ import dev.firn.convert.Tape;
 import dev.firn.format.InputFormat;
 import dev.firn.format.MalformedInputException;
 import dev.firn.format.Payload;
-import dev.firn.format.RecordReader;
-import dev.firn.format.Utf8;
 import java.util.Arrays;
 
 /** One JSON value a line. A broken line is one bad record, and does not disturb the next. */
-public final class NdjsonReader implements RecordReader {
+public final class NdjsonReader implements JsonRecordReader {
     private final Payload message;
     private final byte[] in;
+    private final int limit;
     private final Tape tape;
     private final JsonScanner scanner;
     private int start;
@@ -20,9 +19,10 @@ public final class NdjsonReader implements RecordReader {
 
     public NdjsonReader(Payload message, Tape tape, int maxDepth) {
         this.message = message;
-        this.in = message.bytes();
+        this.in = message.array();
+        this.limit = message.to();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, in, maxDepth, true);
+        this.scanner = new JsonScanner(tape, message, maxDepth, true);
     }
 
     @Override
@@ -32,14 +32,14 @@ public final class NdjsonReader implements RecordReader {
             scanner.take('\n');
             scanner.peek();
             start = scanner.position();
-            scanner.moveTo(Utf8.skipMark(in, start));
+            scanner.skipMark();
         } while (scanner.position() > start || scanner.peek() == '\n');
-        return start < in.length;
+        return start < limit;
     }
 
     @Override
     public boolean store(JsonFastPath fastPath) {
-        end = fastPath.write(in, start, scanner);
+        end = fastPath.write(in, start, limit, scanner);
         if (end != JsonFastPath.DECLINED) {
             scanner.moveTo(end);
             if (isAtEndOfLine()) {
@@ -74,7 +74,7 @@ public final class NdjsonReader implements RecordReader {
 
     private void skipLine() {
         end = scanner.position();
-        while (end < in.length && in[end] != '\n') {
+        while (end < limit && in[end] != '\n') {
             end++;
         }
         scanner.moveTo(end);

@@ -27,6 +27,6 @@ class AmqpConfiguration {
                         batcher.windowBytes() / settings.routes().size(),
                         health.open(AmqpRoute.SOURCE, route.queue(), route.table())))
                 .toList();
-        return new ListenerRunner(AmqpRoute.SOURCE, listeners);
+        return new ListenerRunner(AmqpRoute.SOURCE, listeners, batcher.ticker());
     }
 }

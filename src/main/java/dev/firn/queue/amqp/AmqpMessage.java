@@ -1,6 +1,6 @@
 package dev.firn.queue.amqp;
 
-import dev.firn.queue.SourceBatcher;
+import dev.firn.ingest.MessageArena;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +15,7 @@ record AmqpMessage(
     private static final int PROPERTIES_BYTES = 160;
 
     long bytes() {
-        return (long) body.length + SourceBatcher.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
+        return (long) body.length + MessageArena.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
     }
 
     static long bytes(List<AmqpMessage> messages) {

@@ -7,15 +7,17 @@ import dev.firn.format.BodyReader;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import dev.firn.format.UnreadableBodyException;
+import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.MessageArena;
 import dev.firn.ingest.SourceBatch;
+import dev.firn.ingest.SourceType;
 import dev.firn.memory.Reservation;
 import dev.firn.queue.SourceBatcher;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.Charset;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +29,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
-/** Submits a queue's messages as one delivery. */
+/** Submits a queue's messages as one batch. */
 final class AmqpMessageConverter {
     private static final Pattern CHARSET = Pattern.compile("(?i);\\s*charset=\"?([^\";\\s]+)");
     private static final Pattern CHARSET_NAME = Pattern.compile("\\p{Alnum}[\\w+.-]*");
@@ -42,33 +44,41 @@ final class AmqpMessageConverter {
         this.batcher = batcher;
     }
 
-    /** With a {@code refusal}, the messages are not read, and become dead letters with that reason. */
-    CompletableFuture<IngestResult> submit(List<AmqpMessage> received, @Nullable String refusal) {
+    /** With a {@code rejection}, the messages are not read, and become dead letters with that reason. */
+    CompletableFuture<IngestResult> submit(List<AmqpMessage> received, @Nullable String rejection) {
         return batcher.submit(
-                refusal == null ? AmqpMessage.bytes(received) : 0, memory -> pack(received, refusal, memory));
+                rejection == null ? AmqpMessage.bytes(received) : 0, memory -> toBatch(received, rejection, memory));
     }
 
-    private SourceBatch pack(List<AmqpMessage> received, @Nullable String refusal, Reservation memory) {
-        List<Payload> messages = new ArrayList<>(received.size());
+    private SourceBatch toBatch(List<AmqpMessage> received, @Nullable String rejection, Reservation memory) {
+        MessageArena messages = new MessageArena();
         Map<Integer, IdempotencyKey> keys = new HashMap<>();
-        Map<Integer, String> refusals = new HashMap<>();
         for (AmqpMessage message : received) {
-            if (route.deduplicate() && message.id() != null && !message.id().isEmpty()) {
-                keys.put(messages.size(), IdempotencyKey.ofIdAndBody(message.id(), message.body()));
+            String id = message.id();
+            int index = messages.add(
+                    rejection == null ? open(message, memory) : asSent(message),
+                    id == null ? null : id.getBytes(UTF_8),
+                    MessageArena.NO_TIMESTAMP);
+            if (route.deduplicate() && id != null && !id.isEmpty()) {
+                keys.put(index, IdempotencyKey.ofIdAndBody(id, message.body()));
             }
-            if (refusal != null) {
-                refusals.put(messages.size(), refusal);
+            if (rejection != null) {
+                messages.reject(index, rejection);
             }
-            messages.add(refusal == null ? open(message, memory) : asSent(message));
         }
+        // The bodies stay too, for a retry, so the arena's copies count as well.
+        memory.grow(messages.copiedBytes());
         return new SourceBatch(
                 route.tableName(),
-                batcher.origin(AmqpRoute.SOURCE, (message, record) -> describe(received.get(message), record)),
-                SourceBatch.Mode.QUEUE,
+                SourceType.AMQP,
+                route.queue(),
+                batcher.ticker().instant(),
                 messages,
                 keys,
                 List.of(),
-                refusals);
+                ErrorPolicy.DEAD_LETTER,
+                true,
+                false);
     }
 
     /** Clients use {@code content-encoding} for a compression, a charset, or both, as in {@code gzip:UTF-8}. */
@@ -102,10 +112,5 @@ final class AmqpMessageConverter {
 
     private Payload asSent(AmqpMessage message) {
         return Payload.of(route.format().decodedAs, message.body());
-    }
-
-    private String describe(AmqpMessage message, int record) {
-        String id = message.id() == null ? "" : ", message-id " + message.id();
-        return "amqp queue " + route.queue() + id + ", record " + record;
     }
 }

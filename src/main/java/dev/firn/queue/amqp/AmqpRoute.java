@@ -1,6 +1,7 @@
 package dev.firn.queue.amqp;
 
 import dev.firn.format.InputFormat;
+import dev.firn.ingest.SourceType;
 import dev.firn.table.TableName;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 
@@ -18,7 +19,7 @@ record AmqpRoute(
         @DefaultValue("5000") int prefetch) {
 
     /** The {@code source} label of metrics. */
-    static final String SOURCE = "amqp";
+    static final String SOURCE = SourceType.AMQP.label();
 
     private static final int MAX_PREFETCH = 65_535;
 

@@ -5,6 +5,7 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.firn.concurrent.Futures;
+import dev.firn.concurrent.Ticker;
 import dev.firn.queue.RouteListener;
 import dev.firn.queue.RouteStatus;
 import dev.firn.queue.SourceBatcher;
@@ -30,6 +31,7 @@ final class AmqpRouteListener implements RouteListener {
     private final ConnectionFactory connections;
     private final AmqpMessageConverter converter;
     private final SourceBatcher batcher;
+    private final Ticker ticker;
     private final long limitBytes;
     private final RouteStatus status;
     private int prefetch;
@@ -47,6 +49,7 @@ final class AmqpRouteListener implements RouteListener {
         this.connections = connections;
         this.converter = converter;
         this.batcher = batcher;
+        this.ticker = batcher.ticker();
         this.limitBytes = limitBytes;
         this.status = status;
         this.prefetch = route.prefetch();
@@ -59,7 +62,7 @@ final class AmqpRouteListener implements RouteListener {
         Connection connection =
                 Objects.requireNonNull(connections.createConnection().getDelegate());
         Channel channel = connection.createChannel();
-        try (UnackedBatches unacked = new UnackedBatches(converter, status)) {
+        try (UnackedBatches unacked = new UnackedBatches(converter, status, ticker)) {
             PrefetchBuffer buffer = new PrefetchBuffer(channel, batcher, prefetch, limitBytes);
             channel.basicQos(prefetch);
             String consumerTag = channel.basicConsume(route.queue(), false, buffer);
@@ -83,10 +86,10 @@ final class AmqpRouteListener implements RouteListener {
     /** Returns when it is time to stop, or to subscribe anew: a consumer's prefetch cannot be changed. */
     private void consume(Connection connection, PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier stopping)
             throws IOException, InterruptedException {
-        long countedNanos = System.nanoTime() - COUNT_INTERVAL_NANOS;
+        long countedNanos = ticker.nanos() - COUNT_INTERVAL_NANOS;
         while (!stopping.getAsBoolean() && !buffer.hasEnded()) {
-            if (System.nanoTime() - countedNanos >= COUNT_INTERVAL_NANOS) {
-                countedNanos = System.nanoTime();
+            if (ticker.nanos() - countedNanos >= COUNT_INTERVAL_NANOS) {
+                countedNanos = ticker.nanos();
                 measureLag(connection, buffer);
             }
             boolean overflowed = buffer.hasOverflowed();
@@ -101,10 +104,10 @@ final class AmqpRouteListener implements RouteListener {
 
     private void drain(PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier stopping)
             throws IOException, InterruptedException {
-        long runningNanos = System.nanoTime();
+        long runningNanos = ticker.nanos();
         while ((!buffer.hasEnded() || buffer.unacknowledged() > 0)
-                && System.nanoTime() - runningNanos < batcher.drainTimeout().toNanos()) {
-            runningNanos = stopping.getAsBoolean() ? runningNanos : System.nanoTime();
+                && ticker.nanos() - runningNanos < batcher.drainTimeout().toNanos()) {
+            runningNanos = stopping.getAsBoolean() ? runningNanos : ticker.nanos();
             turn(buffer, unacked);
         }
     }

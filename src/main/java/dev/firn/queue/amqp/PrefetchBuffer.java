@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
- * the limit in bytes is kept here: once it is reached, all further messages are let go, and return when the channel closes.
+ * the limit in bytes is kept here: once it is reached, all further messages are dropped, and are redelivered when the channel closes.
  */
 final class PrefetchBuffer extends DefaultConsumer {
     private final SourceBatcher batcher;
@@ -50,7 +50,7 @@ final class PrefetchBuffer extends DefaultConsumer {
             return;
         }
         if (waiting.isEmpty()) {
-            waitingSinceNanos = System.nanoTime();
+            waitingSinceNanos = batcher.ticker().nanos();
         }
         waiting.add(message);
         waitingBytes += message.bytes();
@@ -72,11 +72,11 @@ final class PrefetchBuffer extends DefaultConsumer {
         ended = true;
     }
 
-    /** Gives the messages that should wait no longer for others. If there are none, it first waits a while. */
+    /** Gives the messages that are ready to be submitted. If there are none, it first waits a while. */
     synchronized List<AmqpMessage> take(Duration timeout) throws InterruptedException {
-        long endNanos = System.nanoTime() + timeout.toNanos();
+        long endNanos = batcher.ticker().nanos() + timeout.toNanos();
         while (!isReady()) {
-            long leftNanos = endNanos - System.nanoTime();
+            long leftNanos = endNanos - batcher.ticker().nanos();
             if (leftNanos <= 0) {
                 return List.of();
             }

@@ -2,6 +2,7 @@ package dev.firn.queue.amqp;
 
 import dev.firn.concurrent.Backoff;
 import dev.firn.concurrent.Futures;
+import dev.firn.concurrent.Ticker;
 import dev.firn.ingest.IngestResult;
 import dev.firn.memory.BudgetFullException;
 import dev.firn.memory.TooLargeException;
@@ -18,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class UnackedBatches implements AutoCloseable {
     private static final class Batch {
         final List<AmqpMessage> messages;
-        final @Nullable String refusal;
+        final @Nullable String rejection;
 
         @Nullable
         CompletableFuture<IngestResult> result;
 
-        Batch(List<AmqpMessage> messages, @Nullable String refusal) {
+        Batch(List<AmqpMessage> messages, @Nullable String rejection) {
             this.messages = messages;
-            this.refusal = refusal;
+            this.rejection = rejection;
         }
 
         boolean isStored() {
@@ -36,9 +37,10 @@ final class UnackedBatches implements AutoCloseable {
     private final AmqpMessageConverter converter;
     private final RouteStatus status;
     private final List<Batch> batches = new ArrayList<>();
-    private final Backoff backoff = new Backoff();
+    private final Backoff backoff;
 
-    UnackedBatches(AmqpMessageConverter converter, RouteStatus status) {
+    UnackedBatches(AmqpMessageConverter converter, RouteStatus status, Ticker ticker) {
+        this.backoff = new Backoff(ticker);
         this.converter = converter;
         this.status = status;
     }
@@ -55,10 +57,10 @@ final class UnackedBatches implements AutoCloseable {
         while (index < batches.size()) {
             Batch batch = batches.get(index);
             if (batch.result == null && backoff.isOver()) {
-                batch.result = converter.submit(batch.messages, batch.refusal);
+                batch.result = converter.submit(batch.messages, batch.rejection);
             }
-            Throwable failure = batch.result == null ? null : Futures.of(batch.result);
-            if (failure instanceof TooLargeException && batch.refusal == null) {
+            Throwable failure = batch.result == null ? null : Futures.failureOf(batch.result);
+            if (failure instanceof TooLargeException && batch.rejection == null) {
                 batches.remove(index);
                 batches.addAll(index, smaller(batch.messages, failure));
                 continue;

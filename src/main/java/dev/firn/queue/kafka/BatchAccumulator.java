@@ -1,102 +1,119 @@
 package dev.firn.queue.kafka;
 
 import dev.firn.dedup.SourceId;
+import dev.firn.format.InputFormat;
+import dev.firn.ingest.MessageArena;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One unbroken reading of a topic, from a seek on. It gathers records, and proves whose they are before it ships them.
- * A consumer knows topics only by name, so the id is read before the seek and again after each haul was polled: as ids
- * never return, a haul between two equal answers is from that topic and no successor.
+ * Gathers one topic's records into batches, from one seek on. Records are copied when they are polled, and until they are
+ * submitted they are outside the memory budget.
+ *
+ * <p>A consumer knows topics only by name, so the topic's id is read before the seek and again after each batch was
+ * polled. An id is never used twice, so a batch between two equal answers is not from a topic that took the name over.
  */
 final class BatchAccumulator {
-    private record Sealed(Haul haul, CompletableFuture<ValueDeserializer.Reader> reader) {}
+    /** Messages that wait for the topic's id and their schemas, and how far each partition was read for them. */
+    private record Sealed(MessageArena messages, Map<Integer, Long> ends, CompletableFuture<?> checked) {}
 
     private final RouteContext context;
-    private final TopicAdmin cluster;
+    private final TopicAdmin admin;
     private final SourceId source;
-    private final InFlightBatches outbox;
-    private final Map<Integer, Long> starts;
-    private final boolean lacksColumns;
-    private Haul gathering = new Haul();
+    private final InFlightBatches inFlight;
+    private final Map<Integer, Long> unsubmittedStarts;
+
+    private MessageArena open = new MessageArena();
+    private Map<Integer, Long> openEnds = new HashMap<>();
+    private long openedNanos;
     private @Nullable Sealed sealed;
-    private long sealedNanos = System.nanoTime();
-    private boolean begun;
+    private long sealedBytes;
+    private long sealedNanos;
 
     /** The consumer must be at {@code starts}. */
     BatchAccumulator(
             RouteContext context,
-            TopicAdmin cluster,
-            OffsetCheck survey,
+            TopicAdmin admin,
+            SourceId source,
             Map<Integer, Long> starts,
-            InFlightBatches outbox) {
+            InFlightBatches inFlight) {
         this.context = context;
-        this.cluster = cluster;
-        this.source = survey.log().source();
-        this.lacksColumns = survey.lacksColumns();
-        this.starts = starts;
-        this.outbox = outbox;
+        this.admin = admin;
+        this.source = source;
+        this.unsubmittedStarts = new HashMap<>(starts);
+        this.inFlight = inFlight;
+        this.sealedNanos = context.ticker().nanos();
     }
 
+    /** Adds what a partition has before {@code end}. That may be no record, if it has only transaction markers. */
     void add(int partition, List<ConsumerRecord<byte[], byte[]>> records, long end) {
-        gathering.add(partition, records, end);
+        if (open.size() == 0) {
+            openedNanos = context.ticker().nanos();
+        }
+        boolean needsKeys = context.route().metadataColumns();
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            open.add(
+                    InputFormat.JSON,
+                    record.value(),
+                    needsKeys ? record.key() : null,
+                    partition,
+                    record.offset(),
+                    record.timestamp());
+        }
+        openEnds.put(partition, end);
     }
 
     long heldBytes() {
-        return gathering.bytes() + (sealed == null ? 0 : sealed.haul().bytes());
+        return open.chargedBytes() + (sealed == null ? 0 : sealedBytes);
     }
 
     boolean hasRoom() {
-        return gathering.bytes() < context.batcher().batchBytes();
+        return open.chargedBytes() < context.batcher().batchBytes();
     }
 
     /**
-     * Ships what is ready, and returns whether the flow goes on.
+     * Submits what is ready and has room, and seals the next batch.
      *
-     * @throws java.util.concurrent.CompletionException if a haul's topic or schemas cannot be looked up
+     * @throws CompletionException if a batch's topic or schemas cannot be looked up
      */
-    boolean step() {
-        if (sealed != null && sealed.reader().isDone()) {
-            ValueDeserializer.Reader reader = sealed.reader().join();
-            if (!outbox.ship(source, sealed.haul(), reader)) {
-                return true;
-            }
-            sealed = null;
-            if (lacksColumns) {
-                return false;
+    void submitReady() {
+        if (sealed != null && sealed.checked().isDone()) {
+            sealed.checked().join();
+            if (inFlight.submit(source, sealed.messages(), sealed.ends())) {
+                sealed = null;
             }
         }
         if (sealed == null && isDue()) {
-            // Positions alone create a table, which can then be given its metadata columns before any row.
-            seal(lacksColumns ? new Haul() : gathering);
+            seal();
         }
-        return true;
     }
 
-    /** Positions that move with no row are committed once an interval, lest they fill the table with snapshots. */
+    /** Offsets that move with no row are committed only once an interval, or they would fill the table with snapshots. */
     private boolean isDue() {
-        return !gathering.ends().isEmpty()
-                && context.batcher().isReady(gathering.bytes(), gathering.sinceNanos())
-                && (!hasRoom() || context.intervalHasPassed(sealedNanos) || gathering.hasValues());
+        return !openEnds.isEmpty()
+                && context.batcher().isReady(open.chargedBytes(), openedNanos)
+                && (!hasRoom() || context.intervalHasPassed(sealedNanos) || open.size() > open.tombstones());
     }
 
-    private void seal(Haul haul) {
-        if (!begun) {
-            // Quiet partitions get a position too, or records that they later lose to retention would not be missed.
-            starts.forEach(haul.ends()::putIfAbsent);
-            begun = true;
-        }
-        CompletableFuture<ValueDeserializer.Reader> reader = context.values().prepare(haul.records());
-        sealed = new Sealed(haul, cluster.source(source.name()).thenCompose(now -> {
+    private void seal() {
+        // Quiet partitions get an offset too, or records that they later lose to retention would not be missed.
+        unsubmittedStarts.forEach(openEnds::putIfAbsent);
+        unsubmittedStarts.clear();
+        sealedBytes = open.chargedBytes();
+        CompletableFuture<?> resolved = context.values().resolve(open);
+        sealed = new Sealed(open, openEnds, admin.source(source.name()).thenCompose(now -> {
             if (!now.equals(source)) {
                 throw new TopicReplacedException(source.name());
             }
-            return reader;
+            return resolved;
         }));
-        sealedNanos = System.nanoTime();
-        gathering = new Haul();
+        sealedNanos = context.ticker().nanos();
+        open = new MessageArena();
+        openEnds = new HashMap<>();
     }
 }

@@ -2,17 +2,12 @@ package dev.firn.queue.kafka;
 
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
-import java.io.Reader;
+import dev.firn.ingest.MessageArena;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.jspecify.annotations.Nullable;
 
 /** Reads the Confluent wire format: a zero byte, a schema id of four bytes, and one Avro record. */
 final class ConfluentAvroDeserializer implements ValueDeserializer {
@@ -29,40 +24,31 @@ final class ConfluentAvroDeserializer implements ValueDeserializer {
     }
 
     @Override
-    public CompletableFuture<Reader> prepare(List<ConsumerRecord<byte[], byte[]>> records) {
-        return CompletableFuture.supplyAsync(
+    public CompletableFuture<?> resolve(MessageArena messages) {
+        return CompletableFuture.runAsync(
                 () -> {
                     Map<Integer, SchemaRegistryClient.Answer> answers = new HashMap<>();
-                    for (ConsumerRecord<byte[], byte[]> record : records) {
-                        if (record.value() != null && hasPrefix(record.value())) {
-                            answers.computeIfAbsent(schemaId(record.value()), registry::lookUp);
+                    for (int message = 0; message < messages.size(); message++) {
+                        if (!messages.isTombstone(message)) {
+                            resolve(messages, message, answers);
                         }
                     }
-                    return (value, extraFields) -> read(value, extraFields, answers);
                 },
                 lookups);
     }
 
-    private static Payload read(
-            byte[] value, byte @Nullable [] extraFields, Map<Integer, SchemaRegistryClient.Answer> answers) {
-        if (!hasPrefix(value)) {
-            return new Payload(InputFormat.UNREADABLE, value, NO_PREFIX, extraFields);
+    private void resolve(MessageArena messages, int message, Map<Integer, SchemaRegistryClient.Answer> answers) {
+        Payload value = messages.payload(message);
+        if (value.length() < PREFIX_BYTES || value.array()[value.from()] != 0) {
+            messages.setFormat(message, InputFormat.UNREADABLE, NO_PREFIX, 0);
+            return;
         }
-        SchemaRegistryClient.Answer answer = Objects.requireNonNull(answers.get(schemaId(value)));
-        return answer.usable()
-                ? new Payload(
-                        InputFormat.AVRO_RECORD,
-                        Arrays.copyOfRange(value, PREFIX_BYTES, value.length),
-                        answer.text(),
-                        extraFields)
-                : new Payload(InputFormat.UNREADABLE, value, answer.text(), extraFields);
-    }
-
-    private static boolean hasPrefix(byte[] value) {
-        return value.length >= PREFIX_BYTES && value[0] == 0;
-    }
-
-    private static int schemaId(byte[] value) {
-        return ByteBuffer.wrap(value).getInt(1);
+        int id = ByteBuffer.wrap(value.array()).getInt(value.from() + 1);
+        SchemaRegistryClient.Answer answer = answers.computeIfAbsent(id, registry::lookUp);
+        if (answer.usable()) {
+            messages.setFormat(message, InputFormat.AVRO_RECORD, answer.text(), PREFIX_BYTES);
+        } else {
+            messages.setFormat(message, InputFormat.UNREADABLE, answer.text(), 0);
+        }
     }
 }

@@ -14,7 +14,6 @@ import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
@@ -23,7 +22,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One consumer in its group, with a feed for each topic that it has partitions of. It polls also while every feed is
+ * One consumer in its group, with a reader for each topic that it has partitions of. It polls also while every reader is
  * held up, and so stays in the group. The group only shares out work: two owners of a partition cannot both commit it.
  */
 final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
@@ -34,19 +33,19 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final int MAX_HELD_BATCHES = 8;
 
     private final RouteContext context;
-    private final TopicAdmin cluster;
+    private final TopicAdmin admin;
     private final Consumer<byte[], byte[]> consumer;
-    private final Map<String, TopicReader> feeds = new HashMap<>();
+    private final Map<String, TopicReader> readers = new HashMap<>();
     private final Map<String, RouteStatus> misnamed = new HashMap<>();
     private final Map<String, SourceId> sourcesRead = new HashMap<>();
 
-    ConsumerLoop(RouteContext context, TopicAdmin cluster, Map<String, Object> settings) {
+    ConsumerLoop(RouteContext context, TopicAdmin admin, Consumer<byte[], byte[]> consumer) {
         this.context = context;
-        this.cluster = cluster;
-        this.consumer = new KafkaConsumer<>(settings);
+        this.admin = admin;
+        this.consumer = consumer;
     }
 
-    void join() {
+    void subscribe() {
         KafkaRoute route = context.route();
         if (route.topicPattern() == null) {
             consumer.subscribe(route.topics(), this);
@@ -55,42 +54,42 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         }
     }
 
-    /** Moves every feed on, and polls once. */
-    void turn() {
+    /** Lets every reader take a step, and polls once. */
+    void pollOnce() {
         long heldBytes =
-                feeds.values().stream().mapToLong(TopicReader::heldBytes).sum();
+                readers.values().stream().mapToLong(TopicReader::heldBytes).sum();
         boolean mayRead = heldBytes < MAX_HELD_BATCHES * context.batcher().batchBytes();
         boolean busy = false;
-        for (TopicReader feed : feeds.values()) {
-            feed.step(mayRead);
-            busy |= feed.isBusy();
+        for (TopicReader reader : readers.values()) {
+            reader.step(mayRead);
+            busy |= reader.isBusy();
         }
         try {
             ConsumerRecords<byte[], byte[]> records = consumer.poll(busy ? BUSY_POLL : IDLE_POLL);
             records.nextOffsets()
-                    .forEach((at, next) -> feedOf(at).add(at.partition(), records.records(at), next.offset()));
+                    .forEach((at, next) -> readerOf(at).add(at.partition(), records.records(at), next.offset()));
         } catch (OffsetOutOfRangeException e) {
-            e.offsetOutOfRangePartitions().forEach((at, offset) -> feedOf(at).outOfRange(at.partition(), offset));
+            e.offsetOutOfRangePartitions().forEach((at, offset) -> readerOf(at).outOfRange(at.partition(), offset));
         }
     }
 
     /** Lets what is in flight commit, and tells the group how far that is. */
     void drain() {
-        finish(feeds.values(), context.batcher().drainTimeout());
+        finish(readers.values(), context.batcher().drainTimeout());
     }
 
     @Override
     public void onPartitionsAssigned(Collection<TopicPartition> assigned) {
         consumer.pause(assigned);
         for (TopicPartition at : assigned) {
-            // Any position keeps the consumer from asking the group for one. The feed seeks before it resumes.
+            // Any position keeps the consumer from asking the group for one. The reader seeks before it resumes.
             consumer.seek(at, 0);
             try {
-                TopicReader feed = feeds.computeIfAbsent(
+                TopicReader reader = readers.computeIfAbsent(
                         at.topic(),
-                        topic -> new TopicReader(context, cluster, new TopicAssignment(consumer, topic), sourcesRead));
-                feed.partitions().add(at.partition());
-                feed.interrupt();
+                        topic -> new TopicReader(context, admin, new TopicAssignment(consumer, topic), sourcesRead));
+                reader.assignment().add(at.partition());
+                reader.interrupt();
             } catch (TableName.InvalidException e) {
                 misnamed.computeIfAbsent(
                                 at.topic(),
@@ -107,7 +106,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     @Override
     public void onPartitionsRevoked(Collection<TopicPartition> revoked) {
         List<TopicReader> touched = revoked.stream()
-                .map(at -> feeds.get(at.topic()))
+                .map(at -> readers.get(at.topic()))
                 .filter(Objects::nonNull)
                 .distinct()
                 .toList();
@@ -118,13 +117,13 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     @Override
     public void onPartitionsLost(Collection<TopicPartition> lost) {
         for (TopicPartition at : lost) {
-            TopicReader feed = feeds.get(at.topic());
-            if (feed != null) {
-                feed.interrupt();
-                feed.partitions().remove(at.partition());
-                if (feed.partitions().numbers().isEmpty()) {
-                    feeds.remove(at.topic(), feed);
-                    feed.close();
+            TopicReader reader = readers.get(at.topic());
+            if (reader != null) {
+                reader.interrupt();
+                reader.assignment().remove(at.partition());
+                if (reader.assignment().numbers().isEmpty()) {
+                    readers.remove(at.topic(), reader);
+                    reader.close();
                 }
             } else if (consumer.assignment().stream()
                     .noneMatch(kept -> kept.topic().equals(at.topic()) && !lost.contains(kept))) {
@@ -138,26 +137,26 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
 
     @Override
     public void close() {
-        feeds.values().forEach(TopicReader::close);
-        feeds.clear();
+        readers.values().forEach(TopicReader::close);
+        readers.clear();
         misnamed.values().forEach(RouteStatus::close);
         consumer.close(CloseOptions.timeout(HANDOVER));
     }
 
-    private TopicReader feedOf(TopicPartition at) {
-        return Objects.requireNonNull(feeds.get(at.topic()));
+    private TopicReader readerOf(TopicPartition at) {
+        return Objects.requireNonNull(readers.get(at.topic()));
     }
 
-    /** A delivery that outlasts the wait may still land. The partition's next owner then meets the fence. */
+    /** A batch that outlasts the wait may still land. The partition's next owner then fails the offset check, and seeks. */
     private void finish(Collection<TopicReader> ending, Duration timeout) {
-        long startNanos = System.nanoTime();
+        long startNanos = context.ticker().nanos();
         ending.forEach(TopicReader::interrupt);
-        while (ending.stream().filter(TopicReader::settle).count() < ending.size()
-                && System.nanoTime() - startNanos < timeout.toNanos()) {
+        while (ending.stream().filter(TopicReader::completeBatches).count() < ending.size()
+                && context.ticker().nanos() - startNanos < timeout.toNanos()) {
             LockSupport.parkNanos(BUSY_POLL.toNanos());
         }
         Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-        ending.forEach(feed -> offsets.putAll(feed.partitions().groupOffsets(feed.committed())));
+        ending.forEach(reader -> offsets.putAll(reader.assignment().groupOffsets(reader.committed())));
         try {
             consumer.commitSync(offsets, HANDOVER);
         } catch (KafkaException e) {

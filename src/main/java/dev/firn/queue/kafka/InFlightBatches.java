@@ -4,8 +4,11 @@ import dev.firn.concurrent.Backoff;
 import dev.firn.concurrent.Futures;
 import dev.firn.dedup.OffsetRange;
 import dev.firn.dedup.SourceId;
+import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.MessageArena;
 import dev.firn.ingest.SourceBatch;
+import dev.firn.ingest.SourceType;
 import dev.firn.memory.BudgetFullException;
 import dev.firn.memory.TooLargeException;
 import dev.firn.queue.SourceBatcher;
@@ -18,69 +21,78 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One topic's deliveries to one table. Each begins where the one before it ends, so many may be in flight: if one is
- * not stored, the table's fence refuses those after it.
+ * One topic's submitted batches. Each begins where the one before it ends, so many may be in flight: if one is not
+ * stored, those after it fail the offset check.
  */
 final class InFlightBatches {
-    private record Shipment(Parcel parcel, List<OffsetRange> offsetRanges, CompletableFuture<IngestResult> result) {}
+    private record InFlight(MessageArena messages, List<OffsetRange> ranges, CompletableFuture<IngestResult> result) {}
+
+    /** A message that does not fit in memory even alone. */
+    private record Oversized(long offset, String reason) {}
 
     private final RouteContext context;
     private final SourceBatcher batcher;
     private final TableName table;
     private final Counter tombstones;
-    private final Deque<Shipment> inFlight = new ArrayDeque<>();
+    private final Backoff memoryBackoff;
+    private final Deque<InFlight> batches = new ArrayDeque<>();
     private final Map<Integer, Long> committed = new HashMap<>();
     private final Map<Integer, Long> submitted = new HashMap<>();
-    private final Map<Integer, Parcel.Oversized> oversized = new HashMap<>();
-    private final Backoff forMemory = new Backoff();
-    private long inFlightBytes;
-    private long maxRecords = Integer.MAX_VALUE;
-    private boolean urgent;
+    private final Map<Integer, Oversized> oversizedByPartition = new HashMap<>();
+    private long bytes;
+    private long maxMessages = Integer.MAX_VALUE;
+    // How many messages of the arena at hand are submitted, when it goes in parts.
+    private int taken;
+    private boolean mayLinger = true;
 
     InFlightBatches(RouteContext context, String topic, TableName table) {
         this.context = context;
         this.batcher = context.batcher();
         this.table = table;
         this.tombstones = context.health().tombstones(RouteContext.SOURCE, topic);
+        this.memoryBackoff = new Backoff(context.ticker());
     }
 
-    /** Begins anew at the table's positions. The first delivery will not wait, as its records have waited already. */
-    void restartAt(Map<Integer, Long> positions) {
+    /** Begins anew at the table's offsets. The first batch will not linger, as its records have waited already. */
+    void restartAt(Map<Integer, Long> offsets) {
         committed.clear();
-        committed.putAll(positions);
+        committed.putAll(offsets);
         submitted.clear();
-        submitted.putAll(positions);
-        urgent = true;
+        submitted.putAll(offsets);
+        taken = 0;
+        mayLinger = false;
     }
 
-    /** The table's positions, as far as this replica knows. */
+    /** The table's offsets, as far as this replica knows. */
     Map<Integer, Long> committed() {
         return committed;
     }
 
     boolean isEmpty() {
-        return inFlight.isEmpty();
+        return batches.isEmpty();
     }
 
-    /** Submits as much of a haul as there is room for, and returns whether that was all of it. */
-    boolean ship(SourceId source, Haul haul, ValueDeserializer.Reader reader) {
-        while (inFlightBytes <= batcher.windowBytes() && forMemory.isOver()) {
-            List<ConsumerRecord<byte[], byte[]>> left = haul.records();
-            int count = (int) Math.min(maxRecords, left.size());
-            boolean last = count == left.size();
-            Parcel parcel =
-                    new Parcel(left.subList(0, count), reader, context.route().metadataColumns(), oversized);
-            Shipment shipment = submit(source, parcel, last ? haul.ends() : parcel.ends);
-            Throwable failure = Futures.of(shipment.result());
+    /**
+     * Submits as many of the messages as there is room for, and returns whether that was all. If not, the next call must
+     * give the same messages.
+     *
+     * @param ends how far each partition was read
+     */
+    boolean submit(SourceId source, MessageArena messages, Map<Integer, Long> ends) {
+        while (bytes <= batcher.windowBytes() && memoryBackoff.isOver()) {
+            int to = (int) Math.min(taken + maxMessages, messages.size());
+            boolean last = to == messages.size();
+            MessageArena part = messages.slice(taken, to);
+            InFlight batch = start(source, part, last ? ends : endsOf(part));
+            Throwable failure = Futures.failureOf(batch.result());
             if (failure instanceof BudgetFullException) {
-                forMemory.failed();
-            } else if (!makeSmaller(parcel, failure)) {
-                track(shipment);
-                haul.dropFirst(count);
+                memoryBackoff.failed();
+            } else if (!makeSmaller(part, failure)) {
+                track(batch);
+                taken = last ? 0 : to;
                 if (last) {
                     return true;
                 }
@@ -90,73 +102,88 @@ final class InFlightBatches {
         return false;
     }
 
-    /** Whether the oldest delivery has its outcome. */
-    boolean canSettle() {
-        return !inFlight.isEmpty() && inFlight.getFirst().result().isDone();
+    boolean isOldestDone() {
+        return !batches.isEmpty() && batches.getFirst().result().isDone();
     }
 
-    /** Takes out the oldest delivery, which must have its outcome, and returns its failure if it had one. */
+    /** Takes out the oldest batch, which must be done, and returns its failure if it had one. */
     @Nullable
-    Throwable settle() {
-        Shipment shipment = inFlight.removeFirst();
-        inFlightBytes -= shipment.parcel().bytes();
-        Throwable failure = Futures.of(shipment.result());
+    Throwable removeOldest() {
+        InFlight batch = batches.removeFirst();
+        bytes -= batch.messages().chargedBytes();
+        Throwable failure = Futures.failureOf(batch.result());
         if (failure == null) {
-            shipment.offsetRanges().forEach(advance -> committed.put(advance.partition(), advance.to()));
-            tombstones.increment(shipment.parcel().tombstones());
-            forMemory.reset();
+            batch.ranges().forEach(range -> committed.put(range.partition(), range.to()));
+            tombstones.increment(batch.messages().tombstones());
+            memoryBackoff.reset();
         }
-        // Once smaller, the delivery is as good as one that only lacked room.
-        return makeSmaller(shipment.parcel(), failure) ? new BudgetFullException() : failure;
+        // A batch that will be smaller next time is retried like one that found the budget full.
+        return makeSmaller(batch.messages(), failure) ? new BudgetFullException() : failure;
     }
 
     void flush() {
         batcher.flush(table);
     }
 
-    private Shipment submit(SourceId source, Parcel parcel, Map<Integer, Long> ends) {
-        List<OffsetRange> offsetRanges = new ArrayList<>();
+    private InFlight start(SourceId source, MessageArena messages, Map<Integer, Long> ends) {
+        List<OffsetRange> ranges = new ArrayList<>();
         ends.forEach((partition, to) -> {
             long from = submitted.getOrDefault(partition, OffsetRange.START);
             if (from != to) {
-                offsetRanges.add(new OffsetRange(source, partition, from, to));
+                ranges.add(new OffsetRange(source, partition, from, to));
             }
         });
-        SourceBatch sourceBatch = new SourceBatch(
+        for (int message = 0; message < messages.size() && !oversizedByPartition.isEmpty(); message++) {
+            Oversized oversized = oversizedByPartition.get(messages.partition(message));
+            if (oversized != null && oversized.offset() == messages.offset(message)) {
+                messages.reject(message, oversized.reason());
+            }
+        }
+        SourceBatch batch = new SourceBatch(
                 table,
-                batcher.origin(
-                        RouteContext.SOURCE, (message, record) -> parcel.describe(source.name(), message, record)),
-                urgent ? SourceBatch.Mode.URGENT_QUEUE : SourceBatch.Mode.QUEUE,
-                parcel.messages,
+                SourceType.KAFKA,
+                source.name(),
+                context.ticker().instant(),
+                messages,
                 Map.of(),
-                offsetRanges,
-                parcel.refusals);
-        return new Shipment(parcel, offsetRanges, batcher.submit(parcel.bytes(), memory -> sourceBatch));
+                ranges,
+                ErrorPolicy.DEAD_LETTER,
+                mayLinger,
+                context.route().metadataColumns());
+        return new InFlight(messages, ranges, batcher.submit(messages.chargedBytes(), memory -> batch));
     }
 
-    private void track(Shipment shipment) {
-        inFlight.add(shipment);
-        inFlightBytes += shipment.parcel().bytes();
-        shipment.offsetRanges().forEach(advance -> submitted.put(advance.partition(), advance.to()));
-        maxRecords = Math.min(Integer.MAX_VALUE, 2 * maxRecords);
-        forMemory.reset();
-        urgent = false;
+    private void track(InFlight batch) {
+        batches.add(batch);
+        bytes += batch.messages().chargedBytes();
+        batch.ranges().forEach(range -> submitted.put(range.partition(), range.to()));
+        maxMessages = Math.min(Integer.MAX_VALUE, 2 * maxMessages);
+        memoryBackoff.reset();
+        mayLinger = true;
     }
 
-    /** If the parcel was too large, sees to it that its records are next sent in halves, or one alone as refused. */
-    private boolean makeSmaller(Parcel parcel, @Nullable Throwable failure) {
+    /** After a batch was too large, has its messages sent in halves, or a single one rejected. Returns whether it did. */
+    private boolean makeSmaller(MessageArena messages, @Nullable Throwable failure) {
         if (!(failure instanceof TooLargeException)) {
             return false;
         }
-        if (parcel.messages.size() > 1) {
-            maxRecords = ((long) parcel.messages.size() + parcel.tombstones()) / 2;
+        if (messages.size() > 1) {
+            maxMessages = messages.size() / 2;
             return true;
         }
-        if (parcel.messages.size() == parcel.refusals.size()) {
+        if (messages.size() == messages.rejections().size() + messages.tombstones()) {
             return false;
         }
-        Parcel.Oversized record = parcel.firstAsOversized(Futures.describe(failure));
-        oversized.put(record.partition(), record);
+        oversizedByPartition.put(messages.partition(0), new Oversized(messages.offset(0), Futures.describe(failure)));
         return true;
+    }
+
+    /** The offset after each partition's last message. */
+    private static Map<Integer, Long> endsOf(MessageArena messages) {
+        Map<Integer, Long> ends = new HashMap<>();
+        for (int message = 0; message < messages.size(); message++) {
+            ends.put(messages.partition(message), messages.offset(message) + 1);
+        }
+        return ends;
     }
 }

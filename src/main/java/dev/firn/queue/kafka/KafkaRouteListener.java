@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,19 +33,19 @@ final class KafkaRouteListener implements RouteListener {
     @Override
     public void listen(BooleanSupplier stopping) {
         probes.clear();
-        probedNanos = System.nanoTime();
-        try (TopicAdmin cluster = new TopicAdmin(clientSettings);
-                ConsumerLoop member = new ConsumerLoop(context, cluster, clientSettings)) {
-            member.join();
+        probedNanos = context.ticker().nanos();
+        try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
+                ConsumerLoop loop = new ConsumerLoop(context, admin, new KafkaConsumer<>(clientSettings))) {
+            loop.subscribe();
             try {
                 while (!stopping.getAsBoolean()) {
-                    member.turn();
-                    probe(cluster);
+                    loop.pollOnce();
+                    probe(admin);
                 }
             } catch (TopicReplacedException e) {
                 LOG.warn("{}", e.getMessage());
             }
-            member.drain();
+            loop.drain();
         }
     }
 
@@ -53,14 +54,14 @@ final class KafkaRouteListener implements RouteListener {
         statuses.values().forEach(status -> status.failed(failure));
     }
 
-    private void probe(TopicAdmin cluster) {
+    private void probe(TopicAdmin admin) {
         if (probes.isEmpty() && context.intervalHasPassed(probedNanos)) {
-            probedNanos = System.nanoTime();
+            probedNanos = context.ticker().nanos();
             boolean named = context.route().topicPattern() == null;
-            statuses.forEach((label, status) -> probes.put(status, named ? cluster.source(label) : cluster.ping()));
+            statuses.forEach((label, status) -> probes.put(status, named ? admin.source(label) : admin.ping()));
         } else if (probes.values().stream().allMatch(CompletableFuture::isDone)) {
             probes.forEach((status, probe) -> {
-                Throwable failure = Futures.of(probe);
+                Throwable failure = Futures.failureOf(probe);
                 if (failure == null) {
                     status.running();
                 } else {

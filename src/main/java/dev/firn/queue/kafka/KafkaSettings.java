@@ -9,7 +9,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 /**
  * What to read from Kafka. The connection is Spring's {@code spring.kafka.*}.
  *
- * @param checkInterval how often a route measures its lag and, if idle or stopped, reads its table's positions
+ * @param checkInterval how often a route measures its lag and, if idle or stopped, reads its table's offsets
  */
 @ConfigurationProperties("firn.kafka")
 record KafkaSettings(

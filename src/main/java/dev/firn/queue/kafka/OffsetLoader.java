@@ -1,47 +1,102 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.commit.TableRegistry;
 import dev.firn.dedup.SourceOffsets;
-import dev.firn.ingest.TableManager;
-import dev.firn.schema.ColumnDefinition;
-import dev.firn.schema.TableDefinition;
 import dev.firn.table.TableName;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import org.apache.iceberg.TableMetadata;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
-/** Reads where a table stands in a topic. It does so off the polling thread, as a catalog may hang. */
+/**
+ * Loads one topic's offsets in the background: where its log begins and ends, and then where its table stands. The
+ * polling thread starts a load and picks up its result, and never waits for one.
+ */
 final class OffsetLoader {
-    private final TableRegistry tables;
-    private final TableManager tableManager;
-    private final boolean metadataColumns;
-    private final Executor lookups;
+    private final RouteContext context;
+    private final TopicAdmin admin;
+    private final TopicAssignment assignment;
+    private final TableName table;
+    private @Nullable CompletableFuture<TopicAdmin.LogOffsets> logLoad;
+    private @Nullable CompletableFuture<OffsetCheck> tableLoad;
+    private TopicAdmin.@Nullable LogOffsets log;
+    private long startedNanos;
 
-    OffsetLoader(TableRegistry tables, TableManager tableManager, boolean metadataColumns, Executor lookups) {
-        this.tables = tables;
-        this.tableManager = tableManager;
-        this.metadataColumns = metadataColumns;
-        this.lookups = lookups;
+    OffsetLoader(RouteContext context, TopicAdmin admin, TopicAssignment assignment, TableName table) {
+        this.context = context;
+        this.admin = admin;
+        this.assignment = assignment;
+        this.table = table;
+        this.startedNanos = context.ticker().nanos();
     }
 
-    /** Also gives the table the route's metadata columns, if it exists and lacks any. */
-    CompletableFuture<OffsetCheck> survey(TableName table, CompletableFuture<TopicAdmin.Log> log) {
-        return log.thenApplyAsync(found -> survey(table, found), lookups);
+    /** Whether it is time for the periodic load. */
+    boolean isDue() {
+        return logLoad == null && context.intervalHasPassed(startedNanos);
     }
 
-    private OffsetCheck survey(TableName table, TopicAdmin.Log log) {
-        Optional<TableMetadata> metadata = tables.refresh(table);
-        if (metadata.isEmpty()) {
-            return new OffsetCheck(log, List.of(), metadataColumns);
+    boolean isLoadingTable() {
+        return tableLoad != null;
+    }
+
+    void start(boolean tableToo) {
+        startedNanos = context.ticker().nanos();
+        logLoad = admin.log(assignment.topic(), assignment.all());
+        if (tableToo) {
+            tableLoad = logLoad.thenApplyAsync(this::readTable, context.lookups());
         }
-        List<ColumnDefinition> missing = metadataColumns
-                ? KafkaMetadataColumns.missingFrom(metadata.get().schema())
-                : List.of();
-        if (!missing.isEmpty()) {
-            tableManager.declare(table, new TableDefinition(missing, null, null));
+    }
+
+    /** Drops a load of the table's offsets, as a commit or a rebalance may have outdated it. */
+    void cancelTableLoad() {
+        tableLoad = null;
+    }
+
+    /** Takes in the log's offsets if their load has ended, and returns whether it has. */
+    boolean pollLog() {
+        if (logLoad == null || !logLoad.isDone()) {
+            return false;
         }
-        return new OffsetCheck(log, new SourceOffsets(metadata.get(), log.source()).list(), false);
+        log = logLoad.isCompletedExceptionally() ? log : logLoad.join();
+        logLoad = null;
+        return true;
+    }
+
+    /**
+     * The table's offsets, if their load has ended.
+     *
+     * @throws CompletionException if it has failed
+     */
+    @Nullable
+    OffsetCheck pollTable() {
+        CompletableFuture<OffsetCheck> load = tableLoad;
+        if (load == null || !load.isDone()) {
+            return null;
+        }
+        tableLoad = null;
+        OffsetCheck check = load.join();
+        log = check.log();
+        return check;
+    }
+
+    /** How many records the log has past these offsets, as far as is known. */
+    long lag(Map<Integer, Long> offsets) {
+        long lag = 0;
+        if (log != null) {
+            for (Map.Entry<Integer, Long> at : offsets.entrySet()) {
+                long from = Math.max(at.getValue(), log.starts().getOrDefault(at.getKey(), 0L));
+                lag += Math.max(0, log.ends().getOrDefault(at.getKey(), from) - from);
+            }
+        }
+        return lag;
+    }
+
+    private OffsetCheck readTable(TopicAdmin.LogOffsets found) {
+        return new OffsetCheck(
+                found,
+                context.tables()
+                        .refresh(table)
+                        .map(metadata -> new SourceOffsets(metadata, found.source()).list())
+                        .orElse(List.of()));
     }
 }

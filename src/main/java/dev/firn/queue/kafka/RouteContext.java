@@ -1,21 +1,34 @@
 package dev.firn.queue.kafka;
 
+import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.Ticker;
+import dev.firn.ingest.SourceType;
 import dev.firn.queue.RouteHealthIndicator;
 import dev.firn.queue.SourceBatcher;
 import java.time.Duration;
+import java.util.concurrent.Executor;
 
-/** What all topics of a route share, whichever consumer reads them. */
+/**
+ * What all topics of a route share, whichever consumer reads them.
+ *
+ * @param lookups for calls that may hang, which the polling thread must not make
+ */
 record RouteContext(
         KafkaRoute route,
         ValueDeserializer values,
-        OffsetLoader surveyor,
+        TableRegistry tables,
+        Executor lookups,
         SourceBatcher batcher,
         RouteHealthIndicator health,
         Duration checkInterval) {
-    /** The kind of source in a table's positions, and the {@code source} label of metrics. */
-    static final String SOURCE = "kafka";
+    /** The kind of source in a table's offsets, and the {@code source} label of metrics. */
+    static final String SOURCE = SourceType.KAFKA.label();
+
+    Ticker ticker() {
+        return batcher.ticker();
+    }
 
     boolean intervalHasPassed(long sinceNanos) {
-        return System.nanoTime() - sinceNanos >= checkInterval.toNanos();
+        return ticker().hasElapsed(sinceNanos, checkInterval);
     }
 }

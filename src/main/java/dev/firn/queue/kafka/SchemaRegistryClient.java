@@ -47,7 +47,7 @@ final class SchemaRegistryClient {
     }
 
     /**
-     * The registry's word on a schema id. Only schemas are remembered, as an unknown id may be given out later.
+     * The registry's answer for a schema id. Only schemas are remembered, as an unknown id may be given out later.
      *
      * @throws IllegalStateException if it gave none: it is down, refuses the credentials, or is not at this URL
      */

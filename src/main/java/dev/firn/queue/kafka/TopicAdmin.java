@@ -30,17 +30,22 @@ final class TopicAdmin implements AutoCloseable {
     private static final int TIMEOUT_MILLIS = 5000;
 
     /** A topic at one moment. A partition whose leader did not answer has no offsets here. */
-    record Log(SourceId source, Map<Integer, Long> starts, Map<Integer, Long> ends) {}
+    record LogOffsets(SourceId source, Map<Integer, Long> starts, Map<Integer, Long> ends) {}
 
     private final Admin admin;
     private final Object servers;
 
+    TopicAdmin(Admin admin, Object servers) {
+        this.admin = admin;
+        this.servers = servers;
+    }
+
     /** Takes the consumer's settings, so that both reach the same cluster as the same user. */
-    TopicAdmin(Map<String, Object> consumerSettings) {
+    static TopicAdmin connect(Map<String, Object> consumerSettings) {
         Map<String, Object> settings = new HashMap<>(consumerSettings);
         settings.computeIfPresent(AdminClientConfig.CLIENT_ID_CONFIG, (name, id) -> id + ".admin");
-        this.servers = settings.getOrDefault(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, "");
-        this.admin = Admin.create(settings);
+        return new TopicAdmin(
+                Admin.create(settings), settings.getOrDefault(AdminClientConfig.BOOTSTRAP_SERVERS_CONFIG, ""));
     }
 
     /** Fails if no broker answers. */
@@ -65,12 +70,12 @@ final class TopicAdmin implements AutoCloseable {
     }
 
     /** The id is read first, so that an old topic's offsets never come with a new topic's id. */
-    CompletableFuture<Log> log(String topic, Collection<TopicPartition> partitions) {
+    CompletableFuture<LogOffsets> log(String topic, Collection<TopicPartition> partitions) {
         return source(topic)
                 .thenCompose(source -> offsets(partitions, OffsetSpec.earliest())
                         .thenCombine(
                                 offsets(partitions, OffsetSpec.latest()),
-                                (starts, ends) -> new Log(source, starts, ends)));
+                                (starts, ends) -> new LogOffsets(source, starts, ends)));
     }
 
     @Override

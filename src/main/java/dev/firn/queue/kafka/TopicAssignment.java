@@ -62,8 +62,8 @@ final class TopicAssignment {
     }
 
     /** Lets the group's offsets follow the table's. Only lag tools read them, and the next call mends a failure. */
-    void commitSoon(Map<Integer, Long> positions) {
-        Map<TopicPartition, OffsetAndMetadata> offsets = groupOffsets(positions);
+    void commitSoon(Map<Integer, Long> tableOffsets) {
+        Map<TopicPartition, OffsetAndMetadata> offsets = groupOffsets(tableOffsets);
         if (!offsets.isEmpty()) {
             consumer.commitAsync(offsets, (sent, failure) -> {
                 if (failure != null) {
@@ -73,9 +73,9 @@ final class TopicAssignment {
         }
     }
 
-    Map<TopicPartition, OffsetAndMetadata> groupOffsets(Map<Integer, Long> positions) {
+    Map<TopicPartition, OffsetAndMetadata> groupOffsets(Map<Integer, Long> tableOffsets) {
         Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-        positions.forEach((number, offset) -> {
+        tableOffsets.forEach((number, offset) -> {
             if (offset != OffsetRange.START && numbers.contains(number)) {
                 offsets.put(named(number), new OffsetAndMetadata(offset));
             }

@@ -12,123 +12,152 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This replica's partitions of one topic, on their way to their table. The table alone says where to read. Whatever
- * goes wrong is mended one way: end the flow, let the deliveries in flight settle, survey the table, and seek there.
- * Only the polling thread calls a feed, and no call waits.
+ * Reads this replica's partitions of one topic into their table. The table alone says where to read, so every failure
+ * is handled one way: stop reading, let the batches in flight complete, load the table's offsets, and seek there. Only the
+ * polling thread calls a reader, and no call waits.
+ *
+ * <pre>
+ * SEEKING → READING → DRAINING → SEEKING
+ *    ↓         ↓
+ *    STOPPED → READING
+ * </pre>
  */
 final class TopicReader implements AutoCloseable {
+    enum State {
+        /** Waits for the table's offsets. */
+        SEEKING,
+        /** Fetches records and submits them. */
+        READING,
+        /** Waits for the batches in flight, after a failure or a rebalance. */
+        DRAINING,
+        /** Reading on would leave a gap. Checks once an interval whether an operator has reset the offsets. */
+        STOPPED
+    }
+
     private final RouteContext context;
-    private final TopicAdmin cluster;
-    private final TopicAssignment partitions;
+    private final TopicAdmin admin;
+    private final TopicAssignment assignment;
     private final Map<String, SourceId> sourcesRead;
     private final TableName table;
     private final RouteStatus status;
-    private final InFlightBatches outbox;
-    private final Backoff backoff = new Backoff();
-    private final Map<Integer, Long> refusedOffsets = new HashMap<>();
-    private @Nullable BatchAccumulator flow;
-    private @Nullable CompletableFuture<TopicAdmin.Log> looking;
-    private @Nullable CompletableFuture<OffsetCheck> surveying;
-    private TopicAdmin.@Nullable Log log;
-    private long lookedNanos = System.nanoTime();
-    private boolean stopped;
-    private boolean failing;
+    private final InFlightBatches inFlight;
+    private final OffsetLoader offsets;
+    private final Backoff backoff;
+    private final Map<Integer, Long> outOfRange = new HashMap<>();
+
+    private State state = State.SEEKING;
+    // Set exactly while READING.
+    private @Nullable BatchAccumulator accumulator;
+    // Keeps the route shown as paused through its retries, until a batch commits or none is left to read.
+    private @Nullable Throwable lastFailure;
 
     /** {@code sourcesRead} holds the topics that the consumer has fetched from, by name. */
-    TopicReader(
-            RouteContext context, TopicAdmin cluster, TopicAssignment partitions, Map<String, SourceId> sourcesRead) {
+    TopicReader(RouteContext context, TopicAdmin admin, TopicAssignment assignment, Map<String, SourceId> sourcesRead) {
         this.context = context;
-        this.cluster = cluster;
-        this.partitions = partitions;
+        this.admin = admin;
+        this.assignment = assignment;
         this.sourcesRead = sourcesRead;
-        this.table = context.route().tableOf(partitions.topic());
-        this.status = context.health().open(RouteContext.SOURCE, partitions.topic(), table.toString());
-        this.outbox = new InFlightBatches(context, partitions.topic(), table);
+        this.table = context.route().tableOf(assignment.topic());
+        this.status = context.health().open(RouteContext.SOURCE, assignment.topic(), table.toString());
+        this.inFlight = new InFlightBatches(context, assignment.topic(), table);
+        this.offsets = new OffsetLoader(context, admin, assignment, table);
+        this.backoff = new Backoff(context.ticker());
     }
 
-    TopicAssignment partitions() {
-        return partitions;
+    State state() {
+        return state;
     }
 
+    TopicAssignment assignment() {
+        return assignment;
+    }
+
+    /** Takes what a poll has of one partition, which ends before {@code end}. */
     void add(int partition, List<ConsumerRecord<byte[], byte[]>> records, long end) {
-        if (flow != null) {
-            flow.add(partition, records, end);
+        if (accumulator != null) {
+            accumulator.add(partition, records, end);
         }
     }
 
-    /** The broker has no such offset. The next survey tells why. */
+    /** The broker has no such offset. The next check of the offsets tells why. */
     void outOfRange(int partition, long offset) {
-        refusedOffsets.put(partition, offset);
+        outOfRange.put(partition, offset);
         backoff.failed();
         interrupt();
     }
 
     /** Drops the records that were not submitted. They are read again if the table still lacks them. */
     void interrupt() {
-        flow = null;
-        surveying = null;
+        accumulator = null;
+        offsets.cancelTableLoad();
+        if (state != State.STOPPED) {
+            state = inFlight.isEmpty() ? State.SEEKING : State.DRAINING;
+        }
     }
 
+    /** The size of the records that are polled and not submitted. */
     long heldBytes() {
-        return flow == null ? 0 : flow.heldBytes();
+        return accumulator == null ? 0 : accumulator.heldBytes();
     }
 
     /** Whether something will soon be ready, other than records. */
     boolean isBusy() {
-        return heldBytes() > 0 || (flow == null && !stopped);
+        return state == State.SEEKING || state == State.DRAINING || heldBytes() > 0;
     }
 
     /**
      * Does all that can be done without waiting.
      *
-     * @param mayRead whether the route has room for more records
+     * @param mayFetch whether the route has room for more records
      * @throws TopicReplacedException if the topic is not the one that the consumer has read
      */
-    void step(boolean mayRead) {
-        settle();
+    void step(boolean mayFetch) {
+        completeBatches();
         try {
-            if (flow != null && !flow.step()) {
-                interrupt();
+            if (accumulator != null) {
+                accumulator.submitReady();
             }
         } catch (CompletionException e) {
             fail(Futures.unwrap(e));
         }
-        watch();
-        partitions.fetch(mayRead && flow != null && flow.hasRoom());
+        pollOffsets();
+        loadOffsets();
+        assignment.fetch(mayFetch && accumulator != null && accumulator.hasRoom());
     }
 
-    /** Takes the outcomes that deliveries have, and returns whether all have one. */
-    boolean settle() {
-        boolean moved = false;
-        while (outbox.canSettle()) {
-            Throwable failure = outbox.settle();
-            surveying = null;
+    /** Takes the results of the batches that have one, and returns whether none is left in flight. */
+    boolean completeBatches() {
+        boolean committed = false;
+        while (inFlight.isOldestDone()) {
+            Throwable failure = inFlight.removeOldest();
+            offsets.cancelTableLoad();
             if (failure == null) {
-                moved = true;
-                failing = false;
+                committed = true;
+                lastFailure = null;
                 backoff.reset();
                 status.running();
-            } else if (flow != null) {
+            } else if (state == State.READING) {
                 fail(failure);
             }
         }
-        if (moved) {
+        if (committed) {
             publish();
         }
-        if (flow == null && !outbox.isEmpty()) {
-            outbox.flush();
+        if (state == State.DRAINING && inFlight.isEmpty()) {
+            state = State.SEEKING;
+        } else if (state == State.DRAINING) {
+            inFlight.flush();
         }
-        return outbox.isEmpty();
+        return inFlight.isEmpty();
     }
 
     Map<Integer, Long> committed() {
-        return outbox.committed();
+        return inFlight.committed();
     }
 
     @Override
@@ -141,106 +170,90 @@ final class TopicReader implements AutoCloseable {
             throw replaced;
         }
         boolean routine = failure instanceof BudgetFullException
-                || (failure instanceof BatchRejectedException refused
-                        && refused.why() == BatchRejectedException.Cause.OFFSET_MISMATCH);
+                || (failure instanceof BatchRejectedException rejected
+                        && rejected.why() == BatchRejectedException.Cause.OFFSET_MISMATCH);
         if (!routine) {
-            failing = true;
+            lastFailure = failure;
             status.failed(failure);
         }
         backoff.failed();
         interrupt();
     }
 
-    /** Looks at the log for its lag, and at the table too unless deliveries in flight will meet its fence anyway. */
-    private void watch() {
-        if (looking != null && looking.isDone()) {
-            log = looking.isCompletedExceptionally() ? log : looking.join();
-            looking = null;
+    private void pollOffsets() {
+        if (offsets.pollLog()) {
             publish();
         }
-        if (!outbox.isEmpty()) {
-            surveying = null;
-        } else if (surveying != null && surveying.isDone()) {
-            CompletableFuture<OffsetCheck> done = surveying;
-            surveying = null;
-            conclude(done);
+        if (!inFlight.isEmpty()) {
+            // Their commits check the table's offsets anyway.
+            offsets.cancelTableLoad();
         }
-        boolean maySurvey = surveying == null && outbox.isEmpty();
-        boolean mustSurvey = maySurvey && flow == null && !stopped && backoff.isOver();
-        if (mustSurvey || (looking == null && context.intervalHasPassed(lookedNanos))) {
-            lookedNanos = System.nanoTime();
-            looking = cluster.log(partitions.topic(), partitions.all());
-            if (maySurvey) {
-                surveying = context.surveyor().survey(table, looking);
-            } else if (surveying != null && !stopped) {
-                status.paused("Cannot read the table's positions, as the catalog does not answer");
+        try {
+            OffsetCheck check = offsets.pollTable();
+            if (check != null) {
+                follow(check);
+            }
+        } catch (CompletionException e) {
+            backoff.failed();
+            if (state != State.STOPPED) {
+                status.failed(Futures.unwrap(e));
             }
         }
     }
 
-    private void conclude(CompletableFuture<OffsetCheck> done) {
-        Throwable failure = Futures.of(done);
-        if (failure != null) {
-            backoff.failed();
-            if (!stopped) {
-                status.failed(failure);
+    private void loadOffsets() {
+        boolean tableToo = !offsets.isLoadingTable() && inFlight.isEmpty();
+        if (offsets.isDue() || (state == State.SEEKING && tableToo && backoff.isOver())) {
+            if (offsets.isLoadingTable() && state != State.STOPPED) {
+                status.paused("Cannot read the table's offsets, as the catalog does not answer");
             }
-            return;
+            offsets.start(tableToo);
         }
-        OffsetCheck survey = done.join();
-        log = survey.log();
-        if (!sourcesRead
-                .computeIfAbsent(partitions.topic(), name -> survey.log().source())
-                .equals(log.source())) {
-            throw new TopicReplacedException(partitions.topic());
+    }
+
+    /** Stops, seeks or reads on, as the table's offsets demand. Nothing is in flight. */
+    private void follow(OffsetCheck check) {
+        SourceId source = check.log().source();
+        if (!sourcesRead.computeIfAbsent(assignment.topic(), name -> source).equals(source)) {
+            throw new TopicReplacedException(assignment.topic());
         }
-        Map<Integer, Long> offsets = survey.offsets(partitions.numbers());
-        Optional<String> reasonToStop = survey.reasonToStop(table, partitions.numbers(), refusedOffsets);
-        stopped = reasonToStop.isPresent();
-        if (stopped || flow == null || !offsets.equals(outbox.committed())) {
-            interrupt();
-            outbox.restartAt(offsets);
+        Map<Integer, Long> tableOffsets = check.offsets(assignment.numbers());
+        Optional<String> reasonToStop = check.reasonToStop(table, assignment.numbers(), outOfRange);
+        if (state != State.READING || reasonToStop.isPresent() || !tableOffsets.equals(inFlight.committed())) {
+            accumulator = null;
+            state = reasonToStop.isPresent() ? State.STOPPED : State.SEEKING;
+            inFlight.restartAt(tableOffsets);
             publish();
         }
-        if (stopped) {
-            status.stopped(reasonToStop.orElseThrow());
-        } else if ((flow != null || begin(survey, offsets)) && (!failing || lag() == 0)) {
+        reasonToStop.ifPresent(status::stopped);
+        if (state == State.SEEKING) {
+            seek(check.log(), tableOffsets);
+        }
+        if (state == State.READING && (lastFailure == null || offsets.lag(committed()) == 0)) {
             status.running();
         }
     }
 
-    private boolean begin(OffsetCheck survey, Map<Integer, Long> offsets) {
+    private void seek(TopicAdmin.LogOffsets log, Map<Integer, Long> tableOffsets) {
         Map<Integer, Long> starts = new HashMap<>();
-        for (Map.Entry<Integer, Long> at : offsets.entrySet()) {
-            Long start =
-                    at.getValue() == OffsetRange.START ? survey.log().starts().get(at.getKey()) : at.getValue();
+        for (Map.Entry<Integer, Long> at : tableOffsets.entrySet()) {
+            Long start = at.getValue() == OffsetRange.START ? log.starts().get(at.getKey()) : at.getValue();
             if (start == null) {
                 backoff.failed();
                 status.paused(
                         "Cannot find where partition %d begins, as its leader does not answer".formatted(at.getKey()));
-                return false;
+                return;
             }
             starts.put(at.getKey(), start);
         }
-        refusedOffsets.clear();
-        partitions.seek(starts);
-        flow = new BatchAccumulator(context, cluster, survey, starts, outbox);
-        return true;
+        outOfRange.clear();
+        assignment.seek(starts);
+        accumulator = new BatchAccumulator(context, admin, log.source(), starts, inFlight);
+        state = State.READING;
     }
 
     private void publish() {
-        status.lag(lag());
-        partitions.commitSoon(outbox.committed());
-    }
-
-    private long lag() {
-        long lag = 0;
-        if (log != null) {
-            for (Map.Entry<Integer, Long> at : outbox.committed().entrySet()) {
-                long from = Math.max(at.getValue(), log.starts().getOrDefault(at.getKey(), 0L));
-                lag += Math.max(0, log.ends().getOrDefault(at.getKey(), from) - from);
-            }
-        }
-        return lag;
+        status.lag(offsets.lag(committed()));
+        assignment.commitSoon(committed());
     }
 }

@@ -1,22 +1,16 @@
 package dev.firn.queue.kafka;
 
-import dev.firn.format.InputFormat;
-import dev.firn.format.Payload;
-import java.util.List;
+import dev.firn.ingest.MessageArena;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.jspecify.annotations.Nullable;
 
-/** Turns the values of Kafka records into messages. */
+/** Finds out how the values of Kafka messages are to be decoded. */
 interface ValueDeserializer {
-    ValueDeserializer JSON = records -> CompletableFuture.completedFuture(
-            (value, extraFields) -> new Payload(InputFormat.JSON, value, null, extraFields));
+    /** Messages are JSON when they are polled. */
+    ValueDeserializer JSON = messages -> CompletableFuture.completedFuture(true);
 
-    /** Fetches what is needed to read these records. A failure is never the fault of a record. */
-    CompletableFuture<Reader> prepare(List<ConsumerRecord<byte[], byte[]>> records);
-
-    /** Reads the values that it was prepared for, without I/O. */
-    interface Reader {
-        Payload read(byte[] value, byte @Nullable [] extraFields);
-    }
+    /**
+     * Sets each message's format. The caller leaves the messages alone until the result is complete. A failure is never
+     * the fault of a message.
+     */
+    CompletableFuture<?> resolve(MessageArena messages);
 }

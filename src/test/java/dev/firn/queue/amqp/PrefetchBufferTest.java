@@ -4,15 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Envelope;
+import dev.firn.concurrent.Ticker;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.queue.SourceBatcher;
 import dev.firn.testing.Replica;
-import java.time.Clock;
 import org.junit.jupiter.api.Test;
 
 class PrefetchBufferTest {
     private final SourceBatcher batcher =
-            new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Clock.systemUTC());
+            new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Ticker.SYSTEM);
     private final PrefetchBuffer buffer = new PrefetchBuffer(null, batcher, 100, 10_000);
 
     @Test

@@ -1,6 +1,5 @@
-package dev.firn.catalog;
+package dev.firn.bench;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.firn.testing.FaultyProxy;
@@ -19,19 +18,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-/** Prints the figures of docs/catalogs.md. It needs the packaged jar, PostgreSQL and MinIO. */
-class CatalogBenchmark {
+/** The figures of docs/catalogs.md. These scenarios need PostgreSQL and MinIO. */
+final class Catalogs {
     private static final Pattern REQUEST = Pattern.compile("^(GET|PUT|POST|HEAD|DELETE) /");
     private static final Duration WINDOW = Duration.ofSeconds(10);
 
-    @TempDir
-    Path directory;
+    private Catalogs() {}
 
-    @Test
-    void commitRateAgainstReplicas() {
+    static void commitRateAgainstReplicas(Run run) {
+        Path directory = run.directory();
         try (PostgresServer postgres = new PostgresServer();
                 S3Server s3 = new S3Server(directory)) {
             Map<String, String> catalog = s3.under(postgres.catalogProperties(S3Server.WAREHOUSE));
@@ -48,8 +44,8 @@ class CatalogBenchmark {
         }
     }
 
-    @Test
-    void s3RequestsOfOneCommit() throws IOException {
+    static void s3RequestsOfOneCommit(Run run) throws IOException {
+        Path directory = run.directory();
         try (S3Server s3 = new S3Server(directory.resolve("s3"));
                 FaultyProxy proxy = new FaultyProxy(s3.port())) {
             Map<String, String> catalog = s3.under(Map.of());
@@ -74,7 +70,7 @@ class CatalogBenchmark {
         proxy.watch(
                 sent -> REQUEST.matcher(sent).results().forEach(line -> counts.merge(line.group(1), 1, Integer::sum)));
         for (int i = 1; i <= commits; i++) {
-            assertThat(post.apply(i).statusCode()).isEqualTo(200);
+            Run.requireEqual("status", post.apply(i).statusCode(), 200);
         }
         proxy.watch(sent -> {});
         System.out.printf("%s: %s in %d commits%n", label, new TreeMap<>(counts), commits);

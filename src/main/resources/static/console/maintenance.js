@@ -29,7 +29,7 @@ function verdict({ intact, checkedFiles, damagedFiles, problems, recovery }) {
   return notice("bad", `Found ${plural(damagedFiles, "damaged file")}.`, found, recovery?.remedy);
 }
 
-export function upkeep(path, changed) {
+export function maintenance(path, changed) {
   const status = el("div", { role: "status" });
   async function maintain() {
     const done = await call(`${path}/maintenance`, { method: "POST" });
@@ -40,9 +40,9 @@ export function upkeep(path, changed) {
   const buttons = el(
     "div",
     { class: "row" },
-    action("Run upkeep", status, maintain, { id: "maintain" }),
+    action("Run maintenance", status, maintain, { id: "maintain" }),
     action("Verify", status, verify, { id: "verify" }),
   );
-  const about = muted("Upkeep compacts files and expires snapshots. Verify checks that the table's files are whole.");
-  return section("upkeep", "Upkeep", buttons, about, status);
+  const about = muted("Maintenance compacts files and expires snapshots. Verify checks that the table's files are whole.");
+  return section("maintenance", "Maintenance", buttons, about, status);
 }

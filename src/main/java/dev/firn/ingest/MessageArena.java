@@ -1,0 +1,245 @@
+package dev.firn.ingest;
+
+import dev.firn.format.InputFormat;
+import dev.firn.format.Payload;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Messages as plain data: their bytes in a few large chunks, and an array for each of their attributes. Small messages
+ * are copied in, so that the objects they came in can be collected young. A large one keeps its array, as a chunk of its
+ * own. One thread at a time may use an arena.
+ */
+public final class MessageArena {
+    /** What a message takes beside its bytes: its places in the arrays. */
+    public static final int MESSAGE_OVERHEAD_BYTES = 72;
+
+    public static final long NO_TIMESTAMP = -1;
+
+    private static final int MAX_COPIED_BYTES = 32 << 10;
+    // Below half of G1's smallest region, from which an array is allocated as humongous.
+    private static final int MAX_CHUNK_BYTES = 256 << 10;
+    private static final int ABSENT = -1;
+    private static final byte[] NO_BYTES = {};
+
+    // A range is three numbers: a chunk or ABSENT, and where the bytes start and end in it.
+    private static final int RANGE_FIELDS = 3;
+
+    private final List<byte[]> chunks;
+    private int openChunk = ABSENT;
+    private int openChunkUsed;
+
+    private int size;
+    private int[] values = {};
+    private int[] keys = {};
+    private int[] partitions = {};
+    private long[] offsets = {};
+    private long[] timestamps = {};
+    private InputFormat[] formats = {};
+    private @Nullable String[] contexts = {};
+    private final Map<Integer, byte[]> extraFields = new HashMap<>();
+    private final Map<Integer, String> rejections = new HashMap<>();
+
+    private long payloadBytes;
+    private long chargedBytes;
+    private long copiedBytes;
+    private int tombstones;
+
+    public MessageArena() {
+        this(new ArrayList<>());
+    }
+
+    private MessageArena(List<byte[]> chunks) {
+        this.chunks = chunks;
+    }
+
+    /** Adds a message that has no place in a log, and returns its index. */
+    public int add(Payload payload, byte @Nullable [] key, long timestamp) {
+        int message = add(payload.format(), payload.bytes(), key, 0, 0, timestamp);
+        contexts[message] = payload.context();
+        if (payload.extraFields() != null) {
+            extraFields.put(message, payload.extraFields());
+        }
+        return message;
+    }
+
+    /** Adds a message of a log, which is a tombstone if it has no value, and returns its index. */
+    public int add(
+            InputFormat format,
+            byte @Nullable [] value,
+            byte @Nullable [] key,
+            int partition,
+            long offset,
+            long timestamp) {
+        if (size == offsets.length) {
+            resize(size + size / 2 + 1);
+        }
+        int message = size++;
+        store(value, values, message);
+        store(key, keys, message);
+        partitions[message] = partition;
+        offsets[message] = offset;
+        timestamps[message] = timestamp;
+        formats[message] = format;
+        count(message);
+        return message;
+    }
+
+    /** Says how to read a message once that is known. Its payload begins after a prefix of this length. */
+    public void setFormat(int message, InputFormat format, String context, int prefixBytes) {
+        formats[message] = format;
+        contexts[message] = context;
+        values[message * RANGE_FIELDS + 1] += prefixBytes;
+        payloadBytes -= prefixBytes;
+        chargedBytes -= prefixBytes;
+    }
+
+    /** Has a message become one dead letter with this reason, without being decoded or charged for. */
+    public void reject(int message, String reason) {
+        if (rejections.put(message, reason) == null) {
+            chargedBytes -= chargeOf(message);
+        }
+    }
+
+    /** The messages from one index up to another, in the same chunks. */
+    public MessageArena slice(int from, int to) {
+        if (from == 0 && to == size) {
+            return this;
+        }
+        MessageArena slice = new MessageArena(chunks);
+        slice.size = to - from;
+        slice.values = Arrays.copyOfRange(values, from * RANGE_FIELDS, to * RANGE_FIELDS);
+        slice.keys = Arrays.copyOfRange(keys, from * RANGE_FIELDS, to * RANGE_FIELDS);
+        slice.partitions = Arrays.copyOfRange(partitions, from, to);
+        slice.offsets = Arrays.copyOfRange(offsets, from, to);
+        slice.timestamps = Arrays.copyOfRange(timestamps, from, to);
+        slice.formats = Arrays.copyOfRange(formats, from, to);
+        slice.contexts = Arrays.copyOfRange(contexts, from, to);
+        for (int message = from; message < to; message++) {
+            slice.count(message - from);
+            byte[] fields = extraFields.get(message);
+            if (fields != null) {
+                slice.extraFields.put(message - from, fields);
+            }
+            String reason = rejections.get(message);
+            if (reason != null) {
+                slice.reject(message - from, reason);
+            }
+        }
+        return slice;
+    }
+
+    public int size() {
+        return size;
+    }
+
+    public int tombstones() {
+        return tombstones;
+    }
+
+    public long payloadBytes() {
+        return payloadBytes;
+    }
+
+    /** What the messages take of the memory budget. */
+    public long chargedBytes() {
+        return chargedBytes;
+    }
+
+    /** The size of the chunks into which small messages were copied. */
+    public long copiedBytes() {
+        return copiedBytes;
+    }
+
+    /** The reasons of the rejected messages, by index. */
+    public Map<Integer, String> rejections() {
+        return rejections;
+    }
+
+    public boolean isTombstone(int message) {
+        return values[message * RANGE_FIELDS] == ABSENT;
+    }
+
+    /** A view of the message's bytes, which are none for a tombstone. */
+    public Payload payload(int message) {
+        int at = message * RANGE_FIELDS;
+        return new Payload(
+                formats[message],
+                isTombstone(message) ? NO_BYTES : chunks.get(values[at]),
+                values[at + 1],
+                values[at + 2],
+                contexts[message],
+                extraFields.isEmpty() ? null : extraFields.get(message));
+    }
+
+    /** A view of the message's key. */
+    public @Nullable ByteBuffer key(int message) {
+        int at = message * RANGE_FIELDS;
+        return keys[at] == ABSENT ? null : ByteBuffer.wrap(chunks.get(keys[at]), keys[at + 1], length(keys, message));
+    }
+
+    public int partition(int message) {
+        return partitions[message];
+    }
+
+    public long offset(int message) {
+        return offsets[message];
+    }
+
+    /** In the unit of its source, or below 0 if there is none. */
+    public long timestamp(int message) {
+        return timestamps[message];
+    }
+
+    private void count(int message) {
+        tombstones += isTombstone(message) ? 1 : 0;
+        payloadBytes += length(values, message);
+        chargedBytes += chargeOf(message);
+    }
+
+    private long chargeOf(int message) {
+        return (long) MESSAGE_OVERHEAD_BYTES + length(values, message) + length(keys, message);
+    }
+
+    private static int length(int[] ranges, int message) {
+        return ranges[message * RANGE_FIELDS + 2] - ranges[message * RANGE_FIELDS + 1];
+    }
+
+    private void store(byte @Nullable [] bytes, int[] ranges, int message) {
+        int at = message * RANGE_FIELDS;
+        if (bytes == null) {
+            ranges[at] = ABSENT;
+        } else if (bytes.length > MAX_COPIED_BYTES || chunks.isEmpty()) {
+            ranges[at] = chunks.size();
+            ranges[at + 2] = bytes.length;
+            chunks.add(bytes);
+        } else {
+            if (openChunk == ABSENT || bytes.length > chunks.get(openChunk).length - openChunkUsed) {
+                openChunk = chunks.size();
+                openChunkUsed = 0;
+                chunks.add(new byte[(int) Math.min(MAX_CHUNK_BYTES, chargedBytes + bytes.length)]);
+                copiedBytes += chunks.get(openChunk).length;
+            }
+            System.arraycopy(bytes, 0, chunks.get(openChunk), openChunkUsed, bytes.length);
+            ranges[at] = openChunk;
+            ranges[at + 1] = openChunkUsed;
+            openChunkUsed += bytes.length;
+            ranges[at + 2] = openChunkUsed;
+        }
+    }
+
+    private void resize(int capacity) {
+        values = Arrays.copyOf(values, capacity * RANGE_FIELDS);
+        keys = Arrays.copyOf(keys, capacity * RANGE_FIELDS);
+        partitions = Arrays.copyOf(partitions, capacity);
+        offsets = Arrays.copyOf(offsets, capacity);
+        timestamps = Arrays.copyOf(timestamps, capacity);
+        formats = Arrays.copyOf(formats, capacity);
+        contexts = Arrays.copyOf(contexts, capacity);
+    }
+}

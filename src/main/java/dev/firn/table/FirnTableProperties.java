@@ -1,0 +1,36 @@
+package dev.firn.table;
+
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The keys of the table properties that Firn adds to Iceberg's. They are stored in tables, so none may change. */
+public final class FirnTableProperties {
+    /** What becomes of a field that has no column. */
+    public static final String SCHEMA_EVOLUTION = "firn.schema.evolution";
+
+    /** What a number in a timestamp column counts. */
+    public static final String EPOCH_UNIT = "firn.timestamp.epoch-unit";
+
+    public static final String IDEMPOTENCY_WINDOW = "firn.idempotency.window";
+    public static final String IDEMPOTENCY_MAX_KEYS = "firn.idempotency.max-keys";
+    public static final String MAINTENANCE_ENABLED = "firn.maintenance.enabled";
+    public static final String MAX_SNAPSHOTS = "firn.history.max-snapshots";
+
+    /** Marks the tables that count against {@code firn.limits.tables}. */
+    public static final String AUTO_CREATED = "firn.auto-created";
+
+    /** The start of every key under which Firn keeps its own state. */
+    public static final String STATE_PREFIX = "firn.state.";
+
+    private static final List<String> DECODING = List.of(SCHEMA_EVOLUTION, EPOCH_UNIT);
+
+    private FirnTableProperties() {}
+
+    /** The properties that steer decoding. A batch is decoded again if one of them changes before its commit. */
+    public static Map<String, String> forDecoding(Map<String, String> properties) {
+        return DECODING.stream()
+                .filter(properties::containsKey)
+                .collect(Collectors.toUnmodifiableMap(key -> key, properties::get));
+    }
+}

@@ -1,0 +1,202 @@
+package dev.firn.queue.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.dedup.OffsetRange;
+import dev.firn.dedup.SourceId;
+import dev.firn.queue.RouteHealthIndicator;
+import dev.firn.queue.SourceBatcher;
+import dev.firn.queue.kafka.TopicReader.State;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.stream.LongStream;
+import org.apache.kafka.clients.admin.MockAdminClient;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.MockConsumer;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicPartitionInfo;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The reader's states, against Kafka's own mock clients and a real table. */
+class TopicReaderTest extends TwoReplicas {
+    private static final String TOPIC = "orders";
+    private static final TopicPartition PARTITION = new TopicPartition(TOPIC, 0);
+    private static final Duration CHECK_INTERVAL = Duration.ofHours(1);
+
+    private final MockConsumer<byte[], byte[]> consumer = new MockConsumer<>("none");
+    private final MockAdminClient admin = MockAdminClient.create().numBrokers(1).build();
+    private final Map<String, SourceId> sourcesRead = new HashMap<>();
+    private RouteHealthIndicator health;
+    private TopicReader reader;
+
+    @BeforeEach
+    void assign() {
+        createTopic();
+        setLog(0, 0);
+        health = new RouteHealthIndicator(one.registry);
+        KafkaRoute route = new KafkaRoute(List.of(TOPIC), null, TABLE, KafkaRoute.ValueFormat.JSON, false, null);
+        SourceBatcher batcher = new SourceBatcher(one.ingest, one.budget, Replica.UNPACED, clock);
+        RouteContext context = new RouteContext(
+                route, ValueDeserializer.JSON, one.tables, Runnable::run, batcher, health, CHECK_INTERVAL);
+        consumer.assign(List.of(PARTITION));
+        consumer.pause(List.of(PARTITION));
+        reader = new TopicReader(
+                context, new TopicAdmin(admin, "mock"), new TopicAssignment(consumer, TOPIC), sourcesRead);
+        reader.assignment().add(0);
+    }
+
+    @Test
+    void fetchesOnlyOnceItHasSoughtToTheStartOfTheLog() {
+        setLog(7, 9);
+        assertThat(reader.state()).isEqualTo(State.SEEKING);
+
+        reader.step(true);
+        assertThat(consumer.paused()).containsExactly(PARTITION);
+        stepUntil(State.READING);
+
+        assertThat(consumer.position(PARTITION)).isEqualTo(7);
+        assertThat(consumer.paused()).isEmpty();
+        reader.step(false);
+        assertThat(consumer.paused()).containsExactly(PARTITION);
+    }
+
+    @Test
+    void failedCommitPausesTheRouteUntilItsRecordsAreReadAgain() {
+        commit(0, 1);
+        setLog(0, 3);
+        onNextSwap(NAME, swap -> {
+            throw new IllegalStateException("The catalog is full");
+        });
+
+        poll(1, 3);
+        stepUntil(State.SEEKING);
+        stepUntil(State.READING);
+
+        assertThat(consumer.position(PARTITION)).isEqualTo(1);
+        assertThat(problems()).contains("PAUSED", "The catalog is full");
+        commit(1, 3);
+        assertThat(problems()).isEqualTo("[]");
+        assertThat(ids()).containsExactly(0L, 1L, 2L);
+    }
+
+    @Test
+    void rebalanceWaitsForTheBatchInFlightBeforeItSeeks() {
+        commit(0, 1);
+        CompletableFuture<Boolean> held = new CompletableFuture<>();
+        CompletableFuture<Boolean> released = new CompletableFuture<>();
+        beforeNextSwap(() -> {
+            held.complete(true);
+            released.join();
+        });
+        poll(1, 2);
+        stepUntil(held::isDone);
+
+        reader.interrupt();
+        reader.step(true);
+        assertThat(reader.state()).isEqualTo(State.DRAINING);
+        assertThat(consumer.paused()).containsExactly(PARTITION);
+        released.complete(true);
+        stepUntil(State.READING);
+
+        assertThat(consumer.position(PARTITION)).isEqualTo(2);
+    }
+
+    @Test
+    void readerThatAnotherHasOvertakenSeeksWithoutPausingOrDoublingRows() {
+        commit(0, 1);
+        OffsetRange theirs = new OffsetRange(sourcesRead.get(TOPIC), 0, 1, 3);
+        Replica.await(two.submit(TABLE, Replica.Mode.URGENT_QUEUE, null, List.of(theirs), id(1), id(2)));
+
+        poll(1, 2);
+        stepUntil(State.SEEKING);
+        assertThat(problems()).isEqualTo("[]");
+        stepUntil(State.READING);
+
+        assertThat(consumer.position(PARTITION)).isEqualTo(3);
+        assertThat(ids()).containsExactly(0L, 1L, 2L);
+    }
+
+    @Test
+    void gapStopsTheReaderUntilTheOffsetsAreReset() {
+        commit(0, 1);
+        setLog(5, 6);
+
+        reader.outOfRange(0, 1);
+        stepUntil(State.STOPPED);
+        reader.interrupt();
+
+        assertThat(reader.state()).isEqualTo(State.STOPPED);
+        assertThat(problems()).contains("STOPPED", "offsets 1 to 4 were deleted");
+        new OffsetReset(two.tables).reset(NAME, TOPIC, null, Map.of(0, 5L));
+        clock.advance(CHECK_INTERVAL);
+        stepUntil(State.READING);
+        assertThat(consumer.position(PARTITION)).isEqualTo(5);
+        assertThat(problems()).isEqualTo("[]");
+    }
+
+    @Test
+    void recordsOfATopicThatWasCreatedAgainAreNotSubmitted() {
+        commit(0, 1);
+        admin.deleteTopics(List.of(TOPIC));
+        createTopic();
+
+        poll(1, 2);
+
+        assertThatThrownBy(() -> stepUntil(State.STOPPED)).isInstanceOf(TopicReplacedException.class);
+        assertThat(ids()).containsExactly(0L);
+    }
+
+    private void createTopic() {
+        Node broker = admin.brokers().get(0);
+        admin.addTopic(
+                false, TOPIC, List.of(new TopicPartitionInfo(0, broker, List.of(broker), List.of(broker))), Map.of());
+    }
+
+    private void setLog(long start, long end) {
+        admin.updateBeginningOffsets(Map.of(PARTITION, start));
+        admin.updateEndOffsets(Map.of(PARTITION, end));
+    }
+
+    private void commit(long from, long to) {
+        stepUntil(State.READING);
+        poll(from, to);
+        stepUntil(() -> reader.committed().equals(Map.of(0, to)));
+    }
+
+    private void poll(long from, long to) {
+        reader.add(
+                0,
+                LongStream.range(from, to)
+                        .mapToObj(offset -> new ConsumerRecord<byte[], byte[]>(
+                                TOPIC, 0, offset, null, id(offset).getBytes(UTF_8)))
+                        .toList(),
+                to);
+    }
+
+    private void stepUntil(State state) {
+        stepUntil(() -> reader.state() == state);
+    }
+
+    private void stepUntil(BooleanSupplier condition) {
+        await().pollInSameThread().pollInterval(Duration.ofMillis(5)).until(() -> {
+            reader.step(true);
+            one.ingest.flush(NAME);
+            return condition.getAsBoolean();
+        });
+    }
+
+    private String problems() {
+        return health.health().getDetails().get("problems").toString();
+    }
+}
