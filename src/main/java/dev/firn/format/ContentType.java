@@ -3,16 +3,17 @@ package dev.firn.format;
 import dev.firn.text.Excerpts;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.util.Locale;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.InvalidMimeTypeException;
 import org.springframework.util.MimeType;
 
 /** What a Content-Type header says of a body. */
-record ContentType(InputFormat format, Charset charset) {
+record ContentType(InputFormat format, Charset charset, boolean headerAbsent) {
     static ContentType parse(@Nullable String header) {
         if (header == null || header.isBlank()) {
-            return new ContentType(InputFormat.JSON, StandardCharsets.UTF_8);
+            return new ContentType(InputFormat.JSON, StandardCharsets.UTF_8, false);
         }
         MimeType type;
         try {
@@ -23,7 +24,28 @@ record ContentType(InputFormat format, Charset charset) {
                             .formatted(Excerpts.of(header)),
                     true);
         }
-        return new ContentType(format(type), Objects.requireNonNullElse(type.getCharset(), StandardCharsets.UTF_8));
+        InputFormat format = format(type);
+        return new ContentType(
+                format,
+                Objects.requireNonNullElse(type.getCharset(), StandardCharsets.UTF_8),
+                (format == InputFormat.CSV || format == InputFormat.TSV) && isHeaderAbsent(type));
+    }
+
+    /** A body of this type, once it is decompressed and, if text, in UTF-8. */
+    Payload payload(byte[] bytes) {
+        return new Payload(format, bytes, headerAbsent ? Payload.HEADER_ABSENT : null, null);
+    }
+
+    private static boolean isHeaderAbsent(MimeType type) {
+        String value = Objects.requireNonNullElse(type.getParameter("header"), "present");
+        return switch (value.replace("\"", "").toLowerCase(Locale.ROOT)) {
+            case "absent", "false" -> true;
+            case "present", "true" -> false;
+            default ->
+                throw new UnreadableBodyException(
+                        "Invalid header=%s in the Content-Type: use present or absent".formatted(Excerpts.of(value)),
+                        true);
+        };
     }
 
     private static InputFormat format(MimeType type) {

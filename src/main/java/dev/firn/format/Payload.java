@@ -20,6 +20,9 @@ public record Payload(
         int to,
         @Nullable String context,
         byte @Nullable [] extraFields) {
+    /** The context of CSV whose cells are in the order of the table's columns. */
+    public static final String HEADER_ABSENT = "header=absent";
+
     public Payload(InputFormat format, byte[] bytes, @Nullable String context, byte @Nullable [] extraFields) {
         this(format, bytes, 0, bytes.length, context, extraFields);
     }

@@ -10,14 +10,26 @@ import org.jspecify.annotations.Nullable;
  * @param duplicate whether all of it was there already; the counts are then those of the first time
  * @param snapshotId the snapshot that added the rows, or null if there were none
  * @param errors the first few bad records
+ * @param rescued how many of the accepted records have a value in {@code _rescued}
+ * @param addedColumns the full names of the columns that the batch added
+ * @param warnings the first few things that were stored otherwise than their sender may expect
  */
 public record IngestResult(
         int accepted,
         int rejected,
         boolean duplicate,
         @Nullable Long snapshotId,
-        List<RecordError> errors) {
+        List<RecordError> errors,
+        int rescued,
+        List<String> addedColumns,
+        List<String> warnings) {
     private static final int MAX_ERRORS = 10;
+
+    /** With nothing rescued, added or warned of. */
+    public IngestResult(
+            int accepted, int rejected, boolean duplicate, @Nullable Long snapshotId, List<RecordError> errors) {
+        this(accepted, rejected, duplicate, snapshotId, errors, 0, List.of(), List.of());
+    }
 
     /** What is wrong with a record, which is counted from 1. */
     public record RecordError(int record, @Nullable String field, String reason) {}

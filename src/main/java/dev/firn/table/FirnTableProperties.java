@@ -12,6 +12,17 @@ public final class FirnTableProperties {
     /** What a number in a timestamp column counts. */
     public static final String EPOCH_UNIT = "firn.timestamp.epoch-unit";
 
+    /** What becomes of a value that does not fit its column. */
+    public static final String ON_MISMATCH = "firn.schema.on-mismatch";
+
+    /** Globs over dotted names, split by commas: fields that are never stored. */
+    public static final String IGNORE_FIELDS = "firn.schema.ignore-fields";
+
+    /** With a column's full name between them, the key of its date or time pattern. */
+    public static final String COLUMN_PREFIX = "firn.column.";
+
+    public static final String FORMAT_SUFFIX = ".format";
+
     public static final String IDEMPOTENCY_WINDOW = "firn.idempotency.window";
     public static final String IDEMPOTENCY_MAX_KEYS = "firn.idempotency.max-keys";
     public static final String MAINTENANCE_ENABLED = "firn.maintenance.enabled";
@@ -23,14 +34,17 @@ public final class FirnTableProperties {
     /** The start of every key under which Firn keeps its own state. */
     public static final String STATE_PREFIX = "firn.state.";
 
-    private static final List<String> DECODING = List.of(SCHEMA_EVOLUTION, EPOCH_UNIT);
+    /** Holds {@link InferredColumns}. */
+    static final String INFERRED_COLUMNS = STATE_PREFIX + "inferred-columns";
+
+    private static final List<String> DECODING = List.of(SCHEMA_EVOLUTION, EPOCH_UNIT, ON_MISMATCH, IGNORE_FIELDS);
 
     private FirnTableProperties() {}
 
     /** The properties that steer decoding. A batch is decoded again if one of them changes before its commit. */
     public static Map<String, String> forDecoding(Map<String, String> properties) {
-        return DECODING.stream()
-                .filter(properties::containsKey)
+        return properties.keySet().stream()
+                .filter(key -> DECODING.contains(key) || key.startsWith(COLUMN_PREFIX))
                 .collect(Collectors.toUnmodifiableMap(key -> key, properties::get));
     }
 }
