@@ -1,12 +1,12 @@
 package dev.firn.catalog;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.durability.DurabilityService;
 import dev.firn.io.FileIOFactory;
 import dev.firn.manifest.ManifestReblocker;
 import dev.firn.table.TableName;
 import java.io.Closeable;
 import java.io.IOException;
-import java.time.Clock;
 import java.util.Map;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -22,14 +22,14 @@ public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
 
     /** Connects to the catalog, and sets up the embedded one if need be. A failure names the setting to look at. */
     public static BaseTableCatalog open(
-            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
+            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Ticker ticker) {
         CatalogOptions options = new CatalogOptions(settings);
         String name = settings.catalog().name();
         FileIOFactory ioFactory = new FileIOFactory(durability, blocks);
         try {
             return options.type().equals("jdbc")
                     ? JdbcTableCatalog.connect(name, options, ioFactory)
-                    : DelegatingTableCatalog.connect(name, options, ioFactory, clock);
+                    : DelegatingTableCatalog.connect(name, options, ioFactory, ticker);
         } catch (IOException | RuntimeException e) {
             throw new IllegalStateException(
                     "Cannot open the %s catalog %s: %s. Check %s"
@@ -53,6 +53,11 @@ public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
             ensureNamespace(namespaces, name.identifier().namespace());
         }
         catalog().createTable(name.identifier(), schema, spec, properties);
+    }
+
+    @Override
+    public void rename(TableName from, TableName to) {
+        catalog().renameTable(from.identifier(), to.identifier());
     }
 
     @Override

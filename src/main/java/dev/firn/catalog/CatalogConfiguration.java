@@ -1,8 +1,8 @@
 package dev.firn.catalog;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.durability.DurabilityService;
 import dev.firn.manifest.ManifestReblocker;
-import java.time.Clock;
 import org.apache.iceberg.catalog.Catalog;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -12,8 +12,8 @@ import org.springframework.context.annotation.Configuration;
 class CatalogConfiguration {
     @Bean
     BaseTableCatalog tableCatalog(
-            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Clock clock) {
-        return BaseTableCatalog.open(settings, durability, blocks, clock);
+            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Ticker ticker) {
+        return BaseTableCatalog.open(settings, durability, blocks, ticker);
     }
 
     @Bean(destroyMethod = "")

@@ -1,11 +1,12 @@
 package dev.firn.catalog;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.io.FileIOFactory;
 import dev.firn.table.TableName;
-import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -19,6 +20,7 @@ import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.ForbiddenException;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.rest.RESTCatalog;
 import org.apache.iceberg.rest.RESTClient;
 import org.apache.iceberg.rest.RESTSessionCatalog;
@@ -31,18 +33,18 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
 
     private final Catalog catalog;
     private final FileIOFactory ioFactory;
-    private final Clock clock;
+    private final Ticker ticker;
 
-    private DelegatingTableCatalog(Catalog catalog, FileIOFactory ioFactory, Clock clock) {
+    private DelegatingTableCatalog(Catalog catalog, FileIOFactory ioFactory, Ticker ticker) {
         this.catalog = catalog;
         this.ioFactory = ioFactory;
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
-    static DelegatingTableCatalog connect(String name, CatalogOptions options, FileIOFactory ioFactory, Clock clock) {
+    static DelegatingTableCatalog connect(String name, CatalogOptions options, FileIOFactory ioFactory, Ticker ticker) {
         if (!options.type().equals("rest")) {
             return new DelegatingTableCatalog(
-                    CatalogUtil.buildIcebergCatalog(name, options.properties(), null), ioFactory, clock);
+                    CatalogUtil.buildIcebergCatalog(name, options.properties(), null), ioFactory, ticker);
         }
         RESTCatalog rest = new RESTCatalog() {
             @Override
@@ -51,7 +53,7 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
             }
         };
         rest.initialize(name, options.properties());
-        return new DelegatingTableCatalog(rest, ioFactory, clock);
+        return new DelegatingTableCatalog(rest, ioFactory, ticker);
     }
 
     @Override
@@ -62,7 +64,7 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
     @Override
     public Optional<TableHandle> open(TableName name) {
         try {
-            return Optional.of(new DelegatingTableHandle(name, catalog, ioFactory, clock));
+            return Optional.of(new DelegatingTableHandle(name, catalog, ioFactory, ticker));
         } catch (NoSuchTableException | NoSuchNamespaceException e) {
             return Optional.empty();
         }
@@ -74,11 +76,37 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
             super.create(name, schema, spec, properties);
         } catch (RuntimeException e) {
             // The server makes the table's UUID, so after a lost reply nothing tells our table from another writer's.
-            if (!(e instanceof AlreadyExistsException) && catalog.tableExists(name.identifier())) {
+            if (!(e instanceof AlreadyExistsException) && existsAfter(e, name)) {
                 throw new AlreadyExistsException(e, "Cannot tell who created table %s, but it exists", name);
             }
-            throw e;
+            throw asRefusal(e, name);
         }
+    }
+
+    private boolean existsAfter(RuntimeException failure, TableName name) {
+        try {
+            return catalog.tableExists(name.identifier());
+        } catch (RuntimeException e) {
+            failure.addSuppressed(e);
+            return false;
+        }
+    }
+
+    private RuntimeException asRefusal(RuntimeException e, TableName name) {
+        if (!(catalog instanceof RESTCatalog)) {
+            // This is how Iceberg reports a name that Glue does not take.
+            return e instanceof IllegalArgumentException
+                    ? new ValidationException(e, "Cannot create table %s: %s", name, e.getMessage())
+                    : e;
+        }
+        OptionalInt status = CatalogRefusalException.statusOf(e);
+        return status.isEmpty()
+                ? e
+                : new CatalogRefusalException(
+                        "create table " + name,
+                        status.getAsInt(),
+                        CatalogRefusalException.isPermanentForCreate(status.getAsInt()),
+                        e);
     }
 
     @Override

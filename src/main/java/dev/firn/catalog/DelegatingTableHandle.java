@@ -1,18 +1,15 @@
 package dev.firn.catalog;
 
+import dev.firn.concurrent.Ticker;
 import dev.firn.io.FileIOFactory;
 import dev.firn.io.UncommittedFiles;
 import dev.firn.table.TableName;
-import java.time.Clock;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
 import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.OptionalInt;
 import org.apache.iceberg.BaseTable;
-import org.apache.iceberg.MetadataUpdate;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.UpdateRequirements;
@@ -21,7 +18,6 @@ import org.apache.iceberg.exceptions.CleanableFailure;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
-import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.rest.RESTCatalog;
@@ -38,21 +34,21 @@ final class DelegatingTableHandle implements TableHandle {
     private final TableName name;
     private final Catalog catalog;
     private final FileIOFactory ioFactory;
-    private final Clock clock;
+    private final Ticker ticker;
     private final FileIO io;
     // The newest first. The catalog closes the FileIO of operations that nothing refers to, even during an upload.
     private final Deque<TableOperations> loaded = new ArrayDeque<>();
     private volatile LoadedTable latest;
     private volatile TableMetadata current;
 
-    private record LoadedTable(TableOperations operations, Instant until) {}
+    private record LoadedTable(TableOperations operations, long loadedNanos) {}
 
-    DelegatingTableHandle(TableName name, Catalog catalog, FileIOFactory ioFactory, Clock clock) {
+    DelegatingTableHandle(TableName name, Catalog catalog, FileIOFactory ioFactory, Ticker ticker) {
         this.name = name;
         this.catalog = catalog;
         this.ioFactory = ioFactory;
-        this.clock = clock;
-        this.latest = load(name, catalog, clock);
+        this.ticker = ticker;
+        this.latest = load(name, catalog, ticker);
         this.current = latest.operations().current();
         this.io = ioFactory.tableIo(name, this::remote);
     }
@@ -93,6 +89,13 @@ final class DelegatingTableHandle implements TableHandle {
                 commit(base, next);
             }
 
+            // Iceberg's REST client repeats a request after a 503 with Retry-After, and cannot be told not to. The AWS
+            // SDK repeats Glue's.
+            @Override
+            public boolean mayBeSentTwice() {
+                return true;
+            }
+
             @Override
             public boolean canStillLand(TableMetadata now) {
                 return catalog instanceof RESTCatalog ? serverWouldAccept(base, next, now) : sameVersion(base, now);
@@ -109,38 +112,17 @@ final class DelegatingTableHandle implements TableHandle {
         } catch (CommitStateUnknownException e) {
             throw e;
         } catch (RuntimeException e) {
-            if (!isRefusal(e)) {
-                throw new CommitStateUnknownException(e);
+            OptionalInt status =
+                    catalog instanceof RESTCatalog ? CatalogRefusalException.statusOf(e) : OptionalInt.empty();
+            if (status.isPresent()) {
+                throw new CatalogRefusalException("commit to " + name, status.getAsInt(), e);
             }
-            if (!landedAfterAll(next, e)) {
-                throw e;
-            }
+            throw isRefusal(e) ? e : new CommitStateUnknownException(e);
         }
         try {
             current = latest.operations().current();
         } catch (RuntimeException e) {
             LOG.warn("Cannot read {} after a commit to it; the next refresh will", name, e);
-        }
-    }
-
-    /**
-     * Iceberg's REST client repeats a request after a 503 with Retry-After, and cannot be told not to. If the first
-     * was applied, the rejection that we see is that of the second.
-     */
-    private boolean landedAfterAll(TableMetadata next, RuntimeException refusal) {
-        List<Long> added = next.changes().stream()
-                .flatMap(change -> change instanceof MetadataUpdate.AddSnapshot add
-                        ? Stream.of(add.snapshot().snapshotId())
-                        : Stream.empty())
-                .toList();
-        try {
-            TableMetadata now = refresh();
-            return added.stream().anyMatch(id -> now.snapshot(id) != null);
-        } catch (RuntimeException e) {
-            if (refusal instanceof CommitFailedException && !(e instanceof NoSuchTableException)) {
-                throw new CommitStateUnknownException(e);
-            }
-            return false;
         }
     }
 
@@ -179,11 +161,11 @@ final class DelegatingTableHandle implements TableHandle {
     }
 
     private boolean expired() {
-        return clock.instant().isAfter(latest.until());
+        return ticker.hasElapsed(latest.loadedNanos(), RELOAD_AFTER);
     }
 
     private TableMetadata reload() {
-        LoadedTable fresh = load(name, catalog, clock);
+        LoadedTable fresh = load(name, catalog, ticker);
         TableMetadata found =
                 MetadataFiles.requireSameTable(name, current, fresh.operations().current());
         loaded.addFirst(latest.operations());
@@ -194,12 +176,12 @@ final class DelegatingTableHandle implements TableHandle {
         return found;
     }
 
-    private static LoadedTable load(TableName name, Catalog catalog, Clock clock) {
+    private static LoadedTable load(TableName name, Catalog catalog, Ticker ticker) {
         // Or the REST client would answer an unchanged table from its cache, with the credentials that it had before.
         catalog.invalidateTable(name.identifier());
         // A name such as events.files loads a metadata table of the table "events".
         if (catalog.loadTable(name.identifier()) instanceof BaseTable table) {
-            return new LoadedTable(table.operations(), clock.instant().plus(RELOAD_AFTER));
+            return new LoadedTable(table.operations(), ticker.nanos());
         }
         throw MetadataFiles.dropped(name);
     }

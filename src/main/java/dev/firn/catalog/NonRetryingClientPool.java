@@ -139,7 +139,9 @@ final class NonRetryingClientPool extends JdbcClientPool {
                 : REFUSALS.matcher(String.valueOf(e.getSQLState())).matches();
     }
 
-    private static UncheckedSQLException failure(String action, SQLException cause) {
-        return new UncheckedSQLException(cause, "Cannot %s the catalog's database: %s", action, cause.getMessage());
+    /** Callers may see this message, and a server's or a driver's own may quote the URI or the user. */
+    private UncheckedSQLException failure(String action, SQLException cause) {
+        String reason = sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState();
+        return new UncheckedSQLException(cause, "Cannot %s the catalog's database: %s", action, reason);
     }
 }

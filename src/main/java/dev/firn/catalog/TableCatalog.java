@@ -21,6 +21,14 @@ public interface TableCatalog {
      */
     void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties);
 
+    /**
+     * Gives a table another name. Its files stay where they are.
+     *
+     * @throws org.apache.iceberg.exceptions.NoSuchTableException if there is no such table
+     * @throws org.apache.iceberg.exceptions.AlreadyExistsException if the new name is taken
+     */
+    void rename(TableName from, TableName to);
+
     /** Where a table's current metadata is, and a FileIO that reads it. */
     record Pointer(String metadataLocation, FileIO io) {}
 

@@ -126,13 +126,16 @@ public final class CommitAttempt {
         return replacedFiles;
     }
 
-    @SuppressWarnings("ReferenceEquality") // Iceberg returns the same metadata from a change that does nothing.
     boolean isEmpty() {
-        return staged.current() == base && updated.isEmpty() && removed.isEmpty();
+        return !staged.hasChanges() && updated.isEmpty() && removed.isEmpty();
     }
 
-    /** The metadata to swap in. */
+    /** The metadata to swap in. Every change of schema passes here, however it was staged. */
     TableMetadata finish(CommitMarker marker) {
+        if (staged.current().schemas().size() > base.schemas().size()) {
+            MetadataSize.requireRoomForSchemas(
+                    table.name(), staged.current(), Runtime.getRuntime().maxMemory());
+        }
         // A REST catalog asserts the branch head and never a property, so a change of state must move the head.
         if (!appended && !(updated.isEmpty() && removed.isEmpty())) {
             append(List.of());
@@ -140,16 +143,15 @@ public final class CommitAttempt {
         if (appended) {
             setState(TableState.COMMIT, commitNumber());
             setState(TableState.VERSION, TableState.CURRENT_VERSION);
-            marker.outdated(base).forEach(this::remove);
+            marker.pruneOthers(this);
         }
         put(marker.key(), marker.value());
-        return TableMetadata.buildFrom(staged.current())
-                .setProperties(updated)
-                .removeProperties(removed)
-                .build();
+        NameMappings.updated(base.schema(), staged.current())
+                .ifPresent(mapping -> updated.put(TableProperties.DEFAULT_NAME_MAPPING, mapping));
+        return staged.staged().setProperties(updated).removeProperties(removed).build();
     }
 
-    private void put(String key, String value) {
+    void put(String key, String value) {
         removed.remove(FirnTableProperties.STATE_PREFIX + key);
         if (value.equals(base.properties().get(FirnTableProperties.STATE_PREFIX + key))) {
             updated.remove(FirnTableProperties.STATE_PREFIX + key);
@@ -158,7 +160,7 @@ public final class CommitAttempt {
         }
     }
 
-    private void remove(String key) {
+    void remove(String key) {
         updated.remove(FirnTableProperties.STATE_PREFIX + key);
         if (base.properties().containsKey(FirnTableProperties.STATE_PREFIX + key)) {
             removed.add(FirnTableProperties.STATE_PREFIX + key);

@@ -1,26 +1,65 @@
 package dev.firn.commit;
 
+import dev.firn.catalog.CatalogRefusalException;
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableHandle;
+import dev.firn.concurrent.Backoff;
 import dev.firn.concurrent.Ticker;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Finds out what became of a swap whose reply was lost. Not finding the swap proves nothing while it can still land,
- * so until then the identical swap is sent again, and nothing is deleted.
+ * Sends one swap, and finds out from the writer's marker what became of it. Not finding the marker proves nothing while
+ * the swap can still land, so until then the identical swap is sent again, and nothing is deleted.
  */
 record CommitStatusCheck(
-        String table, TableHandle handle, PreparedCommit prepared, CommitMarker marker, Ticker ticker) {
+        String table,
+        TableHandle handle,
+        TableMetadata base,
+        PreparedCommit prepared,
+        CommitMarker marker,
+        Ticker ticker) {
     private static final Logger LOG = LoggerFactory.getLogger(CommitStatusCheck.class);
     private static final long MAX_PAUSE_MILLIS = 1000;
+    // Half of the time for which markers are kept.
+    private static final Duration MAX_WAIT = Duration.ofHours(12);
 
     /**
-     * Returns whether the swap landed, for as long as the catalog takes to say.
+     * Returns whether the swap landed, or lost to another writer. While the catalog throttles, it is sent again ever
+     * more seldom until the timeout.
+     *
+     * @throws CommitStateUnknownException if there is no telling yet: see {@link #landed}
+     * @throws RuntimeException of any other kind if the catalog refused it
+     */
+    boolean send(Duration timeout) {
+        long startNanos = ticker.nanos();
+        Backoff backoff = new Backoff(ticker);
+        while (true) {
+            try {
+                prepared.apply();
+                return true;
+            } catch (CommitStateUnknownException e) {
+                throw e;
+            } catch (RuntimeException e) {
+                if (!isThrottling(e)) {
+                    return landedDespite(e);
+                }
+                backoff.failed();
+                if (ticker.hasElapsed(startNanos, timeout) || !pause(backoff.remainingNanos())) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /**
+     * Returns whether a swap whose reply was lost has landed, for as long as the catalog takes to say.
      *
      * @throws CommitStateUnknownException if nobody can know any more, or Firn is stopping
      */
@@ -29,31 +68,72 @@ record CommitStatusCheck(
                 "The outcome of a commit to {} is unknown, so its writes wait: {}",
                 table,
                 String.valueOf(lost.getCause()));
+        long startNanos = ticker.nanos();
         long pauseMillis = 1;
-        while (marker.wouldBeKeptAt(ticker.millis())) {
+        while (!ticker.hasElapsed(startNanos, MAX_WAIT)) {
             try {
                 TableMetadata current = handle.refresh();
-                if (marker.isIn(current) || !prepared.canStillLand(current)) {
-                    LOG.info("The commit to {} {}", table, marker.isIn(current) ? "had landed" : "cannot land now");
-                    return marker.isIn(current);
+                if (marker.isIn(current)) {
+                    LOG.info("The commit to {} had landed", table);
+                    return true;
+                } else if (marker.mayBePruned(base, current)) {
+                    break;
+                } else if (!prepared.canStillLand(current)) {
+                    LOG.info("The commit to {} cannot land now", table);
+                    return false;
                 }
                 prepared.apply();
                 LOG.info("The commit to {} landed when it was sent again", table);
                 return true;
-            } catch (NoSuchTableException e) {
-                throw lost;
             } catch (RuntimeException e) {
                 // Even a conflict decides nothing: the winner may be this very swap, landing late.
                 LOG.debug("Cannot tell yet what became of the commit to {}", table, e);
+                if (e instanceof NoSuchTableException || (e instanceof CatalogRefusalException && !isThrottling(e))) {
+                    break;
+                }
             }
-            try {
-                TimeUnit.MILLISECONDS.sleep(pauseMillis);
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw lost;
+            if (!pause(TimeUnit.MILLISECONDS.toNanos(pauseMillis))) {
+                break;
             }
             pauseMillis = Math.min(2 * pauseMillis, MAX_PAUSE_MILLIS);
         }
         throw lost;
+    }
+
+    static boolean isThrottling(RuntimeException e) {
+        return e instanceof CatalogRefusalException refusal && refusal.isThrottling();
+    }
+
+    private boolean landedDespite(RuntimeException refusal) {
+        if (prepared.mayBeSentTwice()) {
+            TableMetadata current;
+            try {
+                current = handle.refresh();
+            } catch (NoSuchTableException e) {
+                throw e;
+            } catch (RuntimeException e) {
+                throw new CommitStateUnknownException(e);
+            }
+            if (marker.isIn(current)) {
+                return true;
+            } else if (marker.mayBePruned(base, current)) {
+                throw new CommitStateUnknownException(refusal);
+            }
+        }
+        if (refusal instanceof CommitFailedException) {
+            return false;
+        }
+        throw refusal;
+    }
+
+    /** Returns false if Firn is stopping. */
+    private static boolean pause(long nanos) {
+        try {
+            TimeUnit.NANOSECONDS.sleep(nanos);
+            return true;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
     }
 }

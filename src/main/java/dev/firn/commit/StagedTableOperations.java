@@ -18,11 +18,15 @@ import org.apache.iceberg.io.LocationProvider;
 final class StagedTableOperations implements TableOperations {
     private final TableHandle handle;
     private final FileIO io;
+    private final TableMetadata base;
     private TableMetadata current;
+    private boolean baseIsInFuture;
+    private boolean started;
     private long nextSnapshotId = SnapshotIdGeneratorUtil.generateSnapshotID();
 
     StagedTableOperations(TableHandle handle, TableMetadata base, FileIO io) {
         this.handle = handle;
+        this.base = base;
         this.current = base;
         this.io = io;
     }
@@ -35,20 +39,36 @@ final class StagedTableOperations implements TableOperations {
         return nextSnapshotId;
     }
 
+    boolean hasChanges() {
+        return !current.changes().isEmpty();
+    }
+
+    /** The base with all that was staged. */
+    TableMetadata.Builder staged() {
+        TableMetadata staged = current();
+        return baseIsInFuture ? FutureTimestamps.replay(staged.changes(), base) : TableMetadata.buildFrom(staged);
+    }
+
     @Override
-    public TableMetadata current() {
+    public synchronized TableMetadata current() {
+        // Not in the constructor, as most views are asked only for their locations.
+        if (!started) {
+            started = true;
+            baseIsInFuture = FutureTimestamps.areIn(base);
+            current = baseIsInFuture ? FutureTimestamps.stagingCopy(base) : base;
+        }
         return current;
     }
 
     @Override
     public TableMetadata refresh() {
-        return current;
+        return current();
     }
 
     @Override
     @SuppressWarnings("ReferenceEquality") // Iceberg's operations compare metadata by identity too.
-    public void commit(TableMetadata base, TableMetadata metadata) {
-        if (base != current) {
+    public void commit(TableMetadata from, TableMetadata metadata) {
+        if (from != current()) {
             throw new CommitFailedException("Cannot stage a change to metadata that is no longer current");
         }
         current = metadata;

@@ -128,28 +128,32 @@ final class TableCommitter {
             }
             throw e;
         }
-        if (!apply(prepared, handle, marker, files, startNanos)) {
+        if (!apply(
+                new CommitStatusCheck(table, handle, base.metadata(), prepared, marker, ticker), files, startNanos)) {
             return Optional.empty();
         }
         cleanUp(attempt, next);
         return Optional.of(result);
     }
 
-    private boolean apply(
-            PreparedCommit prepared, TableHandle handle, CommitMarker marker, UncommittedFiles files, long startNanos) {
+    private boolean apply(CommitStatusCheck swap, UncommittedFiles files, long startNanos) {
         boolean landed;
         try {
-            prepared.apply();
-            landed = true;
+            landed = swap.send(timeout);
         } catch (CommitStateUnknownException e) {
             meters.record(Outcome.UNKNOWN, startNanos);
             // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
             // again. Its mark must then not replace a later swap's.
             writer = newWriter();
-            landed = new CommitStatusCheck(table, handle, prepared, marker, ticker).landed(e);
-        } catch (CommitFailedException e) {
-            landed = false;
+            landed = swap.landed(e);
         } catch (RuntimeException e) {
+            if (CommitStatusCheck.isThrottling(e)) {
+                // The client may have sent a copy before the one that was throttled. The table goes on, and the files
+                // stay.
+                meters.record(Outcome.FAILED, startNanos);
+                writer = newWriter();
+                throw new CommitStateUnknownException(e);
+            }
             files.discard();
             throw e;
         }

@@ -4,25 +4,32 @@ import dev.firn.catalog.TableCatalog;
 import dev.firn.concurrent.Ticker;
 import dev.firn.table.FirnTableProperties;
 import dev.firn.table.TableName;
+import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
-/** The way to every table. A name that no table has ever had takes no memory here. */
+/** The way to every table. Only tables that exist, or did until lately, take memory here. */
 @Component
 public final class TableRegistry {
+    private static final Logger LOG = LoggerFactory.getLogger(TableRegistry.class);
     private static final Map<String, String> DEFAULTS = Map.of(
             TableProperties.FORMAT_VERSION,
             "2",
@@ -31,6 +38,8 @@ public final class TableRegistry {
             FirnTableProperties.MAINTENANCE_ENABLED,
             "true");
 
+    private static final String TABLE_TAG = "table";
+
     private final TableCatalog catalog;
     private final RollbackListener rollbacks;
     private final CommitSettings settings;
@@ -38,6 +47,7 @@ public final class TableRegistry {
     private final Ticker ticker;
     private final Map<TableName, ManagedTable> known = new ConcurrentHashMap<>();
     private final List<BiConsumer<TableName, TableMetadata>> listeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<TableName>> evictionListeners = new CopyOnWriteArrayList<>();
 
     public TableRegistry(
             TableCatalog catalog,
@@ -96,9 +106,55 @@ public final class TableRegistry {
         }
     }
 
+    /** Renames a table as {@link TableCatalog#rename} does, and evicts its old name. */
+    public void rename(TableName from, TableName to) {
+        catalog.rename(from, to);
+        evict(from);
+    }
+
     /** Tells the listener of each commit of this process, on the committing thread. It must not block. */
     public void onCommit(BiConsumer<TableName, TableMetadata> listener) {
         listeners.add(listener);
+    }
+
+    /** Tells the listener of each evicted table, once its meters are removed, so that it can forget the table too. */
+    public void onEvict(Consumer<TableName> listener) {
+        evictionListeners.add(listener);
+    }
+
+    /**
+     * Forgets a table that was dropped, with every meter that has its name as the tag {@code table}. Commits that are
+     * under way go on, and a new table of the same name starts afresh.
+     */
+    public void evict(TableName name) {
+        known.remove(name);
+        registry.getMeters().stream()
+                .filter(meter -> name.toString().equals(meter.getId().getTag(TABLE_TAG)))
+                .forEach(registry::remove);
+        evictionListeners.forEach(listener -> listener.accept(name));
+    }
+
+    /** Evicts the tables that others have dropped or renamed. */
+    public void evictDropped() {
+        Set<TableName> unlisted = new HashSet<>(known.keySet());
+        // Work that ends after an eviction registers its meters again.
+        for (Meter meter : registry.getMeters()) {
+            Optional.ofNullable(meter.getId().getTag(TABLE_TAG))
+                    .map(TableName::parse)
+                    .ifPresent(unlisted::add);
+        }
+        list().forEach(unlisted::remove);
+        // A catalog need not list every table that it serves.
+        unlisted.stream().filter(this::isAbsent).forEach(this::evict);
+    }
+
+    private boolean isAbsent(TableName name) {
+        try {
+            return catalog.pointer(name).isEmpty();
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot tell whether {} was dropped", name, e);
+            return false;
+        }
     }
 
     static NoSuchTableException absent(TableName name) {

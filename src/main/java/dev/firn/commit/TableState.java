@@ -1,15 +1,19 @@
 package dev.firn.commit;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firn.table.FirnTableProperties;
 import java.io.UncheckedIOException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +36,13 @@ public final class TableState {
     // In a v1 table every sequence number is 0.
     private static final Comparator<Snapshot> AGE =
             Comparator.comparingLong(Snapshot::sequenceNumber).thenComparingLong(Snapshot::timestampMillis);
+
+    /** A file that state points to, and how many entries it holds. */
+    public record SideFile(String path, long count) {
+        public String name() {
+            return path.substring(path.lastIndexOf('/') + 1);
+        }
+    }
 
     private TableState() {}
 
@@ -59,6 +70,17 @@ public final class TableState {
         return under(table, "").values().stream().anyMatch(value -> value.contains(fileName));
     }
 
+    /** All files that state points to: in any of its lists, each entry that has a {@code path}. */
+    public static List<SideFile> sideFiles(TableMetadata table) {
+        return under(table, "").entrySet().stream()
+                .filter(state -> state.getValue().contains(SIDE_FILE_PREFIX))
+                .flatMap(state -> list(table, state.getKey(), JsonNode.class).stream())
+                .filter(entry -> entry.has("path"))
+                .map(entry -> new SideFile(
+                        entry.get("path").asText(), entry.path("count").asLong()))
+                .toList();
+    }
+
     /** The values whose keys start with this, by their keys. */
     public static Map<String, String> under(TableMetadata table, String keyPrefix) {
         String start = FirnTableProperties.STATE_PREFIX + keyPrefix;
@@ -81,15 +103,16 @@ public final class TableState {
 
     static void requireKnownVersion(TableMetadata table) {
         long version = number(table, VERSION);
-        ValidationException.check(
-                version <= CURRENT_VERSION,
-                "Cannot write to a table whose state has version %s: upgrade this Firn",
-                version);
+        // Not a permanent error: during an upgrade, another replica takes the request.
+        if (version > CURRENT_VERSION) {
+            throw new ServiceUnavailableException(
+                    "Cannot write to a table whose state has version %s: upgrade this Firn", version);
+        }
     }
 
     /**
      * The number of the newest commit whose rows are still in the main branch. It is below the table's counter after a
-     * rollback. Where expiry has removed the evidence, all commits are taken to stand.
+     * rollback, and 0 once the table is replaced. Where expiry has removed the evidence, all commits are taken to stand.
      */
     public static long standingCommit(TableMetadata table) {
         long counter = number(table, COMMIT);
@@ -100,8 +123,7 @@ public final class TableState {
             }
             oldest = at;
         }
-        // A snapshot with no parent need not be the table's first: PyIceberg's expiry clears the parent's id.
-        if (oldest == null || (oldest.parentId() == null && oldest.sequenceNumber() == 1)) {
+        if (oldest == null || beginsBranch(oldest, table)) {
             return 0;
         }
         long standing = counter;
@@ -111,6 +133,25 @@ public final class TableState {
             }
         }
         return standing;
+    }
+
+    /**
+     * Whether the branch began empty with this snapshot, as it does after CREATE OR REPLACE. Having no parent does not
+     * show that: PyIceberg's expiry clears the parent's id, and Nessie lists only the current snapshot.
+     */
+    private static boolean beginsBranch(Snapshot snapshot, TableMetadata table) {
+        return snapshot.parentId() == null
+                && (snapshot.sequenceNumber() == 1
+                        || (inheritsNoFile(snapshot)
+                                && table.snapshots().stream()
+                                        .anyMatch(other -> commitOf(other) > 0 && AGE.compare(other, snapshot) < 0)));
+    }
+
+    private static boolean inheritsNoFile(Snapshot snapshot) {
+        Map<String, String> summary = Objects.requireNonNullElse(snapshot.summary(), Map.of());
+        return PropertyUtil.propertyAsLong(summary, SnapshotSummary.DELETED_FILES_PROP, 0) == 0
+                && PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_DATA_FILES_PROP, -1)
+                        == PropertyUtil.propertyAsLong(summary, SnapshotSummary.ADDED_FILES_PROP, 0);
     }
 
     private static @Nullable Snapshot parentOf(Snapshot snapshot, TableMetadata table) {

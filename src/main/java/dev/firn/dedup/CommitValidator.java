@@ -54,7 +54,7 @@ public final class CommitValidator {
             offsetsOf(range.source()).move(range.partition(), range.to(), attempt);
             moved.add(range.source());
         }
-        long millis = receipts.nowMillis();
+        long millis = receipts.issueMillis(attempt.base());
         for (CommitRequirements.Keyed keyed : requirements.keys()) {
             issued.put(
                     keyed.key().name(),

@@ -10,7 +10,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
-import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +19,17 @@ import org.jspecify.annotations.Nullable;
  * 56 bytes a receipt in the order of its components, and a CRC-32C of all that.
  */
 final class ReceiptFile {
-    static final ReceiptFile EMPTY = of(List.of());
+    static final String REMEDY =
+            "restore it, or give its idempotency keys up as the runbook says under Lost side files";
+
+    /** The file is cut off or corrupt. */
+    static final class DamagedException extends UncheckedIOException {
+        DamagedException(String location) {
+            super(
+                    "Invalid receipt file %s: %s".formatted(location, REMEDY),
+                    new IOException("Not a whole receipt file"));
+        }
+    }
 
     private static final int MAGIC = 0x46524350;
     private static final int VERSION = 1;
@@ -59,14 +68,17 @@ final class ReceiptFile {
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot read receipts from " + file.location(), e);
         }
-        ValidationException.check(
-                bytes.capacity() >= HEADER_BYTES + Integer.BYTES
-                        && bytes.getInt(0) == MAGIC
-                        && bytes.getInt(Integer.BYTES) == VERSION
-                        && bytes.getInt(bytes.capacity() - Integer.BYTES) == checksum(bytes),
-                "Invalid receipt file %s: restore it, or delete it to forget its idempotency keys",
-                file.location());
+        if (!isIntact(bytes)) {
+            throw new DamagedException(file.location());
+        }
         return new ReceiptFile(bytes);
+    }
+
+    static boolean isIntact(ByteBuffer bytes) {
+        return bytes.capacity() >= HEADER_BYTES + Integer.BYTES
+                && bytes.getInt(0) == MAGIC
+                && bytes.getInt(Integer.BYTES) == VERSION
+                && bytes.getInt(bytes.capacity() - Integer.BYTES) == checksum(bytes);
     }
 
     @SuppressWarnings("ByteBufferBackingArray") // The buffer always wraps a whole array.

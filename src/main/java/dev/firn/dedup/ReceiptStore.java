@@ -4,9 +4,13 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.commit.CommitAttempt;
 import dev.firn.commit.TableState;
+import dev.firn.concurrent.ClockJumps;
+import dev.firn.concurrent.Ticker;
+import dev.firn.table.TableName;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Clock;
+import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -15,7 +19,9 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.OutputFile;
@@ -40,26 +46,49 @@ public final class ReceiptStore {
 
     private final IdempotencySettings defaults;
     private final MeterRegistry registry;
-    private final Clock clock;
+    private final Ticker ticker;
+    private final ClockJumps jumps;
     private final Map<String, Double> heldSeconds = new ConcurrentHashMap<>();
     private final Cache<String, ReceiptFile> files = Caffeine.newBuilder()
             .maximumWeight(Runtime.getRuntime().maxMemory() / CACHE_PARTS_OF_HEAP)
             .weigher((String path, ReceiptFile file) -> file.sizeBytes() + path.length())
             .build();
 
-    public ReceiptStore(IdempotencySettings defaults, MeterRegistry registry, Clock clock) {
+    public ReceiptStore(IdempotencySettings defaults, MeterRegistry registry, Ticker ticker) {
         this.defaults = defaults;
         this.registry = registry;
-        this.clock = clock;
+        this.ticker = ticker;
+        this.jumps = new ClockJumps(ticker);
     }
 
-    /** Stages the removal of receipt files that are past the window or the count. */
-    public void prune(CommitAttempt attempt) {
-        add(attempt, List.of());
+    /**
+     * Stages the removal of receipt files that are past the window or the count.
+     *
+     * @param isOlder whether a second clock agrees that a file is older than the window
+     */
+    public void prune(CommitAttempt attempt, BiPredicate<String, Duration> isOlder) {
+        Duration window = defaults.overriddenBy(attempt.base().properties()).window();
+        update(attempt, List.of(), file -> isOlder.test(file.path(), window));
     }
 
-    long nowMillis() {
-        return clock.millis();
+    /** Forgets a table that was dropped. */
+    public void evict(TableName table) {
+        heldSeconds.remove(table.toString());
+    }
+
+    /** Whether these are the bytes of a whole receipt file. */
+    public static boolean isIntact(byte[] file) {
+        return ReceiptFile.isIntact(ByteBuffer.wrap(file));
+    }
+
+    /** Whether a side file is one of receipts. */
+    public static boolean isReceiptFile(String path) {
+        return path.startsWith(TableState.SIDE_FILE_PREFIX + KEY, path.lastIndexOf('/') + 1);
+    }
+
+    /** The time of a new receipt. One that a slow clock dated would have expired for the other replicas. */
+    long issueMillis(TableMetadata table) {
+        return Math.max(ticker.millis(), table.lastUpdatedMillis());
     }
 
     /** Looks keys up in the attempt's base. */
@@ -81,6 +110,10 @@ public final class ReceiptStore {
     }
 
     void add(CommitAttempt attempt, Collection<Receipt> added) {
+        update(attempt, added, file -> true);
+    }
+
+    private void update(CommitAttempt attempt, Collection<Receipt> added, Predicate<Listed> mayExpire) {
         List<Listed> kept = new ArrayList<>(listed(attempt.base()));
         if (kept.isEmpty() && added.isEmpty()) {
             return;
@@ -89,7 +122,7 @@ public final class ReceiptStore {
         long sinceMillis = sinceMillis(attempt.base());
         long count = added.size() + kept.stream().mapToLong(Listed::count).sum();
         while (!kept.isEmpty()
-                && (kept.get(0).newestMillis() < sinceMillis
+                && ((kept.get(0).newestMillis() < sinceMillis && mayExpire.test(kept.get(0)))
                         || count - kept.get(0).count() >= settings.maxKeys())) {
             count -= kept.get(0).count();
             retire(attempt, kept.remove(0));
@@ -107,14 +140,14 @@ public final class ReceiptStore {
         attempt.setState(KEY, kept);
         long heldSinceMillis =
                 count < settings.maxKeys() ? sinceMillis : kept.get(0).oldestMillis();
-        reportWindow(attempt.table().name(), nowMillis() - Math.max(sinceMillis, heldSinceMillis));
+        reportWindow(attempt.table().name(), Math.max(0, ticker.millis() - Math.max(sinceMillis, heldSinceMillis)));
     }
 
     /** Stages the removal of the receipts whose rows a rollback has removed. */
     void voidAfter(CommitAttempt attempt, long standingCommit) {
         List<Listed> kept = new ArrayList<>();
         for (Listed listed : listed(attempt.base())) {
-            List<Receipt> standing = load(attempt, listed).all().stream()
+            List<Receipt> standing = loadForRollback(attempt, listed).stream()
                     .filter(receipt -> receipt.commit() <= standingCommit)
                     .toList();
             if (standing.size() == listed.count()) {
@@ -127,6 +160,22 @@ public final class ReceiptStore {
         attempt.setState(KEY, kept);
     }
 
+    /** No other commit can pass a rollback, so a lost file must not hold it up. Restored later, it would void no key. */
+    private List<Receipt> loadForRollback(CommitAttempt attempt, Listed listed) {
+        try {
+            return load(attempt, listed).all();
+        } catch (NotFoundException | ReceiptFile.DamagedException e) {
+            if (!attempt.isCurrent()) {
+                throw e;
+            }
+            LOG.error(
+                    "Cannot read {} after a rollback, so its {} idempotency keys are void",
+                    listed.path(),
+                    listed.count());
+            return List.of();
+        }
+    }
+
     private static boolean joins(Listed file, int receipts, IdempotencySettings settings) {
         return file.count() <= 2L * receipts && file.count() + receipts <= settings.maxKeys() / FULL_FILES_IN_WINDOW;
     }
@@ -136,7 +185,8 @@ public final class ReceiptStore {
     }
 
     private long sinceMillis(TableMetadata table) {
-        return nowMillis() - defaults.overriddenBy(table.properties()).window().toMillis();
+        return ticker.millis()
+                - jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
     }
 
     private Optional<Listed> write(CommitAttempt attempt, Collection<Receipt> receipts) {
@@ -163,12 +213,8 @@ public final class ReceiptStore {
             try {
                 file = ReceiptFile.read(attempt.io().newInputFile(listed.path()));
             } catch (NotFoundException e) {
-                // Usually a later commit has replaced the file, and this attempt is about to be repeated.
-                if (!attempt.isCurrent()) {
-                    throw e;
-                }
-                LOG.error("Cannot find {}, so its {} idempotency keys are forgotten", listed.path(), listed.count());
-                file = ReceiptFile.EMPTY;
+                // If a later commit has replaced the file, the committer repeats this attempt.
+                throw new NotFoundException(e, "Cannot find receipt file %s: %s", listed.path(), ReceiptFile.REMEDY);
             }
             files.put(listed.path(), file);
         }

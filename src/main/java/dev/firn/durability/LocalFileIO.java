@@ -97,9 +97,16 @@ public final class LocalFileIO implements DelegateFileIO {
         }
     }
 
-    /** The files under a directory, at any depth, each spelled as the prefix is. Links below it are not followed. */
+    /**
+     * The files under a directory, at any depth, each spelled as the prefix is. Links below it are not followed. As in
+     * an object store, a file's own location lists that file.
+     */
     @Override
     public Iterable<FileInfo> listPrefix(String prefix) {
+        File named = path(prefix).toFile();
+        if (named.isFile()) {
+            return List.of(new FileInfo(prefix, named.length(), named.lastModified()));
+        }
         // The dot makes the walk enter the directory even if it is itself a link.
         Path root = path(prefix).resolve(".");
         String base = prefix.endsWith("/") ? prefix : prefix + "/";

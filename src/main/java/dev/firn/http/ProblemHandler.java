@@ -1,24 +1,20 @@
 package dev.firn.http;
 
+import dev.firn.catalog.CatalogRefusalException;
 import dev.firn.concurrent.Futures;
 import dev.firn.format.UnreadableBodyException;
 import dev.firn.ingest.BatchRejectedException;
+import dev.firn.io.Failures;
 import dev.firn.memory.BudgetFullException;
 import dev.firn.memory.TooLargeException;
 import dev.firn.schema.IncompatibleDeclarationException;
 import dev.firn.schema.InvalidDeclarationException;
 import dev.firn.table.TableName;
-import java.io.IOException;
-import java.sql.SQLException;
-import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
-import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.core.NestedExceptionUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -34,8 +30,6 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
     private static final String RETRY =
             "Send the request again; with the same Idempotency-Key, a batch lands only once.";
-    private static final List<String> STORAGE_PACKAGES =
-            List.of("org.apache.iceberg.exceptions", "org.apache.iceberg.jdbc", "software.amazon.awssdk");
 
     @ExceptionHandler({TableName.InvalidException.class, InvalidDeclarationException.class})
     ResponseEntity<ProblemDetail> invalid(RuntimeException e) {
@@ -87,23 +81,21 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         if (e instanceof TimeoutException) {
             return unavailable("Cannot confirm the commit within firn.commit.timeout");
         }
-        if (Stream.iterate(e, Objects::nonNull, Throwable::getCause).anyMatch(ProblemHandler::mayPass)) {
-            String message = String.valueOf(e.getMessage());
-            String cause =
-                    String.valueOf(NestedExceptionUtils.getMostSpecificCause(e).getMessage());
-            return unavailable(message.contains(cause) ? message : message + ": " + cause);
+        // Only as the failure itself do these two say that nothing was stored.
+        if (e instanceof ValidationException invalid) {
+            return reply(HttpStatus.CONFLICT, invalid);
+        }
+        if (e instanceof CatalogRefusalException refusal && refusal.isPermanent()) {
+            LOG.warn("{}", Futures.describe(e));
+            return reply(HttpStatus.UNPROCESSABLE_CONTENT, refusal);
+        }
+        if (e instanceof CatalogRefusalException || Failures.isOperational(e)) {
+            LOG.warn("Cannot serve a request: {}", Futures.describe(e));
+            return unavailable(Failures.publicMessage(e));
         }
         LOG.error("Cannot serve a request", e);
         return reply(ProblemDetail.forStatusAndDetail(
                 HttpStatus.INTERNAL_SERVER_ERROR, "Cannot serve the request, for a cause that is in Firn's log"));
-    }
-
-    private static boolean mayPass(Throwable e) {
-        return e instanceof IOException
-                || e instanceof SQLException
-                || e instanceof RejectedExecutionException
-                || e instanceof InterruptedException
-                || STORAGE_PACKAGES.stream().anyMatch(e.getClass().getName()::startsWith);
     }
 
     private static ResponseEntity<ProblemDetail> unavailable(String cause) {

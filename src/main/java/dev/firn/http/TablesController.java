@@ -3,13 +3,16 @@ package dev.firn.http;
 import dev.firn.access.Authorizer;
 import dev.firn.access.Scope;
 import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.Futures;
 import dev.firn.inspect.TableSummary;
+import dev.firn.io.Failures;
 import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
@@ -17,6 +20,8 @@ import org.springframework.web.bind.annotation.RestController;
 /** Lists the tables that the caller may read. */
 @RestController
 final class TablesController {
+    private static final Logger LOG = LoggerFactory.getLogger(TablesController.class);
+
     record Names(List<String> tables) {}
 
     /**
@@ -27,7 +32,7 @@ final class TablesController {
      */
     record Summaries(int total, List<TableSummary> tables, List<Unreadable> unreadable) {}
 
-    record Unreadable(String table, @Nullable String reason) {}
+    record Unreadable(String table, String reason) {}
 
     private final TableRegistry tables;
     private final Authorizer access;
@@ -63,7 +68,8 @@ final class TablesController {
             tables.refresh(name)
                     .ifPresent(metadata -> page.tables().add(TableSummary.of(name, metadata, clock.instant())));
         } catch (RuntimeException e) {
-            page.unreadable().add(new Unreadable(name.toString(), e.getMessage()));
+            LOG.warn("Cannot read {} for its summary: {}", name, Futures.describe(e));
+            page.unreadable().add(new Unreadable(name.toString(), Failures.publicMessage(e)));
         }
     }
 

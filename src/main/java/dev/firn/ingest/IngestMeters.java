@@ -1,5 +1,6 @@
 package dev.firn.ingest;
 
+import dev.firn.table.TableName;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -36,6 +37,10 @@ final class IngestMeters {
         meters.duplicate().increment((double) duplicateRecords);
         meters.bytes().increment((double) batch.payloadBytes());
         meters.ack().record(tookNanos, TimeUnit.NANOSECONDS);
+    }
+
+    void evict(TableName table) {
+        series.keySet().removeIf(key -> key.get(0).equals(table.toString()));
     }
 
     private Series register(String table, String source) {

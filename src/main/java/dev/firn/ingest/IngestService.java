@@ -40,6 +40,9 @@ public final class IngestService {
         this.slowPath = new KeyedSerialExecutor<>(writer.executor());
         this.meters = new IngestMeters(registry);
         this.ticker = ticker;
+        tables.onEvict(writer::evict);
+        tables.onEvict(receipts::evict);
+        tables.onEvict(meters::evict);
     }
 
     /**

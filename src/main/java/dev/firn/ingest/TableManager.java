@@ -1,35 +1,54 @@
 package dev.firn.ingest;
 
+import dev.firn.commit.ManagedTable;
+import dev.firn.commit.MetadataSize;
 import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.Futures;
 import dev.firn.dedup.SchemaRequirement;
+import dev.firn.maintenance.MaintenanceService;
+import dev.firn.maintenance.TaskType;
 import dev.firn.memory.Limits;
 import dev.firn.schema.NewTable;
 import dev.firn.schema.TableDefinition;
 import dev.firn.table.FirnTableProperties;
 import dev.firn.table.TableName;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
 /** Creates tables and changes them, as their owners declare or as records require. */
 @Component
 public final class TableManager {
 
+    private static final Logger LOG = LoggerFactory.getLogger(TableManager.class);
+
     private final TableRegistry tables;
+    private final MaintenanceService maintenance;
     private final Limits limits;
     private final IngestSettings settings;
     private final Map<TableName, Boolean> autoCreated = new ConcurrentHashMap<>();
 
-    public TableManager(TableRegistry tables, Limits limits, IngestSettings settings) {
+    /** The tables that are being auto-created, once for each call. */
+    private final List<TableName> creating = new ArrayList<>();
+
+    public TableManager(TableRegistry tables, MaintenanceService maintenance, Limits limits, IngestSettings settings) {
         this.tables = tables;
+        this.maintenance = maintenance;
         this.limits = limits;
         this.settings = settings;
+        tables.onEvict(autoCreated::remove);
     }
 
     /** Creates the table or changes it, in one swap, and returns whether it was created. */
@@ -47,7 +66,7 @@ public final class TableManager {
     }
 
     void alter(TableName name, TableDefinition definition) {
-        tables.get(name).commit(attempt -> {
+        withRoom(name).commit(attempt -> {
             definition.applyTo(attempt.table(), limits);
             return true;
         });
@@ -55,7 +74,7 @@ public final class TableManager {
 
     /** Gives the table a schema that was inferred for this state of it. Does nothing if the table has changed since. */
     void evolve(TableName name, TableMetadata inferredFor, Schema evolved) {
-        tables.get(name).commit(attempt -> {
+        withRoom(name).commit(attempt -> {
             boolean unchanged = SchemaRequirement.of(inferredFor, false).holdsFor(attempt.base())
                     && inferredFor.lastColumnId() == attempt.base().lastColumnId()
                     && inferredFor.specs().size() == attempt.base().specs().size();
@@ -64,6 +83,20 @@ public final class TableManager {
             }
             return unchanged;
         });
+    }
+
+    /** Each change adds a whole schema to the metadata, and changes can come faster than the background expires them. */
+    private ManagedTable withRoom(TableName name) {
+        ManagedTable table = tables.get(name);
+        if (MetadataSize.bytes(table.lastSeen().orElseGet(table::refresh)) > MetadataSize.SOFT_LIMIT_BYTES) {
+            try {
+                maintenance.runIfDue(name, TaskType.EXPIRY);
+            } catch (RuntimeException e) {
+                // The change may be the one that mends it, and the commit has a hard limit of its own.
+                LOG.warn("Cannot expire snapshots of {}, whose metadata is large: {}", name, Futures.describe(e));
+            }
+        }
+        return table;
     }
 
     /** Rejects a table that records may not create. */
@@ -77,32 +110,58 @@ public final class TableManager {
     }
 
     /** Creates a table for records that have come, unless another writer is first. */
-    synchronized void autoCreate(TableName name, Schema schema) {
-        List<TableName> existing = tables.list().stream()
-                .filter(table -> !table.isDeadLetters() && !table.equals(name))
-                .toList();
+    void autoCreate(TableName name, Schema schema) {
+        // No lock is held while the catalog is asked. Creations that began earlier count as done instead.
+        Set<TableName> earlier;
+        synchronized (creating) {
+            earlier = new HashSet<>(creating);
+            creating.add(name);
+        }
+        try {
+            requireRoomFor(name, earlier);
+            create(name, schema);
+        } finally {
+            synchronized (creating) {
+                creating.remove(name);
+            }
+        }
+    }
+
+    private void requireRoomFor(TableName name, Set<TableName> beingCreated) {
+        Set<TableName> others = new HashSet<>(tables.list());
+        others.addAll(beingCreated);
+        others.removeIf(table -> table.isDeadLetters() || table.equals(name));
         // Only a catalog that is full by name alone is worth reading table by table.
-        if (existing.size() >= limits.tables()
-                && existing.stream().filter(this::isAutoCreated).count() >= limits.tables()) {
+        if (others.size() >= limits.tables()
+                && others.stream()
+                                .filter(table -> beingCreated.contains(table) || isAutoCreated(table))
+                                .count()
+                        >= limits.tables()) {
             throw new BatchRejectedException(
                     BatchRejectedException.Cause.TOO_MANY_TABLES,
                     "Cannot create table %s, as %d tables were auto-created: declare it with PUT, or raise firn.limits.tables"
                             .formatted(name, limits.tables()));
         }
+    }
+
+    private void create(TableName name, Schema schema) {
         if (tables.create(
                 name, schema, PartitionSpec.unpartitioned(), Map.of(FirnTableProperties.AUTO_CREATED, "true"))) {
-            autoCreated.put(name, true);
+            autoCreated.remove(name);
         } else if (tables.refresh(name).isEmpty()) {
-            throw new AlreadyExistsException(
+            throw new ValidationException(
                     "Cannot create table %s, as a view or the like has its name: use another", name);
         }
     }
 
     private boolean isAutoCreated(TableName name) {
-        return autoCreated.computeIfAbsent(
-                name,
-                key -> tables.refresh(name)
-                        .map(metadata -> metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false))
-                        .orElse(false));
+        Boolean known = autoCreated.get(name);
+        if (known != null) {
+            return known;
+        }
+        Optional<Boolean> found = tables.refresh(name)
+                .map(metadata -> metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false));
+        found.ifPresent(value -> autoCreated.put(name, value));
+        return found.orElse(false);
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.inspect;
 
+import dev.firn.dedup.ReceiptStore;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,6 +42,21 @@ final class FileCheck {
             default -> {
                 // Firn has no reader for ORC, so the length must do.
             }
+        }
+    }
+
+    static void sideFile(InputFile file, long recordedEntries) throws IOException {
+        if (ReceiptStore.isReceiptFile(file.location())) {
+            try (InputStream in = file.newStream()) {
+                require(ReceiptStore.isIntact(in.readAllBytes()), "it is not a whole receipt file");
+            }
+        } else if (file.location().endsWith(".avro")) {
+            long entries = avroRows(file);
+            require(
+                    entries >= recordedEntries,
+                    "it has %d entries, and the table records %d".formatted(entries, recordedEntries));
+        } else {
+            require(file.getLength() > 0, "it is empty");
         }
     }
 

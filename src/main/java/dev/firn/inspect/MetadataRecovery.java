@@ -38,7 +38,7 @@ final class MetadataRecovery {
         versions.sort(Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis));
         return versions.stream()
                 .limit(MAX_TRIED)
-                .filter(version -> isIntact(name, version.location(), io))
+                .filter(version -> isIntact(version.location(), io))
                 .findFirst()
                 .map(found -> new Verification.Recovery(found.location(), remedy(name, damaged, found, versions)));
     }
@@ -46,7 +46,8 @@ final class MetadataRecovery {
     private static String remedy(TableName name, String damaged, Version found, List<Version> versions) {
         String remedy =
                 ("Stop the table's writers, then copy %s over %s; or drop %s from the catalog without purging it"
-                                + " and register it again from the first file. Commits after that file are lost.")
+                                + " and register it again from the first file. Commits after that file are lost."
+                                + " Then verify again, as it may name side files that are gone.")
                         .formatted(found.location(), damaged, name);
         List<String> others = versions.stream()
                 .filter(version -> version.number() == found.number() && !version.equals(found))
@@ -63,11 +64,12 @@ final class MetadataRecovery {
         return name.matches() ? Optional.of(Long.parseLong(name.group(1))) : Optional.empty();
     }
 
-    private static boolean isIntact(TableName name, String location, FileIO io) {
+    private static boolean isIntact(String location, FileIO io) {
+        CheckedFileIO checked = new CheckedFileIO(io);
         try {
-            return SnapshotCheck.of(name, TableMetadataParser.read(io, location), io)
-                    .intact();
+            return SnapshotCheck.hasIntactSnapshot(TableMetadataParser.read(checked, location), checked);
         } catch (RuntimeException e) {
+            checked.requireNoReadError();
             return false;
         }
     }

@@ -1,5 +1,6 @@
 package dev.firn.inspect;
 
+import dev.firn.commit.TableState;
 import dev.firn.manifest.BlockLayout;
 import dev.firn.table.TableName;
 import java.io.IOException;
@@ -7,6 +8,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
@@ -20,27 +23,42 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.util.PropertyUtil;
 
-/** Checks every file of a table's current snapshot, and carries on past those that are damaged. */
+/** Checks every file of a table's current snapshot and state. It carries on past damage, and stops at a read error. */
 final class SnapshotCheck {
     private static final int MAX_PROBLEMS = 100;
+    private static final String MISSING = "it does not exist";
 
     private interface Check {
         void run(InputFile file) throws IOException;
     }
 
     private final TableMetadata table;
-    private final FileIO io;
+    private final CheckedFileIO io;
     private final List<Verification.Problem> problems = new ArrayList<>();
     private long checked;
     private long damaged;
 
     private SnapshotCheck(TableMetadata table, FileIO io) {
         this.table = table;
-        this.io = io;
+        this.io = new CheckedFileIO(io);
     }
 
-    static Verification of(TableName name, TableMetadata table, FileIO io) {
+    /** Whether the rows can be read. Earlier metadata names side files that were rightly deleted, so those do not count. */
+    static boolean hasIntactSnapshot(TableMetadata table, FileIO io) {
         SnapshotCheck check = new SnapshotCheck(table, io);
+        Optional.ofNullable(table.currentSnapshot()).ifPresent(check::snapshot);
+        return check.damaged == 0;
+    }
+
+    /**
+     * Checks the table as of this metadata.
+     *
+     * @param stillNeeded gives those of some missing side files that the table cannot do without
+     */
+    static Verification of(
+            TableName name, TableMetadata table, FileIO io, UnaryOperator<List<TableState.SideFile>> stillNeeded) {
+        SnapshotCheck check = new SnapshotCheck(table, io);
+        check.sideFiles(stillNeeded);
         Snapshot snapshot = table.currentSnapshot();
         if (snapshot != null) {
             check.snapshot(snapshot);
@@ -56,9 +74,23 @@ final class SnapshotCheck {
     }
 
     static String reason(Exception e) {
-        return e instanceof NotFoundException
-                ? "it does not exist"
-                : Objects.requireNonNullElse(e.getMessage(), e.toString());
+        return e instanceof NotFoundException ? MISSING : Objects.requireNonNullElse(e.getMessage(), e.toString());
+    }
+
+    private void sideFiles(UnaryOperator<List<TableState.SideFile>> stillNeeded) {
+        List<TableState.SideFile> missing = new ArrayList<>();
+        for (TableState.SideFile listed : TableState.sideFiles(table)) {
+            check(listed.path(), file -> {
+                try {
+                    FileCheck.sideFile(file, listed.count());
+                } catch (NotFoundException e) {
+                    missing.add(listed);
+                }
+            });
+        }
+        if (!missing.isEmpty()) {
+            stillNeeded.apply(missing).forEach(listed -> report(listed.path(), MISSING));
+        }
     }
 
     private void snapshot(Snapshot snapshot) {
@@ -104,10 +136,15 @@ final class SnapshotCheck {
             check.run(io.newInputFile(location));
             return true;
         } catch (IOException | RuntimeException e) {
-            if (++damaged <= MAX_PROBLEMS) {
-                problems.add(new Verification.Problem(location, reason(e)));
-            }
+            io.requireNoReadError();
+            report(location, reason(e));
             return false;
+        }
+    }
+
+    private void report(String location, String reason) {
+        if (++damaged <= MAX_PROBLEMS) {
+            problems.add(new Verification.Problem(location, reason));
         }
     }
 }

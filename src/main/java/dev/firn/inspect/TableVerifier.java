@@ -1,6 +1,7 @@
 package dev.firn.inspect;
 
 import dev.firn.catalog.TableCatalog;
+import dev.firn.commit.TableState;
 import dev.firn.table.TableName;
 import java.util.List;
 import java.util.Optional;
@@ -22,8 +23,9 @@ public final class TableVerifier {
 
     /**
      * Checks that each file of the current snapshot exists, with its recorded length and a readable footer or block
-     * structure.
+     * structure, and that each side file which the table's state names is whole.
      *
+     * @throws java.io.UncheckedIOException if the store fails, which says nothing about the table
      * @throws NoSuchTableException if there is no such table
      */
     public Verification verify(TableName name) {
@@ -42,12 +44,14 @@ public final class TableVerifier {
         }
     }
 
-    private static Verification verify(TableName name, TableCatalog.Pointer pointer) {
+    private Verification verify(TableName name, TableCatalog.Pointer pointer) {
         String location = pointer.metadataLocation();
         TableMetadata table;
+        CheckedFileIO checked = new CheckedFileIO(pointer.io());
         try {
-            table = TableMetadataParser.read(pointer.io(), location);
+            table = TableMetadataParser.read(checked, location);
         } catch (RuntimeException e) {
+            checked.requireNoReadError();
             Optional<Verification.Recovery> recovery = MetadataRecovery.find(name, location, pointer.io());
             String reason = "Cannot read the table's metadata, which may be empty or cut off (%s). %s"
                     .formatted(
@@ -63,7 +67,26 @@ public final class TableVerifier {
                     List.of(new Verification.Problem(location, reason)),
                     recovery.orElse(null));
         }
-        return SnapshotCheck.of(name, table, pointer.io());
+        return SnapshotCheck.of(name, table, pointer.io(), missing -> stillNeeded(name, missing));
+    }
+
+    /**
+     * A commit deletes the side files that it replaces at once. And a table that was set back to earlier metadata names
+     * pending dead letters that its dead-letter table has already.
+     */
+    private List<TableState.SideFile> stillNeeded(TableName name, List<TableState.SideFile> missing) {
+        List<TableState.SideFile> listed = TableState.sideFiles(read(pointer(name)));
+        Optional<TableMetadata> deadLetters = store.pointer(name.deadLetters()).map(TableVerifier::read);
+        return missing.stream()
+                .filter(listed::contains)
+                .filter(file -> deadLetters
+                        .filter(table -> TableState.mentions(table, file.name()))
+                        .isEmpty())
+                .toList();
+    }
+
+    private static TableMetadata read(TableCatalog.Pointer pointer) {
+        return TableMetadataParser.read(pointer.io(), pointer.metadataLocation());
     }
 
     private TableCatalog.Pointer pointer(TableName name) {

@@ -2,8 +2,10 @@ package dev.firn.maintenance;
 
 import dev.firn.commit.ManagedTable;
 import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.ClockJumps;
+import dev.firn.concurrent.Ticker;
 import dev.firn.table.TableName;
-import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -26,21 +28,25 @@ final class DeleteExpiredFilesTask {
 
     private final TableRegistry tables;
     private final TableLocationIndex locationIndex;
-    private final long waitMillis;
-    private final Clock clock;
+    private final Duration grace;
+    private final Duration wait;
+    private final Ticker ticker;
+    private final ClockJumps jumps;
 
     DeleteExpiredFilesTask(
-            TableRegistry tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Clock clock) {
-        long graceMillis = settings.readerGrace().toMillis();
+            TableRegistry tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
         this.tables = tables;
         this.locationIndex = locationIndex;
-        this.waitMillis = graceMillis + Math.min(graceMillis / 10, MAX_SKEW_MILLIS);
-        this.clock = clock;
+        this.grace = settings.readerGrace();
+        this.wait = grace.plusMillis(Math.min(grace.toMillis() / 10, MAX_SKEW_MILLIS));
+        this.ticker = ticker;
+        this.jumps = new ClockJumps(ticker);
     }
 
     TaskOutcome run(TaskContext context) {
+        StoreClock store = new StoreClock(context);
         List<PendingDeletes> due = PendingDeletes.of(context.metadata()).stream()
-                .filter(list -> clock.millis() - list.newestMillis() >= waitMillis)
+                .filter(list -> isDue(list, store))
                 .toList();
         if (due.isEmpty()) {
             return TaskOutcome.IDLE;
@@ -71,6 +77,13 @@ final class DeleteExpiredFilesTask {
             return true;
         });
         return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
+    }
+
+    /** The clock that dated the list may be wrong, as may this one, so the store's must agree. A date to come is void. */
+    private boolean isDue(PendingDeletes list, StoreClock store) {
+        long ageMillis = ticker.millis() - list.newestMillis();
+        return (ageMillis >= jumps.apparentMillis(wait) || ageMillis < -MAX_SKEW_MILLIS)
+                && store.mayBeOlder(list.path(), grace);
     }
 
     /** Keeps what the table refers to, and what it has freed again since, whose grace is still running. */

@@ -4,11 +4,13 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.firn.commit.TableState;
+import dev.firn.concurrent.ClockJumps;
+import dev.firn.concurrent.Ticker;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.time.Clock;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -38,13 +40,14 @@ final class DeleteOrphanFilesTask {
                     + "|metadata/" + TableState.SIDE_FILE_PREFIX + "[^/]*");
 
     private final TableLocationIndex locationIndex;
-    private final long ageMillis;
-    private final Clock clock;
+    private final Duration age;
+    // A local volume's clock is this machine's, and jumps with it.
+    private final ClockJumps jumps;
 
-    DeleteOrphanFilesTask(TableLocationIndex locationIndex, MaintenanceSettings settings, Clock clock) {
+    DeleteOrphanFilesTask(TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
         this.locationIndex = locationIndex;
-        this.ageMillis = settings.orphanAge().toMillis();
-        this.clock = clock;
+        this.age = settings.orphanAge();
+        this.jumps = new ClockJumps(ticker);
     }
 
     TaskOutcome run(TaskContext context) {
@@ -53,7 +56,7 @@ final class DeleteOrphanFilesTask {
             return context.skip("No orphans are swept, as " + skipReason.get());
         }
         long deletedBefore = context.report().orphansDeleted;
-        long cutoffMillis = clock.millis() - ageMillis;
+        long cutoffMillis = new StoreClock(context).nowMillis() - jumps.apparentMillis(age);
         String root = root(context);
         DeletionCandidates old = new DeletionCandidates();
         for (FileInfo file : list(context)) {

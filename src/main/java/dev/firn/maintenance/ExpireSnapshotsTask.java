@@ -1,13 +1,18 @@
 package dev.firn.maintenance;
 
+import dev.firn.catalog.CatalogRefusalException;
+import dev.firn.concurrent.Futures;
+import dev.firn.concurrent.Ticker;
 import dev.firn.manifest.BlockLayout;
-import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -16,27 +21,30 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Removes old snapshots and, in the same commit, lists the files that only they needed. It deletes nothing. */
+/**
+ * Removes old snapshots, and the schemas and specs that only they had. In the same commit it lists the files that only
+ * they needed. It deletes nothing.
+ */
 final class ExpireSnapshotsTask {
     private static final Logger LOG = LoggerFactory.getLogger(ExpireSnapshotsTask.class);
     private static final double STEPS_LEFT_TO_LEASE_HOLDER = 1.5;
     private static final int MAX_MERGED_LIST = 100_000;
     private static final int MERGED_LISTS_IN_GRACE = 4;
-    private static final long PROMPT_COMMIT_MILLIS = 5000;
+    private static final Duration PROMPT_COMMIT = Duration.ofSeconds(5);
 
     private final Lease lease;
     private final long graceMillis;
-    private final Clock clock;
+    private final Ticker ticker;
 
-    ExpireSnapshotsTask(Lease lease, MaintenanceSettings settings, Clock clock) {
+    ExpireSnapshotsTask(Lease lease, MaintenanceSettings settings, Ticker ticker) {
         this.lease = lease;
         this.graceMillis = settings.readerGrace().toMillis();
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
     TaskOutcome run(TaskContext context) {
         Retention retention = new Retention(context.metadata());
-        Retention.Removal removal = retention.removal(context.table(), clock.millis());
+        Retention.Removal removal = retention.removal(context.table(), ticker.millis());
         // The holder may be dead, and history must not grow until its lease ends.
         double steps =
                 context.requested() ? 0 : lease.isHeldByAnother(context.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
@@ -54,22 +62,49 @@ final class ExpireSnapshotsTask {
         removal.stage(after);
         freed.keepUsedBy(after, throughSequence, context.throttle());
         List<String> locations = freed.locations();
-        commit(context, removal, locations, throughSequence);
+        Set<Integer> specs = unusedSpecs(context, after);
+        try {
+            commit(
+                    context,
+                    locations,
+                    throughSequence,
+                    removal,
+                    table -> UnusedMetadata.stageRemoval(context, table, specs));
+        } catch (CatalogRefusalException e) {
+            // Servers older than Iceberg 1.9 do not know how to remove a schema.
+            LOG.warn("Expiring snapshots of {} without their schemas: {}", context.name(), Futures.describe(e));
+            commit(context, locations, throughSequence, removal, table -> {});
+        }
         context.report().snapshotsExpired += expired.size();
         context.report().filesFreed += locations.size();
         return TaskOutcome.DONE;
     }
 
-    private void commit(TaskContext context, Retention.Removal removal, List<String> freed, long throughSequence) {
+    private static Set<Integer> unusedSpecs(TaskContext context, Table after) {
+        try {
+            return UnusedMetadata.specs(after, context.throttle());
+        } catch (NotFoundException | SnapshotFiles.CutOffException e) {
+            // A damaged snapshot keeps all specs until its own turn to expire.
+            return Set.of();
+        }
+    }
+
+    private void commit(
+            TaskContext context,
+            List<String> freed,
+            long throughSequence,
+            Retention.Removal removal,
+            Consumer<Table> alsoStage) {
         List<String> locations = new ArrayList<>(freed);
         List<PendingDeletes> merged = mergeNewest(context, locations);
         PendingDeletes list = new PendingDeletes(
                 PendingDeletes.newLocation(context),
                 locations.size(),
-                merged.stream().mapToLong(PendingDeletes::oldestMillis).reduce(clock.millis(), Math::min),
-                merged.stream().mapToLong(PendingDeletes::newestMillis).reduce(clock.millis(), Math::max),
+                merged.stream().mapToLong(PendingDeletes::oldestMillis).reduce(ticker.millis(), Math::min),
+                merged.stream().mapToLong(PendingDeletes::newestMillis).reduce(ticker.millis(), Math::max),
                 merged.stream().mapToLong(PendingDeletes::throughSequence).reduce(throughSequence, Math::max));
         AtomicLong stagedMillis = new AtomicLong();
+        AtomicLong stagedNanos = new AtomicLong();
         context.writeAndCommit(io -> {
             PendingDeletes.write(io.newOutputFile(list.path()), locations);
             return attempt -> {
@@ -77,19 +112,21 @@ final class ExpireSnapshotsTask {
                 if (MaintenancePolicy.skipReason(TaskType.EXPIRY, attempt.base())
                                 .isPresent()
                         || !new Retention(attempt.base())
-                                .removal(context.table(), clock.millis())
+                                .removal(context.table(), ticker.millis())
                                 .includes(removal)
                         || !PendingDeletes.of(attempt.base()).containsAll(merged)) {
                     return false;
                 }
                 removal.stage(attempt.table());
-                stagedMillis.set(clock.millis());
+                alsoStage.accept(attempt.table());
+                stagedMillis.set(ticker.millis());
+                stagedNanos.set(ticker.nanos());
                 PendingDeletes.stage(attempt, merged, List.of(list.freedAt(stagedMillis.get())));
                 lease.stage(attempt);
                 return true;
             };
         });
-        if (clock.millis() - stagedMillis.get() > PROMPT_COMMIT_MILLIS) {
+        if (ticker.hasElapsed(stagedNanos.get(), PROMPT_COMMIT)) {
             restartGrace(context, list.freedAt(stagedMillis.get()));
         }
     }
@@ -98,7 +135,7 @@ final class ExpireSnapshotsTask {
     private void restartGrace(TaskContext context, PendingDeletes list) {
         context.commit(attempt -> {
             if (PendingDeletes.of(attempt.base()).contains(list)) {
-                PendingDeletes.stage(attempt, List.of(list), List.of(list.freedAt(clock.millis())));
+                PendingDeletes.stage(attempt, List.of(list), List.of(list.freedAt(ticker.millis())));
             }
             return true;
         });
@@ -112,7 +149,7 @@ final class ExpireSnapshotsTask {
             PendingDeletes list = lists.get(from - 1);
             if (list.count() > 2L * locations.size()
                     || list.count() + locations.size() > MAX_MERGED_LIST
-                    || clock.millis() - list.oldestMillis() >= graceMillis / MERGED_LISTS_IN_GRACE
+                    || Math.abs(ticker.millis() - list.oldestMillis()) >= graceMillis / MERGED_LISTS_IN_GRACE
                     || !list.read(context.view().io(), locations::add)) {
                 break;
             }

@@ -2,7 +2,8 @@ package dev.firn.maintenance;
 
 import dev.firn.commit.CommitAttempt;
 import dev.firn.commit.TableState;
-import java.time.Clock;
+import dev.firn.concurrent.Ticker;
+import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
@@ -21,33 +22,33 @@ final class Lease {
 
     private final String replica = UUID.randomUUID().toString();
     private final long termMillis;
-    private final Clock clock;
+    private final Ticker ticker;
 
-    Lease(MaintenanceSettings settings, Clock clock) {
+    Lease(MaintenanceSettings settings, Ticker ticker) {
         this.termMillis = Math.max(3 * settings.interval().toMillis(), MIN_MILLIS);
-        this.clock = clock;
+        this.ticker = ticker;
     }
 
     boolean isHeldByAnother(TableMetadata table) {
         return TableState.list(table, KEY, Holder.class).stream()
                 .anyMatch(holder -> !holder.replica().equals(replica)
-                        && Math.abs(clock.millis() - holder.sinceMillis()) < termMillis);
+                        && Math.abs(ticker.millis() - holder.sinceMillis()) < termMillis);
     }
 
     /** Takes or renews the lease in a commit that is made anyway. */
     void stage(CommitAttempt attempt) {
         if (!isHeldByAnother(attempt.base())) {
-            attempt.setState(KEY, List.of(new Holder(replica, clock.millis())));
+            attempt.setState(KEY, List.of(new Holder(replica, ticker.millis())));
         }
     }
 
     /** Takes the lease for a long task, and returns what to call every so often to keep it. */
     Runnable hold(TaskContext context) {
-        AtomicLong renewedMillis = new AtomicLong(clock.millis());
+        AtomicLong renewedNanos = new AtomicLong(ticker.nanos());
         renew(context);
         return () -> {
-            if (clock.millis() - renewedMillis.get() > termMillis / 2) {
-                renewedMillis.set(clock.millis());
+            if (ticker.hasElapsed(renewedNanos.get(), Duration.ofMillis(termMillis / 2))) {
+                renewedNanos.set(ticker.nanos());
                 renew(context);
             }
         };

@@ -84,10 +84,14 @@ final class MaintenanceMeters {
     void retain(Set<TableName> tables) {
         for (TableName name : List.copyOf(gauges.keySet())) {
             if (!tables.contains(name)) {
-                Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
-                fileCounts.remove(name);
+                evict(name);
             }
         }
+    }
+
+    void evict(TableName name) {
+        Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
+        fileCounts.remove(name);
     }
 
     private Gauge gauge(TableName table, String name, String description, Function<FileCounts, Long> value) {

@@ -81,6 +81,8 @@ public final class MaintenanceService {
         this.expiry = new ExpireSnapshotsTask(lease, settings, ticker);
         this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, ticker);
         this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, ticker);
+        tables.onEvict(meters::evict);
+        tables.onEvict(name -> locks.keySet().removeIf(key -> key.table().equals(name)));
     }
 
     /**
@@ -119,6 +121,7 @@ public final class MaintenanceService {
 
     /** The tables that the background should consider. */
     List<TableName> managed() {
+        tables.evictDropped();
         List<TableName> names = locationIndex.managed();
         meters.retain(new HashSet<>(names));
         return names;
@@ -239,7 +242,7 @@ public final class MaintenanceService {
             return TaskOutcome.IDLE;
         }
         context.commit(attempt -> {
-            receipts.prune(attempt);
+            receipts.prune(attempt, new StoreClock(context)::mayBeOlder);
             deadLetterQueue.stage(attempt, List.of());
             return true;
         });

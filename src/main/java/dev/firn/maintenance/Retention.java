@@ -1,13 +1,16 @@
 package dev.firn.maintenance;
 
 import dev.firn.commit.ManagedTable;
+import dev.firn.commit.MetadataSize;
 import dev.firn.table.FirnTableProperties;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.ExpireSnapshots;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
 import org.apache.iceberg.Table;
@@ -20,6 +23,7 @@ import org.apache.iceberg.util.SnapshotUtil;
 final class Retention {
     private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
     private static final int STEPS_IN_TAIL = 20;
+    private static final long SHORTENED_BYTES = MetadataSize.SOFT_LIMIT_BYTES * 3 / 4;
     // An expiry and its cleanup add a snapshot each. Removing more than that lets an idle table come to rest.
     private static final int MIN_STEP = 3;
 
@@ -57,7 +61,12 @@ final class Retention {
 
     /** Whether an expiry could find anything, as far as that can be told at no cost. */
     boolean mayHaveExcess() {
-        return byAge || table.snapshots().size() > tail;
+        return byAge || table.snapshots().size() > tail || isOversized();
+    }
+
+    /** Whether the metadata has grown so large that an expiry cannot wait. */
+    boolean isOversized() {
+        return MetadataSize.bytes(table) > MetadataSize.SOFT_LIMIT_BYTES;
     }
 
     /**
@@ -67,7 +76,10 @@ final class Retention {
      */
     boolean isDue(Removal removal, double steps) {
         int excess = removal.snapshotIds().size() - (byAge || tail == 1 ? 0 : 1);
-        return !removal.refs().isEmpty() || excess >= Math.max(1, steps * (byAge ? MIN_STEP : step()));
+        return !removal.refs().isEmpty()
+                || excess >= Math.max(1, steps * (byAge ? MIN_STEP : step()))
+                || (isOversized()
+                        && (excess >= MIN_STEP || !UnusedMetadata.schemas(table).isEmpty() || freesASchema(removal)));
     }
 
     Removal removal(ManagedTable live, long nowMillis) {
@@ -79,7 +91,8 @@ final class Retention {
             expire.expireOlderThan(nowMillis - ageMillis);
         } else {
             // The expiry's own snapshot completes the tail.
-            int kept = Math.max(Math.max(1, tail - 1), table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
+            int wanted = isOversized() ? Math.min(tail - 1, snapshotsThatFit()) : tail - 1;
+            int kept = Math.max(Math.max(1, wanted), table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
             expire.retainLast(kept).expireOlderThan(startOfTail(kept) + 1);
         }
         expire.commit();
@@ -99,6 +112,36 @@ final class Retention {
         Set<String> refs = new HashSet<>(table.refs().keySet());
         refs.removeAll(scratch.refs().keySet());
         return new Removal(snapshotIds, refs);
+    }
+
+    private boolean freesASchema(Removal removal) {
+        Set<Integer> schemas = new HashSet<>();
+        removal.snapshotIds().forEach(id -> schemas.add(table.snapshot(id).schemaId()));
+        table.snapshots().stream()
+                .filter(snapshot -> !removal.snapshotIds().contains(snapshot.snapshotId()))
+                .forEach(snapshot -> schemas.remove(snapshot.schemaId()));
+        return !schemas.isEmpty();
+    }
+
+    /** How many of the newest snapshots, with their schemas, leave the metadata room to grow. */
+    private int snapshotsThatFit() {
+        Set<Integer> schemas = new HashSet<>(Set.of(table.currentSchemaId()));
+        long bytes = MetadataSize.bytes(table.schema());
+        int count = 0;
+        Snapshot current = table.currentSnapshot();
+        for (Snapshot snapshot : current == null
+                ? List.<Snapshot>of()
+                : ancestors(current.snapshotId()).toList()) {
+            Schema schema =
+                    snapshot.schemaId() == null ? null : table.schemasById().get(snapshot.schemaId());
+            bytes += MetadataSize.bytes(snapshot)
+                    + (schema != null && schemas.add(schema.schemaId()) ? MetadataSize.bytes(schema) : 0);
+            if (bytes > SHORTENED_BYTES) {
+                break;
+            }
+            count++;
+        }
+        return count;
     }
 
     private long startOfTail(int kept) {

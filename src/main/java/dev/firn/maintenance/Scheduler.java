@@ -58,6 +58,8 @@ final class Scheduler implements SmartLifecycle {
         this.cleanups = new TaskQueue("cleanup", 2, maintenance, settings, clock);
         this.rewrites = new TaskQueue("rewrite", 1, maintenance, settings, clock);
         tables.onCommit(this::committed);
+        tables.onEvict(schedules::remove);
+        List.of(expiries, cleanups, rewrites).forEach(queue -> tables.onEvict(queue::evict));
     }
 
     @Override

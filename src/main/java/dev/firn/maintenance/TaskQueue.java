@@ -46,6 +46,10 @@ final class TaskQueue {
         }
     }
 
+    void evict(TableName table) {
+        failing.keySet().removeIf(run -> run.table().equals(table));
+    }
+
     boolean isFailing(TableName table, TaskType task) {
         return failing.containsKey(new Run(table, task));
     }

@@ -5,6 +5,7 @@ import dev.firn.access.Scope;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.inspect.PropertyRedactor;
 import dev.firn.table.TableName;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.catalog.Catalog;
@@ -50,9 +51,10 @@ final class AuthorizedCatalog {
         requireVisible(namespace);
         Map<String, String> properties =
                 CatalogHandlers.loadNamespace(namespaces(), namespace).properties();
+        // Iceberg looks for a null key, which a sorted map does not allow.
         return GetNamespaceResponse.builder()
                 .withNamespace(namespace)
-                .setProperties(PropertyRedactor.of(properties))
+                .setProperties(new LinkedHashMap<>(PropertyRedactor.of(properties)))
                 .build();
     }
 

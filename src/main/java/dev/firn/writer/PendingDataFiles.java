@@ -9,6 +9,7 @@ import java.util.List;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
@@ -46,9 +47,7 @@ final class PendingDataFiles {
                 .toList();
         UncommittedFiles set = table.newFiles();
         try {
-            PartitionedBatchWriter writer = new PartitionedBatchWriter(
-                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), set.io());
-            written = new Written(content, set, writer.write(batches));
+            written = new Written(content, set, newWriter(metadata, set).write(batches));
             return written.files();
         } catch (RuntimeException e) {
             set.discard();
@@ -67,6 +66,16 @@ final class PendingDataFiles {
         if (written != null) {
             written.set().discard();
             written = null;
+        }
+    }
+
+    private PartitionedBatchWriter newWriter(TableMetadata metadata, UncommittedFiles set) {
+        try {
+            return new PartitionedBatchWriter(
+                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), set.io());
+        } catch (IllegalArgumentException e) {
+            // Another engine has set a property or a partition transform that Firn cannot follow.
+            throw new ValidationException(e, "Cannot write to %s: %s", table.name(), e.getMessage());
         }
     }
 

@@ -1,9 +1,11 @@
 package dev.firn.writer;
 
 import dev.firn.commit.ManagedTable;
+import dev.firn.concurrent.Futures;
 import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetterFlusher;
 import dev.firn.dedup.ValidationResult;
+import dev.firn.io.Failures;
 import dev.firn.memory.BudgetFullException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -90,6 +92,11 @@ final class TableWriter {
         return incomplete == 0;
     }
 
+    @SuppressWarnings("ReferenceEquality") // Each eviction of a name leads to a new object.
+    boolean writesTo(ManagedTable other) {
+        return table == other;
+    }
+
     synchronized long heldBytes() {
         return heldBytes;
     }
@@ -158,12 +165,20 @@ final class TableWriter {
                 leave(group);
             }
         } catch (RuntimeException | InterruptedException | Error e) {
-            LOG.warn("Cannot commit {} batches to {}: {}", group.writes.size(), table.name(), e.toString());
-            LOG.debug("The commit to {} failed here", table.name(), e);
+            logFailure(group, e);
             group.writes.forEach(write -> write.result().completeExceptionally(e));
             return;
         }
         answer(group.writes, outcome);
+    }
+
+    private void logFailure(CommitGroup group, Throwable e) {
+        if (Failures.isOperational(e)) {
+            LOG.warn("Cannot commit {} batches to {}: {}", group.writes.size(), table.name(), Futures.describe(e));
+            LOG.debug("The commit to {} failed here", table.name(), e);
+        } else {
+            LOG.error("Cannot commit {} batches to {}", group.writes.size(), table.name(), e);
+        }
     }
 
     private synchronized void awaitTurn(CommitGroup group, long encodingNanos) throws InterruptedException {

@@ -16,6 +16,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.ToDoubleFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -90,7 +91,7 @@ public final class WriterService implements AutoCloseable {
         if (!write.deadLetters.isEmpty()) {
             table.lastSeen().ifPresent(metadata -> deadLetterQueue.requireRoom(table.name(), metadata));
         }
-        writers.computeIfAbsent(table.name(), name -> newWriter(table)).submit(write);
+        writerOf(table).submit(write);
         // Lingering batches hold memory, so all are flushed once the budget is half full.
         if (write.mayLinger && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
             writers.values().forEach(TableWriter::flush);
@@ -108,6 +109,14 @@ public final class WriterService implements AutoCloseable {
     /** Commits this table's waiting batches without lingering. */
     public void flush(TableName table) {
         TableWriter writer = writers.get(table);
+        if (writer != null) {
+            writer.flush();
+        }
+    }
+
+    /** Forgets the writer of a table that was dropped. Its batches still get their results. */
+    public void evict(TableName table) {
+        TableWriter writer = writers.remove(table);
         if (writer != null) {
             writer.flush();
         }
@@ -146,18 +155,34 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
+    private TableWriter writerOf(ManagedTable table) {
+        TableWriter writer = writers.computeIfAbsent(table.name(), name -> newWriter(table));
+        if (writer.writesTo(table)) {
+            return writer;
+        }
+        // A batch that was submitted during an eviction has made a writer for the table as it was.
+        writers.remove(table.name(), writer);
+        writer.flush();
+        return writerOf(table);
+    }
+
     private TableWriter newWriter(ManagedTable table) {
-        TableWriter writer = new TableWriter(this, table);
-        Gauge.builder("firn.uncommitted.age", writer, TableWriter::uncommittedSeconds)
+        gauge("firn.uncommitted.age", table.name(), TableWriter::uncommittedSeconds)
                 .description("How long the table's oldest uncommitted batch has waited")
                 .baseUnit("seconds")
-                .tag("table", table.name().toString())
                 .register(registry);
-        Gauge.builder("firn.buffer", writer, TableWriter::heldBytes)
+        gauge("firn.buffer", table.name(), TableWriter::heldBytes)
                 .description("Memory held by the table's batches that are not acknowledged yet")
                 .baseUnit("bytes")
-                .tag("table", table.name().toString())
                 .register(registry);
-        return writer;
+        return new TableWriter(this, table);
+    }
+
+    private Gauge.Builder<?> gauge(String name, TableName table, ToDoubleFunction<TableWriter> value) {
+        return Gauge.builder(name, writers, all -> {
+                    TableWriter writer = all.get(table);
+                    return writer == null ? 0 : value.applyAsDouble(writer);
+                })
+                .tag("table", table.toString());
     }
 }

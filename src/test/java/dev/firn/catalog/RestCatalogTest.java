@@ -2,10 +2,14 @@ package dev.firn.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.firn.concurrent.Ticker;
 import dev.firn.durability.LocalFileIO;
+import dev.firn.io.Failures;
+import dev.firn.table.TableName;
 import dev.firn.testing.FaultyProxy;
+import dev.firn.testing.Replica;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
@@ -23,6 +27,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RestCatalogTest extends LostReplyContract {
@@ -76,11 +82,50 @@ class RestCatalogTest extends LostReplyContract {
 
     @Test
     void commitThatTheClientRepeatsAfterA503IsNotTakenForAConflict() throws IOException {
-        PreparedCommit swap = prepare(create());
-        proxy.replaceReplyTo(
-                commitText(), "HTTP/1.1 503 \r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
-        swap.apply();
+        create();
+        proxy.replaceReplyTo(commitText(), reply(503, "Retry-After: 1\r\n"));
+
+        try (Replica replica = new Replica(store.store())) {
+            replica.append(name.toString(), "{\"id\": 1}");
+        }
+
         assertThat(dataFiles()).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"400, false", "403, false", "406, true", "413, true", "422, true", "429, false"})
+    void clientErrorIsARefusal(int status, boolean permanent) {
+        name = new TableName("refused", "status" + status);
+        PreparedCommit swap = prepare(create());
+        server.refusePosts(status);
+
+        Throwable thrown = catchThrowable(swap::apply);
+        server.refusePosts(0);
+
+        assertThat(thrown).isInstanceOfSatisfying(CatalogRefusalException.class, refusal -> {
+            assertThat(refusal.isPermanent()).isEqualTo(permanent);
+            assertThat(refusal.isThrottling()).isEqualTo(status == 429);
+            assertThat(Failures.publicMessage(refusal))
+                    .contains("status " + status)
+                    .doesNotContain("Bearer");
+        });
+    }
+
+    @Test
+    void creationThatIsABadRequestIsRefusedForGood() {
+        server.refusePosts(400);
+
+        Throwable thrown = catchThrowable(this::create);
+        server.refusePosts(0);
+
+        assertThat(thrown)
+                .isInstanceOfSatisfying(
+                        CatalogRefusalException.class,
+                        e -> assertThat(e.isPermanent()).isTrue());
+    }
+
+    private static String reply(int status, String headers) {
+        return "HTTP/1.1 %d \r\n%sConnection: close\r\nContent-Length: 0\r\n\r\n".formatted(status, headers);
     }
 
     @Test

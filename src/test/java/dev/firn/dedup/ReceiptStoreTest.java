@@ -21,7 +21,10 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ReceiptStoreTest extends TwoReplicas {
     @Test
@@ -150,18 +153,67 @@ class ReceiptStoreTest extends TwoReplicas {
         assertThat(ids()).containsExactly(1L, 2L, 3L);
     }
 
-    @Test
-    void damagedReceiptFileStopsKeyedWritesUntilItIsDeleted() throws IOException {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void lostReceiptFileStopsOnlyKeyedWritesAndCountsAgainOnceRestored(boolean missing) throws IOException {
         one.appendKeyed(TABLE, "k", id(1));
         Path file = files("_firn-receipts").get(0);
-        byte[] bytes = Files.readAllBytes(file);
-        bytes[20] ^= 1;
-        Files.write(file, bytes);
+        byte[] whole = Files.readAllBytes(file);
+        byte[] damaged = whole.clone();
+        damaged[20] ^= 1;
+        Files.write(file, damaged);
+        if (missing) {
+            Files.delete(file);
+        }
 
-        assertThatThrownBy(() -> two.appendKeyed(TABLE, "k", id(1))).hasMessageContaining("Invalid receipt file");
+        assertThatThrownBy(() -> two.appendKeyed(TABLE, "k", id(1)))
+                .hasMessageContaining(missing ? "Cannot find receipt file" : "Invalid receipt file")
+                .hasMessageContaining(file.toString());
+        two.append(TABLE, id(2));
+        Files.write(file, whole);
 
-        Files.delete(file);
+        assertThat(two.appendKeyed(TABLE, "k", id(1)).duplicate()).isTrue();
+        assertThat(ids()).containsExactly(1L, 2L);
+    }
+
+    @Test
+    void keysOfALostFileAreGivenUpByShorteningTheWindow() throws IOException {
+        one.appendKeyed(TABLE, "k", id(1));
+        Files.delete(files("_firn-receipts").get(0));
+        clock.advance(Duration.ofMinutes(1));
+
+        two.declare(TABLE, "{\"properties\": {\"firn.idempotency.window\": \"1s\"}}");
+        two.maintenance(Replica.MAINTENANCE).runAll(NAME);
+        two.declare(TABLE, "{\"properties\": {\"firn.idempotency.window\": null}}");
+
         assertThat(two.appendKeyed(TABLE, "other", id(2)).accepted()).isOne();
+    }
+
+    @Test
+    void lostFileDoesNotHoldUpARollback() throws IOException {
+        long kept = one.append(TABLE, id(1)).snapshotId();
+        one.appendKeyed(TABLE, "k", id(2));
+        Files.delete(files("_firn-receipts").get(0));
+        store.table(TABLE).manageSnapshots().rollbackTo(kept).commit();
+
+        assertThat(two.appendKeyed(TABLE, "k", id(2)).duplicate()).isFalse();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"1", "2"})
+    void replacingTheTableVoidsItsKeys(String formatVersion) {
+        one.declare(TABLE, "{\"properties\": {\"format-version\": \"%s\"}}".formatted(formatVersion));
+        one.appendKeyed(TABLE, "k", id(1));
+        Transaction replace = store.catalog()
+                .buildTable(NAME.identifier(), store.table(TABLE).schema())
+                .createOrReplaceTransaction();
+        replace.newAppend().commit();
+        replace.commitTransaction();
+        store.table(TABLE).newAppend().commit();
+
+        assertThat(one.appendKeyed(TABLE, "k", id(1)).duplicate()).isFalse();
+        assertThat(two.appendKeyed(TABLE, "k", id(1)).duplicate()).isTrue();
+        assertThat(ids()).containsExactly(1L);
     }
 
     @Test

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.durability.Disk;
+import dev.firn.testing.ClockedDisk;
+import dev.firn.testing.ManualTicker;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -40,13 +42,14 @@ class FaultScheduleTest {
 
     private void run(long first, int count, boolean deduplicated) throws IOException {
         // Processes die here, not the machine, so syncs would only cost time. PowerCutIT covers the machine.
-        Disk unsynced = new Disk() {
+        ManualTicker clock = new ManualTicker();
+        Disk unsynced = new ClockedDisk(clock) {
             @Override
             public void sync(Path path, FileChannel channel) {}
         };
         try (TestCatalog store = new TestCatalog(directory, unsynced)) {
             for (long seed = first; seed < first + count; seed++) {
-                try (Schedule schedule = new Schedule(store, seed, deduplicated, tally)) {
+                try (Schedule schedule = new Schedule(store, clock, seed, deduplicated, tally)) {
                     try {
                         schedule.run();
                     } catch (AssertionError | RuntimeException e) {

@@ -48,7 +48,7 @@ final class Schedule implements AutoCloseable {
     private final Map<Fault, Integer> tally;
     private final Random random;
     private final ExpectedRecords expected;
-    private final ManualTicker clock = new ManualTicker();
+    private final ManualTicker clock;
     private final Replica outsider;
     private final List<Node> nodes = new ArrayList<>();
     private final List<Request> requests = new ArrayList<>();
@@ -59,7 +59,8 @@ final class Schedule implements AutoCloseable {
     private int faults;
 
     /** Odd seeds commit as a REST catalog does. Without {@code deduplicated}, deliveries carry no keys and no positions. */
-    Schedule(TestCatalog real, long seed, boolean deduplicated, Map<Fault, Integer> tally) {
+    Schedule(TestCatalog real, ManualTicker clock, long seed, boolean deduplicated, Map<Fault, Integer> tally) {
+        this.clock = clock;
         this.real = real;
         this.store = seed % 2 == 0 ? real.store() : new HeadOnlyCatalog(real.store());
         this.deduplicated = deduplicated;

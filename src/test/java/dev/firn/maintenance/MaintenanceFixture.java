@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import dev.firn.durability.LocalFileIO;
 import dev.firn.table.TableName;
+import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.ManualTicker;
 import dev.firn.testing.Replica;
@@ -58,7 +59,7 @@ abstract class MaintenanceFixture {
 
     @BeforeEach
     void open() {
-        store = new TestCatalog(directory);
+        store = new TestCatalog(directory, new ClockedDisk(clock));
         faulty = new FaultyCatalog(store.store());
         replica = new Replica(faulty, clock);
         maintenance = replica.maintenance(SETTINGS);

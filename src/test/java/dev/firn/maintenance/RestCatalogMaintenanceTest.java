@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.Replica;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.TestCatalog;
@@ -15,7 +16,11 @@ class RestCatalogMaintenanceTest extends MaintenanceFixture {
         trickle(0, 4);
         try (RestCatalogServer server = new RestCatalogServer(store.catalog());
                 TestCatalog client = new TestCatalog(
-                        directory.resolve("client"), RestCatalogServer.clientProperties(server.port()));
+                        directory.resolve("client"),
+                        new ClockedDisk(clock),
+                        64_000,
+                        RestCatalogServer.clientProperties(server.port()),
+                        clock);
                 Replica remote = new Replica(client.store(), clock)) {
             MaintenanceService overRest = remote.maintenance(SETTINGS);
             overRest.runAll(NAME);

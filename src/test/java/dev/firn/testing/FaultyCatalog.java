@@ -62,6 +62,12 @@ public final class FaultyCatalog implements TableCatalog {
     }
 
     @Override
+    public void rename(TableName from, TableName to) {
+        faults.before(Step.CREATE, to);
+        store.rename(from, to);
+    }
+
+    @Override
     public List<TableName> list() {
         return store.list();
     }
@@ -103,6 +109,11 @@ public final class FaultyCatalog implements TableCatalog {
                 @Override
                 public void apply() {
                     faults.swap(name, swap);
+                }
+
+                @Override
+                public boolean mayBeSentTwice() {
+                    return swap.mayBeSentTwice();
                 }
 
                 @Override

@@ -32,6 +32,11 @@ public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
     }
 
     @Override
+    public void rename(TableName from, TableName to) {
+        store.rename(from, to);
+    }
+
+    @Override
     public List<TableName> list() {
         return store.list();
     }
@@ -74,6 +79,11 @@ public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
             PreparedCommit swap = server.prepare(current, builder.build(), files);
             files.sync();
             swap.apply();
+        }
+
+        @Override
+        public boolean mayBeSentTwice() {
+            return true;
         }
 
         @Override

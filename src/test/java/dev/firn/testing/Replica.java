@@ -65,6 +65,9 @@ public final class Replica implements AutoCloseable {
     public static final Limits LIMITS =
             new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, DataSize.ofMegabytes(256));
 
+    public static final MaintenanceSettings MAINTENANCE =
+            new MaintenanceSettings(Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1);
+
     public final MeterRegistry registry = new SimpleMeterRegistry();
     public final MemoryBudget budget;
     public final ReceiptStore receipts;
@@ -113,7 +116,7 @@ public final class Replica implements AutoCloseable {
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
         this.tables = new TableRegistry(store, new RollbackHandler(receipts), settings, registry, clock);
         this.deadLetterQueue = new DeadLetterQueue(tables);
-        this.tableManager = new TableManager(tables, limits, new IngestSettings(true));
+        this.tableManager = new TableManager(tables, maintenance(MAINTENANCE), limits, new IngestSettings(true));
         this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
         this.ingest =
                 new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock);

@@ -28,6 +28,8 @@ public final class RestCatalogServer implements AutoCloseable {
     private final WebServer server;
     private volatile Map<String, String> vended = Map.of();
 
+    private volatile int refusal;
+
     public RestCatalogServer(Catalog backend) {
         TomcatServletWebServerFactory factory = new TomcatServletWebServerFactory(0);
         factory.setAddress(InetAddress.getLoopbackAddress());
@@ -57,6 +59,11 @@ public final class RestCatalogServer implements AutoCloseable {
     /** Hands out these S3 properties as the storage credential of each table that is loaded from now on. */
     public void vend(Map<String, String> credential) {
         vended = credential;
+    }
+
+    /** Answers each POST with this status, quoting the caller's token as a careless gateway would. 0 ends that. */
+    public void refusePosts(int status) {
+        refusal = status;
     }
 
     @Override
@@ -90,7 +97,7 @@ public final class RestCatalogServer implements AutoCloseable {
         }
     }
 
-    private static final class Guarded extends RESTCatalogServlet {
+    private final class Guarded extends RESTCatalogServlet {
         Guarded(RESTCatalogAdapter adapter) {
             super(adapter);
         }
@@ -98,7 +105,10 @@ public final class RestCatalogServer implements AutoCloseable {
         @Override
         protected void service(HttpServletRequest request, HttpServletResponse response)
                 throws ServletException, IOException {
-            if (request.getRequestURI().endsWith("/oauth/tokens")
+            if (refusal != 0 && request.getMethod().equals("POST")) {
+                response.setStatus(refusal);
+                response.getWriter().write("Refused for " + request.getHeader("Authorization"));
+            } else if (request.getRequestURI().endsWith("/oauth/tokens")
                     || BEARER.equals(request.getHeader("Authorization"))) {
                 super.service(request, response);
             } else {

@@ -30,7 +30,7 @@ public abstract class TwoReplicas {
 
     @BeforeEach
     void start() {
-        store = new TestCatalog(directory);
+        store = new TestCatalog(directory, new ClockedDisk(clock));
         faulty = new FaultyCatalog(store.store());
         one = new Replica(faulty, clock);
         two = new Replica(store.store(), clock);

@@ -1,0 +1,62 @@
+package dev.firn.maintenance;
+
+import dev.firn.commit.TableState;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.UUID;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.FileInfo;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+
+/** The clock that dates a table's files. Deleting by it alone is safe however wrong a replica's clock is. */
+final class StoreClock {
+    // Object stores and some file systems date files to the second, or to two.
+    private static final long PRECISION_MILLIS = 2000;
+
+    private final TaskContext context;
+    private long nowMillis = -1;
+
+    StoreClock(TaskContext context) {
+        this.context = context;
+    }
+
+    /** The time of the first call, read from a file that is written for it. It is 0 if the store does not date files. */
+    long nowMillis() {
+        if (nowMillis < 0) {
+            FileIO io = context.view().io();
+            String probe = context.newMetadataLocation(TableState.SIDE_FILE_PREFIX + "clock-" + UUID.randomUUID());
+            try (OutputStream out = io.newOutputFile(probe).createOrOverwrite()) {
+                out.write(0);
+            } catch (IOException e) {
+                throw new UncheckedIOException("Cannot write " + probe, e);
+            }
+            try {
+                nowMillis = writtenMillis(probe);
+            } finally {
+                io.deleteFile(probe);
+            }
+        }
+        return nowMillis;
+    }
+
+    /** False if the store shows that the file was written less than this long ago. */
+    boolean mayBeOlder(String location, Duration age) {
+        long ageMillis = age.toMillis() - PRECISION_MILLIS;
+        if (ageMillis <= 0) {
+            return true;
+        }
+        long writtenMillis = writtenMillis(location);
+        return writtenMillis == 0 || nowMillis() - writtenMillis >= ageMillis;
+    }
+
+    /** 0 if the file is missing or has no date. */
+    private long writtenMillis(String location) {
+        Iterator<FileInfo> found = ((SupportsPrefixOperations) context.view().io())
+                .listPrefix(location)
+                .iterator();
+        return found.hasNext() ? found.next().createdAtMillis() : 0;
+    }
+}
