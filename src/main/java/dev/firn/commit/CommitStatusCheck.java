@@ -127,9 +127,9 @@ record CommitStatusCheck(
     }
 
     /** Returns false if Firn is stopping. */
-    private static boolean pause(long nanos) {
+    private boolean pause(long nanos) {
         try {
-            TimeUnit.NANOSECONDS.sleep(nanos);
+            ticker.sleep(nanos);
             return true;
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

@@ -96,7 +96,7 @@ final class TableCommitter {
             }
             // The loser's pause does not grow, or it would starve. Winners make room instead: see concurrentWriters().
             long jitterNanos = Math.min(nowNanos - startNanos, MAX_JITTER_NANOS);
-            TimeUnit.NANOSECONDS.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
+            ticker.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
         }
     }
 

@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Firn's one source of time, which tests can move. As a {@link Clock} it gives the wall time, which may jump, and is for
@@ -29,6 +30,11 @@ public abstract class Ticker extends Clock {
     /** Whether this much time has passed since {@link #nanos} gave that value. */
     public final boolean hasElapsed(long sinceNanos, Duration time) {
         return nanos() - sinceNanos >= time.toNanos();
+    }
+
+    /** Pauses this thread. A test's ticker may skip the pause. */
+    public void sleep(long nanos) throws InterruptedException {
+        TimeUnit.NANOSECONDS.sleep(nanos);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.firn.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.firn.table.TableName;
@@ -13,6 +14,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
@@ -22,13 +25,16 @@ import software.amazon.awssdk.auth.credentials.AwsCredentialsProvider;
 /** Glue cannot be run here. This shows only that the packaged SDK modules are enough to sign and send its requests. */
 class GlueWiringTest {
     @Test
-    void clientAsksItsEndpointForATable(@TempDir Path directory) throws IOException {
+    void clientAsksItsEndpointForATableAndRefusesNamesThatGlueDoesNotTake(@TempDir Path directory) throws IOException {
         List<String> asked = new CopyOnWriteArrayList<>();
         HttpServer glue = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         glue.createContext("/", exchange -> {
-            asked.add(exchange.getRequestHeaders().getFirst("X-Amz-Target"));
-            byte[] body = "{\"__type\": \"EntityNotFoundException\"}".getBytes(StandardCharsets.UTF_8);
-            exchange.sendResponseHeaders(400, body.length);
+            String action = exchange.getRequestHeaders().getFirst("X-Amz-Target");
+            asked.add(action);
+            boolean found = action.equals("AWSGlue.GetDatabase");
+            byte[] body = (found ? "{\"Database\": {\"Name\": \"shop\"}}" : "{\"__type\": \"EntityNotFoundException\"}")
+                    .getBytes(StandardCharsets.UTF_8);
+            exchange.sendResponseHeaders(found ? 200 : 400, body.length);
             exchange.getResponseBody().write(body);
             exchange.close();
         });
@@ -47,6 +53,14 @@ class GlueWiringTest {
         try (TestCatalog store = new TestCatalog(directory, properties)) {
             assertThat(store.store().open(TableName.parse("shop.orders"))).isEmpty();
             assertThat(asked).containsExactly("AWSGlue.GetTable");
+            assertThatThrownBy(() ->
+                            store.create("shop.Order-Lines", Commits.SCHEMA, PartitionSpec.unpartitioned(), Map.of()))
+                    .isInstanceOf(ValidationException.class)
+                    .hasMessageContaining("Order-Lines");
+            assertThatThrownBy(() ->
+                            store.create("my-shop.orders", Commits.SCHEMA, PartitionSpec.unpartitioned(), Map.of()))
+                    .isInstanceOf(ValidationException.class)
+                    .hasMessageContaining("my-shop");
         } finally {
             glue.stop(0);
         }

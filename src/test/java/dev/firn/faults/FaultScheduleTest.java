@@ -3,7 +3,7 @@ package dev.firn.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.durability.Disk;
+import dev.firn.concurrent.Ticker;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.ManualTicker;
 import dev.firn.testing.TestCatalog;
@@ -42,13 +42,14 @@ class FaultScheduleTest {
 
     private void run(long first, int count, boolean deduplicated) throws IOException {
         // Processes die here, not the machine, so syncs would only cost time. PowerCutIT covers the machine.
-        ManualTicker clock = new ManualTicker();
-        Disk unsynced = new ClockedDisk(clock) {
+        ClockedDisk unsynced = new ClockedDisk(Ticker.SYSTEM) {
             @Override
             public void sync(Path path, FileChannel channel) {}
         };
         try (TestCatalog store = new TestCatalog(directory, unsynced)) {
             for (long seed = first; seed < first + count; seed++) {
+                ManualTicker clock = new ManualTicker();
+                unsynced.follow(clock);
                 try (Schedule schedule = new Schedule(store, clock, seed, deduplicated, tally)) {
                     try {
                         schedule.run();

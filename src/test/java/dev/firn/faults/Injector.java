@@ -1,17 +1,21 @@
 package dev.firn.faults;
 
+import dev.firn.catalog.CatalogRefusalException;
 import dev.firn.catalog.PreparedCommit;
 import dev.firn.table.TableName;
 import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.Random;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 
 /** Draws one node's faults from the schedule's seed. */
 record Injector(Schedule schedule, Node node, Random random) implements FaultyCatalog.Faults {
-    private static final double CHANCE_AT_STEP = 0.05;
-    private static final double CHANCE_AT_SWAP = 0.35;
+    private static final double CHANCE_AT_STEP = 0.06;
+    private static final double CHANCE_AT_SWAP = 0.45;
+    private static final int[] REFUSALS = {400, 403, 406, 413, 422, 429, 429};
+    private static final int[] SKEW_HOURS = {-2, 0, 2, 96};
 
     @Override
     public void before(FaultyCatalog.Step step, TableName table) {
@@ -35,12 +39,25 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
     }
 
     private void inject(Fault fault, String where, PreparedCommit swap) {
+        if (!schedule.allows(fault)) {
+            return;
+        }
         schedule.note(fault, where);
         switch (fault) {
             case CRASH -> throw crash();
             case IO_ERROR -> throw new UncheckedIOException(new IOException("Injected"));
             case STALL -> schedule.act();
             case EXPIRY -> schedule.expireAsAnotherEngine();
+            case CLOCK_JUMP -> node.clock.setSkew(Duration.ofHours(SKEW_HOURS[random.nextInt(SKEW_HOURS.length)]));
+            case POSTDATED_COMMIT -> schedule.postdate();
+            case REFUSAL -> throw refusal();
+            case REPEATED_SWAP -> {
+                Schedule.arrive(swap);
+                schedule.act();
+                if (random.nextBoolean()) {
+                    throw refusal();
+                }
+            }
             case LOST_REQUEST -> throw unknown();
             case LOST_REPLY -> {
                 Schedule.arrive(swap);
@@ -59,6 +76,11 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
                 throw crash();
             }
         }
+    }
+
+    private CatalogRefusalException refusal() {
+        return new CatalogRefusalException(
+                "commit", REFUSALS[random.nextInt(REFUSALS.length)], new IOException("Injected"));
     }
 
     private Node.Crash crash() {

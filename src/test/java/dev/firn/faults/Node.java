@@ -6,6 +6,7 @@ import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
+import dev.firn.testing.SkewedTicker;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -28,6 +29,7 @@ final class Node implements AutoCloseable {
     private static final MaintenanceSettings NO_GRACE =
             new MaintenanceSettings(Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1);
 
+    final SkewedTicker clock;
     final FaultyCatalog store;
     final Replica replica;
     final MaintenanceService maintenance;
@@ -38,7 +40,8 @@ final class Node implements AutoCloseable {
     boolean dead;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
-    Node(TableCatalog shared, Ticker clock) {
+    Node(TableCatalog shared, Ticker time) {
+        this.clock = new SkewedTicker(time, Duration.ZERO);
         this.store = new FaultyCatalog(shared);
         this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, tasks::add);
         this.maintenance = replica.maintenance(NO_GRACE);
@@ -47,6 +50,8 @@ final class Node implements AutoCloseable {
     /** Runs tasks until all results are in and nothing is left to do. */
     void finish(List<? extends CompletableFuture<?>> results) {
         long deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
+        // A replay ends on its own thread, and must wake this one.
+        results.forEach(result -> result.whenComplete((done, failure) -> tasks.add(() -> {})));
         while (!tasks.isEmpty() || !results.stream().allMatch(CompletableFuture::isDone)) {
             if (System.nanoTime() > deadlineNanos) {
                 throw new AssertionError("A delivery never got its result");

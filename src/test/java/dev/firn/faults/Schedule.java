@@ -14,6 +14,7 @@ import dev.firn.ingest.IngestResult;
 import dev.firn.table.TableName;
 import dev.firn.testing.HeadOnlyCatalog;
 import dev.firn.testing.ManualTicker;
+import dev.firn.testing.OneSnapshotCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
@@ -37,12 +38,19 @@ final class Schedule implements AutoCloseable {
     private static final int ACTS = 5;
     private static final int MAX_FAULTS = 7;
 
+    private enum CatalogKind {
+        JDBC,
+        REST,
+        ONE_SNAPSHOT
+    }
+
     private record Request(String key, List<String> records) {}
 
     private record LateSwap(PreparedCommit swap, int dueStep) {}
 
     final List<String> trace = new ArrayList<>();
     private final TestCatalog real;
+    private final CatalogKind kind;
     private final TableCatalog store;
     private final boolean deduplicated;
     private final Map<Fault, Integer> tally;
@@ -57,12 +65,18 @@ final class Schedule implements AutoCloseable {
     private final List<LateSwap> lateSwaps = new ArrayList<>();
     private int steps;
     private int faults;
+    private boolean postdated;
 
-    /** Odd seeds commit as a REST catalog does. Without {@code deduplicated}, deliveries carry no keys and no positions. */
+    /** Without {@code deduplicated}, batches carry no keys and no offsets. */
     Schedule(TestCatalog real, ManualTicker clock, long seed, boolean deduplicated, Map<Fault, Integer> tally) {
         this.clock = clock;
         this.real = real;
-        this.store = seed % 2 == 0 ? real.store() : new HeadOnlyCatalog(real.store());
+        this.kind = CatalogKind.values()[(int) (seed % CatalogKind.values().length)];
+        this.store = switch (kind) {
+            case JDBC -> real.store();
+            case REST -> new HeadOnlyCatalog(real.store());
+            case ONE_SNAPSHOT -> new OneSnapshotCatalog(new HeadOnlyCatalog(real.store()));
+        };
         this.deduplicated = deduplicated;
         this.tally = tally;
         this.random = new Random(seed * 0x9E3779B97F4A7C15L);
@@ -71,11 +85,12 @@ final class Schedule implements AutoCloseable {
     }
 
     void run() throws IOException {
+        Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
         outsider.declare(TABLE.toString(), """
                 {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}],
-                 "properties": {"commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2"}}""");
+                 "properties": {"commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2",
+                                "gc.enabled": "%s"}}""".formatted(kind != CatalogKind.ONE_SNAPSHOT));
         Stream.generate(this::start).limit(NODES).forEach(nodes::add);
-        Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
         for (int i = 0; i < ACTS; i++) {
             act();
         }
@@ -265,6 +280,21 @@ final class Schedule implements AutoCloseable {
 
     boolean wantsFaults() {
         return faults < MAX_FAULTS;
+    }
+
+    /** Whether the fault can befall this table. A REST server dates commits itself, and Iceberg fails on a postdated one. */
+    boolean allows(Fault fault) {
+        return switch (fault) {
+            case POSTDATED_COMMIT -> kind == CatalogKind.JDBC;
+            case REPEATED_SWAP -> kind != CatalogKind.JDBC;
+            case EXPIRY -> kind != CatalogKind.ONE_SNAPSHOT && !postdated;
+            default -> true;
+        };
+    }
+
+    void postdate() {
+        postdated = true;
+        real.postdate(TABLE.toString(), Duration.ofHours(2));
     }
 
     void note(Fault fault, String where) {

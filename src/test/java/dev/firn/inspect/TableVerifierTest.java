@@ -3,11 +3,13 @@ package dev.firn.inspect;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.commit.TableState;
 import dev.firn.durability.LocalFileIO;
 import dev.firn.table.TableName;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -118,6 +120,65 @@ class TableVerifierTest {
 
         assertThat(verifier.verify(NAME).recovery().metadataLocation())
                 .isEqualTo(metadata.previousFiles().get(0).file());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"receipts, missing", "receipts, zeroed tail", "freed, missing", "freed, halved", "dead-letters, halved"
+    })
+    void namesADamagedSideFile(String kind, String damage) throws IOException {
+        String location = sideFile(kind);
+        assertThat(verifier.verify(NAME).intact()).isTrue();
+
+        damage(location, damage);
+
+        assertThat(verifier.verify(NAME).problems())
+                .extracting(Verification.Problem::path)
+                .containsExactly(location);
+    }
+
+    @Test
+    void missingPendingFileIsDamageOnlyIfItsLettersAreNotDelivered() throws IOException {
+        String location = sideFile("dead-letters");
+        damage(location, "missing");
+        assertThat(verifier.verify(NAME).intact()).isTrue();
+
+        store.catalog().dropTable(NAME.deadLetters().identifier(), false);
+
+        assertThat(verifier.verify(NAME).problems())
+                .extracting(Verification.Problem::path)
+                .containsExactly(location);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"metadata", "manifest", "data"})
+    void readErrorIsNoDamage(String kind) throws IOException {
+        String location = switch (kind) {
+            case "data" -> dataFile();
+            case "manifest" -> manifest().path();
+            default -> metadata.metadataFileLocation();
+        };
+        // The operating system refuses to follow a link to itself, also for root.
+        Path file = LocalFileIO.path(location);
+        Files.delete(file);
+        Files.createSymbolicLink(file, file);
+
+        assertThatThrownBy(() -> verifier.verify(NAME))
+                .isInstanceOf(UncheckedIOException.class)
+                .hasMessageContaining("Cannot read " + location + ", so it is not known");
+    }
+
+    /** Makes the table's state name one side file of each kind. */
+    private String sideFile(String kind) {
+        try (Replica replica = new Replica(store.store())) {
+            replica.declare(TABLE, "{\"properties\": {\"firn.history.max-snapshots\": \"1\"}}");
+            replica.maintenance(Replica.MAINTENANCE).runAll(NAME);
+            replica.appendKeyed(TABLE, "key", "{\"id\": 3}", "broken");
+            return TableState.sideFiles(replica.tables.get(NAME).refresh()).stream()
+                    .filter(file -> file.name().startsWith("_firn-" + kind))
+                    .findFirst()
+                    .orElseThrow()
+                    .path();
+        }
     }
 
     @Test

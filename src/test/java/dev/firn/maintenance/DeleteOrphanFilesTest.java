@@ -3,8 +3,12 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableHandle;
+import dev.firn.table.TableName;
+import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
+import dev.firn.testing.SkewedTicker;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -77,6 +81,24 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
 
         assertThat(onDisk()).isEqualTo(live);
         assertThat(ids()).isEqualTo(range(0, 5));
+    }
+
+    @Test
+    void replicaWhoseClockIsAheadSparesTheFilesOfASwapThatIsUnderWay() {
+        create();
+        try (Replica ahead = new Replica(store.store(), new SkewedTicker(clock, PAST_ORPHAN_AGE))) {
+            faulty.inject(new FaultyCatalog.Faults() {
+                @Override
+                public void swap(TableName table, PreparedCommit swap) {
+                    ahead.maintenance(SETTINGS).runIfDue(NAME, TaskType.ORPHANS);
+                    swap.apply();
+                }
+            });
+
+            trickle(0, 1);
+        }
+
+        assertThat(ids()).containsExactly(0L);
     }
 
     @Test

@@ -3,6 +3,8 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.testing.Replica;
+import dev.firn.testing.SkewedTicker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -130,6 +132,22 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         maintenance.runIfDue(NAME, TaskType.EXPIRY);
 
         assertThat(table().snapshots()).hasSize(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 2", "-2, 0", "200, 0"})
+    void readerGraceLastsAsLongWhateverTheReplicasClocksSay(int expiringSkewHours, int deletingSkewHours) {
+        create(MAX, "2");
+        trickle(0, 6);
+        try (Replica expiring = new Replica(faulty, new SkewedTicker(clock, Duration.ofHours(expiringSkewHours)));
+                Replica deleting = new Replica(faulty, new SkewedTicker(clock, Duration.ofHours(deletingSkewHours)))) {
+            expiring.maintenance(SETTINGS).runIfDue(NAME, TaskType.EXPIRY);
+            MaintenanceService cleanup = deleting.maintenance(SETTINGS);
+
+            assertThat(cleanup.runAll(NAME).filesDeleted()).isZero();
+            clock.advance(PAST_GRACE);
+            assertThat(cleanup.runAll(NAME).filesDeleted()).isGreaterThanOrEqualTo(5);
+        }
     }
 
     @Test

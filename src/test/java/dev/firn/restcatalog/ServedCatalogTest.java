@@ -23,6 +23,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
 
 /** Firn's REST catalog, as Iceberg's own client sees it. */
 class ServedCatalogTest {
@@ -67,6 +68,25 @@ class ServedCatalogTest {
             assertThat(StoredRows.of(table)).map(row -> row.getField("id")).containsExactly(1L);
             assertThat(table.currentSnapshot())
                     .isEqualTo(firn.table("web.clicks").currentSnapshot());
+        }
+    }
+
+    @Test
+    void everyAdvertisedEndpointAnswers() throws IOException {
+        JsonNode endpoints = json(asAdmin("GET", "/iceberg/v1/config", ""), 200).get("endpoints");
+
+        assertThat(endpoints).isNotEmpty().allSatisfy(endpoint -> {
+            String[] methodAndPath = endpoint.stringValue()
+                    .replace("/{prefix}", "")
+                    .replace("{namespace}", "web")
+                    .replace("{table}", "clicks")
+                    .split(" ", 2);
+            assertThat(asAdmin(methodAndPath[0], "/iceberg" + methodAndPath[1], "")
+                            .statusCode())
+                    .isIn(200, 204);
+        });
+        try (RESTCatalog catalog = client(READER)) {
+            assertThat(catalog.loadNamespaceMetadata(CLICKS.namespace())).containsKey("location");
         }
     }
 

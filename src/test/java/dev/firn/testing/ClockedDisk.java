@@ -12,10 +12,14 @@ import java.time.Instant;
 
 /** A disk that dates its files by the time that has passed on a ticker. Jumps of the ticker's wall clock do not reach it. */
 public class ClockedDisk extends Disk {
-    private final Ticker ticker;
+    private volatile Ticker ticker;
 
     public ClockedDisk(Ticker ticker) {
         this.ticker = ticker;
+    }
+
+    public void follow(Ticker next) {
+        ticker = next;
     }
 
     @Override

@@ -1,12 +1,16 @@
 package dev.firn.testing;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firn.catalog.BaseTableCatalog;
 import dev.firn.catalog.CatalogSettings;
+import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.catalog.TableHandle;
 import dev.firn.concurrent.Ticker;
 import dev.firn.durability.Disk;
 import dev.firn.durability.DurabilityService;
+import dev.firn.io.UncommittedFiles;
 import dev.firn.manifest.ManifestReblocker;
 import dev.firn.manifest.ManifestSettings;
 import dev.firn.table.TableName;
@@ -15,11 +19,16 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.util.JsonUtil;
 import org.springframework.util.unit.DataSize;
 
 /** A real catalog and warehouse without Spring: by default the embedded ones, in a directory of the test's. */
@@ -71,6 +80,27 @@ public final class TestCatalog implements AutoCloseable {
     /** The table as another engine would load it now. */
     public Table table(String name) {
         return catalog().loadTable(TableName.parse(name).identifier());
+    }
+
+    /** Dates the table's last change and its current snapshot as a writer would whose system clock is this far ahead. */
+    public void postdate(String name, Duration ahead) {
+        TableHandle handle = store.open(TableName.parse(name)).orElseThrow();
+        TableMetadata base = handle.current();
+        long millis = Math.max(base.lastUpdatedMillis(), System.currentTimeMillis() + ahead.toMillis());
+        ObjectNode json = JsonUtil.parse(TableMetadataParser.toJson(base), ObjectNode.class::cast);
+        json.put("last-updated-ms", millis);
+        for (String list : List.of("snapshots", "snapshot-log")) {
+            for (JsonNode entry : json.path(list)) {
+                if (entry.get("snapshot-id").asLong()
+                        == json.get("current-snapshot-id").asLong()) {
+                    ((ObjectNode) entry).put("timestamp-ms", millis);
+                }
+            }
+        }
+        UncommittedFiles files = handle.newFiles();
+        PreparedCommit swap = handle.prepare(base, TableMetadataParser.fromJson(json), files);
+        files.sync();
+        swap.apply();
     }
 
     /** Creates a table and opens it. */

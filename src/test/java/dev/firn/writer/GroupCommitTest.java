@@ -18,6 +18,9 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.util.unit.DataSize;
 
 class GroupCommitTest extends TwoReplicas {
@@ -154,5 +157,18 @@ class GroupCommitTest extends TwoReplicas {
 
     private static CompletableFuture<IngestResult> submit(Replica replica, Replica.Mode mode, String record) {
         return replica.submit(TABLE, mode, null, List.of(), record);
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void unexpectedFailureIsLoggedWithItsStack(CapturedOutput log) {
+        one.append(TABLE, id(0));
+        onNextSwap(NAME, swap -> {
+            throw new IllegalStateException("A defect");
+        });
+
+        assertThatThrownBy(() -> one.append(TABLE, id(1))).hasMessage("A defect");
+
+        assertThat(log.getAll()).contains("A defect", "at dev.firn.commit.TableCommitter");
     }
 }
