@@ -104,7 +104,7 @@
       <artifactId>parquet-hadoop</artifactId>
       <version>${parquet.version}</version>
     </dependency>
-    <!-- Iceberg's Parquet reader, which compaction and the read routes use, needs Hadoop's classes. -->
+    <!-- parquet-java's classes refer to Hadoop's, and Iceberg's reader, which shredded variants need, loads them. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-client-api</artifactId>
@@ -120,6 +120,17 @@
       <groupId>com.github.luben</groupId>
       <artifactId>zstd-jni</artifactId>
       <version>1.6.0-1</version>
+    </dependency>
+    <!-- The page codecs of other engines' Parquet files, for which parquet-java would need Hadoop's native code. -->
+    <dependency>
+      <groupId>io.airlift</groupId>
+      <artifactId>aircompressor</artifactId>
+      <version>2.0.3</version>
+    </dependency>
+    <dependency>
+      <groupId>org.brotli</groupId>
+      <artifactId>dec</artifactId>
+      <version>0.1.2</version>
     </dependency>
     <dependency>
       <groupId>de.siegmar</groupId>

@@ -1,14 +1,17 @@
 """The pyarrow and PyIceberg peer. It answers each line of standard input with one line.
 
 append DIRECTORY   a line names NDJSON files, which become one commit to bench.clicks
+compact FILE       a line names Parquet files, which one thread merges into FILE; the answer is its size
 manifests          a line names a manifest, and the answer is the milliseconds that reading it took
 """
 
+import os
 import sys
 import time
 
 import pyarrow
 import pyarrow.json
+import pyarrow.parquet
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.manifest import ManifestFile
@@ -23,6 +26,13 @@ def append(directory):
         print("done", flush=True)
 
 
+def compact(merged):
+    for line in sys.stdin:
+        tables = [pyarrow.parquet.read_table(path, use_threads=False) for path in line.rstrip("\n").split("\t")]
+        pyarrow.parquet.write_table(pyarrow.concat_tables(tables), merged, compression="zstd")
+        print(os.path.getsize(merged), flush=True)
+
+
 def manifests():
     io = PyArrowFileIO()
     for line in sys.stdin:
@@ -34,4 +44,4 @@ def manifests():
         print((time.perf_counter() - start) * 1000, flush=True)
 
 
-{"append": append, "manifests": manifests}[sys.argv[1]](*sys.argv[2:])
+{"append": append, "compact": compact, "manifests": manifests}[sys.argv[1]](*sys.argv[2:])

@@ -29,6 +29,7 @@ class ArchitectureTest {
                     "maintenance inspect",
                     "writer",
                     "deadletter",
+                    "scan",
                     "dedup",
                     "commit",
                     "catalog",

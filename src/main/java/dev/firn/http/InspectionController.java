@@ -4,8 +4,10 @@ import dev.firn.commit.ManagedTable;
 import dev.firn.commit.TableRegistry;
 import dev.firn.inspect.ManifestListing;
 import dev.firn.inspect.NewestRows;
+import dev.firn.inspect.NewestRowsReader;
 import dev.firn.inspect.TableActivity;
 import dev.firn.inspect.TableDescription;
+import dev.firn.memory.MemoryBudget;
 import dev.firn.table.TableName;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Clock;
@@ -18,6 +20,7 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.context.request.WebRequest;
 import org.springframework.web.server.ResponseStatusException;
 
 /** Shows one table. */
@@ -25,14 +28,16 @@ import org.springframework.web.server.ResponseStatusException;
 final class InspectionController {
     private static final int WAIT_SECONDS = 10;
 
-    // Reading files takes memory outside the ingest budget, so readers take turns.
+    // Manifests are read outside the memory budget, so readers take turns.
     private final Semaphore readers = new Semaphore(2, true);
     private final TableRegistry tables;
+    private final MemoryBudget budget;
     private final MeterRegistry registry;
     private final Clock clock;
 
-    InspectionController(TableRegistry tables, MeterRegistry registry, Clock clock) {
+    InspectionController(TableRegistry tables, MemoryBudget budget, MeterRegistry registry, Clock clock) {
         this.tables = tables;
+        this.budget = budget;
         this.registry = registry;
         this.clock = clock;
     }
@@ -50,9 +55,15 @@ final class InspectionController {
     }
 
     @GetMapping("/v1/tables/{table}/records")
-    NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
+    NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit, WebRequest request)
             throws InterruptedException {
-        return read(table, view -> NewestRows.read(view, Paging.limit(limit)));
+        return read(table, view -> {
+            NewestRowsReader reader = new NewestRowsReader(view, budget);
+            // The reply is written from the reader's vectors.
+            request.registerDestructionCallback(
+                    NewestRowsReader.class.getName(), reader::close, WebRequest.SCOPE_REQUEST);
+            return reader.read(Paging.limit(limit));
+        });
     }
 
     @GetMapping("/v1/tables/{table}/manifests")

@@ -118,7 +118,7 @@ final class IngestOperation implements Runnable {
     private boolean submitTo(TableMetadata table) {
         List<ColumnDefinition> missing = source.columnsMissingFrom(table.schema());
         if (!missing.isEmpty()) {
-            service.tableManager.alter(name, new TableDefinition(missing, null, null));
+            service.tableManager.alter(name, TableDefinition.of(missing));
             return false;
         }
         DecodedBatch batch = decode(TargetTable.of(name.toString(), table));

@@ -58,6 +58,9 @@ public final class TableManager {
             name.requireCreatable();
             NewTable table = declaration.newTable(limits);
             if (tables.create(name, table.schema(), table.spec(), table.properties())) {
+                if (declaration.sortBy() != null) {
+                    alter(name, new TableDefinition(null, null, declaration.sortBy(), null));
+                }
                 return true;
             }
         }

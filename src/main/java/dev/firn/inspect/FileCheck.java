@@ -1,11 +1,10 @@
 package dev.firn.inspect;
 
 import dev.firn.dedup.ReceiptStore;
-import java.io.BufferedInputStream;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.parquet.reader.ParquetFooter;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import org.apache.avro.file.DataFileStream;
@@ -15,12 +14,10 @@ import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.SeekableInputStream;
 import org.apache.iceberg.puffin.Puffin;
 import org.apache.iceberg.puffin.PuffinReader;
-import org.apache.parquet.format.Util;
 
 /** Checks the length and the structure of one file, without decoding its rows. Each failure says what is wrong. */
 final class FileCheck {
     private static final byte[] PARQUET_MAGIC = "PAR1".getBytes(StandardCharsets.US_ASCII);
-    private static final int PARQUET_TAIL_BYTES = Integer.BYTES + PARQUET_MAGIC.length;
 
     private FileCheck() {}
 
@@ -32,7 +29,7 @@ final class FileCheck {
     static void content(InputFile file, ContentFile<?> recorded) throws IOException {
         length(file, recorded.fileSizeInBytes());
         switch (recorded.format()) {
-            case PARQUET -> rows(parquetRows(file, recorded.fileSizeInBytes()), recorded);
+            case PARQUET -> rows(parquetRows(file), recorded);
             case AVRO -> rows(avroRows(file), recorded);
             case PUFFIN -> {
                 try (PuffinReader puffin = Puffin.read(file).build()) {
@@ -72,24 +69,14 @@ final class FileCheck {
                 "it has %d rows, and the table records %d".formatted(rows, recorded.recordCount()));
     }
 
-    private static long parquetRows(InputFile file, long bytes) throws IOException {
-        require(bytes > PARQUET_MAGIC.length + PARQUET_TAIL_BYTES, "it is too short for Parquet");
+    private static long parquetRows(InputFile file) throws IOException {
+
         try (SeekableInputStream in = file.newStream()) {
             require(
                     Arrays.equals(in.readNBytes(PARQUET_MAGIC.length), PARQUET_MAGIC),
                     "it does not begin as Parquet does");
-            in.seek(bytes - PARQUET_TAIL_BYTES);
-            int footerBytes = ByteBuffer.wrap(in.readNBytes(Integer.BYTES))
-                    .order(ByteOrder.LITTLE_ENDIAN)
-                    .getInt();
-            require(
-                    Arrays.equals(in.readNBytes(PARQUET_MAGIC.length), PARQUET_MAGIC)
-                            && footerBytes > 0
-                            && footerBytes < bytes - PARQUET_TAIL_BYTES,
-                    "it does not end in a Parquet footer");
-            in.seek(bytes - PARQUET_TAIL_BYTES - footerBytes);
-            return Util.readFileMetaData(new BufferedInputStream(in)).getNum_rows();
         }
+        return ParquetFooter.read(file, MemoryBudget.unlimited()).rows();
     }
 
     private static long avroRows(InputFile file) throws IOException {

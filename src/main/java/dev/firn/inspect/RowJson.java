@@ -1,109 +1,172 @@
 package dev.firn.inspect;
 
-import java.io.StringWriter;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.ColumnBatch;
+import dev.firn.vector.ColumnVector;
+import dev.firn.vector.IcebergValues;
+import dev.firn.vector.RepeatedVector;
+import dev.firn.vector.StructVector;
+import java.io.ByteArrayInputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Base64;
 import java.util.List;
-import java.util.Map;
-import org.apache.iceberg.StructLike;
+import org.apache.commons.io.output.CountingOutputStream;
+import org.apache.iceberg.data.GenericDataUtil;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.DateTimeUtil;
-import org.apache.iceberg.variants.Variant;
+import org.apache.iceberg.variants.VariantMetadata;
 import org.apache.iceberg.variants.VariantValue;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.JacksonSerializable;
+import tools.jackson.databind.SerializationContext;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.jsontype.TypeSerializer;
 
-/** Writes a row as JSON that Firn's input would store as the same row. */
-final class RowJson {
-    private final JsonGenerator json;
+/** A row as JSON that Firn's input would store as the same row. It is written straight from the vectors, never held. */
+final class RowJson extends JacksonSerializable.Base {
+    private static final int MAX_COPIED_BYTES = 4096;
 
-    private RowJson(JsonGenerator json) {
-        this.json = json;
+    private final ColumnBatch batch;
+    private final int row;
+
+    RowJson(ColumnBatch batch, int row) {
+        this.batch = batch;
+        this.row = row;
     }
 
-    static String of(Types.StructType type, StructLike row) {
-        StringWriter text = new StringWriter();
-        try (JsonGenerator json = JsonMapper.shared().createGenerator(text)) {
-            new RowJson(json).write(type, row);
-        }
-        return text.toString();
+    /** The length of the JSON in bytes. */
+    long length() {
+        CountingOutputStream counter = new CountingOutputStream(OutputStream.nullOutputStream());
+        JsonMapper.shared().writeValue(counter, this);
+        return counter.getByteCount();
     }
 
-    private void write(Type type, @Nullable Object value) {
-        if (value == null) {
+    @Override
+    public void serialize(JsonGenerator json, SerializationContext context) {
+        write(json, batch.schema().asStruct(), batch.root(), row);
+    }
+
+    @Override
+    public void serializeWithType(JsonGenerator json, SerializationContext context, TypeSerializer types) {
+        serialize(json, context);
+    }
+
+    private static void write(JsonGenerator json, Type type, @Nullable ColumnVector vector, int slot) {
+        int index = vector == null ? -1 : vector.indexOf(slot);
+        if (vector == null || index < 0) {
             json.writeNull();
             return;
         }
         switch (type.typeId()) {
-            case STRUCT -> writeStruct(type.asStructType().fields(), (StructLike) value);
+            case STRUCT -> writeStruct(json, type.asStructType().fields(), (StructVector) vector, index);
             case LIST -> {
+                RepeatedVector lists = (RepeatedVector) vector;
                 json.writeStartArray();
-                ((List<?>) value).forEach(element -> write(type.asListType().elementType(), element));
+                for (int element = lists.start(index); element < lists.end(index); element++) {
+                    write(json, type.asListType().elementType(), lists.part(0), element);
+                }
                 json.writeEndArray();
             }
-            case MAP -> writeMap(type.asMapType(), (Map<?, ?>) value);
-            case VARIANT -> writeVariant(((Variant) value).value());
-            default -> writeScalar(value);
+            case MAP -> writeMap(json, type.asMapType(), (RepeatedVector) vector, index);
+            case VARIANT -> {
+                StructVector parts = (StructVector) vector;
+                VariantMetadata metadata = VariantMetadata.from(bytes(parts.field(0), index));
+                writeVariant(json, VariantValue.from(metadata, bytes(parts.field(1), index)));
+            }
+            case STRING -> writeText(json, (BytesVector) vector, index);
+            case BINARY, FIXED, GEOMETRY, GEOGRAPHY -> {
+                BytesVector bytes = (BytesVector) vector;
+                json.writeBinary(bytes.data(), bytes.start(index), bytes.end(index) - bytes.start(index));
+            }
+            default -> writeScalar(json, scalar(type, vector, index));
         }
     }
 
-    private void writeStruct(List<Types.NestedField> fields, StructLike struct) {
+    private static void writeStruct(
+            JsonGenerator json, List<Types.NestedField> fields, StructVector struct, int index) {
         json.writeStartObject();
-        for (int i = 0; i < fields.size(); i++) {
-            json.writeName(fields.get(i).name());
-            write(fields.get(i).type(), struct.get(i, Object.class));
+        for (int position = 0; position < fields.size(); position++) {
+            json.writeName(fields.get(position).name());
+            write(json, fields.get(position).type(), struct.filled(position), index);
         }
         json.writeEndObject();
     }
 
-    private void writeMap(Types.MapType type, Map<?, ?> map) {
+    private static void writeMap(JsonGenerator json, Types.MapType type, RepeatedVector maps, int index) {
         if (type.keyType().isPrimitiveType()) {
             json.writeStartObject();
-            map.forEach((key, value) -> {
-                json.writeName(text(key));
-                write(type.valueType(), value);
-            });
+            for (int entry = maps.start(index); entry < maps.end(index); entry++) {
+                json.writeName(text(scalar(type.keyType(), maps.part(0), entry)));
+                write(json, type.valueType(), maps.part(1), entry);
+            }
             json.writeEndObject();
             return;
         }
         json.writeStartArray();
-        map.forEach((key, value) -> {
+        for (int entry = maps.start(index); entry < maps.end(index); entry++) {
             json.writeStartObject().writeName("key");
-            write(type.keyType(), key);
+            write(json, type.keyType(), maps.part(0), entry);
             json.writeName("value");
-            write(type.valueType(), value);
+            write(json, type.valueType(), maps.part(1), entry);
             json.writeEndObject();
-        });
+        }
         json.writeEndArray();
     }
 
-    private void writeVariant(VariantValue variant) {
+    private static void writeText(JsonGenerator json, BytesVector texts, int index) {
+        int length = texts.end(index) - texts.start(index);
+        if (length <= MAX_COPIED_BYTES) {
+            json.writeString(new String(texts.data(), texts.start(index), length, UTF_8));
+        } else {
+            json.writeString(
+                    new InputStreamReader(new ByteArrayInputStream(texts.data(), texts.start(index), length), UTF_8),
+                    -1);
+        }
+    }
+
+    private static ByteBuffer bytes(ColumnVector vector, int index) {
+        BytesVector bytes = (BytesVector) vector;
+        return ByteBuffer.wrap(bytes.data())
+                .slice(bytes.start(index), bytes.end(index) - bytes.start(index))
+                .order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    private static Object scalar(Type type, ColumnVector vector, int index) {
+        return GenericDataUtil.internalToGeneric(type, IcebergValues.get(type, vector, index));
+    }
+
+    private static void writeVariant(JsonGenerator json, VariantValue variant) {
         switch (variant.type()) {
             case NULL -> json.writeNull();
             case OBJECT -> {
                 json.writeStartObject();
                 for (String name : variant.asObject().fieldNames()) {
                     json.writeName(name);
-                    writeVariant(variant.asObject().get(name));
+                    writeVariant(json, variant.asObject().get(name));
                 }
                 json.writeEndObject();
             }
             case ARRAY -> {
                 json.writeStartArray();
                 for (int i = 0; i < variant.asArray().numElements(); i++) {
-                    writeVariant(variant.asArray().get(i));
+                    writeVariant(json, variant.asArray().get(i));
                 }
                 json.writeEndArray();
             }
-            default -> writeScalar(scalarOf(variant));
+            default -> writeScalar(json, scalarOf(variant));
         }
     }
 
@@ -120,7 +183,7 @@ final class RowJson {
         };
     }
 
-    private void writeScalar(Object value) {
+    private static void writeScalar(JsonGenerator json, Object value) {
         if (value instanceof Boolean flag) {
             json.writeBoolean(flag);
         } else if (value instanceof Number number && Double.isFinite(number.doubleValue())) {

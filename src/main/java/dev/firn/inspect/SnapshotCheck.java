@@ -2,6 +2,8 @@ package dev.firn.inspect;
 
 import dev.firn.commit.TableState;
 import dev.firn.manifest.BlockLayout;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.scan.UuidBounds;
 import dev.firn.table.TableName;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -11,6 +13,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileContent;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestFiles;
@@ -22,6 +26,7 @@ import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
 
 /** Checks every file of a table's current snapshot and state. It carries on past damage, and stops at a read error. */
 final class SnapshotCheck {
@@ -35,6 +40,7 @@ final class SnapshotCheck {
     private final TableMetadata table;
     private final CheckedFileIO io;
     private final List<Verification.Problem> problems = new ArrayList<>();
+    private @Nullable UuidBounds uuidBounds;
     private long checked;
     private long damaged;
 
@@ -58,6 +64,8 @@ final class SnapshotCheck {
     static Verification of(
             TableName name, TableMetadata table, FileIO io, UnaryOperator<List<TableState.SideFile>> stillNeeded) {
         SnapshotCheck check = new SnapshotCheck(table, io);
+        // One verification runs at a time, and holds one footer.
+        check.uuidBounds = new UuidBounds(table, check.io, new MemoryBudget(Long.MAX_VALUE));
         check.sideFiles(stillNeeded);
         Snapshot snapshot = table.currentSnapshot();
         if (snapshot != null) {
@@ -125,7 +133,14 @@ final class SnapshotCheck {
                 ? ManifestFiles.read(manifest, io, table.specsById())
                 : ManifestFiles.readDeleteManifest(manifest, io, table.specsById())) {
             for (ContentFile<?> entry : entries) {
-                check(entry.location(), content -> FileCheck.content(content, entry));
+                check(entry.location(), content -> {
+                    FileCheck.content(content, entry);
+                    FileCheck.require(
+                            uuidBounds == null
+                                    || entry.content() != FileContent.DATA
+                                    || !uuidBounds.mislead((DataFile) entry),
+                            "its rows are whole, but its bounds on a UUID column hide some from filters: run maintenance, which rewrites it");
+                });
             }
         }
     }

@@ -9,14 +9,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.NullOrder;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.SortDirection;
+import org.apache.iceberg.SortField;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.transforms.Transform;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** A table as its metadata describes it. Columns and partitioning are spelt as a declaration takes them. */
+/** A table as its metadata describes it. Columns, partitioning and sort order are spelt as a declaration takes them. */
 public record TableDescription(
         @JsonUnwrapped TableSummary summary,
         String location,
@@ -24,6 +27,7 @@ public record TableDescription(
         int snapshots,
         List<Column> columns,
         List<String> partitionBy,
+        List<String> sortBy,
         Map<String, String> properties,
         List<Position> positions) {
     private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
@@ -50,6 +54,9 @@ public record TableDescription(
                         .toList(),
                 metadata.spec().fields().stream()
                         .filter(field -> !field.transform().isVoid())
+                        .map(field -> spell(field.transform(), schema.findColumnName(field.sourceId())))
+                        .toList(),
+                metadata.sortOrder().fields().stream()
                         .map(field -> spell(field, schema))
                         .toList(),
                 PropertyRedactor.of(metadata.properties()),
@@ -90,13 +97,20 @@ public record TableDescription(
         return spell(field.type()) + (field.isRequired() ? " not null" : "");
     }
 
-    private static String spell(PartitionField field, Schema schema) {
-        String column = schema.findColumnName(field.sourceId());
-        if (field.transform().isIdentity()) {
+    private static String spell(SortField field, Schema schema) {
+        boolean descending = field.direction() == SortDirection.DESC;
+        boolean nullsLast = field.nullOrder() == NullOrder.NULLS_LAST;
+        return spell(field.transform(), schema.findColumnName(field.sourceId()))
+                + (descending ? " desc" : "")
+                + (nullsLast == descending ? "" : nullsLast ? " nulls last" : " nulls first");
+    }
+
+    private static String spell(Transform<?, ?> transform, String column) {
+        if (transform.isIdentity()) {
             return column;
         }
         // Iceberg writes a transform's argument as in bucket[16].
-        String[] nameAndArgument = field.transform().toString().split("[\\[\\]]", -1);
+        String[] nameAndArgument = transform.toString().split("[\\[\\]]", -1);
         return nameAndArgument[0] + "(" + (nameAndArgument.length > 1 ? nameAndArgument[1] + ", " : "") + column + ")";
     }
 }

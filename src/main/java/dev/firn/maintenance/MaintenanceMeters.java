@@ -29,6 +29,7 @@ final class MaintenanceMeters {
     private final MeterRegistry registry;
     private final Map<TaskType, Counter> failures = new EnumMap<>(TaskType.class);
     private final Map<TableName, FileCounts> fileCounts = new ConcurrentHashMap<>();
+    private final Map<TableName, Long> backlogs = new ConcurrentHashMap<>();
     private final Map<TableName, List<Gauge>> gauges = new ConcurrentHashMap<>();
 
     MaintenanceMeters(MeterRegistry registry) {
@@ -73,11 +74,17 @@ final class MaintenanceMeters {
                                 "Data files in the current snapshot",
                                 FileCounts::dataFiles),
                         gauge(name, "firn.table.manifests", "Manifests in the current snapshot", FileCounts::manifests),
-                        gauge(
-                                name,
-                                "firn.table.snapshots",
-                                "Snapshots in the table's metadata",
-                                FileCounts::snapshots)));
+                        gauge(name, "firn.table.snapshots", "Snapshots in the table's metadata", FileCounts::snapshots),
+                        Gauge.builder("firn.compaction.backlog", () -> backlogs.getOrDefault(name, 0L))
+                                .description("The size of the data files that compaction wants to rewrite")
+                                .baseUnit("bytes")
+                                .tag("table", name.toString())
+                                .register(registry)));
+    }
+
+    /** Sets how much compaction had left to do when this replica last planned it. */
+    void backlog(TableName name, long bytes) {
+        backlogs.put(name, bytes);
     }
 
     /** Stops reporting the file counts of all other tables. */
@@ -92,6 +99,7 @@ final class MaintenanceMeters {
     void evict(TableName name) {
         Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
         fileCounts.remove(name);
+        backlogs.remove(name);
     }
 
     private Gauge gauge(TableName table, String name, String description, Function<FileCounts, Long> value) {

@@ -1,10 +1,12 @@
 package dev.firn.maintenance;
 
 import dev.firn.table.FirnTableProperties;
+import java.math.BigInteger;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.transforms.UnknownTransform;
 
 /** What a table's properties let maintenance do. */
 final class MaintenancePolicy {
@@ -40,16 +42,18 @@ final class MaintenancePolicy {
     static long positive(TableMetadata table, String property, long fallback) {
         String text = table.property(property, Long.toString(fallback)).strip();
         ValidationException.check(
-                text.matches("\\d{1,18}") && Long.parseLong(text) > 0,
+                text.matches("\\+?\\d{1,19}") && new BigInteger(text).signum() > 0,
                 "Invalid table property %s '%s': use a whole number above 0",
                 property,
                 text);
-        return Long.parseLong(text);
+        // No size or count comes near this, and a multiple of it cannot overflow.
+        return new BigInteger(text).min(BigInteger.ONE.shiftLeft(50)).longValue();
     }
 
     private static Optional<String> reasonNotToCompact(TableMetadata table) {
-        if (table.sortOrder().isSorted()) {
-            return Optional.of("Nothing is compacted, as the table has a sort order");
+        if (table.sortOrder().fields().stream().anyMatch(field -> field.transform() instanceof UnknownTransform)) {
+            return Optional.of(
+                    "Nothing is compacted, as the table's sort order has a transform that Firn does not know");
         }
         if (table.schema().columns().isEmpty()) {
             return Optional.of("Nothing is compacted, as the table has no columns");

@@ -7,6 +7,7 @@ import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.dedup.ReceiptStore;
 import dev.firn.manifest.ManifestSettings;
+import dev.firn.memory.MemoryBudget;
 import dev.firn.table.TableName;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
@@ -15,6 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
@@ -54,7 +57,7 @@ public final class MaintenanceService {
     private final DeleteExpiredFilesTask cleanup;
     private final DeleteOrphanFilesTask orphans;
     // A request waits for the same work in the background, instead of racing it.
-    private final Map<LockKey, Object> locks = new ConcurrentHashMap<>();
+    private final Map<LockKey, ReentrantLock> locks = new ConcurrentHashMap<>();
     private volatile boolean stopping;
 
     private record LockKey(TableName table, TaskType task) {}
@@ -66,6 +69,7 @@ public final class MaintenanceService {
             DeadLetterQueue deadLetterQueue,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
+            MemoryBudget budget,
             MeterRegistry registry,
             Ticker ticker) {
         this.tables = tables;
@@ -77,7 +81,7 @@ public final class MaintenanceService {
         this.locationIndex = new TableLocationIndex(catalog, settings, ticker);
         this.lease = new Lease(settings, ticker);
         this.manifests = new RewriteManifestsTask(manifestSettings, settings, ticker);
-        this.compaction = new RewriteDataFilesTask(lease, settings, ticker);
+        this.compaction = new RewriteDataFilesTask(lease, settings, budget, meters, ticker);
         this.expiry = new ExpireSnapshotsTask(lease, settings, ticker);
         this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, ticker);
         this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, ticker);
@@ -116,7 +120,16 @@ public final class MaintenanceService {
      * @return whether another step is waiting
      */
     public boolean runIfDue(TableName name, TaskType task) {
-        return step(name, task, false, new ReportBuilder()) == TaskOutcome.PARTIAL;
+        return runIfDue(name, task, () -> false);
+    }
+
+    /** The same, in a step that ends early if it has run for a while and other tables wait. */
+    boolean runIfDue(TableName name, TaskType task, BooleanSupplier othersWait) {
+        // Compaction is long, so the background does not wait while a request runs it.
+        if (lockOf(name, task).isLocked() && (task == TaskType.COMPACTION || task == TaskType.MANIFESTS)) {
+            return false;
+        }
+        return step(name, task, false, othersWait, new ReportBuilder()) == TaskOutcome.PARTIAL;
     }
 
     /** The tables that the background should consider. */
@@ -150,7 +163,7 @@ public final class MaintenanceService {
         int conflicts = 0;
         TaskOutcome outcome;
         do {
-            outcome = step(name, task, true, report);
+            outcome = step(name, task, true, () -> false, report);
             if (outcome == TaskOutcome.CONFLICT && ++conflicts == ATTEMPTS_ON_REQUEST) {
                 throw new CommitFailedException(
                         "Cannot finish the %s task on %s: other writers kept changing the same files",
@@ -159,30 +172,40 @@ public final class MaintenanceService {
         } while (outcome == TaskOutcome.PARTIAL || outcome == TaskOutcome.CONFLICT);
     }
 
-    private TaskOutcome step(TableName name, TaskType task, boolean requested, ReportBuilder report) {
+    private TaskOutcome step(
+            TableName name, TaskType task, boolean requested, BooleanSupplier othersWait, ReportBuilder report) {
         ManagedTable table = tables.get(name);
-        LockKey lockKey = new LockKey(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task);
-        synchronized (locks.computeIfAbsent(lockKey, key -> new Object())) {
-            long startNanos = ticker.nanos();
-            TaskOutcome outcome = TaskOutcome.FAILED;
-            try {
-                outcome = attempt(
-                        task, new TaskContext(table, table.refresh(), requested, throttle(task, requested), report));
-                return outcome;
-            } catch (NoSuchTableException | RejectedExecutionException e) {
-                outcome = TaskOutcome.IDLE;
-                throw e;
-            } finally {
-                if (requested || outcome != TaskOutcome.IDLE) {
-                    meters.record(name, task, outcome, ticker.nanos() - startNanos);
-                }
+        ReentrantLock lock = lockOf(name, task);
+        TaskOutcome outcome = TaskOutcome.FAILED;
+        long startNanos = ticker.nanos();
+        lock.lock();
+        try {
+            outcome = attempt(
+                    task,
+                    new TaskContext(table, table.refresh(), requested, throttle(task, requested, othersWait), report));
+            return outcome;
+        } catch (NoSuchTableException | RejectedExecutionException e) {
+            outcome = TaskOutcome.IDLE;
+            throw e;
+        } finally {
+            lock.unlock();
+            if (requested || outcome != TaskOutcome.IDLE) {
+                meters.record(name, task, outcome, ticker.nanos() - startNanos);
             }
         }
+    }
+
+    private ReentrantLock lockOf(TableName name, TaskType task) {
+        return locks.computeIfAbsent(
+                new LockKey(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task), key -> new ReentrantLock());
     }
 
     private TaskOutcome attempt(TaskType task, TaskContext context) {
         context.throttle().pause();
         if (!context.requested() && !isOurs(task, context.metadata())) {
+            if (task == TaskType.COMPACTION) {
+                meters.backlog(context.name(), 0);
+            }
             return TaskOutcome.IDLE;
         }
         try {
@@ -219,11 +242,14 @@ public final class MaintenanceService {
         };
     }
 
-    private Throttle throttle(TaskType task, boolean requested) {
+    private Throttle throttle(TaskType task, boolean requested, BooleanSupplier othersWait) {
         // The other tasks are short, and useless or harmful if they fall behind the commits.
         boolean paced = !requested && (task == TaskType.COMPACTION || task == TaskType.ORPHANS);
         return new Throttle(
-                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1, () -> stopping, ticker);
+                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1,
+                () -> stopping,
+                othersWait,
+                ticker);
     }
 
     private TaskOutcome deliver(TaskContext context) {

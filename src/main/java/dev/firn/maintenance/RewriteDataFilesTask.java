@@ -4,7 +4,8 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.commit.CommitAttempt;
 import dev.firn.concurrent.ThreadPools;
-import java.time.Clock;
+import dev.firn.concurrent.Ticker;
+import dev.firn.memory.MemoryBudget;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,45 +25,62 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.util.ContentFileUtil;
 
-/** Replaces small data files, and those with many deletes, by larger ones that hold the same live rows. */
+/** Replaces data files that are small, unsorted or much deleted from by larger ones that hold the same live rows. */
 final class RewriteDataFilesTask {
     private static final int FILES_WORTH_A_LEASE = 64;
     private static final long BYTES_WORTH_A_LEASE = 16 << 20;
 
     private final Lease lease;
     private final MaintenanceSettings settings;
-    private final Clock clock;
+    private final MemoryBudget budget;
+    private final MaintenanceMeters meters;
+    private final Ticker ticker;
     // One damaged file must not keep all its neighbours from being merged.
-    private final Cache<String, Boolean> unreadable = Caffeine.newBuilder()
-            .maximumSize(10_000)
-            .expireAfterWrite(Duration.ofHours(1))
-            .build();
+    private final Cache<String, String> leftAlone;
+    private final Cache<String, Boolean> misleading =
+            Caffeine.newBuilder().maximumSize(20_000).executor(Runnable::run).build();
 
-    RewriteDataFilesTask(Lease lease, MaintenanceSettings settings, Clock clock) {
+    RewriteDataFilesTask(
+            Lease lease, MaintenanceSettings settings, MemoryBudget budget, MaintenanceMeters meters, Ticker ticker) {
         this.lease = lease;
         this.settings = settings;
-        this.clock = clock;
+        this.budget = budget;
+        this.meters = meters;
+        this.ticker = ticker;
+        this.leftAlone = Caffeine.newBuilder()
+                .maximumSize(10_000)
+                .expireAfterWrite(Duration.ofHours(1))
+                .ticker(ticker::nanos)
+                .executor(Runnable::run)
+                .build();
     }
 
     TaskOutcome run(TaskContext context) {
         CompactionPlan plan = CompactionPlan.of(
-                context, recentSequence(context.metadata()), file -> unreadable.getIfPresent(file.location()) == null);
-        List<FileScanTask> tasks = plan.tasks();
-        if (tasks.isEmpty()) {
+                context,
+                new CompactionRules(context, budget, leftAlone, misleading),
+                recentSequence(context.metadata()));
+        List<FileScanTask> planned = plan.tasks();
+        meters.backlog(context.name(), planned.isEmpty() ? 0 : plan.backlogBytes());
+        if (planned.isEmpty()) {
             return TaskOutcome.IDLE;
         }
-        boolean large = tasks.size() >= FILES_WORTH_A_LEASE
-                || tasks.stream().mapToLong(FileScanTask::length).sum() >= BYTES_WORTH_A_LEASE;
-        Runnable keepLease = large && !context.requested() ? lease.hold(context) : () -> {};
+        if (!context.requested()
+                && (planned.size() >= FILES_WORTH_A_LEASE || CompactionPlan.bytesOf(planned) >= BYTES_WORTH_A_LEASE)) {
+            context.throttle().onPause(lease.hold(context));
+        }
         Set<String> deleteManifests = deleteManifests(context.view());
+        List<FileScanTask> tasks = new ArrayList<>();
         List<DataFile> written = new ArrayList<>();
         context.writeAndCommit(io -> {
-            DataFileRewriter rewriter =
-                    new DataFileRewriter(context.view(), io, location -> unreadable.put(location, true), () -> {
-                        context.throttle().pause();
-                        keepLease.run();
-                    });
-            plan.groups().forEach(group -> rewriter.merge(group).ifPresent(written::add));
+            DataFileRewriter rewriter = new DataFileRewriter(context, io, budget, leftAlone::put);
+            for (List<FileScanTask> group : plan.groups()) {
+                if (tasks.isEmpty() || !context.throttle().shouldYield()) {
+                    DataFileRewriter.Rewrite rewrite = rewriter.merge(group);
+                    tasks.addAll(rewrite.replaced());
+                    written.addAll(rewrite.written());
+                }
+            }
             return attempt -> (deleteManifests.equals(deleteManifests(attempt.table()))
                             || haveSameDeletes(context, tasks, attempt))
                     && stage(context, tasks, written, attempt);
@@ -70,7 +88,9 @@ final class RewriteDataFilesTask {
         context.report().compacted = context.report()
                 .compacted
                 .plus(tasks.stream().map(FileScanTask::file).toList(), written);
-        return plan.partial() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
+        boolean partial = plan.partial() || tasks.size() < planned.size();
+        meters.backlog(context.name(), partial ? Math.max(0, plan.backlogBytes() - CompactionPlan.bytesOf(tasks)) : 0);
+        return partial ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
     }
 
     private static boolean stage(
@@ -108,7 +128,7 @@ final class RewriteDataFilesTask {
         Map<String, Set<String>> applied = new HashMap<>();
         tasks.forEach(task -> applied.put(task.file().location(), deletesOf(context, task)));
         Map<String, Set<String>> applying = new HashMap<>();
-        CompactionPlan.forEachTask(attempt.table(), task -> {
+        CompactionRules.forEachTask(attempt.table().newScan(), task -> {
             if (applied.containsKey(task.file().location())) {
                 applying.put(task.file().location(), deletesOf(context, task));
             }
@@ -136,7 +156,7 @@ final class RewriteDataFilesTask {
     }
 
     private long recentSequence(TableMetadata table) {
-        long sinceMillis = clock.millis() - settings.settlingMillis();
+        long sinceMillis = ticker.millis() - settings.settlingMillis();
         return table.snapshots().stream()
                 .filter(snapshot -> snapshot.timestampMillis() > sinceMillis)
                 .mapToLong(Snapshot::sequenceNumber)

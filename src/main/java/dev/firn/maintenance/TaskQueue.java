@@ -68,11 +68,14 @@ final class TaskQueue {
         }
         boolean more = false;
         try {
-            more = maintenance.runIfDue(run.table(), run.task());
+            more = maintenance.runIfDue(
+                    run.table(),
+                    run.task(),
+                    () -> waiting.stream().anyMatch(other -> !other.table().equals(run.table())));
             failing.remove(run);
         } catch (NoSuchTableException | RejectedExecutionException e) {
             failing.remove(run);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             int count = failing.getOrDefault(run, new Failures(0, 0)).count();
             long pauseMillis = (intervalMillis << Math.min(count, MAX_DOUBLINGS)) / 2;
             failing.put(run, new Failures(count + 1, clock.millis() + pauseMillis));

@@ -1,42 +1,73 @@
 package dev.firn.maintenance;
 
 import dev.firn.concurrent.Ticker;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.time.Duration;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Holds one task to its share of a processor, and ends it when Firn stops. */
+/** Holds one task to its share of a processor, tells it when another table's turn has come, and ends it when Firn stops. */
 final class Throttle {
-    private static final long STRETCH_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
-    private static final long MAX_SLEEP_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final Duration STRETCH = Duration.ofMillis(20);
+    private static final Duration MAX_SLEEP = Duration.ofSeconds(2);
+    private static final Duration TURN = Duration.ofSeconds(5);
+    private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
-    private final double restPerWork;
+    private final double processors;
     private final BooleanSupplier stopping;
+    private final BooleanSupplier othersWait;
     private final Ticker ticker;
+    private final long startNanos;
     private long sinceNanos;
+    private long sinceCpuNanos = THREADS.getCurrentThreadCpuTime();
+    private Runnable onPause = () -> {};
 
-    Throttle(double processors, BooleanSupplier stopping, Ticker ticker) {
-        this.ticker = ticker;
-        this.sinceNanos = ticker.nanos();
-        this.restPerWork = Math.max(0, 1 / processors - 1);
+    /** Only the thread that makes a throttle may use it. */
+    Throttle(double processors, BooleanSupplier stopping, BooleanSupplier othersWait, Ticker ticker) {
+        this.processors = processors;
         this.stopping = stopping;
+        this.othersWait = othersWait;
+        this.ticker = ticker;
+        this.startNanos = ticker.nanos();
+        this.sinceNanos = startNanos;
     }
 
-    /** Called between small pieces of work, and never while a commit waits. */
+    /** Has this run at every later pause. */
+    void onPause(Runnable action) {
+        onPause = action;
+    }
+
+    /** Called between small pieces of work, and never while a commit waits. Time spent waiting for I/O counts as rest. */
     void pause() {
         if (stopping.getAsBoolean()) {
             throw stopped();
         }
-        long workedNanos = ticker.nanos() - sinceNanos;
-        if (workedNanos >= STRETCH_NANOS) {
-            try {
-                TimeUnit.NANOSECONDS.sleep(Math.min((long) (workedNanos * restPerWork), MAX_SLEEP_NANOS));
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-                throw stopped();
-            }
+        onPause.run();
+        if (processors < 1 && ticker.hasElapsed(sinceNanos, STRETCH)) {
+            long dueNanos = (long) ((THREADS.getCurrentThreadCpuTime() - sinceCpuNanos) / processors);
+            sleep(Duration.ofNanos(Math.min(dueNanos - (ticker.nanos() - sinceNanos), MAX_SLEEP.toNanos())));
             sinceNanos = ticker.nanos();
+            sinceCpuNanos = THREADS.getCurrentThreadCpuTime();
         }
+    }
+
+    void sleep(Duration time) {
+        try {
+            TimeUnit.NANOSECONDS.sleep(time.toNanos());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw stopped();
+        }
+        if (stopping.getAsBoolean()) {
+            throw stopped();
+        }
+    }
+
+    /** Whether the task should commit what it has, and go on in a later step. */
+    boolean shouldYield() {
+        return othersWait.getAsBoolean() && ticker.hasElapsed(startNanos, TURN);
     }
 
     private static RejectedExecutionException stopped() {

@@ -2,7 +2,7 @@ package dev.firn.memory;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The one account for bodies being read and batches waiting. What it has granted never exceeds its capacity. */
+/** The one account for the records in memory: being read, waiting, compacted or shown. What it has granted never exceeds its capacity. */
 public final class MemoryBudget {
     private final long capacityBytes;
     private final AtomicLong usedBytes = new AtomicLong();
@@ -18,7 +18,12 @@ public final class MemoryBudget {
 
     /** Opens an empty reservation for one request or one poll. */
     public Reservation reserve() {
-        return new Reservation(this);
+        return reserve(capacityBytes);
+    }
+
+    /** Opens an empty reservation that throws {@link TooLargeException} before it grows past this size. */
+    public Reservation reserve(long maxBytes) {
+        return new Reservation(this, Math.min(maxBytes, capacityBytes));
     }
 
     public long capacityBytes() {

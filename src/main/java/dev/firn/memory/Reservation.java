@@ -3,9 +3,11 @@ package dev.firn.memory;
 /** One owner's part of the {@link MemoryBudget}. Charge it before allocating; closing it returns all that it holds. */
 public final class Reservation implements AutoCloseable {
     private final MemoryBudget budget;
+    private final long maxBytes;
     private long bytes;
 
-    Reservation(MemoryBudget budget) {
+    Reservation(MemoryBudget budget, long maxBytes) {
+        this.maxBytes = maxBytes;
         this.budget = budget;
     }
 
@@ -16,7 +18,7 @@ public final class Reservation implements AutoCloseable {
      * @throws BudgetFullException if it does not fit now
      */
     public synchronized void grow(long more) {
-        if (more > budget.capacityBytes() - bytes) {
+        if (more > maxBytes - bytes) {
             throw new TooLargeException(
                     "Cannot hold this batch in the %d bytes of firn.limits.buffer: send smaller batches, or raise that limit"
                             .formatted(budget.capacityBytes()));

@@ -2,14 +2,21 @@ package dev.firn.parquet;
 
 import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnVector;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.apache.iceberg.MetricsModes;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.util.ByteBuffers;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.io.api.Binary;
 import org.jspecify.annotations.Nullable;
 
 /** Strings, binary, UUIDs and wide decimals. */
 final class BinaryValuesEncoder extends ValuesEncoder {
+    private static final int MAX_BOUND_BYTES = 256;
+    private static final int MAX_FULL_BOUND_BYTES = 4096;
+
+    private final Leaf leaf;
     private final boolean withLength;
     private final long signFlip;
     private final Bound min = new Bound();
@@ -20,6 +27,7 @@ final class BinaryValuesEncoder extends ValuesEncoder {
 
     BinaryValuesEncoder(Leaf leaf, PageBuffers buffers, @Nullable Dictionary dictionary) {
         super(buffers, dictionary);
+        this.leaf = leaf;
         this.withLength = leaf.bytesPerValue() > 0;
         // Decimals sort as signed numbers, and all else as unsigned bytes.
         this.signFlip = leaf.type().typeId() == Type.TypeID.DECIMAL ? 0 : Long.MIN_VALUE;
@@ -42,9 +50,30 @@ final class BinaryValuesEncoder extends ValuesEncoder {
     @Override
     void bound(Statistics<?> statistics) {
         if (!empty) {
-            statistics.updateStats(min.toBinary());
-            statistics.updateStats(max.toBinary());
+            ByteBuffer upper = copy(max, true);
+            unbounded = upper == null;
+            for (ByteBuffer bound : Arrays.asList(copy(min, false), upper)) {
+                if (bound != null) {
+                    statistics.updateStats(Binary.fromConstantByteArray(ByteBuffers.toByteArray(bound)));
+                }
+            }
         }
+    }
+
+    /**
+     * The footer keeps bounds long after their batch is gone, so they are copied, and long ones are truncated. Null for
+     * an upper bound that has no successor of that length.
+     */
+    private @Nullable ByteBuffer copy(Bound bound, boolean upper) {
+        int limit = leaf.metrics() instanceof MetricsModes.Full ? MAX_FULL_BOUND_BYTES : MAX_BOUND_BYTES;
+        ByteBuffer value = ByteBuffer.wrap(Arrays.copyOfRange(
+                bound.data, bound.start, withLength ? Math.min(bound.end, bound.start + limit + 1) : bound.end));
+        if (!withLength || value.remaining() <= limit) {
+            return value;
+        }
+        boolean text = leaf.type().typeId() == Type.TypeID.STRING;
+        return ColumnMetrics.truncate(
+                leaf.type(), value, text ? limit / ColumnMetrics.MAX_CHARACTER_BYTES : limit, upper);
     }
 
     private void addPlain(BytesVector values, int from, int to) {
@@ -111,10 +140,6 @@ final class BinaryValuesEncoder extends ValuesEncoder {
             return prefix != otherPrefix
                     ? Long.compare(prefix, otherPrefix)
                     : Arrays.compareUnsigned(data, start, end, other, otherStart, otherEnd);
-        }
-
-        Binary toBinary() {
-            return Binary.fromConstantByteArray(data, start, end - start);
         }
     }
 }

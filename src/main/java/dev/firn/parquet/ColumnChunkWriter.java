@@ -8,6 +8,7 @@ import org.apache.parquet.bytes.BytesInput;
 import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.column.Encoding;
 import org.apache.parquet.column.page.DictionaryPage;
+import org.apache.parquet.column.values.bloomfilter.BloomFilter;
 import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class ColumnChunkWriter {
     private static final int MIN_ROWS_FOR_DICTIONARY = 64;
+    // A reader holds the dictionary beside every page, so a huge value stays out of it.
+    private static final int MAX_DICTIONARY_ROW_BYTES = 1 << 20;
     private static final int STEP_ROWS = 1024;
     private static final int SAMPLE_VALUES = 1000;
     // With fewer repeats than 1 in 64, the sample points to over 30,000 distinct values.
@@ -37,6 +40,7 @@ final class ColumnChunkWriter {
     private final List<DataPageBuilder.Encoded> held = new ArrayList<>();
     private int run;
     private int row;
+    private boolean outgrown;
 
     ColumnChunkWriter(ParquetFileWriter file, WriteSettings settings, PageBuffers buffers, Leaf leaf, RowRanges rows) {
         this.file = file;
@@ -70,13 +74,19 @@ final class ColumnChunkWriter {
         while (hasRows()) {
             write(nextPage(null).finish(settings.compression(), totals));
         }
+        BloomFilter filter = BloomFilters.of(leaf, rows, settings);
+        if (filter != null) {
+            file.addBloomFilter(String.join(".", leaf.descriptor().getPath()), filter);
+        }
         file.endColumn();
     }
 
     /** Encodes pages for as long as a dictionary pays. They wait, because the dictionary goes before them. */
     private @Nullable Dictionary holdDictionaryPages(ColumnMetrics totals) throws IOException {
         rewind();
-        if (rows.count() < MIN_ROWS_FOR_DICTIONARY || leaf.type().typeId() == Type.TypeID.BOOLEAN) {
+        Type.TypeID type = leaf.type().typeId();
+        // Spark cannot read a dictionary of UUIDs before Iceberg 1.10.
+        if (rows.count() < MIN_ROWS_FOR_DICTIONARY || type == Type.TypeID.BOOLEAN || type == Type.TypeID.UUID) {
             return null;
         }
         Dictionary dictionary = new Dictionary();
@@ -87,8 +97,11 @@ final class ColumnChunkWriter {
             return null;
         }
         held.add(first.finish(settings.compression(), totals).detached());
-        while (hasRows() && dictionary.plain().size() < settings.dictionaryBytes()) {
-            held.add(nextPage(dictionary).finish(settings.compression(), totals).detached());
+        while (hasRows() && !outgrown && dictionary.plain().size() < settings.dictionaryBytes()) {
+            DataPageBuilder page = nextPage(dictionary);
+            if (page.rows() > 0) {
+                held.add(page.finish(settings.compression(), totals).detached());
+            }
         }
         return dictionary;
     }
@@ -100,6 +113,10 @@ final class ColumnChunkWriter {
             int step = Math.min(STEP_ROWS, Math.min(rows.to(run) - row, settings.pageRows() - page.rows()));
             while (step > 1 && page.plainBytes() + columns.plainBytes(row, row + step) > settings.pageBytes()) {
                 step /= 2;
+            }
+            if (dictionary != null && step == 1 && columns.plainBytes(row, row + 1) > MAX_DICTIONARY_ROW_BYTES) {
+                outgrown = true;
+                break;
             }
             page.add(row, row + step);
             row += step;

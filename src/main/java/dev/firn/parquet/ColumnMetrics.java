@@ -1,17 +1,19 @@
 package dev.firn.parquet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.apache.iceberg.Metrics;
 import org.apache.iceberg.MetricsModes;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.BinaryUtil;
-import org.apache.iceberg.util.UUIDUtil;
 import org.apache.iceberg.util.UnicodeUtil;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.io.api.Binary;
@@ -19,13 +21,14 @@ import org.jspecify.annotations.Nullable;
 
 /** What one file holds in one column, gathered page by page for its manifest entry. */
 final class ColumnMetrics {
-    private static final int MAX_CHARACTER_BYTES = 4;
+    static final int MAX_CHARACTER_BYTES = 4;
 
     private final Leaf leaf;
     private final Statistics<?> statistics;
     private long entries;
     private long nanCount;
     private long storedBytes;
+    private boolean unbounded;
 
     ColumnMetrics(Leaf leaf) {
         this.leaf = leaf;
@@ -54,20 +57,26 @@ final class ColumnMetrics {
     }
 
     /** The page's bounds must leave out NaN. */
-    void addPage(int pageEntries, int pageNanCount, Statistics<?> page) {
+    void addPage(int pageEntries, int pageNanCount, Statistics<?> page, boolean pageUnbounded) {
         entries += pageEntries;
         nanCount += pageNanCount;
         statistics.mergeStatistics(page);
+        unbounded |= pageUnbounded;
     }
 
     /**
      * Whether the bounds would mislead a reader. Parquet orders UUIDs as unsigned bytes and Iceberg's Java library as
-     * signed numbers, so the library skips a file or row group whose upper bound it sees below the lower one.
+     * signed numbers, so the library skips a file or row group whose upper bound it sees below the lower one. The bounds
+     * of shapes are boxes, not their bytes.
      */
-    boolean misleading() {
-        return leaf.type() instanceof Types.UUIDType
-                && statistics.hasNonNullValue()
-                && UUIDUtil.convert(statistics.getMinBytes()).compareTo(UUIDUtil.convert(statistics.getMaxBytes())) > 0;
+    boolean omitsBounds() {
+        return switch (leaf.type().typeId()) {
+            case UUID ->
+                statistics.hasNonNullValue()
+                        && (statistics.getMinBytes()[0] ^ statistics.getMaxBytes()[0]) < 0;
+            case GEOMETRY, GEOGRAPHY -> true;
+            default -> unbounded;
+        };
     }
 
     void addStoredBytes(long bytes) {
@@ -89,7 +98,7 @@ final class ColumnMetrics {
         if (leaf.type() instanceof Types.FloatType || leaf.type() instanceof Types.DoubleType) {
             metrics.nanValueCounts().put(id, nanCount);
         }
-        if (statistics.hasNonNullValue() && !(leaf.metrics() instanceof MetricsModes.Counts) && !misleading()) {
+        if (statistics.hasNonNullValue() && !(leaf.metrics() instanceof MetricsModes.Counts) && !omitsBounds()) {
             types.put(id, leaf.type());
             metrics.lowerBounds().compute(id, (key, absent) -> bound(false));
             metrics.upperBounds().compute(id, (key, absent) -> bound(true));
@@ -107,24 +116,20 @@ final class ColumnMetrics {
         }
         if (value instanceof Binary bytes
                 && leaf.metrics() instanceof MetricsModes.Truncate mode
-                && bytes.length() > mode.length()) {
-            // Enough to show that there is more than the kept characters, without copying a huge value.
-            int needed = (int) Math.min(bytes.length(), (mode.length() + 1L) * MAX_CHARACTER_BYTES);
-            if (leaf.type() instanceof Types.StringType) {
-                String text = bytes.slice(0, needed).toStringUsingUTF8();
-                return Conversions.toByteBuffer(
-                        leaf.type(),
-                        upper
-                                ? UnicodeUtil.truncateStringMax(text, mode.length())
-                                : UnicodeUtil.truncateStringMin(text, mode.length()));
-            }
-            if (leaf.type() instanceof Types.BinaryType) {
-                ByteBuffer start = ByteBuffer.wrap(bytes.slice(0, needed).getBytes());
-                return upper
-                        ? BinaryUtil.truncateBinaryMax(start, mode.length())
-                        : BinaryUtil.truncateBinaryMin(start, mode.length());
-            }
+                && (leaf.type() instanceof Types.StringType || leaf.type() instanceof Types.BinaryType)) {
+            return truncate(leaf.type(), bytes.toByteBuffer(), mode.length(), upper);
         }
         return ByteBuffer.wrap(upper ? statistics.getMaxBytes() : statistics.getMinBytes());
+    }
+
+    /** A bound of at most this many characters or bytes, or null for an upper bound that has none. */
+    static @Nullable ByteBuffer truncate(Type type, ByteBuffer value, int length, boolean upper) {
+        if (type instanceof Types.StringType) {
+            String text = UTF_8.decode(value).toString();
+            return Conversions.toByteBuffer(
+                    type,
+                    upper ? UnicodeUtil.truncateStringMax(text, length) : UnicodeUtil.truncateStringMin(text, length));
+        }
+        return upper ? BinaryUtil.truncateBinaryMax(value, length) : BinaryUtil.truncateBinaryMin(value, length);
     }
 }

@@ -80,14 +80,14 @@ final class DataPageBuilder {
         Statistics<?> statistics = Statistics.createStats(leaf.parquetType());
         values.bound(statistics);
         statistics.incrementNumNulls(entries - values.count);
-        totals.addPage(entries, values.nanCount, statistics);
+        totals.addPage(entries, values.nanCount, statistics, values.unbounded);
         // Iceberg's bounds leave NaN out. In Parquet's it tells readers not to trust them.
         if (values.nanCount > 0 && leaf.type().typeId() == Type.TypeID.FLOAT) {
             statistics.updateStats(Float.NaN);
         } else if (values.nanCount > 0) {
             statistics.updateStats(Double.NaN);
         }
-        if (totals.misleading()) {
+        if (totals.omitsBounds()) {
             // One page without statistics leaves its whole chunk without them.
             statistics = Statistics.getBuilderForReading(leaf.parquetType()).build();
         }

@@ -2,6 +2,7 @@ package dev.firn.parquet;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.vector.ColumnVector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -104,9 +105,13 @@ record FileLayout(MessageType message, List<Leaf> leaves) {
                             present + repeats,
                             repetition + repeats);
                 } else if (field.type().isVariantType()) {
-                    // Always null, in both of its Parquet columns.
-                    add(field, path, MetricsModes.None.get());
-                    add(field, path, MetricsModes.None.get());
+                    for (int part = 0;
+                            part < ColumnVector.VARIANT_PARTS.fields().size();
+                            part++) {
+                        List<Leaf.Step> toPart = new ArrayList<>(path);
+                        toPart.add(new Leaf.Step(part, false, definition + (field.isOptional() ? 1 : 0), repetition));
+                        add(field, toPart, MetricsModes.None.get());
+                    }
                 } else {
                     add(field, path, MetricsUtil.metricsMode(schema, metrics, field.fieldId()));
                 }
@@ -114,7 +119,13 @@ record FileLayout(MessageType message, List<Leaf> leaves) {
         }
 
         private void add(Types.NestedField field, List<Leaf.Step> path, MetricsModes.MetricsMode mode) {
-            leaves.add(new Leaf(columns.get(leaves.size()), field.fieldId(), field.type(), path, mode));
+            leaves.add(new Leaf(
+                    columns.get(leaves.size()),
+                    field.fieldId(),
+                    schema.findColumnName(field.fieldId()),
+                    field.type(),
+                    path,
+                    mode));
         }
     }
 }

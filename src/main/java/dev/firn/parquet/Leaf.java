@@ -9,10 +9,17 @@ import org.apache.parquet.schema.PrimitiveType;
 /**
  * One Parquet column, and the way to its values in a batch.
  *
+ * @param name the field's full name
  * @param path from a top-level field down to this one
  * @param metrics what the manifest entry says about it
  */
-record Leaf(ColumnDescriptor descriptor, int fieldId, Type type, List<Step> path, MetricsModes.MetricsMode metrics) {
+record Leaf(
+        ColumnDescriptor descriptor,
+        int fieldId,
+        String name,
+        Type type,
+        List<Step> path,
+        MetricsModes.MetricsMode metrics) {
 
     /**
      * One field on the way.

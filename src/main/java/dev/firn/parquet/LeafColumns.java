@@ -43,24 +43,28 @@ final class LeafColumns {
         return columns[depth];
     }
 
-    /** The size of the leaf's values in these rows, in PLAIN encoding. */
-    long plainBytes(int fromRow, int toRow) {
-        int from = fromRow;
-        int to = toRow;
-        long content = 0;
+    /** The index of the leaf's first value in this row or a later one. */
+    int valueIndex(int row) {
+        int index = row;
         for (ColumnVector column : columns) {
             if (column == null) {
                 return 0;
             }
-            from = column.indexFrom(from);
-            to = column.indexFrom(to);
+            index = column.indexFrom(index);
             if (column instanceof RepeatedVector repeated) {
-                from = repeated.start(from);
-                to = repeated.start(to);
-            } else if (column instanceof BytesVector bytes) {
-                content = (long) bytes.start(to) - bytes.start(from);
+                index = repeated.start(index);
             }
         }
+        return index;
+    }
+
+    /** The size of the leaf's values in these rows, in PLAIN encoding. */
+    long plainBytes(int fromRow, int toRow) {
+        int from = valueIndex(fromRow);
+        int to = valueIndex(toRow);
+        long content = columns[columns.length - 1] instanceof BytesVector bytes
+                ? (long) bytes.start(to) - bytes.start(from)
+                : 0;
         return content + (long) (to - from) * bytesPerValue;
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.parquet;
 
+import com.github.luben.zstd.Zstd;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Locale;
@@ -9,10 +10,11 @@ import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.xerial.snappy.Snappy;
 
 /** A page codec that needs no Hadoop. */
-record PageCodec(CompressionCodecName codec, int level) {
+public record PageCodec(CompressionCodecName codec, int level) {
 
     /** Each file names its own codec, so zstd can stand in for those that only Hadoop provides. */
-    static PageCodec of(String name, int level) {
+    static PageCodec of(String name, long wantedLevel) {
+        int level = (int) Math.max(Zstd.minCompressionLevel(), Math.min(wantedLevel, Zstd.maxCompressionLevel()));
         return switch (name.strip().toLowerCase(Locale.ROOT)) {
             case "uncompressed", "none" -> new PageCodec(CompressionCodecName.UNCOMPRESSED, level);
             case "snappy" -> new PageCodec(CompressionCodecName.SNAPPY, level);

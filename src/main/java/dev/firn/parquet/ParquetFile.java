@@ -8,26 +8,26 @@ import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.parquet.ParquetUtil;
 import org.apache.parquet.column.ParquetProperties;
 import org.apache.parquet.hadoop.ParquetFileWriter;
+import org.apache.parquet.hadoop.ParquetWriter;
 
 /** One data file being written. parquet-java supplies the page headers, page indexes and footer. */
 final class ParquetFile {
     private final FileOutput output;
-    private final WriteSettings settings;
-    private final PageBuffers buffers;
+
     private final ParquetFileWriter writer;
     private final List<ColumnMetrics> columns;
     private long rowCount;
+    private int rowGroups;
 
-    ParquetFile(FileOutput output, FileLayout layout, WriteSettings settings, PageBuffers buffers) throws IOException {
+    ParquetFile(FileOutput output, FileLayout layout) throws IOException {
         this.output = output;
-        this.settings = settings;
-        this.buffers = buffers;
+
         this.columns = layout.leaves().stream().map(ColumnMetrics::new).toList();
         this.writer = new ParquetFileWriter(
                 output,
                 layout.message(),
                 ParquetFileWriter.Mode.CREATE,
-                settings.rowGroupBytes(),
+                ParquetWriter.DEFAULT_BLOCK_SIZE,
                 /* maxPaddingSize= */ 0,
                 ParquetProperties.DEFAULT_COLUMN_INDEX_TRUNCATE_LENGTH,
                 ParquetProperties.DEFAULT_STATISTICS_TRUNCATE_LENGTH,
@@ -35,7 +35,7 @@ final class ParquetFile {
         writer.start();
     }
 
-    void writeRowGroup(RowRanges rows) throws IOException {
+    void writeRowGroup(RowRanges rows, WriteSettings settings, PageBuffers buffers) throws IOException {
         writer.startBlock(rows.count());
         for (ColumnMetrics column : columns) {
             long start = output.getPos();
@@ -44,6 +44,11 @@ final class ParquetFile {
         }
         writer.endBlock();
         rowCount += rows.count();
+        rowGroups++;
+    }
+
+    int rowGroups() {
+        return rowGroups;
     }
 
     /** Writes the footer, closes the file and completes its manifest entry. */

@@ -1,23 +1,15 @@
 package dev.firn.parquet;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.firn.vector.BytesVector;
-import dev.firn.vector.ColumnVector;
+import dev.firn.vector.FieldAccessor;
+import dev.firn.vector.IcebergValues;
 import dev.firn.vector.LongVector;
 import dev.firn.vector.StructVector;
-import java.math.BigDecimal;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.transforms.Transform;
-import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -26,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 final class PartitionFieldEvaluator {
     private static final Set<String> WHOLE_HOURS = Set.of("hour", "day", "month", "year");
 
-    // Positions from the root down through structs. Empty if the batches lack the column.
-    private final List<Integer> path = new ArrayList<>();
+    // Null if the batches lack the column.
+    private final @Nullable FieldAccessor column;
     private final Type storedType;
     private final Type.TypeID tableType;
     private final Function<Object, @Nullable Object> transform;
@@ -40,6 +32,7 @@ final class PartitionFieldEvaluator {
     /** {@code source} is the column as the table has it now, which may be wider than in the batches' schema. */
     PartitionFieldEvaluator(PartitionField field, Types.@Nullable NestedField source, Schema schema) {
         if (source == null || field.transform().isVoid()) {
+            column = null;
             storedType = Types.UnknownType.get();
             tableType = storedType.typeId();
             transform = value -> null;
@@ -47,7 +40,8 @@ final class PartitionFieldEvaluator {
             unitsPerHour = 0;
             return;
         }
-        storedType = find(schema.asStruct(), source.fieldId()) ? schema.findType(source.fieldId()) : source.type();
+        column = FieldAccessor.of(schema, source.fieldId());
+        storedType = column != null ? column.type() : source.type();
         tableType = source.type().typeId();
         // A date that has since become a timestamp stays a date here: Iceberg allows that only where both agree.
         transform = bind(field, storedType instanceof Types.DateType ? storedType : source.type());
@@ -57,31 +51,16 @@ final class PartitionFieldEvaluator {
 
     @Nullable
     Object valueAt(StructVector root, int row) {
-        if (path.isEmpty()) {
+        if (column == null) {
             return withoutColumn;
         }
-        ColumnVector column = root;
-        int index = row;
-        for (int depth = 0; depth < path.size(); depth++) {
-            column = ((StructVector) column).filled(path.get(depth));
-            if (column == null) {
-                return null;
-            }
-            index = column.indexOf(index);
-            if (index < 0) {
-                return null;
-            }
+        int index = column.locate(root, row);
+        if (index < 0) {
+            return null;
         }
-        if (column instanceof BytesVector bytes) {
-            ByteBuffer value = ByteBuffer.wrap(Arrays.copyOfRange(bytes.data(), bytes.start(index), bytes.end(index)));
-            return transform.apply(
-                    storedType instanceof Types.StringType
-                            ? new String(value.array(), UTF_8)
-                            : Conversions.fromByteBuffer(storedType, value));
-        }
-        long value = ((LongVector) column).values()[index];
-        if (unitsPerHour == 0 || value < 0) {
-            return transform.apply(boxed(value));
+        long value = unitsPerHour == 0 ? -1 : ((LongVector) column.vector()).values()[index];
+        if (value < 0) {
+            return transform.apply(widened(IcebergValues.get(storedType, column.vector(), index)));
         }
         if (value / unitsPerHour != lastHour) {
             lastHour = value / unitsPerHour;
@@ -90,32 +69,12 @@ final class PartitionFieldEvaluator {
         return lastHourValue;
     }
 
-    private Object boxed(long value) {
-        return switch (storedType.typeId()) {
-            case BOOLEAN -> value != 0;
-            case DATE -> (int) value;
-            case INTEGER -> tableType == Type.TypeID.LONG ? (Object) value : (Object) (int) value;
-            case FLOAT -> {
-                float number = Float.intBitsToFloat((int) value);
-                yield tableType == Type.TypeID.DOUBLE ? (Object) (double) number : (Object) number;
-            }
-            case DOUBLE -> Double.longBitsToDouble(value);
-            case DECIMAL -> BigDecimal.valueOf(value, ((Types.DecimalType) storedType).scale());
+    private Object widened(Object value) {
+        return switch (tableType) {
+            case LONG -> ((Number) value).longValue();
+            case DOUBLE -> ((Number) value).doubleValue();
             default -> value;
         };
-    }
-
-    private boolean find(Types.StructType struct, int fieldId) {
-        List<Types.NestedField> fields = struct.fields();
-        for (int position = 0; position < fields.size(); position++) {
-            Types.NestedField field = fields.get(position);
-            if (field.fieldId() == fieldId
-                    || (field.type().isStructType() && find(field.type().asStructType(), fieldId))) {
-                path.add(0, position);
-                return true;
-            }
-        }
-        return false;
     }
 
     @SuppressWarnings("unchecked") // The value's class follows from the type.

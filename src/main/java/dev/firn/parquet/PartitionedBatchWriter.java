@@ -3,19 +3,15 @@ package dev.firn.parquet;
 import dev.firn.memory.Reservation;
 import dev.firn.vector.ColumnBatch;
 import dev.firn.vector.StructVector;
-import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.IdentityHashMap;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
-import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableProperties;
@@ -24,13 +20,11 @@ import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
 
 /**
- * Writes batches as a table's Parquet data files, with field ids and the metrics that Iceberg's own writer gives.
+ * Splits batches by partition, and writes them as a table's data files.
  *
  * <p>Batches are only read, so they may be written again. A call holds one file open at a time, however many
  * partitions it meets, and several threads may call at once.
  *
- * <p>A file's partition is recorded in its manifest entry and not in its path. No value from a record can then shape
- * a path, and a commit syncs one data directory instead of one for each partition.
  */
 public final class PartitionedBatchWriter {
     private static final int ENTRY_BYTES = 1200;
@@ -64,17 +58,18 @@ public final class PartitionedBatchWriter {
         List<DataFile> files = new ArrayList<>();
         PageBuffers buffers = new PageBuffers();
         // A builder converts the partition type to Avro, which is too slow to repeat for each file.
-        DataFiles.Builder entry = DataFiles.builder(spec).withFormat(FileFormat.PARQUET);
+        DataFiles.Builder entry = DataFiles.builder(spec);
         for (List<ColumnBatch> group : bySchema(batches)) {
             Schema schema = group.get(0).schema();
             FileLayout layout = FileLayout.of(schema, settings.metricsProperties());
             List<StructVector> roots = group.stream().map(ColumnBatch::root).toList();
-            RowGroupSplitter rowGroups =
-                    new RowGroupSplitter(layout, roots, Math.min(settings.rowGroupBytes(), settings.fileBytes()));
+            RowGroupSplitter rowGroups = new RowGroupSplitter(layout, roots, settings);
+            int maxRowGroups = settings.maxRowGroups(schema);
             new Partitioner(spec, schema).split(roots).forEach((partition, rows) -> {
-                Iterator<RowRanges> remaining = rowGroups.cut(rows).iterator();
-                while (remaining.hasNext()) {
-                    files.add(writeFile(layout, remaining, buffers, entry.withPartition(partition)));
+                try (RollingFileWriter writer = new RollingFileWriter(
+                        layout, maxRowGroups, settings, entry.withPartition(partition), locations, io)) {
+                    writer.write(rowGroups, rows, buffers);
+                    files.addAll(writer.finish());
                 }
             });
         }
@@ -92,24 +87,6 @@ public final class PartitionedBatchWriter {
             new Partitioner(spec, batch.schema())
                     .forEachPartition(
                             batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
-        }
-    }
-
-    /** Takes row groups until another like the last would carry the file past its target size. */
-    private DataFile writeFile(
-            FileLayout layout, Iterator<RowRanges> rowGroups, PageBuffers buffers, DataFiles.Builder entry) {
-        String location = locations.newDataLocation(UUID.randomUUID() + ".parquet");
-        try (FileOutput output = new FileOutput(io.newOutputFile(location).create())) {
-            ParquetFile file = new ParquetFile(output, layout, settings, buffers);
-            long groupBytes;
-            do {
-                long before = output.getPos();
-                file.writeRowGroup(rowGroups.next());
-                groupBytes = output.getPos() - before;
-            } while (rowGroups.hasNext() && output.getPos() + groupBytes <= settings.fileBytes());
-            return file.finish(entry.withPath(location));
-        } catch (IOException e) {
-            throw new UncheckedIOException("Cannot write %s: %s".formatted(location, e.getMessage()), e);
         }
     }
 

@@ -8,15 +8,24 @@ import java.util.List;
 final class RowGroupSplitter {
     private final List<StructVector> batches;
     private final List<LeafColumns> leaves;
+    private final WriteSettings settings;
     private final long limitBytes;
     private final boolean allFit;
 
-    RowGroupSplitter(FileLayout layout, List<StructVector> batches, long limitBytes) {
+    RowGroupSplitter(FileLayout layout, List<StructVector> batches, WriteSettings tableSettings) {
         this.batches = batches;
         this.leaves = layout.leaves().stream().map(LeafColumns::new).toList();
-        this.limitBytes = limitBytes;
-        this.allFit =
-                batches.stream().mapToLong(root -> bytes(root, 0, root.size())).sum() <= limitBytes;
+        long bytes =
+                batches.stream().mapToLong(root -> bytes(root, 0, root.size())).sum();
+        this.settings = tableSettings.forWriting(
+                bytes, batches.stream().mapToLong(StructVector::size).sum(), leaves.size());
+        this.limitBytes = settings.rowGroupBytes();
+        this.allFit = bytes <= limitBytes;
+    }
+
+    /** The settings with which to write these batches. */
+    WriteSettings settings() {
+        return settings;
     }
 
     /** Each group is within the limit, or is one row. */

@@ -10,6 +10,8 @@ abstract sealed class ValuesEncoder permits NumberEncoder, BinaryValuesEncoder {
     final @Nullable Dictionary dictionary;
     int count;
     int nanCount;
+    /** Whether {@link #bound} found no upper bound that is short enough to keep. */
+    boolean unbounded;
     /** What the values take, or would take, in PLAIN encoding. */
     long plainBytes;
 

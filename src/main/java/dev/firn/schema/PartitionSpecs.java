@@ -3,8 +3,6 @@ package dev.firn.schema;
 import dev.firn.text.Excerpts;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.PartitionSpec;
@@ -13,12 +11,11 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.UpdatePartitionSpec;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Reads partitioning as users write it: {@code country}, {@code day(ts)}, {@code bucket(16, id)}. */
 final class PartitionSpecs {
-    private static final Pattern CALL = Pattern.compile("\\s*+(\\w++)\\s*+\\((?:\\s*+(\\d{1,9})\\s*+,)?(.+)\\)\\s*+");
+
     private static final int MAX_TERMS = 32;
 
     private PartitionSpecs() {}
@@ -31,8 +28,14 @@ final class PartitionSpecs {
         PartitionSpec.Builder builder = PartitionSpec.builderFor(schema);
         ColumnIndex index = new ColumnIndex(schema);
         for (String term : terms) {
+            TransformTerm parsed;
             try {
-                add(builder, index, term == null ? "" : term);
+                parsed = TransformTerm.parse(index, term == null ? "" : term);
+            } catch (IllegalArgumentException e) {
+                throw invalid(term, String.valueOf(e.getMessage()));
+            }
+            try {
+                add(builder, parsed);
                 builder.build();
             } catch (IllegalArgumentException | ValidationException e) {
                 throw invalid(term, e.getMessage() + ". Choose another transform or column");
@@ -72,29 +75,17 @@ final class PartitionSpecs {
         return field.transform() + " of " + field.sourceId();
     }
 
-    private static void add(PartitionSpec.Builder builder, ColumnIndex index, String term) {
-        Matcher call = CALL.matcher(term);
-        boolean plain = index.find(term) != null || term.length() > 2 * ColumnNames.MAX_LENGTH || !call.matches();
-        Types.NestedField source = index.find(plain ? term : call.group(3));
-        if (source == null) {
-            throw invalid(
-                    term, "name a column of the table, alone or as in day(ts), bucket(16, id) or truncate(4, name)");
-        }
-        String column = index.path(source);
-        String transform = plain ? "identity" : ColumnNames.fold(call.group(1));
-        String number = plain ? null : call.group(2);
-        switch (number == null ? transform : transform + "(n)") {
+    private static void add(PartitionSpec.Builder builder, TransformTerm term) {
+        String column = term.column();
+        switch (term.transform().toString().replaceFirst("\\[.*", "")) {
             case "identity" -> builder.identity(column);
-            case "year", "years" -> builder.year(column);
-            case "month", "months" -> builder.month(column);
-            case "day", "days" -> builder.day(column);
-            case "hour", "hours" -> builder.hour(column);
-            case "void" -> builder.alwaysNull(column);
-            case "bucket(n)" -> builder.bucket(column, Integer.parseInt(call.group(2)));
-            case "truncate(n)" -> builder.truncate(column, Integer.parseInt(call.group(2)));
-            default ->
-                throw invalid(
-                        term, "use identity, year, month, day, hour, void, bucket(N, column) or truncate(N, column)");
+            case "year" -> builder.year(column);
+            case "month" -> builder.month(column);
+            case "day" -> builder.day(column);
+            case "hour" -> builder.hour(column);
+            case "bucket" -> builder.bucket(column, term.argument());
+            case "truncate" -> builder.truncate(column, term.argument());
+            default -> builder.alwaysNull(column);
         }
     }
 

@@ -23,15 +23,21 @@ import org.jspecify.annotations.Nullable;
  * changes nothing.
  *
  * @param partitionBy all partition fields, such as {@code day(ts)}; an empty list means none
+ * @param sortBy the order in which compaction puts rows, such as {@code ts desc}; an empty list means none
  * @param properties table properties to set; a null value removes one
  */
 public record TableDefinition(
         @Nullable List<ColumnDefinition> columns,
         @Nullable List<String> partitionBy,
+        @Nullable List<String> sortBy,
         @Nullable Map<String, String> properties) {
+    /** Declares these columns, and nothing else. */
+    public static TableDefinition of(List<ColumnDefinition> columns) {
+        return new TableDefinition(columns, null, null, null);
+    }
 
     /**
-     * The table to create, which Iceberg is known to accept.
+     * The table to create, which Iceberg is known to accept. Its sort order follows with {@link #applyTo}.
      *
      * @throws InvalidDeclarationException if there can be no such table
      */
@@ -46,6 +52,7 @@ public record TableDefinition(
                         .asStructType()
                         .fields());
         PartitionSpec spec = PartitionSpecs.spec(schema, partitionBy == null ? List.of() : partitionBy);
+        SortOrders.order(schema, sortBy == null ? List.of() : sortBy);
         try {
             TableMetadata.newTableMetadata(schema, spec, "unused", set);
         } catch (IllegalArgumentException | IllegalStateException | ValidationException e) {
@@ -75,6 +82,9 @@ public record TableDefinition(
             SchemaUpdater.apply(table, declared);
             if (partitionBy != null) {
                 PartitionSpecs.apply(table, partitionBy);
+            }
+            if (sortBy != null) {
+                SortOrders.apply(table, sortBy);
             }
             setProperties(table, set);
         } catch (IllegalArgumentException | IllegalStateException | ValidationException e) {

@@ -29,6 +29,28 @@ public final class BytesVector extends ColumnVector {
         ends[index] = used;
     }
 
+    /** Adds ranges of one array, in the slots that begin at {@code firstSlot} of that list. */
+    public void addAll(int[] slots, int firstSlot, byte[] source, int[] starts, int[] lengths, int count) {
+        long needed = used;
+        for (int i = 0; i < count; i++) {
+            needed += lengths[i];
+        }
+        if (needed > data.length) {
+            data = Arrays.copyOf(data, charge(data.length, needed, 1));
+        }
+        if (count > ends.length - size) {
+            ends = grown(ends, size + count);
+        }
+        int first = occupyAll(slots, firstSlot, count);
+        int end = used;
+        for (int i = 0; i < count; i++) {
+            System.arraycopy(source, starts[i], data, end, lengths[i]);
+            end += lengths[i];
+            ends[first + i] = end;
+        }
+        used = end;
+    }
+
     /** The backing array. A value is the range from {@link #start} to {@link #end}. */
     public byte[] data() {
         return data;
@@ -55,5 +77,13 @@ public final class BytesVector extends ColumnVector {
     @Override
     void truncated() {
         used = start(size);
+    }
+
+    @Override
+    void copyValues(ColumnVector source, int from, int to, int shift) {
+        BytesVector values = (BytesVector) source;
+        for (int i = from; i < to; i++) {
+            add(values.slot(i) + shift, values.data, values.start(i), values.end(i) - values.start(i));
+        }
     }
 }

@@ -16,4 +16,9 @@ public record ColumnBatch(Schema schema, StructVector root) {
     public int rows() {
         return root.size();
     }
+
+    /** Adds rows of a batch of the same schema. */
+    public void addRows(ColumnBatch source, int from, int to) {
+        root.copySlots(source.root, from, to, rows());
+    }
 }

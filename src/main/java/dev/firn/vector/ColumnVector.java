@@ -16,6 +16,11 @@ import org.jspecify.annotations.Nullable;
  * <p>A column is filled by one thread, and is read-only from when its batch is handed on.
  */
 public abstract sealed class ColumnVector permits LongVector, BytesVector, StructVector, RepeatedVector {
+    /** A variant is held as Parquet stores one that is not shredded. */
+    public static final Types.StructType VARIANT_PARTS = Types.StructType.of(
+            Types.NestedField.required(0, "metadata", Types.BinaryType.get()),
+            Types.NestedField.required(1, "value", Types.BinaryType.get()));
+
     private static final int OVERHEAD_BYTES = 96;
     private static final int MAX_ARRAY_LENGTH = Integer.MAX_VALUE - 8;
     private static final int MAX_LONG_DECIMAL_PRECISION = 18;
@@ -34,14 +39,17 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
     public static ColumnVector of(Type type, Reservation memory) {
         return switch (type.typeId()) {
             case STRUCT -> new StructVector(type.asStructType(), memory);
+            case VARIANT -> new StructVector(VARIANT_PARTS, memory);
             case LIST, MAP -> new RepeatedVector(type.asNestedType(), memory);
             case BOOLEAN, INTEGER, LONG, FLOAT, DOUBLE, DATE, TIME, TIMESTAMP, TIMESTAMP_NANO -> new LongVector(memory);
-            case DECIMAL ->
-                ((Types.DecimalType) type).precision() <= MAX_LONG_DECIMAL_PRECISION
-                        ? new LongVector(memory)
-                        : new BytesVector(memory);
+            case DECIMAL -> fitsLong((Types.DecimalType) type) ? new LongVector(memory) : new BytesVector(memory);
             default -> new BytesVector(memory);
         };
+    }
+
+    /** Whether decimals of this type are held in a {@link LongVector}. */
+    public static boolean fitsLong(Types.DecimalType type) {
+        return type.precision() <= MAX_LONG_DECIMAL_PRECISION;
     }
 
     /** The number of values, which leaves out nulls. */
@@ -90,6 +98,22 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
     /** Makes room for this many times the values that it has, nested values too. */
     public abstract void expect(double times);
 
+    /**
+     * Adds the values that a vector of the same type has from one slot up to another.
+     *
+     * @param firstSlot the slot here that stands for {@code fromSlot}
+     */
+    public final void copySlots(ColumnVector source, int fromSlot, int toSlot, int firstSlot) {
+        int from = source.indexFrom(fromSlot);
+        int to = source.indexFrom(toSlot);
+        if (from < to) {
+            copyValues(source, from, to, firstSlot - fromSlot);
+        }
+    }
+
+    /** Adds the values with these indexes, each in its own slot plus the shift. */
+    abstract void copyValues(ColumnVector source, int from, int to, int shift);
+
     /** Lets a subclass drop what belongs to values from {@code size} on. */
     abstract void truncated();
 
@@ -99,6 +123,26 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
             remember(slot);
         }
         return size++;
+    }
+
+    /** Places the next values in these slots, which ascend, and returns the index of the first. */
+    final int occupyAll(int[] newSlots, int from, int count) {
+        int first = size;
+        if (slots == null && (count == 0 || newSlots[from + count - 1] == size + count - 1)) {
+            size += count;
+            return first;
+        }
+        if (slots == null) {
+            slots = grown(new int[0], size + count);
+            for (int i = 0; i < size; i++) {
+                slots[i] = i;
+            }
+        } else if (size + count > slots.length) {
+            slots = grown(slots, size + count);
+        }
+        System.arraycopy(newSlots, from, slots, size, count);
+        size += count;
+        return first;
     }
 
     private void remember(int slot) {

@@ -21,6 +21,14 @@ public final class LongVector extends ColumnVector {
         values[occupy(slot)] = value;
     }
 
+    /** Adds the first values of an array, each in the slot of the same index. */
+    public void addAll(int[] slots, long[] source, int count) {
+        if (count > values.length - size) {
+            values = Arrays.copyOf(values, charge(values.length, (long) size + count, Long.BYTES));
+        }
+        System.arraycopy(source, 0, values, occupyAll(slots, 0, count), count);
+    }
+
     /** The backing array, valid up to {@link #size()}. */
     public long[] values() {
         return values;
@@ -35,4 +43,11 @@ public final class LongVector extends ColumnVector {
 
     @Override
     void truncated() {}
+
+    @Override
+    void copyValues(ColumnVector source, int from, int to, int shift) {
+        for (int i = from; i < to; i++) {
+            add(source.slot(i) + shift, ((LongVector) source).values[i]);
+        }
+    }
 }

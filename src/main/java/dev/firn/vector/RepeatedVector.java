@@ -59,4 +59,17 @@ public final class RepeatedVector extends ColumnVector {
             part.truncate(start(size));
         }
     }
+
+    @Override
+    void copyValues(ColumnVector source, int from, int to, int shift) {
+        RepeatedVector lists = (RepeatedVector) source;
+        int firstElement = start(size);
+        for (int i = from; i < to; i++) {
+            add(lists.slot(i) + shift);
+            ends[size - 1] += lists.end(i) - lists.start(i);
+        }
+        for (int position = 0; position < parts.size(); position++) {
+            parts.get(position).copySlots(lists.part(position), lists.start(from), lists.start(to), firstElement);
+        }
+    }
 }

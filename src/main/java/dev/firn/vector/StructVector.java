@@ -22,6 +22,21 @@ public final class StructVector extends ColumnVector {
         return occupy(slot);
     }
 
+    /** Adds such a struct in each of the first slots of a list. */
+    public void addAll(int[] slots, int count) {
+        occupyAll(slots, 0, count);
+    }
+
+    /** Adds this many such structs to a vector that has no gaps. */
+    public void addDense(int count) {
+        size += count;
+    }
+
+    /** Puts a vector of the field's type in place of the one that it has. */
+    public void replace(int position, ColumnVector field) {
+        fields[position] = field;
+    }
+
     /** The column to fill for the field at this position. */
     public ColumnVector field(int position) {
         ColumnVector field = fields[position];
@@ -51,6 +66,20 @@ public final class StructVector extends ColumnVector {
         for (ColumnVector field : fields) {
             if (field != null) {
                 field.truncate(size);
+            }
+        }
+    }
+
+    @Override
+    void copyValues(ColumnVector source, int from, int to, int shift) {
+        int first = size;
+        for (int i = from; i < to; i++) {
+            add(source.slot(i) + shift);
+        }
+        for (int position = 0; position < fields.length; position++) {
+            ColumnVector values = ((StructVector) source).fields[position];
+            if (values != null) {
+                field(position).copySlots(values, from, to, first);
             }
         }
     }

@@ -50,7 +50,7 @@ class NewestRowsTest {
     void tableWithNoSnapshotHasNoRows() {
         replica.declare(TABLE, "{}");
 
-        assertThat(NewestRows.read(table(), 5)).isEqualTo(new NewestRows(null, List.of(), false));
+        assertThat(newest(5)).isEqualTo(new NewestRows(null, List.of(), false));
     }
 
     @Test
@@ -108,7 +108,7 @@ class NewestRowsTest {
         String large = "{\"text\": \"" + "x".repeat(3 << 20) + "\"}";
         replica.append(TABLE, large, large, large, large);
 
-        NewestRows rows = NewestRows.read(table(), 10);
+        NewestRows rows = newest(10);
 
         assertThat(rows.records()).hasSize(2);
         assertThat(rows.truncated()).isTrue();
@@ -128,9 +128,7 @@ class NewestRowsTest {
                 "b":"AP8=","m":{"7":[{"ok":true},null]}}""";
         replica.append(TABLE, row);
 
-        assertThat(JsonMapper.shared()
-                        .writeValueAsString(NewestRows.read(table(), 1).records()))
-                .isEqualTo("[" + row + "]");
+        assertThat(JsonMapper.shared().writeValueAsString(newest(1).records())).isEqualTo("[" + row + "]");
     }
 
     private void append(long from, long to) {
@@ -154,11 +152,17 @@ class NewestRowsTest {
     }
 
     private List<Long> ids(int limit) {
-        return NewestRows.read(table(), limit).records().stream()
+        return newest(limit).records().stream()
                 .map(row -> JsonMapper.shared()
-                        .readTree(row.rawValue().toString())
+                        .readTree(JsonMapper.shared().writeValueAsString(row))
                         .get("id")
                         .asLong())
                 .toList();
+    }
+
+    private NewestRows newest(int limit) {
+        try (NewestRowsReader reader = new NewestRowsReader(table(), replica.budget)) {
+            return reader.read(limit);
+        }
     }
 }

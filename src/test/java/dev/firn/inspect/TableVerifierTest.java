@@ -67,7 +67,7 @@ class TableVerifierTest {
         "data, empty, has 0 bytes",
         "data, zeroed, does not begin as Parquet",
         "data, zeroed tail, does not end in a Parquet footer",
-        "data, zeroed footer, FileMetaData",
+        "data, zeroed footer, cannot be parsed",
         "manifest, missing, does not exist",
         "manifest, halved, the table records",
         "manifest, zeroed tail, corrupt",

@@ -1,6 +1,7 @@
 package dev.firn.maintenance;
 
 import dev.firn.durability.LocalFileIO;
+import dev.firn.memory.Limits;
 import dev.firn.table.TableName;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.FaultyCatalog;
@@ -35,6 +36,7 @@ import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.util.unit.DataSize;
 
 /** One replica with its maintenance, and another engine that works on the same table through the catalog. */
 abstract class MaintenanceFixture {
@@ -75,6 +77,24 @@ abstract class MaintenanceFixture {
     void restart() {
         close();
         open();
+    }
+
+    /** Replaces the replica by one with a memory budget of this size. */
+    void limitMemory(DataSize buffer) {
+        replica.close();
+        Limits usual = Replica.LIMITS;
+        replica = new Replica(
+                faulty,
+                clock,
+                Replica.UNPACED,
+                new Limits(
+                        usual.requestSize(),
+                        usual.decodedSize(),
+                        usual.depth(),
+                        usual.columns(),
+                        usual.tables(),
+                        buffer));
+        maintenance = replica.maintenance(SETTINGS);
     }
 
     /** Creates the table as Firn does, with these keys and values as properties. */
@@ -129,7 +149,7 @@ abstract class MaintenanceFixture {
 
     List<DataFile> files() {
         List<DataFile> files = new ArrayList<>();
-        CompactionPlan.forEachTask(table(), task -> files.add(task.file()));
+        CompactionRules.forEachTask(table().newScan(), task -> files.add(task.file()));
         files.sort(Comparator.comparing(DataFile::dataSequenceNumber));
         return files;
     }

@@ -201,16 +201,6 @@ class RewriteDataFilesTest extends MaintenanceFixture {
         assertThat(ids()).isEqualTo(range(0, 2));
     }
 
-    @Test
-    void leavesASortedTableAlone() {
-        create();
-        trickle(0, 2);
-        table().replaceSortOrder().desc("id").commit();
-
-        assertThat(maintenance.runAll(NAME).skipped()).anyMatch(why -> why.contains("sort order"));
-        assertThat(files()).hasSize(2);
-    }
-
     @ParameterizedTest
     @ValueSource(strings = {"2", "3"})
     void givesWayToAPositionDeleteThatCameMeanwhile(String version) {

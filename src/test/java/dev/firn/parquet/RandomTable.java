@@ -26,7 +26,7 @@ import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
 
 /** A seeded schema of any Iceberg types, and rows for it whose columns differ in nulls, repeats and extremes. */
-final class RandomTable {
+public final class RandomTable {
     static final List<Type> PRIMITIVES = Stream.of(
                     "boolean",
                     "int",
@@ -64,19 +64,19 @@ final class RandomTable {
 
     private record Habit(double nullShare, int distinct, long salt) {}
 
-    RandomTable(long seed) {
+    public RandomTable(long seed) {
         this.random = new Random(new SplittableRandom(seed).nextLong());
     }
 
-    Random random() {
+    public Random random() {
         return random;
     }
 
-    Schema schema() {
+    public Schema schema() {
         return new Schema(struct(0, 1 + random.nextInt(10)).fields());
     }
 
-    List<Record> rows(Schema schema, int count) {
+    public List<Record> rows(Schema schema, int count) {
         return Stream.generate(() -> (Record) value(schema.asStruct(), null))
                 .limit(count)
                 .toList();
@@ -100,7 +100,7 @@ final class RandomTable {
     }
 
     /** The value in a form whose {@code equals} compares content, which that of a byte array does not. */
-    static Object comparable(Object value) {
+    public static Object comparable(Object value) {
         if (value instanceof Record record) {
             return IntStream.range(0, record.size())
                     .mapToObj(i -> comparable(record.get(i)))

@@ -35,6 +35,7 @@ class TableDefinitionTest {
         NewTable table = new TableDefinition(
                         columns("a STRUCT< `x:y` : Decimal(5,1) NOT NULL, first name: array<map<uuid,fixed(4)>> >"),
                         null,
+                        null,
                         null)
                 .newTable(LIMITS);
         assertThat(fields(table.schema().asStruct()))
@@ -61,18 +62,18 @@ class TableDefinitionTest {
                 " int"
             })
     void unsoundColumnsAreInvalid(String declared) {
-        assertThatThrownBy(() -> new TableDefinition(columns(declared.split(";")), null, null).newTable(LIMITS))
+        assertThatThrownBy(() -> new TableDefinition(columns(declared.split(";")), null, null, null).newTable(LIMITS))
                 .isInstanceOf(InvalidDeclarationException.class);
     }
 
     @Test
     void typeMayNestAsDeepAsARecord() {
-        assertThat(new TableDefinition(lists(63), null, null)
+        assertThat(new TableDefinition(lists(63), null, null, null)
                         .newTable(LIMITS)
                         .schema()
                         .highestFieldId())
                 .isEqualTo(64);
-        assertThatThrownBy(() -> new TableDefinition(lists(64), null, null).newTable(LIMITS))
+        assertThatThrownBy(() -> new TableDefinition(lists(64), null, null, null).newTable(LIMITS))
                 .hasMessageContaining("firn.limits.depth");
     }
 
@@ -93,8 +94,8 @@ class TableDefinitionTest {
             void(price) | void
             """)
     void everyTransformCanBeDeclaredAtOnceOrLater(String term, String transform) {
-        Table created = create(new TableDefinition(COLUMNS, List.of(term), null));
-        Table changed = change(create(), new TableDefinition(null, List.of(term), null));
+        Table created = create(new TableDefinition(COLUMNS, List.of(term), null, null));
+        Table changed = change(create(), new TableDefinition(null, List.of(term), null, null));
         assertThat(transforms(created)).containsExactly(transform);
         assertThat(transforms(changed)).containsExactly(transform);
     }
@@ -114,7 +115,7 @@ class TableDefinitionTest {
                 ""
             })
     void unsoundPartitioningIsInvalid(String terms) {
-        assertThatThrownBy(() -> new TableDefinition(COLUMNS, List.of(terms.split(";")), null).newTable(LIMITS))
+        assertThatThrownBy(() -> new TableDefinition(COLUMNS, List.of(terms.split(";")), null, null).newTable(LIMITS))
                 .isInstanceOf(InvalidDeclarationException.class)
                 .hasMessageStartingWith("Cannot partition by");
     }
@@ -122,12 +123,12 @@ class TableDefinitionTest {
     @ParameterizedTest
     @ValueSource(strings = {"1", "2"})
     void partitioningIsReplacedOnlyWhenGiven(String version) {
-        Table table = create(
-                new TableDefinition(COLUMNS, List.of("day(ts)", "bucket(4, id)"), Map.of("format-version", version)));
-        change(table, new TableDefinition(null, List.of("hour(ts)", "bucket(8, id)"), null));
-        change(table, new TableDefinition(columns("more int"), null, null));
+        Table table = create(new TableDefinition(
+                COLUMNS, List.of("day(ts)", "bucket(4, id)"), null, Map.of("format-version", version)));
+        change(table, new TableDefinition(null, List.of("hour(ts)", "bucket(8, id)"), null, null));
+        change(table, new TableDefinition(columns("more int"), null, null, null));
         assertThat(transforms(table)).filteredOn(name -> !name.equals("void")).containsExactly("hour", "bucket[8]");
-        assertThat(change(table, new TableDefinition(null, List.of(), null))
+        assertThat(change(table, new TableDefinition(null, List.of(), null, null))
                         .spec()
                         .isUnpartitioned())
                 .isTrue();
@@ -146,6 +147,7 @@ class TableDefinitionTest {
                                 "tags list<long>",
                                 "k8s.pod string"),
                         null,
+                        null,
                         null));
         assertThat(fields(table.schema().asStruct()))
                 .isEqualTo("id: long, ts: timestamptz, name: string, price: decimal(12, 2),"
@@ -154,7 +156,8 @@ class TableDefinitionTest {
 
         change(
                 table,
-                new TableDefinition(List.of(new ColumnDefinition("id", null, false, null, "The key")), null, null));
+                new TableDefinition(
+                        List.of(new ColumnDefinition("id", null, false, null, "The key")), null, null, null));
         assertThat(table.schema().findField("id")).extracting("optional", "doc").containsExactly(true, "The key");
     }
 
@@ -170,15 +173,16 @@ class TableDefinitionTest {
                 "geo struct<lat: float not null>"
             })
     void whatIcebergCannotChangeIsIncompatible(String column) {
-        assertThatThrownBy(() -> new TableDefinition(columns(column), null, null).applyTo(create(), LIMITS))
+        assertThatThrownBy(() -> new TableDefinition(columns(column), null, null, null).applyTo(create(), LIMITS))
                 .isInstanceOf(IncompatibleDeclarationException.class);
     }
 
     @Test
     void newNamesMustFitBesideThoseOfTheTable() {
-        Table table = create(new TableDefinition(columns("a-b int", "x.y int", "ts date"), List.of("day(ts)"), null));
+        Table table =
+                create(new TableDefinition(columns("a-b int", "x.y int", "ts date"), List.of("day(ts)"), null, null));
         for (String column : List.of("a_x2Db int", "X struct<Y: int>", "ts_day int")) {
-            assertThatThrownBy(() -> new TableDefinition(columns(column), null, null).applyTo(table, LIMITS))
+            assertThatThrownBy(() -> new TableDefinition(columns(column), null, null, null).applyTo(table, LIMITS))
                     .isInstanceOf(IncompatibleDeclarationException.class);
         }
     }
@@ -186,7 +190,7 @@ class TableDefinitionTest {
     @Test
     void columnIsReplacedUnderItsNameInOneDeclaration() {
         TableDefinition declaration = new TableDefinition(
-                List.of(rename("id", "old_id", "long"), columns("id double").get(0)), null, null);
+                List.of(rename("id", "old_id", "long"), columns("id double").get(0)), null, null, null);
         Table table = change(create(), declaration);
         assertThat(table.schema().findColumnName(1)).isEqualTo("old_id");
         assertThat(table.schema().findType("old_id")).hasToString("long");
@@ -205,6 +209,7 @@ class TableDefinitionTest {
                                 rename("geo.lat", "geo.y", null),
                                 rename("ts", "TS", null)),
                         null,
+                        null,
                         null));
         assertThat(fields(table.schema().asStruct()))
                 .startsWith("name: int, TS: timestamptz, id: string")
@@ -214,8 +219,8 @@ class TableDefinitionTest {
     @ParameterizedTest
     @CsvSource({"id, name, has that name", "missing, other, neither column", "geo.lat, lat, stays in its struct"})
     void impossibleRenameIsIncompatible(String from, String to, String reason) {
-        assertThatThrownBy(() ->
-                        new TableDefinition(List.of(rename(from, to, null)), null, null).applyTo(create(), LIMITS))
+        assertThatThrownBy(() -> new TableDefinition(List.of(rename(from, to, null)), null, null, null)
+                        .applyTo(create(), LIMITS))
                 .isInstanceOf(IncompatibleDeclarationException.class)
                 .hasMessageContaining(reason);
     }
@@ -227,14 +232,14 @@ class TableDefinitionTest {
                 "firn.idempotency.window", "PT2H",
                 "write.metadata.metrics.column.at", "full",
                 "format-version", "3");
-        Table table = change(create(), new TableDefinition(columns("at timestamp_ns"), null, properties));
+        Table table = change(create(), new TableDefinition(columns("at timestamp_ns"), null, null, properties));
         assertThat(TableUtil.formatVersion(table)).isEqualTo(3);
-        change(table, new TableDefinition(null, null, Collections.singletonMap("team", null)));
+        change(table, new TableDefinition(null, null, null, Collections.singletonMap("team", null)));
         assertThat(table.properties())
                 .containsEntry("firn.idempotency.window", "PT2H")
                 .doesNotContainKey("team");
 
-        assertThatThrownBy(() -> change(table, new TableDefinition(null, null, Map.of("format-version", "2"))))
+        assertThatThrownBy(() -> change(table, new TableDefinition(null, null, null, Map.of("format-version", "2"))))
                 .isInstanceOf(IncompatibleDeclarationException.class);
     }
 
@@ -267,7 +272,7 @@ class TableDefinitionTest {
         "write.format.default, orc"
     })
     void propertyThatCouldDoHarmIsInvalid(String key, String value) {
-        TableDefinition declaration = new TableDefinition(null, null, Map.of(key, value));
+        TableDefinition declaration = new TableDefinition(null, null, null, Map.of(key, value));
         assertThatThrownBy(() -> declaration.newTable(LIMITS))
                 .isInstanceOf(InvalidDeclarationException.class)
                 .hasMessageContaining(key);
@@ -285,7 +290,7 @@ class TableDefinitionTest {
     }
 
     private static Table create() {
-        return create(new TableDefinition(COLUMNS, null, null));
+        return create(new TableDefinition(COLUMNS, null, null, null));
     }
 
     private static Table create(TableDefinition declaration) {

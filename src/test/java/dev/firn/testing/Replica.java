@@ -178,7 +178,8 @@ public final class Replica implements AutoCloseable {
     /** Maintenance for this process, which runs only when it is called. */
     public MaintenanceService maintenance(MaintenanceSettings settings) {
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
-        return new MaintenanceService(tables, store, receipts, deadLetterQueue, manifests, settings, registry, clock);
+        return new MaintenanceService(
+                tables, store, receipts, deadLetterQueue, manifests, settings, budget, registry, clock);
     }
 
     /** The table as it is now. */

@@ -1,0 +1,124 @@
+package dev.firn.maintenance;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.parquet.WriteSettings;
+import dev.firn.scan.UuidBounds;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.TableScan;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.util.ContentFileUtil;
+
+/** What compaction makes of each single file of one table. */
+final class CompactionRules {
+    private static final int MANY_DELETE_FILES = 10;
+    private static final double MANY_DELETED_ROWS = 0.3;
+    // Each data file is compared with all of them, so these cost time.
+    private static final long MAX_EQUALITY_DELETES = 500_000;
+
+    private final TaskContext context;
+    private final long targetBytes;
+    private final int maxRowGroups;
+    private final UuidBounds uuidBounds;
+    private final Cache<String, String> leftAlone;
+    private final Cache<String, Boolean> misleading;
+
+    /**
+     * The caches last from one run to the next, and go by a file's location.
+     *
+     * @param leftAlone why a file is not to be rewritten for now
+     * @param misleading whether its UUID bounds mislead
+     */
+    CompactionRules(
+            TaskContext context,
+            MemoryBudget budget,
+            Cache<String, String> leftAlone,
+            Cache<String, Boolean> misleading) {
+        WriteSettings settings = WriteSettings.of(context.metadata().properties());
+        this.context = context;
+        this.targetBytes = settings.fileBytes();
+        this.maxRowGroups = settings.maxRowGroups(DataFileRewriter.schemaOf(context.metadata()));
+        this.uuidBounds = new UuidBounds(context.metadata(), context.view().io(), budget);
+        this.leftAlone = leftAlone;
+        this.misleading = misleading;
+    }
+
+    /** Runs Iceberg's planning, which matches delete files to data files, on this thread. */
+    static void forEachTask(TableScan scan, Consumer<FileScanTask> action) {
+        // Without an executor of its own, a scan of several manifests would use every processor.
+        try (CloseableIterable<FileScanTask> tasks =
+                scan.planWith(ThreadPools.SAME_THREAD).planFiles()) {
+            tasks.forEach(action);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    long targetBytes() {
+        return targetBytes;
+    }
+
+    /** Gives each file that can be rewritten, and reports why the others cannot. */
+    void forEachCandidate(Consumer<FileScanTask> action) {
+        List<String> columns = uuidBounds.columns();
+        TableScan scan = context.view().newScan();
+        forEachTask(columns.isEmpty() ? scan : scan.includeColumnStats(columns), task -> {
+            context.throttle().pause();
+            skipReason(task).ifPresentOrElse(context::skip, () -> action.accept(task));
+        });
+    }
+
+    /** Whether the file has less than half of the size, and of the row groups, at which a file is full. */
+    boolean isSmall(FileScanTask task) {
+        List<Long> rowGroups = task.file().splitOffsets();
+        return task.length() < targetBytes / 2 && (rowGroups == null || rowGroups.size() <= maxRowGroups / 2);
+    }
+
+    boolean isUnsorted(DataFile file) {
+        SortOrder order = context.metadata().sortOrder();
+        return order.isSorted() && !Objects.equals(file.sortOrderId(), order.orderId());
+    }
+
+    /** Whether the file is worth rewriting whatever its size. */
+    boolean isOverdue(FileScanTask task) {
+        return hasManyDeletes(task)
+                || (!uuidBounds.columns().isEmpty()
+                        && misleading.get(task.file().location(), location -> uuidBounds.mislead(task.file())));
+    }
+
+    private boolean hasManyDeletes(FileScanTask task) {
+        long deletedRows = task.deletes().stream()
+                .filter(ContentFileUtil::isFileScoped)
+                .mapToLong(DeleteFile::recordCount)
+                .sum();
+        return !task.deletes().isEmpty()
+                && ((context.requested() && isSmall(task))
+                        || task.deletes().size() >= MANY_DELETE_FILES
+                        || deletedRows >= MANY_DELETED_ROWS * task.file().recordCount());
+    }
+
+    private Optional<String> skipReason(FileScanTask task) {
+        DataFile file = task.file();
+        long equalityDeletes = task.deletes().stream()
+                .filter(deletes -> deletes.content() == FileContent.EQUALITY_DELETES)
+                .mapToLong(DeleteFile::recordCount)
+                .sum();
+        if (equalityDeletes > MAX_EQUALITY_DELETES) {
+            return Optional.of("Files with over %d equality deletes are not compacted".formatted(MAX_EQUALITY_DELETES));
+        }
+        return DataFileRewriter.obstacle(context.metadata(), task)
+                .or(() -> Optional.ofNullable(leftAlone.getIfPresent(file.location()))
+                        .map(why -> "%s is not compacted, as %s".formatted(file.location(), why)));
+    }
+}

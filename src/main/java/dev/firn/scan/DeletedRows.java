@@ -1,0 +1,164 @@
+package dev.firn.scan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.memory.MemoryBudget;
+import dev.firn.memory.Reservation;
+import dev.firn.memory.TooLargeException;
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.LongVector;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.deletes.PositionDeleteIndex;
+import org.apache.iceberg.io.SeekableInputStream;
+import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.util.ContentFileUtil;
+
+/** Works out which rows of a data file its delete files remove, in bounded memory. */
+final class DeletedRows {
+    private static final Schema POSITION_DELETES =
+            new Schema(MetadataColumns.DELETE_FILE_PATH, MetadataColumns.DELETE_FILE_POS);
+    private static final int PARTS_OF_BUDGET = 16;
+    private static final int SET_ENTRY_BYTES = 120;
+
+    private final Table table;
+    private final FileScanTask task;
+    private final MemoryBudget budget;
+    private final long stepBytes;
+    private final BitSet deleted = new BitSet();
+
+    private DeletedRows(Table table, FileScanTask task, MemoryBudget budget) {
+        this.table = table;
+        this.task = task;
+        this.budget = budget;
+        this.stepBytes = budget.capacityBytes() / PARTS_OF_BUDGET;
+    }
+
+    /** The positions of the deleted rows, which are charged to {@code memory}. */
+    static BitSet of(Table table, FileScanTask task, MemoryBudget budget, Reservation memory) {
+        if (task.deletes().isEmpty()) {
+            return new BitSet();
+        }
+        if (task.file().recordCount() > Integer.MAX_VALUE) {
+            throw new TooLargeException("Cannot apply deletes to a file of over 2^31 rows");
+        }
+        memory.grow(task.file().recordCount() / Byte.SIZE);
+        DeletedRows rows = new DeletedRows(table, task, budget);
+        Map<List<Integer>, List<DeleteFile>> byFields = new HashMap<>();
+        for (DeleteFile deletes : task.deletes()) {
+            if (deletes.content() == FileContent.EQUALITY_DELETES) {
+                byFields.computeIfAbsent(deletes.equalityFieldIds(), ids -> new ArrayList<>())
+                        .add(deletes);
+            } else if (ContentFileUtil.isDV(deletes)) {
+                rows.applyVector(deletes);
+            } else {
+                rows.applyPositions(deletes);
+            }
+        }
+        byFields.forEach(rows::applyEqualities);
+        return rows.deleted;
+    }
+
+    private void applyVector(DeleteFile vector) {
+        try (Reservation memory = budget.reserve();
+                SeekableInputStream in = table.io()
+                        .newInputFile(vector.location(), vector.fileSizeInBytes())
+                        .newStream()) {
+            memory.grow(2 * vector.contentSizeInBytes());
+            in.seek(vector.contentOffset());
+            PositionDeleteIndex.deserialize(in.readNBytes(Math.toIntExact(vector.contentSizeInBytes())), vector)
+                    .forEach(this::delete);
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot read " + vector.location(), e);
+        } catch (IllegalArgumentException | IndexOutOfBoundsException | BufferUnderflowException e) {
+            throw new UnreadableFileException(vector.location(), String.valueOf(e.getMessage()), e);
+        }
+    }
+
+    private void applyPositions(DeleteFile deletes) {
+        byte[] path = task.file().location().getBytes(UTF_8);
+        new FileOpener(table, POSITION_DELETES, budget).forEachBatch(deletes, Map.of(), stepBytes, (batch, first) -> {
+            BytesVector paths = (BytesVector) batch.root().field(0);
+            long[] positions = ((LongVector) batch.root().field(1)).values();
+            for (int row = 0; row < batch.rows(); row++) {
+                if (Arrays.equals(paths.data(), paths.start(row), paths.end(row), path, 0, path.length)) {
+                    delete(positions[row]);
+                }
+            }
+        });
+    }
+
+    /** Holds as many deleted keys as fit, passes over the data file with them, and goes on with the next. */
+    private void applyEqualities(List<Integer> fieldIds, List<DeleteFile> files) {
+        Schema schema = TypeUtil.select(newestSchemaWith(fieldIds), Set.copyOf(fieldIds));
+        RowKeys keys = RowKeys.of(schema, fieldIds);
+        FileOpener opener = new FileOpener(table, schema, budget);
+        Set<ByteBuffer> held = new HashSet<>();
+        try (Reservation memory = budget.reserve()) {
+            for (DeleteFile deletes : files) {
+                opener.forEachBatch(deletes, Map.of(), stepBytes, (batch, first) -> {
+                    for (int row = 0; row < batch.rows(); row++) {
+                        byte[] key = keys.keyOf(batch, row, 0);
+                        memory.grow((long) SET_ENTRY_BYTES + key.length);
+                        held.add(ByteBuffer.wrap(key));
+                        if (memory.bytes() > 2 * stepBytes) {
+                            deleteMatches(opener, keys, held);
+                            memory.close();
+                        }
+                    }
+                });
+            }
+            deleteMatches(opener, keys, held);
+        }
+    }
+
+    private void deleteMatches(FileOpener opener, RowKeys keys, Set<ByteBuffer> held) {
+        opener.forEachBatch(task.file(), DataFileReader.constantsOf(task), stepBytes, (batch, first) -> {
+            for (int row = 0; row < batch.rows(); row++) {
+                if (held.contains(ByteBuffer.wrap(keys.keyOf(batch, row, 0)))) {
+                    delete(first + row);
+                }
+            }
+        });
+        held.clear();
+    }
+
+    /** An equality delete may name a column that has been dropped since. */
+    private Schema newestSchemaWith(List<Integer> fieldIds) {
+        return Stream.concat(
+                        Stream.of(table.schema()),
+                        table.schemas().values().stream()
+                                .sorted(Comparator.comparingInt(Schema::schemaId)
+                                        .reversed()))
+                .filter(schema -> schema.idToName().keySet().containsAll(fieldIds))
+                .findFirst()
+                .orElseThrow(() -> new UnreadableFileException(
+                        task.file().location(),
+                        "no schema has the fields " + fieldIds + " of its equality deletes",
+                        null));
+    }
+
+    private void delete(long position) {
+        if (position >= 0 && position < task.file().recordCount()) {
+            deleted.set((int) position);
+        }
+    }
+}
