@@ -13,8 +13,6 @@ spring:
 server:
   address: 127.0.0.1
   tomcat:
-    # A client that is still sending reads its 413 or 429 only if the rest of its body is taken.
-    max-swallow-size: 64MB
     max-keep-alive-requests: -1
     accept-count: 2048
 

@@ -7,9 +7,7 @@ import dev.firn.memory.TooLargeException;
 import dev.firn.schema.ColumnNames;
 import dev.firn.text.Excerpts;
 import java.io.ByteArrayInputStream;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStreamWriter;
 import java.io.Writer;
@@ -22,8 +20,6 @@ import org.springframework.stereotype.Component;
 /** Turns a request body into a message, within the size limits and the memory budget. Thread-safe. */
 @Component
 public final class BodyReader {
-    private static final int FIRST_BUFFER_BYTES = 16 * 1024;
-    private static final int MAX_STEP = 16;
 
     private final long requestBytes;
     private final long decodedBytes;
@@ -34,38 +30,31 @@ public final class BodyReader {
     }
 
     /**
-     * Reads a body to its end, decompresses it, and turns a stated charset into UTF-8.
+     * Decompresses a body, and turns a stated charset into UTF-8.
      *
-     * @param contentLength -1 if unknown
-     * @param memory is charged as bytes arrive, and left charged with the message's bytes alone
+     * @param memory is left charged with the message's bytes, unless they are the body itself
      * @throws TooLargeException if the body is past a size limit
      * @throws dev.firn.memory.BudgetFullException if the memory for it is not free now
      * @throws UnreadableBodyException if the headers are unknown, or the body is not what they say
-     * @throws IOException only if the stream fails
      */
     public Payload read(
-            InputStream body,
-            long contentLength,
-            @Nullable String contentType,
-            @Nullable String contentEncoding,
-            Reservation memory)
-            throws IOException {
+            byte[] body, @Nullable String contentType, @Nullable String contentEncoding, Reservation memory) {
         ContentType type = ContentType.parse(contentType);
         StreamCodec compression = compression(contentEncoding);
+        checkSize(body.length);
         ScopedReservation scoped = new ScopedReservation(memory);
         try {
-            byte[] bytes = receive(body, contentLength, scoped);
-            if (compression != null && bytes.length > 0) {
-                bytes = decompress(bytes, compression, scoped);
-            }
+            byte[] bytes = compression == null || body.length == 0 ? body : decompress(body, compression, scoped);
             if (bytes.length > decodedBytes) {
                 throw BoundedBuffer.tooLarge();
             }
             if (type.format() != InputFormat.AVRO) {
-                bytes = toUtf8(bytes, type.charset(), scoped);
+                byte[] text = toUtf8(bytes, type.charset(), scoped);
+                scoped.shrink(bytes == body || bytes == text ? 0 : bytes.length);
+                bytes = text;
             }
-            return Payload.of(type.format(), bytes);
-        } catch (IOException | RuntimeException e) {
+            return type.payload(bytes);
+        } catch (RuntimeException e) {
             scoped.close();
             throw e;
         }
@@ -86,47 +75,22 @@ public final class BodyReader {
         };
     }
 
-    /** Past the first buffer, holds at most 16 times what has arrived, whatever length the client has promised. */
-    private byte[] receive(InputStream body, long contentLength, ScopedReservation memory) throws IOException {
-        if (contentLength > requestBytes) {
-            throw tooLarge();
+    /**
+     * Checks the size of a body as it is sent.
+     *
+     * @throws TooLargeException if it is past {@code firn.limits.request-size}
+     */
+    public void checkSize(long bytes) {
+        if (bytes > requestBytes) {
+            throw new TooLargeException(
+                    "Cannot take a body of more than the %d bytes of firn.limits.request-size: send smaller batches, or raise that limit"
+                            .formatted(requestBytes));
         }
-        long most = contentLength >= 0 ? contentLength : requestBytes + 1;
-        byte[] bytes = {};
-        int size = 0;
-        while (size == bytes.length && size < most) {
-            long next = contentLength >= 0 && size > 0 ? stepToward(contentLength, size) : 2L * size;
-            bytes = BoundedBuffer.resized(bytes, (int) Math.min(most, Math.max(FIRST_BUFFER_BYTES, next)), memory);
-            size += body.readNBytes(bytes, size, bytes.length - size);
-        }
-        if (size > requestBytes) {
-            throw tooLarge();
-        }
-        if (size < contentLength) {
-            throw new EOFException(
-                    "Cannot read the body: it ended after %d of %d bytes".formatted(size, contentLength));
-        }
-        return BoundedBuffer.resized(bytes, size, memory);
-    }
-
-    /** Counts back from the whole length, so that the last copy is a small one. */
-    private static long stepToward(long length, int size) {
-        long step = length;
-        while (step / MAX_STEP > size) {
-            step /= MAX_STEP;
-        }
-        return step;
-    }
-
-    private TooLargeException tooLarge() {
-        return new TooLargeException(
-                "Cannot take a body of more than the %d bytes of firn.limits.request-size: send smaller batches, or raise that limit"
-                        .formatted(requestBytes));
     }
 
     private byte[] decompress(byte[] bytes, StreamCodec compression, ScopedReservation memory) {
         try {
-            return replace(bytes, compression.expanding(bytes, 0, bytes.length), memory);
+            return BoundedBuffer.of(compression.expanding(bytes, 0, bytes.length), decodedBytes, memory);
         } catch (IOException e) {
             throw new UnreadableBodyException(
                     "Cannot decompress the body as %s (%s): send it whole, with the Content-Encoding that it has"
@@ -148,17 +112,11 @@ public final class BodyReader {
             }
         };
         try {
-            return replace(bytes, recoded, memory);
+            return BoundedBuffer.of(recoded, decodedBytes, memory);
         } catch (IOException e) {
             throw new UnreadableBodyException(
                     "Cannot read the body in charset %s: state the charset that it has".formatted(charset), false);
         }
-    }
-
-    private byte[] replace(byte[] bytes, BoundedBuffer.Source source, ScopedReservation memory) throws IOException {
-        byte[] result = BoundedBuffer.of(source, decodedBytes, memory);
-        memory.shrink(bytes.length);
-        return result;
     }
 
     /** Names the missing header, where the body would otherwise become a heap of broken lines. */

@@ -43,7 +43,7 @@ public final class BoundedBuffer extends OutputStream {
     }
 
     /** A copy of another length, which takes the original's place in the reservation. */
-    static byte[] resized(byte[] bytes, int length, ScopedReservation memory) {
+    private static byte[] resized(byte[] bytes, int length, ScopedReservation memory) {
         if (length == bytes.length) {
             return bytes;
         }

@@ -1,12 +1,12 @@
 package dev.firn.http;
 
 import dev.firn.commit.CommitSettings;
-import dev.firn.concurrent.Futures;
 import dev.firn.format.BodyReader;
 import dev.firn.format.Payload;
 import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.SourceBatch;
+import dev.firn.memory.Limits;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.table.TableName;
@@ -18,14 +18,14 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.beans.factory.annotation.Qualifier;
-import org.springframework.context.annotation.Lazy;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
@@ -35,17 +35,17 @@ import org.springframework.security.web.util.matcher.RequestMatcher;
 import org.springframework.stereotype.Component;
 import org.springframework.web.filter.ServerHttpObservationFilter;
 import org.springframework.web.server.ResponseStatusException;
-import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.util.UriComponentsBuilder;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * Takes batches. A request holds a servlet thread while its body is read and decoded, but not while it commits.
+ * Takes batches. A request holds a servlet thread while it is decoded, but not while it waits for its body or its commit.
  *
- * <p>This is the last filter, behind Spring Security's, and not a controller: Spring MVC would send each request through
+ * <p>This is a filter, behind Spring Security's, and not a controller: Spring MVC would send each request through
  * all filters and its dispatcher twice, which costs several times as much as storing a small batch.
  */
 @Component
+@Order(Ordered.LOWEST_PRECEDENCE - 1)
 final class AppendFilter extends HttpFilter {
     private static final String PATH = "/v1/tables/{table}/records";
     private static final RequestMatcher ROUTE = PathPatternRequestMatcher.pathPattern(HttpMethod.POST, PATH);
@@ -58,7 +58,14 @@ final class AppendFilter extends HttpFilter {
     private final RequestAdmission server;
     private final CommitSettings settings;
     private final Clock clock;
-    private final HandlerExceptionResolver problems;
+    private final ProblemWriter problems;
+    private final Duration uploadTime;
+
+    /** What a request says before its body. */
+    private record Head(
+            TableName table,
+            ErrorPolicy errorPolicy,
+            @Nullable String key) {}
 
     AppendFilter(
             BodyReader bodies,
@@ -67,7 +74,8 @@ final class AppendFilter extends HttpFilter {
             RequestAdmission server,
             CommitSettings settings,
             Clock clock,
-            @Lazy @Qualifier("handlerExceptionResolver") HandlerExceptionResolver problems) {
+            ProblemWriter problems,
+            Limits limits) {
         this.bodies = bodies;
         this.ingest = ingest;
         this.budget = budget;
@@ -75,6 +83,7 @@ final class AppendFilter extends HttpFilter {
         this.settings = settings;
         this.clock = clock;
         this.problems = problems;
+        this.uploadTime = limits.uploadTime();
     }
 
     @Override
@@ -87,83 +96,69 @@ final class AppendFilter extends HttpFilter {
             return;
         }
         ServerHttpObservationFilter.findObservationContext(request).ifPresent(timed -> timed.setPathPattern(PATH));
-        CompletableFuture<Appended> reply;
+        Head head;
+        Runnable leave;
         try {
-            reply = admitted(table, request);
+            head = new Head(
+                    TableName.parse(table).requireWritable(),
+                    errorPolicy(request.getQueryString()),
+                    key(request.getHeader(IDEMPOTENCY_KEY)));
+            bodies.checkSize(request.getContentLengthLong());
+            leave = server.admit();
         } catch (RuntimeException e) {
-            refuse(request, response, e);
+            problems.write(request, response, e);
             return;
         }
-        AsyncContext waiting = request.startAsync(request, response);
-        waiting.setTimeout(0);
-        // On one of the server's threads, so that a client which does not read cannot hold up the writer.
-        reply.whenCompleteAsync((stored, failure) -> answer(waiting, stored, failure), waiting::start);
+        Reservation memory = budget.reserve();
+        AsyncContext async = request.startAsync(request, response);
+        BodyBuffer buffer = new BodyBuffer(request.getContentLengthLong(), bodies::checkSize, memory);
+        BodyListener.receive(async, buffer, uploadTime)
+                .thenApply(body -> toBatch(head, request, body, memory))
+                .whenComplete((batch, failure) -> {
+                    if (failure == null) {
+                        append(batch, memory, async, leave);
+                    } else {
+                        memory.close();
+                        leave.run();
+                        problems.complete(async, failure);
+                    }
+                });
     }
 
-    private void answer(AsyncContext waiting, Appended stored, @Nullable Throwable failure) {
-        HttpServletResponse response = (HttpServletResponse) waiting.getResponse();
+    private SourceBatch toBatch(Head head, HttpServletRequest request, byte[] body, Reservation memory) {
+        Payload payload =
+                bodies.read(body, request.getContentType(), request.getHeader(HttpHeaders.CONTENT_ENCODING), memory);
+        memory.shrinkTo(payload.length());
+        return SourceBatch.ofRequest(
+                head.table(), request.getRemoteAddr(), clock.instant(), payload, head.key(), head.errorPolicy());
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.
+    private void append(SourceBatch batch, Reservation memory, AsyncContext async, Runnable leave) {
+        TableName table = batch.table();
+        ingest.submit(batch, memory)
+                .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
+                .thenApply(result -> Appended.of(table, result))
+                .whenComplete((stored, failure) -> leave.run())
+                // On one of the server's threads, so that a client which does not read cannot hold up the writer.
+                .whenCompleteAsync((stored, failure) -> answer(async, stored, failure), async::start);
+    }
+
+    private void answer(AsyncContext async, Appended stored, @Nullable Throwable failure) {
+        if (failure != null) {
+            problems.complete(async, failure);
+            return;
+        }
+        HttpServletResponse response = (HttpServletResponse) async.getResponse();
         try {
-            if (failure == null) {
-                byte[] json = JsonMapper.shared().writeValueAsBytes(stored);
-                response.setContentType(MediaType.APPLICATION_JSON_VALUE);
-                response.setContentLength(json.length);
-                response.getOutputStream().write(json);
-            } else {
-                refuse((HttpServletRequest) waiting.getRequest(), response, failure);
-            }
+            byte[] json = JsonMapper.shared().writeValueAsBytes(stored);
+            response.setContentType(MediaType.APPLICATION_JSON_VALUE);
+            response.setContentLength(json.length);
+            response.getOutputStream().write(json);
         } catch (IOException e) {
             LOG.debug("Cannot answer a client that has gone", e);
         } finally {
-            waiting.complete();
-        }
-    }
-
-    private void refuse(HttpServletRequest request, HttpServletResponse response, Throwable failure) {
-        Throwable cause = Futures.unwrap(failure);
-        // Whatever becomes of the problem's body, the status must not stay 200.
-        response.setStatus(HttpStatus.INTERNAL_SERVER_ERROR.value());
-        problems.resolveException(
-                request, response, null, cause instanceof Exception e ? e : new ServletException(cause));
-    }
-
-    private CompletableFuture<Appended> admitted(String table, HttpServletRequest request) {
-        Runnable leave = server.admit();
-        try {
-            return append(table, request).whenComplete((stored, failure) -> leave.run());
-        } catch (RuntimeException | Error e) {
-            leave.run();
-            throw e;
-        }
-    }
-
-    private CompletableFuture<Appended> append(String table, HttpServletRequest request) {
-        TableName name = TableName.parse(table).requireWritable();
-        ErrorPolicy errorPolicy = errorPolicy(request.getQueryString());
-        String key = key(request.getHeader(IDEMPOTENCY_KEY));
-        Reservation memory = budget.reserve();
-        Payload body = read(request, memory);
-        SourceBatch batch =
-                SourceBatch.ofRequest(name, request.getRemoteAddr(), clock.instant(), body, key, errorPolicy);
-        return ingest.submit(batch, memory)
-                .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
-                .thenApply(result -> Appended.of(name, result));
-    }
-
-    private Payload read(HttpServletRequest request, Reservation memory) {
-        try {
-            return bodies.read(
-                    request.getInputStream(),
-                    request.getContentLengthLong(),
-                    request.getContentType(),
-                    request.getHeader(HttpHeaders.CONTENT_ENCODING),
-                    memory);
-        } catch (IOException e) {
-            memory.close();
-            throw new ResponseStatusException(
-                    HttpStatus.REQUEST_TIMEOUT, "Cannot read the body, which stopped arriving: send it again", e);
-        } catch (RuntimeException | Error e) {
-            memory.close();
-            throw e;
+            async.complete();
         }
     }
 

@@ -4,7 +4,6 @@ import dev.firn.ingest.TableManager;
 import dev.firn.schema.TableDefinition;
 import dev.firn.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;
-import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -28,8 +27,7 @@ final class DeclarationController {
     }
 
     @PutMapping("/v1/tables/{table}")
-    CompletableFuture<ResponseEntity<Declared>> declare(@PathVariable String table, HttpServletRequest request)
-            throws IOException {
+    CompletableFuture<ResponseEntity<Declared>> declare(@PathVariable String table, HttpServletRequest request) {
         TableName name = TableName.parse(table);
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
         return executor.commit(() -> {

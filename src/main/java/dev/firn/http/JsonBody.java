@@ -1,8 +1,6 @@
 package dev.firn.http;
 
-import dev.firn.memory.TooLargeException;
 import jakarta.servlet.http.HttpServletRequest;
-import java.io.IOException;
 import java.util.stream.Collectors;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ResponseStatusException;
@@ -15,7 +13,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Reads a small JSON request whatever its content type, as curl sends a form type. A misspelt name is an error. */
 final class JsonBody {
-    private static final int MAX_BYTES = 1 << 20;
+
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
@@ -25,13 +23,9 @@ final class JsonBody {
 
     private JsonBody() {}
 
-    static <T> T read(HttpServletRequest request, Class<T> type) throws IOException {
-        byte[] body = request.getInputStream().readNBytes(MAX_BYTES + 1);
-        if (body.length > MAX_BYTES) {
-            throw new TooLargeException("Cannot read a body of more than 1 MB here: split it over several requests");
-        }
+    static <T> T read(HttpServletRequest request, Class<T> type) {
         try {
-            T value = JSON.readValue(body, type);
+            T value = JSON.readValue(JsonBodyFilter.bodyOf(request), type);
             if (value == null) {
                 throw invalid("send a JSON object");
             }

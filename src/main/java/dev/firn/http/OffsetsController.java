@@ -4,7 +4,6 @@ import dev.firn.dedup.OffsetRange;
 import dev.firn.queue.kafka.OffsetReset;
 import dev.firn.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;
-import java.io.IOException;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -40,8 +39,7 @@ final class OffsetsController {
     }
 
     @PutMapping("/v1/tables/{table}/positions")
-    CompletableFuture<ResponseEntity<TopicOffsets>> reset(@PathVariable String table, HttpServletRequest request)
-            throws IOException {
+    CompletableFuture<ResponseEntity<TopicOffsets>> reset(@PathVariable String table, HttpServletRequest request) {
         TableName name = TableName.parse(table).requireWritable();
         TopicOffsets wanted = JsonBody.read(request, TopicOffsets.class);
         String topic = wanted.topic();

@@ -15,7 +15,6 @@ import dev.firn.format.UnreadableBodyException;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.testing.DecodingTable;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -109,10 +108,7 @@ class MutatedBodiesTest {
 
     private static int readLength(byte[] body, String encoding, Reservation memory) throws IOException {
         try {
-            return new BodyReader(LIMITS)
-                    .read(new ByteArrayInputStream(body), body.length, null, encoding, memory)
-                    .bytes()
-                    .length;
+            return new BodyReader(LIMITS).read(body, null, encoding, memory).bytes().length;
         } catch (UnreadableBodyException e) {
             return 0;
         }

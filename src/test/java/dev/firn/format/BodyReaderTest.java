@@ -9,10 +9,8 @@ import dev.firn.memory.Limits;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.memory.TooLargeException;
-import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -90,9 +88,7 @@ public class BodyReaderTest {
     }
 
     @Test
-    void requestSizeHoldsWithAndWithoutALength() throws IOException {
-        assertThatThrownBy(() -> reader.read(InputStream.nullInputStream(), REQUEST_BYTES + 1, null, null, memory))
-                .isInstanceOf(TooLargeException.class);
+    void requestSizeHolds() {
         assertThatThrownBy(() -> read(new byte[REQUEST_BYTES + 1], null, null))
                 .isInstanceOf(TooLargeException.class)
                 .hasMessageContaining("firn.limits.request-size");
@@ -111,19 +107,6 @@ public class BodyReaderTest {
         assertThat(memory.bytes()).isEqualTo(DECODED_BYTES);
     }
 
-    @Test
-    void promisedLengthIsNotReservedBeforeItArrives() {
-        InputStream stalled = new InputStream() {
-            @Override
-            public int read() throws IOException {
-                throw new IOException("Stalled while holding " + memory.bytes());
-            }
-        };
-        assertThatThrownBy(() -> reader.read(stalled, REQUEST_BYTES, null, null, memory))
-                .hasMessage("Stalled while holding 16384");
-        assertThat(memory.bytes()).isZero();
-    }
-
     private void assertUnreadable(byte[] body, String type, String encoding, boolean unsupported, String says) {
         assertThatThrownBy(() -> read(body, type, encoding))
                 .hasMessageContaining(says)
@@ -133,8 +116,8 @@ public class BodyReaderTest {
         assertThat(memory.bytes()).isZero();
     }
 
-    private Payload read(byte[] body, String type, String encoding) throws IOException {
-        return reader.read(new ByteArrayInputStream(body), -1, type, encoding, memory);
+    private Payload read(byte[] body, String type, String encoding) {
+        return reader.read(body, type, encoding, memory);
     }
 
     public static byte[] pack(String encoding, byte[] bytes) throws IOException {

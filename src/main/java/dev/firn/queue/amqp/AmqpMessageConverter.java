@@ -14,9 +14,6 @@ import dev.firn.ingest.SourceBatch;
 import dev.firn.ingest.SourceType;
 import dev.firn.memory.Reservation;
 import dev.firn.queue.SourceBatcher;
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.charset.Charset;
 import java.util.HashMap;
 import java.util.List;
@@ -98,15 +95,9 @@ final class AmqpMessageConverter {
         }
         try {
             return bodies.read(
-                    new ByteArrayInputStream(message.body()),
-                    message.body().length,
-                    route.format().mediaType + "; charset=" + charset,
-                    compression.toString(),
-                    memory);
+                    message.body(), route.format().mediaType + "; charset=" + charset, compression.toString(), memory);
         } catch (UnreadableBodyException e) {
             return new Payload(InputFormat.UNREADABLE, message.body(), e.getMessage(), null);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
         }
     }
 

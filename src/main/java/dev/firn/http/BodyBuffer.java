@@ -1,0 +1,85 @@
+package dev.firn.http;
+
+import dev.firn.memory.Reservation;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongConsumer;
+
+/**
+ * Collects a request body in chunks, each charged just before its first byte is read. So what it holds depends on what
+ * has arrived, and not on the length that the client has promised.
+ */
+final class BodyBuffer {
+    private static final int MIN_CHUNK_BYTES = 16 << 10;
+    // Below half of G1's smallest region, from which an array is allocated as humongous.
+    private static final int MAX_CHUNK_BYTES = 256 << 10;
+
+    private final long contentLength;
+    private final LongConsumer sizeCheck;
+    private final Reservation memory;
+    private final List<byte[]> chunks = new ArrayList<>();
+    private byte[] last = {};
+    private int lastUsed;
+    private long size;
+
+    /**
+     * Makes an empty buffer.
+     *
+     * @param contentLength -1 if unknown
+     * @param sizeCheck throws if a body of this size is too large
+     * @param memory is for this body alone
+     */
+    BodyBuffer(long contentLength, LongConsumer sizeCheck, Reservation memory) {
+        this.contentLength = contentLength;
+        this.sizeCheck = sizeCheck;
+        this.memory = memory;
+    }
+
+    /** Reads once, and returns what {@link InputStream#read(byte[])} did. The body must not have ended. */
+    int readFrom(InputStream in) throws IOException {
+        if (lastUsed == last.length) {
+            sizeCheck.accept(Math.max(size, contentLength));
+            long length = Math.min(Math.max(MIN_CHUNK_BYTES, size), MAX_CHUNK_BYTES);
+            length = contentLength < 0 ? length : Math.min(length, contentLength - size);
+            memory.grow(length);
+            last = new byte[(int) length];
+            lastUsed = 0;
+            chunks.add(last);
+        }
+        int read = in.read(last, lastUsed, last.length - lastUsed);
+        lastUsed += Math.max(0, read);
+        size += Math.max(0, read);
+        return read;
+    }
+
+    /** Takes the body out. The reservation is left charged with it alone. */
+    byte[] take() {
+        sizeCheck.accept(size);
+        byte[] body = last;
+        if (size != lastUsed || lastUsed != last.length) {
+            memory.grow(size);
+            body = new byte[(int) size];
+            int at = 0;
+            for (byte[] chunk : chunks) {
+                int length = Math.min(chunk.length, body.length - at);
+                System.arraycopy(chunk, 0, body, at, length);
+                at += length;
+            }
+        }
+        keepCharged(size);
+        return body;
+    }
+
+    /** Drops what was read. */
+    void clear() {
+        keepCharged(0);
+    }
+
+    private void keepCharged(long bytes) {
+        chunks.clear();
+        last = new byte[0];
+        memory.shrinkTo(bytes);
+    }
+}
