@@ -43,3 +43,5 @@ logging.level:
   org.apache.coyote.http11.Http11Processor: warn
   # It warns every second while a broker or a topic is missing. The route says so once.
   org.apache.kafka.clients.NetworkClient: error
+  # It logs an error whenever BoundedDeserializers ends a poll. Whatever else it logs as one, it also throws.
+  org.apache.kafka.clients.consumer.internals.CompletedFetch: "off"

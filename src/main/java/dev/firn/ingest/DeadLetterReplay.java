@@ -40,6 +40,7 @@ public final class DeadLetterReplay {
     private final MemoryBudget budget;
     private final CommitSettings settings;
     private final Clock clock;
+    private final List<ReplayResolver> resolvers;
 
     public DeadLetterReplay(
             TableRegistry tables,
@@ -47,7 +48,9 @@ public final class DeadLetterReplay {
             IngestService ingest,
             MemoryBudget budget,
             CommitSettings settings,
-            Clock clock) {
+            Clock clock,
+            List<ReplayResolver> resolvers) {
+        this.resolvers = resolvers;
         this.clock = clock;
         this.tables = tables;
         this.deadLetterQueue = deadLetterQueue;
@@ -121,6 +124,7 @@ public final class DeadLetterReplay {
                 messages.reject(message, rejection);
             }
         }
+        resolvers.forEach(resolver -> resolver.resolveUnreadable(messages));
         SourceBatch source = new SourceBatch(
                 table,
                 SourceType.REPLAY,

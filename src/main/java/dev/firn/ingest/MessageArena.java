@@ -47,6 +47,7 @@ public final class MessageArena {
 
     private long payloadBytes;
     private long chargedBytes;
+    private long rejectedBytes;
     private long copiedBytes;
     private int tombstones;
 
@@ -103,6 +104,7 @@ public final class MessageArena {
     public void reject(int message, String reason) {
         if (rejections.put(message, reason) == null) {
             chargedBytes -= chargeOf(message);
+            rejectedBytes += chargeOf(message);
         }
     }
 
@@ -149,6 +151,11 @@ public final class MessageArena {
     /** What the messages take of the memory budget. */
     public long chargedBytes() {
         return chargedBytes;
+    }
+
+    /** What the messages take of the heap, rejected ones included. */
+    public long heldBytes() {
+        return chargedBytes + rejectedBytes;
     }
 
     /** The size of the chunks into which small messages were copied. */

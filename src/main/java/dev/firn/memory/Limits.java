@@ -58,7 +58,12 @@ public record Limits(
 
     /** The size of the memory budget. */
     public long bufferBytes() {
-        return buffer != null ? buffer.toBytes() : (long) (Runtime.getRuntime().maxMemory() * HEAP_SHARE);
+        return buffer != null ? buffer.toBytes() : defaultBufferBytes();
+    }
+
+    /** The size of the memory budget in this heap, unless it is set. */
+    public static long defaultBufferBytes() {
+        return (long) (Runtime.getRuntime().maxMemory() * HEAP_SHARE);
     }
 
     private static void requireBetween(String name, long value, long least, long most) {

@@ -6,6 +6,7 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.search.Search;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,11 +29,11 @@ public final class RouteHealthIndicator implements HealthIndicator {
         this.registry = registry;
     }
 
-    /** Adds a status. Where several are open for one topic, its metrics show the worst. */
-    public RouteStatus open(String source, String topic, String table) {
-        Set<RouteStatus> ofTopic = statuses.computeIfAbsent(tags(source, topic), this::register);
-        RouteStatus status = new RouteStatus(source, topic, table, ofTopic::remove);
-        ofTopic.add(status);
+    /** Adds a status. Where several are open for one topic, its metrics show the worst. They go with the last. */
+    public synchronized RouteStatus open(String source, String topic, String table) {
+        Tags tags = tags(source, topic);
+        RouteStatus status = new RouteStatus(source, topic, table, closed -> remove(tags, closed));
+        statuses.computeIfAbsent(tags, this::register).add(status);
         return status;
     }
 
@@ -56,6 +57,14 @@ public final class RouteHealthIndicator implements HealthIndicator {
         return (stopped ? Health.down() : Health.up())
                 .withDetail("problems", troubled)
                 .build();
+    }
+
+    private synchronized void remove(Tags tags, RouteStatus status) {
+        Set<RouteStatus> ofTopic = statuses.get(tags);
+        if (ofTopic != null && ofTopic.remove(status) && ofTopic.isEmpty()) {
+            statuses.remove(tags);
+            Search.in(registry).tags(tags).meters().forEach(registry::remove);
+        }
     }
 
     private Set<RouteStatus> register(Tags tags) {

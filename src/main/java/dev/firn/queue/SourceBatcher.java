@@ -5,6 +5,7 @@ import dev.firn.concurrent.Ticker;
 import dev.firn.ingest.IngestResult;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.SourceBatch;
+import dev.firn.memory.Limits;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
 import dev.firn.table.TableName;
@@ -51,6 +52,14 @@ public final class SourceBatcher {
     /** How many bytes of messages a source may have uncommitted. Decoded, they leave about half of the budget free. */
     public long windowBytes() {
         return budget.capacityBytes() / 4;
+    }
+
+    /**
+     * The largest message that a listener copies out of its client. The client's own array, the copy and the next message
+     * are in the heap together, outside the budget.
+     */
+    public long maxMessageBytes() {
+        return Math.max(budget.capacityBytes(), Limits.defaultBufferBytes()) / 3;
     }
 
     /** How long a listener that stops waits for its commits. */

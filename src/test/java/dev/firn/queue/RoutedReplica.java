@@ -4,11 +4,14 @@ import dev.firn.catalog.TableCatalog;
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.Ticker;
+import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.format.BodyReader;
+import dev.firn.ingest.DeadLetterReplay;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.TableManager;
 import dev.firn.memory.Limits;
 import dev.firn.memory.MemoryBudget;
+import dev.firn.table.TableName;
 import dev.firn.testing.Replica;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
@@ -46,7 +49,9 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(CommitSettings.class, () -> commits);
         context.registerBean(BodyReader.class, () -> new BodyReader(limits));
         context.registerBean(Ticker.class, () -> Ticker.SYSTEM);
-        context.register(Settings.class, KafkaAutoConfiguration.class, RabbitAutoConfiguration.class);
+        context.registerBean(DeadLetterQueue.class, () -> replica.deadLetterQueue);
+        context.register(
+                DeadLetterReplay.class, Settings.class, KafkaAutoConfiguration.class, RabbitAutoConfiguration.class);
         context.scan("dev.firn.queue");
         try {
             context.refresh();
@@ -58,6 +63,11 @@ public final class RoutedReplica implements AutoCloseable {
 
     public MemoryBudget budget() {
         return replica.budget;
+    }
+
+    /** Replays with what the routes' settings add, such as the schema registry. */
+    public DeadLetterReplay.ReplayResult replay(String table) {
+        return context.getBean(DeadLetterReplay.class).run(TableName.parse(table));
     }
 
     public Health health() {

@@ -147,7 +147,7 @@ public final class KafkaBroker {
     public KafkaProducer<byte[], byte[]> producer(Map<String, Object> settings) {
         Map<String, Object> all = new HashMap<>(settings);
         all.put("bootstrap.servers", address);
-        all.put("max.request.size", 8 << 20);
+        all.putIfAbsent("max.request.size", 8 << 20);
         all.put("max.in.flight.requests.per.connection", 1);
         return new KafkaProducer<>(all, new ByteArraySerializer(), new ByteArraySerializer());
     }

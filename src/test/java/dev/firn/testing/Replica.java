@@ -120,7 +120,7 @@ public final class Replica implements AutoCloseable {
         this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
         this.ingest =
                 new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock);
-        this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock);
+        this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock, List.of());
     }
 
     /** Stores lines of JSON, as a request would. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A writer schema compiled into a reader, and into the Iceberg types that its new fields get. Immutable once built. */
 public final class CompiledAvroSchema {
-    static final int MAX_CHARS = 1 << 20;
+    public static final int MAX_CHARS = 1 << 20;
 
     // Named types can be used many times over, so a short schema can stand for a huge one.
     private static final int MAX_PARTS = 30_000;

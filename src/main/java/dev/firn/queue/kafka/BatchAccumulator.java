@@ -57,13 +57,17 @@ final class BatchAccumulator {
         }
         boolean needsKeys = context.route().metadataColumns();
         for (ConsumerRecord<byte[], byte[]> record : records) {
-            open.add(
+            int message = open.add(
                     InputFormat.JSON,
                     record.value(),
                     needsKeys ? record.key() : null,
                     partition,
                     record.offset(),
                     record.timestamp());
+            String omitted = BoundedDeserializers.reasonIfOmitted(record);
+            if (omitted != null) {
+                open.setFormat(message, InputFormat.UNREADABLE, omitted, 0);
+            }
         }
         openEnds.put(partition, end);
     }

@@ -31,6 +31,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
     private static final Duration HANDOVER = Duration.ofSeconds(3);
     private static final int MAX_HELD_BATCHES = 8;
+    private static final int MAX_FORMER_TOPICS = 10_000;
 
     private final RouteContext context;
     private final TopicAdmin admin;
@@ -71,6 +72,11 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         } catch (OffsetOutOfRangeException e) {
             e.offsetOutOfRangePartitions().forEach((at, offset) -> readerOf(at).outOfRange(at.partition(), offset));
         }
+    }
+
+    /** Whether the consumer remembers so many topics that it no longer reads that a new one should take its place. */
+    boolean isOverdue() {
+        return sourcesRead.size() - readers.size() > MAX_FORMER_TOPICS;
     }
 
     /** Lets what is in flight commit, and tells the group how far that is. */

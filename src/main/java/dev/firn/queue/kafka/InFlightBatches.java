@@ -110,7 +110,7 @@ final class InFlightBatches {
     @Nullable
     Throwable removeOldest() {
         InFlight batch = batches.removeFirst();
-        bytes -= batch.messages().chargedBytes();
+        bytes -= batch.messages().heldBytes();
         Throwable failure = Futures.failureOf(batch.result());
         if (failure == null) {
             batch.ranges().forEach(range -> committed.put(range.partition(), range.to()));
@@ -155,7 +155,7 @@ final class InFlightBatches {
 
     private void track(InFlight batch) {
         batches.add(batch);
-        bytes += batch.messages().chargedBytes();
+        bytes += batch.messages().heldBytes();
         batch.ranges().forEach(range -> submitted.put(range.partition(), range.to()));
         maxMessages = Math.min(Integer.MAX_VALUE, 2 * maxMessages);
         memoryBackoff.reset();

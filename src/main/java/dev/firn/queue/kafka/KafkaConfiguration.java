@@ -2,6 +2,7 @@ package dev.firn.queue.kafka;
 
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.ThreadPools;
+import dev.firn.ingest.ReplayResolver;
 import dev.firn.queue.ListenerRunner;
 import dev.firn.queue.RouteHealthIndicator;
 import dev.firn.queue.SourceBatcher;
@@ -16,6 +17,13 @@ import org.springframework.kafka.core.ConsumerFactory;
 
 @Configuration(proxyBeanMethods = false)
 class KafkaConfiguration {
+    @Bean
+    ReplayResolver registrySchemas(KafkaSettings settings) {
+        RegistrySettings registry = settings.schemaRegistry();
+        return registry == null
+                ? letters -> {}
+                : ConfluentAvroDeserializer.forReplay(new SchemaRegistryClient(registry));
+    }
 
     @Bean
     ListenerRunner kafkaListeners(

@@ -14,6 +14,7 @@ import org.slf4j.LoggerFactory;
 /** Reads one route. It also reports what keeps partitions from being assigned at all, such as a missing topic. */
 final class KafkaRouteListener implements RouteListener {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaRouteListener.class);
+    private static final int BATCHES_A_POLL = 4;
 
     private final RouteContext context;
     private final Map<String, Object> clientSettings;
@@ -34,11 +35,17 @@ final class KafkaRouteListener implements RouteListener {
     public void listen(BooleanSupplier stopping) {
         probes.clear();
         probedNanos = context.ticker().nanos();
+        BoundedDeserializers copies = new BoundedDeserializers(
+                context.batcher().maxMessageBytes(),
+                BATCHES_A_POLL * context.batcher().batchBytes(),
+                context.route().metadataColumns());
         try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
-                ConsumerLoop loop = new ConsumerLoop(context, admin, new KafkaConsumer<>(clientSettings))) {
+                ConsumerLoop loop = new ConsumerLoop(
+                        context, admin, new KafkaConsumer<>(clientSettings, copies.keys(), copies.values()))) {
             loop.subscribe();
             try {
-                while (!stopping.getAsBoolean()) {
+                while (!stopping.getAsBoolean() && !loop.isOverdue()) {
+                    copies.beginPoll();
                     loop.pollOnce();
                     probe(admin);
                 }

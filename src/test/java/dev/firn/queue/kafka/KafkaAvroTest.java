@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import dev.firn.deadletter.DeadLetter;
+import dev.firn.ingest.DeadLetterReplay;
 import dev.firn.queue.RoutedReplica;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -12,6 +14,7 @@ import java.net.InetSocketAddress;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.apache.iceberg.data.Record;
@@ -42,6 +45,7 @@ class KafkaAvroTest extends KafkaFixture {
             Map.of("schemaType", "PROTOBUF", "schema", "message Click {}"));
 
     private final List<String> asked = new CopyOnWriteArrayList<>();
+    private final Map<String, Map<String, Object>> entries = new ConcurrentHashMap<>(ENTRIES);
     private HttpServer registry;
     private volatile String authorization = "Basic bWU6c2VjcmV0";
     private volatile int outageStatus;
@@ -93,6 +97,42 @@ class KafkaAvroTest extends KafkaFixture {
     }
 
     @Test
+    void brokenSchemasMakeDeadLettersThatLandOnceTheRegistryHasTheirSchema() {
+        authorization = "Bearer abc";
+        Map<String, Object> place = entries.remove("/api/subjects/geo%2Fplace/versions/3");
+        entries.put(
+                "/api/schemas/ids/4", Map.of("schema", CLICK.formatted(", {\"name\": \"p\", \"type\": \"Absent\"}")));
+        entries.put(
+                "/api/schemas/ids/5",
+                Map.of("schema", CLICK.formatted(", {\"name\": \"p\", \"type\": \"long\", \"order\": \"up\"}")));
+        entries.put("/api/schemas/ids/6", Map.of("schema", " ".repeat(5 << 20) + CLICK.formatted("")));
+        send(
+                "000000000202" + "08" + "4f736c6f",
+                "000000006304",
+                "000000000400",
+                "000000000500",
+                "000000000600",
+                "000000000100");
+        RoutedReplica firn = startWith(REGISTRY + "token=abc");
+        awaitIds(1);
+        assertThat(observer.deadLetters(TABLE))
+                .extracting(DeadLetter::reason)
+                .satisfiesExactly(
+                        reason -> assertThat(reason).contains("version 3 of subject geo/place"),
+                        // The release stored these very words, by which a replay knows such a letter.
+                        reason -> assertThat(reason).startsWith("Cannot read a value with schema id 99: "),
+                        reason -> assertThat(reason).contains("not valid Avro"),
+                        reason -> assertThat(reason).contains("not valid Avro"),
+                        reason -> assertThat(reason).contains("longer than 4 MB"));
+
+        entries.put("/api/subjects/geo%2Fplace/versions/3", place);
+        entries.put("/api/schemas/ids/99", Map.of("schema", CLICK.formatted("")));
+
+        assertThat(firn.replay(TABLE)).isEqualTo(new DeadLetterReplay.ReplayResult(2, 3));
+        awaitIds(3);
+    }
+
+    @Test
     void outagesWrongAddressesAndRefusedCredentialsPauseAndMakeNoDeadLetters() {
         outageStatus = 503;
         send("000000000100", "000000000102");
@@ -129,8 +169,8 @@ class KafkaAvroTest extends KafkaFixture {
             reply(exchange, outage, "<html>A proxy's page</html>");
         } else if (!authorization.equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
             reply(exchange, 401, "{\"error_code\": 401}");
-        } else if (ENTRIES.containsKey(path)) {
-            reply(exchange, 200, JsonMapper.shared().writeValueAsString(ENTRIES.get(path)));
+        } else if (entries.containsKey(path)) {
+            reply(exchange, 200, JsonMapper.shared().writeValueAsString(entries.get(path)));
         } else {
             reply(exchange, 404, "{\"error_code\": 40403, \"message\": \"Schema not found\"}");
         }

@@ -126,6 +126,21 @@ class KafkaRecoveryTest extends KafkaFixture {
     }
 
     @Test
+    void busyRouteCreatesItsDroppedTableAgainWithTheSameMetadataColumns() {
+        kafka.create(name, 1);
+        kafka.sendIds(name, 1, 0, 5);
+        start(NO_CHECKS, ROUTE + "metadata-columns=true");
+        awaitIds(5);
+        List<String> columns = columnTypes();
+
+        store.catalog().dropTable(TableName.parse(TABLE).identifier(), false);
+        kafka.sendIds(name, 1, 5, 10);
+
+        awaitIds(10);
+        assertThat(columnTypes()).isEqualTo(columns).contains("_kafka_partition int", "_kafka_key binary");
+    }
+
+    @Test
     void tableThatMayNotBeCreatedStopsTheRoute() {
         kafka.create(name, 1);
         kafka.sendIds(name, 1, 0, 5);
@@ -244,5 +259,11 @@ class KafkaRecoveryTest extends KafkaFixture {
         assertThat(firn.health().getStatus()).isEqualTo(Status.DOWN);
         assertThat(firn.meter("firn.route.stopped", "source", "kafka", "topic", name))
                 .isOne();
+    }
+
+    private List<String> columnTypes() {
+        return observer.table(TABLE).schema().columns().stream()
+                .map(column -> column.name() + " " + column.type())
+                .toList();
     }
 }

@@ -1,0 +1,100 @@
+package dev.firn.queue.kafka;
+
+import java.nio.ByteBuffer;
+import java.util.Iterator;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.errors.SerializationException;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds what a poll copies out of the consumer. Kafka limits a fetch by its compressed size and a poll by its number of
+ * records, so a fetch of kilobytes may expand past the heap. Only the polling thread uses this.
+ */
+final class BoundedDeserializers {
+    private static final byte[] OMITTED = {};
+    // A key is kept as Base64 in each dead letter of its message.
+    private static final int VALUE_TO_KEY_LIMIT = 8;
+
+    private final long maxValueBytes;
+    private final long maxPollBytes;
+    private final boolean needsKeys;
+    private long polledBytes;
+    private long lastKeyBytes;
+
+    BoundedDeserializers(long maxValueBytes, long maxPollBytes, boolean needsKeys) {
+        this.maxValueBytes = maxValueBytes;
+        this.maxPollBytes = maxPollBytes;
+        this.needsKeys = needsKeys;
+    }
+
+    /** Why the record's key or value was too large to be copied, or null if it is whole. */
+    static @Nullable String reasonIfOmitted(ConsumerRecord<byte[], byte[]> record) {
+        boolean value = record.value() != null && record.value().length < record.serializedValueSize();
+        boolean key = record.key() != null && record.key().length < record.serializedKeySize();
+        if (!value && !key) {
+            return null;
+        }
+        return "Cannot hold a message whose %s has %d bytes, so this dead letter lacks it: read it from the topic at its offset, and send it in parts or to a Firn with a larger heap and firn.limits.buffer"
+                .formatted(value ? "value" : "key", value ? record.serializedValueSize() : record.serializedKeySize());
+    }
+
+    void beginPoll() {
+        polledBytes = 0;
+        lastKeyBytes = 0;
+    }
+
+    Deserializer<byte[]> keys() {
+        return of(key -> {
+            endPollAt(polledBytes);
+            byte[] copy = needsKeys ? copy(key, maxValueBytes / VALUE_TO_KEY_LIMIT) : null;
+            lastKeyBytes = copy == null ? 0 : copy.length;
+            return copy;
+        });
+    }
+
+    Deserializer<byte[]> values() {
+        return of(value -> {
+            endPollAt(polledBytes - lastKeyBytes);
+            return copy(value, maxValueBytes);
+        });
+    }
+
+    /** The consumer then returns the records that it has, and deserializes this one again in the next poll. */
+    private void endPollAt(long earlierRecordsBytes) {
+        if (earlierRecordsBytes >= maxPollBytes) {
+            throw new SerializationException("Cannot add more to this poll");
+        }
+    }
+
+    private byte[] copy(ByteBuffer bytes, long maxBytes) {
+        if (bytes.remaining() > maxBytes) {
+            return OMITTED;
+        }
+        polledBytes += bytes.remaining();
+        return Utils.toArray(bytes);
+    }
+
+    private static Deserializer<byte[]> of(Function<ByteBuffer, byte @Nullable []> read) {
+        return new Deserializer<>() {
+            @Override
+            public byte @Nullable [] deserialize(String topic, Headers headers, ByteBuffer data) {
+                // Firn reads no header, and each is a view that keeps the whole expanded record in the heap.
+                for (Iterator<Header> each = headers.iterator(); each.hasNext(); ) {
+                    each.next();
+                    each.remove();
+                }
+                return read.apply(data);
+            }
+
+            @Override
+            public byte @Nullable [] deserialize(String topic, byte[] data) {
+                return read.apply(ByteBuffer.wrap(data));
+            }
+        };
+    }
+}

@@ -1,0 +1,103 @@
+package dev.firn.queue;
+
+import static dev.firn.testing.RunningFirn.json;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.testing.FirnProcess;
+import dev.firn.testing.KafkaBroker;
+import dev.firn.testing.RabbitServer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Messages that are large beside the heap, in processes that exit when they run out of it, as the image does. */
+class SmallHeapIT {
+    private static final String TABLE = "web.large";
+    private static final String LETTERS = "/v1/tables/" + TABLE + "/dead-letters";
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void kafkaRouteGoesOnPastMessagesThatExpandBeyondItsHeap() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        kafka.create("expanding", 1);
+        String huge = record(-1, 150_000_000);
+        try (KafkaProducer<byte[], byte[]> producer = kafka.producer(
+                Map.of("compression.type", "zstd", "max.request.size", 200 << 20, "buffer.memory", 200 << 20))) {
+            // The many smaller ones fit in one fetch, and in one poll's number of records.
+            Stream.concat(
+                            Stream.of(huge, huge, record(0, 60_000_000)),
+                            IntStream.range(1, 600).mapToObj(id -> record(id, 1_000_000)))
+                    .forEach(value -> assertThat(producer.send(KafkaBroker.record("expanding", 0, value)))
+                            .succeedsWithin(Duration.ofMinutes(1)));
+        }
+        try (FirnProcess firn = start(
+                "512m",
+                List.of(
+                        "spring.kafka.bootstrap-servers=" + kafka.address(),
+                        "firn.kafka.routes[0].topics=expanding",
+                        "firn.kafka.routes[0].table=" + TABLE))) {
+            awaitRecords(firn, 602);
+
+            assertThat(json(firn.get(LETTERS), 200).get("deadLetters"))
+                    .hasSize(2)
+                    .allSatisfy(letter -> {
+                        assertThat(letter.get("reason").stringValue()).contains(huge.length() + " bytes");
+                        assertThat(letter.get("origin").stringValue())
+                                .startsWith("kafka topic expanding, partition 0, offset ");
+                    });
+        }
+    }
+
+    @Test
+    void rabbitRouteKeepsMessagesThatItCannotDecodeInFiles() throws Exception {
+        try (RabbitServer rabbit = new RabbitServer()) {
+            rabbit.declare("large", "classic");
+            String huge = record(-1, 60_000_000);
+            rabbit.publish("large", null, huge);
+            rabbit.publish("large", null, huge);
+            rabbit.publishIds("large", 0, 3);
+            List<String> settings = new ArrayList<>(rabbit.settings());
+            settings.addAll(List.of("firn.amqp.routes[0].queue=large", "firn.amqp.routes[0].table=" + TABLE));
+            try (FirnProcess firn = start("256m", settings)) {
+                awaitRecords(firn, 5);
+
+                assertThat(json(firn.get(LETTERS), 200).findValuesAsString("reason"))
+                        .hasSize(2)
+                        .allSatisfy(reason -> assertThat(
+                                        Files.readString(Path.of(reason.replaceFirst(".* are in (file:)?", "")))
+                                                .equals(huge))
+                                .isTrue());
+            }
+        }
+    }
+
+    private FirnProcess start(String heap, List<String> settings) {
+        return new FirnProcess(
+                        directory,
+                        Stream.concat(settings.stream(), Stream.of("firn.commit.queue-delay=100ms"))
+                                .toArray(String[]::new))
+                .javaOptions("-Xmx" + heap, "-XX:+ExitOnOutOfMemoryError")
+                .launch();
+    }
+
+    private static void awaitRecords(FirnProcess firn, int count) {
+        firn.awaitReady();
+        await().atMost(Duration.ofSeconds(60)).until(() -> firn.metric("firn_records_total") >= count);
+        assertThat(firn.metric("firn_records_total")).isEqualTo(count);
+    }
+
+    private static String record(int id, int length) {
+        return "{\"id\":" + id + ",\"text\":\"" + "a".repeat(length) + "\"}";
+    }
+}
