@@ -1,5 +1,6 @@
 package dev.firn.catalog;
 
+import dev.firn.io.Listings;
 import dev.firn.table.TableName;
 import java.util.Optional;
 import java.util.UUID;
@@ -10,7 +11,6 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.jdbc.UncheckedSQLException;
 import org.jspecify.annotations.Nullable;
@@ -35,10 +35,7 @@ final class FirnJdbcCatalog extends JdbcCatalog {
     @Override
     protected String defaultWarehouseLocation(TableIdentifier table) {
         String usual = super.defaultWarehouseLocation(table);
-        boolean taken = ((SupportsPrefixOperations) io)
-                .listPrefix(usual + "/")
-                .iterator()
-                .hasNext();
+        boolean taken = Listings.find(io, usual + "/", file -> true).isPresent();
         return taken ? usual + "-" + UUID.randomUUID().toString().substring(0, 8) : usual;
     }
 

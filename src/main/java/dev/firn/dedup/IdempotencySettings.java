@@ -20,6 +20,9 @@ public record IdempotencySettings(
         @DefaultValue("1h") Duration window,
         @DefaultValue("200000") int maxKeys) {
 
+    // A commit with a key has all of its table's receipts in memory.
+    private static final int PARTS_OF_HEAP = 3;
+
     public IdempotencySettings {
         if (window.isNegative() || window.isZero()) {
             throw new IllegalArgumentException(
@@ -35,8 +38,10 @@ public record IdempotencySettings(
         String ownWindow = tableProperties.get(FirnTableProperties.IDEMPOTENCY_WINDOW);
         try {
             return new IdempotencySettings(
-                    ownWindow == null ? window : DurationStyle.detectAndParse(ownWindow),
-                    PropertyUtil.propertyAsInt(tableProperties, FirnTableProperties.IDEMPOTENCY_MAX_KEYS, maxKeys));
+                    ownWindow == null ? window : DurationStyle.detectAndParse(ownWindow), (int) Math.min(
+                            PropertyUtil.propertyAsInt(
+                                    tableProperties, FirnTableProperties.IDEMPOTENCY_MAX_KEYS, maxKeys),
+                            Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP / ReceiptFile.RECEIPT_BYTES));
         } catch (IllegalArgumentException e) {
             throw new ValidationException(
                     "Invalid table property %s or %s: set a duration and a count above 0 (%s)",

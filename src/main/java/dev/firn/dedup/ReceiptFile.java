@@ -34,7 +34,7 @@ final class ReceiptFile {
     private static final int MAGIC = 0x46524350;
     private static final int VERSION = 1;
     private static final int HEADER_BYTES = 8;
-    private static final int RECEIPT_BYTES = 56;
+    static final int RECEIPT_BYTES = 56;
 
     private final ByteBuffer bytes;
 

@@ -4,17 +4,13 @@ import io.micrometer.core.instrument.Metrics;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.SimpleFileVisitor;
-import java.nio.file.attribute.BasicFileAttributes;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.iceberg.io.BulkDeletionFailureException;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.DelegateFileIO;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
@@ -99,7 +95,7 @@ public final class LocalFileIO implements DelegateFileIO {
 
     /**
      * The files under a directory, at any depth, each spelled as the prefix is. Links below it are not followed. As in
-     * an object store, a file's own location lists that file.
+     * an object store, a file's own location lists that file. The result may be a {@link LocalListing}, and need closing.
      */
     @Override
     public Iterable<FileInfo> listPrefix(String prefix) {
@@ -107,41 +103,12 @@ public final class LocalFileIO implements DelegateFileIO {
         if (named.isFile()) {
             return List.of(new FileInfo(prefix, named.length(), named.lastModified()));
         }
-        // The dot makes the walk enter the directory even if it is itself a link.
-        Path root = path(prefix).resolve(".");
-        String base = prefix.endsWith("/") ? prefix : prefix + "/";
-        List<FileInfo> files = new ArrayList<>();
-        try {
-            Files.walkFileTree(root, new SimpleFileVisitor<>() {
-                @Override
-                public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-                    if (attributes.isRegularFile()) {
-                        String name = file.subpath(root.getNameCount(), file.getNameCount())
-                                .toString();
-                        files.add(new FileInfo(
-                                base + name.replace(File.separatorChar, '/'),
-                                attributes.size(),
-                                attributes.lastModifiedTime().toMillis()));
-                    }
-                    return FileVisitResult.CONTINUE;
-                }
-
-                @Override
-                public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
-                    return e instanceof NoSuchFileException ? FileVisitResult.CONTINUE : super.visitFileFailed(file, e);
-                }
-            });
-        } catch (IOException e) {
-            throw IoErrors.unchecked("list", path(prefix), e);
-        }
-        return files;
+        return new LocalListing(path(prefix), prefix);
     }
 
     @Override
     public void deletePrefix(String prefix) {
-        List<String> locations = new ArrayList<>();
-        listPrefix(prefix).forEach(file -> locations.add(file.location()));
-        deleteFiles(locations);
+        deleteFiles(CloseableIterable.transform(CloseableIterable.of(listPrefix(prefix)), FileInfo::location));
     }
 
     @Override

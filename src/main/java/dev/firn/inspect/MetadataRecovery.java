@@ -1,5 +1,6 @@
 package dev.firn.inspect;
 
+import dev.firn.io.Listings;
 import dev.firn.table.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -9,7 +10,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.SupportsPrefixOperations;
 
 /** Finds the newest metadata file before a damaged one from which the table can be read whole. */
@@ -22,22 +22,29 @@ final class MetadataRecovery {
     private MetadataRecovery() {}
 
     static Optional<Verification.Recovery> find(TableName name, String damaged, FileIO io) {
-        if (!(io instanceof SupportsPrefixOperations listing)) {
+        if (!(io instanceof SupportsPrefixOperations)) {
             return Optional.empty();
         }
         String folder = damaged.substring(0, damaged.lastIndexOf('/') + 1);
         // A file of the damaged one's number or above is from a commit that lost or never finished.
         long limit = number(damaged.substring(folder.length())).orElse(Long.MAX_VALUE);
         List<Version> versions = new ArrayList<>();
-        for (FileInfo file : listing.listPrefix(folder)) {
-            number(file.location().substring(file.location().lastIndexOf('/') + 1))
-                    .filter(number -> number < limit)
-                    .ifPresent(number -> versions.add(new Version(file.location(), number, file.createdAtMillis())));
-        }
         // Of two with one number, the one written first is the likelier to have won.
-        versions.sort(Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis));
+        Comparator<Version> bestFirst =
+                Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis);
+        Listings.forEach(
+                io,
+                folder,
+                file -> number(file.location().substring(file.location().lastIndexOf('/') + 1))
+                        .filter(number -> number < limit)
+                        .ifPresent(number -> {
+                            versions.add(new Version(file.location(), number, file.createdAtMillis()));
+                            versions.sort(bestFirst);
+                            if (versions.size() > MAX_TRIED) {
+                                versions.remove(MAX_TRIED);
+                            }
+                        }));
         return versions.stream()
-                .limit(MAX_TRIED)
                 .filter(version -> isIntact(version.location(), io))
                 .findFirst()
                 .map(found -> new Verification.Recovery(found.location(), remedy(name, damaged, found, versions)));

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.firn.commit.TableState;
 import dev.firn.concurrent.ClockJumps;
 import dev.firn.concurrent.Ticker;
+import dev.firn.io.Listings;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,10 +22,10 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
-import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.util.LocationUtil;
 
 /**
@@ -59,19 +60,23 @@ final class DeleteOrphanFilesTask {
         long cutoffMillis = new StoreClock(context).nowMillis() - jumps.apparentMillis(age);
         String root = root(context);
         DeletionCandidates old = new DeletionCandidates();
-        for (FileInfo file : list(context)) {
-            String location = file.location();
-            // A store that does not know a file's age gives 0.
-            if (file.createdAtMillis() > 0
-                    && file.createdAtMillis() < cutoffMillis
-                    && location.startsWith(root)
-                    && TABLE_FILE.matcher(location.substring(root.length())).matches()) {
-                old.add(location);
+        try (CloseableIterable<FileInfo> files = Listings.open(context.view().io(), root)) {
+            for (FileInfo file : files) {
+                String location = file.location();
+                // A store that does not know a file's age gives 0.
+                if (file.createdAtMillis() > 0
+                        && file.createdAtMillis() < cutoffMillis
+                        && location.startsWith(root)
+                        && TABLE_FILE.matcher(location.substring(root.length())).matches()) {
+                    old.add(location);
+                }
+                if (old.size() == FILES_IN_ONE_PASS) {
+                    deleteUnused(context, old);
+                    old = new DeletionCandidates();
+                }
             }
-            if (old.size() == FILES_IN_ONE_PASS) {
-                deleteUnused(context, old);
-                old = new DeletionCandidates();
-            }
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot list " + root, e);
         }
         deleteUnused(context, old);
         return context.report().orphansDeleted > deletedBefore ? TaskOutcome.DONE : TaskOutcome.IDLE;
@@ -115,15 +120,13 @@ final class DeleteOrphanFilesTask {
                 .map(previous -> TableLocations.fileName(previous.file()))
                 .collect(Collectors.toSet());
         FileIO io = context.view().io();
-        for (FileInfo file : list(context)) {
-            context.throttle().pause();
-            if (METADATA.matcher(file.location()).find()
-                    && !own.contains(TableLocations.fileName(file.location()))
-                    && isOfAnotherTable(io.newInputFile(file.location()), context.metadata())) {
-                return Optional.of(file.location());
-            }
-        }
-        return Optional.empty();
+        return Listings.find(io, root(context), file -> {
+                    context.throttle().pause();
+                    return METADATA.matcher(file.location()).find()
+                            && !own.contains(TableLocations.fileName(file.location()))
+                            && isOfAnotherTable(io.newInputFile(file.location()), context.metadata());
+                })
+                .map(FileInfo::location);
     }
 
     /** Reads only as far as the table's UUID, since there may be thousands of these files. */
@@ -148,10 +151,6 @@ final class DeleteOrphanFilesTask {
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot read %s: %s".formatted(file.location(), e.getMessage()), e);
         }
-    }
-
-    private static Iterable<FileInfo> list(TaskContext context) {
-        return ((SupportsPrefixOperations) context.view().io()).listPrefix(root(context));
     }
 
     private static String root(TaskContext context) {

@@ -71,7 +71,7 @@ final class ExpireSnapshotsTask {
                     removal,
                     table -> UnusedMetadata.stageRemoval(context, table, specs));
         } catch (CatalogRefusalException e) {
-            // Servers older than Iceberg 1.9 do not know how to remove a schema.
+            // Older servers do not know how to remove a schema.
             LOG.warn("Expiring snapshots of {} without their schemas: {}", context.name(), Futures.describe(e));
             commit(context, locations, throughSequence, removal, table -> {});
         }

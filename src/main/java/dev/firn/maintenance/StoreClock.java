@@ -1,15 +1,14 @@
 package dev.firn.maintenance;
 
 import dev.firn.commit.TableState;
+import dev.firn.io.Listings;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
-import java.util.Iterator;
 import java.util.UUID;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
-import org.apache.iceberg.io.SupportsPrefixOperations;
 
 /** The clock that dates a table's files. Deleting by it alone is safe however wrong a replica's clock is. */
 final class StoreClock {
@@ -54,9 +53,8 @@ final class StoreClock {
 
     /** 0 if the file is missing or has no date. */
     private long writtenMillis(String location) {
-        Iterator<FileInfo> found = ((SupportsPrefixOperations) context.view().io())
-                .listPrefix(location)
-                .iterator();
-        return found.hasNext() ? found.next().createdAtMillis() : 0;
+        return Listings.find(context.view().io(), location, file -> true)
+                .map(FileInfo::createdAtMillis)
+                .orElse(0L);
     }
 }

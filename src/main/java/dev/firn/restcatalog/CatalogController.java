@@ -2,6 +2,8 @@ package dev.firn.restcatalog;
 
 import dev.firn.access.Authorizer;
 import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
@@ -32,7 +34,13 @@ final class CatalogController {
     private static final String TABLE = NAMESPACE + "/tables/{table}";
     private static final String LEVEL_SEPARATOR = "\u001f";
 
+    // Parsing and writing metadata of a few megabytes takes about this much.
+    private static final long HEAP_BYTES_PER_LOAD = 64 << 20;
+    private static final long MAX_WAIT_SECONDS = 10;
+
     private final AuthorizedCatalog catalog;
+    private final Semaphore loads =
+            new Semaphore((int) Math.max(2, Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_LOAD), true);
 
     CatalogController(AuthorizedCatalog catalog) {
         this.catalog = catalog;
@@ -76,13 +84,24 @@ final class CatalogController {
     ResponseEntity<byte[]> loadTable(
             @PathVariable String namespace,
             @PathVariable String table,
-            @RequestParam(defaultValue = "all") String snapshots) {
+            @RequestParam(defaultValue = "all") String snapshots)
+            throws InterruptedException {
         SnapshotMode mode = switch (snapshots) {
             case "all" -> SnapshotMode.ALL;
             case "refs" -> SnapshotMode.REFS;
             default -> throw invalid("Invalid snapshots '%s': use all or refs".formatted(snapshots));
         };
-        return CatalogJson.table(catalog.loadTable(TableIdentifier.of(levels(namespace), table), mode));
+        if (!loads.tryAcquire(MAX_WAIT_SECONDS, TimeUnit.SECONDS)) {
+            return CatalogJson.error(
+                    HttpStatus.SERVICE_UNAVAILABLE,
+                    "ServiceUnavailableException",
+                    "Cannot load the table while so many others load: try again");
+        }
+        try {
+            return CatalogJson.table(catalog.loadTable(TableIdentifier.of(levels(namespace), table), mode));
+        } finally {
+            loads.release();
+        }
     }
 
     @RequestMapping(path = TABLE, method = RequestMethod.HEAD)

@@ -3,20 +3,29 @@ package dev.firn.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.commit.TableState;
 import dev.firn.concurrent.Ticker;
 import dev.firn.durability.Disk;
+import dev.firn.inspect.TableVerifier;
+import dev.firn.inspect.Verification;
 import dev.firn.io.UncommittedFiles;
 import dev.firn.manifest.BlockLayout;
+import dev.firn.table.TableName;
 import dev.firn.testing.ManualTicker;
+import dev.firn.testing.Replica;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.S3Server;
+import dev.firn.testing.SkewedTicker;
 import dev.firn.testing.TestCatalog;
 import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
@@ -77,6 +86,40 @@ class S3CatalogIT {
                     .containsExactly(handle.current().metadataFileLocation());
             assertThatThrownBy(() -> BlockLayout.read(io.newInputFile(S3Server.WAREHOUSE + "/absent.avro")))
                     .isInstanceOf(NotFoundException.class);
+        }
+    }
+
+    @Test
+    void sweepReadsTheStoresClockAndVerifyTellsDamageFromARefusedRead() throws IOException {
+        TableName name = TableName.parse("s3.checked");
+        Map<String, String> wrongKey = new HashMap<>(s3.under(Map.of()));
+        wrongKey.put("s3.secret-access-key", "expired-key");
+        try (TestCatalog store = new TestCatalog(directory, s3.under(Map.of()));
+                TestCatalog refused = new TestCatalog(directory, wrongKey);
+                Replica ahead = new Replica(store.store(), new SkewedTicker(Ticker.SYSTEM, Duration.ofDays(4)))) {
+            ahead.appendKeyed(name.toString(), "key", "{\"id\": 1}");
+            Table table = store.table(name.toString());
+            table.io()
+                    .newOutputFile(table.location() + "/data/uncommitted.parquet")
+                    .create()
+                    .close();
+            assertThat(ahead.maintenance(Replica.MAINTENANCE).runAll(name).orphansDeleted())
+                    .isZero();
+            assertThatThrownBy(() -> new TableVerifier(refused.store()).verify(name))
+                    .hasMessageContaining("it is not known");
+
+            TableMetadata metadata = ahead.tables.get(name).refresh();
+            table.io().deleteFile(TableState.sideFiles(metadata).get(0).path());
+            table.io()
+                    .newOutputFile(metadata.currentSnapshot().manifestListLocation())
+                    .createOrOverwrite()
+                    .close();
+
+            assertThat(new TableVerifier(store.store()).verify(name).problems())
+                    .extracting(Verification.Problem::reason)
+                    .satisfiesExactly(
+                            reason -> assertThat(reason).contains("does not exist"),
+                            reason -> assertThat(reason).contains("is empty"));
         }
     }
 

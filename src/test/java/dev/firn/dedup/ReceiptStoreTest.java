@@ -228,6 +228,15 @@ class ReceiptStoreTest extends TwoReplicas {
     }
 
     @Test
+    void noTableKeepsMoreKeysThanTheHeapHolds() {
+        IdempotencySettings settings = new IdempotencySettings(Duration.ofHours(1), 10)
+                .overriddenBy(Map.of("firn.idempotency.max-keys", Integer.toString(Integer.MAX_VALUE)));
+
+        assertThat(settings.maxKeys() * 56L)
+                .isBetween(200_000 * 56L, Runtime.getRuntime().maxMemory() / 2);
+    }
+
+    @Test
     void digestsOfKeysNeverChange() {
         // printf 'key:batch-1' | sha256sum, and the same of '{}'.
         assertThat(IdempotencyKey.ofKeyAndBody("batch-1", "{}".getBytes(StandardCharsets.UTF_8)))

@@ -9,6 +9,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
@@ -128,5 +129,19 @@ class LocalFileIOTest {
                         BulkDeletionFailureException.class,
                         e -> assertThat(e.numberFailedObjects()).isEqualTo(1));
         assertThat(root.resolve("last")).doesNotExist();
+    }
+
+    @Test
+    void listingIsReadAsItIsAskedForAndPassesOverWhatVanishes() throws IOException {
+        Path folder = Files.createDirectories(root.resolve("many"));
+        for (String name : List.of("a", "b", "c")) {
+            Files.createFile(folder.resolve(name));
+        }
+        Iterator<FileInfo> listing = io.listPrefix(folder.toString()).iterator();
+
+        listing.next();
+        io.deletePrefix(folder.toString());
+
+        assertThat(listing).isExhausted();
     }
 }
