@@ -23,11 +23,4 @@ public final class BadRecordException extends RuntimeException {
     public String reason() {
         return reason;
     }
-
-    static BadRecordException sentTwice(String path) {
-        return new BadRecordException(
-                path,
-                "Cannot store two fields in column " + path
-                        + ": send it once (case and surrounding spaces do not tell names apart)");
-    }
 }

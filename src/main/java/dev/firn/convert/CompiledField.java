@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /** One field of a schema, prepared for matching names and storing values. Immutable. */
 final class CompiledField {
@@ -24,6 +25,12 @@ final class CompiledField {
     final int index;
     /** Whether this is or lies in the key of a map, which Iceberg cannot change. */
     final boolean inKey;
+    /** Whether this lies in a list or a map. */
+    final boolean repeated;
+
+    /** What this is a part of. Null for the row itself. */
+    final @Nullable CompiledField parent;
+
     /** A struct's fields, a list's element, or a map's key and value. */
     final CompiledField[] parts;
     /** Whether a struct that lacks this field is refused or gets a default. */
@@ -33,12 +40,16 @@ final class CompiledField {
 
     final QuotedName quotedName;
 
-    private final byte[] name;
+    /** In UTF-8. */
+    final byte[] name;
     // Open addressing; an entry is a position plus one.
     private final int[] byExactName;
     private final Map<String, Integer> byFoldedName = new HashMap<>();
 
-    CompiledField(Types.NestedField field, String path, boolean inKey, AtomicInteger count) {
+    CompiledField(
+            Types.NestedField field, @Nullable CompiledField parent, String path, boolean inKey, AtomicInteger count) {
+        this.parent = parent;
+        this.repeated = parent != null && (parent.repeated || parent.typeId != Type.TypeID.STRUCT);
         this.definition = field;
         this.type = field.type();
         this.typeId = type.typeId();
@@ -55,7 +66,7 @@ final class CompiledField {
         for (int position = 0; position < parts.length; position++) {
             Types.NestedField part = fields.get(position);
             boolean key = inKey || (type.isMapType() && position == 0);
-            parts[position] = new CompiledField(part, ColumnNames.join(path, part.name()), key, count);
+            parts[position] = new CompiledField(part, this, ColumnNames.join(path, part.name()), key, count);
             byte[] partName = parts[position].name;
             byExactName[bucket(partName, 0, partName.length)] = position + 1;
             byFoldedName.merge(ColumnNames.fold(part.name()), position, (first, second) -> AMBIGUOUS);
@@ -73,7 +84,12 @@ final class CompiledField {
             return guess;
         }
         int position = findExactly(bytes, from, to);
-        return position != UNKNOWN ? position : byFoldedName.getOrDefault(ColumnNames.fold(tape.name(token)), UNKNOWN);
+        return position != UNKNOWN ? position : findFolded(ColumnNames.fold(tape.name(token)));
+    }
+
+    /** The position of the field whose name is this one when case is ignored. */
+    int findFolded(String folded) {
+        return byFoldedName.getOrDefault(folded, UNKNOWN);
     }
 
     int findExactly(byte[] bytes, int from, int to) {

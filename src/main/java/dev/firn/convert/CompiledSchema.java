@@ -10,8 +10,13 @@ public final class CompiledSchema {
     private final int size;
 
     public CompiledSchema(Schema schema) {
+        this(schema.asStruct(), "");
+    }
+
+    /** For rows that stand for the struct with this full name. */
+    CompiledSchema(Types.StructType struct, String path) {
         AtomicInteger count = new AtomicInteger();
-        this.root = new CompiledField(Types.NestedField.required(-1, "row", schema.asStruct()), "", false, count);
+        this.root = new CompiledField(Types.NestedField.required(-1, "row", struct), null, path, false, count);
         this.size = count.get();
     }
 

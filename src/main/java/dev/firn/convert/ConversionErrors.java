@@ -1,16 +1,26 @@
 package dev.firn.convert;
 
+import dev.firn.schema.MismatchMode;
+import dev.firn.schema.TimePattern;
 import dev.firn.schema.TypeParser;
 import dev.firn.table.FirnTableProperties;
+import java.math.BigDecimal;
 import java.util.UUID;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 
 /** The errors for one table's values: what did not fit where, and what to do about it. */
 final class ConversionErrors {
     private final String put;
+    private final String adapt;
 
-    ConversionErrors(String table) {
-        this.put = "PUT /v1/tables/" + table;
+    ConversionErrors(TargetTable target) {
+        this.put = "PUT /v1/tables/" + target.table();
+        if (MismatchMode.of(target.properties()) != MismatchMode.ADAPT) {
+            this.adapt = ". With " + FirnTableProperties.ON_MISMATCH + " set to adapt, such records are stored";
+        } else {
+            this.adapt = target.strict() ? ". Without on-error=reject, adapt stores such records" : "";
+        }
     }
 
     /** The request that changes the table. */
@@ -18,56 +28,84 @@ final class ConversionErrors {
         return put;
     }
 
-    /** The value is not of a kind that the column takes. */
-    BadRecordException mismatch(CompiledField field, Tape tape, int token) {
-        return reject(field, tape, token, expected(field));
+    /** The sentence that ends a reason if adapting would have stored the record. */
+    String adapt() {
+        return adapt;
     }
 
-    /** The value is a number that the column would change. */
-    BadRecordException inexact(CompiledField field, Tape tape, int token, boolean whole) {
-        String hint = switch (field.typeId) {
-            case INTEGER -> whole ? "widen it to long with " + put : replace(field, "double");
-            case LONG -> replace(field, whole ? "decimal(38, 0)" : "double");
-            case FLOAT -> "it would change there, so widen the column to double with " + put;
-            case DOUBLE -> "it would change there. " + replace(field, whole ? "decimal(38, 0)" : "string");
-            default ->
-                whole
-                        ? "raise its precision with " + put
-                        : "send no more decimal places than its scale, which Iceberg cannot change";
-        };
-        return reject(field, tape, token, hint);
+    /** How to give a column another type. */
+    String convert(String path, String type) {
+        return "declare " + path + " as " + type + " with \"convert\": true in " + put;
     }
 
-    private String replace(CompiledField field, String type) {
-        return "Iceberg cannot turn " + TypeParser.shortName(field.type) + " into " + type + ", so in one " + put
-                + " rename the column (renamedFrom) and declare " + field.path + " anew as " + type
-                + ", then replay the dead letters";
-    }
-
-    BadRecordException reject(CompiledField field, Tape tape, int token, String hint) {
+    /** The error for a value that does not fit. The sentence at its end says what adapting does with it. */
+    BadRecordException of(Misfit misfit, CompiledField field, Tape tape, int token, String ending) {
+        if (misfit == Misfit.MISSING) {
+            return new BadRecordException(
+                    field.path,
+                    "Cannot store a record without a value for required column " + field.path
+                            + ": send one, or make the column optional with " + put);
+        }
         return new BadRecordException(
                 field.path,
                 "Cannot store " + TapeJsonWriter.excerpt(tape, token) + " in " + TypeParser.shortName(field.type)
-                        + " column " + field.path + ": " + hint);
+                        + " column " + field.path + ": " + advice(misfit, field, tape, token) + ending);
     }
 
-    BadRecordException missing(CompiledField field) {
-        return new BadRecordException(
-                field.path,
-                "Cannot store a record without a value for required column " + field.path
-                        + ": send one, or make the column optional with " + put);
+    /** The cause and the remedy. */
+    String advice(Misfit misfit, CompiledField field, Tape tape, int token) {
+        String path = field.path;
+        return switch (misfit) {
+            case KIND -> expected(field) + ", or " + convert(path, "string");
+            case MISSING -> "it is required, so send a value";
+            case FRACTION ->
+                field.type instanceof Types.DecimalType decimal
+                        ? "it has more than " + decimal.scale() + " decimal places, so "
+                                + convert(path, "a decimal with more")
+                        : "it is not a whole number, so " + convert(path, "double");
+            case RANGE -> "it is out of range, so " + convert(path, wider(field, new ScalarView().of(tape, token)));
+            case ROUNDED ->
+                "it would change there, so "
+                        + convert(path, field.typeId == Type.TypeID.FLOAT ? "double" : "a decimal or string");
+            case CODE ->
+                "as a number it would lose its leading zero, plus sign or letter, so " + convert(path, "string")
+                        + ", or declare its present type to have such text read as numbers";
+            case TIME_OF_DAY -> "it is a timestamp, so send the date alone, or " + convert(path, "timestamptz");
+            case OFFSET -> "send the time in UTC or without an offset, or " + convert(path, "string");
+            case EPOCH_UNIT -> "set a valid " + FirnTableProperties.EPOCH_UNIT + " with " + put;
+            case SMALL_EPOCH ->
+                "as an epoch number it would be a time around 1970, so set " + FirnTableProperties.EPOCH_UNIT
+                        + " if it is one, or " + convert(path, "string");
+            case PARTITION_RANGE -> "its truncate partition lies below the type's range, so send a greater value";
+            case REPEATED_KEY -> "the map has this key already, so send it once";
+        };
+    }
+
+    /** A type that holds a number which is too large for its column. */
+    private static String wider(CompiledField field, ScalarView value) {
+        int scale = field.type instanceof Types.DecimalType decimal ? decimal.scale() : 0;
+        if (!value.readNumber() || value.number.wholeLength() + scale > NumberConverter.MAX_PRECISION) {
+            return "string";
+        }
+        return field.typeId == Type.TypeID.INTEGER && value.number.fitsLong() ? "long" : "decimal(38, " + scale + ")";
     }
 
     private static String expected(CompiledField field) {
+        String pattern = ", or set " + TimePattern.key(field.path);
         return switch (field.typeId) {
             case BOOLEAN -> "send true or false";
-            case INTEGER, LONG, FLOAT, DOUBLE, DECIMAL -> "send a plain number, such as 1234 or 12.5";
-            case DATE -> "send a real date with the year first, such as 2024-04-03, in the years 1 to 9999";
-            case TIME -> "send a time of day without an offset, such as 13:45:30.5";
+            case INTEGER, LONG -> "send a plain number, such as 1234";
+            case FLOAT, DOUBLE -> "send a plain number, such as 1234 or 12.5";
+            case DECIMAL ->
+                "send a plain number, such as "
+                        + BigDecimal.valueOf(5, ((Types.DecimalType) field.type).scale())
+                                .toPlainString();
+            case DATE -> "send a real date with the year first, such as 2024-04-03, in the years 1 to 9999" + pattern;
+            case TIME -> "send a time of day, such as 13:45:30.5" + pattern;
             case TIMESTAMP, TIMESTAMP_NANO ->
                 "send a real time as ISO 8601, such as 2024-04-03T13:45:30Z, or a number in the unit of "
                         + FirnTableProperties.EPOCH_UNIT + ", in the years "
-                        + (field.typeId == Type.TypeID.TIMESTAMP ? "1 to 9999" : "1678 to 2261");
+                        + (field.typeId == Type.TypeID.TIMESTAMP ? "1 to 9999" : "1678 to 2261") + pattern;
             case UUID -> "send 32 hexadecimal digits, grouped 8-4-4-4-12";
             case FIXED -> "send Base64 of exactly that many bytes";
             case BINARY -> "send Base64";

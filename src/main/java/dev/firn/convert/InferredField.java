@@ -1,9 +1,12 @@
 package dev.firn.convert;
 
+import java.util.Comparator;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -34,17 +37,22 @@ final class InferredField {
 
     final String name;
     final String path;
-    final Form form;
+    Form form;
     /** By folded name: a struct's fields, a list's element, or a map's key and value. */
     final Map<String, InferredField> parts = new LinkedHashMap<>();
-    /** The narrowest type that holds all scalars seen. */
+    /** The kinds of all scalars seen. Replaced, never changed. */
+    Set<ScalarKind> kinds = EnumSet.noneOf(ScalarKind.class);
+
+    final TextSample sample = new TextSample();
+
+    /** The narrowest type that holds them. */
     @Nullable
     Type seen;
     /** The type that a writer schema gave it, which counts for more than any value. */
     @Nullable
     Type declared;
-    /** The object in which it was last named. */
-    long namedIn = -1;
+    /** Its place in a CSV header. Other fields keep the order in which they first had a value. */
+    int place = Integer.MAX_VALUE;
 
     InferredField(String name, String path, Form form) {
         this.name = name;
@@ -55,6 +63,28 @@ final class InferredField {
     /** Whether it will be a string column, whatever values follow. */
     boolean takesAnything() {
         return form == Form.SCALAR && Types.StringType.get().equals(declared != null ? declared : seen);
+    }
+
+    /** Whether it has seen only values that stand for null, and so may still take any form. */
+    boolean isOpen() {
+        return form == Form.SCALAR && kinds.isEmpty() && declared == null;
+    }
+
+    /** Whether it has the parts that its form needs. */
+    boolean isComplete() {
+        return parts.size() >= (form == Form.SCALAR ? 0 : form == Form.MAP ? 2 : 1);
+    }
+
+    void setKinds(Set<ScalarKind> all) {
+        kinds = all;
+        seen = ScalarKind.typeOf(all);
+    }
+
+    /** Its parts, in the order of their columns. */
+    List<InferredField> orderedParts() {
+        return parts.values().stream()
+                .sorted(Comparator.comparingInt(part -> part.place))
+                .toList();
     }
 
     /** The type of its column, with all field ids 0. */
@@ -70,7 +100,7 @@ final class InferredField {
     }
 
     private List<Types.NestedField> fields() {
-        return parts.values().stream()
+        return orderedParts().stream()
                 .map(part -> Types.NestedField.optional(0, part.name, part.type()))
                 .toList();
     }

@@ -31,6 +31,7 @@ public final class JsonFastPath {
     private final RowWriter writer;
     private final Tape tape;
     private final int maxDepth;
+    private final int rescuedIndex;
     // For each field, the object in which it was last named.
     private final long[] namedIn;
     private @Nullable Consumer<Tape> extraFields;
@@ -38,7 +39,14 @@ public final class JsonFastPath {
     private int misses;
     private int passOver;
 
-    JsonFastPath(CompiledSchema compiled, Tape tape, StructVector rows, RowWriter writer, int maxDepth) {
+    JsonFastPath(
+            CompiledSchema compiled,
+            Tape tape,
+            StructVector rows,
+            RowWriter writer,
+            @Nullable CompiledField rescued,
+            int maxDepth) {
+        this.rescuedIndex = (rescued == null ? compiled.root : rescued).index;
         this.root = compiled.root;
         this.tape = tape;
         this.rows = rows;
@@ -60,9 +68,15 @@ public final class JsonFastPath {
         }
         int row = rows.size();
         long object = objects + 1;
+        // A record that names this column then seems to name it twice, and is declined.
+        namedIn[rescuedIndex] = object;
+        writer.beginRow();
         int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
         // The bytes past the limit belong to other messages.
-        if (end == DECLINED || end > limit || (extraFields != null && !addFields(extraFields, row, object))) {
+        if (end == DECLINED
+                || end > limit
+                || (extraFields != null && !addFields(extraFields, row, object))
+                || !writer.endRow(row)) {
             end = DECLINED;
             rows.truncate(row);
             // A producer whose records are all unusual should not pay twice for each.

@@ -1,133 +1,184 @@
 package dev.firn.convert;
 
-import java.math.BigDecimal;
+import dev.firn.table.InferredColumns;
+import dev.firn.vector.LongVector;
 import java.math.BigInteger;
 import java.math.RoundingMode;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
-/** Gives a token's value as a number of a column's type, or refuses it if it would change. */
+/** Reads a token as a number of a column's type. Each method returns why it would change there, or null if it fits. */
 final class NumberConverter {
-    private static final int MAX_WHOLE_DIGITS = 39;
+    static final int MAX_PRECISION = 38;
+
+    // Any decimal of this many digits survives as a float.
+    private static final int FLOAT_DIGITS = 6;
 
     private final Tape tape;
     private final ScalarView scalar;
-    private final ConversionErrors errors;
+    private final Warnings warnings;
+    private final InferredColumns inferred;
+    private final boolean exactFloats;
+    private long value;
 
-    NumberConverter(Tape tape, ScalarView scalar, ConversionErrors errors) {
+    NumberConverter(TargetTable target, Tape tape, ScalarView scalar, Warnings warnings) {
         this.tape = tape;
         this.scalar = scalar;
-        this.errors = errors;
+        this.warnings = warnings;
+        this.inferred = target.inferred();
+        this.exactFloats = target.adapts();
     }
 
-    long toLong(CompiledField field, int token) {
-        return tape.kind(token) == TokenType.INTEGER ? tape.number(token) : scaled(field, token, 0);
-    }
-
-    long toInt(CompiledField field, int token) {
-        long value = toLong(field, token);
-        if (value != (int) value) {
-            throw errors.inexact(field, tape, token, true);
-        }
+    /** The last number that fitted, as a {@link LongVector} holds it. */
+    long value() {
         return value;
     }
 
-    /** The unscaled value of a decimal of up to 18 digits. */
-    long toShortDecimal(CompiledField field, int token) {
-        Types.DecimalType type = (Types.DecimalType) field.type;
-        long unscaled = scaled(field, token, type.scale());
-        long bound = NumberParser.powerOfTen(type.precision());
-        if (unscaled <= -bound || unscaled >= bound) {
-            throw errors.inexact(field, tape, token, true);
-        }
-        return unscaled;
+    /** The unscaled value of the last decimal that passed {@link #checkDecimal}. */
+    BigInteger unscaled(int scale) {
+        return scalar.number
+                .exact()
+                .stripTrailingZeros()
+                .setScale(scale, RoundingMode.UNNECESSARY)
+                .unscaledValue();
     }
 
-    BigDecimal toDecimal(CompiledField field, int token) {
-        Types.DecimalType type = (Types.DecimalType) field.type;
-        BigDecimal value = exactly(field, token, read(field, token), type.scale());
-        if (value.precision() > type.precision()) {
-            throw errors.inexact(field, tape, token, true);
+    @Nullable
+    Misfit toLong(CompiledField field, int token) {
+        if (tape.kind(token) == TokenType.INTEGER) {
+            value = tape.number(token);
+            return null;
         }
-        return value;
+        Misfit misfit = read(field, token);
+        if (misfit != null) {
+            return misfit;
+        }
+        NumberParser text = scalar.number;
+        value = text.scaled(0);
+        if (value != NumberParser.UNKNOWN) {
+            return null;
+        }
+        if (text.decimalPlaces() > 0) {
+            return Misfit.FRACTION;
+        }
+        if (!text.fitsLong()) {
+            return Misfit.RANGE;
+        }
+        value = unscaled(0).longValue();
+        return null;
     }
 
-    /** The value as a double or, with {@code narrow}, as a double that a float holds too. */
-    double toFloating(CompiledField field, int token, boolean narrow) {
+    @Nullable
+    Misfit toInt(CompiledField field, int token) {
+        Misfit misfit = toLong(field, token);
+        return misfit == null && value != (int) value ? Misfit.RANGE : misfit;
+    }
+
+    /** For a decimal of up to 18 digits. */
+    @Nullable
+    Misfit toShortDecimal(CompiledField field, int token) {
+        Misfit misfit = checkDecimal(field, token);
+        if (misfit == null) {
+            int scale = ((Types.DecimalType) field.type).scale();
+            long quick = scalar.number.scaled(scale);
+            value = quick != NumberParser.UNKNOWN ? quick : unscaled(scale).longValue();
+        }
+        return misfit;
+    }
+
+    @Nullable
+    Misfit checkDecimal(CompiledField field, int token) {
+        Types.DecimalType type = (Types.DecimalType) field.type;
+        Misfit misfit = read(field, token);
+        if (misfit != null) {
+            return misfit;
+        }
+        if (scalar.number.decimalPlaces() > type.scale()) {
+            return Misfit.FRACTION;
+        }
+        return scalar.number.wholeLength() + type.scale() > type.precision() ? Misfit.RANGE : null;
+    }
+
+    /** As a double or, with {@code narrow}, as a float. */
+    @Nullable
+    Misfit toFloating(CompiledField field, int token, boolean narrow) {
         TokenType kind = tape.kind(token);
         if (kind == TokenType.INTEGER) {
-            long value = tape.number(token);
-            double rounded = narrow ? (double) (float) value : (double) value;
+            long whole = tape.number(token);
+            double rounded = narrow ? (double) (float) whole : (double) whole;
             // The cast back saturates, which would hide that the largest long was rounded up.
-            if ((long) rounded != value || value == Long.MAX_VALUE) {
-                throw errors.inexact(field, tape, token, true);
-            }
-            return rounded;
+            return (long) rounded != whole || whole == Long.MAX_VALUE ? Misfit.ROUNDED : floating(rounded, narrow);
         }
         if (kind == TokenType.DOUBLE || kind == TokenType.FLOAT) {
-            double value = Double.longBitsToDouble(tape.number(token));
-            double rounded = narrow ? (float) value : value;
-            if (Double.isFinite(value) != Double.isFinite(rounded) || (value == 0) != (rounded == 0)) {
-                throw errors.inexact(field, tape, token, false);
-            }
-            return rounded;
+            double sent = Double.longBitsToDouble(tape.number(token));
+            return !narrow || fitsFloat(sent) ? floating(sent, narrow) : Misfit.ROUNDED;
         }
-        if (!scalar.of(tape, token).readNumber()) {
-            return notFinite(field, token);
+        Misfit misfit = read(field, token);
+        if (misfit != null) {
+            double named = scalar.notFinite();
+            return named != 0 ? floating(named, narrow) : misfit;
         }
         NumberParser text = scalar.number;
         double rounded = narrow ? text.nearestFloat() : text.nearestDouble();
-        if (!text.survivesAs(rounded) || (text.isInteger() && !isExactly(text, rounded))) {
-            throw errors.inexact(field, tape, token, text.isInteger());
+        if (!text.survivesAs(rounded)
+                || (text.isInteger() && !text.isExactly(rounded))
+                || (narrow
+                        && exactFloats
+                        && text.significantDigits() > FLOAT_DIGITS
+                        && !fitsFloat(text.nearestDouble()))) {
+            return Misfit.ROUNDED;
         }
-        return rounded;
+        if (text.isTooPrecise()) {
+            if (inferred.contains(field.definition.fieldId())) {
+                return Misfit.ROUNDED;
+            }
+            warnings.changed(Warnings.Change.DIGITS_ROUNDED, field, token);
+        }
+        return floating(rounded, narrow);
     }
 
-    private static boolean isExactly(NumberParser integer, double rounded) {
-        long value = integer.scaled(0);
-        return value != NumberParser.UNKNOWN
-                ? value == (long) rounded
-                : new BigDecimal(rounded).compareTo(integer.exact()) == 0;
+    /** The type that holds both this misfit and all that its column can, if queries would see no difference. */
+    Type.@Nullable PrimitiveType widerType(Misfit misfit, CompiledField field, int token) {
+        if (misfit == Misfit.RANGE && field.type instanceof Types.DecimalType type) {
+            int precision = scalar.number.wholeLength() + type.scale();
+            return precision <= MAX_PRECISION ? Types.DecimalType.of(precision, type.scale()) : null;
+        }
+        if (misfit == Misfit.RANGE && field.typeId == Type.TypeID.INTEGER) {
+            return toLong(field, token) == null ? Types.LongType.get() : null;
+        }
+        boolean tooFine = misfit == Misfit.ROUNDED
+                ? field.typeId == Type.TypeID.FLOAT
+                : misfit == Misfit.FRACTION && field.typeId != Type.TypeID.DECIMAL;
+        boolean tooPrecise = scalar.of(tape, token).readNumber() && scalar.number.isTooPrecise();
+        return tooFine && !tooPrecise && toFloating(field, token, false) == null ? Types.DoubleType.get() : null;
     }
 
-    private double notFinite(CompiledField field, int token) {
-        if (scalar.is("nan")) {
-            return Double.NaN;
+    /** A table that adapts widens a float column in place of rounding. */
+    private boolean fitsFloat(double sent) {
+        float rounded = (float) sent;
+        if (rounded == sent || Double.isNaN(sent)) {
+            return true;
         }
-        if (scalar.is("infinity") || scalar.is("inf")) {
-            return Double.POSITIVE_INFINITY;
-        }
-        if (scalar.is("-infinity") || scalar.is("-inf")) {
-            return Double.NEGATIVE_INFINITY;
-        }
-        throw errors.mismatch(field, tape, token);
+        return exactFloats
+                ? Double.parseDouble(Float.toString(rounded)) == sent
+                : Float.isFinite(rounded) && rounded != 0;
     }
 
-    private long scaled(CompiledField field, int token, int scale) {
-        NumberParser text = read(field, token);
-        long quick = text.scaled(scale);
-        if (quick != NumberParser.UNKNOWN) {
-            return quick;
-        }
-        BigInteger unscaled = exactly(field, token, text, scale).unscaledValue();
-        if (unscaled.bitLength() >= Long.SIZE) {
-            throw errors.inexact(field, tape, token, true);
-        }
-        return unscaled.longValue();
+    private @Nullable Misfit floating(double number, boolean narrow) {
+        value = narrow ? Float.floatToRawIntBits((float) number) : Double.doubleToRawLongBits(number);
+        return null;
     }
 
-    private BigDecimal exactly(CompiledField field, int token, NumberParser text, int scale) {
-        BigDecimal value = text.exact().stripTrailingZeros();
-        // Checked before scaling, which would spell out a number such as 1e9999.
-        if (value.scale() > scale || value.precision() - value.scale() > MAX_WHOLE_DIGITS) {
-            throw errors.inexact(field, tape, token, value.scale() <= scale);
-        }
-        return value.setScale(scale, RoundingMode.UNNECESSARY);
-    }
-
-    private NumberParser read(CompiledField field, int token) {
+    private @Nullable Misfit read(CompiledField field, int token) {
         if (!scalar.of(tape, token).readNumber()) {
-            throw errors.mismatch(field, tape, token);
+            return Misfit.KIND;
         }
-        return scalar.number;
+        TokenType kind = tape.kind(token);
+        // Had such text come in the first batch, the column would be a string. Who declares a number means one.
+        boolean code = (kind == TokenType.TEXT || kind == TokenType.CELL)
+                && scalar.number.looksLikeCode()
+                && inferred.contains(field.definition.fieldId());
+        return code ? Misfit.CODE : null;
     }
 }

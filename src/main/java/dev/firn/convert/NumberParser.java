@@ -15,6 +15,8 @@ final class NumberParser {
     private static final int MAX_EXPONENT_DIGITS = 4;
     private static final int LONG_DIGITS = 18;
     private static final int EXACT_DOUBLE_DIGITS = 15;
+    // Enough to tell any two doubles apart.
+    private static final int MAX_DOUBLE_DIGITS = 17;
     private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
 
     static {
@@ -33,6 +35,7 @@ final class NumberParser {
     private int fractionDigits;
     private boolean exponent;
     private boolean point;
+    private int digitsEnd;
 
     static long powerOfTen(int exponent) {
         return POWERS_OF_TEN[exponent];
@@ -54,6 +57,7 @@ final class NumberParser {
         point = at < end && text[at] == '.';
         fractionDigits = point ? readDigits(at + 1) - at - 1 : 0;
         at += point ? fractionDigits + 1 : 0;
+        digitsEnd = at;
         exponent = at < end;
         return wholeDigits + fractionDigits > 0 && (!exponent || isExponent(at));
     }
@@ -91,11 +95,70 @@ final class NumberParser {
         return !point && !exponent;
     }
 
-    /** Whether reading it as a number would lose what identifiers keep: a plus, leading zeros or a final point. */
+    boolean hasPoint() {
+        return point;
+    }
+
+    /** Whether it is written as identifiers are, and numbers hardly ever: with a plus, leading zeros, or like 12E3. */
     boolean looksLikeCode() {
         return bytes[from] == '+'
                 || (wholeDigits > 1 && bytes[afterSign(from)] == '0')
-                || (point && fractionDigits == 0);
+                || (exponent && !point && afterSign(digitsEnd + 1) == digitsEnd + 1);
+    }
+
+    /** Whether it is written like the number of a chapter. */
+    boolean endsWithPoint() {
+        return point && fractionDigits == 0;
+    }
+
+    /** The digits from the first that is not zero to the last. */
+    int significantDigits() {
+        int first = firstSignificant();
+        int last = lastSignificant();
+        int pointAt = afterSign(from) + wholeDigits;
+        return zero ? 0 : last - first + (first < pointAt && pointAt < last ? 0 : 1);
+    }
+
+    /** Whether it is no integer and has more digits than any double needs, so that the nearest one loses some. */
+    boolean isTooPrecise() {
+        return wholeDigits + fractionDigits > MAX_DOUBLE_DIGITS
+                && !isInteger()
+                && significantDigits() > MAX_DOUBLE_DIGITS;
+    }
+
+    /** The digits before the point once the exponent is applied. Below 0.1 it is negative. */
+    int wholeLength() {
+        int digitsBefore = afterSign(from) + wholeDigits - firstSignificant();
+        return zero ? 0 : digitsBefore + (digitsBefore < 0 ? 1 : 0) + exponentValue();
+    }
+
+    /** The decimal places that it needs. */
+    int decimalPlaces() {
+        return Math.max(0, significantDigits() - wholeLength());
+    }
+
+    private int firstSignificant() {
+        int at = afterSign(from);
+        while (at < digitsEnd && bytes[at] <= '0') {
+            at++;
+        }
+        return at;
+    }
+
+    private int lastSignificant() {
+        int at = digitsEnd - 1;
+        while (at > from && bytes[at] <= '0') {
+            at--;
+        }
+        return at;
+    }
+
+    private int exponentValue() {
+        int value = 0;
+        for (int at = afterSign(digitsEnd + 1); at < to; at++) {
+            value = value * 10 + (bytes[at] - '0');
+        }
+        return exponent && bytes[digitsEnd + 1] == '-' ? -value : value;
     }
 
     /** The value times ten to this power, if that is plainly a whole number of up to 18 digits. */
@@ -108,7 +171,15 @@ final class NumberParser {
     }
 
     boolean fitsLong() {
-        return scaled(0) != UNKNOWN || exact().toBigInteger().bitLength() < Long.SIZE;
+        int length = wholeLength();
+        return length <= LONG_DIGITS
+                || (length == LONG_DIGITS + 1 && exact().toBigInteger().bitLength() < Long.SIZE);
+    }
+
+    /** Whether this integer is exactly that double. */
+    boolean isExactly(double rounded) {
+        long value = scaled(0);
+        return value != UNKNOWN ? value == (long) rounded : new BigDecimal(rounded).compareTo(exact()) == 0;
     }
 
     BigDecimal exact() {

@@ -5,16 +5,22 @@ import java.nio.charset.StandardCharsets;
 
 /** A scalar token as text without surrounding spaces, to be read as whatever a column needs. */
 final class ScalarView {
+    private static final int MAX_COMMA_NUMBER_CHARS = 64;
+
     final NumberParser number = new NumberParser();
     final TimestampParser time = new TimestampParser();
 
     private byte[] bytes = {};
     private int from;
     private int to;
+    private boolean mayHaveComma;
+    private boolean hasComma;
+    private final byte[] withPoint = new byte[MAX_COMMA_NUMBER_CHARS];
 
     /** Looks at a token. Binary values, objects and arrays give the empty text, which no type takes. */
     ScalarView of(Tape tape, int token) {
         TokenType kind = tape.kind(token);
+        mayHaveComma = kind == TokenType.CELL && tape.number(token) != 0;
         if (kind == TokenType.TEXT || kind == TokenType.NUMBER || kind == TokenType.CELL) {
             bytes = tape.bytes(token);
             from = tape.from(token);
@@ -69,8 +75,55 @@ final class ScalarView {
         return bytes[from + index];
     }
 
+    String text() {
+        return new String(bytes, from, length(), StandardCharsets.UTF_8);
+    }
+
+    /** Whether it is one of the ways in which files spell a missing value. */
+    boolean isNullMarker() {
+        return length() == 0
+                || (length() <= 4 && bytes[from] > '9' && (is("na") || is("n/a") || is("null") || is("\\n")));
+    }
+
+    /** The double that it names, if it is NaN or an infinity in any usual spelling, and else 0. */
+    double notFinite() {
+        if (is("nan")) {
+            return Double.NaN;
+        }
+        if (is("infinity") || is("inf")) {
+            return Double.POSITIVE_INFINITY;
+        }
+        return is("-infinity") || is("-inf") ? Double.NEGATIVE_INFINITY : 0;
+    }
+
     boolean readNumber() {
-        return number.read(bytes, from, to);
+        hasComma = false;
+        return number.read(bytes, from, to) || (mayHaveComma && readWithComma());
+    }
+
+    /** Whether the number that was read had a decimal comma. */
+    boolean hasDecimalComma() {
+        return hasComma;
+    }
+
+    private boolean readWithComma() {
+        int length = length();
+        int comma = 1;
+        while (comma < length && byteAt(comma) != ',') {
+            comma++;
+        }
+        if (comma >= length - 1 || length > withPoint.length) {
+            return false;
+        }
+        int first = byteAt(0) == '-' ? 1 : 0;
+        // In 1,234 the comma could as well group thousands.
+        if (length - comma == 4 && comma - first <= 3 && byteAt(first) != '0') {
+            return false;
+        }
+        System.arraycopy(bytes, from, withPoint, 0, length);
+        withPoint[comma] = '.';
+        hasComma = true;
+        return number.read(withPoint, 0, length);
     }
 
     TimestampParser.TextForm readTimestamp() {

@@ -75,6 +75,12 @@ public final class Tape implements AutoCloseable {
         ends[token] = end;
     }
 
+    /** Adds a {@link TokenType#CELL} whose bytes are not copied, from a file whose numbers may have a decimal comma. */
+    public void addCell(byte[] bytes, int start, int end, boolean decimalComma) {
+        add(TokenType.CELL, bytes, start, end);
+        numbers[size - 1] = decimalComma ? 1 : 0;
+    }
+
     public void add(TokenType kind, String text) {
         byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
         int start = reserve(bytes.length);
@@ -219,6 +225,50 @@ public final class Tape implements AutoCloseable {
             }
         }
         return true;
+    }
+
+    /** Whether two tokens, each with all its content, are the same. */
+    boolean isSame(int first, int second) {
+        int count = after(first) - first;
+        if (count != after(second) - second) {
+            return false;
+        }
+        for (int i = 0; i < count; i++) {
+            int one = first + i;
+            int other = second + i;
+            boolean same = kinds[one] == kinds[other]
+                    && switch (kind(one)) {
+                        case OBJECT, ARRAY -> after(one) - one == after(other) - other;
+                        case TEXT, CELL, NUMBER, BINARY ->
+                            Arrays.equals(
+                                    arrays[one], starts[one], ends[one], arrays[other], starts[other], ends[other]);
+                        default -> numbers[one] == numbers[other];
+                    };
+            if (!same) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The token that is added next. */
+    int size() {
+        return size;
+    }
+
+    /** Adds a token without its content. It is one of another tape, or one that this tape had before {@link #rewind}. */
+    int copy(Tape source, int token) {
+        byte[] bytes = source.arrays[token];
+        int copy = add(source.kind(token), source.numbers[token]);
+        arrays[copy] = bytes;
+        starts[copy] = source.starts[token];
+        ends[copy] = source.ends[token];
+        return copy;
+    }
+
+    /** Makes this the token that is added next. Those from it on stay readable until they are overwritten. */
+    void rewind(int token) {
+        size = token;
     }
 
     /** The type that the record's writer gave the field with this name token. */

@@ -45,6 +45,29 @@ final class TapeJsonWriter {
         return text.out;
     }
 
+    /** Writes a value from here on, and returns its end. If that is past the array's, call again with more room. */
+    static int write(Tape tape, int token, byte[] out, int at) {
+        TapeJsonWriter text = new TapeJsonWriter(tape, out, MAX_BYTES);
+        text.length = at;
+        text.value(token);
+        return text.length;
+    }
+
+    /** Writes a name as one step of a JSON Pointer that lies in a JSON string. Each byte may take six. */
+    static int writeStep(Tape tape, byte[] name, int from, int to, byte[] out, int at) {
+        TapeJsonWriter text = new TapeJsonWriter(tape, out, Integer.MAX_VALUE);
+        text.length = at;
+        text.put('/');
+        for (int i = from; i < to; i++) {
+            switch (name[i]) {
+                case '~' -> text.put("~0");
+                case '/' -> text.put("~1");
+                default -> text.escaped(name[i] & 0xff);
+            }
+        }
+        return text.length;
+    }
+
     /** The start of a value, for messages. */
     static String excerpt(Tape tape, int token) {
         int room = 4 * (Excerpts.MAX_CHARS + 1);
@@ -110,24 +133,27 @@ final class TapeJsonWriter {
     private void quoted(byte[] bytes, int from, int to) {
         put('"');
         for (int i = from; i < to && length <= limit; i++) {
-            int next = bytes[i] & 0xff;
-            switch (next) {
-                case '"' -> put("\\\"");
-                case '\\' -> put("\\\\");
-                case '\n' -> put("\\n");
-                case '\r' -> put("\\r");
-                case '\t' -> put("\\t");
-                default -> {
-                    if (next < ' ') {
-                        put(next < 0x10 ? "\\u000" : "\\u001");
-                        put(Character.forDigit(next & 0xf, 16));
-                    } else {
-                        put(next);
-                    }
+            escaped(bytes[i] & 0xff);
+        }
+        put('"');
+    }
+
+    private void escaped(int next) {
+        switch (next) {
+            case '"' -> put("\\\"");
+            case '\\' -> put("\\\\");
+            case '\n' -> put("\\n");
+            case '\r' -> put("\\r");
+            case '\t' -> put("\\t");
+            default -> {
+                if (next < ' ') {
+                    put(next < 0x10 ? "\\u000" : "\\u001");
+                    put(Character.forDigit(next & 0xf, 16));
+                } else {
+                    put(next);
                 }
             }
         }
-        put('"');
     }
 
     private void base64(byte[] bytes, int from, int to) {

@@ -1,6 +1,8 @@
 package dev.firn.convert;
 
+import dev.firn.schema.MismatchMode;
 import dev.firn.table.FirnTableProperties;
+import dev.firn.table.InferredColumns;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -17,6 +19,7 @@ import org.apache.iceberg.TableMetadata;
  * @param spec how new rows are partitioned
  * @param partitionNames names of partition fields, which no new column may take
  * @param properties only those that steer decoding
+ * @param strict whether a misfit makes a bad record, whatever the table says
  */
 public record TargetTable(
         String table,
@@ -24,8 +27,9 @@ public record TargetTable(
         int lastColumnId,
         PartitionSpec spec,
         Set<String> partitionNames,
-        Map<String, String> properties) {
-
+        Map<String, String> properties,
+        InferredColumns inferred,
+        boolean strict) {
     public static TargetTable of(String table, TableMetadata metadata) {
         Set<String> partitionNames = metadata.specs().stream()
                 .flatMap(spec -> spec.fields().stream())
@@ -37,11 +41,36 @@ public record TargetTable(
                 metadata.lastColumnId(),
                 metadata.spec(),
                 partitionNames,
-                FirnTableProperties.forDecoding(metadata.properties()));
+                FirnTableProperties.forDecoding(metadata.properties()),
+                InferredColumns.of(metadata.properties()),
+                false);
     }
 
-    /** A table that does not exist yet. */
+    /** A table that does not exist yet, and would have no properties. */
     public static TargetTable absent(String table) {
-        return new TargetTable(table, new Schema(), 0, PartitionSpec.unpartitioned(), Set.of(), Map.of());
+        return absent(table, Map.of());
+    }
+
+    /** A table that does not exist yet, and would have these properties. */
+    public static TargetTable absent(String table, Map<String, String> properties) {
+        return new TargetTable(
+                table,
+                new Schema(),
+                0,
+                PartitionSpec.unpartitioned(),
+                Set.of(),
+                FirnTableProperties.forDecoding(properties),
+                InferredColumns.of(properties),
+                false);
+    }
+
+    /** The same table for a sender that wants each value in its column or nothing stored. */
+    public TargetTable asStrict() {
+        return new TargetTable(table, schema, lastColumnId, spec, partitionNames, properties, inferred, true);
+    }
+
+    /** Whether misfits widen their columns or are rescued. */
+    boolean adapts() {
+        return !strict && MismatchMode.of(properties) == MismatchMode.ADAPT;
     }
 }

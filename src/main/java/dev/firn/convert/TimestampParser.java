@@ -1,10 +1,22 @@
 package dev.firn.convert;
 
+import java.nio.charset.StandardCharsets;
+import java.text.Format;
+import java.text.ParsePosition;
 import java.time.LocalDate;
+import java.time.LocalTime;
 import java.time.Month;
 import java.time.Year;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.format.ResolverStyle;
+import java.time.temporal.ChronoField;
+import java.time.temporal.TemporalAccessor;
+import java.time.temporal.TemporalQueries;
 
-/** Reads year-first dates and times from bytes. The accessors describe the last text that was read. */
+/** Reads the spellings of dates and times that have only one meaning. The accessors describe the last text that was read. */
 final class TimestampParser {
     static final long SECONDS_PER_DAY = 86_400;
     // The years 1 to 9999: what SQL engines can read, and no partition transform overflows on.
@@ -13,6 +25,13 @@ final class TimestampParser {
 
     private static final int NANO_DIGITS = 9;
     private static final int MAX_OFFSET_MINUTES = 18 * 60;
+    private static final int COMPACT_DATE_CHARS = "20240519".length();
+    private static final int COMPACT_TIMESTAMP_CHARS = "20240519103000".length();
+    private static final Format RFC_1123 = DateTimeFormatter.RFC_1123_DATE_TIME
+            .withResolverStyle(ResolverStyle.STRICT)
+            .toFormat();
+    private static final int MIN_RFC_1123_CHARS = "1 May 2024 10:00 GMT".length();
+    private static final int MAX_RFC_1123_CHARS = "Sun, 19 May 2024 10:00:00 +0200".length();
 
     /** How much the text said. */
     enum TextForm {
@@ -28,32 +47,74 @@ final class TimestampParser {
     private long seconds;
     private int nanos;
     private int offsetSeconds;
-    private boolean strict;
+    private boolean regular;
+    private boolean iso;
 
     /** Reads a date, and a time and an offset if they follow. */
     TextForm read(byte[] text, int from, int to) {
         begin(text, from, to);
-        if (!date()) {
-            return TextForm.INVALID;
+        boolean dayFirst = to - from > 2 && (text[from + 1] == '.' || text[from + 2] == '.');
+        if (!(dayFirst ? dayFirstDate() : date())) {
+            return readRfc1123(from);
         }
         TextForm form = TextForm.DATE;
-        if (at < end) {
-            if (!(take('T') || take(' ') || take('t')) || !time()) {
+        if (at == end - 1 && take('Z')) {
+            regular = false;
+        } else if (at < end) {
+            boolean digitsOnly = to - from == COMPACT_TIMESTAMP_CHARS && at - from == COMPACT_DATE_CHARS;
+            if (!(take('T') || take(' ') || take('t') || digitsOnly) || !time()) {
                 return TextForm.INVALID;
             }
             form = at == end ? TextForm.LOCAL : TextForm.ZONED;
         }
-        if (form == TextForm.ZONED && !(offset() && at == end)) {
+        if (form == TextForm.ZONED && !(offset() && (at == end || zoneInBrackets()))) {
             return TextForm.INVALID;
         }
         seconds -= offsetSeconds;
         return inRange(seconds) ? form : TextForm.INVALID;
     }
 
-    /** Reads a time of day that has no offset. */
+    /** Takes what a pattern has parsed, which must have a date, as if it had been read here. */
+    TextForm adopt(TemporalAccessor parsed) {
+        LocalDate date = parsed.query(TemporalQueries.localDate());
+        LocalTime time = parsed.query(TemporalQueries.localTime());
+        ZoneId zone = parsed.query(TemporalQueries.zone());
+        if (date == null) {
+            return TextForm.INVALID;
+        }
+        ZonedDateTime instant = ZonedDateTime.ofLocal(
+                date.atTime(time == null ? LocalTime.MIDNIGHT : time),
+                zone == null ? ZoneOffset.UTC : zone,
+                parsed.query(TemporalQueries.offset()));
+        seconds = instant.toEpochSecond();
+        nanos = instant.getNano();
+        offsetSeconds = instant.getOffset().getTotalSeconds();
+        regular = false;
+        if (!inRange(seconds)) {
+            return TextForm.INVALID;
+        }
+        return time == null ? TextForm.DATE : zone == null ? TextForm.LOCAL : TextForm.ZONED;
+    }
+
+    /** Takes a time of day that a pattern has parsed, which must have no date. */
+    boolean adoptTime(TemporalAccessor parsed) {
+        LocalTime time = parsed.query(TemporalQueries.localTime());
+        if (time == null || parsed.isSupported(ChronoField.EPOCH_DAY)) {
+            return false;
+        }
+        seconds = time.toSecondOfDay();
+        nanos = time.get(ChronoField.NANO_OF_SECOND);
+        offsetSeconds = parsed.isSupported(ChronoField.OFFSET_SECONDS) ? parsed.get(ChronoField.OFFSET_SECONDS) : 0;
+        return true;
+    }
+
+    /** Reads a time of day, and an offset if one follows. */
     boolean readTime(byte[] text, int from, int to) {
         begin(text, from, to);
-        return time() && at == end && to - from > 2 && (text[from + 1] == ':' || text[from + 2] == ':');
+        return time()
+                && (at == end || (offset() && at == end))
+                && to - from > 2
+                && (text[from + 1] == ':' || text[from + 2] == ':');
     }
 
     static boolean inRange(long epochSeconds) {
@@ -69,14 +130,24 @@ final class TimestampParser {
         return nanos;
     }
 
+    /** Whether it had an offset from UTC other than zero. */
+    boolean hasOffset() {
+        return offsetSeconds != 0;
+    }
+
     /** Whether a date holds all that it said. */
     boolean isWholeDay() {
         return seconds % SECONDS_PER_DAY == 0 && nanos == 0 && offsetSeconds == 0;
     }
 
     /** Whether it was in ISO 8601's extended form, which other text is hardly ever mistaken for. */
-    boolean isStrict() {
-        return strict;
+    boolean isIso() {
+        return regular && iso;
+    }
+
+    /** Whether it was so, or differed only by a date as spreadsheets write it: 2024/04/03 or 15.04.2024. */
+    boolean isRegular() {
+        return regular;
     }
 
     private void begin(byte[] text, int from, int to) {
@@ -86,7 +157,42 @@ final class TimestampParser {
         seconds = 0;
         nanos = 0;
         offsetSeconds = 0;
-        strict = true;
+        regular = true;
+        iso = false;
+    }
+
+    private TextForm readRfc1123(int from) {
+        int length = end - from;
+        if (length < MIN_RFC_1123_CHARS
+                || length > MAX_RFC_1123_CHARS
+                || (bytes[end - 4] != ' ' && bytes[end - 6] != ' ')) {
+            return TextForm.INVALID;
+        }
+        String text = new String(bytes, from, length, StandardCharsets.ISO_8859_1).replace(" UTC", " GMT");
+        ParsePosition position = new ParsePosition(0);
+        Object parsed = RFC_1123.parseObject(text, position);
+        return parsed != null && position.getIndex() == length ? adopt((TemporalAccessor) parsed) : TextForm.INVALID;
+    }
+
+    /** The offset says which instant it is, so the zone's name adds nothing. */
+    private boolean zoneInBrackets() {
+        regular = false;
+        if (!take('[')) {
+            return false;
+        }
+        while (at < end && bytes[at] != ']') {
+            at++;
+        }
+        return at == end - 1;
+    }
+
+    /** With points, the day comes first wherever the year comes last. */
+    private boolean dayFirstDate() {
+        int day = unpadded();
+        int month = take('.') ? unpadded() : -1;
+        int century = take('.') ? pair() : -1;
+        int years = pair();
+        return century >= 0 && years >= 0 && day(century * 100 + years, month, day);
     }
 
     private boolean date() {
@@ -97,10 +203,11 @@ final class TimestampParser {
         }
         int year = century * 100 + years;
         char separator = (char) bytes[at];
-        strict = separator == '-';
+        iso = separator == '-';
+        regular = iso || separator == '/';
         int month;
         int day;
-        if (strict || separator == '/' || separator == '.') {
+        if (regular || separator == '.') {
             at++;
             month = unpadded();
             day = take(separator) ? unpadded() : -1;
@@ -108,6 +215,10 @@ final class TimestampParser {
             month = pair();
             day = pair();
         }
+        return day(year, month, day);
+    }
+
+    private boolean day(int year, int month, int day) {
         if (month < 1
                 || month > 12
                 || day < 1
@@ -121,7 +232,7 @@ final class TimestampParser {
     private boolean time() {
         int hour = unpadded();
         boolean colons = take(':');
-        strict &= colons;
+        regular &= colons;
         int minute = pair();
         int second = 0;
         if (colons ? take(':') : digit() >= 0) {
@@ -149,9 +260,9 @@ final class TimestampParser {
         if (take('Z') || take('z')) {
             return true;
         }
-        strict &= !take(' ');
+        regular &= !take(' ');
         if (take('U')) {
-            strict = false;
+            regular = false;
             return take('T') && take('C');
         }
         boolean west = take('-');
@@ -182,7 +293,7 @@ final class TimestampParser {
     private int unpadded() {
         int value = pair();
         if (value < 0) {
-            strict = false;
+            regular = false;
             value = digit();
             at += value < 0 ? 0 : 1;
         }

@@ -22,15 +22,21 @@ final class TruncateLowerBounds {
     static Map<Integer, BigInteger> of(PartitionSpec spec) {
         Map<Integer, BigInteger> floors = new HashMap<>();
         for (PartitionField field : spec.fields()) {
-            String transform = field.transform().toString();
-            BigInteger least =
-                    transform.startsWith(TRUNCATE) ? least(spec.schema().findType(field.sourceId())) : null;
+            BigInteger width = BigInteger.valueOf(width(field));
+            BigInteger least = width.signum() > 0 ? least(spec.schema().findType(field.sourceId())) : null;
             if (least != null) {
-                BigInteger width = new BigInteger(transform.substring(TRUNCATE.length(), transform.length() - 1));
                 floors.merge(field.sourceId(), least.divide(width).multiply(width), BigInteger::max);
             }
         }
         return floors;
+    }
+
+    /** The width of a truncate transform, which Iceberg tells only in its name, or 0 for any other. */
+    static int width(PartitionField field) {
+        String transform = field.transform().toString();
+        return transform.startsWith(TRUNCATE)
+                ? Integer.parseInt(transform, TRUNCATE.length(), transform.length() - 1, 10)
+                : 0;
     }
 
     private static @Nullable BigInteger least(Type type) {

@@ -14,6 +14,16 @@ final class UtcTimestampParser {
 
     private UtcTimestampParser() {}
 
+    /** Whether valid text of this spelling has digits past the microsecond, other than zeros. */
+    static boolean hasMoreDigits(byte[] text, int from, int to) {
+        for (int at = from + WHOLE_SECONDS_CHARS + 1 + MICRO_DIGITS; at < to - 1; at++) {
+            if (text[at] != '0') {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Microseconds since 1970, with further digits cut. */
     static long micros(byte[] text, int from, int to) {
         int end = from + WHOLE_SECONDS_CHARS;

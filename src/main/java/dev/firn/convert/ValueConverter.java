@@ -2,7 +2,6 @@ package dev.firn.convert;
 
 import dev.firn.memory.Reservation;
 import dev.firn.memory.ScopedReservation;
-import dev.firn.schema.EpochUnit;
 import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnVector;
 import dev.firn.vector.LongVector;
@@ -21,47 +20,60 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.ByteBuffers;
+import org.jspecify.annotations.Nullable;
 
-/** Stores tokens in columns of primitive types: exactly, or not at all. All formats share these conversions. */
+/**
+ * Stores tokens in columns of primitive types: exactly, or not at all. All formats share these conversions. A method
+ * that returns a misfit has stored nothing.
+ */
 final class ValueConverter {
     private static final int UUID_BYTES = 16;
     private static final int UUID_CHARS = 36;
 
     private final Tape tape;
     private final Reservation memory;
-    private final ConversionErrors errors;
     private final ScalarView scalar = new ScalarView();
     private final NumberConverter numbers;
     private final TimeConverter times;
     private final Map<Integer, BigInteger> floors;
     private final byte[] buffer = new byte[UUID_BYTES];
 
-    ValueConverter(TargetTable target, Tape tape, ConversionErrors errors, Reservation memory) {
+    ValueConverter(TargetTable target, Tape tape, Warnings warnings, Reservation memory) {
         this.tape = tape;
         this.memory = memory;
-        this.errors = errors;
-        this.numbers = new NumberConverter(tape, scalar, errors);
-        this.times = new TimeConverter(tape, scalar, errors, EpochUnit.of(target.properties()));
+        this.numbers = new NumberConverter(target, tape, scalar, warnings);
+        this.times = new TimeConverter(target, tape, scalar, warnings);
         this.floors = TruncateLowerBounds.of(target.spec());
     }
 
-    /** Whether this is a cell of only spaces, which is null in all but a string column. */
-    boolean isBlankCell(CompiledField field, int token) {
-        return field.typeId != Type.TypeID.STRING && scalar.of(tape, token).length() == 0;
+    /** Whether this is null, or text that stands for null in a column that cannot hold it as text. */
+    boolean isNull(CompiledField field, int token) {
+        TokenType kind = tape.kind(token);
+        if (kind == TokenType.TEXT) {
+            // The empty text is also Base64 for no bytes.
+            return tape.length(token) == 0 && field.typeId != Type.TypeID.STRING && field.typeId != Type.TypeID.BINARY;
+        }
+        return kind == TokenType.NULL
+                || (kind == TokenType.CELL
+                        && field.typeId != Type.TypeID.STRING
+                        && scalar.of(tape, token).isNullMarker());
     }
 
-    void store(CompiledField field, ColumnVector column, int slot, int token) {
+    @Nullable
+    Misfit store(CompiledField field, ColumnVector column, int slot, int token) {
         if (column instanceof LongVector longs) {
-            long value = toLong(field, token);
-            if (value < 0 && !floors.isEmpty()) {
-                requirePartition(field, token, BigInteger.valueOf(value));
-            }
-            longs.add(slot, value);
-        } else if (field.typeId == Type.TypeID.STRING && tape.kind(token) == TokenType.TEXT) {
-            copy((BytesVector) column, slot, token);
-        } else {
-            storeBytes(field, (BytesVector) column, slot, token);
+            return storeLong(field, longs, slot, token);
         }
+        if (field.typeId == Type.TypeID.STRING && tape.kind(token) == TokenType.TEXT) {
+            copy((BytesVector) column, slot, token);
+            return null;
+        }
+        return storeBytes(field, (BytesVector) column, slot, token);
+    }
+
+    /** A wider type for the column, in which the misfit that was just returned would fit. */
+    Type.@Nullable PrimitiveType widerType(Misfit misfit, CompiledField field, int token) {
+        return numbers.widerType(misfit, field, token);
     }
 
     void storeDefault(CompiledField field, ColumnVector column, int slot) {
@@ -88,46 +100,75 @@ final class ValueConverter {
         return value instanceof BigDecimal decimal ? decimal.unscaledValue().longValue() : ((Number) value).longValue();
     }
 
-    private long toLong(CompiledField field, int token) {
+    private @Nullable Misfit storeLong(CompiledField field, LongVector column, int slot, int token) {
         return switch (field.typeId) {
-            case BOOLEAN -> toBoolean(field, token);
-            case INTEGER -> numbers.toInt(field, token);
-            case LONG -> numbers.toLong(field, token);
-            case FLOAT -> Float.floatToRawIntBits((float) numbers.toFloating(field, token, true));
-            case DOUBLE -> Double.doubleToRawLongBits(numbers.toFloating(field, token, false));
-            case DECIMAL -> numbers.toShortDecimal(field, token);
-            case DATE -> times.toDate(field, token);
-            case TIME -> times.toTime(field, token);
-            case TIMESTAMP, TIMESTAMP_NANO -> times.toTimestamp(field, token);
-            default -> throw errors.mismatch(field, tape, token);
+            case BOOLEAN -> storeBoolean(column, slot, token);
+            case INTEGER -> storeNumber(numbers.toInt(field, token), field, column, slot);
+            case LONG -> storeNumber(numbers.toLong(field, token), field, column, slot);
+            case FLOAT -> storeNumber(numbers.toFloating(field, token, true), field, column, slot);
+            case DOUBLE -> storeNumber(numbers.toFloating(field, token, false), field, column, slot);
+            case DECIMAL -> storeNumber(numbers.toShortDecimal(field, token), field, column, slot);
+            case DATE -> storeTime(times.toDate(field, token), column, slot);
+            case TIME -> storeTime(times.toTime(field, token), column, slot);
+            case TIMESTAMP, TIMESTAMP_NANO -> storeTime(times.toTimestamp(field, token), column, slot);
+            default -> Misfit.KIND;
         };
     }
 
-    private long toBoolean(CompiledField field, int token) {
-        if (tape.kind(token) == TokenType.BOOLEAN) {
-            return tape.number(token);
+    private @Nullable Misfit storeNumber(@Nullable Misfit misfit, CompiledField field, LongVector column, int slot) {
+        if (misfit != null) {
+            return misfit;
         }
-        if (scalar.of(tape, token).is("true")) {
-            return 1;
+        long value = numbers.value();
+        if (value < 0 && !floors.isEmpty() && !hasPartition(field, BigInteger.valueOf(value))) {
+            return Misfit.PARTITION_RANGE;
         }
-        if (scalar.is("false")) {
-            return 0;
-        }
-        throw errors.mismatch(field, tape, token);
+        column.add(slot, value);
+        return null;
     }
 
-    private void storeBytes(CompiledField field, BytesVector column, int slot, int token) {
-        switch (field.typeId) {
-            case STRING -> storeText(column, slot, token);
-            case UUID -> storeUuid(field, column, slot, token);
-            case BINARY, FIXED -> storeBinary(field, column, slot, token);
-            case DECIMAL -> {
-                BigInteger unscaled = numbers.toDecimal(field, token).unscaledValue();
-                requirePartition(field, token, unscaled);
-                addDecimal(field, column, slot, unscaled);
-            }
-            default -> throw errors.mismatch(field, tape, token);
+    private @Nullable Misfit storeTime(@Nullable Misfit misfit, LongVector column, int slot) {
+        if (misfit == null) {
+            column.add(slot, times.value());
         }
+        return misfit;
+    }
+
+    private @Nullable Misfit storeBoolean(LongVector column, int slot, int token) {
+        if (tape.kind(token) == TokenType.BOOLEAN) {
+            column.add(slot, tape.number(token));
+        } else if (scalar.of(tape, token).is("true") || scalar.is("false")) {
+            column.add(slot, scalar.is("true") ? 1 : 0);
+        } else {
+            return Misfit.KIND;
+        }
+        return null;
+    }
+
+    private @Nullable Misfit storeBytes(CompiledField field, BytesVector column, int slot, int token) {
+        return switch (field.typeId) {
+            case STRING -> {
+                storeText(column, slot, token);
+                yield null;
+            }
+            case UUID -> storeUuid(column, slot, token);
+            case BINARY, FIXED -> storeBinary(field, column, slot, token);
+            case DECIMAL -> storeLongDecimal(field, column, slot, token);
+            default -> Misfit.KIND;
+        };
+    }
+
+    private @Nullable Misfit storeLongDecimal(CompiledField field, BytesVector column, int slot, int token) {
+        Misfit misfit = numbers.checkDecimal(field, token);
+        if (misfit != null) {
+            return misfit;
+        }
+        BigInteger unscaled = numbers.unscaled(((Types.DecimalType) field.type).scale());
+        if (!hasPartition(field, unscaled)) {
+            return Misfit.PARTITION_RANGE;
+        }
+        addDecimal(field, column, slot, unscaled);
+        return null;
     }
 
     private void storeText(BytesVector column, int slot, int token) {
@@ -147,10 +188,10 @@ final class ValueConverter {
         }
     }
 
-    private void storeUuid(CompiledField field, BytesVector column, int slot, int token) {
+    private @Nullable Misfit storeUuid(BytesVector column, int slot, int token) {
         if (tape.kind(token) == TokenType.BINARY && tape.length(token) == UUID_BYTES) {
             copy(column, slot, token);
-            return;
+            return null;
         }
         boolean dashed = scalar.of(tape, token).length() == UUID_CHARS;
         boolean valid = dashed || scalar.length() == 2 * UUID_BYTES;
@@ -165,35 +206,45 @@ final class ValueConverter {
             buffer[i] = valid ? (byte) ((HexFormat.fromHexDigit(high) << 4) | HexFormat.fromHexDigit(low)) : 0;
         }
         if (!valid) {
-            throw errors.mismatch(field, tape, token);
+            return Misfit.KIND;
         }
         add(column, slot, buffer);
+        return null;
     }
 
-    private void storeBinary(CompiledField field, BytesVector column, int slot, int token) {
+    private @Nullable Misfit storeBinary(CompiledField field, BytesVector column, int slot, int token) {
         TokenType kind = tape.kind(token);
-        if (kind != TokenType.BINARY && kind != TokenType.TEXT && kind != TokenType.CELL) {
-            throw errors.mismatch(field, tape, token);
+        boolean text = kind == TokenType.TEXT || kind == TokenType.CELL;
+        if (text ? !isBase64(tape.bytes(token), tape.from(token), tape.to(token)) : kind != TokenType.BINARY) {
+            return Misfit.KIND;
         }
         try (ScopedReservation scoped = new ScopedReservation(memory)) {
             ByteBuffer value = ByteBuffer.wrap(tape.bytes(token), tape.from(token), tape.length(token));
-            if (kind != TokenType.BINARY) {
+            if (text) {
                 scoped.grow(value.remaining());
-                value = fromBase64(field, token, value);
+                value = Base64.getDecoder().decode(value);
             }
             if (field.type instanceof Types.FixedType fixed && fixed.length() != value.remaining()) {
-                throw errors.mismatch(field, tape, token);
+                return Misfit.KIND;
             }
             column.add(slot, value.array(), value.arrayOffset() + value.position(), value.remaining());
+            return null;
         }
     }
 
-    private ByteBuffer fromBase64(CompiledField field, int token, ByteBuffer text) {
-        try {
-            return Base64.getDecoder().decode(text);
-        } catch (IllegalArgumentException e) {
-            throw errors.mismatch(field, tape, token);
+    /** What the JDK's decoder takes, which tells only by an exception: padding is optional, but must be right. */
+    private static boolean isBase64(byte[] text, int from, int to) {
+        int end = to;
+        while (end > from && end > to - 2 && text[end - 1] == '=') {
+            end--;
         }
+        for (int at = from; at < end; at++) {
+            int letter = text[at] | 0x20;
+            if ((letter < 'a' || letter > 'z') && (text[at] < '/' || text[at] > '9') && text[at] != '+') {
+                return false;
+            }
+        }
+        return (end - from) % 4 != 1 && (end == to || (to - from) % 4 == 0);
     }
 
     private void addDecimal(CompiledField field, BytesVector column, int slot, BigInteger unscaled) {
@@ -204,12 +255,9 @@ final class ValueConverter {
         column.add(slot, buffer, 0, length);
     }
 
-    private void requirePartition(CompiledField field, int token, BigInteger unscaled) {
+    private boolean hasPartition(CompiledField field, BigInteger unscaled) {
         BigInteger floor = floors.get(field.definition.fieldId());
-        if (floor != null && unscaled.compareTo(floor) < 0) {
-            throw errors.reject(
-                    field, tape, token, "its truncate partition lies below the type's range, so send a greater value");
-        }
+        return floor == null || unscaled.compareTo(floor) >= 0;
     }
 
     private void copy(BytesVector column, int slot, int token) {

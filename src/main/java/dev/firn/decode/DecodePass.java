@@ -15,6 +15,7 @@ import dev.firn.vector.ColumnBatch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** One pass over a batch's messages, which fills the vectors of one schema. */
@@ -25,10 +26,11 @@ final class DecodePass {
     private static final double ROOM_TO_SPARE = 1.08;
 
     private final RecordReaders readers;
+    private final Schema tableSchema;
     private final ColumnBatch batch;
     private final Tape tape;
     private final RowWriter writer;
-    private final JsonFastPath fastPath;
+    private final @Nullable JsonFastPath fastPath;
     private final Reservation memory;
     private final List<BadRecord> known;
     private final List<BadRecord> found = new ArrayList<>();
@@ -41,6 +43,7 @@ final class DecodePass {
     /** The known bad records, which are in the order sent, are not tried again. */
     DecodePass(
             RecordReaders readers,
+            Schema tableSchema,
             ColumnBatch batch,
             Tape tape,
             RowWriter writer,
@@ -51,7 +54,8 @@ final class DecodePass {
         this.batch = batch;
         this.tape = tape;
         this.writer = writer;
-        this.fastPath = writer.fastPath(readers.maxDepth());
+        this.tableSchema = tableSchema;
+        this.fastPath = writer.fastPath();
         this.known = known;
         this.messages = messages;
         this.heldBefore = memory.bytes();
@@ -84,15 +88,18 @@ final class DecodePass {
     int read(int index) {
         Payload message = messages.payload(index);
         Consumer<Tape> metadata = messages.metadataFields(index);
-        fastPath.setExtraFields(metadata);
+        if (fastPath != null) {
+            fastPath.setExtraFields(metadata);
+        }
         int rowsBefore = batch.rows();
         int foundBefore = found.size();
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            RecordReader records = readers.open(message, tape, buffers);
+            RecordReader records = readers.open(message, tableSchema, tape, buffers);
             for (int record = 1; records.next(); record++) {
                 if (takeKnown(index, record)) {
                     records.parse();
-                } else if (message.extraFields() != null
+                } else if (fastPath == null
+                        || message.extraFields() != null
                         || !(records instanceof JsonRecordReader json && json.store(fastPath))) {
                     records.parse();
                     addFields(message.extraFields(), metadata);

@@ -1,6 +1,7 @@
 package dev.firn.decode;
 
 import dev.firn.convert.CompiledSchema;
+import dev.firn.convert.EvolvedSchema;
 import dev.firn.convert.RowWriter;
 import dev.firn.convert.SchemaInference;
 import dev.firn.convert.Tape;
@@ -17,12 +18,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One call of the decoder. If the table has all columns, that is one pass over the messages. If not, that pass infers
- * the new ones and a second fills them.
+ * the new ones and a second fills them. The first batch with a value to rescue takes one more, with a column for it.
  */
 final class InferenceLoop {
     // Some records are found bad only by the final types, such as 2^53 + 1 in a field that a later fraction makes a
@@ -44,6 +44,7 @@ final class InferenceLoop {
     // Of the last pass: its result, and the bad records that it was the first to find.
     private @Nullable DecodeResult result;
     private List<BadRecord> found = List.of();
+    private boolean lacksRescuedColumn;
 
     InferenceLoop(
             TargetTable target,
@@ -64,18 +65,26 @@ final class InferenceLoop {
     DecodeResult run(CompiledSchema compiled) {
         List<BadRecord> leftOut = List.of();
         for (int round = 1; ; round++) {
-            Schema evolved;
+            EvolvedSchema evolved = EvolvedSchema.unchanged(target.schema());
+            boolean changed;
             try (SchemaInference inference = new SchemaInference(target, compiled, limits, memory)) {
-                boolean sound = pass(target.schema(), compiled, inference, leftOut);
-                if (inference.changes() == 0) {
-                    return result();
-                }
-                if (!sound) {
+                if (!pass(evolved, compiled, inference, leftOut)) {
                     continue;
                 }
-                evolved = inference.evolved();
+                changed = inference.changes() > 0;
+                evolved = changed ? inference.evolved() : evolved;
             }
-            pass(evolved, new CompiledSchema(evolved), null, result().badRecords());
+            if (!changed && !lacksRescuedColumn) {
+                return result();
+            }
+            List<BadRecord> known = result().badRecords();
+            if (changed) {
+                pass(evolved, new CompiledSchema(evolved.schema()), null, known);
+            }
+            if (lacksRescuedColumn) {
+                evolved = evolved.withRescuedColumn(target.lastColumnId());
+                pass(evolved, new CompiledSchema(evolved.schema()), null, known);
+            }
             if (found.isEmpty() || round >= MAX_ROUNDS) {
                 return result();
             }
@@ -87,30 +96,42 @@ final class InferenceLoop {
         return Objects.requireNonNull(result);
     }
 
-    /** Replaces the last pass. Returns false if a message changed the inference before it turned out malformed. */
+    /** Replaces the last pass. Returns false if a message wanted the table changed before it turned out malformed. */
     private boolean pass(
-            Schema schema, CompiledSchema compiled, @Nullable SchemaInference inference, List<BadRecord> known) {
+            EvolvedSchema evolved,
+            CompiledSchema compiled,
+            @Nullable SchemaInference inference,
+            List<BadRecord> known) {
         result = null;
         found = List.of();
         memory.shrinkTo(keptBytes + DecodePass.bytes(known));
-        ColumnBatch batch = ColumnBatch.empty(schema, memory);
+        ColumnBatch batch = ColumnBatch.empty(evolved.schema(), memory);
         int[] accepted = new int[messages.size()];
         boolean sound = true;
-        try (Tape tape = new Tape(memory)) {
-            RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, memory);
-            DecodePass pass = new DecodePass(readers, batch, tape, writer, known, messages, memory);
+        try (Tape tape = new Tape(memory);
+                RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, limits, memory)) {
+            DecodePass pass = new DecodePass(readers, target.schema(), batch, tape, writer, known, messages, memory);
             for (int index = 0; index < accepted.length; index++) {
-                long changesBefore = inference == null ? 0 : inference.changes();
+                long changesBefore = writer.changes();
                 try {
                     accepted[index] = skipped.get(index) || malformed.containsKey(index) ? 0 : pass.read(index);
                 } catch (MalformedInputException e) {
                     setAside(index, e.reason());
-                    sound &= inference == null || inference.changes() == changesBefore;
+                    sound &= writer.changes() == changesBefore;
                 }
             }
             found = pass.found();
+            lacksRescuedColumn = writer.lacksRescuedColumn();
+            result = new DecodeResult(
+                    batch,
+                    merged(known, found),
+                    accepted,
+                    List.copyOf(malformed.values()),
+                    evolved,
+                    writer.rescuedRows(),
+                    writer.wantDouble(),
+                    writer.warnings());
         }
-        result = new DecodeResult(batch, merged(known, found), accepted, List.copyOf(malformed.values()));
         return sound;
     }
 

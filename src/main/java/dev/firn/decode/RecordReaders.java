@@ -2,6 +2,7 @@ package dev.firn.decode;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.convert.RescuedColumn;
 import dev.firn.convert.Tape;
 import dev.firn.format.InputFormat;
 import dev.firn.format.MalformedInputException;
@@ -17,11 +18,15 @@ import dev.firn.format.json.JsonScanner;
 import dev.firn.format.json.NdjsonReader;
 import dev.firn.memory.Limits;
 import dev.firn.memory.ScopedReservation;
+import java.util.List;
 import java.util.Objects;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types;
 
 /** Picks the parser for each message. Thread-safe. */
 final class RecordReaders {
     private static final int CACHED_SCHEMA_BYTES = 16 << 20;
+    private static final String KAFKA_COLUMN_PREFIX = "_kafka_";
 
     private final Limits limits;
     private final LoadingCache<String, CompiledAvroSchema> avroSchemas;
@@ -35,23 +40,30 @@ final class RecordReaders {
                 .build(text -> new CompiledAvroSchema(text, limits));
     }
 
-    int maxDepth() {
-        return limits.depth();
-    }
-
     /** Opens a message. The memory is for the parser's own buffers, and can be closed after the last record. */
-    RecordReader open(Payload message, Tape tape, ScopedReservation memory) {
+    RecordReader open(Payload message, Schema table, Tape tape, ScopedReservation memory) {
         return switch (message.format()) {
             case JSON -> new JsonReader(message, tape, limits.depth());
-            case NDJSON -> new NdjsonReader(message, tape, limits.depth());
+            case NDJSON ->
+                NdjsonReader.isIndentedJson(message)
+                        ? new JsonReader(message, tape, limits.depth())
+                        : new NdjsonReader(message, tape, limits.depth());
             case UNREADABLE ->
                 new SingleRecordReader(
                         message,
                         () -> tape.reject(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
-            case CSV, TSV -> new CsvRecordReader(message.detached(), tape, memory);
+            case CSV, TSV -> new CsvRecordReader(message.detached(), senderColumns(table), tape, memory);
             case AVRO -> new AvroContainerReader(message.detached(), tape, avroSchemas::get, limits, memory);
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
         };
+    }
+
+    /** The columns that a sender fills, which are not those of Firn's own. */
+    private static List<String> senderColumns(Schema table) {
+        return table.columns().stream()
+                .map(Types.NestedField::name)
+                .filter(name -> !name.equals(RescuedColumn.NAME) && !name.startsWith(KAFKA_COLUMN_PREFIX))
+                .toList();
     }
 
     private void readAvro(Payload message, Tape tape) {

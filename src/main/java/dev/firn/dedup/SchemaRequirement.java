@@ -1,6 +1,7 @@
 package dev.firn.dedup;
 
 import dev.firn.table.FirnTableProperties;
+import dev.firn.table.InferredColumns;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.iceberg.Schema;
@@ -12,13 +13,19 @@ import org.apache.iceberg.types.Types.NestedField;
  * The parts of a table that decide where a record's values go.
  *
  * @param properties the properties that steer decoding
+ * @param inferred the columns that had not been declared, which read some text otherwise
  * @param confirmed whether the catalog gave this schema after the batch had arrived
  */
-public record SchemaRequirement(String tableUuid, Schema schema, Map<String, String> properties, boolean confirmed) {
+public record SchemaRequirement(
+        String tableUuid, Schema schema, Map<String, String> properties, InferredColumns inferred, boolean confirmed) {
 
     public static SchemaRequirement of(TableMetadata table, boolean confirmed) {
         return new SchemaRequirement(
-                uuidOf(table), table.schema(), FirnTableProperties.forDecoding(table.properties()), confirmed);
+                uuidOf(table),
+                table.schema(),
+                FirnTableProperties.forDecoding(table.properties()),
+                InferredColumns.of(table.properties()),
+                confirmed);
     }
 
     /**
@@ -28,6 +35,7 @@ public record SchemaRequirement(String tableUuid, Schema schema, Map<String, Str
     public boolean holdsFor(TableMetadata table) {
         return tableUuid.equals(uuidOf(table))
                 && properties.equals(FirnTableProperties.forDecoding(table.properties()))
+                && InferredColumns.of(table.properties()).containsAll(inferred)
                 && (schema.sameSchema(table.schema()) || (confirmed && isOnlyExtendedBy(table)));
     }
 

@@ -6,7 +6,7 @@ public enum InputFormat {
     JSON,
     /** One object a line. */
     NDJSON,
-    /** A header row, then rows, split by comma, semicolon or tab. */
+    /** A header row, then rows, split by comma, semicolon, tab or bar. */
     CSV,
     /** A header row, then rows, split by tab. */
     TSV,

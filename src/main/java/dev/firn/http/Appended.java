@@ -11,16 +11,22 @@ record Appended(
         String table,
         int accepted,
         int rejected,
+        int rescued,
         boolean duplicate,
         @Nullable String snapshotId,
-        List<IngestResult.RecordError> errors) {
+        List<String> addedColumns,
+        List<IngestResult.RecordError> errors,
+        List<String> warnings) {
     static Appended of(TableName table, IngestResult result) {
         return new Appended(
                 table.toString(),
                 result.accepted(),
                 result.rejected(),
+                result.rescued(),
                 result.duplicate(),
                 Objects.toString(result.snapshotId(), null),
-                result.errors());
+                result.addedColumns(),
+                result.errors(),
+                result.warnings());
     }
 }

@@ -1,6 +1,8 @@
 package dev.firn.ingest;
 
+import dev.firn.convert.EvolvedSchema;
 import dev.firn.convert.TargetTable;
+import dev.firn.convert.Warnings;
 import dev.firn.decode.BatchDecoder;
 import dev.firn.decode.DecodeResult;
 import dev.firn.decode.MalformedMessage;
@@ -15,6 +17,8 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.iceberg.PartitionSpec;
 
 /** A source batch, less its duplicates, as decoded for one state of its table. */
@@ -28,6 +32,7 @@ final class DecodedBatch {
     private final TargetTable target;
     private final ColumnBatch rows;
     private final int[] accepted;
+    private final DecodeResult decoded;
     private final long bytes;
     private final List<BadRecord> badRecords;
 
@@ -39,7 +44,8 @@ final class DecodedBatch {
         BitSet skipped = (BitSet) included.clone();
         skipped.flip(0, source.size());
         source.messages().rejections().keySet().forEach(skipped::set);
-        DecodeResult decoded = decoder.decode(target, source, skipped, memory);
+        this.decoded = decoder.decode(
+                source.errorPolicy() == ErrorPolicy.REJECT ? target.asStrict() : target, source, skipped, memory);
         this.rows = decoded.batch();
         this.accepted = decoded.accepted();
         memory.grow((long) DEAD_LETTER_BYTES * decoded.badRecords().size());
@@ -60,6 +66,8 @@ final class DecodedBatch {
     /** Whether decoding for another state of the table would give the same rows. */
     boolean isValidFor(TargetTable other) {
         return other.properties().equals(target.properties())
+                && other.inferred().containsAll(target.inferred())
+                && other.spec().fields().equals(target.spec().fields())
                 && (other.schema().sameSchema(target.schema())
                         ? other.lastColumnId() == target.lastColumnId()
                                 && other.partitionNames().equals(target.partitionNames())
@@ -70,9 +78,17 @@ final class DecodedBatch {
         return rows;
     }
 
-    @SuppressWarnings("ReferenceEquality") // The decoder returns the target's own schema unless it adds to it.
-    boolean addsColumns() {
+    @SuppressWarnings("ReferenceEquality") // The decoder returns the target's own schema unless it changes it.
+    boolean changesSchema() {
         return rows.schema() != target.schema();
+    }
+
+    EvolvedSchema evolved() {
+        return decoded.evolved();
+    }
+
+    Set<Integer> wantDouble() {
+        return decoded.wantDouble();
     }
 
     boolean hasNoRecords() {
@@ -110,13 +126,25 @@ final class DecodedBatch {
                 source.mayLinger());
     }
 
-    IngestResult storedIn(long snapshotId) {
+    /** The answer to the batch, for which the table was given these schemas. */
+    IngestResult storedIn(long snapshotId, List<EvolvedSchema> committed) {
         return new IngestResult(
                 rows.rows(),
                 badRecords.size(),
                 false,
                 rows.rows() == 0 ? null : snapshotId,
-                IngestResult.firstErrors(badRecords));
+                IngestResult.firstErrors(badRecords),
+                decoded.rescued(),
+                committed.stream()
+                        .flatMap(schema -> schema.addedColumns().stream())
+                        .distinct()
+                        .toList(),
+                Stream.concat(
+                                committed.stream().flatMap(schema -> schema.warnings().stream()),
+                                decoded.warnings().stream())
+                        .distinct()
+                        .limit(Warnings.MAX)
+                        .toList());
     }
 
     /** How many records one message holds. */

@@ -17,7 +17,8 @@ final class IngestMeters {
             .mapToObj(Duration::ofMillis)
             .toArray(Duration[]::new);
 
-    private record Series(Counter committed, Counter rejected, Counter duplicate, Counter bytes, Timer ack) {}
+    private record Series(
+            Counter committed, Counter rejected, Counter duplicate, Counter rescued, Counter bytes, Timer ack) {}
 
     private final MeterRegistry registry;
     private final Map<List<String>, Series> series = new ConcurrentHashMap<>();
@@ -33,6 +34,7 @@ final class IngestMeters {
         if (!result.duplicate()) {
             meters.committed().increment(result.accepted());
             meters.rejected().increment(result.rejected());
+            meters.rescued().increment(result.rescued());
         }
         meters.duplicate().increment((double) duplicateRecords);
         meters.bytes().increment((double) batch.payloadBytes());
@@ -49,6 +51,10 @@ final class IngestMeters {
                 .baseUnit("bytes")
                 .tags("table", table, "source", source)
                 .register(registry);
+        Counter rescued = Counter.builder("firn.rescued.records")
+                .description("Acknowledged records with a value in _rescued")
+                .tag("table", table)
+                .register(registry);
         Timer ack = Timer.builder("firn.ack")
                 .description("From having a batch's bytes to acknowledging it")
                 .tag("source", source)
@@ -58,6 +64,7 @@ final class IngestMeters {
                 records(table, source, "committed"),
                 records(table, source, "rejected"),
                 records(table, source, "duplicate"),
+                rescued,
                 bytes,
                 ack);
     }

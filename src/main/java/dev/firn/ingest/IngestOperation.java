@@ -2,6 +2,7 @@ package dev.firn.ingest;
 
 import dev.firn.commit.ManagedTable;
 import dev.firn.concurrent.Futures;
+import dev.firn.convert.EvolvedSchema;
 import dev.firn.convert.TargetTable;
 import dev.firn.dedup.CommitValidator;
 import dev.firn.dedup.IdempotencyKey;
@@ -14,10 +15,13 @@ import dev.firn.schema.ColumnDefinition;
 import dev.firn.schema.TableDefinition;
 import dev.firn.table.TableName;
 import dev.firn.writer.PendingWrite;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
@@ -26,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one batch into its table. The fast path decodes against the metadata last seen, with no I/O. Whatever needs the
- * catalog takes the slow path, in the table's serial queue: a new table, new columns, a rejection that stale metadata
+ * catalog takes the slow path, in the table's serial queue: a new table, new or wider columns, a rejection that stale metadata
  * might have caused, or a commit that sends the batch back. One thread at a time works on an operation.
  */
 final class IngestOperation implements Runnable {
@@ -38,6 +42,8 @@ final class IngestOperation implements Runnable {
     private final long startNanos;
     private final DuplicateMessages duplicates;
     private final CompletableFuture<IngestResult> result = new CompletableFuture<>();
+    private final List<EvolvedSchema> committedSchemas = new ArrayList<>();
+    private boolean wideningRefused;
     private @Nullable DecodedBatch decoded;
     private volatile @Nullable PendingWrite write;
 
@@ -73,7 +79,9 @@ final class IngestOperation implements Runnable {
                 && !mustQueue
                 && source.columnsMissingFrom(seen.get().schema()).isEmpty()) {
             DecodedBatch batch = decode(TargetTable.of(name.toString(), seen.get()));
-            if (!batch.addsColumns() && !batch.isRejected()) {
+            if (!batch.changesSchema()
+                    && !batch.isRejected()
+                    && toWiden(batch, seen.get()).isEmpty()) {
                 submit(
                         batch,
                         SchemaRequirement.of(seen.get(), false),
@@ -103,14 +111,14 @@ final class IngestOperation implements Runnable {
             service.tableManager.autoCreate(name, new Schema());
             return;
         }
-        DecodedBatch batch = decode(TargetTable.absent(name.toString()));
+        DecodedBatch batch = decode(TargetTable.absent(name.toString(), service.tableManager.defaultProperties()));
         if (batch.isRejected()) {
             throw batch.rejection();
         } else if (batch.hasNoRecords() && source.offsetRanges().isEmpty()) {
             memory.close();
-            result.complete(batch.storedIn(0));
-        } else {
-            service.tableManager.autoCreate(name, batch.rows().schema());
+            result.complete(batch.storedIn(0, committedSchemas));
+        } else if (service.tableManager.autoCreate(name, batch.rows().schema())) {
+            committedSchemas.add(batch.evolved());
         }
     }
 
@@ -122,7 +130,8 @@ final class IngestOperation implements Runnable {
             return false;
         }
         DecodedBatch batch = decode(TargetTable.of(name.toString(), table));
-        if (batch.rows().schema().sameSchema(table.schema()) && !batch.isRejected()) {
+        Set<Integer> toWiden = toWiden(batch, table);
+        if (batch.rows().schema().sameSchema(table.schema()) && !batch.isRejected() && toWiden.isEmpty()) {
             submit(batch, SchemaRequirement.of(table, true), table.spec());
             return true;
         }
@@ -135,8 +144,24 @@ final class IngestOperation implements Runnable {
         if (batch.isRejected()) {
             throw batch.rejection();
         }
-        service.tableManager.evolve(name, table, batch.rows().schema());
+        if (!toWiden.isEmpty()) {
+            // Rewrites the table's files. It comes first, as the batch may then need no column for rescued values.
+            wideningRefused = !service.widener.orElseThrow().widenToDouble(name, toWiden);
+        } else if (service.tableManager.evolve(name, table, batch.rows().schema())) {
+            committedSchemas.add(batch.evolved());
+        }
         return false;
+    }
+
+    /** The table's integer columns that are worth turning into doubles for this batch. */
+    private Set<Integer> toWiden(DecodedBatch batch, TableMetadata table) {
+        if (batch.wantDouble().isEmpty() || wideningRefused || service.widener.isEmpty()) {
+            return Set.of();
+        }
+        return batch.wantDouble().stream()
+                .filter(id -> table.schema().findField(id) != null
+                        && service.widener.get().mayWiden(table, id))
+                .collect(Collectors.toSet());
     }
 
     private List<Receipt> findReceipts() {
@@ -162,7 +187,7 @@ final class IngestOperation implements Runnable {
         if (batch.hasNoRecords()
                 && source.offsetRanges().isEmpty()
                 && source.idempotencyKeys().isEmpty()) {
-            succeed(batch.storedIn(0));
+            succeed(batch.storedIn(0, committedSchemas));
             return;
         }
         PendingWrite pending = batch.toWrite(schema, spec, memory);
@@ -182,7 +207,7 @@ final class IngestOperation implements Runnable {
 
     private void validated(ValidationResult validation, DecodedBatch batch) {
         if (validation instanceof ValidationResult.Accepted accepted) {
-            succeed(batch.storedIn(accepted.snapshotId()));
+            succeed(batch.storedIn(accepted.snapshotId(), committedSchemas));
         } else if (validation instanceof ValidationResult.OffsetMismatch mismatch) {
             OffsetRange range = mismatch.range();
             throw new BatchRejectedException(

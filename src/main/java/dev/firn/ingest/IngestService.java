@@ -9,6 +9,7 @@ import dev.firn.memory.Reservation;
 import dev.firn.table.TableName;
 import dev.firn.writer.WriterService;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.stereotype.Component;
 
@@ -23,6 +24,7 @@ public final class IngestService {
     final KeyedSerialExecutor<TableName> slowPath;
     final IngestMeters meters;
     final Ticker ticker;
+    final Optional<ColumnWidener> widener;
 
     public IngestService(
             BatchDecoder decoder,
@@ -31,7 +33,8 @@ public final class IngestService {
             ReceiptStore receipts,
             WriterService writer,
             MeterRegistry registry,
-            Ticker ticker) {
+            Ticker ticker,
+            Optional<ColumnWidener> widener) {
         this.decoder = decoder;
         this.tables = tables;
         this.tableManager = tableManager;
@@ -40,6 +43,7 @@ public final class IngestService {
         this.slowPath = new KeyedSerialExecutor<>(writer.executor());
         this.meters = new IngestMeters(registry);
         this.ticker = ticker;
+        this.widener = widener;
         tables.onEvict(writer::evict);
         tables.onEvict(receipts::evict);
         tables.onEvict(meters::evict);

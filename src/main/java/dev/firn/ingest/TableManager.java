@@ -11,6 +11,7 @@ import dev.firn.memory.Limits;
 import dev.firn.schema.NewTable;
 import dev.firn.schema.TableDefinition;
 import dev.firn.table.FirnTableProperties;
+import dev.firn.table.InferredColumns;
 import dev.firn.table.TableName;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -57,7 +58,7 @@ public final class TableManager {
         if (tables.refresh(name).isEmpty()) {
             name.requireCreatable();
             NewTable table = declaration.newTable(limits);
-            if (tables.create(name, table.schema(), table.spec(), table.properties())) {
+            if (tables.create(name, table.schema(), table.spec(), settings.withDefaults(table.properties()))) {
                 if (declaration.sortBy() != null) {
                     alter(name, new TableDefinition(null, null, declaration.sortBy(), null));
                 }
@@ -75,14 +76,17 @@ public final class TableManager {
         });
     }
 
-    /** Gives the table a schema that was inferred for this state of it. Does nothing if the table has changed since. */
-    void evolve(TableName name, TableMetadata inferredFor, Schema evolved) {
-        withRoom(name).commit(attempt -> {
+    /** Gives the table a schema that was inferred for this state of it. Returns false if the table has changed since. */
+    boolean evolve(TableName name, TableMetadata inferredFor, Schema evolved) {
+        return withRoom(name).commit(attempt -> {
             boolean unchanged = SchemaRequirement.of(inferredFor, false).holdsFor(attempt.base())
                     && inferredFor.lastColumnId() == attempt.base().lastColumnId()
                     && inferredFor.specs().size() == attempt.base().specs().size();
             if (unchanged) {
                 attempt.setSchema(evolved);
+                InferredColumns.of(attempt.base().properties())
+                        .withAdded(inferredFor.lastColumnId(), evolved)
+                        .commitTo(attempt.table());
             }
             return unchanged;
         });
@@ -112,8 +116,13 @@ public final class TableManager {
         }
     }
 
-    /** Creates a table for records that have come, unless another writer is first. */
-    void autoCreate(TableName name, Schema schema) {
+    /** The properties that a table would get if records created it now. */
+    Map<String, String> defaultProperties() {
+        return settings.withDefaults(Map.of());
+    }
+
+    /** Creates a table for records that have come. Returns false if another writer is first. */
+    boolean autoCreate(TableName name, Schema schema) {
         // No lock is held while the catalog is asked. Creations that began earlier count as done instead.
         Set<TableName> earlier;
         synchronized (creating) {
@@ -122,7 +131,7 @@ public final class TableManager {
         }
         try {
             requireRoomFor(name, earlier);
-            create(name, schema);
+            return create(name, schema);
         } finally {
             synchronized (creating) {
                 creating.remove(name);
@@ -147,14 +156,17 @@ public final class TableManager {
         }
     }
 
-    private void create(TableName name, Schema schema) {
-        if (tables.create(
-                name, schema, PartitionSpec.unpartitioned(), Map.of(FirnTableProperties.AUTO_CREATED, "true"))) {
+    private boolean create(TableName name, Schema schema) {
+        Map<String, String> properties =
+                InferredColumns.NONE.withAdded(0, schema).addTo(Map.of(FirnTableProperties.AUTO_CREATED, "true"));
+        boolean created = tables.create(name, schema, PartitionSpec.unpartitioned(), settings.withDefaults(properties));
+        if (created) {
             autoCreated.remove(name);
         } else if (tables.refresh(name).isEmpty()) {
             throw new ValidationException(
                     "Cannot create table %s, as a view or the like has its name: use another", name);
         }
+        return created;
     }
 
     private boolean isAutoCreated(TableName name) {

@@ -36,10 +36,17 @@ final class TablePropertyValidator {
     private static final Rule LARGE_COUNT = between(1, Long.MAX_VALUE);
     private static final Rule METRICS =
             new Rule("none, counts, truncate(N) or full", value -> MetricsModes.fromString(value) != null);
+    private static final Rule TIME_PATTERN = new Rule(
+            "a DateTimeFormatter pattern for a whole date, time or both, such as dd/MM/yyyy HH:mm",
+            value -> TimePattern.parse(value) != null);
     private static final Map<String, Rule> RULES = new HashMap<>();
     private static final Map<String, Rule> COLUMN_RULES = Map.of(
             TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX, METRICS,
-            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG);
+            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG,
+            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_FPP_PREFIX,
+                    new Rule(
+                            "a number between 0 and 1",
+                            value -> Double.parseDouble(value) > 0 && Double.parseDouble(value) < 1));
 
     static {
         allow(
@@ -53,6 +60,12 @@ final class TablePropertyValidator {
         allow(
                 new Rule("a duration such as 1h or PT1H, up to 3650d", TablePropertyValidator::isWindow),
                 FirnTableProperties.IDEMPOTENCY_WINDOW);
+        allow(
+                new Rule("dead-letter or adapt", value -> MismatchMode.parse(value) != null),
+                FirnTableProperties.ON_MISMATCH);
+        allow(
+                new Rule("names split by commas, in at most " + MAX_VALUE_LENGTH + " characters", value -> true),
+                FirnTableProperties.IGNORE_FIELDS);
         allow(between(1, 3), TableProperties.FORMAT_VERSION);
         allow(
                 FLAG,
@@ -76,6 +89,7 @@ final class TablePropertyValidator {
                 TableProperties.PARQUET_PAGE_ROW_LIMIT,
                 TableProperties.PARQUET_DICT_SIZE_BYTES,
                 TableProperties.PARQUET_BATCH_SIZE,
+                TableProperties.PARQUET_BLOOM_FILTER_MAX_BYTES,
                 TableProperties.SPLIT_LOOKBACK,
                 TableProperties.COMMIT_MIN_RETRY_WAIT_MS,
                 TableProperties.COMMIT_MAX_RETRY_WAIT_MS,
@@ -144,6 +158,9 @@ final class TablePropertyValidator {
             if (key.startsWith(prefix.getKey()) && key.length() <= 2 * ColumnNames.MAX_LENGTH) {
                 return prefix.getValue();
             }
+        }
+        if (TimePattern.isKey(key) && key.length() <= 2 * ColumnNames.MAX_LENGTH) {
+            return TIME_PATTERN;
         }
         boolean own = OWN_KEY.matcher(key).matches()
                 && !GUARDED_KEY.matcher(ColumnNames.fold(key)).matches()

@@ -26,6 +26,13 @@ class SchemaInferenceTest {
             4; -9223372036854775808 | long | 4; -9223372036854775808
             4; 4.25 | double | 4.0; 4.25
             1e2 | double | 100.0
+            18446744073709551615; 5 | decimal(38, 0) | 18446744073709551615; 5
+            100000000000000000000; 0.5 | double | 1.0E20; 0.5
+            0.5; 18446744073709551615 | string | 0.5; 18446744073709551615
+            12345678901234567.89 | string | 12345678901234567.89
+            0.30000000000000004; 1.50000000000000000000 | double | 0.30000000000000004; 1.5
+            1; NaN | double | 1.0; NaN
+            '15.04.2024' | string | 15.04.2024
             true | boolean | true
             '17' | string | 17
             2.50; true; 'none' | string | 2.50; true; none
@@ -90,10 +97,10 @@ class SchemaInferenceTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             {'n': 0.5, 'own': 1, 'id': 'x'} | int column id
             {'n': 0.5, 'own': 1, '': 1} | name is empty
-            {'n': 0.5, 'own': 1, 'OWN': 1} | two fields
+            {'n': 0.5, 'own': 1, 'OWN': 2} | two fields
             {'n': 0.5, 'own': null, 'own': 1} | two fields
             {'n': 0.5, 'own': 1e999} | out of range
-            {'n': [1], 'own': 99999999999999999999} | out of range
+            {'n': [1], 'own': 1e-999} | out of range
             {'n': 0.5, 'own': [1, [2]]} | one shape
             {'n': 0.5, 'own': [0.5, 9007199254740993]} | would change
             {'n': 0.5, 'own': '\\ud800'} | lone surrogate
@@ -181,5 +188,18 @@ class SchemaInferenceTest {
         DecodingTable keyed = DecodingTable.of("m map<struct<a: int>, int>");
         keyed.lines("{'m': [{'key': {'a': 1, 'b': 2}, 'value': 3}]}");
         assertThat(keyed.reasons()).singleElement().asString().contains("key of a map");
+    }
+
+    @Test
+    void columnLimitBlamesTheObjectWithTheMostKeys() {
+        table.lines(IntStream.range(0, 2000)
+                .mapToObj("{'hits': {'k%d': 1}}"::formatted)
+                .toArray(String[]::new));
+        table.lines("{'session': 's'}");
+
+        assertThat(table.reasons())
+                .singleElement()
+                .asString()
+                .contains("hits has 2000 fields", "declare hits as a map", "adapt");
     }
 }

@@ -1,10 +1,12 @@
 package dev.firn.convert;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.decode.DecodeResult;
 import dev.firn.format.BadRecord;
 import dev.firn.format.InputFormat;
+import dev.firn.schema.InvalidDeclarationException;
 import dev.firn.table.FirnTableProperties;
 import dev.firn.testing.DecodingTable;
 import java.math.BigDecimal;
@@ -18,6 +20,7 @@ import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a value becomes in a column that exists. */
 class ValueConverterTest {
@@ -56,6 +59,29 @@ class ValueConverterTest {
             date | '2023/07/09' | 2023-07-09
             date | '2024-02-29T00:00:00' | 2024-02-29
             date | '0001-01-01' | 0001-01-01
+            date | 20240519 | 2024-05-19
+            date | '20240519' | 2024-05-19
+            date | '15.04.2024' | 2024-04-15
+            date | '2026-12-01Z' | 2026-12-01
+            time | '10:30:00Z' | 10:30
+            timestamp | 20240519 | 2024-05-19T00:00
+            timestamp | '20240519' | 2024-05-19T00:00
+            timestamp | 20240519.0 | 2024-05-19T00:00
+            timestamp | 20240519103000 | 2024-05-19T10:30
+            timestamp | 20241319 | 1970-08-23T06:35:19
+            timestamptz | 'Sun, 19 May 2024 10:00:00 GMT' | 2024-05-19T10:00Z
+            timestamptz | '9 May 2024 10:00:00 +0200' | 2024-05-09T08:00Z
+            timestamptz | '2024-05-19T11:00:00+02:00[Europe/Oslo]' | 2024-05-19T09:00Z
+            double | NaN | NaN
+            double | -Infinity | -Infinity
+            float | Infinity | Infinity
+            long | '+047' | 47
+            long | 0.012e3 | 12
+            decimal(3, 3) | 0 | 0.000
+            decimal(3, 3) | 999e-3 | 0.999
+            struct<a: int> | [] | {}
+            map<string, int> | [] | {}
+            map<string, int> | {'k': 1, 'k': 1} | {k:1}
             time | '7:05' | 07:05
             time | '23:59:59.9999999' | 23:59:59.999999
             timestamptz | '2023-11-05T01:30:00.25-04:00' | 2023-11-05T05:30:00.250Z
@@ -101,21 +127,21 @@ class ValueConverterTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             boolean | 'no' | send true or false
             boolean | 1 | send true or false
-            int | 2147483648 | widen it to long with PUT /v1/tables/shop.orders
-            int | 0.5 | renamedFrom
-            long | 1.9 | declare v anew as double, then replay
+            int | 2147483648 | declare v as long with "convert": true in PUT /v1/tables/shop.orders
+            int | 0.5 | not a whole number
+            long | 1.9 | declare v as double with "convert": true
             long | 9223372036854775808 | decimal(38, 0)
             long | -9223372036854775809 | decimal(38, 0)
-            long | 1e9999 | decimal(38, 0)
+            long | 1e9999 | out of range, so declare v as string
             long | 1e-9999 | double
             long | 1e999999999 | plain number
             long | '12,500' | plain number
-            long | '' | plain number
+            long | 'abc' | such as 1234, or declare v as string
             long | '0x10' | plain number
             long | true | plain number
             long | [4] | plain number
-            float | 16777217 | widen the column to double
-            float | 1e39 | widen the column to double
+            float | 16777217 | declare v as double
+            float | 1e39 | declare v as double
             double | 9007199254740993 | would change
             double | '9007199254740993' | would change
             double | 9223372036854775807 | would change
@@ -123,15 +149,18 @@ class ValueConverterTest {
             double | 1e-999 | would change
             double | '1.5d' | plain number
             decimal(6, 2) | 0.001 | decimal places
-            decimal(6, 2) | 10000 | raise its precision
-            decimal(20, 2) | 1e18 | raise its precision
+            decimal(6, 2) | 10000 | declare v as decimal(38, 2)
+            decimal(20, 2) | 1e18 | declare v as decimal(38, 2)
             date | '09/07/2023' | year first
             date | '2023-02-29' | real date
             date | '0000-01-01' | 1 to 9999
-            date | '2023-07-09T10:00:00' | real date
+            date | '2023-07-09T10:00:00' | it is a timestamp
+            date | 20230709100000 | it is a timestamp
+            date | 20231309 | real date
+            date | '31.04.2023' | real date
             date | 19547 | real date
             time | '24:00:00' | time of day
-            time | '10:00:00Z' | without an offset
+            time | '10:00:00+02:00' | without an offset
             time | 1230 | time of day
             timestamptz | '2023-04-31T00:00:00Z' | ISO 8601
             timestamptz | '2023-04-30T00:00:00+19:00' | ISO 8601
@@ -143,10 +172,14 @@ class ValueConverterTest {
             uuid | '1-2-3-4-5' | hexadecimal
             uuid | '6f1e0a52-9c3b-4d7e-8a10-0000000000fg' | hexadecimal
             binary | 'a b' | Base64
+            binary | 'abcde' | Base64
+            binary | 'ab=' | Base64
+            binary | '====' | Base64
+            timestamptz | 'Fri, 31 Feb 2024 10:00:00 GMT' | ISO 8601
             binary | 1234 | Base64
             fixed[2] | '/wAQ' | exactly that many bytes
             list<int> | 1 | send an array
-            struct<a: int> | [] | send an object
+            struct<a: int> | [1] | send an object
             map<string, int> | [1] | a key and a value
             """)
     void isRefusedWithFieldValueAndHint(String type, String json, String hint) {
@@ -155,7 +188,13 @@ class ValueConverterTest {
         assertThat(decoded.batch().rows()).isZero();
         BadRecord bad = decoded.badRecords().get(0);
         assertThat(bad.field()).isEqualTo("v");
-        assertThat(bad.reason()).contains("Cannot store " + json.replace('\'', '"') + " in ", "column v: ", hint);
+        assertThat(bad.reason())
+                .contains(
+                        "Cannot store " + json.replace('\'', '"') + " in ",
+                        "column v: ",
+                        hint,
+                        "\"convert\": true",
+                        "adapt");
     }
 
     @Test
@@ -256,5 +295,99 @@ class ValueConverterTest {
 
     private static DecodingTable table(Types.NestedField... fields) {
         return new DecodingTable(new Schema(fields), PartitionSpec.unpartitioned(), VERSION_3);
+    }
+
+    @Test
+    void compactDateIsAnEpochNumberOnceTheUnitIsSet() {
+        DecodingTable table =
+                DecodingTable.of(Map.of(FirnTableProperties.EPOCH_UNIT, "seconds"), List.of(), "at timestamp");
+        table.lines("{'at': 20240519}");
+
+        assertThat(table.rows()).containsExactly("{at=1970-08-23T06:21:59}");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            date | dd/MM/yyyy | 03/04/2024 | 2024-04-03
+            date | dd/MM/yyyy | 2024-04-03 | 2024-04-03
+            date | dd/MM/yyyy | 31/02/2024 |
+            date | MM.dd.uuuu | 04.03.2024 | 2024-04-03
+            date | ddMMyyyy | 20122012 | 2012-12-20
+            time | h:mm a | 1:05 pm | 13:05
+            timestamptz | dd/MMM/yyyy:HH:mm:ss Z | 10/Oct/2000:13:55:36 -0700 | 2000-10-10T20:55:36Z
+            timestamptz | M/d/yy HH:mm VV | 7/1/24 12:00 Europe/Oslo | 2024-07-01T10:00Z
+            """)
+    void columnsPatternIsTriedFirst(String type, String pattern, String text, String stored) {
+        DecodingTable table =
+                DecodingTable.of(Map.of("firn.column.o.At.format", pattern), List.of(), "o struct<at: " + type + ">");
+        table.lines("{'o': {'at': '" + text + "'}}");
+
+        assertThat(table.rows()).isEqualTo(stored == null ? List.of() : List.of("{o={at=" + stored + "}}"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"dd/MM/YYYY", "yyyy-MM-dd hh:mm", "MM/dd HH:mm", "yyyy", "{", ""})
+    void patternThatGivesNoWholeDateOrTimeIsRefused(String pattern) {
+        assertThatThrownBy(() -> DecodingTable.of(Map.of("firn.column.on.format", pattern), List.of(), "on date"))
+                .isInstanceOf(InvalidDeclarationException.class)
+                .hasMessageContaining("DateTimeFormatter pattern");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 02134", "1, +4712345", "0.5, 45E0134", "0.5, 1234567890123456789.0123456789012345678"})
+    void textThatWouldHaveInferredAStringDoesNotFitAnInferredNumber(String first, String later) {
+        DecodingTable inferred = DecodingTable.of();
+        inferred.send(InputFormat.CSV, "v\n" + first);
+        DecodingTable declared = DecodingTable.of(inferred.types().replace(":", ""));
+
+        assertThat(inferred.send(InputFormat.CSV, "v\n" + later + "\n0\n-0.0").accepted())
+                .containsExactly(2);
+        assertThat(inferred.lines("{'v': '" + later + "'}").accepted()).containsExactly(0);
+        assertThat(inferred.reasons())
+                .hasSize(2)
+                .allMatch(reason -> reason.contains(later) && reason.contains("string"));
+        assertThat(declared.send(InputFormat.CSV, "v\n" + later).accepted()).containsExactly(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            o.k | 4096 | 4097
+            truncate(5000, o.k) | 4096 | 5001
+            truncate(4096, o.k) | 100000 |
+            bucket(4, o.k) | 100000 |
+            """)
+    void partitionValueHasALimit(String partition, int fits, Integer tooLong) {
+        DecodingTable table = DecodingTable.of(
+                Map.of(FirnTableProperties.ON_MISMATCH, "adapt"), List.of(partition), "o struct<k: string>");
+        String record = "{'o': {'k': '%s'}}";
+
+        assertThat(table.lines(record.formatted("x".repeat(fits)), "{}").accepted())
+                .containsExactly(2);
+        if (tooLong != null) {
+            assertThat(table.lines(record.formatted("x".repeat(tooLong)), "{}").accepted())
+                    .containsExactly(1);
+            assertThat(table.reasons()).singleElement().asString().contains("o.k", "firn.limits.partition-value");
+        }
+    }
+
+    @Test
+    void truncatedPartitionValueIsMeasuredInBytes() {
+        DecodingTable table = DecodingTable.of(Map.of(), List.of("truncate(2000, k)"), "k string");
+
+        assertThat(table.lines("{'k': '" + "é".repeat(9000) + "'}", "{'k': '" + "雪".repeat(9000) + "'}")
+                        .badRecords())
+                .singleElement()
+                .satisfies(bad -> assertThat(bad.reason()).contains("6000 bytes"));
+    }
+
+    @Test
+    void smallNumberIsNoTimeInAnInferredColumn() {
+        DecodingTable table = DecodingTable.of();
+        table.lines("{'at': '2024-05-19T10:00:00Z'}");
+        table.lines("{'at': 2024}", "{'at': '4.5'}", "{'at': 20240520}", "{'at': 1600000000}");
+
+        assertThat(table.rows())
+                .containsExactly("{at=2024-05-19T10:00Z}", "{at=2024-05-20T00:00Z}", "{at=2020-09-13T12:26:40Z}");
+        assertThat(table.reasons()).hasSize(2).allMatch(reason -> reason.contains("around 1970"));
     }
 }

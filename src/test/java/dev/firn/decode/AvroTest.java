@@ -11,6 +11,8 @@ import dev.firn.format.Payload;
 import dev.firn.testing.DecodingTable;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -115,7 +117,6 @@ class AvroTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            ['int', 'string'] | union
             ['null', 'Row'] | recursive
             {'type': 'array', 'items': 'Row'} | recursive
             """)
@@ -160,5 +161,30 @@ class AvroTest {
         assertThat(table.malformed(new Payload(InputFormat.AVRO_RECORD, new byte[1], "{", null)))
                 .contains("Invalid Avro schema");
         assertThat(table.malformed(container(recordOf(""), "null", "{}"))).contains("claims 1 records");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            ['null', 'int', 'long'] | {'int': 5} | long | 5
+            ['int', 'float'] | {'int': 5} | double | 5.0
+            ['int', 'string'] | {'int': 5} | string | 5
+            ['int', {'type': 'array', 'items': 'int'}] | {'array': [5]} | string | [5]
+            """)
+    void unionIsItsWidestNumberOrText(String union, String value, String type, String stored) {
+        table.send(container(recordOf(field("v", union)), "null", "{'v': " + value + "}"));
+
+        assertThat(table.types()).isEqualTo("v: " + type);
+        assertThat(table.rows()).containsExactly("{v=" + stored + "}");
+    }
+
+    @Test
+    void ignoredFieldOfAWriterSchemaGetsNoColumn() {
+        DecodingTable discreet = DecodingTable.of(Map.of("firn.schema.ignore-fields", "user.pin"), List.of());
+        String user = "{'type': 'record', 'name': 'U', 'fields': [" + field("pin", "'int'") + ", "
+                + field("id", "'int'") + "]}";
+        discreet.send(container(recordOf(field("user", user)), "null", "{'user': {'pin': 1, 'id': 2}}"));
+
+        assertThat(discreet.types()).isEqualTo("user: struct<id: int>");
+        assertThat(discreet.rows()).containsExactly("{user={id=2}}");
     }
 }

@@ -13,6 +13,7 @@ import dev.firn.testing.DecodingTable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CsvTest {
@@ -40,20 +41,27 @@ class CsvTest {
         table.send(InputFormat.CSV, "price, EUR;mass, kg\n1,5;2,5\n");
         table.send(InputFormat.CSV, "id,\"a;b\"\n1,\"x;y\"\n");
         table.send(InputFormat.TSV, "note\nx;y,z\n");
-        assertThat(table.rows()).containsExactly("{price, EUR=1,5, mass, kg=2,5}", "{id=1, a;b=x;y}", "{note=x;y,z}");
+        assertThat(table.rows()).containsExactly("{price, EUR=1.5, mass, kg=2.5}", "{id=1, a;b=x;y}", "{note=x;y,z}");
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             0 -12 | long
-            3 .5 1e3 | double
+            3 .5 1e+3 1.5E3 | double
+            1 NaN -Infinity inf | double
+            Nan | string
+            12E3 45E0134 700100 | string
+            2024/04/03 15.04.2024 | date
+            1.2.2024 | string
+            NA null | string
+            NA Oslo | string
             TRUE false | boolean
             2021-12-31 | date
             2021-12-31T10:00:00Z | timestamptz
             75001 01000 | string
             +4930123 | string
-            89490200001234567890 | string
-            3 NA | string
+            89490200001234567890 | decimal(38, 0)
+            NA 3 n/a NULL \\N | long
             12/31/2021 | string
             """)
     void cellsAreTypedOnlyWhereNothingIsLost(String cells, String type) {
@@ -107,7 +115,7 @@ class CsvTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"1,'open\n2,b\n", "1,'", "1,'a''", "1,'a'b\n2,c\n"})
+    @ValueSource(strings = {"1,'open\n2,b\n", "1,'", "1,'a''", "1,'a,'b\n2,c\n"})
     void quoteThatDoesNotCloseIsMalformed(String rows) {
         assertThat(table.malformed(message(InputFormat.CSV, ("n,s\n0,z\n" + rows).replace('\'', '"'))))
                 .contains("line 3", "quote");
@@ -126,5 +134,86 @@ class CsvTest {
         String cell = "ab\n".repeat(200_000);
         table.send(InputFormat.CSV, "s,n\n\"" + cell + "\",1\nz,2");
         assertThat(table.records()).extracting(row -> row.get(0)).containsExactly(cell, "z");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"CSV", "TSV"})
+    void quotesThatWouldJoinWholeRowsOfTsvAreText(InputFormat format) {
+        table.send(
+                format,
+                "id\ts\tn\n1\t'Open\t1\n2\tPlain\t2\n3\tDisc 12'\t3\n4\t'a\nb'\t4\n5\t'Last\t5".replace('\'', '"'));
+
+        assertThat(table.records())
+                .extracting(row -> row.get(1))
+                .containsExactly("\"Open", "Plain", "Disc 12\"", "a\nb", "\"Last");
+    }
+
+    @Test
+    void quotedWordWithTextAfterItIsTextAndSpacesAroundQuotesAreNot() {
+        table.send(InputFormat.CSV, "s,n\n'Weird Al' Yankovic,1\n 'a, b' ,2\n ' nail,3\n12',4".replace('\'', '"'));
+
+        assertThat(table.records())
+                .extracting(row -> row.get(0))
+                .containsExactly("\"Weird Al\" Yankovic", "a, b", " \" nail", "12\"");
+    }
+
+    @Test
+    void barSplitsRowsButNotTheCellsOfALoneColumn() {
+        table.send(InputFormat.CSV, "id|name\n1|Ann, Dr\n2|Bo\n");
+        table.send(InputFormat.CSV, "name\na|b\nc|d\n");
+
+        assertThat(table.rows()).containsExactly("{id=1, name=Ann, Dr}", "{id=2, name=Bo}", "{name=a|b}", "{name=c|d}");
+    }
+
+    @Test
+    void newColumnsKeepTheOrderOfTheHeader() {
+        table.send(InputFormat.CSV, "a,b,c\n,,3\n,5,6\n7,8,9");
+
+        assertThat(table.types()).isEqualTo("a: long, b: long, c: long");
+    }
+
+    @Test
+    void decimalCommaIsReadWhereItHasOneMeaning() {
+        table.send(InputFormat.CSV, "price;unsure;mixed\n19,99;1,234;1.234\n1234,567;2,5;2,5\n-0,125;3;3");
+        table.send(InputFormat.CSV, "price,unsure\n\"19,99\",x");
+
+        assertThat(table.rows())
+                .containsExactly(
+                        "{price=19.99, unsure=1,234, mixed=1.234}",
+                        "{price=1234.567, unsure=2,5, mixed=2,5}",
+                        "{price=-0.125, unsure=3, mixed=3}");
+        assertThat(table.warnings())
+                .satisfiesExactly(
+                        warning -> assertThat(warning).contains("column unsure", "1,234"),
+                        warning -> assertThat(warning).contains("column mixed", "2,5"));
+        assertThat(table.reasons()).singleElement().asString().contains("19,99");
+    }
+
+    @Test
+    void nullMarkersAreNullOutsideTextColumns() {
+        DecodingTable declared = DecodingTable.of("n long", "on date", "s string");
+        declared.send(InputFormat.CSV, "n,on,s\nNA,n/a,NA\nnull,\\N,NULL");
+
+        assertThat(declared.rows()).containsExactly("{s=NA}", "{s=NULL}");
+    }
+
+    @Test
+    void absentHeaderIsTheTablesColumnsAlsoInADeadLetter() {
+        DecodingTable narrow = DecodingTable.of("id int", "_rescued string", "a\"b string");
+        DecodeResult decoded = narrow.send(headless("\ufeff1;x, y, z\n5000000000;y\n2;z;7\n3;w\n"));
+        DecodingTable wide = DecodingTable.of("a\"b string", "id long", "more long");
+        wide.send(decoded.badRecords().get(0).raw());
+        DecodingTable longer = DecodingTable.of("id int", "s string", "more long");
+        longer.send(decoded.badRecords().get(1).raw());
+
+        assertThat(narrow.rows()).containsExactly("{id=1, a\"b=x, y, z}", "{id=3, a\"b=w}");
+        assertThat(wide.rows()).containsExactly("{a\"b=y, id=5000000000}");
+        assertThat(longer.rows()).containsExactly("{id=2, s=z, more=7}");
+        assertThat(narrow.malformed(headless("1,2,3\n"))).contains("header=absent", "2 columns");
+        assertThat(table.malformed(headless("1,2\n"))).contains("header=absent", "no columns");
+    }
+
+    private static Payload headless(String body) {
+        return new Payload(InputFormat.CSV, body.getBytes(UTF_8), Payload.HEADER_ABSENT, null);
     }
 }

@@ -39,7 +39,8 @@ class JsonFastPathTest {
             "d", List.of("1.5", "2"),
             "geo", List.of("{\"lat\":1.5,\"in\":{\"n\":1}}", "{\"in\": {}}", "{}"),
             "tags", List.of("[{\"n\":1},null]", "[]"));
-    private static final List<String> ODD_NAMES = List.of("N", " s", "a\\b", "a\\\\b", "\\u006e", "more", "n", "");
+    private static final List<String> ODD_NAMES =
+            List.of("N", " s", "a\\b", "a\\\\b", "\\u006e", "more", "n", "", "_rescued");
     private static final List<String> ODD_VALUES = List.of(
             "01",
             "1.0",
@@ -61,7 +62,9 @@ class JsonFastPathTest {
     void recordsAreStoredAsOverTheTape(@ForAll long seed) {
         Random random = new Random(seed);
         InputFormat format = random.nextBoolean() ? InputFormat.JSON : InputFormat.NDJSON;
-        String evolution = List.of("add", "ignore", "reject").get(random.nextInt(3));
+        Map<String, String> properties = Map.of(
+                "firn.schema.evolution", pick(List.of("add", "ignore", "reject"), random),
+                "firn.schema.on-mismatch", pick(List.of("dead-letter", "adapt"), random));
         byte[] lines = Stream.generate(() -> record(random))
                 .limit(12)
                 .collect(Collectors.joining(random.nextBoolean() ? "\n" : "\r\n"))
@@ -69,8 +72,8 @@ class JsonFastPathTest {
         byte[] body = random.nextBoolean() ? lines : Mutations.of(lines, random);
 
         // A message with fields to add never takes the shortcut.
-        assertThat(outcome(evolution, Payload.of(format, body)))
-                .isEqualTo(outcome(evolution, new Payload(format, body, null, "{}".getBytes(UTF_8))));
+        assertThat(outcome(properties, Payload.of(format, body)))
+                .isEqualTo(outcome(properties, new Payload(format, body, null, "{}".getBytes(UTF_8))));
     }
 
     @Property(tries = 50, seed = "20240613", shrinking = ShrinkingMode.OFF)
@@ -87,13 +90,20 @@ class JsonFastPathTest {
         assertThat(quick.rows()).hasSizeBetween(50, 350).isEqualTo(general.rows());
     }
 
-    private static List<Object> outcome(String evolution, Payload message) {
-        DecodingTable table = DecodingTable.of(Map.of("firn.schema.evolution", evolution), List.of(), COLUMNS);
+    private static List<Object> outcome(Map<String, String> properties, Payload message) {
+        DecodingTable table = DecodingTable.of(properties, List.of(), COLUMNS);
         DecodeResult decoded = table.send(message);
         List<String> raw = decoded.badRecords().stream()
                 .map(bad -> bad.record() + new String(bad.raw().bytes(), UTF_8))
                 .toList();
-        return List.of(table.types(), table.rows(), table.reasons(), raw, decoded.malformed());
+        return List.of(
+                table.types(),
+                table.rows(),
+                table.reasons(),
+                raw,
+                decoded.malformed(),
+                decoded.rescued(),
+                decoded.wantDouble());
     }
 
     private static String record(Random random) {

@@ -73,7 +73,7 @@ class JsonTest {
                 "7",
                 "null",
                 "{'a':1}{'a':2}",
-                "{'a':NaN}",
+                "{'a':Nan}",
                 "{'a':01}",
                 "{a:1}",
                 "{'a':1,}"
@@ -175,5 +175,29 @@ class JsonTest {
         DecodingTable logstash = DecodingTable.of();
         logstash.send(InputFormat.JSON, "{\"@timestamp\":\"2025-02-03T04:05:06.123Z\",\"@version\":\"1\",\"tags\":[]}");
         assertThat(logstash.rows()).containsExactly("{@timestamp=2025-02-03T04:05:06.123Z, @version=1}");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{\n 'a': 5\n}\n{\n 'a': 6\n}\n", "\ufeff\r\n[ \r\n{'a':5},\r\n{'a':6}\r\n]"})
+    void indentedJsonIsReadAsSuchWhateverItIsSentAs(String body) {
+        assertThat(table.lines(body).badRecords()).isEmpty();
+        assertThat(table.rows()).containsExactly("{a=5}", "{a=6}");
+    }
+
+    @Test
+    void emptyTextIsNullOutsideTextColumnsAndNoBarToAType() {
+        table.lines("{'n': '', 'o': '', 's': ''}", "{'n': 1, 'o': {'a': true}}", "{'n': '', 'o': ''}");
+
+        assertThat(table.types()).isEqualTo("n: long, o: struct<a: boolean>, s: string");
+        assertThat(table.rows()).containsExactly("{s=}", "{n=1, o={a=true}}", "{}");
+    }
+
+    @Test
+    void keyRepeatedWithTheSameValueIsOneValue() {
+        table.lines("{'n': 2, 'o': {'a': [1]}, 'n': 2, 'O': {'a': [1]}}");
+        table.lines("{'n': 3, 'n': 3}", "{'o': {'a': [1]}, 'o': {'a': [2]}}");
+
+        assertThat(table.rows()).containsExactly("{n=2, o={a=[1]}}", "{n=3}");
+        assertThat(table.reasons()).singleElement().asString().contains("two fields in column o");
     }
 }

@@ -71,7 +71,16 @@ class WriteRoutesTest {
         JsonNode reply = json(post("web.counts", "{\"id\":1}\n" + "x\n".repeat(12), "Accept", "text/html"), 200);
 
         assertThat(reply.propertyNames())
-                .containsExactly("table", "accepted", "rejected", "duplicate", "snapshotId", "errors");
+                .containsExactly(
+                        "table",
+                        "accepted",
+                        "rejected",
+                        "rescued",
+                        "duplicate",
+                        "snapshotId",
+                        "addedColumns",
+                        "errors",
+                        "warnings");
         assertThat(reply.get("accepted").asInt()).isOne();
         assertThat(reply.get("rejected").asInt()).isEqualTo(12);
         assertThat(reply.get("snapshotId").stringValue()).isEqualTo("" + snapshotId("web.counts"));

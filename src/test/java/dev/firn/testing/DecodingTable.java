@@ -15,6 +15,7 @@ import dev.firn.parquet.PartitionedBatchWriter;
 import dev.firn.schema.ColumnDefinition;
 import dev.firn.schema.NewTable;
 import dev.firn.schema.TableDefinition;
+import dev.firn.table.InferredColumns;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,6 +23,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.PartitionSpec;
@@ -87,7 +89,10 @@ public final class DecodingTable {
     public DecodeResult send(Payload... messages) {
         DecodeResult decoded = decode(messages);
         if (decoded.batch().schema() != metadata.schema()) {
-            metadata = metadata.updateSchema(decoded.batch().schema());
+            InferredColumns inferred = InferredColumns.of(metadata.properties())
+                    .withAdded(metadata.lastColumnId(), decoded.batch().schema());
+            metadata = metadata.updateSchema(decoded.batch().schema())
+                    .replaceProperties(inferred.addTo(metadata.properties()));
         }
         results.add(decoded);
         return decoded;
@@ -121,6 +126,13 @@ public final class DecodingTable {
         return results.stream()
                 .flatMap(result -> result.badRecords().stream())
                 .map(BadRecord::reason)
+                .toList();
+    }
+
+    /** The warnings of all batches so far. */
+    public List<String> warnings() {
+        return results.stream()
+                .flatMap(result -> Stream.concat(result.evolved().warnings().stream(), result.warnings().stream()))
                 .toList();
     }
 

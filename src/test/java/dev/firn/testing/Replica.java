@@ -45,6 +45,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -118,8 +119,8 @@ public final class Replica implements AutoCloseable {
         this.deadLetterQueue = new DeadLetterQueue(tables);
         this.tableManager = new TableManager(tables, maintenance(MAINTENANCE), limits, new IngestSettings(true));
         this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
-        this.ingest =
-                new IngestService(new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock);
+        this.ingest = new IngestService(
+                new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock, Optional.empty());
         this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock, List.of());
     }
 

@@ -8,6 +8,7 @@ import dev.firn.schema.ColumnNames;
 import dev.firn.text.Excerpts;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -110,20 +111,28 @@ public final class CompiledAvroSchema {
 
     private Part union(Schema schema, String path, int depth) {
         List<Schema> branches = schema.getTypes();
-        if (branches.stream()
-                        .filter(branch -> branch.getType() != Schema.Type.NULL)
-                        .count()
-                > 1) {
-            throw cannotHold(path, "Iceberg has no union of several types, so give each type a nullable field");
-        }
         Type type = null;
         AvroValueReader[] readers = new AvroValueReader[branches.size()];
         for (int i = 0; i < readers.length; i++) {
             Part branch = compile(branches.get(i), path, depth);
             readers[i] = branch.reader;
-            type = type == null ? branch.type : type;
+            if (branch.type != null) {
+                type = type == null ? branch.type : either(type, branch.type);
+            }
         }
         return new Part(type, (in, tape) -> readers[in.readIndex(readers.length)].read(in, tape));
+    }
+
+    /** Iceberg has no unions: the wider of two numbers, and else text, which takes any value. */
+    private static Type either(Type one, Type other) {
+        Set<Type.TypeID> both = EnumSet.of(one.typeId(), other.typeId());
+        if (Set.of(Type.TypeID.INTEGER, Type.TypeID.LONG).containsAll(both)) {
+            return Types.LongType.get();
+        }
+        return Set.of(Type.TypeID.INTEGER, Type.TypeID.LONG, Type.TypeID.FLOAT, Type.TypeID.DOUBLE)
+                        .containsAll(both)
+                ? Types.DoubleType.get()
+                : Types.StringType.get();
     }
 
     private Part record(Schema schema, String path, int depth) {

@@ -8,12 +8,13 @@ import dev.firn.format.Payload;
 import dev.firn.format.RecordReader;
 import dev.firn.format.Utf8;
 import dev.firn.memory.ScopedReservation;
-import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
 
-/** The rows of CSV or TSV, whose header comes first or is the message's context. */
+/** The rows of CSV or TSV, whose header comes first, is the message's context, or is absent. */
 public final class CsvRecordReader implements RecordReader {
     private final Payload message;
+    private final byte[] in;
     private final Tape tape;
     private final CsvHeader header;
     private final CsvRowSplitter rows;
@@ -21,19 +22,19 @@ public final class CsvRecordReader implements RecordReader {
     private int records;
     private int misfits;
 
-    public CsvRecordReader(Payload message, Tape tape, ScopedReservation memory) {
-        byte[] in = message.bytes();
+    /** The names of the table's columns stand for a header that is absent. */
+    public CsvRecordReader(Payload message, List<String> columns, Tape tape, ScopedReservation memory) {
+        this.in = message.bytes();
         int invalid = Utf8.firstInvalid(in, 0, in.length);
         if (invalid >= 0) {
             throw new MalformedInputException("Invalid UTF-8 " + Lines.describe(in, invalid)
                     + ": state the charset, such as Content-Type: text/csv; charset=windows-1252");
         }
-        String context = message.context();
         this.message = message;
         this.tape = tape;
-        this.header = CsvHeader.read(
-                context == null ? in : context.getBytes(StandardCharsets.UTF_8), message.format(), memory);
-        this.rows = new CsvRowSplitter(in, context == null ? header.end() : 0, in.length, header.delimiter(), memory);
+        this.header = CsvHeader.of(message, columns, memory);
+        this.rows = new CsvRowSplitter(in, header.end(), in.length, header.delimiter());
+        rows.expectWidth(header.names().size());
     }
 
     @Override
@@ -50,30 +51,42 @@ public final class CsvRecordReader implements RecordReader {
         records++;
         if (rows.width() != header.names().size()) {
             misfits++;
-            tape.reject("Cannot store a row of " + rows.width() + " cells under a header of "
-                    + header.names().size() + ": give each name one cell, and quote cells that hold the delimiter");
+            tape.reject("Cannot store a row of " + rows.width() + " cells "
+                    + (lacksHeader()
+                            ? "in a table of " + header.names().size() + " columns: give each column"
+                            : "under a header of " + header.names().size() + ": give each name")
+                    + " one cell, and quote cells that hold the delimiter");
         }
         return true;
     }
 
-    private void cell(int index, char[] chars, int offset, int length) {
+    private void cell(int index, int from, int to, boolean escaped) {
         if (index >= header.names().size()) {
             return;
         }
         tape.addName(header.names().get(index), 0);
-        if (length == 0) {
+        if (from == to) {
             tape.add(TokenType.NULL, 0);
-            return;
+        } else if (escaped) {
+            int start = tape.reserve(to - from);
+            tape.addCell(tape.scratch(), start, CsvRowSplitter.unescape(in, from, to, tape.scratch(), start), false);
+        } else {
+            tape.addCell(in, from, to, header.allowsDecimalComma());
         }
-        int start = tape.reserve(length);
-        byte[] bytes = tape.scratch();
-        for (int i = 0; i < length; i++) {
-            bytes[start + i] = (byte) chars[offset + i];
-        }
-        tape.add(TokenType.CELL, bytes, start, start + length);
+    }
+
+    private boolean lacksHeader() {
+        String context = message.context();
+        return context != null && context.startsWith(Payload.HEADER_ABSENT);
     }
 
     private void requireFittingHeader() {
+        if (Payload.HEADER_ABSENT.equals(message.context()) && misfits > records - misfits) {
+            throw new MalformedInputException(
+                    ("Cannot read CSV with header=absent: the table has %d columns, and %d of the %d rows have another number"
+                                    + " of cells. Give each column one cell, or send a header")
+                            .formatted(header.names().size(), misfits, records));
+        }
         if (message.context() == null && misfits > records - misfits) {
             throw new MalformedInputException(
                     ("Invalid CSV header: it has %d cells, and %d of the %d rows have another number."
@@ -89,7 +102,9 @@ public final class CsvRecordReader implements RecordReader {
 
     @Override
     public Payload raw() {
-        byte[] row = Arrays.copyOfRange(message.bytes(), rows.start(), rows.end());
-        return new Payload(message.format(), row, header.text(), message.extraFields());
+        // A row keeps the names that its cells had, unless it did not fit them and so waits for other columns.
+        String context = lacksHeader() && rows.width() != header.names().size() ? header.absentText() : header.text();
+        return new Payload(
+                message.format(), Arrays.copyOfRange(in, rows.start(), rows.end()), context, message.extraFields());
     }
 }

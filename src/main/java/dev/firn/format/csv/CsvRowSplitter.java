@@ -1,53 +1,45 @@
 package dev.firn.format.csv;
 
-import de.siegmar.fastcsv.reader.AbstractBaseCsvCallbackHandler;
-import de.siegmar.fastcsv.reader.CsvParseException;
-import de.siegmar.fastcsv.reader.CsvReader;
 import dev.firn.format.Lines;
 import dev.firn.format.MalformedInputException;
-import dev.firn.memory.BudgetFullException;
-import dev.firn.memory.ScopedReservation;
-import dev.firn.memory.TooLargeException;
-import java.io.Reader;
-import java.util.Iterator;
 
 /**
- * Splits bytes into rows and cells with FastCSV, and knows which bytes each row came from. Delimiters and quotes are
- * ASCII, so each byte is passed as one character, and the cells are UTF-8 again without any decoding.
+ * Splits bytes into rows and cells, as RFC 4180 does. Delimiters and quotes are ASCII, so nothing is decoded.
+ *
+ * <p>A quote at the start of a cell is text where it cannot be meant as quoting: around a word that more text follows,
+ * and in TSV, whose writers seldom quote, where it would join cells of lines that are each a whole row. CSV libraries
+ * have no such reading.
  */
 final class CsvRowSplitter {
-    /** Takes the cells of a row. Each character is one byte. */
+    /** Takes the cells of a row. */
     interface Cells {
-        void accept(int index, char[] chars, int offset, int length);
+        /** Each quote between {@code from} and {@code to} is doubled if {@code escaped} is set. */
+        void accept(int index, int from, int to, boolean escaped);
     }
 
     private final byte[] in;
     private final int limit;
-    private final char delimiter;
-    private final ScopedReservation memory;
-    private final Iterator<Boolean> rows;
-    private Cells cells = (index, chars, offset, length) -> {};
+    private final byte delimiter;
+    private int wholeRowWidth;
     private int start;
     private int end;
     private int next;
     private int width;
     private int filled;
     private boolean strayQuote;
+    // Where the row's second line starts, or -1 if its first is no whole row. Counted once, however many quotes it has.
+    private int secondLine;
 
-    CsvRowSplitter(byte[] in, int from, int to, char delimiter, ScopedReservation memory) {
+    CsvRowSplitter(byte[] in, int from, int to, char delimiter) {
         this.in = in;
         this.limit = to;
-        this.delimiter = delimiter;
-        this.memory = memory;
+        this.delimiter = (byte) delimiter;
         this.next = from;
-        this.rows = CsvReader.builder()
-                .fieldSeparator(delimiter)
-                .skipEmptyLines(false)
-                .allowExtraFields(true)
-                .allowMissingFields(true)
-                .maxBufferSize(Integer.MAX_VALUE - 8)
-                .build(new Handler(), new Bytes(from))
-                .iterator();
+    }
+
+    /** Says how many cells a whole row has. */
+    void expectWidth(int cells) {
+        wholeRowWidth = cells;
     }
 
     /**
@@ -55,31 +47,19 @@ final class CsvRowSplitter {
      *
      * @throws MalformedInputException if a quoted cell does not end where it should
      */
-    boolean next(Cells taker) {
-        cells = taker;
+    boolean next(Cells cells) {
         start = next;
         end = next;
         width = 0;
         filled = 0;
         strayQuote = false;
-        try {
-            if (start >= limit || !rows.hasNext()) {
-                return false;
-            }
-            rows.next();
-        } catch (CsvParseException e) {
-            // FastCSV wraps whatever its reader and its handler throw.
-            Throwable cause = e.getCause();
-            if (cause instanceof TooLargeException
-                    || cause instanceof BudgetFullException
-                    || cause instanceof MalformedInputException) {
-                throw (RuntimeException) cause;
-            }
-            throw brokenQuote();
+        secondLine = 0;
+        if (start >= limit) {
+            return false;
         }
-        // FastCSV lets the end of the input close a quote, which would make one cell of all later rows.
-        if (end > limit || (end < limit && in[end] != '\n' && in[end] != '\r')) {
-            throw brokenQuote();
+        end = cell(start, cells);
+        while (end < limit && in[end] == delimiter) {
+            end = cell(end + 1, cells);
         }
         next = Lines.next(in, end);
         return true;
@@ -108,59 +88,103 @@ final class CsvRowSplitter {
         return strayQuote;
     }
 
-    private MalformedInputException brokenQuote() {
-        return new MalformedInputException(
-                "Invalid CSV in the row that starts " + Lines.describe(in, start) + ": a quoted cell must"
-                        + " end with a quote before the next " + (delimiter == '\t' ? "tab" : "'" + delimiter + "'")
-                        + " or line end, so close it and double each quote inside it");
+    /** Copies a cell's text with each doubled quote as one, and returns where the copy ends. */
+    static int unescape(byte[] in, int from, int to, byte[] out, int start) {
+        int end = start;
+        int at = from;
+        while (at < to) {
+            out[end++] = in[at];
+            at += in[at] == '"' ? 2 : 1;
+        }
+        return end;
     }
 
-    private final class Handler extends AbstractBaseCsvCallbackHandler<Boolean> {
-        @Override
-        protected void handleField(int index, char[] chars, int offset, int length, boolean quoted) {
-            int quotes = 0;
-            boolean blank = !quoted || length == 0;
-            for (int i = offset; i < offset + length; i++) {
-                quotes += chars[i] == '"' ? 1 : 0;
-                blank &= chars[i] == ' ' || chars[i] == '\t';
-            }
-            end += (index > 0 ? 1 : 0) + Math.max(0, length) + (quoted ? 2 + quotes : 0);
-            width++;
-            filled += blank ? 0 : 1;
-            strayQuote |= !quoted && quotes > 0;
-            cells.accept(index, chars, offset, Math.max(0, length));
+    /** Hands on the cell that starts here, and returns where it ends. */
+    private int cell(int from, Cells cells) {
+        // Some writers put a space after each comma, also before a quote.
+        int first = afterSpaces(from);
+        int quotedEnd = first < limit && in[first] == '"' ? quotedCell(first, first > from, cells) : -1;
+        if (quotedEnd >= 0) {
+            return quotedEnd;
         }
-
-        @Override
-        protected Boolean buildRecord() {
-            return true;
+        boolean blank = true;
+        int at = from;
+        for (; !endsCell(at); at++) {
+            blank &= in[at] == ' ' || in[at] == '\t';
+            strayQuote |= in[at] == '"';
         }
+        filled += blank ? 0 : 1;
+        cells.accept(width++, from, at, false);
+        return at;
     }
 
-    private final class Bytes extends Reader {
-        private int at;
-        private int chargedChars;
-
-        Bytes(int from) {
-            this.at = from;
+    /** Returns -1, and hands nothing on, if the quote is text. */
+    private int quotedCell(int open, boolean indented, Cells cells) {
+        boolean escaped = false;
+        boolean joins = false;
+        boolean spansLines = false;
+        int close = open + 1;
+        while (close < limit && (in[close] != '"' || (close + 1 < limit && in[close + 1] == '"'))) {
+            spansLines |= in[close] == '\n' || in[close] == '\r';
+            joins |= spansLines || in[close] == delimiter;
+            escaped |= in[close] == '"';
+            close += in[close] == '"' ? 2 : 1;
         }
-
-        @Override
-        public int read(char[] buffer, int offset, int length) {
-            // FastCSV doubles its buffer for a long cell, so the next size is paid for ahead.
-            if (buffer.length > chargedChars) {
-                memory.grow(3L * Character.BYTES * (buffer.length - chargedChars));
-                chargedChars = buffer.length;
-            }
-            int count = Math.min(length, limit - at);
-            for (int i = 0; i < count; i++) {
-                buffer[offset + i] = (char) (in[at + i] & 0xff);
-            }
-            at += count;
-            return count == 0 && length > 0 ? -1 : count;
+        int after = afterSpaces(close + 1);
+        boolean wellFormed = close < limit && endsCell(after);
+        if (delimiter == '\t' && (joins || !wellFormed) && areWholeRows(wellFormed ? close : open)) {
+            return -1;
         }
+        if (indented && (!wellFormed || spansLines)) {
+            return -1;
+        }
+        if (!wellFormed) {
+            if (close < limit && !joins) {
+                return -1;
+            }
+            throw new MalformedInputException("Invalid CSV in the row that starts " + Lines.describe(in, start)
+                    + ": a quoted cell must"
+                    + " end with a quote before the next " + (delimiter == '\t' ? "tab" : "'" + (char) delimiter + "'")
+                    + " or line end, so close it and double each quote inside it");
+        }
+        filled += close > open + 1 ? 1 : 0;
+        cells.accept(width++, open + 1, close, escaped);
+        return after;
+    }
 
-        @Override
-        public void close() {}
+    /** Whether each line from the row's first to the one with this position is a whole row, if quotes are text. */
+    private boolean areWholeRows(int position) {
+        secondLine = secondLine == 0 ? afterWholeRow(start) : secondLine;
+        int line = secondLine;
+        while (line >= 0 && line <= position) {
+            line = afterWholeRow(line);
+        }
+        if (line < 0) {
+            // The row goes on over lines that are no rows, so its later quotes are quoting too.
+            secondLine = -1;
+        }
+        return line >= 0;
+    }
+
+    /** The start of the next line if this one is empty or has the cells of a whole row, and else -1. */
+    private int afterWholeRow(int line) {
+        int lineEnd = Lines.end(in, line);
+        int cells = 1;
+        for (int at = line; at < lineEnd; at++) {
+            cells += in[at] == delimiter ? 1 : 0;
+        }
+        return cells == wholeRowWidth || lineEnd == line ? Lines.next(in, lineEnd) : -1;
+    }
+
+    private int afterSpaces(int from) {
+        int at = from;
+        while (at < limit && in[at] == ' ') {
+            at++;
+        }
+        return at;
+    }
+
+    private boolean endsCell(int at) {
+        return at >= limit || in[at] == delimiter || in[at] == '\n' || in[at] == '\r';
     }
 }

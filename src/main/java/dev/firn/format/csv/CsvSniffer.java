@@ -1,7 +1,6 @@
 package dev.firn.format.csv;
 
 import dev.firn.format.MalformedInputException;
-import dev.firn.memory.ScopedReservation;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -17,15 +16,17 @@ final class CsvSniffer {
         }
     }
 
+    private final byte[] in;
     private final char delimiter;
     private final List<Row> rows = new ArrayList<>();
     private boolean startsFilled;
     private int numbers;
 
-    private CsvSniffer(byte[] in, int from, char delimiter, ScopedReservation memory) {
+    private CsvSniffer(byte[] in, int from, char delimiter) {
+        this.in = in;
         this.delimiter = delimiter;
         CsvRowSplitter reader =
-                new CsvRowSplitter(in, from, (int) Math.min(in.length, (long) from + MAX_BYTES), delimiter, memory);
+                new CsvRowSplitter(in, from, (int) Math.min(in.length, (long) from + MAX_BYTES), delimiter);
         boolean more = true;
         while (more && rows.size() < MAX_ROWS) {
             more = addRow(reader);
@@ -33,12 +34,25 @@ final class CsvSniffer {
     }
 
     /** The sample of the delimiter that explains the rows best. Of equals, the first wins. */
-    static CsvSniffer best(byte[] in, int from, String delimiters, ScopedReservation memory) {
+    static CsvSniffer best(byte[] in, int from, String delimiters) {
         return delimiters
                 .chars()
-                .mapToObj(delimiter -> new CsvSniffer(in, from, (char) delimiter, memory))
+                .mapToObj(delimiter -> new CsvSniffer(in, from, (char) delimiter))
                 .max(Comparator.comparingInt(CsvSniffer::score))
                 .orElseThrow();
+    }
+
+    /** The delimiter that splits the most rows into this many cells. Of equals, the one that explains the rows best. */
+    static char bestFor(int width, byte[] in, int from, String delimiters) {
+        return delimiters
+                .chars()
+                .mapToObj(delimiter -> new CsvSniffer(in, from, (char) delimiter))
+                .max(Comparator.comparingLong((CsvSniffer sample) -> sample.rows.stream()
+                                .filter(row -> row.width == width)
+                                .count())
+                        .thenComparingInt(CsvSniffer::score))
+                .orElseThrow()
+                .delimiter;
     }
 
     char delimiter() {
@@ -70,13 +84,14 @@ final class CsvSniffer {
         }
         if (reader.filled() > 0) {
             rows.add(new Row(reader.width(), reader.filled(), startsFilled, numbers, reader.hasStrayQuote()));
+            reader.expectWidth(rows.get(0).width);
         }
         return true;
     }
 
-    private void cell(int index, char[] chars, int offset, int length) {
-        startsFilled = index == 0 ? length > 0 : startsFilled;
-        numbers += length > 0 && chars[offset] >= '0' && chars[offset] <= '9' ? 1 : 0;
+    private void cell(int index, int from, int to, boolean escaped) {
+        startsFilled = index == 0 ? to > from : startsFilled;
+        numbers += to > from && in[from] >= '0' && in[from] <= '9' ? 1 : 0;
     }
 
     private int score() {
@@ -88,9 +103,10 @@ final class CsvSniffer {
                             .count();
         }
         // If it splits most rows but not the first, that is a title. Choosing it gets the body refused for that.
+        // Bars are too common within the cells of a lone column to be taken so.
         long split =
                 rows.stream().filter(row -> row.width > 1 && !row.strayQuote).count();
-        if (split > 0 && 2 * split > rows.size() - 1) {
+        if (delimiter != '|' && split > 0 && 2 * split > rows.size() - 1) {
             return 2;
         }
         return delimiter == ',' ? 1 : 0;

@@ -9,7 +9,8 @@ import dev.firn.format.Payload;
 import dev.firn.format.Utf8;
 
 /**
- * Parses RFC 8259 JSON from bytes onto a tape, without copying or decoding text. A fault that leaves the end of the
+ * Parses RFC 8259 JSON, and the bare NaN and Infinity that Python writes, from bytes onto a tape, without copying or
+ * decoding text. A fault that leaves the end of the
  * value certain, such as invalid UTF-8 or too deep nesting, rejects the record. Any other throws {@link MalformedInputException}.
  */
 public final class JsonScanner implements JsonFastPath.Parser {
@@ -82,8 +83,10 @@ public final class JsonScanner implements JsonFastPath.Parser {
             word("true", TokenType.BOOLEAN, 1);
         } else if (next == 'f') {
             word("false", TokenType.BOOLEAN, 0);
-        } else {
+        } else if (next == 'n') {
             word("null", TokenType.NULL, 0);
+        } else {
+            notFinite(next == 'N' ? Double.NaN : Double.POSITIVE_INFINITY);
         }
     }
 
@@ -235,6 +238,10 @@ public final class JsonScanner implements JsonFastPath.Parser {
             value = value * 10 + (in[end++] - '0');
         }
         if (end == first || (in[first] == '0' && end > first + 1)) {
+            if (first < limit && in[first] == 'I') {
+                notFinite(Double.NEGATIVE_INFINITY);
+                return;
+            }
             at = first;
             throw expected("a number without leading zeros");
         }
@@ -263,6 +270,10 @@ public final class JsonScanner implements JsonFastPath.Parser {
         if (end == from) {
             throw expected("a digit");
         }
+    }
+
+    private void notFinite(double value) {
+        word(Double.toString(value), TokenType.DOUBLE, Double.doubleToRawLongBits(value));
     }
 
     private void word(String word, TokenType kind, long number) {

@@ -5,6 +5,7 @@ import dev.firn.convert.Tape;
 import dev.firn.format.InputFormat;
 import dev.firn.format.MalformedInputException;
 import dev.firn.format.Payload;
+import dev.firn.format.Utf8;
 import java.util.Arrays;
 
 /** One JSON value a line. A broken line is one bad record, and does not disturb the next. */
@@ -23,6 +24,28 @@ public final class NdjsonReader implements JsonRecordReader {
         this.limit = message.to();
         this.tape = tape;
         this.scanner = new JsonScanner(tape, message, maxDepth, true);
+    }
+
+    /** Whether the first line is a lone opening bracket that more lines follow, so that values span lines. */
+    public static boolean isIndentedJson(Payload message) {
+        byte[] in = message.array();
+        int limit = message.to();
+        int at = Utf8.skipMark(in, message.from(), limit);
+        while (at < limit && isSpace(in[at])) {
+            at++;
+        }
+        if (at == limit || (in[at] != '{' && in[at] != '[')) {
+            return false;
+        }
+        boolean lineEnded = false;
+        for (at++; at < limit && isSpace(in[at]); at++) {
+            lineEnded |= in[at] == '\n' || in[at] == '\r';
+        }
+        return lineEnded && at < limit;
+    }
+
+    private static boolean isSpace(byte next) {
+        return next == ' ' || next == '\t' || next == '\r' || next == '\n';
     }
 
     @Override

@@ -1,0 +1,29 @@
+package dev.firn.convert;
+
+/** Why a value does not fit its column. Conversions return one in place of throwing, as streams of misfits are common. */
+enum Misfit {
+    /** It is not of a kind that the column takes. */
+    KIND,
+    /** It is null, and the column is required. */
+    MISSING,
+    /** It has more decimal places than the column. */
+    FRACTION,
+    /** It has more whole digits than the column. */
+    RANGE,
+    /** The nearest float or double is another number. */
+    ROUNDED,
+    /** It is text such as 02134, which a number would not give back. */
+    CODE,
+    /** It is a timestamp, and the column holds dates. */
+    TIME_OF_DAY,
+    /** It is a time of day with an offset from UTC. */
+    OFFSET,
+    /** It is an epoch number, and the table's unit is invalid. */
+    EPOCH_UNIT,
+    /** It is a number that is too small to be likely as a time, in a column that was inferred. */
+    SMALL_EPOCH,
+    /** Its truncate partition is below the range of the type. */
+    PARTITION_RANGE,
+    /** It is a key that its map has with another value. */
+    REPEATED_KEY
+}

@@ -1,0 +1,213 @@
+package dev.firn.convert;
+
+import dev.firn.vector.BytesVector;
+import dev.firn.vector.ColumnVector;
+import dev.firn.vector.StructVector;
+import java.util.BitSet;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.PartitionField;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what becomes of a value that does not fit its column. Unless the table adapts, its record is bad. If it does,
+ * the column is widened, or else the value is rescued, with no exception and no text made for it.
+ */
+final class MisfitHandler {
+    /** Stands for a name token where the field was sent under its column's own name. */
+    static final int OWN_NAME = -1;
+
+    final RescuedValues rescued;
+
+    private final TargetTable target;
+    private final boolean adapts;
+    private final CompiledField root;
+    private final Tape tape;
+    private final ValueConverter converter;
+    private final ConversionErrors errors;
+    private final Warnings warnings;
+    private final int rescuedPosition;
+    private final Set<Integer> wantDouble = new HashSet<>();
+    private final Set<Integer> rowWantsDouble = new HashSet<>();
+    private @Nullable BitSet fixed;
+    private boolean lacksRescuedColumn;
+    // The last misfit. What is rescued for it may be a list or map around it.
+    private Misfit misfit = Misfit.KIND;
+    private @Nullable CompiledField misfitField;
+    private int misfitToken;
+
+    MisfitHandler(
+            TargetTable target,
+            CompiledSchema compiled,
+            Tape tape,
+            ValueConverter converter,
+            ConversionErrors errors,
+            Warnings warnings,
+            RescuedValues rescued) {
+        this.target = target;
+        this.adapts = target.adapts();
+        this.root = compiled.root;
+        this.tape = tape;
+        this.converter = converter;
+        this.errors = errors;
+        this.warnings = warnings;
+        this.rescued = rescued;
+        this.rescuedPosition =
+                adapts && root.path.isEmpty() ? root.findFolded(RescuedColumn.NAME) : CompiledField.UNKNOWN;
+    }
+
+    /** Whether values can be rescued: not if the table has another use for the column's name. */
+    boolean rescues() {
+        return adapts && (rescuedPosition == CompiledField.UNKNOWN || rescuedField() != null);
+    }
+
+    /** The column that only Firn fills, if the table adapts and has it. */
+    @Nullable
+    CompiledField rescuedField() {
+        CompiledField field = rescuedPosition < 0 ? null : root.parts[rescuedPosition];
+        return field != null && field.typeId == Type.TypeID.STRING && !field.needed ? field : null;
+    }
+
+    /**
+     * Takes note of a misfit, and returns whether its column will be promoted so that it fits.
+     *
+     * @throws BadRecordException unless the table adapts
+     */
+    boolean found(Misfit cause, CompiledField field, int token, @Nullable SchemaInference inference) {
+        misfit = cause;
+        misfitField = field;
+        misfitToken = token;
+        if (!adapts) {
+            throw error(isFixed(field) ? "" : errors.adapt());
+        }
+        boolean isNumber = cause == Misfit.RANGE || cause == Misfit.ROUNDED || cause == Misfit.FRACTION;
+        if (!isNumber || field.inKey || isFixed(field)) {
+            return false;
+        }
+        int id = field.definition.fieldId();
+        if (cause == Misfit.FRACTION) {
+            if (!wantDouble.contains(id) && converter.widerType(cause, field, token) != null) {
+                rowWantsDouble.add(id);
+            }
+            return false;
+        }
+        Type.PrimitiveType wider = inference == null ? null : converter.widerType(cause, field, token);
+        if (inference != null && wider != null) {
+            inference.promote(field, wider);
+        }
+        return wider != null;
+    }
+
+    /**
+     * Rescues the value of a field, in or under which the last misfit lay. Returns false if it cannot be null, so that
+     * the list or map around it must be rescued.
+     *
+     * @throws BadRecordException if the row cannot do without it
+     */
+    boolean rescue(CompiledField field, ColumnVector column, int slot, int name, int value) {
+        if (isFixed(field)) {
+            throw error(". A misfit in a required or partition column is never rescued");
+        }
+        if (!rescues()) {
+            throw error(". To have such values rescued, rename the column " + RescuedColumn.NAME
+                    + " or make it an optional string");
+        }
+        if (field.definition.isRequired()) {
+            return false;
+        }
+        column.truncate(slot);
+        CompiledField parent = Objects.requireNonNull(field.parent);
+        if (name == OWN_NAME) {
+            rescued.add(parent, field.name, 0, field.name.length, value);
+        } else {
+            rescued.add(parent, tape.bytes(name), tape.from(name), tape.to(name), value);
+        }
+        if (misfitField != null) {
+            warnings.rescued(misfit, misfitField, misfitToken);
+        }
+        return true;
+    }
+
+    /** Rescues a field that can have no column in this struct, unless {@code whole} says that its list will be. */
+    boolean rescueField(CompiledField struct, int name, boolean whole) {
+        warnings.rescuedField(struct, name);
+        if (whole) {
+            misfitField = null;
+        } else {
+            rescued.add(struct, tape.bytes(name), tape.from(name), tape.to(name), name + 1);
+        }
+        return !whole;
+    }
+
+    void beginRow() {
+        rescued.reset(0);
+        rowWantsDouble.clear();
+    }
+
+    /** Whether this row is the first to want a change of the table. */
+    boolean rowWantsChange() {
+        return !rowWantsDouble.isEmpty() || (!rescued.isEmpty() && rescuedPosition < 0 && !lacksRescuedColumn);
+    }
+
+    /** Stores what was rescued for the row. */
+    void endRow(StructVector rows, int row) {
+        if (!rowWantsDouble.isEmpty()) {
+            wantDouble.addAll(rowWantsDouble);
+        }
+        if (rescued.isEmpty()) {
+            return;
+        }
+        if (rescuedPosition < 0) {
+            lacksRescuedColumn = true;
+        } else {
+            rescued.moveTo((BytesVector) rows.field(rescuedPosition), row);
+        }
+    }
+
+    boolean lacksRescuedColumn() {
+        return lacksRescuedColumn;
+    }
+
+    Set<Integer> wantDouble() {
+        return wantDouble;
+    }
+
+    int rescuedRows(StructVector rows) {
+        ColumnVector column = rescuedField() == null ? null : rows.filled(rescuedPosition);
+        return column == null ? 0 : column.size();
+    }
+
+    private BadRecordException error(String ending) {
+        return misfitField != null
+                ? errors.of(misfit, misfitField, tape, misfitToken, ending)
+                : new BadRecordException(
+                        null,
+                        "Cannot store a list whose objects have a field that can have no column:"
+                                + " rename the field, or make the list optional with " + errors.put() + ending);
+    }
+
+    /** Whether no row may lose this field: it is required outside any list or map, or partitions depend on it. */
+    private boolean isFixed(CompiledField field) {
+        if (fixed == null) {
+            fixed = new BitSet();
+            Set<Integer> sources = target.spec().fields().stream()
+                    .filter(partition -> !partition.transform().isVoid())
+                    .map(PartitionField::sourceId)
+                    .collect(Collectors.toSet());
+            markSources(root, sources, fixed);
+        }
+        return (field.definition.isRequired() && !field.repeated) || fixed.get(field.index);
+    }
+
+    private static boolean markSources(CompiledField field, Set<Integer> sources, BitSet marked) {
+        boolean holds = sources.contains(field.definition.fieldId());
+        for (CompiledField part : field.parts) {
+            holds |= markSources(part, sources, marked);
+        }
+        marked.set(field.index, holds);
+        return holds;
+    }
+}

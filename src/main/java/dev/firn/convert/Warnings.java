@@ -1,0 +1,92 @@
+package dev.firn.convert;
+
+import dev.firn.schema.ColumnNames;
+import dev.firn.table.FirnTableProperties;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import org.apache.iceberg.types.Type;
+
+/** What one batch stored otherwise than its sender may expect. Each cause is told once for a column. */
+public final class Warnings {
+    /** The most that a reply holds. */
+    public static final int MAX = 10;
+
+    /** What happened to a value that its column took. */
+    enum Change {
+        DOUBTFUL_EPOCH,
+        DIGITS_CUT,
+        OFFSET_DROPPED,
+        DIGITS_ROUNDED
+    }
+
+    private static final int RESCUED = Change.values().length;
+
+    private final Tape tape;
+    private final ConversionErrors errors;
+    private final BitSet told = new BitSet();
+    private final List<String> sentences = new ArrayList<>();
+
+    Warnings(Tape tape, ConversionErrors errors) {
+        this.tape = tape;
+        this.errors = errors;
+    }
+
+    List<String> sentences() {
+        return List.copyOf(sentences);
+    }
+
+    @SuppressWarnings("EnumOrdinal") // Never stored.
+    void changed(Change change, CompiledField field, int token) {
+        if (isFirst(field, change.ordinal())) {
+            sentences.add("Column " + field.path + " took " + TapeJsonWriter.excerpt(tape, token) + " "
+                    + explain(change, field));
+        }
+    }
+
+    void rescued(Misfit misfit, CompiledField field, int token) {
+        if (isFirst(field, RESCUED)) {
+            sentences.add("Column " + field.path + " cannot hold " + TapeJsonWriter.excerpt(tape, token)
+                    + ", which went into " + RescuedColumn.NAME + ": " + errors.advice(misfit, field, tape, token));
+        }
+    }
+
+    /** A field of this struct can have no column. */
+    void rescuedField(CompiledField struct, int name) {
+        if (isFirst(struct, RESCUED + 1)) {
+            sentences.add("Field " + ColumnNames.join(struct.path, tape.nameExcerpt(name)) + " went into "
+                    + RescuedColumn.NAME
+                    + ", as its name is unusable or taken, or there is no room for another column: rename it, or "
+                    + (struct.path.isEmpty() ? "raise firn.limits.columns" : errors.convert(struct.path, "a map")));
+        }
+    }
+
+    private boolean isFirst(CompiledField field, int cause) {
+        int bit = field.index * (RESCUED + 2) + cause;
+        if (told.get(bit) || sentences.size() == MAX) {
+            return false;
+        }
+        told.set(bit);
+        return true;
+    }
+
+    private String explain(Change change, CompiledField field) {
+        return switch (change) {
+            case DOUBTFUL_EPOCH ->
+                "as a time past the year 2300: if it counts another unit, set " + FirnTableProperties.EPOCH_UNIT
+                        + " with " + errors.put();
+            case DIGITS_CUT ->
+                "with the last digits of its second cut: to keep them, "
+                        + errors.convert(
+                                field.path,
+                                field.typeId == Type.TypeID.TIMESTAMP
+                                        ? "timestamptz_ns (format-version 3) or string"
+                                        : "string");
+            case OFFSET_DROPPED ->
+                "as its time in UTC, and dropped the offset: to mark its times as instants, "
+                        + errors.convert(field.path, "timestamptz");
+            case DIGITS_ROUNDED ->
+                "with its last digits rounded: to keep them, " + errors.convert(field.path, "a decimal or string");
+        };
+    }
+}
