@@ -27,6 +27,9 @@ config:
     kafka:
       bootstrap-servers: kafka:9092
   firn:
+    schema:
+      # A value that does not fit its column widens it or is kept in _rescued, so its record still lands.
+      on-mismatch: adapt
     kafka:
       routes:
         - topics: clicks

@@ -19,3 +19,9 @@ catalog:
 
 secretConfig:
   firn.catalog.properties.credential: {secret: firn-catalog, key: credential}
+
+config:
+  firn:
+    schema:
+      # A value that does not fit its column widens it or is kept in _rescued, so its record still lands.
+      on-mismatch: adapt

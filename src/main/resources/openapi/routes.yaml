@@ -59,8 +59,8 @@ paths:
       tags: [Administer]
       summary: Declare or change a table
       description: >-
-        Creates the table, or adds, widens and renames columns and changes partitioning and properties. What is left
-        out stays as it is.
+        Creates the table, or adds, widens and renames columns and changes partitioning, sort order and properties.
+        What is left out stays as it is.
       requestBody:
         required: true
         content:
@@ -72,7 +72,8 @@ paths:
                 - {name: ts, type: timestamptz}
                 - {name: geo, type: "struct<lat: double, lon: double>"}
               partitionBy: ["day(ts)", "bucket(16, id)"]
-              properties: {firn.schema.evolution: add}
+              sortBy: [id, ts desc]
+              properties: {firn.schema.evolution: add, firn.schema.on-mismatch: adapt}
       responses:
         "200":
           description: The table was there, and is now as declared
@@ -106,7 +107,8 @@ paths:
       summary: Append a batch
       description: >-
         Answers once the batch is committed. Creates the namespace, the table and new columns as needed. Bad records
-        become dead letters, and the others land.
+        become dead letters, and the others land. If the table's `firn.schema.on-mismatch` is `adapt`, a value that does
+        not fit its column widens it or goes into `_rescued`, and its record lands too.
       parameters:
         - {name: table, in: path, required: true, schema: {type: string}}
         - name: on-error
@@ -133,7 +135,11 @@ paths:
             schema: {type: string, description: One object a line. application/jsonl is the same.}
             example: "{\"id\": 1, \"page\": \"/home\"}\n{\"id\": 2, \"page\": \"/cart\"}\n"
           text/csv:
-            schema: {type: string, description: "A header row, then rows, split by comma, semicolon or tab."}
+            schema:
+              type: string
+              description: >-
+                A header row, then rows, split by comma, semicolon, tab or bar. With `text/csv; header=absent`, the cells
+                are the table's columns in their order.
             example: "id,page\n1,/home\n2,/cart\n"
           text/tab-separated-values:
             schema: {type: string}
@@ -142,13 +148,18 @@ paths:
             schema: {type: string, format: binary, description: An Avro container file.}
       responses:
         "200":
-          description: The batch is committed. `errors` holds the first 10 bad records, counted from 1.
+          description: >-
+            The batch is committed. `rescued` counts the accepted records with a value in `_rescued`, and `addedColumns`
+            names the columns that the batch added. `errors` holds the first 10 bad records, counted from 1. `warnings`
+            holds up to 10 sentences on values that were stored otherwise than expected. A duplicate repeats only
+            `accepted`, `rejected` and `snapshotId`.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Appended"}
               example:
-                {table: web.clicks, accepted: 2, rejected: 1, duplicate: false, snapshotId: "8411306519231871",
-                 errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}]}
+                {table: web.clicks, accepted: 2, rejected: 1, rescued: 0, duplicate: false, snapshotId: "8411306519231871",
+                 addedColumns: [page], errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}],
+                 warnings: []}
         "404": {$ref: "#/components/responses/NoTable"}
         "408": {$ref: "#/components/responses/Stalled"}
         "413": {$ref: "#/components/responses/TooLarge"}

@@ -5,18 +5,21 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import dev.firn.bench.Clicks.Shape;
+import dev.firn.convert.RescuedColumn;
 import dev.firn.convert.TargetTable;
 import dev.firn.decode.BatchDecoder;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.Reservation;
+import dev.firn.table.FirnTableProperties;
 import dev.firn.testing.DecodingTable;
 import dev.firn.testing.Payloads;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.iceberg.PartitionSpec;
 
 /**
@@ -49,12 +52,17 @@ final class Decoding {
                 new Input("Flat, all columns inferred", TargetTable.absent("bench.clicks"), batches, 1),
                 new Input("One record a message", flat, singles, MESSAGES_A_POLL),
                 new Input("One record a request", flat, singles, 1));
+        List<Input> misfits = List.of(
+                new Input("Text in a number column", adapting("country"), batches, 1),
+                new Input("A fraction in an integer column", adapting("amount"), batches, 1),
+                new Input("Three misfits in each record", adapting("country", "amount", "device"), batches, 1));
         Input avro = new Input("Avro", flat, messages(Shape.AVRO, Clicks.REQUEST_ROWS), 1);
         run.warmUp(() -> {
             for (Input input : inputs) {
                 decode(input);
                 parse(input);
             }
+            misfits.forEach(Decoding::decode);
             decode(avro);
         });
         run.header("Input", "Firn decodes", "Jackson parses", "Times as fast");
@@ -72,6 +80,29 @@ final class Decoding {
             ours.add(rate(() -> decode(avro)));
         }
         run.row(avro.name, ours, "", "");
+        run.header("Rescued from every record", "Firn decodes", "With no misfit", "Share of the usual speed");
+        for (Input input : misfits) {
+            Samples rescuing = new Samples();
+            Samples usual = new Samples();
+            for (int round = 0; round < run.rounds(); round++) {
+                rescuing.add(rate(() -> decode(input)));
+                usual.add(rate(() -> decode(inputs.get(0))));
+            }
+            run.row(input.name, rescuing, usual, rescuing.over(usual));
+        }
+    }
+
+    /** The flat table in adapt mode, with long columns in place of these. */
+    private static TargetTable adapting(String... mistyped) {
+        Stream<String> columns = Clicks.SCHEMA.columns().stream()
+                .map(column ->
+                        column.name() + " " + (List.of(mistyped).contains(column.name()) ? "long" : column.type()));
+        return DecodingTable.of(
+                        Map.of(FirnTableProperties.ON_MISMATCH, "adapt"),
+                        List.of(),
+                        Stream.concat(columns, Stream.of(RescuedColumn.NAME + " string"))
+                                .toArray(String[]::new))
+                .target();
     }
 
     private static List<Payload> messages(Shape shape, int rowsEach) {

@@ -11,31 +11,28 @@ import org.apache.iceberg.types.Types;
 
 /** The errors for one table's values: what did not fit where, and what to do about it. */
 final class ConversionErrors {
-    private final String put;
-    private final String adapt;
+    private final TargetTable target;
 
     ConversionErrors(TargetTable target) {
-        this.put = "PUT /v1/tables/" + target.table();
-        if (MismatchMode.of(target.properties()) != MismatchMode.ADAPT) {
-            this.adapt = ". With " + FirnTableProperties.ON_MISMATCH + " set to adapt, such records are stored";
-        } else {
-            this.adapt = target.strict() ? ". Without on-error=reject, adapt stores such records" : "";
-        }
+        this.target = target;
     }
 
     /** The request that changes the table. */
     String put() {
-        return put;
+        return "PUT /v1/tables/" + target.table();
     }
 
     /** The sentence that ends a reason if adapting would have stored the record. */
     String adapt() {
-        return adapt;
+        if (MismatchMode.of(target.properties()) != MismatchMode.ADAPT) {
+            return ". With " + FirnTableProperties.ON_MISMATCH + " set to adapt, such records are stored";
+        }
+        return target.strict() ? ". Without on-error=reject, adapt stores such records" : "";
     }
 
     /** How to give a column another type. */
     String convert(String path, String type) {
-        return "declare " + path + " as " + type + " with \"convert\": true in " + put;
+        return "declare " + path + " as " + type + " with \"convert\": true in " + put();
     }
 
     /** The error for a value that does not fit. The sentence at its end says what adapting does with it. */
@@ -44,7 +41,7 @@ final class ConversionErrors {
             return new BadRecordException(
                     field.path,
                     "Cannot store a record without a value for required column " + field.path
-                            + ": send one, or make the column optional with " + put);
+                            + ": send one, or make the column optional with " + put());
         }
         return new BadRecordException(
                 field.path,
@@ -72,7 +69,7 @@ final class ConversionErrors {
                         + ", or declare its present type to have such text read as numbers";
             case TIME_OF_DAY -> "it is a timestamp, so send the date alone, or " + convert(path, "timestamptz");
             case OFFSET -> "send the time in UTC or without an offset, or " + convert(path, "string");
-            case EPOCH_UNIT -> "set a valid " + FirnTableProperties.EPOCH_UNIT + " with " + put;
+            case EPOCH_UNIT -> "set a valid " + FirnTableProperties.EPOCH_UNIT + " with " + put();
             case SMALL_EPOCH ->
                 "as an epoch number it would be a time around 1970, so set " + FirnTableProperties.EPOCH_UNIT
                         + " if it is one, or " + convert(path, "string");

@@ -33,6 +33,14 @@ public final class JsonBytes {
         return position;
     }
 
+    static boolean startsWith(byte[] in, int at, byte[] word) {
+        boolean same = in.length - at >= word.length;
+        for (int i = 0; same && i < word.length; i++) {
+            same = in[at + i] == word[i];
+        }
+        return same;
+    }
+
     /** Eight bytes, with the first in the lowest bits. */
     static long word(byte[] in, int at) {
         return (long) WORDS.get(in, at);

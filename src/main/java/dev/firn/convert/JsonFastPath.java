@@ -4,6 +4,7 @@ import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnVector;
 import dev.firn.vector.LongVector;
 import dev.firn.vector.StructVector;
+import java.nio.charset.StandardCharsets;
 import java.util.function.Consumer;
 import org.apache.iceberg.types.Type.TypeID;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,9 @@ public final class JsonFastPath {
 
     private static final int LONG_DIGITS = 18;
     private static final int MAX_RECORDS_SKIPPED = 64;
+    private static final byte[] NULL = "null".getBytes(StandardCharsets.US_ASCII);
+    private static final byte[] TRUE = "true".getBytes(StandardCharsets.US_ASCII);
+    private static final byte[] FALSE = "false".getBytes(StandardCharsets.US_ASCII);
 
     /** The general parser, for one value. */
     public interface Parser {
@@ -169,6 +173,11 @@ public final class JsonFastPath {
             }
         } else if (first == '{' && type == TypeID.STRUCT && depth < maxDepth && byteAt(in, at + 1) != '}') {
             return struct(field, (StructVector) column, slot, in, at, depth + 1, parser);
+        } else if (first == 'n' && JsonBytes.startsWith(in, at, NULL) && field.definition.isOptional()) {
+            return at + NULL.length;
+        } else if (type == TypeID.BOOLEAN && JsonBytes.startsWith(in, at, first == 't' ? TRUE : FALSE)) {
+            ((LongVector) column).add(slot, first == 't' ? 1 : 0);
+            return at + (first == 't' ? TRUE : FALSE).length;
         }
         tape.begin();
         int end = parser.parse(at, depth);

@@ -52,10 +52,15 @@ final class RecordReaders {
                 new SingleRecordReader(
                         message,
                         () -> tape.reject(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
-            case CSV, TSV -> new CsvRecordReader(message.detached(), senderColumns(table), tape, memory);
-            case AVRO -> new AvroContainerReader(message.detached(), tape, avroSchemas::get, limits, memory);
+            case CSV, TSV -> new CsvRecordReader(detached(message, memory), senderColumns(table), tape, memory);
+            case AVRO -> new AvroContainerReader(detached(message, memory), tape, avroSchemas::get, limits, memory);
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
         };
+    }
+
+    private static Payload detached(Payload message, ScopedReservation memory) {
+        memory.grow(message.length() == message.array().length ? 0 : message.length());
+        return message.detached();
     }
 
     /** The columns that a sender fills, which are not those of Firn's own. */

@@ -22,8 +22,13 @@ public final class Lines {
 
     /** A position as an editor would show it. */
     public static String describe(byte[] bytes, int position) {
+        return describe(bytes, 0, position);
+    }
+
+    /** The same for text that begins within the array. */
+    public static String describe(byte[] bytes, int from, int position) {
         int line = 1;
-        int start = 0;
+        int start = from;
         while (end(bytes, start) < position) {
             start = next(bytes, start);
             line++;

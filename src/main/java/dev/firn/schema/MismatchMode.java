@@ -13,7 +13,8 @@ public enum MismatchMode {
 
     /** The table's choice. An unknown one, which only another engine can set, changes no column. */
     public static MismatchMode of(Map<String, String> properties) {
-        return parse(properties.getOrDefault(FirnTableProperties.ON_MISMATCH, "")) == ADAPT ? ADAPT : DEAD_LETTER;
+        String value = properties.get(FirnTableProperties.ON_MISMATCH);
+        return value != null && parse(value) == ADAPT ? ADAPT : DEAD_LETTER;
     }
 
     static @Nullable MismatchMode parse(String value) {

@@ -27,6 +27,7 @@ class JsonFastPathTest {
         "a_name_of_many_letterz long",
         "a\\b string",
         "d double",
+        "b boolean",
         "geo struct<lat: double, in: struct<n: long>>",
         "tags list<struct<n: long>>"
     };
@@ -37,6 +38,7 @@ class JsonFastPathTest {
             "a_name_of_many_letters", List.of("\"x\""),
             "a_name_of_many_letterz", List.of("1"),
             "d", List.of("1.5", "2"),
+            "b", List.of("true", "false", "null"),
             "geo", List.of("{\"lat\":1.5,\"in\":{\"n\":1}}", "{\"in\": {}}", "{}"),
             "tags", List.of("[{\"n\":1},null]", "[]"));
     private static final List<String> ODD_NAMES =
@@ -50,7 +52,11 @@ class JsonFastPathTest {
             "9999999999999999999",
             "\"7\"",
             "null",
+            "nul",
+            "nulls",
             "true",
+            "tru",
+            "falsey",
             "\"\t\"",
             "{\"n\":1,\"n\":2}",
             "{\"more\":1}",

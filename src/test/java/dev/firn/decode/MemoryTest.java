@@ -16,6 +16,9 @@ import dev.firn.memory.TooLargeException;
 import dev.firn.testing.DecodingTable;
 import dev.firn.testing.Payloads;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -81,5 +84,24 @@ class MemoryTest {
 
     private DecodeResult decode(Limits limits, TargetTable target, Payload message) {
         return new Payloads(List.of(message)).decode(new BatchDecoder(limits), target, memory);
+    }
+
+    @Test
+    void copyOfAMessageThatLiesAmongOthersIsCharged() {
+        Payloads embedded = Payloads.embedding(message(InputFormat.CSV, "a" + "\n".repeat(2 * BUDGET_BYTES)));
+
+        assertThatThrownBy(() -> embedded.decode(new BatchDecoder(LIMITS), TargetTable.absent("a.b"), memory))
+                .isInstanceOf(TooLargeException.class);
+    }
+
+    @Test
+    void rescuedValuesAreCharged() {
+        TargetTable target = DecodingTable.of(Map.of("firn.schema.on-mismatch", "adapt"), List.of(), "n long")
+                .target();
+        // Each key's pointer repeats the name of its object.
+        String keys = IntStream.range(0, 3000).mapToObj("\" %d\": 1"::formatted).collect(Collectors.joining(","));
+        Payload message = message(InputFormat.JSON, "{\"" + "o".repeat(997) + "\": {" + keys + "}}");
+
+        assertThatThrownBy(() -> decode(LIMITS, target, message)).isInstanceOf(TooLargeException.class);
     }
 }

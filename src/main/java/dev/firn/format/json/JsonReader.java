@@ -57,7 +57,7 @@ public final class JsonReader implements JsonRecordReader {
 
     private MalformedInputException located(MalformedInputException e) {
         return new MalformedInputException("Invalid JSON "
-                + Lines.describe(message.bytes(), scanner.position() - message.from()) + ": " + e.reason()
+                + Lines.describe(in, message.from(), scanner.position()) + ": " + e.reason()
                 + ". Correct it, or send the Content-Type of its format: with application/x-ndjson, a broken line"
                 + " is one bad record");
     }
