@@ -4,7 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchException;
 
 import dev.firn.catalog.CatalogRefusalException;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TestCatalog;
 import dev.firn.testing.TwoReplicas;
+import dev.firn.testing.WatchedDisk;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -14,6 +17,7 @@ import org.apache.iceberg.rest.responses.ErrorResponse;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.http.ProblemDetail;
 
 class ProblemHandlerTest extends TwoReplicas {
@@ -63,6 +67,22 @@ class ProblemHandlerTest extends TwoReplicas {
                     assertThat(problem.getStatus()).isEqualTo(503);
                     assertThat(problem.getDetail()).startsWith("Cannot ").doesNotContain(SECRET);
                 });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void failureOfTheLocalDiskKeepsTheOperatingSystemsReason(WatchedDisk.Kind failing) {
+        WatchedDisk disk = new WatchedDisk();
+        one.append(TABLE, id(0));
+        try (TestCatalog watched = new TestCatalog(directory, disk);
+                Replica replica = new Replica(watched.store())) {
+            disk.fail(call -> call.kind() == failing);
+
+            ProblemDetail problem = answer(catchException(() -> replica.append(TABLE, id(1))));
+
+            assertThat(problem.getStatus()).isEqualTo(503);
+            assertThat(problem.getDetail()).contains(directory.toString(), "No space left on device");
+        }
     }
 
     private static ProblemDetail answer(Exception failure) {

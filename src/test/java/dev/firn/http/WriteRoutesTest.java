@@ -169,7 +169,7 @@ class WriteRoutesTest {
             @Override
             public void before(FaultyCatalog.Step step, TableName table) {
                 if (step == FaultyCatalog.Step.SYNC) {
-                    throw new UncheckedIOException("Cannot sync", new IOException("Input/output error"));
+                    throw new UncheckedIOException("Cannot sync a.parquet: Input/output error", new IOException());
                 }
             }
         });
