@@ -51,6 +51,11 @@ public final class TableState {
         return table.propertyAsLong(FirnTableProperties.STATE_PREFIX + key, 0);
     }
 
+    /** Whether Firn has ever appended to the table or changed its state. */
+    public static boolean hasCommitted(TableMetadata table) {
+        return number(table, COMMIT) > 0;
+    }
+
     /** A list of records, empty if it is not set. */
     public static <T> List<T> list(TableMetadata table, String key, Class<T> type) {
         String text = table.properties().get(FirnTableProperties.STATE_PREFIX + key);

@@ -1,5 +1,6 @@
 package dev.firn.deadletter;
 
+import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,33 @@ import org.jspecify.annotations.Nullable;
  */
 public record DeadLetter(
         Payload raw, String reason, @Nullable String field, String origin, Instant receivedAt) {
+    private static final int OVERHEAD_BYTES = 300;
+    private static final int MAX_REPEATED_CONTEXT_CHARS = 256;
+
     /** A dead letter in its table, where ids rise in the order of arrival. */
     public record Numbered(long id, DeadLetter letter) {}
+
+    /** About what it takes of the heap. Many letters share one context. */
+    long bytesWithoutContext() {
+        byte[] extraFields = raw.extraFields();
+        return (long) OVERHEAD_BYTES
+                + raw.length()
+                + reason.length()
+                + origin.length()
+                + (extraFields == null ? 0 : extraFields.length);
+    }
+
+    /** Whether its context is stored once for all letters that share it. */
+    boolean hasLongContext() {
+        return raw.context() != null && raw.context().length() > MAX_REPEATED_CONTEXT_CHARS;
+    }
+
+    DeadLetter withContext(InputFormat format, @Nullable String context) {
+        return new DeadLetter(
+                new Payload(format, raw.array(), raw.from(), raw.to(), context, raw.extraFields()),
+                reason,
+                field,
+                origin,
+                receivedAt);
+    }
 }

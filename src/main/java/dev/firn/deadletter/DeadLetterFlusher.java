@@ -1,9 +1,10 @@
 package dev.firn.deadletter;
 
+import dev.firn.concurrent.Futures;
 import dev.firn.table.TableName;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import org.apache.iceberg.exceptions.ServiceUnavailableException;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -15,8 +16,10 @@ public final class DeadLetterFlusher {
     private final TableName table;
     private final DeadLetterQueue deadLetterQueue;
     private final Executor workers;
-    private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
-    private @Nullable CompletableFuture<?> next;
+    private CompletableFuture<Boolean> last = CompletableFuture.completedFuture(true);
+    private @Nullable CompletableFuture<Boolean> next;
+    // Runs follow one another, so this needs no lock.
+    private String lastFailure = "";
 
     public DeadLetterFlusher(TableName table, DeadLetterQueue deadLetterQueue, Executor workers) {
         this.table = table;
@@ -24,11 +27,15 @@ public final class DeadLetterFlusher {
         this.workers = workers;
     }
 
-    /** Completes once all letters that were committed before this call are delivered. Callers share a run. */
+    /**
+     * Completes once all letters that were committed before this call are delivered, or their delivery has failed or
+     * taken a few seconds. It never fails, as the letters are durable in their pending files. Callers share a run.
+     */
     public synchronized CompletableFuture<?> deliver() {
         if (next == null) {
-            next = last.handleAsync((done, failure) -> run(), workers);
-            last = next;
+            last = last.handleAsync((done, failure) -> run(), workers);
+            next = last.exceptionally(failure -> false)
+                    .completeOnTimeout(false, deadLetterQueue.deliveryWait.toNanos(), TimeUnit.NANOSECONDS);
         }
         return next;
     }
@@ -39,15 +46,19 @@ public final class DeadLetterFlusher {
         }
         try {
             deadLetterQueue.deliver(table);
+            lastFailure = "";
             return true;
         } catch (RuntimeException e) {
-            LOG.warn(
-                    "Cannot deliver dead letters to {} yet, so they stay pending: {}",
-                    table.deadLetters(),
-                    e.toString());
-            // Whatever the cause is, it must not read as a rejection: the batch is stored.
-            throw new ServiceUnavailableException(
-                    e, "Cannot move the stored batch's dead letters to %s yet", table.deadLetters());
+            String failure = Futures.describe(e);
+            // Each later commit tries again.
+            if (!failure.equals(lastFailure)) {
+                LOG.error(
+                        "Cannot deliver dead letters to {} yet, so they stay pending: {}",
+                        table.deadLetters(),
+                        failure);
+            }
+            lastFailure = failure;
+            return false;
         }
     }
 }

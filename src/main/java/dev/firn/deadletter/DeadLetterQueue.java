@@ -1,29 +1,24 @@
 package dev.firn.deadletter;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.CommitSettings;
 import dev.firn.commit.ManagedTable;
 import dev.firn.commit.TableRegistry;
-import dev.firn.commit.TableState;
 import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.Reservation;
-import dev.firn.parquet.PartitionedBatchWriter;
 import dev.firn.table.TableName;
-import dev.firn.vector.ColumnBatch;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.Objects;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.OutputFile;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
 /**
@@ -34,33 +29,41 @@ import org.springframework.stereotype.Component;
  */
 @Component
 public final class DeadLetterQueue {
-    private static final Logger LOG = LoggerFactory.getLogger(DeadLetterQueue.class);
-    private static final String PENDING = "dead-letters";
-    private static final String DELIVERED = "delivered";
     private static final int MAX_PENDING = 100;
-    private static final long CHUNK_BYTES = 8 << 20;
+    // Files that the main table no longer lists, but would again if it were set back to earlier metadata.
+    private static final int FORMER_FILES_NAMED = 100;
+    private static final int MAX_CACHED_TABLES = 10_000;
+    private static final Duration MAX_DELIVERY_WAIT = Duration.ofSeconds(5);
 
-    static final String LAST_ID = "last-id";
+    /** What became of the pending files: the names of those that are delivered, and those that cannot be found. */
+    private record Delivery(List<String> names, List<PendingFile> missing) {}
 
-    /** One file in the main table's stored list. */
-    record Pending(String path, int count) {
-        String name() {
-            return path.substring(path.lastIndexOf('/') + 1);
-        }
-    }
+    final DeadLetterTables letterTables;
+    final ReadBudget reads;
+    /** How long a stored batch waits for its letters' delivery before it is answered without. */
+    final Duration deliveryWait;
 
     private final TableRegistry tables;
-    // File names, by the main table's location. This only saves work: the dead-letter table's own state decides.
-    private final Map<String, List<String>> delivered = new ConcurrentHashMap<>();
+    private final OversizedPayloads oversized;
+    // File names, by the main table's UUID. This only saves work: the dead-letter table's own state decides.
+    private final Cache<String, List<String>> delivered = Caffeine.newBuilder()
+            .maximumSize(MAX_CACHED_TABLES)
+            .executor(Runnable::run)
+            .build();
 
-    public DeadLetterQueue(TableRegistry tables) {
+    public DeadLetterQueue(TableRegistry tables, MemoryBudget budget, CommitSettings settings) {
         this.tables = tables;
+        this.letterTables = new DeadLetterTables(tables);
+        this.reads = new ReadBudget(budget);
+        this.oversized = new OversizedPayloads(budget);
+        this.deliveryWait =
+                Collections.min(List.of(MAX_DELIVERY_WAIT, settings.timeout().dividedBy(4)));
     }
 
     /** Stages these letters as pending, and drops the pending files that are known to be delivered. */
     public void stage(CommitAttempt attempt, List<DeadLetter> letters) {
-        List<Pending> pending = new ArrayList<>();
-        for (Pending file : TableState.list(attempt.base(), PENDING, Pending.class)) {
+        List<PendingFile> pending = new ArrayList<>();
+        for (PendingFile file : PendingFile.of(attempt.base())) {
             if (isKnownDelivered(attempt.base(), file)) {
                 attempt.deleteAfterCommit(file.path());
             } else {
@@ -68,11 +71,20 @@ public final class DeadLetterQueue {
             }
         }
         if (!letters.isEmpty()) {
-            OutputFile file = attempt.newSideFile(PENDING, "avro");
-            StagedDeadLetterFile.write(file, letters);
-            pending.add(new Pending(file.location(), letters.size()));
+            OutputFile file = attempt.newSideFile(PendingFile.STATE, "avro");
+            StagedDeadLetterFile.write(
+                    file,
+                    letters.stream()
+                            .map(letter -> oversized.moveToFile(letter, attempt))
+                            .toList());
+            pending.add(new PendingFile(file.location(), letters.size()));
         }
-        attempt.setState(PENDING, pending);
+        attempt.setState(PendingFile.STATE, pending);
+        if (!letters.isEmpty()
+                || !Objects.equals(
+                        attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {
+            DeadLetterTables.stageName(attempt);
+        }
     }
 
     /** Rejects more dead letters while so many commits' letters wait that the main table's metadata would swell. */
@@ -89,100 +101,89 @@ public final class DeadLetterQueue {
         return !undelivered(metadata).isEmpty();
     }
 
-    /** Returns once all letters that the table's commits have staged so far are in its dead-letter table. */
+    /**
+     * Returns once all letters that the table's commits have staged so far are in its dead-letter table.
+     *
+     * @throws NotFoundException if a pending file is missing. It stays listed, and the others are delivered
+     */
     public void deliver(TableName name) {
         ManagedTable main = tables.get(name);
         TableMetadata metadata = main.refresh();
         if (!hasUndelivered(metadata)) {
             return;
         }
-        if (tables.refresh(name.deadLetters()).isEmpty()) {
-            tables.create(name.deadLetters(), DeadLetterSchema.SCHEMA, PartitionSpec.unpartitioned(), Map.of());
+        DeadLetterTables.Found target = letterTables.prepare(name, metadata);
+        Delivery delivery = tables.get(target.name()).commit(attempt -> append(attempt, target, main, metadata.uuid()));
+        delivered.put(metadata.uuid(), delivery.names());
+        if (!delivery.missing().isEmpty()) {
+            throw delivery.missing().get(0).missing(name);
         }
-        delivered.put(metadata.location(), tables.get(name.deadLetters()).commit(attempt -> append(attempt, main)));
     }
 
-    /** Stages the letters that the attempt's table lacks, and returns the names of all pending files. */
-    private static List<String> append(CommitAttempt attempt, ManagedTable main) {
+    /** Stages the letters that the attempt's table lacks. */
+    private static Delivery append(
+            CommitAttempt attempt, DeadLetterTables.Found target, ManagedTable main, String owner) {
         DeadLetterSchema.requireOurs(attempt.table().name(), attempt.base().schema());
         // Read after the attempt's base, which keeps a name for as long as the main table lists it. So a listed file
         // that
         // the base does not name is undelivered, or was delivered by a commit that makes this attempt lose.
         TableMetadata metadata = main.refresh();
-        List<Pending> listed = TableState.list(metadata, PENDING, Pending.class);
-        List<String> had = TableState.list(attempt.base(), DELIVERED, String.class);
-        Chunks chunks = new Chunks(attempt.table(), TableState.number(attempt.base(), LAST_ID));
-        for (Pending file : listed) {
-            if (!had.contains(file.name())) {
-                read(main.view(metadata).io(), file, attempt, chunks);
+        if (!metadata.uuid().equals(owner)
+                || !attempt.base().uuid().equals(target.metadata().uuid())
+                || !Objects.requireNonNullElse(DeadLetterTables.ownerOf(attempt.base()), owner)
+                        .equals(owner)) {
+            throw new CommitFailedException(
+                    "Cannot deliver to %s, as it or its table has just been replaced", target.name());
+        }
+        List<String> had = DeadLetterTables.delivered(attempt.base());
+        DeadLetterFileWriter writer =
+                new DeadLetterFileWriter(attempt.table(), DeadLetterTables.lastId(attempt.base()));
+        Delivery delivery = new Delivery(new ArrayList<>(), new ArrayList<>());
+        for (PendingFile file : PendingFile.of(metadata)) {
+            if (had.contains(file.name()) || read(main.view(metadata).io(), file, attempt, writer)) {
+                delivery.names().add(file.name());
+            } else {
+                delivery.missing().add(file);
             }
         }
-        List<DataFile> files = chunks.finish();
-        List<String> names = listed.stream().map(Pending::name).toList();
+        List<DataFile> files = writer.finish();
         if (!files.isEmpty()) {
+            List<String> names = new ArrayList<>(had);
+            names.removeAll(delivery.names());
+            names.subList(0, Math.max(0, names.size() - FORMER_FILES_NAMED)).clear();
+            names.addAll(delivery.names());
             attempt.append(files);
-            attempt.setState(DELIVERED, names);
-            attempt.setState(LAST_ID, chunks.lastId);
+            DeadLetterTables.stageDelivery(attempt, owner, names, writer.lastId());
         }
-        return names;
+        return delivery;
     }
 
-    private static void read(FileIO io, Pending file, CommitAttempt attempt, Chunks chunks) {
+    /** Returns false if the file is missing. */
+    private static boolean read(FileIO io, PendingFile file, CommitAttempt attempt, DeadLetterFileWriter writer) {
+        long before = writer.lastId();
         try {
-            StagedDeadLetterFile.read(io.newInputFile(file.path()), file.count(), chunks);
+            StagedDeadLetterFile.read(io.newInputFile(file.path()), file.count(), letter -> {
+                writer.add(letter);
+                return true;
+            });
+            return true;
         } catch (NotFoundException e) {
-            if (!attempt.isCurrent()) {
+            if (writer.lastId() > before || !attempt.isCurrent()) {
                 throw e;
             }
-            LOG.warn(
-                    "Cannot find {}. Firn deletes such a file only once its dead letters are delivered, so the table was probably set back to earlier metadata",
-                    file.path());
+            return false;
         }
     }
 
-    private List<Pending> undelivered(TableMetadata metadata) {
-        return TableState.list(metadata, PENDING, Pending.class).stream()
+    /** The listed files, less those that this process knows to be delivered. */
+    List<PendingFile> undelivered(TableMetadata metadata) {
+        return PendingFile.of(metadata).stream()
                 .filter(file -> !isKnownDelivered(metadata, file))
                 .toList();
     }
 
-    private boolean isKnownDelivered(TableMetadata metadata, Pending file) {
-        return delivered.getOrDefault(metadata.location(), List.of()).contains(file.name());
-    }
-
-    /** Numbers letters and writes them a few megabytes at a time, as this work is outside the memory budget. */
-    private static final class Chunks implements Consumer<DeadLetter> {
-        private final Reservation memory = MemoryBudget.unlimited();
-        private final List<DataFile> files = new ArrayList<>();
-        private final PartitionedBatchWriter writer;
-        private ColumnBatch batch = ColumnBatch.empty(DeadLetterSchema.SCHEMA, memory);
-        private long lastId;
-
-        Chunks(Table table, long lastId) {
-            this.writer =
-                    new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
-            this.lastId = lastId;
-        }
-
-        @Override
-        public void accept(DeadLetter letter) {
-            DeadLetterSchema.add(batch, ++lastId, letter);
-            if (memory.bytes() > CHUNK_BYTES) {
-                flush();
-            }
-        }
-
-        List<DataFile> finish() {
-            flush();
-            return files;
-        }
-
-        private void flush() {
-            if (batch.rows() > 0) {
-                files.addAll(writer.write(List.of(batch)));
-                memory.close();
-                batch = ColumnBatch.empty(DeadLetterSchema.SCHEMA, memory);
-            }
-        }
+    private boolean isKnownDelivered(TableMetadata metadata, PendingFile file) {
+        List<String> names = delivered.getIfPresent(metadata.uuid());
+        return names != null && names.contains(file.name());
     }
 }

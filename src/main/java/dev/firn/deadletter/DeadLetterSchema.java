@@ -10,20 +10,25 @@ import dev.firn.vector.BytesVector;
 import dev.firn.vector.ColumnBatch;
 import dev.firn.vector.ColumnVector;
 import dev.firn.vector.LongVector;
-import java.nio.ByteBuffer;
-import java.time.OffsetDateTime;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.data.Record;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.types.Types;
-import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Dead letters as rows of a dead-letter table. */
 final class DeadLetterSchema {
     static final String ID = "id";
+    static final String CONTEXT = "context";
+    private static final Types.NestedField CONTEXT_ID =
+            optional(10, "context_id", Types.LongType.get(), "In place of a context, the id of the row that holds it");
     static final Schema SCHEMA = new Schema(
             required(1, ID, Types.LongType.get(), "Rises in the order of arrival"),
             required(2, "payload", Types.BinaryType.get(), "The record's own bytes"),
@@ -32,8 +37,9 @@ final class DeadLetterSchema {
             required(5, "origin", Types.StringType.get()),
             required(6, "received_at", Types.TimestampType.withZone()),
             required(7, "format", Types.StringType.get()),
-            optional(8, "context", Types.StringType.get(), "The payload's CSV header or Avro schema"),
-            optional(9, "extra_fields", Types.BinaryType.get(), "A JSON object of fields that the route adds"));
+            optional(8, CONTEXT, Types.StringType.get(), "The payload's CSV header or Avro schema"),
+            optional(9, "extra_fields", Types.BinaryType.get(), "A JSON object of fields that the route adds"),
+            CONTEXT_ID);
 
     private DeadLetterSchema() {}
 
@@ -42,40 +48,95 @@ final class DeadLetterSchema {
         ValidationException.check(
                 SCHEMA.columns().stream().allMatch(ours -> {
                     Types.NestedField theirs = schema.findField(ours.name());
-                    return theirs != null
-                            && theirs.fieldId() == ours.fieldId()
-                            && theirs.type().equals(ours.type());
+                    // Older tables get that column later, and with the id that is free then.
+                    return ours.equals(CONTEXT_ID)
+                            ? theirs == null || theirs.type().equals(ours.type())
+                            : theirs != null
+                                    && theirs.fieldId() == ours.fieldId()
+                                    && theirs.type().equals(ours.type());
                 }),
                 "Cannot keep dead letters in %s, whose columns were changed: rename or drop that table",
                 table);
     }
 
-    static void add(ColumnBatch batch, long id, DeadLetter letter) {
+    /** Adds the column that older tables lack. */
+    static void upgrade(Table table) {
+        if (table.schema().findField(CONTEXT_ID.name()) == null) {
+            table.updateSchema()
+                    .addColumn(CONTEXT_ID.name(), CONTEXT_ID.type(), CONTEXT_ID.doc())
+                    .commit();
+        }
+    }
+
+    /** A table's schema without the columns that other engines have added. */
+    static Schema project(Schema table) {
+        return table.select(
+                SCHEMA.columns().stream().map(Types.NestedField::name).toList());
+    }
+
+    /** Adds a row, which gets the letter's context only if {@code contextHolder} is its own id. */
+    static void add(ColumnBatch batch, DeadLetter.Numbered numbered, long contextHolder) {
+        DeadLetter letter = numbered.letter();
         int row = batch.root().add(batch.rows());
-        ((LongVector) column(batch, ID)).add(row, id);
+        ((LongVector) column(batch, ID)).add(row, numbered.id());
         add(batch, row, "payload", letter.raw().bytes());
         add(batch, row, "reason", letter.reason());
         add(batch, row, "field", letter.field());
         add(batch, row, "origin", letter.origin());
         ((LongVector) column(batch, "received_at")).add(row, DateTimeUtil.microsFromInstant(letter.receivedAt()));
         add(batch, row, "format", letter.raw().format().name().toLowerCase(Locale.ROOT));
-        add(batch, row, "context", letter.raw().context());
         add(batch, row, "extra_fields", letter.raw().extraFields());
+        if (contextHolder == numbered.id()) {
+            add(batch, row, CONTEXT, letter.raw().context());
+        } else {
+            ((LongVector) column(batch, CONTEXT_ID.name())).add(row, contextHolder);
+        }
     }
 
-    static DeadLetter.Numbered read(Record row) {
+    static long id(ColumnBatch batch, int row) {
+        return number(batch, row, ID);
+    }
+
+    /** The id of the row that holds this row's context, or 0 if it needs no other. */
+    static long contextId(ColumnBatch batch, int row) {
+        return batch.schema().findField(CONTEXT_ID.name()) == null ? 0 : number(batch, row, CONTEXT_ID.name());
+    }
+
+    static @Nullable String context(ColumnBatch batch, int row) {
+        return text(batch, row, CONTEXT);
+    }
+
+    /** A row's letter, with the context that the row itself holds. */
+    static DeadLetter read(ColumnBatch batch, int row) {
         Payload raw = new Payload(
-                InputFormat.valueOf(((String) row.getField("format")).toUpperCase(Locale.ROOT)),
-                ByteBuffers.toByteArray((ByteBuffer) row.getField("payload")),
-                (String) row.getField("context"),
-                ByteBuffers.toByteArray((ByteBuffer) row.getField("extra_fields")));
-        DeadLetter letter = new DeadLetter(
+                InputFormat.valueOf(
+                        Objects.requireNonNull(text(batch, row, "format")).toUpperCase(Locale.ROOT)),
+                Objects.requireNonNull(bytes(batch, row, "payload")),
+                context(batch, row),
+                bytes(batch, row, "extra_fields"));
+        return new DeadLetter(
                 raw,
-                (String) row.getField("reason"),
-                (String) row.getField("field"),
-                (String) row.getField("origin"),
-                ((OffsetDateTime) row.getField("received_at")).toInstant());
-        return new DeadLetter.Numbered((Long) row.getField(ID), letter);
+                Objects.requireNonNull(text(batch, row, "reason")),
+                text(batch, row, "field"),
+                Objects.requireNonNull(text(batch, row, "origin")),
+                Instant.EPOCH.plus(number(batch, row, "received_at"), ChronoUnit.MICROS));
+    }
+
+    private static long number(ColumnBatch batch, int row, String name) {
+        LongVector column = (LongVector) column(batch, name);
+        int index = column.indexOf(row);
+        return index < 0 ? 0 : column.values()[index];
+    }
+
+    private static byte @Nullable [] bytes(ColumnBatch batch, int row, String name) {
+        BytesVector column = (BytesVector) column(batch, name);
+        int index = column.indexOf(row);
+        return index < 0 ? null : Arrays.copyOfRange(column.data(), column.start(index), column.end(index));
+    }
+
+    private static @Nullable String text(ColumnBatch batch, int row, String name) {
+        byte[] bytes = bytes(batch, row, name);
+        return bytes == null ? null : new String(bytes, UTF_8);
     }
 
     private static void add(ColumnBatch batch, int row, String name, @Nullable String text) {
@@ -89,6 +150,11 @@ final class DeadLetterSchema {
     }
 
     private static ColumnVector column(ColumnBatch batch, String name) {
-        return batch.root().field(SCHEMA.findField(name).fieldId() - 1);
+        List<Types.NestedField> columns = batch.schema().columns();
+        int index = 0;
+        while (!columns.get(index).name().equals(name)) {
+            index++;
+        }
+        return batch.root().field(index);
     }
 }

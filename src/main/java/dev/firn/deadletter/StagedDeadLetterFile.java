@@ -9,9 +9,12 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.apache.avro.Schema;
 import org.apache.avro.SchemaBuilder;
 import org.apache.avro.file.CodecFactory;
@@ -27,10 +30,14 @@ import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.DateTimeUtil;
 
-/** The dead letters of one commit, as an Avro container whose header holds the format's version. */
+/**
+ * The dead letters of one commit, as an Avro container whose header holds the format's version. In version 2, each long
+ * context is numbered and written only with its first letter. A file without one has version 1, which older replicas read.
+ */
 final class StagedDeadLetterFile {
     private static final String VERSION_KEY = "firn.version";
-    private static final String VERSION = "1";
+    private static final String PLAIN_VERSION = "1";
+    private static final String SHARED_CONTEXTS_VERSION = "2";
     private static final Schema SCHEMA = SchemaBuilder.record("DeadLetter")
             .fields()
             .requiredString("format")
@@ -41,6 +48,7 @@ final class StagedDeadLetterFile {
             .optionalString("field")
             .requiredString("origin")
             .requiredLong("received_micros")
+            .optionalInt("context_number")
             .endRecord();
 
     private StagedDeadLetterFile() {}
@@ -49,21 +57,29 @@ final class StagedDeadLetterFile {
         try (OutputStream out = file.create();
                 DataFileWriter<GenericRecord> writer = new DataFileWriter<>(new GenericDatumWriter<>(SCHEMA))) {
             writer.setCodec(CodecFactory.zstandardCodec(1))
-                    .setMeta(VERSION_KEY, VERSION)
+                    .setMeta(
+                            VERSION_KEY,
+                            letters.stream().anyMatch(DeadLetter::hasLongContext)
+                                    ? SHARED_CONTEXTS_VERSION
+                                    : PLAIN_VERSION)
                     .create(SCHEMA, out);
+            Map<String, Integer> contexts = new HashMap<>();
             for (DeadLetter letter : letters) {
-                writer.append(toRecord(letter));
+                writer.append(toRecord(letter, contexts));
             }
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot write dead letters to " + file.location(), e);
         }
     }
 
-    static void read(InputFile file, int count, Consumer<DeadLetter> each) {
+    /** Gives the letters in order, for as long as {@code each} returns true. */
+    static void read(InputFile file, int count, Predicate<DeadLetter> each) {
         try (InputStream in = file.newStream();
                 DataFileStream<GenericRecord> records = new DataFileStream<>(in, new GenericDatumReader<>(SCHEMA))) {
+            String version = records.getMetaString(VERSION_KEY);
+            List<String> contexts = new ArrayList<>();
             ValidationException.check(
-                    VERSION.equals(records.getMetaString(VERSION_KEY)),
+                    PLAIN_VERSION.equals(version) || SHARED_CONTEXTS_VERSION.equals(version),
                     "Cannot read the dead letters in %s: upgrade this Firn",
                     file.location());
             for (int i = 0; i < count; i++) {
@@ -72,20 +88,24 @@ final class StagedDeadLetterFile {
                         records.hasNext(),
                         "Invalid dead-letter file %s, which is cut off: restore it",
                         file.location());
-                each.accept(toLetter(records.next()));
+                if (!each.test(toLetter(records.next(), contexts))) {
+                    return;
+                }
             }
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot read dead letters from " + file.location(), e);
         }
     }
 
-    private static GenericRecord toRecord(DeadLetter letter) {
+    private static GenericRecord toRecord(DeadLetter letter, Map<String, Integer> contexts) {
         Payload raw = letter.raw();
         byte[] extraFields = raw.extraFields();
         GenericRecord record = new GenericData.Record(SCHEMA);
         record.put("format", raw.format().name());
         record.put("payload", ByteBuffer.wrap(raw.bytes()));
-        record.put("context", raw.context());
+        boolean repeated = letter.hasLongContext() && contexts.putIfAbsent(raw.context(), contexts.size()) != null;
+        record.put("context", repeated ? null : raw.context());
+        record.put("context_number", contexts.get(raw.context()));
         record.put("extra_fields", extraFields == null ? null : ByteBuffer.wrap(extraFields));
         record.put("reason", letter.reason());
         record.put("field", letter.field());
@@ -94,11 +114,18 @@ final class StagedDeadLetterFile {
         return record;
     }
 
-    private static DeadLetter toLetter(GenericRecord record) {
+    private static DeadLetter toLetter(GenericRecord record, List<String> contexts) {
+        String context = Objects.toString(record.get("context"), null);
+        if (record.get("context_number") instanceof Integer number) {
+            if (context != null) {
+                contexts.add(context);
+            }
+            context = contexts.get(number);
+        }
         Payload raw = new Payload(
                 InputFormat.valueOf(record.get("format").toString()),
                 ByteBuffers.toByteArray((ByteBuffer) record.get("payload")),
-                Objects.toString(record.get("context"), null),
+                context,
                 ByteBuffers.toByteArray((ByteBuffer) record.get("extra_fields")));
         return new DeadLetter(
                 raw,

@@ -4,22 +4,35 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.commit.TableRegistry;
 import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterPage;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.deadletter.DeadLetterReader;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
 import dev.firn.ingest.DeadLetterReplay;
 import dev.firn.table.TableName;
+import io.swagger.v3.oas.annotations.media.Schema;
+import java.io.ByteArrayInputStream;
+import java.io.InputStreamReader;
 import java.time.Instant;
-import java.util.Base64;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.context.request.RequestAttributes;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.server.ResponseStatusException;
+import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.SerializationContext;
+import tools.jackson.databind.ValueSerializer;
+import tools.jackson.databind.annotation.JsonSerialize;
 
 /** Lists and replays dead letters. */
 @RestController
@@ -34,11 +47,12 @@ final class DeadLetterController {
             long total, List<Letter> deadLetters, @Nullable Long next) {}
 
     /**
-     * One dead letter.
+     * One dead letter. Both forms of its bytes are written to the reply in pieces.
      *
      * @param payload its exact bytes, in Base64
      * @param text the same for reading, unless its format is binary
      */
+    @SuppressWarnings("ArrayRecordComponent") // Payloads are too large to copy, and letters are never compared.
     record Letter(
             long id,
             String reason,
@@ -46,8 +60,23 @@ final class DeadLetterController {
             String origin,
             Instant receivedAt,
             String format,
-            String payload,
-            @Nullable String text) {}
+            byte[] payload,
+
+            @Schema(implementation = String.class) @JsonSerialize(using = Utf8Serializer.class)
+            byte @Nullable [] text) {}
+
+    /** Writes bytes as the text that they are in UTF-8. */
+    static final class Utf8Serializer extends ValueSerializer<byte[]> {
+        @Override
+        public void serialize(byte[] bytes, JsonGenerator json, SerializationContext context) {
+            json.writeString(new InputStreamReader(new ByteArrayInputStream(bytes), UTF_8), -1);
+        }
+    }
+
+    private static final int WAIT_SECONDS = 10;
+
+    // Reads take turns, so that they do not all fail halfway for the memory that the others hold.
+    private final Semaphore readers = new Semaphore(2, true);
 
     private final TableRegistry tables;
     private final DeadLetterQueue deadLetterQueue;
@@ -63,11 +92,20 @@ final class DeadLetterController {
     DeadLetters list(
             @PathVariable String table,
             @RequestParam(defaultValue = "100") int limit,
-            @RequestParam(defaultValue = "0") long after) {
+            @RequestParam(defaultValue = "0") long after)
+            throws InterruptedException {
         Paging.limit(limit);
-        return DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table))
-                .map(log -> page(log, Math.min(Math.max(after, log.replayedThrough()), log.lastId()), limit))
-                .orElseGet(() -> new DeadLetters(0, List.of(), null));
+        DeadLetterReader log = DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table));
+        long from = Math.min(Math.max(after, log.replayedThrough()), log.lastId());
+        DeadLetterPage page = read(log, from, Math.min(log.lastId(), from + limit));
+        // The letters stay charged until the reply is written.
+        RequestContextHolder.currentRequestAttributes()
+                .registerDestructionCallback(
+                        DeadLetterPage.class.getName(), page::close, RequestAttributes.SCOPE_REQUEST);
+        return new DeadLetters(
+                Math.max(0, log.lastId() - log.replayedThrough()),
+                page.letters().stream().map(DeadLetterController::show).toList(),
+                page.through() < log.lastId() ? page.through() : null);
     }
 
     @PostMapping("/v1/tables/{table}/dead-letters/replay")
@@ -75,12 +113,16 @@ final class DeadLetterController {
         return replay.run(TableName.parse(table));
     }
 
-    private static DeadLetters page(DeadLetterReader log, long after, int limit) {
-        DeadLetterReader.Page page = log.read(after, Math.min(log.lastId(), after + limit));
-        return new DeadLetters(
-                Math.max(0, log.lastId() - log.replayedThrough()),
-                page.letters().stream().map(DeadLetterController::show).toList(),
-                page.through() < log.lastId() ? page.through() : null);
+    private DeadLetterPage read(DeadLetterReader log, long after, long through) throws InterruptedException {
+        if (!readers.tryAcquire(WAIT_SECONDS, TimeUnit.SECONDS)) {
+            throw new ResponseStatusException(
+                    HttpStatus.TOO_MANY_REQUESTS, "Cannot list dead letters while other reads are running: try again");
+        }
+        try {
+            return log.read(after, through);
+        } finally {
+            readers.release();
+        }
     }
 
     private static Letter show(DeadLetter.Numbered numbered) {
@@ -94,7 +136,7 @@ final class DeadLetterController {
                 letter.origin(),
                 letter.receivedAt(),
                 raw.format().name().toLowerCase(Locale.ROOT),
-                Base64.getEncoder().encodeToString(raw.bytes()),
-                binary ? null : new String(raw.bytes(), UTF_8));
+                raw.bytes(),
+                binary ? null : raw.bytes());
     }
 }

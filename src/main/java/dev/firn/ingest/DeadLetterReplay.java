@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firn.commit.CommitSettings;
 import dev.firn.commit.TableRegistry;
 import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterPage;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.deadletter.DeadLetterReader;
 import dev.firn.memory.BudgetFullException;
@@ -34,6 +35,9 @@ public final class DeadLetterReplay {
     /** How many records a replay stored, and how many are still bad. */
     public record ReplayResult(long accepted, long rejected) {}
 
+    /** A page whose memory its batch takes over. */
+    private record Page(List<DeadLetter.Numbered> letters, long through, long bytes) {}
+
     private final TableRegistry tables;
     private final DeadLetterQueue deadLetterQueue;
     private final IngestService ingest;
@@ -61,60 +65,64 @@ public final class DeadLetterReplay {
 
     /** Replays the letters that are listed now. After an exception, some of them may have been replayed. */
     public ReplayResult run(TableName table) {
-        Optional<DeadLetterReader> opened = DeadLetterReader.open(tables, deadLetterQueue, table.requireWritable());
-        if (opened.isEmpty()) {
-            return new ReplayResult(0, 0);
-        }
-        DeadLetterReader reader = opened.get();
+        deadLetterQueue.deliver(table.requireWritable());
+        DeadLetterReader reader = DeadLetterReader.open(tables, deadLetterQueue, table);
         long accepted = 0;
         long rejected = 0;
         long after = reader.replayedThrough();
         long pageLetters = PAGE_LETTERS;
-        while (after < reader.lastId()) {
-            DeadLetterReader.Page page = reader.read(after, Math.min(reader.lastId(), after + pageLetters));
+        while (after < reader.deliveredThrough()) {
             try {
-                IngestResult result = replay(table, reader, after, page);
-                accepted += result.accepted();
-                rejected += result.rejected();
-                after = page.through();
-                pageLetters = PAGE_LETTERS;
-            } catch (TooLargeException e) {
-                pageLetters = (page.through() - after) / 2;
+                Page page = read(reader, after, pageLetters);
+                Optional<IngestResult> result = replay(table, reader, after, page);
+                if (result.isPresent()) {
+                    accepted += result.get().accepted();
+                    rejected += result.get().rejected();
+                    pageLetters = Math.min(PAGE_LETTERS, 2 * pageLetters);
+                    after = page.through();
+                } else {
+                    pageLetters = (page.through() - after) / 2;
+                }
             } catch (BudgetFullException e) {
                 throw after == reader.replayedThrough() ? e : interrupted(table, e);
             } catch (BatchRejectedException e) {
                 // Another replay has taken this page.
-                long replayed = DeadLetterReader.open(tables, deadLetterQueue, table)
-                        .orElseThrow(() -> interrupted(table, e))
-                        .replayedThrough();
+                long replayed =
+                        DeadLetterReader.open(tables, deadLetterQueue, table).replayedThrough();
                 if (replayed <= after) {
                     throw interrupted(table, e);
                 }
                 after = replayed;
             }
         }
-        reader.deleteThrough(after);
+        try {
+            reader.deleteThrough(after);
+        } catch (BudgetFullException e) {
+            throw interrupted(table, e);
+        }
         return new ReplayResult(accepted, rejected);
     }
 
-    private IngestResult replay(TableName table, DeadLetterReader reader, long after, DeadLetterReader.Page page) {
+    private static Page read(DeadLetterReader reader, long after, long letters) {
+        try (DeadLetterPage page = reader.read(after, Math.min(reader.deliveredThrough(), after + letters))) {
+            return new Page(page.letters(), page.through(), page.bytes());
+        }
+    }
+
+    /** Gives nothing if the letters are too large together. */
+    private Optional<IngestResult> replay(TableName table, DeadLetterReader reader, long after, Page page) {
         try {
-            return submit(table, reader, after, page, null);
+            return Optional.of(submit(table, reader, after, page, null));
         } catch (TooLargeException e) {
-            if (page.letters().size() > 1) {
-                throw e;
-            }
-            return submit(table, reader, after, page, String.valueOf(e.getMessage()));
+            return page.letters().size() > 1
+                    ? Optional.empty()
+                    : Optional.of(submit(table, reader, after, page, String.valueOf(e.getMessage())));
         }
     }
 
     /** With a {@code rejection}, the letters are not decoded, and are listed anew with that reason. */
     private IngestResult submit(
-            TableName table,
-            DeadLetterReader reader,
-            long after,
-            DeadLetterReader.Page page,
-            @Nullable String rejection) {
+            TableName table, DeadLetterReader reader, long after, Page page, @Nullable String rejection) {
         MessageArena messages = new MessageArena();
         for (DeadLetter.Numbered numbered : page.letters()) {
             DeadLetter letter = numbered.letter();

@@ -204,20 +204,14 @@ final class TableWriter {
         sealIfDue();
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes of the delivery go into the write's result.
+    @SuppressWarnings("FutureReturnValueIgnored") // A delivery's future never fails.
     private void answer(List<PendingWrite> writes, CommitGroup.CommitResult outcome) {
         CompletableFuture<?> delivered = outcome.lettersPending() ? deadLetterFlusher.deliver() : null;
         for (int i = 0; i < writes.size(); i++) {
             ValidationResult validation = outcome.validations().get(i);
             CompletableFuture<ValidationResult> answer = writes.get(i).result();
             if (delivered != null && countsDeadLetters(writes.get(i), validation)) {
-                delivered.whenComplete((done, failure) -> {
-                    if (failure == null) {
-                        answer.complete(validation);
-                    } else {
-                        answer.completeExceptionally(failure);
-                    }
-                });
+                delivered.thenRun(() -> answer.complete(validation));
             } else {
                 answer.complete(validation);
             }

@@ -18,8 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.iceberg.exceptions.NoSuchTableException;
-import org.apache.iceberg.exceptions.ServiceUnavailableException;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -62,7 +60,7 @@ class DeadLetterTest extends TwoReplicas {
         onNextSwap(NAME.deadLetters(), swap -> {
             throw new UncheckedIOException(new IOException("Injected"));
         });
-        assertThatThrownBy(() -> one.appendKeyed(TABLE, "k", id(1), "broken")).hasRootCauseMessage("Injected");
+        assertThat(one.appendKeyed(TABLE, "k", id(1), "broken").rejected()).isOne();
         assertThat(two.rows(LETTERS)).isEmpty();
 
         assertThat(two.appendKeyed(TABLE, "k", id(1), "broken").duplicate()).isTrue();
@@ -183,17 +181,6 @@ class DeadLetterTest extends TwoReplicas {
         assertThat(two.deadLetters(TABLE))
                 .extracting(letter -> new String(letter.raw().bytes(), UTF_8))
                 .containsExactly("first", "second", "third", "fourth");
-    }
-
-    @Test
-    void storedBatchIsNotAnsweredAsRefusedWhenItsLettersCannotBeDelivered() {
-        onNextSwap(NAME.deadLetters(), swap -> {
-            throw new NoSuchTableException("Dropped");
-        });
-
-        assertThatThrownBy(() -> one.append(TABLE, id(1), "broken")).isInstanceOf(ServiceUnavailableException.class);
-
-        assertThat(ids()).containsExactly(1);
     }
 
     @Test

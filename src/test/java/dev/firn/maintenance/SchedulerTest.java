@@ -81,7 +81,7 @@ class SchedulerTest extends MaintenanceFixture {
                 }
             }
         });
-        assertThatThrownBy(() -> replica.append(TABLE, row(0, 0), "not json")).hasRootCauseMessage("killed");
+        assertThat(replica.append(TABLE, row(0, 0), "not json").rejected()).isOne();
         faulty.inject(FaultyCatalog.NONE);
 
         scheduler.tick();

@@ -7,12 +7,16 @@ import static org.awaitility.Awaitility.await;
 import dev.firn.testing.FirnProcess;
 import dev.firn.testing.KafkaBroker;
 import dev.firn.testing.RabbitServer;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -79,6 +83,27 @@ class SmallHeapIT {
                                                 .equals(huge))
                                 .isTrue());
             }
+        }
+    }
+
+    @Test
+    void manyListsOfLargeLettersAreAnsweredAtOnce() {
+        try (FirnProcess firn = start("256m", List.of()).awaitReady()) {
+            json(firn.post(TABLE, ("x".repeat(1_000_000) + "\n").repeat(20)), 200);
+            HttpClient http =
+                    HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+            List<CompletableFuture<HttpResponse<Void>>> replies = IntStream.range(0, 32)
+                    .mapToObj(i -> http.sendAsync(
+                            HttpRequest.newBuilder(firn.uri(LETTERS)).build(), HttpResponse.BodyHandlers.discarding()))
+                    .toList();
+
+            assertThat(replies)
+                    .extracting(reply -> reply.join().statusCode())
+                    .contains(200)
+                    .isSubsetOf(200, 429);
+            assertThat(json(firn.get(LETTERS), 200).at("/deadLetters/0/text").stringValue())
+                    .hasSize(1_000_000);
         }
     }
 

@@ -9,6 +9,7 @@ import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.ThreadPools;
 import dev.firn.concurrent.Ticker;
 import dev.firn.deadletter.DeadLetter;
+import dev.firn.deadletter.DeadLetterPage;
 import dev.firn.deadletter.DeadLetterQueue;
 import dev.firn.deadletter.DeadLetterReader;
 import dev.firn.decode.BatchDecoder;
@@ -116,7 +117,7 @@ public final class Replica implements AutoCloseable {
         this.budget = new MemoryBudget(limits.bufferBytes());
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
         this.tables = new TableRegistry(store, new RollbackHandler(receipts), settings, registry, clock);
-        this.deadLetterQueue = new DeadLetterQueue(tables);
+        this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
         this.tableManager = new TableManager(tables, maintenance(MAINTENANCE), limits, new IngestSettings(true));
         this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
         this.ingest = new IngestService(
@@ -207,10 +208,16 @@ public final class Replica implements AutoCloseable {
 
     /** The dead letters that wait for a replay. */
     public List<DeadLetter> deadLetters(String table) {
-        return DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table)).stream()
-                .flatMap(log -> log.read(log.replayedThrough(), log.lastId()).letters().stream())
-                .map(DeadLetter.Numbered::letter)
-                .toList();
+        DeadLetterReader log = DeadLetterReader.open(tables, deadLetterQueue, TableName.parse(table));
+        List<DeadLetter> letters = new ArrayList<>();
+        long after = log.replayedThrough();
+        while (after < log.lastId()) {
+            try (DeadLetterPage page = log.read(after, log.lastId())) {
+                page.letters().forEach(numbered -> letters.add(numbered.letter()));
+                after = page.through();
+            }
+        }
+        return letters;
     }
 
     /** Waits for a result, and throws its failure as it is. */

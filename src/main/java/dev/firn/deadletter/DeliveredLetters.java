@@ -1,0 +1,201 @@
+package dev.firn.deadletter;
+
+import dev.firn.concurrent.ThreadPools;
+import dev.firn.memory.MemoryBudget;
+import dev.firn.parquet.PartitionedBatchWriter;
+import dev.firn.scan.DataFileReader;
+import dev.firn.vector.ColumnBatch;
+import dev.firn.vector.ReservedBatch;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.types.Conversions;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of a dead-letter table at one moment, by id. Files and rows may be in any order, as any engine may compact
+ * them. A file's ids are read first, to find the rows that are wanted. One thread at a time may use this.
+ */
+final class DeliveredLetters {
+    private static final long BATCH_BYTES = 128 << 10;
+
+    /** A data file, with bounds on its ids. No row before {@code position} has an id above {@code passedId}. */
+    private static final class LetterFile {
+        final FileScanTask task;
+        final long firstId;
+        final long lastId;
+        long position;
+        long passedId;
+
+        LetterFile(FileScanTask task, int idField) {
+            this.task = task;
+            this.firstId = bound(task.file().lowerBounds(), idField, 0);
+            this.lastId = bound(task.file().upperBounds(), idField, Long.MAX_VALUE);
+        }
+
+        private static long bound(@Nullable Map<Integer, ByteBuffer> bounds, int field, long fallback) {
+            return bounds == null || !bounds.containsKey(field)
+                    ? fallback
+                    : Conversions.<Long>fromByteBuffer(Types.LongType.get(), bounds.get(field));
+        }
+    }
+
+    private final Table table;
+    private final List<LetterFile> files = new ArrayList<>();
+
+    /** Lists the files that may have ids in this range. */
+    DeliveredLetters(Table table, Expression ids) {
+        DeadLetterSchema.requireOurs(table.name(), table.schema());
+        this.table = table;
+        int idField = table.schema().findField(DeadLetterSchema.ID).fieldId();
+        try (CloseableIterable<FileScanTask> tasks = table.newScan()
+                .filter(ids)
+                .includeColumnStats(List.of(DeadLetterSchema.ID))
+                .planWith(ThreadPools.SAME_THREAD)
+                .planFiles()) {
+            tasks.forEach(task -> files.add(new LetterFile(task, idField)));
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot list the files of " + table.name(), e);
+        }
+        files.sort(Comparator.comparingLong(file -> file.firstId));
+    }
+
+    /** Adds the letters of the page's range. */
+    void fill(DeadLetterPage page, MemoryBudget budget) {
+        DataFileReader reader = new DataFileReader(table, DeadLetterSchema.project(table.schema()), budget);
+        for (LetterFile file : files) {
+            if (page.hasAll(file.firstId, file.lastId)) {
+                continue;
+            }
+            try (DataFileReader.LiveRows rows = reader.open(file.task)) {
+                rows.seek(advancePast(file, page.after(), budget));
+                forEachBatch(rows, batch -> {
+                    for (int row = 0; row < batch.rows(); row++) {
+                        long id = DeadLetterSchema.id(batch, row);
+                        if (page.wants(id)) {
+                            page.add(id, DeadLetterSchema.read(batch, row), DeadLetterSchema.contextId(batch, row));
+                        }
+                    }
+                    return !page.hasAll(file.firstId, file.lastId);
+                });
+            }
+        }
+        page.resolveContexts(id -> contextOf(id, budget));
+    }
+
+    /** Stages the removal of the letters up to an id. A file that also has later ones is written again without them. */
+    boolean deleteThrough(long id, MemoryBudget budget) {
+        if (files.isEmpty()) {
+            return false;
+        }
+        OverwriteFiles overwrite = table.newOverwrite().scanManifestsWith(ThreadPools.SAME_THREAD);
+        for (LetterFile file : files) {
+            overwrite.deleteFile(file.task.file());
+            if (file.lastId > id) {
+                copyRowsAfter(id, file, budget).forEach(overwrite::addFile);
+            }
+        }
+        overwrite.commit();
+        return true;
+    }
+
+    private List<DataFile> copyRowsAfter(long id, LetterFile file, MemoryBudget budget) {
+        PartitionedBatchWriter writer =
+                new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
+        List<DataFile> copies = new ArrayList<>();
+        try (DataFileReader.LiveRows rows = new DataFileReader(table, table.schema(), budget).open(file.task)) {
+            rows.seek(advancePast(file, id, budget));
+            while (rows.position() < file.task.file().recordCount()) {
+                try (ReservedBatch kept = ReservedBatch.empty(table.schema(), budget)) {
+                    forEachBatch(rows, batch -> {
+                        for (int row = 0; row < batch.rows(); row++) {
+                            if (DeadLetterSchema.id(batch, row) > id) {
+                                kept.batch().addRows(batch, row, row + 1);
+                            }
+                        }
+                        return kept.bytes() < Math.min(DeadLetterFileWriter.FILE_BYTES, budget.capacityBytes() / 8);
+                    });
+                    copies.addAll(writer.write(List.of(kept.batch())));
+                }
+            }
+        }
+        return copies;
+    }
+
+    private @Nullable String contextOf(long id, MemoryBudget budget) {
+        DataFileReader reader =
+                new DataFileReader(table, table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT), budget);
+        List<String> found = new ArrayList<>();
+        for (LetterFile file : files) {
+            if (found.isEmpty() && file.firstId <= id && id <= file.lastId) {
+                try (DataFileReader.LiveRows rows = reader.open(file.task)) {
+                    rows.seek(positionPast(file, id - 1, budget));
+                    forEachBatch(rows, batch -> {
+                        for (int row = 0; row < batch.rows(); row++) {
+                            if (DeadLetterSchema.id(batch, row) == id) {
+                                Optional.ofNullable(DeadLetterSchema.context(batch, row))
+                                        .ifPresent(found::add);
+                            }
+                        }
+                        return found.isEmpty();
+                    });
+                }
+            }
+        }
+        return found.isEmpty() ? null : found.get(0);
+    }
+
+    /** As {@link #positionPast}, and the next search starts there, so that a replay reads a file's ids once. */
+    private long advancePast(LetterFile file, long id, MemoryBudget budget) {
+        file.position = positionPast(file, id, budget);
+        file.passedId = id;
+        return file.position;
+    }
+
+    /** A position before which no row has an id above this one. Unless rows are deleted, it is the first that has. */
+    private long positionPast(LetterFile file, long id, MemoryBudget budget) {
+        if (id < file.firstId) {
+            return 0;
+        }
+        try (DataFileReader.LiveRows rows =
+                new DataFileReader(table, table.schema().select(DeadLetterSchema.ID), budget).open(file.task)) {
+            rows.seek(id >= file.passedId ? file.position : 0);
+            while (true) {
+                long start = rows.position();
+                try (ReservedBatch ids = rows.next(BATCH_BYTES)) {
+                    if (ids == null) {
+                        return start;
+                    }
+                    for (int row = 0; row < ids.rows(); row++) {
+                        if (DeadLetterSchema.id(ids.batch(), row) > id) {
+                            return start + row;
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /** Reads on for as long as {@code each} returns true. */
+    private static void forEachBatch(DataFileReader.LiveRows rows, Predicate<ColumnBatch> each) {
+        boolean more = true;
+        while (more) {
+            try (ReservedBatch next = rows.next(BATCH_BYTES)) {
+                more = next != null && each.test(next.batch());
+            }
+        }
+    }
+}
