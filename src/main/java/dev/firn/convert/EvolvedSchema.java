@@ -97,8 +97,8 @@ public record EvolvedSchema(Schema schema, List<String> addedColumns, List<Strin
         }
 
         private void addWarnings(InferredField field) {
-            String warning = field.takesAnything() && warnings.size() < Warnings.MAX
-                    ? field.sample.warning(field.path, errors)
+            String warning = warnings.size() < Warnings.MAX
+                    ? field.sample.warning(field.path, field.takesAnything(), errors)
                     : null;
             if (warning != null) {
                 warnings.add(warning);

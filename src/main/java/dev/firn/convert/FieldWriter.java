@@ -101,6 +101,10 @@ final class FieldWriter {
             Misfit misfit = converter.store(field, column, slot, token);
             return misfit == null || misfit(misfit, field, token);
         }
+        // PHP and Lua write an empty object as an empty array. It says nothing of any field, as in inference.
+        if (field.typeId == Type.TypeID.STRUCT && field.definition.isOptional() && tape.isEmptyArray(token)) {
+            return true;
+        }
         int mark = misfits.rescued.mark();
         boolean stored = nested(field, column, slot, token);
         if (!stored) {
@@ -120,9 +124,7 @@ final class FieldWriter {
 
     private boolean nested(CompiledField field, ColumnVector column, int slot, int token) {
         TokenType kind = tape.kind(token);
-        // PHP and Lua write an empty object as an empty array.
-        if (field.type.isStructType()
-                && (kind == TokenType.OBJECT || (kind == TokenType.ARRAY && tape.after(token) == token + 1))) {
+        if (field.type.isStructType() && (kind == TokenType.OBJECT || tape.isEmptyArray(token))) {
             return struct(field, (StructVector) column, slot, token);
         }
         if (field.type.isMapType() && kind == TokenType.OBJECT) {

@@ -43,7 +43,7 @@ final class InferredField {
     /** The kinds of all scalars seen. Replaced, never changed. */
     Set<ScalarKind> kinds = EnumSet.noneOf(ScalarKind.class);
 
-    final TextSample sample = new TextSample();
+    final ValueSample sample = new ValueSample();
 
     /** The narrowest type that holds them. */
     @Nullable

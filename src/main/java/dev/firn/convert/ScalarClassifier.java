@@ -5,6 +5,11 @@ import java.util.regex.Pattern;
 /** Tells the {@link ScalarKind} of tokens. */
 final class ScalarClassifier {
     private static final int MAX_FORMATTED_BYTES = 48;
+    // The years 1970 to 2063.
+    private static final int FIRST_SERIAL_DAY = 25_569;
+    private static final int LAST_SERIAL_DAY = 59_900;
+    // JavaScript cannot hold all integers that are longer, so JSON quotes them on purpose.
+    private static final int MAX_QUOTED_DIGITS = 15;
     private static final String MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?";
     private static final String GROUPED =
             "\\d{1,3}(?:[,'’\\h]\\d{2,3})+(?:[.,]\\d+)?|\\d{1,3}(?:\\.\\d{3})+,\\d+|\\d{1,3}(?:\\.\\d{3}){2}";
@@ -30,6 +35,15 @@ final class ScalarClassifier {
             case TEXT -> tape.length(token) == 0 ? ScalarKind.NULL_MARKER : ofText(scalar.of(tape, token), false);
             default -> ofText(scalar.of(tape, token), false);
         };
+    }
+
+    /** Whether the last cell, which was a number, could be a date as spreadsheets count them. */
+    boolean wasSerialDate() {
+        if (!scalar.readNumber()) {
+            return false;
+        }
+        double days = scalar.number.nearestDouble();
+        return days >= FIRST_SERIAL_DAY && days <= LAST_SERIAL_DAY;
     }
 
     private ScalarKind ofNumber() {
@@ -76,9 +90,13 @@ final class ScalarClassifier {
                     ? ScalarKind.DATE
                     : form == TimestampParser.TextForm.LOCAL ? ScalarKind.LOCAL_TIMESTAMP : ScalarKind.INSTANT;
         }
-        // Who puts a plain number in quotes means text.
-        if (text.length() > MAX_FORMATTED_BYTES || text.readNumber()) {
+        if (text.length() > MAX_FORMATTED_BYTES) {
             return ScalarKind.TEXT;
+        }
+        if (text.readNumber()) {
+            NumberParser number = text.number;
+            boolean code = !number.hasPoint() && (number.looksLikeCode() || number.wholeLength() > MAX_QUOTED_DIGITS);
+            return code ? ScalarKind.CODE : ScalarKind.FORMATTED_NUMBER;
         }
         if (form != TimestampParser.TextForm.INVALID
                 || FORMATTED_DATE.matcher(text.text()).matches()) {

@@ -31,9 +31,9 @@ enum ScalarKind {
     LOCAL_TIMESTAMP,
     INSTANT,
     BINARY,
-    /** A cell such as 02134 or 12E3. */
+    /** Text such as 02134 or 12E3. */
     CODE,
-    /** Text such as $0.5 or 1,234. */
+    /** Text such as $0.5 or 1,234, or a number in JSON's quotes. */
     FORMATTED_NUMBER,
     /** Text such as 03/04/2024. */
     FORMATTED_DATE,

@@ -166,7 +166,8 @@ public final class SchemaInference implements AutoCloseable {
             inferred.setKinds(more);
             undo.push(() -> inferred.setKinds(before));
         }
-        inferred.sample.add(kind, inferred.takesAnything(), tape, token);
+        boolean isSerial = kind.isNumber() && tape.kind(token) == TokenType.CELL && classifier.wasSerialDate();
+        inferred.sample.add(kind, isSerial, inferred.takesAnything(), tape, token);
         return true;
     }
 

@@ -227,6 +227,10 @@ public final class Tape implements AutoCloseable {
         return true;
     }
 
+    boolean isEmptyArray(int token) {
+        return kind(token) == TokenType.ARRAY && after(token) == token + 1;
+    }
+
     /** Whether two tokens, each with all its content, are the same. */
     boolean isSame(int first, int second) {
         int count = after(first) - first;

@@ -212,12 +212,11 @@ final class TimeConverter {
         return scalar.time.read(digits, 0, digits.length) != TimestampParser.TextForm.INVALID;
     }
 
-    /** Warns if a guessed unit has led to an unlikely time. Nanosecond columns end before that. */
+    /** Warns if a guessed unit has led to an unlikely time. Zero is left to those who mean no time by it. */
     private @Nullable Misfit checkEpoch(CompiledField field, int token, @Nullable Misfit misfit) {
-        if (misfit == null
-                && unit == EpochUnit.AUTO
-                && field.typeId == Type.TypeID.TIMESTAMP
-                && value >= FIRST_DOUBTFUL_SECOND * MICROS_PER_SECOND) {
+        long seconds = value / (field.typeId == Type.TypeID.TIMESTAMP ? MICROS_PER_SECOND : NANOS_PER_SECOND);
+        boolean unlikely = seconds >= FIRST_DOUBTFUL_SECOND || (seconds > 0 && seconds < LEAST_LIKELY_EPOCH);
+        if (misfit == null && unit == EpochUnit.AUTO && unlikely) {
             warnings.changed(Warnings.Change.DOUBTFUL_EPOCH, field, token);
         }
         return misfit;

@@ -73,8 +73,8 @@ public final class Warnings {
     private String explain(Change change, CompiledField field) {
         return switch (change) {
             case DOUBTFUL_EPOCH ->
-                "as a time past the year 2300: if it counts another unit, set " + FirnTableProperties.EPOCH_UNIT
-                        + " with " + errors.put();
+                "as an epoch number for a time just after 1970 or past 2300: send ISO 8601, or set "
+                        + FirnTableProperties.EPOCH_UNIT + " with " + errors.put();
             case DIGITS_CUT ->
                 "with the last digits of its second cut: to keep them, "
                         + errors.convert(

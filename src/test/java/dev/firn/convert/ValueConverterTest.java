@@ -79,7 +79,8 @@ class ValueConverterTest {
             long | 0.012e3 | 12
             decimal(3, 3) | 0 | 0.000
             decimal(3, 3) | 999e-3 | 0.999
-            struct<a: int> | [] | {}
+            list<struct<a: int>> | [[], {}] | [null, {}]
+            list<struct<a: int> not null> | [[]] | [{}]
             map<string, int> | [] | {}
             map<string, int> | {'k': 1, 'k': 1} | {k:1}
             time | '7:05' | 07:05

@@ -57,10 +57,22 @@ class WarningsTest {
     }
 
     @Test
-    void numbersThatJsonQuotesAreMeantAsText() {
-        table.lines("{'id': '17', 'day': '20250630'}");
+    void numbersThatJsonQuotesAreWarnedOfUnlessTheyNeedTheQuotes() {
+        table.lines("{'price': '19.99', 'zip': '02134', 'id': '1234567890123456789'}");
 
-        assertThat(table.warnings()).isEmpty();
+        assertThat(table.warnings()).singleElement().asString().contains("New column price is text", "quotes");
+    }
+
+    @Test
+    void serialDatesOfASpreadsheetAreWarnedOf() {
+        table.send(
+                InputFormat.CSV,
+                "Order Date,paidAt,salary,flat,day\n45659,45659.5,45659,45659,45659\n45660,,45660,45660,7");
+
+        assertThat(table.warnings())
+                .satisfiesExactly(
+                        warning -> assertThat(warning).contains("column Order Date", "spreadsheet"),
+                        warning -> assertThat(warning).contains("column paidAt", "spreadsheet"));
     }
 
     @ParameterizedTest
@@ -77,6 +89,8 @@ class WarningsTest {
             timestamptz | '2024-05-06T07:08:09+02:00' |
             timestamp | '2024-05-06T07:08:09Z' |
             timestamp | 1600000000 |
+            timestamp | 0 |
+            timestamp | 45659.5 | just after 1970
             """)
     void valueThatIsStoredWithALossIsWarnedOfOnce(String type, String json, String cause) {
         DecodingTable declared = DecodingTable.of("v " + type);

@@ -216,4 +216,12 @@ class CsvTest {
     private static Payload headless(String body) {
         return new Payload(InputFormat.CSV, body.getBytes(UTF_8), Payload.HEADER_ABSENT, null);
     }
+
+    @Test
+    void spaceAfterEachDelimiterOfTheHeaderIsNoPartOfTheCells() {
+        table.send(InputFormat.CSV, "n, s\n1, a\n2,  b\n3, \" c\"\n4, ");
+        table.send(InputFormat.CSV, "n,s\n5, d");
+
+        assertThat(table.rows()).containsExactly("{n=1, s=a}", "{n=2, s= b}", "{n=3, s= c}", "{n=4}", "{n=5, s= d}");
+    }
 }

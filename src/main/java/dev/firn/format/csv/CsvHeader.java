@@ -22,9 +22,10 @@ import java.util.stream.Collectors;
  * The head of CSV: its delimiter and its names, which are neither blank nor repeated.
  *
  * @param text the delimiter and the header row, in a form that gives this header again
+ * @param spaced whether a space follows each delimiter of the header, and so is no part of the cells either
  * @param end where the rows begin
  */
-record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
+record CsvHeader(char delimiter, boolean spaced, List<byte[]> names, String text, int end) {
     // Of equals, the first wins. Text holds commas more often than tabs or semicolons, and few files are split by bars.
     private static final String DELIMITERS = "\t;,|";
     private static final String ABSENT_WITH_DELIMITER = Payload.HEADER_ABSENT + "; sep=";
@@ -42,7 +43,7 @@ record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
             return absent(message, context, columns);
         }
         CsvHeader header = read(context.getBytes(StandardCharsets.UTF_8), message.format(), memory);
-        return new CsvHeader(header.delimiter, header.names, header.text, 0);
+        return new CsvHeader(header.delimiter, header.spaced, header.names, header.text, 0);
     }
 
     /** The context for a row that is to be read by the columns that the table has then. */
@@ -70,6 +71,7 @@ record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
                 .collect(Collectors.joining(String.valueOf(delimiter)));
         return new CsvHeader(
                 delimiter,
+                false,
                 columns.stream()
                         .map(name -> name.getBytes(StandardCharsets.UTF_8))
                         .toList(),
@@ -106,6 +108,7 @@ record CsvHeader(char delimiter, List<byte[]> names, String text, int end) {
         String row = new String(in, rows.start(), rows.end() - rows.start(), StandardCharsets.UTF_8);
         return new CsvHeader(
                 sample.delimiter(),
+                rows.isSpaced(),
                 distinct(cells),
                 "sep=" + sample.delimiter() + "\n" + row,
                 Lines.next(in, rows.end()));

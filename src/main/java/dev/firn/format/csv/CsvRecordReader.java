@@ -60,10 +60,13 @@ public final class CsvRecordReader implements RecordReader {
         return true;
     }
 
-    private void cell(int index, int from, int to, boolean escaped) {
+    private void cell(int index, int first, int to, boolean escaped) {
         if (index >= header.names().size()) {
             return;
         }
+        boolean padded =
+                header.spaced() && index > 0 && first < to && in[first] == ' ' && in[first - 1] == header.delimiter();
+        int from = padded ? first + 1 : first;
         tape.addName(header.names().get(index), 0);
         if (from == to) {
             tape.add(TokenType.NULL, 0);

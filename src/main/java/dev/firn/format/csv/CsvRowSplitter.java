@@ -26,6 +26,7 @@ final class CsvRowSplitter {
     private int next;
     private int width;
     private int filled;
+    private boolean spaced;
     private boolean strayQuote;
     // Where the row's second line starts, or -1 if its first is no whole row. Counted once, however many quotes it has.
     private int secondLine;
@@ -58,7 +59,9 @@ final class CsvRowSplitter {
             return false;
         }
         end = cell(start, cells);
+        spaced = true;
         while (end < limit && in[end] == delimiter) {
+            spaced &= end + 1 < limit && in[end + 1] == ' ';
             end = cell(end + 1, cells);
         }
         next = Lines.next(in, end);
@@ -81,6 +84,11 @@ final class CsvRowSplitter {
     /** The number of cells that hold more than unquoted spaces. */
     int filled() {
         return filled;
+    }
+
+    /** Whether a space follows each delimiter. */
+    boolean isSpaced() {
+        return spaced;
     }
 
     /** Whether a cell that is not quoted holds a quote. */
