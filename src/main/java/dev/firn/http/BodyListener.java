@@ -14,9 +14,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import org.apache.catalina.connector.ClientAbortException;
+import org.apache.coyote.BadRequestException;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ResponseStatusException;
@@ -27,7 +27,7 @@ import org.springframework.web.server.ResponseStatusException;
  * after a failure must do so in that call.
  */
 final class BodyListener implements ReadListener, AsyncListener {
-    private static final Logger LOG = LoggerFactory.getLogger(BodyListener.class);
+
     // A client that is still sending reads its 413 or 429 only if the rest of its body is taken.
     private static final long MAX_DISCARDED_BYTES = 64 << 20;
     // Never read, so all requests may write to it.
@@ -92,14 +92,9 @@ final class BodyListener implements ReadListener, AsyncListener {
     }
 
     @Override
-    public void onDataAvailable() {
-        try {
-            while (!result.isDone() && !in.isFinished() && in.isReady()) {
-                readOnce();
-            }
-        } catch (IOException e) {
-            LOG.debug("Cannot read a body", e);
-            onError(e);
+    public void onDataAvailable() throws IOException {
+        while (!result.isDone() && !in.isFinished() && in.isReady()) {
+            readOnce();
         }
     }
 
@@ -133,12 +128,23 @@ final class BodyListener implements ReadListener, AsyncListener {
 
     @Override
     public void onError(@Nullable Throwable failure) {
-        abort(timeout("Cannot read the body, which stopped arriving: send it again"));
+        boolean misframed = failure instanceof BadRequestException && !(failure instanceof ClientAbortException);
+        abort(
+                misframed
+                        ? new ResponseStatusException(
+                                HttpStatus.BAD_REQUEST,
+                                "Invalid chunked body: frame it as HTTP/1.1 says, or send a Content-Length")
+                        : timeout("Cannot read the body, which stopped arriving: send it again"));
     }
 
     @Override
     public void onError(AsyncEvent event) {
-        onError(event.getThrowable());
+        if (result.isCompletedExceptionally()) {
+            // Tomcat tells the read listener first, and then forgets that the request was completed.
+            async.complete();
+        } else {
+            onError(event.getThrowable());
+        }
     }
 
     @Override

@@ -22,7 +22,7 @@ final class ProblemWriter {
 
     void write(HttpServletRequest request, HttpServletResponse response, Throwable failure) {
         if (response.isCommitted()) {
-            // Tomcat answers a body that is cut off or wrongly framed itself.
+            // Tomcat has answered a failed connection itself.
             return;
         }
         Throwable cause = Futures.unwrap(failure);

@@ -117,6 +117,13 @@ class SlowUploadTest {
         assertThat(untilClosed(declare)).startsWith("HTTP/1.1 413").contains("1 MB");
     }
 
+    @Test
+    void wronglyFramedBodyIsA400() throws IOException {
+        assertThat(untilClosed(begin(APPEND, "Transfer-Encoding: chunked", "zz\r\n")))
+                .startsWith("HTTP/1.1 400")
+                .contains("Invalid chunked body");
+    }
+
     private static long usedBytes() {
         return firn.bean(MemoryBudget.class).usedBytes();
     }

@@ -70,14 +70,17 @@ class SmallHeapIT {
             String huge = record(-1, 60_000_000);
             rabbit.publish("large", null, huge);
             rabbit.publish("large", null, huge);
-            rabbit.publishIds("large", 0, 3);
+            rabbit.publish("large", null, huge);
+            rabbit.publish("large", null, record(0, 45_000_000));
+            rabbit.publishIds("large", 1, 3);
             List<String> settings = new ArrayList<>(rabbit.settings());
             settings.addAll(List.of("firn.amqp.routes[0].queue=large", "firn.amqp.routes[0].table=" + TABLE));
             try (FirnProcess firn = start("256m", settings)) {
-                awaitRecords(firn, 5);
+                awaitRecords(firn, 6);
 
                 assertThat(json(firn.get(LETTERS), 200).findValuesAsString("reason"))
-                        .hasSize(2)
+                        .filteredOn(reason -> reason.contains(huge.length() + " bytes"))
+                        .hasSize(3)
                         .allSatisfy(reason -> assertThat(
                                         Files.readString(Path.of(reason.replaceFirst(".* are in (file:)?", "")))
                                                 .equals(huge))

@@ -35,6 +35,7 @@ final class AmqpRouteListener implements RouteListener {
     private final long limitBytes;
     private final RouteStatus status;
     private int prefetch;
+    private boolean awaitsLarge;
 
     /** {@code limitBytes} bounds the unacknowledged messages, apart from the newest. */
     AmqpRouteListener(
@@ -63,7 +64,7 @@ final class AmqpRouteListener implements RouteListener {
                 Objects.requireNonNull(connections.createConnection().getDelegate());
         Channel channel = connection.createChannel();
         try (UnackedBatches unacked = new UnackedBatches(converter, status, ticker)) {
-            PrefetchBuffer buffer = new PrefetchBuffer(channel, batcher, prefetch, limitBytes);
+            PrefetchBuffer buffer = new PrefetchBuffer(channel, batcher, prefetch, limitBytes, awaitsLarge);
             channel.basicQos(prefetch);
             String consumerTag = channel.basicConsume(route.queue(), false, buffer);
             status.running();
@@ -72,6 +73,7 @@ final class AmqpRouteListener implements RouteListener {
                 channel.basicCancel(consumerTag);
             }
             drain(buffer, unacked, stopping);
+            awaitsLarge = buffer.awaitsLarge();
         } finally {
             channel.abort();
         }

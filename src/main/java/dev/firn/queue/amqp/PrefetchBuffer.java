@@ -13,6 +13,9 @@ import java.util.concurrent.TimeUnit;
 /**
  * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
  * the limit in bytes is kept here: once it is reached, all further messages are dropped, and are redelivered when the channel closes.
+ *
+ * <p>The client holds a message twice while it arrives, whatever is held here. So one that is large beside the heap is
+ * dropped once, to come again with a prefetch of 1, under which nothing follows it until it is acknowledged.
  */
 final class PrefetchBuffer extends DefaultConsumer {
     private final SourceBatcher batcher;
@@ -25,9 +28,12 @@ final class PrefetchBuffer extends DefaultConsumer {
     private long unacknowledgedBytes;
     private int overflowedAt;
     private boolean ended;
+    private boolean awaitsLarge;
 
-    PrefetchBuffer(Channel channel, SourceBatcher batcher, int prefetch, long limitBytes) {
+    /** {@code awaitsLarge} is what the route's previous buffer said. */
+    PrefetchBuffer(Channel channel, SourceBatcher batcher, int prefetch, long limitBytes, boolean awaitsLarge) {
         super(channel);
+        this.awaitsLarge = awaitsLarge;
         this.batcher = batcher;
         this.prefetch = prefetch;
         this.limitBytes = limitBytes;
@@ -45,6 +51,10 @@ final class PrefetchBuffer extends DefaultConsumer {
         // The message's own size does not count. A quorum queue may put it last, and it would then never get in.
         if (overflowedAt == 0 && unacknowledgedBytes >= limitBytes) {
             overflowedAt = unacknowledged;
+        }
+        if (overflowedAt == 0 && body.length > batcher.maxMessageBytes()) {
+            awaitsLarge = !awaitsLarge && prefetch > 1;
+            overflowedAt = awaitsLarge ? 1 : 0;
         }
         if (overflowedAt > 0) {
             return;
@@ -114,6 +124,11 @@ final class PrefetchBuffer extends DefaultConsumer {
         }
         boolean roomy = unacknowledged >= prefetch && unacknowledgedBytes < limitBytes / 8;
         return roomy ? Math.min(most, 4 * prefetch) : prefetch;
+    }
+
+    /** Whether a large message was dropped, and the next must be taken under any prefetch. */
+    synchronized boolean awaitsLarge() {
+        return awaitsLarge;
     }
 
     synchronized boolean hasOverflowed() {

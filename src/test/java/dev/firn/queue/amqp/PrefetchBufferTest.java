@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 class PrefetchBufferTest {
     private final SourceBatcher batcher =
             new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Ticker.SYSTEM);
-    private final PrefetchBuffer buffer = new PrefetchBuffer(null, batcher, 100, 10_000);
+    private final PrefetchBuffer buffer = new PrefetchBuffer(null, batcher, 100, 10_000, false);
 
     @Test
     void messageIsHandedBackOnlyOnceTheLimitIsReachedWhateverItsOwnSize() {
