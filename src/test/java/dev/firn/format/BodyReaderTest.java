@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.util.unit.DataSize;
 
+/** Other tests use {@link #pack} to compress their bodies. */
 public class BodyReaderTest {
     private static final int REQUEST_BYTES = 1 << 20;
     private static final int DECODED_BYTES = 20 << 20;
