@@ -73,10 +73,10 @@ public final class ParquetReader {
         if (lastPlan == null || !plannedFor.equals(footer.schemaKey())) {
             try {
                 lastPlan = new ReadPlan(footer.schema(), schema, mapping);
-            } catch (IllegalArgumentException
-                    | IllegalStateException
-                    | IndexOutOfBoundsException
-                    | ClassCastException e) {
+            } catch (InvalidParquetException e) {
+                throw e;
+            } catch (RuntimeException e) {
+                // Iceberg's schema visitors assume well-formed lists and maps.
                 throw new InvalidParquetException("its schema is not valid", e);
             }
             plannedFor = footer.schemaKey();
@@ -139,6 +139,7 @@ public final class ParquetReader {
                 try {
                     ReservedBatch batch =
                             new ReservedBatch(read(rows, from - groupStart, count, batchMemory), batchMemory);
+                    batchMemory.liftBound();
                     bytesPerRow = (double) batch.bytes() / count;
                     return batch;
                 } catch (RuntimeException e) {

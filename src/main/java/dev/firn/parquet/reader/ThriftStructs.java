@@ -1,6 +1,7 @@
 package dev.firn.parquet.reader;
 
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import shaded.parquet.org.apache.thrift.TBase;
 import shaded.parquet.org.apache.thrift.TException;
 import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
@@ -15,7 +16,10 @@ final class ThriftStructs {
         try {
             struct.read(new TCompactProtocol(new TIOStreamTransport(in), maxLength, maxLength));
             return struct;
-        } catch (TException | StackOverflowError | IndexOutOfBoundsException | NegativeArraySizeException e) {
+        } catch (UncheckedIOException e) {
+            throw e;
+        } catch (TException | RuntimeException | StackOverflowError e) {
+            // Thrift has no check of its own for a negative length, or for endless nesting.
             throw new InvalidParquetException("its footer or a page header cannot be parsed", e);
         }
     }

@@ -46,6 +46,8 @@ import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.MessageTypeParser;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
 
 class ParquetReaderTest {
     private static final Schema TEXT = new Schema(optional(1, "text", Types.StringType.get()));
@@ -179,6 +181,17 @@ class ParquetReaderTest {
         assertThatThrownBy(() -> ReadBack.rows(new InMemoryInputFile(bytes), TEXT, null, new Random(1)))
                 .isInstanceOf(InvalidParquetException.class)
                 .hasMessageContaining("checksum");
+    }
+
+    @Test
+    void filesThatFuzzingFoundAreInvalidAndNothingWorse() throws IOException {
+        Resource[] files = new PathMatchingResourcePatternResolver().getResources("classpath:fuzz/parquet/*");
+
+        assertThat(files)
+                .isNotEmpty()
+                .allSatisfy(file -> assertThatThrownBy(() -> ReadBack.rows(
+                                new InMemoryInputFile(file.getContentAsByteArray()), TEXT, null, new Random(1)))
+                        .isInstanceOf(InvalidParquetException.class));
     }
 
     @Test
