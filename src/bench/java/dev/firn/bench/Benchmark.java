@@ -28,6 +28,8 @@ public final class Benchmark {
         all.put("decoder", Decoding::run);
         all.put("encoder", Encoder::run);
         all.put("manifests", Manifests::run);
+        all.put("compaction", Compaction::againstPyArrow);
+        all.put("backlog", Compaction::backlog);
         all.put("maintenance", Maintenance::run);
         List<String> withoutServers = List.copyOf(all.keySet());
         all.put("replicas", Catalogs::commitRateAgainstReplicas);

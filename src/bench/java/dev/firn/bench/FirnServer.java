@@ -132,6 +132,10 @@ final class FirnServer implements AutoCloseable {
     }
 
     /** The sum of a Prometheus metric's series that hold the label text. */
+    void maintain(String table) throws IOException {
+        send(ClassicRequestBuilder.post(address(table) + "/maintenance")).requireSuccess();
+    }
+
     double metric(String name, String label) throws IOException {
         return send(ClassicRequestBuilder.get(url + "/actuator/prometheus"))
                 .requireSuccess()
