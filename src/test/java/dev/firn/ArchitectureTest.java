@@ -29,7 +29,7 @@ class ArchitectureTest {
                     "maintenance inspect",
                     "writer",
                     "deadletter",
-                    "scan",
+                    "evolution scan",
                     "dedup",
                     "commit",
                     "catalog",

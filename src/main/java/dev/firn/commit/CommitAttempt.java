@@ -63,6 +63,11 @@ public final class CommitAttempt {
         return table;
     }
 
+    /** The metadata with what is staged so far, apart from Firn's own state. */
+    public TableMetadata staged() {
+        return staged.current();
+    }
+
     public FileIO io() {
         return staged.io();
     }
@@ -91,6 +96,13 @@ public final class CommitAttempt {
     /** Stages a schema, keeping its field ids. */
     public void setSchema(Schema schema) {
         staged.commit(staged.current(), staged.current().updateSchema(schema));
+    }
+
+    /** Stages a schema without making it current, so that no other column can get one of its field ids. */
+    public void reserveFieldIds(Schema schema) {
+        staged.commit(
+                staged.current(),
+                TableMetadata.buildFrom(staged.current()).addSchema(schema).build());
     }
 
     /** Stages a value for {@link TableState#number}. */

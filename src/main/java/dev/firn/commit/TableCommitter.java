@@ -36,6 +36,7 @@ final class TableCommitter {
     private final Duration timeout;
     private final Ticker ticker;
     private final ReentrantLock commitLock = new ReentrantLock(true);
+    final CommitPriority priority;
     private String writer = newWriter();
     private long sequence;
     private volatile int concurrentWriters;
@@ -53,6 +54,7 @@ final class TableCommitter {
         this.meters = meters;
         this.timeout = timeout;
         this.ticker = ticker;
+        this.priority = new CommitPriority(ticker);
     }
 
     int concurrentWriters() {
@@ -101,13 +103,17 @@ final class TableCommitter {
     }
 
     /** Returns nothing if another writer won. */
-    private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) {
+    private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) throws InterruptedException {
         Refreshed base = refresh.get();
         TableHandle handle = base.handle();
         CommitMarker marker = new CommitMarker(writer, ++sequence, ticker.millis());
         concurrentWriters = marker.concurrentWriters(base.metadata());
         UncommittedFiles files = handle.newFiles();
         CommitAttempt attempt = new CommitAttempt(table, handle, base.metadata(), files);
+        if (priority.mustWait(attempt)) {
+            ticker.sleep(CommitPriority.PAUSE.toNanos());
+            return Optional.empty();
+        }
         T result;
         TableMetadata next;
         PreparedCommit prepared;

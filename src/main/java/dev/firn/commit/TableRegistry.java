@@ -41,7 +41,7 @@ public final class TableRegistry {
     private static final String TABLE_TAG = "table";
 
     private final TableCatalog catalog;
-    private final RollbackListener rollbacks;
+    private final List<RollbackListener> rollbacks = new CopyOnWriteArrayList<>();
     private final CommitSettings settings;
     private final MeterRegistry registry;
     private final Ticker ticker;
@@ -56,7 +56,7 @@ public final class TableRegistry {
             MeterRegistry registry,
             Ticker ticker) {
         this.catalog = catalog;
-        this.rollbacks = rollbacks;
+        this.rollbacks.add(rollbacks);
         this.settings = settings;
         this.registry = registry;
         this.ticker = ticker;
@@ -81,7 +81,8 @@ public final class TableRegistry {
         return known(name)
                 .or(() -> catalog.open(name)
                         .map(handle -> known.computeIfAbsent(
-                                name, key -> new ManagedTable(name, handle, catalog, rollbacks, this::newCommitter))))
+                                name,
+                                key -> new ManagedTable(name, handle, catalog, this::rolledBack, this::newCommitter))))
                 .orElseThrow(() -> absent(name));
     }
 
@@ -159,6 +160,15 @@ public final class TableRegistry {
 
     static NoSuchTableException absent(TableName name) {
         return new NoSuchTableException("Cannot find table %s: check the name, or declare it with PUT", name);
+    }
+
+    /** Adds a listener that stages its changes in the commit which records a rollback. */
+    public void onRollback(RollbackListener listener) {
+        rollbacks.add(listener);
+    }
+
+    private void rolledBack(CommitAttempt attempt, long standingCommit) {
+        rollbacks.forEach(listener -> listener.rolledBack(attempt, standingCommit));
     }
 
     private TableCommitter newCommitter(ManagedTable table) {

@@ -1,5 +1,6 @@
 package dev.firn.http;
 
+import dev.firn.ingest.ColumnConversions;
 import dev.firn.ingest.TableManager;
 import dev.firn.schema.TableDefinition;
 import dev.firn.table.TableName;
@@ -15,13 +16,15 @@ import org.springframework.web.bind.annotation.RestController;
 /** Declares tables. */
 @RestController
 final class DeclarationController {
-    /** The answer to a declaration that is in force. */
+    /** The answer to a declaration that is in force, or with a 202, whose conversion has begun. */
     record Declared(String table, boolean created) {}
 
     private final TableManager tableManager;
+    private final ColumnConversions conversions;
     private final AdminExecutor executor;
 
-    DeclarationController(TableManager tableManager, AdminExecutor executor) {
+    DeclarationController(TableManager tableManager, ColumnConversions conversions, AdminExecutor executor) {
+        this.conversions = conversions;
         this.tableManager = tableManager;
         this.executor = executor;
     }
@@ -32,7 +35,8 @@ final class DeclarationController {
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
         return executor.commit(() -> {
             boolean created = tableManager.declare(name, declaration);
-            return ResponseEntity.status(created ? HttpStatus.CREATED : HttpStatus.OK)
+            boolean done = !declaration.converts() || conversions.finishIfSmall(name);
+            return ResponseEntity.status(created ? HttpStatus.CREATED : done ? HttpStatus.OK : HttpStatus.ACCEPTED)
                     .contentType(MediaType.APPLICATION_JSON)
                     .body(new Declared(name.toString(), created));
         });

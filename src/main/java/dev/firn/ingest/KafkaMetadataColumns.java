@@ -41,7 +41,7 @@ final class KafkaMetadataColumns {
     static List<ColumnDefinition> missingFrom(Schema schema) {
         return Arrays.stream(MetadataColumn.values())
                 .filter(each -> schema.caseInsensitiveFindField(each.column) == null)
-                .map(each -> new ColumnDefinition(each.column, each.type, null, null, null))
+                .map(each -> new ColumnDefinition(each.column, each.type, null, null, null, null, null))
                 .toList();
     }
 

@@ -5,6 +5,7 @@ import dev.firn.commit.MetadataSize;
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.Futures;
 import dev.firn.dedup.SchemaRequirement;
+import dev.firn.evolution.ConversionRules;
 import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.TaskType;
 import dev.firn.memory.Limits;
@@ -72,6 +73,8 @@ public final class TableManager {
     void alter(TableName name, TableDefinition definition) {
         withRoom(name).commit(attempt -> {
             definition.applyTo(attempt.table(), limits);
+            ConversionRules.begin(
+                    attempt, definition.conversions(attempt.table().schema(), limits), false);
             return true;
         });
     }

@@ -1,12 +1,16 @@
 package dev.firn.inspect;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firn.dedup.SourceId;
 import dev.firn.dedup.SourceOffsets;
+import dev.firn.evolution.PendingConversion;
 import dev.firn.table.TableName;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.iceberg.NullOrder;
@@ -29,7 +33,8 @@ public record TableDescription(
         List<String> partitionBy,
         List<String> sortBy,
         Map<String, String> properties,
-        List<Position> positions) {
+        List<Position> positions,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Conversion conversion) {
     private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
 
     /** A top-level column. */
@@ -41,6 +46,14 @@ public record TableDescription(
 
     /** How far one partition of a source has been read: {@code offset} is the next to read. */
     public record Position(String source, String topic, int partition, long offset, boolean rolledBack) {}
+
+    /**
+     * A conversion that is under way. Until it is done, the columns keep their present types.
+     *
+     * @param columns with the types that they will get
+     * @param remainingBytes the size of the files that were left to rewrite after its last step
+     */
+    public record Conversion(List<Column> columns, long remainingBytes) {}
 
     public static TableDescription of(TableName name, TableMetadata metadata, Instant now) {
         Schema schema = metadata.schema();
@@ -60,7 +73,21 @@ public record TableDescription(
                         .map(field -> spell(field, schema))
                         .toList(),
                 PropertyRedactor.of(metadata.properties()),
-                positionsOf(metadata));
+                positionsOf(metadata),
+                PendingConversion.of(metadata)
+                        .map(conversion -> describe(conversion, schema))
+                        .orElse(null));
+    }
+
+    private static Conversion describe(PendingConversion conversion, Schema schema) {
+        List<Column> columns = new ArrayList<>();
+        new TreeMap<>(conversion.newFields(schema))
+                .forEach((id, next) -> columns.add(new Column(
+                        schema.findColumnName(id),
+                        spell(next.type()),
+                        schema.findField(id).isRequired(),
+                        schema.findField(id).doc())));
+        return new Conversion(columns, conversion.progress().remainingBytes());
     }
 
     static List<Position> positionsOf(TableMetadata metadata) {

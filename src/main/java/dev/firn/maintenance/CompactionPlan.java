@@ -129,10 +129,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
         List<List<FileScanTask>> groups = new ArrayList<>();
         long bytes = 0;
         for (Partition partition : partitions) {
-            // Rows stay in the order of their arrival, which keeps the bounds of time columns narrow.
-            partition.chosen.sort(Comparator.comparingLong(CompactionPlan::sequence));
-            for (List<FileScanTask> group : new BinPacking.ListPacker<FileScanTask>(rules.targetBytes(), 1, false)
-                    .pack(partition.chosen, FileScanTask::length)) {
+            for (List<FileScanTask> group : inGroups(partition.chosen, rules.targetBytes())) {
                 if (group.size() > 1 || isWantedAlone(partition, group.get(0), rules)) {
                     if (bytes >= TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT) {
                         return new CompactionPlan(groups, true, backlogBytes);
@@ -143,6 +140,16 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
             }
         }
         return new CompactionPlan(groups, partial, backlogBytes);
+    }
+
+    /** Groups one partition's files. Rows stay in the order of their arrival, which keeps the bounds of time columns narrow. */
+    static List<List<FileScanTask>> inGroups(List<FileScanTask> tasks, long targetBytes) {
+        return new BinPacking.ListPacker<FileScanTask>(targetBytes, 1, false)
+                .pack(
+                        tasks.stream()
+                                .sorted(Comparator.comparingLong(CompactionPlan::sequence))
+                                .toList(),
+                        FileScanTask::length);
     }
 
     List<FileScanTask> tasks() {

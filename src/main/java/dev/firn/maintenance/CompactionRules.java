@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import dev.firn.concurrent.ThreadPools;
+import dev.firn.evolution.PendingConversion;
 import dev.firn.memory.MemoryBudget;
 import dev.firn.parquet.WriteSettings;
 import dev.firn.scan.UuidBounds;
@@ -30,6 +31,7 @@ final class CompactionRules {
     private final TaskContext context;
     private final long targetBytes;
     private final int maxRowGroups;
+    private final Optional<PendingConversion> conversion;
     private final UuidBounds uuidBounds;
     private final Cache<String, String> leftAlone;
     private final Cache<String, Boolean> misleading;
@@ -48,8 +50,9 @@ final class CompactionRules {
         WriteSettings settings = WriteSettings.of(context.metadata().properties());
         this.context = context;
         this.targetBytes = settings.fileBytes();
-        this.maxRowGroups = settings.maxRowGroups(DataFileRewriter.schemaOf(context.metadata()));
+        this.maxRowGroups = settings.maxRowGroups(RewriteTarget.schemaOf(context.metadata()));
         this.uuidBounds = new UuidBounds(context.metadata(), context.view().io(), budget);
+        this.conversion = PendingConversion.of(context.metadata());
         this.leftAlone = leftAlone;
         this.misleading = misleading;
     }
@@ -116,6 +119,9 @@ final class CompactionRules {
                 .sum();
         if (equalityDeletes > MAX_EQUALITY_DELETES) {
             return Optional.of("Files with over %d equality deletes are not compacted".formatted(MAX_EQUALITY_DELETES));
+        }
+        if (conversion.filter(pending -> pending.hasConverted(file)).isPresent()) {
+            return Optional.of("Converted files are not compacted until their conversion is done");
         }
         return DataFileRewriter.obstacle(context.metadata(), task)
                 .or(() -> Optional.ofNullable(leftAlone.getIfPresent(file.location()))

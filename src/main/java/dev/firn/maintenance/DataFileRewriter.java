@@ -2,7 +2,6 @@ package dev.firn.maintenance;
 
 import dev.firn.io.UncommittedFiles;
 import dev.firn.memory.BudgetFullException;
-import dev.firn.memory.MemoryBudget;
 import dev.firn.memory.TooLargeException;
 import dev.firn.parquet.RollingFileWriter;
 import dev.firn.parquet.WriteSettings;
@@ -19,7 +18,6 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -39,6 +37,7 @@ final class DataFileRewriter {
     private final TaskContext context;
     private final Table table;
     private final FileIO io;
+    private final RewriteTarget target;
     private final Schema schema;
     private final WriteSettings settings;
     private final DataFileReader reader;
@@ -50,20 +49,21 @@ final class DataFileRewriter {
      *
      * @param leaveAlone is told the location of a file that another rewrite would gain nothing from, and why
      */
-    DataFileRewriter(TaskContext context, FileIO io, MemoryBudget budget, BiConsumer<String, String> leaveAlone) {
+    DataFileRewriter(
+            TaskContext context,
+            RewriteTarget target,
+            FileIO io,
+            RewriteMemory memory,
+            BiConsumer<String, String> leaveAlone) {
         this.context = context;
         this.table = context.view();
         this.io = io;
-        this.schema = schemaOf(context.metadata());
+        this.schema = target.schema();
+        this.target = target;
         this.settings = WriteSettings.of(table.properties());
-        this.reader = new DataFileReader(table, schema, budget);
-        this.memory = new RewriteMemory(budget, context.throttle());
+        this.reader = new DataFileReader(table, schema, memory.budget());
+        this.memory = memory;
         this.leaveAlone = leaveAlone;
-    }
-
-    /** The columns of a rewritten file. */
-    static Schema schemaOf(TableMetadata table) {
-        return table.formatVersion() >= 3 ? MetadataColumns.schemaWithRowLineage(table.schema()) : table.schema();
     }
 
     /** Why Firn cannot rewrite this file, if it cannot. */
@@ -86,7 +86,7 @@ final class DataFileRewriter {
     Rewrite merge(List<FileScanTask> tasks) {
         DataFiles.Builder entry = DataFiles.builder(tasks.get(0).spec())
                 .withPartition(tasks.get(0).partition());
-        try (RollingFileWriter writer = new RollingFileWriter(schema, settings, entry, table.locationProvider(), io);
+        try (RollingFileWriter writer = new RollingFileWriter(schema, settings, entry, target.locations(), io);
                 RowGroupBuffer rowGroups = new RowGroupBuffer(writer, memory.shareBytes())) {
             boolean sorted = table.sortOrder().isSorted();
             List<FileScanTask> replaced = sorted ? sort(tasks, entry, rowGroups) : copy(tasks, rowGroups);
@@ -137,8 +137,8 @@ final class DataFileRewriter {
                 memory.retrying(sink::flush, () -> reading(task, () -> reader.open(task)))) {
             while (true) {
                 context.throttle().pause();
-                Optional<ReservedBatch> batch = memory.retrying(
-                        sink::flush, () -> reading(task, () -> Optional.ofNullable(rows.next(sink.roomBytes()))));
+                Optional<ReservedBatch> batch =
+                        memory.retrying(sink::flush, () -> reading(task, () -> target.next(rows, sink.roomBytes())));
                 if (batch.isEmpty()) {
                     return;
                 }

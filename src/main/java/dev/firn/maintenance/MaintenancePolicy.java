@@ -34,7 +34,7 @@ final class MaintenancePolicy {
         }
         return switch (task) {
             case DEAD_LETTERS, RECEIPTS, MANIFESTS -> Optional.empty();
-            case COMPACTION -> reasonNotToCompact(table);
+            case CONVERSION, COMPACTION -> reasonNotToCompact(table);
             case EXPIRY, CLEANUP, ORPHANS -> reasonNotToDelete(table);
         };
     }

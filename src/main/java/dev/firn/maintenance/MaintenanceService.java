@@ -37,6 +37,7 @@ public final class MaintenanceService {
             TaskType.DEAD_LETTERS,
             TaskType.RECEIPTS,
             TaskType.MANIFESTS,
+            TaskType.CONVERSION,
             TaskType.COMPACTION,
             TaskType.MANIFESTS,
             TaskType.EXPIRY,
@@ -52,6 +53,7 @@ public final class MaintenanceService {
     private final TableLocationIndex locationIndex;
     private final Lease lease;
     private final RewriteManifestsTask manifests;
+    private final ConvertColumnsTask conversion;
     private final RewriteDataFilesTask compaction;
     private final ExpireSnapshotsTask expiry;
     private final DeleteExpiredFilesTask cleanup;
@@ -81,6 +83,7 @@ public final class MaintenanceService {
         this.locationIndex = new TableLocationIndex(catalog, settings, ticker);
         this.lease = new Lease(settings, ticker);
         this.manifests = new RewriteManifestsTask(manifestSettings, settings, ticker);
+        this.conversion = new ConvertColumnsTask(lease, settings, budget);
         this.compaction = new RewriteDataFilesTask(lease, settings, budget, meters, ticker);
         this.expiry = new ExpireSnapshotsTask(lease, settings, ticker);
         this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, ticker);
@@ -126,10 +129,17 @@ public final class MaintenanceService {
     /** The same, in a step that ends early if it has run for a while and other tables wait. */
     boolean runIfDue(TableName name, TaskType task, BooleanSupplier othersWait) {
         // Compaction is long, so the background does not wait while a request runs it.
-        if (lockOf(name, task).isLocked() && (task == TaskType.COMPACTION || task == TaskType.MANIFESTS)) {
+        if (lockOf(name, task).isLocked() && task.rewrites()) {
             return false;
         }
         return step(name, task, false, othersWait, new ReportBuilder()) == TaskOutcome.PARTIAL;
+    }
+
+    /** Finishes the table's pending conversion now, if it is small. A large one is left to the background. */
+    public void convertIfSmall(TableName name) {
+        if (conversion.isSmall(tables.get(name).refresh())) {
+            finish(name, TaskType.CONVERSION, new ReportBuilder());
+        }
     }
 
     /** The tables that the background should consider. */
@@ -197,7 +207,7 @@ public final class MaintenanceService {
 
     private ReentrantLock lockOf(TableName name, TaskType task) {
         return locks.computeIfAbsent(
-                new LockKey(name, task == TaskType.MANIFESTS ? TaskType.COMPACTION : task), key -> new ReentrantLock());
+                new LockKey(name, task.rewrites() ? TaskType.COMPACTION : task), key -> new ReentrantLock());
     }
 
     private TaskOutcome attempt(TaskType task, TaskContext context) {
@@ -215,6 +225,7 @@ public final class MaintenanceService {
                         case DEAD_LETTERS -> deliver(context);
                         case RECEIPTS -> prune(context);
                         case MANIFESTS -> manifests.run(context);
+                        case CONVERSION -> conversion.run(context);
                         case COMPACTION -> compaction.run(context);
                         case EXPIRY -> expiry.run(context);
                         case CLEANUP -> cleanup.run(context);
@@ -236,6 +247,7 @@ public final class MaintenanceService {
     private boolean isOurs(TaskType task, TableMetadata table) {
         return switch (task) {
             case DEAD_LETTERS, RECEIPTS -> true;
+            case CONVERSION -> !lease.isHeldByAnother(table);
             case EXPIRY -> MaintenancePolicy.isAutomatic(table);
             case MANIFESTS, COMPACTION, CLEANUP, ORPHANS ->
                 MaintenancePolicy.isAutomatic(table) && !lease.isHeldByAnother(table);
@@ -244,7 +256,8 @@ public final class MaintenanceService {
 
     private Throttle throttle(TaskType task, boolean requested, BooleanSupplier othersWait) {
         // The other tasks are short, and useless or harmful if they fall behind the commits.
-        boolean paced = !requested && (task == TaskType.COMPACTION || task == TaskType.ORPHANS);
+        boolean paced =
+                !requested && (task == TaskType.COMPACTION || task == TaskType.CONVERSION || task == TaskType.ORPHANS);
         return new Throttle(
                 paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1,
                 () -> stopping,

@@ -2,28 +2,13 @@ package dev.firn.maintenance;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.firn.commit.CommitAttempt;
-import dev.firn.concurrent.ThreadPools;
 import dev.firn.concurrent.Ticker;
 import dev.firn.memory.MemoryBudget;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
-import org.apache.iceberg.DataFile;
-import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.ManifestContent;
-import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.ValidationException;
-import org.apache.iceberg.util.ContentFileUtil;
 
 /** Replaces data files that are small, unsorted or much deleted from by larger ones that hold the same live rows. */
 final class RewriteDataFilesTask {
@@ -69,90 +54,25 @@ final class RewriteDataFilesTask {
                 && (planned.size() >= FILES_WORTH_A_LEASE || CompactionPlan.bytesOf(planned) >= BYTES_WORTH_A_LEASE)) {
             context.throttle().onPause(lease.hold(context));
         }
-        Set<String> deleteManifests = deleteManifests(context.view());
-        List<FileScanTask> tasks = new ArrayList<>();
-        List<DataFile> written = new ArrayList<>();
+        FileReplacement files = new FileReplacement(context, TaskType.COMPACTION);
         context.writeAndCommit(io -> {
-            DataFileRewriter rewriter = new DataFileRewriter(context, io, budget, leftAlone::put);
-            for (List<FileScanTask> group : plan.groups()) {
-                if (tasks.isEmpty() || !context.throttle().shouldYield()) {
-                    DataFileRewriter.Rewrite rewrite = rewriter.merge(group);
-                    tasks.addAll(rewrite.replaced());
-                    written.addAll(rewrite.written());
-                }
-            }
-            return attempt -> (deleteManifests.equals(deleteManifests(attempt.table()))
-                            || haveSameDeletes(context, tasks, attempt))
-                    && stage(context, tasks, written, attempt);
+            files.rewrite(
+                    plan.groups(),
+                    new DataFileRewriter(
+                            context,
+                            RewriteTarget.unchanged(context),
+                            io,
+                            RewriteMemory.waiting(budget, context),
+                            leftAlone::put));
+            return files::stage;
         });
+        List<FileScanTask> tasks = files.replaced();
         context.report().compacted = context.report()
                 .compacted
-                .plus(tasks.stream().map(FileScanTask::file).toList(), written);
+                .plus(tasks.stream().map(FileScanTask::file).toList(), files.written());
         boolean partial = plan.partial() || tasks.size() < planned.size();
         meters.backlog(context.name(), partial ? Math.max(0, plan.backlogBytes() - CompactionPlan.bytesOf(tasks)) : 0);
         return partial ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
-    }
-
-    private static boolean stage(
-            TaskContext context, List<FileScanTask> tasks, List<DataFile> written, CommitAttempt attempt) {
-        Snapshot current = attempt.base().currentSnapshot();
-        if (current == null) {
-            return false;
-        }
-        RewriteFiles rewrite = attempt.table()
-                .newRewrite()
-                .scanManifestsWith(ThreadPools.SAME_THREAD)
-                .writeManifestsWith(ThreadPools.SAME_THREAD, 1)
-                .set(SnapshotFiles.REWRITE_MARK, TaskType.COMPACTION.label())
-                .validateFromSnapshot(current.snapshotId())
-                // So that equality deletes which came in the meantime apply to the new files too.
-                .dataSequenceNumber(startSequence(context));
-        for (FileScanTask task : tasks) {
-            rewrite.deleteFile(task.file());
-            task.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(rewrite::deleteFile);
-        }
-        written.forEach(rewrite::addFile);
-        try {
-            rewrite.commit();
-            return true;
-        } catch (ValidationException filesAreGone) {
-            return false;
-        }
-    }
-
-    /**
-     * Whether the deletes that were applied are still those that apply. Iceberg would search the history since the
-     * start for new ones, which may have expired by now, and would miss a delete that was rolled back.
-     */
-    private static boolean haveSameDeletes(TaskContext context, List<FileScanTask> tasks, CommitAttempt attempt) {
-        Map<String, Set<String>> applied = new HashMap<>();
-        tasks.forEach(task -> applied.put(task.file().location(), deletesOf(context, task)));
-        Map<String, Set<String>> applying = new HashMap<>();
-        CompactionRules.forEachTask(attempt.table().newScan(), task -> {
-            if (applied.containsKey(task.file().location())) {
-                applying.put(task.file().location(), deletesOf(context, task));
-            }
-        });
-        return applying.equals(applied);
-    }
-
-    private static Set<String> deletesOf(TaskContext context, FileScanTask task) {
-        return task.deletes().stream()
-                .filter(deletes -> deletes.content() != FileContent.EQUALITY_DELETES
-                        || deletes.dataSequenceNumber() <= startSequence(context))
-                .map(deletes -> deletes.location() + "@" + deletes.contentOffset())
-                .collect(Collectors.toSet());
-    }
-
-    private static long startSequence(TaskContext context) {
-        return context.metadata().currentSnapshot().sequenceNumber();
-    }
-
-    private static Set<String> deleteManifests(Table table) {
-        return SnapshotFiles.currentManifests(table).stream()
-                .filter(manifest -> manifest.content() == ManifestContent.DELETES)
-                .map(ManifestFile::path)
-                .collect(Collectors.toSet());
     }
 
     private long recentSequence(TableMetadata table) {

@@ -9,18 +9,26 @@ import java.util.function.Supplier;
  * A rewrite's part of the memory budget. It holds a fifth for the row group that it is gathering, and as much again
  * while it sorts. When the budget is full the rewrite waits, as producers do.
  */
-record RewriteMemory(MemoryBudget budget, Throttle throttle) {
+record RewriteMemory(MemoryBudget budget, Throttle throttle, int maxPauses) {
     private static final int PARTS_OF_BUDGET = 5;
     private static final long MAX_SHARE_BYTES = 64 << 20;
     private static final Duration PAUSE = Duration.ofMillis(50);
-    private static final int MAX_PAUSES = 1200;
+    /** Waits for about a minute. */
+    static RewriteMemory waiting(MemoryBudget budget, TaskContext context) {
+        return new RewriteMemory(budget, context.throttle(), 1200);
+    }
+
+    /** Hardly waits, for a rewrite within a commit, which the batches that fill the budget may be waiting for. */
+    static RewriteMemory inCommit(MemoryBudget budget, TaskContext context) {
+        return new RewriteMemory(budget, context.throttle(), 4);
+    }
 
     long shareBytes() {
         return Math.min(MAX_SHARE_BYTES, budget.capacityBytes() / PARTS_OF_BUDGET);
     }
 
     /**
-     * Repeats work that finds the budget full, for about a minute.
+     * Repeats work that finds the budget full.
      *
      * @param free gives back what the caller can do without
      */
@@ -29,7 +37,7 @@ record RewriteMemory(MemoryBudget budget, Throttle throttle) {
             try {
                 return work.get();
             } catch (BudgetFullException e) {
-                if (pauses == MAX_PAUSES) {
+                if (pauses == maxPauses) {
                     throw e;
                 }
                 free.run();

@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import dev.firn.commit.TableRegistry;
 import dev.firn.concurrent.ThreadPools;
+import dev.firn.evolution.PendingConversion;
 import dev.firn.table.TableName;
 import java.time.Clock;
 import java.util.List;
@@ -115,6 +116,7 @@ final class Scheduler implements SmartLifecycle {
         }
         cleanups.ask(name, TaskType.DEAD_LETTERS);
         cleanups.ask(name, TaskType.RECEIPTS);
+        convertIfPending(name, table);
         TableSchedule schedule = schedules.computeIfAbsent(name, key -> new TableSchedule(0));
         long nowMillis = clock.millis();
         if (!MaintenancePolicy.isAutomatic(table)
@@ -144,6 +146,7 @@ final class Scheduler implements SmartLifecycle {
                 .commits
                 .incrementAndGet();
         maintenance.committed(name, table);
+        convertIfPending(name, table);
         if (!running || !MaintenancePolicy.isAutomatic(table)) {
             return;
         }
@@ -159,6 +162,13 @@ final class Scheduler implements SmartLifecycle {
         } catch (ValidationException e) {
             // The task meets the same bad property, and reports it.
             expiries.ask(name, TaskType.EXPIRY);
+        }
+    }
+
+    /** Someone has asked for it, so it runs also where automatic maintenance is off. */
+    private void convertIfPending(TableName name, TableMetadata table) {
+        if (running && PendingConversion.of(table).isPresent()) {
+            rewrites.ask(name, TaskType.CONVERSION);
         }
     }
 

@@ -10,6 +10,8 @@ public enum TaskType {
     RECEIPTS,
     /** Merges, clusters and repairs manifests. */
     MANIFESTS,
+    /** Rewrites data files for a change of a column's type, and then makes that change. */
+    CONVERSION,
     /** Merges small data files, and applies delete files. */
     COMPACTION,
     /** Removes old snapshots, and lists the files that this frees. */
@@ -18,6 +20,11 @@ public enum TaskType {
     CLEANUP,
     /** Deletes old files that the table has never referred to. */
     ORPHANS;
+
+    /** Whether it replaces manifests, which two tasks on one table cannot usefully do at once. */
+    boolean rewrites() {
+        return this == MANIFESTS || this == CONVERSION || this == COMPACTION;
+    }
 
     String label() {
         return name().toLowerCase(Locale.ROOT);

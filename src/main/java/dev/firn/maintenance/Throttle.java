@@ -34,6 +34,11 @@ final class Throttle {
         this.sinceNanos = startNanos;
     }
 
+    /** For work that ingestion waits for, which neither rests nor yields. */
+    Throttle withoutLimits() {
+        return new Throttle(1, stopping, () -> false, ticker);
+    }
+
     /** Has this run at every later pause. */
     void onPause(Runnable action) {
         onPause = action;

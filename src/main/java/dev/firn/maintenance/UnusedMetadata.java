@@ -1,7 +1,5 @@
 package dev.firn.maintenance;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.firn.commit.TableState;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -21,12 +19,11 @@ import org.apache.iceberg.types.TypeUtil;
 
 /** Finds and removes the schemas and partition specs that a table no longer needs. */
 final class UnusedMetadata {
-    private static final String CONVERSION = "conversion";
 
     private UnusedMetadata() {}
 
     /**
-     * The schemas that no snapshot has, apart from the current one, one that a conversion has reserved, and those that
+     * The schemas that no snapshot has, apart from the current one and those that
      * alone still know a field's former name or a dropped field that an equality delete may use. A repeated declaration
      * tells by former names which of its renames are made.
      */
@@ -34,8 +31,7 @@ final class UnusedMetadata {
         Set<Integer> used = new HashSet<>();
         used.add(table.currentSchemaId());
         table.snapshots().forEach(snapshot -> used.add(snapshot.schemaId()));
-        TableState.list(table, CONVERSION, JsonNode.class)
-                .forEach(entry -> used.add(entry.path("schemaId").asInt(-1)));
+
         if (used.containsAll(table.schemasById().keySet())) {
             return Set.of();
         }

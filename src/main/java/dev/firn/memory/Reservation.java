@@ -3,7 +3,7 @@ package dev.firn.memory;
 /** One owner's part of the {@link MemoryBudget}. Charge it before allocating; closing it returns all that it holds. */
 public final class Reservation implements AutoCloseable {
     private final MemoryBudget budget;
-    private final long maxBytes;
+    private long maxBytes;
     private long bytes;
 
     Reservation(MemoryBudget budget, long maxBytes) {
@@ -27,6 +27,11 @@ public final class Reservation implements AutoCloseable {
             throw new BudgetFullException();
         }
         bytes += more;
+    }
+
+    /** From now on only the budget bounds this reservation. */
+    public synchronized void liftBound() {
+        maxBytes = budget.capacityBytes();
     }
 
     /** Returns part of what was taken. */

@@ -2,6 +2,7 @@ package dev.firn.parquet;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.table.NestedTypes;
 import dev.firn.vector.ColumnVector;
 import java.util.ArrayList;
 import java.util.List;
@@ -63,23 +64,7 @@ record FileLayout(MessageType message, List<Leaf> leaves) {
                 return null;
             }
         }
-        return kept.isEmpty() ? null : withFields(type, kept);
-    }
-
-    private static Type withFields(Type type, List<Types.NestedField> fields) {
-        if (type.isStructType()) {
-            return Types.StructType.of(fields);
-        }
-        Types.NestedField first = fields.get(0);
-        if (type.isListType()) {
-            return first.isOptional()
-                    ? Types.ListType.ofOptional(first.fieldId(), first.type())
-                    : Types.ListType.ofRequired(first.fieldId(), first.type());
-        }
-        Types.NestedField value = fields.get(1);
-        return value.isOptional()
-                ? Types.MapType.ofOptional(first.fieldId(), value.fieldId(), first.type(), value.type())
-                : Types.MapType.ofRequired(first.fieldId(), value.fieldId(), first.type(), value.type());
+        return kept.isEmpty() ? null : NestedTypes.withFields(type, kept);
     }
 
     /** Meets the stored fields in the order of Parquet's columns. */

@@ -2,7 +2,7 @@ package dev.firn.schema;
 
 /** The declaration asks for a change that Iceberg cannot make to this table. Whatever was staged must be dropped. */
 public final class IncompatibleDeclarationException extends RuntimeException {
-    IncompatibleDeclarationException(String message) {
+    public IncompatibleDeclarationException(String message) {
         super(message);
     }
 }

@@ -16,7 +16,9 @@ record ResolvedColumn(
         @Nullable Type type,
         @Nullable Boolean required,
         @Nullable String renamedFrom,
-        @Nullable String doc) {
+        @Nullable String doc,
+        boolean convert,
+        boolean drop) {
 
     // Each commit rewrites the schema and each data file has statistics for all of it.
     private static final int MAX_LEAVES = 10_000;
@@ -51,12 +53,25 @@ record ResolvedColumn(
             throw new InvalidDeclarationException(
                     "Invalid column without a name: declare it as {\"name\": \"id\", \"type\": \"long\"}");
         }
+        boolean convert = Boolean.TRUE.equals(column.convert());
+        boolean drop = Boolean.TRUE.equals(column.drop());
+        if (convert && column.type() == null) {
+            throw new InvalidDeclarationException(
+                    "Cannot convert column %s without a type: give the one that it is to get"
+                            .formatted(Excerpts.of(column.name())));
+        }
+        if (drop && (column.type() != null || column.renamedFrom() != null)) {
+            throw new InvalidDeclarationException("Cannot both drop and declare column %s: give only its name and drop"
+                    .formatted(Excerpts.of(column.name())));
+        }
         return new ResolvedColumn(
                 column.name().strip(),
                 column.type() == null ? null : TypeParser.parse(column.name(), column.type(), limits.depth()),
                 column.required(),
                 column.renamedFrom(),
-                column.doc());
+                column.doc(),
+                convert,
+                drop);
     }
 
     /** As a new field with this name and id 0. */

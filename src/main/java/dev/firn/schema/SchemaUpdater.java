@@ -14,7 +14,7 @@ import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** Renames, adds and widens a table's columns as declared. It commits nothing where nothing differs. */
+/** Renames, adds, widens and drops a table's columns as declared. It commits nothing where nothing differs. */
 final class SchemaUpdater {
     private final ColumnIndex index;
     private final UpdateSchema update;
@@ -28,11 +28,27 @@ final class SchemaUpdater {
         Schema before = table.schema();
         ColumnRenamer.apply(table, columns);
         SchemaUpdater changes = new SchemaUpdater(table);
-        columns.forEach(changes::declare);
+        columns.stream().filter(column -> !column.drop()).forEach(changes::declare);
         Schema after = changes.update.apply();
         requireNames(before, after, table);
         if (!after.sameSchema(table.schema())) {
             changes.update.commit();
+        }
+    }
+
+    /** Comes after the other changes of a declaration, which may end a column's use in the sort order. */
+    static void drop(Table table, List<ResolvedColumn> columns) {
+        for (ResolvedColumn column : columns) {
+            ColumnIndex index = new ColumnIndex(table.schema());
+            Types.NestedField field = column.drop() ? index.find(column.name()) : null;
+            if (field != null) {
+                ColumnUses.of(table.schema(), table.specs().values(), table.sortOrder(), field)
+                        .ifPresent(why -> {
+                            throw new IncompatibleDeclarationException(
+                                    "Cannot drop column %s, as %s".formatted(index.path(field), why));
+                        });
+                table.updateSchema().deleteColumn(index.path(field)).commit();
+            }
         }
     }
 
@@ -43,7 +59,7 @@ final class SchemaUpdater {
             return;
         }
         String path = index.path(existing);
-        if (column.type() != null) {
+        if (column.type() != null && !column.convert()) {
             changeType(existing, column.type());
         }
         if (Boolean.TRUE.equals(column.required())) {
@@ -91,8 +107,7 @@ final class SchemaUpdater {
         } else {
             throw new IncompatibleDeclarationException(
                     ("Cannot change column %s from %s to %s: Iceberg only widens int to"
-                                    + " long, float to double and a decimal's precision. Rename the column (renamedFrom) and"
-                                    + " declare a new one")
+                                    + " long, float to double and a decimal's precision. Add \"convert\": true, and Firn rewrites its values")
                             .formatted(path, TypeParser.shortName(type), TypeParser.shortName(wanted)));
         }
     }

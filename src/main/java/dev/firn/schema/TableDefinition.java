@@ -1,11 +1,13 @@
 package dev.firn.schema;
 
 import dev.firn.memory.Limits;
+import dev.firn.table.InferredColumns;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -14,6 +16,7 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +46,7 @@ public record TableDefinition(
      */
     public NewTable newTable(Limits limits) {
         List<Types.NestedField> fields = ResolvedColumn.all(columns, limits).stream()
+                .filter(column -> !column.drop())
                 .map(column -> column.asNewField(column.name()))
                 .toList();
         Map<String, String> set = checkedProperties();
@@ -86,10 +90,43 @@ public record TableDefinition(
             if (sortBy != null) {
                 SortOrders.apply(table, sortBy);
             }
+            SchemaUpdater.drop(table, declared);
             setProperties(table, set);
+            markDeclared(table, declared);
         } catch (IllegalArgumentException | IllegalStateException | ValidationException e) {
             throw new IncompatibleDeclarationException("Cannot change the table as declared: " + e.getMessage());
         }
+    }
+
+    /** Whether any column is to be converted, which {@link #applyTo} leaves to its caller. */
+    public boolean converts() {
+        return columns != null
+                && columns.stream().anyMatch(column -> column != null && Boolean.TRUE.equals(column.convert()));
+    }
+
+    /** The types that columns are to be converted to, by their field ids in a schema to which this was applied. */
+    public Map<Integer, Type> conversions(Schema schema, Limits limits) {
+        Map<Integer, Type> types = new HashMap<>();
+        ColumnIndex index = new ColumnIndex(schema);
+        for (ResolvedColumn column : ResolvedColumn.all(columns, limits)) {
+            Types.NestedField field = index.find(column.name());
+            if (column.convert() && field != null && column.type() != null) {
+                types.put(field.fieldId(), column.type());
+            }
+        }
+        return types;
+    }
+
+    /** A column whose type a user has stated no longer counts as inferred, and nor does any within it. */
+    private static void markDeclared(Table table, List<ResolvedColumn> declared) {
+        ColumnIndex index = new ColumnIndex(table.schema());
+        InferredColumns.of(table.properties())
+                .without(declared.stream()
+                        .filter(column -> column.type() != null)
+                        .flatMap(column -> Stream.ofNullable(index.find(column.name())))
+                        .flatMap(field -> TypeUtil.indexById(Types.StructType.of(field)).keySet().stream())
+                        .toList())
+                .commitTo(table);
     }
 
     private Map<String, String> checkedProperties() {

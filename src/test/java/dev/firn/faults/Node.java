@@ -15,6 +15,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import org.springframework.util.unit.DataSize;
 
 /** One process, from its start to its crash. Its tasks run on the test's thread, so that a seed repeats. */
 final class Node implements AutoCloseable {
@@ -25,9 +26,10 @@ final class Node implements AutoCloseable {
         }
     }
 
-    // Files go as soon as they are freed, even under a commit that has stalled.
-    private static final MaintenanceSettings NO_GRACE =
-            new MaintenanceSettings(Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1);
+    // Files go as soon as they are freed, even under a commit that has stalled. A conversion of more than one file
+    // takes steps.
+    private static final MaintenanceSettings NO_GRACE = new MaintenanceSettings(
+            Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1, DataSize.ofKilobytes(1));
 
     final SkewedTicker clock;
     final FaultyCatalog store;

@@ -11,6 +11,7 @@ import dev.firn.dedup.SourceId;
 import dev.firn.dedup.SourceOffsets;
 import dev.firn.ingest.BatchRejectedException;
 import dev.firn.ingest.IngestResult;
+import dev.firn.maintenance.TaskType;
 import dev.firn.table.TableName;
 import dev.firn.testing.HeadOnlyCatalog;
 import dev.firn.testing.ManualTicker;
@@ -28,7 +29,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.iceberg.exceptions.CommitFailedException;
 
-/** One seeded run: three processes take requests, drain a log, replay dead letters and run maintenance, while faults strike. */
+/** One seeded run: three processes take requests, drain a log, replay dead letters, convert a column and run maintenance, while faults strike. */
 final class Schedule implements AutoCloseable {
     static final TableName TABLE = TableName.parse("faults.rows");
 
@@ -53,6 +54,7 @@ final class Schedule implements AutoCloseable {
     private final CatalogKind kind;
     private final TableCatalog store;
     private final boolean deduplicated;
+    private final boolean adapting;
     private final Map<Fault, Integer> tally;
     private final Random random;
     private final ExpectedRecords expected;
@@ -78,18 +80,20 @@ final class Schedule implements AutoCloseable {
             case ONE_SNAPSHOT -> new OneSnapshotCatalog(new HeadOnlyCatalog(real.store()));
         };
         this.deduplicated = deduplicated;
+        this.adapting = seed % 4 == 3;
         this.tally = tally;
         this.random = new Random(seed * 0x9E3779B97F4A7C15L);
-        this.expected = new ExpectedRecords(random);
+        this.expected = new ExpectedRecords(random, adapting);
         this.outsider = new Replica(real.store(), clock);
     }
 
     void run() throws IOException {
         Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
-        outsider.declare(TABLE.toString(), """
-                {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}],
+        outsider.declare(
+                TABLE.toString(), """
+                {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}, {"name": "c", "type": "long"}],
                  "properties": {"commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2",
-                                "gc.enabled": "%s"}}""".formatted(kind != CatalogKind.ONE_SNAPSHOT));
+                                "gc.enabled": "%s", "firn.schema.on-mismatch": "%s"}}""".formatted(kind != CatalogKind.ONE_SNAPSHOT, adapting ? "adapt" : "dead-letter"));
         Stream.generate(this::start).limit(NODES).forEach(nodes::add);
         for (int i = 0; i < ACTS; i++) {
             act();
@@ -101,6 +105,7 @@ final class Schedule implements AutoCloseable {
         lateSwaps.clear();
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
         drainLog(last);
+        finishConversion(last);
         boolean replayed = random.nextBoolean();
         if (replayed) {
             assertThat(replay(last)).as("a replay without any fault succeeds").isTrue();
@@ -123,7 +128,7 @@ final class Schedule implements AutoCloseable {
         // Far enough apart that no process pauses to leave room for another.
         clock.advance(Duration.ofSeconds(11));
         node.busy = true;
-        int act = random.nextInt(12);
+        int act = random.nextInt(14);
         trace.add("node " + nodes.indexOf(node) + " begins act " + act);
         if (act < 4) {
             send(
@@ -135,8 +140,10 @@ final class Schedule implements AutoCloseable {
             consume(node, random.nextInt(PARTITIONS));
         } else if (act < 10) {
             replay(node);
-        } else {
+        } else if (act < 12) {
             maintain(node);
+        } else {
+            convert(node);
         }
         node.busy = false;
         if (node.dead) {
@@ -211,6 +218,30 @@ final class Schedule implements AutoCloseable {
         }
     }
 
+    /** Begins a conversion, and finishes it, takes one step of it, or leaves it to whoever comes next. */
+    private void convert(Node node) {
+        List<String> types =
+                adapting ? List.of("long", "string", "decimal(1, 0)") : List.of("long", "string", "decimal(12, 1)");
+        String type = types.get(random.nextInt(types.size()));
+        int how = random.nextInt(3);
+        succeeds(node, () -> {
+            node.replica.declare(
+                    TABLE.toString(),
+                    "{\"columns\": [{\"name\": \"c\", \"type\": \"%s\", \"convert\": true}]}".formatted(type));
+            return how == 0
+                    ? node.replica.conversions.finishIfSmall(TABLE)
+                    : how == 1 && node.maintenance.runIfDue(TABLE, TaskType.CONVERSION);
+        });
+        expected.checkValues(outsider);
+    }
+
+    /** Once the faults have ended, a conversion that has begun gets done. */
+    private void finishConversion(Node node) {
+        assertThat(node.replica.conversions.finishIfSmall(TABLE))
+                .as("a conversion without any fault is done")
+                .isTrue();
+    }
+
     private void maintain(Node node) {
         int faultsBefore = faults;
         try {
@@ -234,7 +265,7 @@ final class Schedule implements AutoCloseable {
         int faultsBefore = faults;
         CompletableFuture<?> result = CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
         node.finish(List.of(result));
-        trace.add("replay -> "
+        trace.add("work -> "
                 + result.handle((done, failure) -> done != null ? done : failure)
                         .join());
         if (faults == faultsBefore) {

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.unit.DataSize;
 import tools.jackson.databind.json.JsonMapper;
 
 class NewestRowsTest {
@@ -58,7 +59,8 @@ class NewestRowsTest {
         LongStream.range(0, 6).forEach(commit -> append(commit * 3, commit * 3 + 3));
         assertThat(ids(5)).containsExactly(17L, 16L, 15L, 14L, 13L);
 
-        replica.maintenance(new MaintenanceSettings(Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1))
+        replica.maintenance(new MaintenanceSettings(
+                        Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1, DataSize.ofMegabytes(16)))
                 .runAll(TableName.parse(TABLE));
         append(18, 19);
 

@@ -45,7 +45,7 @@ abstract class MaintenanceFixture {
     static final Duration GRACE = Duration.ofHours(1);
     static final Duration PAST_GRACE = GRACE.plusMinutes(1);
     static final MaintenanceSettings SETTINGS =
-            new MaintenanceSettings(Duration.ofMinutes(1), GRACE, Duration.ofDays(3), 1);
+            new MaintenanceSettings(Duration.ofMinutes(1), GRACE, Duration.ofDays(3), 1, DataSize.ofMegabytes(16));
     static final Schema SCHEMA = new Schema(
             Types.NestedField.optional(1, "id", Types.LongType.get()),
             Types.NestedField.optional(2, "part", Types.IntegerType.get()));

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.util.unit.DataSize;
 
 class SchedulerTest extends MaintenanceFixture {
     private Scheduler scheduler;
@@ -124,7 +125,11 @@ class SchedulerTest extends MaintenanceFixture {
     })
     void aBadSettingIsNamed(int interval, int grace, int orphanAge, double share, String name) {
         assertThatThrownBy(() -> new MaintenanceSettings(
-                        Duration.ofHours(interval), Duration.ofHours(grace), Duration.ofHours(orphanAge), share))
+                        Duration.ofHours(interval),
+                        Duration.ofHours(grace),
+                        Duration.ofHours(orphanAge),
+                        share,
+                        DataSize.ofMegabytes(16)))
                 .hasMessageStartingWith("Invalid firn.maintenance." + name);
     }
 }

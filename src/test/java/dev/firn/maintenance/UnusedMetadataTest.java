@@ -42,22 +42,17 @@ class UnusedMetadataTest extends MaintenanceFixture {
     }
 
     @Test
-    void expiryKeepsAReservedSchemaAndFormerNames() {
+    void expiryKeepsFormerNames() {
         create(MAX, "2");
         String swap = """
                 {"columns": [{"name": "id", "renamedFrom": "part"}, {"name": "part", "renamedFrom": "id"}]}""";
         replica.declare(TABLE, swap);
         IntStream.range(0, 4).forEach(this::addColumn);
-        int reserved = table().schema().schemaId() - 2;
-        table().updateProperties()
-                .set("firn.state.conversion", "[{\"schemaId\": %d}]".formatted(reserved))
-                .commit();
 
         maintenance.runAll(NAME);
         replica.declare(TABLE, swap);
 
-        assertThat(table().schemas())
-                .containsOnlyKeys(0, reserved, table().schema().schemaId());
+        assertThat(table().schemas()).containsOnlyKeys(0, table().schema().schemaId());
         assertThat(table().schema().findField("id").fieldId()).isEqualTo(2);
     }
 

@@ -157,7 +157,10 @@ class TableDefinitionTest {
         change(
                 table,
                 new TableDefinition(
-                        List.of(new ColumnDefinition("id", null, false, null, "The key")), null, null, null));
+                        List.of(new ColumnDefinition("id", null, false, null, "The key", null, null)),
+                        null,
+                        null,
+                        null));
         assertThat(table.schema().findField("id")).extracting("optional", "doc").containsExactly(true, "The key");
     }
 
@@ -280,7 +283,7 @@ class TableDefinitionTest {
     }
 
     private static ColumnDefinition rename(String from, String to, String type) {
-        return new ColumnDefinition(to, type, null, from, null);
+        return new ColumnDefinition(to, type, null, from, null, null, null);
     }
 
     private static List<String> transforms(Table table) {

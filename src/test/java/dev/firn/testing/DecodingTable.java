@@ -64,7 +64,13 @@ public final class DecodingTable {
         return Arrays.stream(columns)
                 .map(column -> column.split(" ", 2))
                 .map(parts -> new ColumnDefinition(
-                        parts[0], parts[1].replace("!", ""), parts[1].endsWith("!") ? true : null, null, null))
+                        parts[0],
+                        parts[1].replace("!", ""),
+                        parts[1].endsWith("!") ? true : null,
+                        null,
+                        null,
+                        null,
+                        null))
                 .toList();
     }
 

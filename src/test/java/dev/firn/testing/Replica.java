@@ -20,6 +20,7 @@ import dev.firn.dedup.ReceiptStore;
 import dev.firn.dedup.RollbackHandler;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
+import dev.firn.ingest.ColumnConversions;
 import dev.firn.ingest.DeadLetterReplay;
 import dev.firn.ingest.ErrorPolicy;
 import dev.firn.ingest.IngestResult;
@@ -67,8 +68,8 @@ public final class Replica implements AutoCloseable {
     public static final Limits LIMITS =
             new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, DataSize.ofMegabytes(256));
 
-    public static final MaintenanceSettings MAINTENANCE =
-            new MaintenanceSettings(Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1);
+    public static final MaintenanceSettings MAINTENANCE = new MaintenanceSettings(
+            Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1, DataSize.ofMegabytes(16));
 
     public final MeterRegistry registry = new SimpleMeterRegistry();
     public final MemoryBudget budget;
@@ -76,6 +77,7 @@ public final class Replica implements AutoCloseable {
     public final TableRegistry tables;
     public final DeadLetterQueue deadLetterQueue;
     public final TableManager tableManager;
+    public final ColumnConversions conversions;
     public final WriterService writer;
     public final IngestService ingest;
     public final DeadLetterReplay replay;
@@ -118,10 +120,19 @@ public final class Replica implements AutoCloseable {
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
         this.tables = new TableRegistry(store, new RollbackHandler(receipts), settings, registry, clock);
         this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
-        this.tableManager = new TableManager(tables, maintenance(MAINTENANCE), limits, new IngestSettings(true));
+        MaintenanceService maintenance = maintenance(MAINTENANCE);
+        this.conversions = new ColumnConversions(tables, maintenance);
+        this.tableManager = new TableManager(tables, maintenance, limits, new IngestSettings(true));
         this.writer = new WriterService(settings, receipts, deadLetterQueue, budget, registry, clock, workers);
         this.ingest = new IngestService(
-                new BatchDecoder(limits), tables, tableManager, receipts, writer, registry, clock, Optional.empty());
+                new BatchDecoder(limits),
+                tables,
+                tableManager,
+                receipts,
+                writer,
+                registry,
+                clock,
+                Optional.of(conversions));
         this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock, List.of());
     }
 

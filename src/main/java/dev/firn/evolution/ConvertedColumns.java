@@ -1,0 +1,88 @@
+package dev.firn.evolution;
+
+import dev.firn.commit.CommitAttempt;
+import dev.firn.commit.TableState;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Remembers the field ids that converted columns had before. The files of an earlier snapshot have only those, so after a
+ * rollback the columns would read as null unless they get their earlier ids and types back.
+ */
+public final class ConvertedColumns {
+    private static final Logger LOG = LoggerFactory.getLogger(ConvertedColumns.class);
+    private static final String KEY = "converted";
+    private static final int MAX_EARLIER_IDS = 32;
+
+    /** The stored form. The latest of the earlier ids comes first. */
+    record Converted(int id, List<Integer> earlierIds) {}
+
+    private ConvertedColumns() {}
+
+    /** Stages the columns of the snapshot that the table was rolled back to in place of their replacements. */
+    public static void restore(CommitAttempt attempt) {
+        TableMetadata table = attempt.base();
+        Snapshot head = table.currentSnapshot();
+        Schema written = head == null ? null : table.schemasById().get(head.schemaId());
+        if (written == null) {
+            return;
+        }
+        Map<Integer, List<Integer>> earlier = earlierIds(table);
+        Schema restored = SchemaEdits.replaceFields(
+                table.schema(),
+                field -> List.of(earlier.getOrDefault(field.fieldId(), List.of()).stream()
+                        .filter(id -> written.findField(id) != null)
+                        .findFirst()
+                        .map(id -> Types.NestedField.from(written.findField(id))
+                                .withName(field.name())
+                                .build())
+                        .orElse(field)));
+        if (!restored.sameSchema(table.schema())) {
+            LOG.warn(
+                    "{} was rolled back to before a conversion, so its columns get their earlier types back",
+                    attempt.table().name());
+            attempt.setSchema(restored);
+            PendingConversion.cancel(attempt);
+        }
+    }
+
+    /** Stages the note that these fields, by the ids of the old ones, have taken their places. */
+    static void record(CommitAttempt attempt, Schema after, Map<Integer, Types.NestedField> newFields) {
+        Map<Integer, List<Integer>> earlier = earlierIds(attempt.base());
+        newFields.forEach((oldId, field) -> earlier.put(
+                field.fieldId(),
+                Stream.concat(Stream.of(oldId), earlier.getOrDefault(oldId, List.of()).stream())
+                        .limit(MAX_EARLIER_IDS)
+                        .toList()));
+        // A rollback can bring a replaced column back, and a second one must then find those before it.
+        Set<Integer> reachable = new HashSet<>();
+        earlier.forEach((id, ids) -> {
+            if (after.findField(id) != null) {
+                reachable.add(id);
+                reachable.addAll(ids);
+            }
+        });
+        attempt.setState(
+                KEY,
+                earlier.entrySet().stream()
+                        .filter(entry -> reachable.contains(entry.getKey()))
+                        .map(entry -> new Converted(entry.getKey(), entry.getValue()))
+                        .toList());
+    }
+
+    private static Map<Integer, List<Integer>> earlierIds(TableMetadata table) {
+        Map<Integer, List<Integer>> earlier = new TreeMap<>();
+        TableState.list(table, KEY, Converted.class).forEach(column -> earlier.put(column.id(), column.earlierIds()));
+        return earlier;
+    }
+}

@@ -1,0 +1,68 @@
+package dev.firn.ingest;
+
+import dev.firn.commit.TableRegistry;
+import dev.firn.concurrent.Futures;
+import dev.firn.evolution.ConversionRules;
+import dev.firn.evolution.ConvertedColumns;
+import dev.firn.evolution.PendingConversion;
+import dev.firn.maintenance.MaintenanceService;
+import dev.firn.table.TableName;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.stereotype.Component;
+
+/** Begins conversions of columns, as declared or as records need them, and finishes those of small tables at once. */
+@Component
+public final class ColumnConversions implements ColumnWidener {
+    private static final Logger LOG = LoggerFactory.getLogger(ColumnConversions.class);
+
+    private final TableRegistry tables;
+    private final MaintenanceService maintenance;
+
+    public ColumnConversions(TableRegistry tables, MaintenanceService maintenance) {
+        this.tables = tables;
+        this.maintenance = maintenance;
+        tables.onRollback((attempt, standingCommit) -> ConvertedColumns.restore(attempt));
+    }
+
+    /** Finishes the table's pending conversion if that is quick, and returns whether none is left to the background. */
+    public boolean finishIfSmall(TableName name) {
+        if (PendingConversion.of(tables.get(name).refresh()).isEmpty()) {
+            return true;
+        }
+        maintenance.convertIfSmall(name);
+        return PendingConversion.of(tables.get(name).refresh()).isEmpty();
+    }
+
+    @Override
+    public boolean mayWiden(TableMetadata table, int fieldId) {
+        return ConversionRules.mayWiden(table, fieldId);
+    }
+
+    @Override
+    public boolean widenToDouble(TableName name, Set<Integer> fieldIds) {
+        Schema before = tables.get(name).commit(attempt -> {
+            Map<Integer, Type> doubles = fieldIds.stream()
+                    .filter(id -> mayWiden(attempt.base(), id))
+                    .collect(Collectors.toMap(id -> id, id -> Types.DoubleType.get()));
+            if (!doubles.isEmpty()) {
+                ConversionRules.begin(attempt, doubles, true);
+            }
+            return attempt.base().schema();
+        });
+        try {
+            finishIfSmall(name);
+        } catch (RuntimeException e) {
+            // The batch does not depend on it: its fractions are rescued, and the conversion takes them back later.
+            LOG.warn("Cannot widen columns of {} yet: {}", name, Futures.describe(e));
+        }
+        return !tables.get(name).refresh().schema().sameSchema(before);
+    }
+}

@@ -1,0 +1,106 @@
+package dev.firn.maintenance;
+
+import dev.firn.convert.RescuedColumn;
+import dev.firn.convert.VectorConverter;
+import dev.firn.evolution.PendingConversion;
+import dev.firn.memory.TooLargeException;
+import dev.firn.scan.DataFileReader;
+import dev.firn.vector.ColumnBatch;
+import dev.firn.vector.FieldAccessor;
+import dev.firn.vector.ReservedBatch;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.types.Types;
+
+/** Fills the new columns of a pending conversion as rows are rewritten, and counts the values that did not move over. */
+final class ConvertingTarget implements RewriteTarget {
+    // The rest of a batch's room is for its new columns.
+    private static final int PARTS_OF_ROOM = 3;
+
+    private final Schema schema;
+    private final LocationProvider locations;
+    private final VectorConverter converter;
+    private final Map<Integer, Integer> newIds = new HashMap<>();
+    private long rescuedValues;
+    private boolean nulls;
+
+    ConvertingTarget(TaskContext context, PendingConversion conversion) {
+        TableMetadata table = context.metadata();
+        Types.NestedField rescued = table.schema().asStruct().field(RescuedColumn.NAME);
+        conversion.newFields(table.schema()).forEach((oldId, field) -> newIds.put(oldId, field.fieldId()));
+        this.schema = conversion.sideBySide(RewriteTarget.schemaOf(table));
+        this.locations = new MarkedLocations(context.view().locationProvider(), conversion);
+        this.converter = new VectorConverter(
+                context.name().toString(),
+                conversion.propertiesFor(table),
+                schema,
+                newIds,
+                rescued == null ? null : rescued.fieldId(),
+                conversion.rescuedId());
+    }
+
+    @Override
+    public Schema schema() {
+        return schema;
+    }
+
+    @Override
+    public LocationProvider locations() {
+        return locations;
+    }
+
+    @Override
+    public Optional<ReservedBatch> next(DataFileReader.LiveRows rows, long maxBytes) {
+        long position = rows.position();
+        ReservedBatch batch = rows.next(maxBytes / PARTS_OF_ROOM);
+        if (batch == null) {
+            return Optional.empty();
+        }
+        try {
+            rescuedValues += converter.apply(batch.batch(), batch.memory());
+            newIds.forEach((oldId, newId) -> nulls |= hasNewNull(batch.batch(), oldId, newId));
+            return Optional.of(batch);
+        } catch (RuntimeException e) {
+            batch.close();
+            rows.seek(position);
+            if (e instanceof TooLargeException && batch.rows() > 1) {
+                return next(rows, maxBytes / 4);
+            }
+            throw e;
+        }
+    }
+
+    PendingConversion.Progress progress(long remainingBytes) {
+        return new PendingConversion.Progress(rescuedValues, nulls, remainingBytes);
+    }
+
+    private boolean hasNewNull(ColumnBatch batch, int oldId, int newId) {
+        if (schema.findField(oldId).isOptional()) {
+            return false;
+        }
+        FieldAccessor old = Objects.requireNonNull(FieldAccessor.of(schema, oldId));
+        FieldAccessor next = Objects.requireNonNull(FieldAccessor.of(schema, newId));
+        return IntStream.range(0, batch.rows())
+                .anyMatch(row -> next.locate(batch.root(), row) < 0 && old.locate(batch.root(), row) >= 0);
+    }
+
+    private record MarkedLocations(LocationProvider table, PendingConversion conversion) implements LocationProvider {
+        @Override
+        public String newDataLocation(String fileName) {
+            return table.newDataLocation(conversion.marked(fileName));
+        }
+
+        @Override
+        public String newDataLocation(PartitionSpec spec, StructLike partition, String fileName) {
+            return table.newDataLocation(spec, partition, conversion.marked(fileName));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package dev.firn.maintenance;
+
+import dev.firn.scan.DataFileReader;
+import dev.firn.vector.ReservedBatch;
+import java.util.Optional;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.LocationProvider;
+
+/** What a rewrite makes of the rows that it reads: the same columns, or those and a conversion's. */
+interface RewriteTarget {
+    /** The columns that are read and written. */
+    Schema schema();
+
+    LocationProvider locations();
+
+    /** The next rows of the file as they are to be written, or nothing at its end. After a failure it may be repeated. */
+    Optional<ReservedBatch> next(DataFileReader.LiveRows rows, long maxBytes);
+
+    static RewriteTarget unchanged(TaskContext context) {
+        return new Unchanged(schemaOf(context.metadata()), context.view().locationProvider());
+    }
+
+    /** The table's columns, with the row lineage if it has one. */
+    static Schema schemaOf(TableMetadata table) {
+        return table.formatVersion() >= 3 ? MetadataColumns.schemaWithRowLineage(table.schema()) : table.schema();
+    }
+
+    /** The rows as they are. */
+    record Unchanged(Schema schema, LocationProvider locations) implements RewriteTarget {
+        @Override
+        public Optional<ReservedBatch> next(DataFileReader.LiveRows rows, long maxBytes) {
+            return Optional.ofNullable(rows.next(maxBytes));
+        }
+    }
+}
