@@ -59,8 +59,8 @@ paths:
       tags: [Administer]
       summary: Declare or change a table
       description: >-
-        Creates the table, or adds, widens and renames columns and changes partitioning, sort order and properties.
-        What is left out stays as it is.
+        Creates the table, or adds, widens, renames, converts and drops columns and changes partitioning, sort order and
+        properties. What is left out stays as it is.
       requestBody:
         required: true
         content:
@@ -86,6 +86,12 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Declared"}
               example: {table: web.clicks, created: true}
+        "202":
+          description: A conversion has begun. The table's description shows it as `conversion` until it is done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Declared"}
+              example: {table: web.clicks, created: false}
         "409": {$ref: "#/components/responses/Incompatible"}
         "413": {$ref: "#/components/responses/TooLarge"}
 
