@@ -43,6 +43,8 @@ export function maintenance(path, changed) {
     action("Run maintenance", status, maintain, { id: "maintain" }),
     action("Verify", status, verify, { id: "verify" }),
   );
-  const about = muted("Maintenance compacts files and expires snapshots. Verify checks that the table's files are whole.");
+  const about = muted(
+    "Maintenance compacts files and expires snapshots. Verify checks that the table's files are whole.",
+  );
   return section("maintenance", "Maintenance", buttons, about, status);
 }

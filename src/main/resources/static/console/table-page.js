@@ -3,9 +3,9 @@ import { latencies, manifestPictures } from "./charts.js";
 import { deadLetters } from "./dead-letters.js";
 import { el, grid, muted, notice, section, show } from "./dom.js";
 import { ago, bytes, count, rate } from "./format.js";
+import { maintenance } from "./maintenance.js";
 import { newestRows } from "./rows.js";
 import { sendBox } from "./send.js";
-import { maintenance } from "./maintenance.js";
 
 const MOST_MANIFESTS = 12;
 const REST_PER_READ = 10;
