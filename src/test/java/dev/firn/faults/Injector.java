@@ -34,7 +34,7 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
 
     private boolean strikes(double chance) {
         node.requireAlive();
-        schedule.step();
+        schedule.lateSwaps.step();
         return schedule.wantsFaults() && random.nextDouble() < chance;
     }
 
@@ -52,7 +52,7 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
             case POSTDATED_COMMIT -> schedule.postdate();
             case REFUSAL -> throw refusal();
             case REPEATED_SWAP -> {
-                Schedule.arrive(swap);
+                LateSwaps.arrive(swap);
                 schedule.act();
                 if (random.nextBoolean()) {
                     throw refusal();
@@ -60,19 +60,19 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
             }
             case LOST_REQUEST -> throw unknown();
             case LOST_REPLY -> {
-                Schedule.arrive(swap);
+                LateSwaps.arrive(swap);
                 throw unknown();
             }
             case LATE -> {
-                schedule.delay(swap);
+                schedule.lateSwaps.delay(swap);
                 throw unknown();
             }
             case CRASH_WITH_LATE_SWAP -> {
-                schedule.delay(swap);
+                schedule.lateSwaps.delay(swap);
                 throw crash();
             }
             case CRASH_AFTER_SWAP -> {
-                Schedule.arrive(swap);
+                LateSwaps.arrive(swap);
                 throw crash();
             }
         }

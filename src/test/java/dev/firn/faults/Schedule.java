@@ -2,7 +2,6 @@ package dev.firn.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.catalog.PreparedCommit;
 import dev.firn.catalog.TableCatalog;
 import dev.firn.concurrent.Futures;
 import dev.firn.concurrent.ThreadPools;
@@ -27,7 +26,6 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.apache.iceberg.exceptions.CommitFailedException;
 
 /** One seeded run: three processes take requests, drain a log, replay dead letters, convert a column and run maintenance, while faults strike. */
 final class Schedule implements AutoCloseable {
@@ -47,9 +45,8 @@ final class Schedule implements AutoCloseable {
 
     private record Request(String key, List<String> records) {}
 
-    private record LateSwap(PreparedCommit swap, int dueStep) {}
-
     final List<String> trace = new ArrayList<>();
+    final LateSwaps lateSwaps;
     private final TestCatalog real;
     private final CatalogKind kind;
     private final TableCatalog store;
@@ -64,8 +61,7 @@ final class Schedule implements AutoCloseable {
     private final List<Request> requests = new ArrayList<>();
     private final List<Request> unanswered = new ArrayList<>();
     private final List<List<String>> log = new ArrayList<>();
-    private final List<LateSwap> lateSwaps = new ArrayList<>();
-    private int steps;
+
     private int faults;
     private boolean postdated;
 
@@ -83,6 +79,7 @@ final class Schedule implements AutoCloseable {
         this.adapting = seed % 4 == 3;
         this.tally = tally;
         this.random = new Random(seed * 0x9E3779B97F4A7C15L);
+        this.lateSwaps = new LateSwaps(random, trace);
         this.expected = new ExpectedRecords(random, adapting);
         this.outsider = new Replica(real.store(), clock);
     }
@@ -101,8 +98,7 @@ final class Schedule implements AutoCloseable {
         faults = MAX_FAULTS;
         Node last = nodes.get(0);
         send(last, List.copyOf(unanswered));
-        lateSwaps.forEach(late -> arrive(late.swap()));
-        lateSwaps.clear();
+        lateSwaps.arriveAll();
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
         drainLog(last);
         finishConversion(last);
@@ -332,29 +328,6 @@ final class Schedule implements AutoCloseable {
         faults++;
         tally.merge(fault, 1, Integer::sum);
         trace.add(fault + " at " + where);
-    }
-
-    /** Time passes: swaps that were on their way arrive. */
-    void step() {
-        steps++;
-        List<LateSwap> due =
-                lateSwaps.stream().filter(late -> late.dueStep() <= steps).toList();
-        lateSwaps.removeAll(due);
-        due.forEach(late -> trace.add("a late swap " + (arrive(late.swap()) ? "lands" : "loses")));
-    }
-
-    void delay(PreparedCommit swap) {
-        lateSwaps.add(new LateSwap(swap, steps + 1 + random.nextInt(8)));
-    }
-
-    /** The catalog gets a swap whose reply nobody hears. */
-    static boolean arrive(PreparedCommit swap) {
-        try {
-            swap.apply();
-            return true;
-        } catch (CommitFailedException e) {
-            return false;
-        }
     }
 
     void expireAsAnotherEngine() {
