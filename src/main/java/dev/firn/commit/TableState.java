@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
@@ -166,5 +167,16 @@ public final class TableState {
     /** 0 for a snapshot that is not one of Firn's appends. */
     private static long commitOf(Snapshot snapshot) {
         return snapshot.summary() == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), COMMIT_IN_SUMMARY, 0);
+    }
+
+    /** Firn's last snapshot among the current one and its ancestors, or else the oldest of them. */
+    public static Optional<Snapshot> standingSnapshot(TableMetadata table) {
+        Snapshot standing = null;
+        for (Snapshot at = table.currentSnapshot();
+                at != null && (standing == null || commitOf(standing) <= 0);
+                at = parentOf(at, table)) {
+            standing = at;
+        }
+        return Optional.ofNullable(standing);
     }
 }

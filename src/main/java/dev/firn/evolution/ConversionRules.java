@@ -96,9 +96,8 @@ public final class ConversionRules {
         TableMetadata table = attempt.staged();
         Schema schema = table.schema();
         Optional<PendingConversion> pending = PendingConversion.of(table);
-        Map<Integer, Type> before = new TreeMap<>();
-        pending.ifPresent(
-                conversion -> conversion.newFields(schema).forEach((id, field) -> before.put(id, field.type())));
+        Map<Integer, Type> before =
+                pending.map(conversion -> conversion.types(schema)).orElse(Map.of());
         Map<Integer, Type> wanted = wanted(schema, before, types);
         for (int id : wanted.keySet()) {
             obstacle(table, id).ifPresent(why -> {
@@ -126,9 +125,7 @@ public final class ConversionRules {
 
     /** Stages the same conversion anew, so that no file counts as converted. */
     public static void restart(CommitAttempt attempt, PendingConversion conversion) {
-        Map<Integer, Type> types = new TreeMap<>();
-        conversion.newFields(attempt.base().schema()).forEach((id, field) -> types.put(id, field.type()));
-        start(attempt, types, conversion.automatic());
+        start(attempt, new TreeMap<>(conversion.types(attempt.base().schema())), conversion.automatic());
     }
 
     /** The types of the fields to replace. Rescued lists are kept whole, so a list or map is replaced whole. */
@@ -162,7 +159,7 @@ public final class ConversionRules {
         AtomicInteger lastId = new AtomicInteger(table.lastColumnId());
         List<PendingConversion.Replacement> replacements = new ArrayList<>();
         types.forEach((id, type) -> replacements.add(PendingConversion.Replacement.of(
-                id,
+                table.schema().findField(id),
                 Types.NestedField.optional(
                         lastId.incrementAndGet(),
                         table.schema().findField(id).name(),

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.iceberg.PartitionField;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
@@ -32,26 +33,32 @@ public final class ConvertedColumns {
     /** Stages the columns of the snapshot that the table was rolled back to in place of their replacements. */
     public static void restore(CommitAttempt attempt) {
         TableMetadata table = attempt.base();
-        Snapshot head = table.currentSnapshot();
-        Schema written = head == null ? null : table.schemasById().get(head.schemaId());
+        // Another engine's later snapshots name the schema that the rollback left current.
+        Schema written = TableState.standingSnapshot(table)
+                .map(Snapshot::schemaId)
+                .map(table.schemasById()::get)
+                .orElse(null);
         if (written == null) {
             return;
         }
         Map<Integer, List<Integer>> earlier = earlierIds(table);
         Schema restored = SchemaEdits.replaceFields(
-                table.schema(),
-                field -> List.of(earlier.getOrDefault(field.fieldId(), List.of()).stream()
+                new Schema(table.schema().columns()),
+                field -> List.of(otherIds(earlier, field.fieldId())
                         .filter(id -> written.findField(id) != null)
                         .findFirst()
                         .map(id -> Types.NestedField.from(written.findField(id))
                                 .withName(field.name())
                                 .build())
                         .orElse(field)));
-        if (!restored.sameSchema(table.schema())) {
+        if (!restored.asStruct().equals(table.schema().asStruct())) {
             LOG.warn(
-                    "{} was rolled back to before a conversion, so its columns get their earlier types back",
+                    "{} was rolled back across a conversion, so its columns get the types of that snapshot back",
                     attempt.table().name());
-            attempt.setSchema(restored);
+            endUsesOfOtherColumns(attempt, restored);
+            Set<Integer> key = table.schema().identifierFieldIds();
+            attempt.setSchema(
+                    restored.idToName().keySet().containsAll(key) ? new Schema(restored.columns(), key) : restored);
             PendingConversion.cancel(attempt);
         }
     }
@@ -78,6 +85,28 @@ public final class ConvertedColumns {
                         .filter(entry -> reachable.contains(entry.getKey()))
                         .map(entry -> new Converted(entry.getKey(), entry.getValue()))
                         .toList());
+    }
+
+    /** The ids that a column had before, and those that it had after, for when a rollback is undone. */
+    private static Stream<Integer> otherIds(Map<Integer, List<Integer>> earlier, int id) {
+        return Stream.concat(
+                earlier.getOrDefault(id, List.of()).stream(),
+                earlier.entrySet().stream()
+                        .filter(later -> later.getValue().contains(id))
+                        .map(Map.Entry::getKey));
+    }
+
+    /** Iceberg refuses a schema that lacks a column of the table's sort order or partition spec. */
+    private static void endUsesOfOtherColumns(CommitAttempt attempt, Schema restored) {
+        if (attempt.base().sortOrder().fields().stream()
+                .anyMatch(field -> restored.findField(field.sourceId()) == null)) {
+            attempt.table().replaceSortOrder().commit();
+        }
+        for (PartitionField field : attempt.base().spec().fields()) {
+            if (!field.transform().isVoid() && restored.findField(field.sourceId()) == null) {
+                attempt.table().updateSpec().removeField(field.name()).commit();
+            }
+        }
     }
 
     private static Map<Integer, List<Integer>> earlierIds(TableMetadata table) {

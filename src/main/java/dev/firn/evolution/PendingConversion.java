@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -17,6 +18,7 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
 /**
@@ -36,11 +38,20 @@ public record PendingConversion(
     /**
      * One column's replacement.
      *
-     * @param field a schema of the new field alone, in Iceberg's JSON
+     * @param oldField a schema of the old field alone as it was at the start, in Iceberg's JSON
+     * @param field the same of the new field
      */
-    public record Replacement(int oldId, String field) {
-        static Replacement of(int oldId, Types.NestedField field) {
-            return new Replacement(oldId, SchemaParser.toJson(new Schema(field)));
+    public record Replacement(int oldId, String oldField, String field) {
+
+        static Replacement of(Types.NestedField old, Types.NestedField field) {
+            return new Replacement(
+                    old.fieldId(), SchemaParser.toJson(new Schema(old)), SchemaParser.toJson(new Schema(field)));
+        }
+
+        /** The new type, with the fields that have since been added, renamed or dropped within the old one. */
+        Type typeFor(Schema schema) {
+            return SchemaEdits.rebased(
+                    newField().type(), SchemaParser.fromJson(oldField).findType(oldId), schema.findType(oldId));
         }
 
         public Types.NestedField newField() {
@@ -103,6 +114,21 @@ public record PendingConversion(
         return replacements.stream()
                 .filter(replacement -> schema.findField(replacement.oldId()) != null)
                 .collect(Collectors.toMap(Replacement::oldId, Replacement::newField));
+    }
+
+    /** The types that the columns should get as this schema stands, by their field ids. */
+    Map<Integer, Type> types(Schema schema) {
+        return replacements.stream()
+                .filter(replacement -> schema.findField(replacement.oldId()) != null)
+                .collect(Collectors.toMap(Replacement::oldId, replacement -> replacement.typeFor(schema)));
+    }
+
+    /** Whether fields within a column have changed since the start, so that the switch would undo that. */
+    public boolean isBehind(Schema schema) {
+        Map<Integer, Type> types = types(schema);
+        return newFields(schema).entrySet().stream()
+                .anyMatch(field -> !SchemaEdits.isSameApartFromIds(
+                        field.getValue().type(), Objects.requireNonNull(types.get(field.getKey()))));
     }
 
     /** The table's properties, in which the new fields count as inferred unless someone has asked for them. */

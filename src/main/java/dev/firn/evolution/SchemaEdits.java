@@ -2,9 +2,12 @@ package dev.firn.evolution;
 
 import dev.firn.table.NestedTypes;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
@@ -53,6 +56,34 @@ final class SchemaEdits {
                         : field)
                 .toList();
         return NestedTypes.withFields(outer, fields);
+    }
+
+    /** The type that was wanted in place of {@code then}, with the changes within that one that have led to {@code now}. */
+    static Type rebased(Type wanted, Type then, Type now) {
+        if (isSameApartFromIds(wanted, then)) {
+            return now;
+        }
+        if (!wanted.isNestedType() || wanted.typeId() != then.typeId() || then.equals(now)) {
+            return wanted;
+        }
+        Map<String, Types.NestedField> unmatched = new LinkedHashMap<>();
+        wanted.asNestedType().fields().forEach(field -> unmatched.put(field.name(), field));
+        Map<Integer, Types.NestedField> wantedById = new HashMap<>();
+        for (Types.NestedField old : then.asNestedType().fields()) {
+            Optional.ofNullable(unmatched.remove(old.name())).ifPresent(field -> wantedById.put(old.fieldId(), field));
+        }
+        List<Types.NestedField> fields = new ArrayList<>();
+        for (Types.NestedField field : now.asNestedType().fields()) {
+            Types.NestedField old = then.asNestedType().field(field.fieldId());
+            Types.NestedField next = wantedById.get(field.fieldId());
+            if (next != null) {
+                fields.add(retyped(field, rebased(next.type(), old.type(), field.type())));
+            } else if (old == null && !unmatched.containsKey(field.name())) {
+                fields.add(field);
+            }
+        }
+        fields.addAll(unmatched.values());
+        return fields.isEmpty() ? wanted : NestedTypes.withFields(now, fields);
     }
 
     /** A default of the old type does not carry over. */

@@ -39,7 +39,7 @@ final class ConvertColumnsTask {
      * The first files that lack the new columns, in groups that each become one file, and how many lack them in all.
      *
      * @param outdated whether rows of a converted file were since deleted by an old column's value, which no reader
-     *     could compare after the switch
+     *     could compare after the switch, or fields within an old column have changed
      */
     private record Remaining(
             List<List<FileScanTask>> groups,
@@ -182,7 +182,8 @@ final class ConvertColumnsTask {
                 PartitionMap.create(context.metadata().specsById());
         AtomicLong files = new AtomicLong();
         AtomicLong bytes = new AtomicLong();
-        AtomicBoolean outdated = new AtomicBoolean();
+        AtomicBoolean outdated =
+                new AtomicBoolean(conversion.isBehind(context.metadata().schema()));
         AtomicReference<@Nullable String> obstacle = new AtomicReference<>();
         CompactionRules.forEachTask(context.view().newScan(), task -> {
             context.throttle().pause();

@@ -16,6 +16,7 @@ import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.util.ContentFileUtil;
 
@@ -53,10 +54,14 @@ final class FileReplacement {
         return written;
     }
 
-    /** Returns false, with nothing staged, if the files are gone or other deletes apply to them now. */
+    /**
+     * Returns false, with nothing staged, if the files are gone, other deletes apply to them now, or the table has got a
+     * column back that the new files lack.
+     */
     boolean stage(CommitAttempt attempt) {
         Snapshot current = attempt.base().currentSnapshot();
         if (current == null
+                || lacksColumnOf(attempt.base())
                 || !(deleteManifests.equals(deleteManifests(attempt.table())) || haveSameDeletes(attempt))) {
             return false;
         }
@@ -95,6 +100,13 @@ final class FileReplacement {
             }
         });
         return applying.equals(applied);
+    }
+
+    /** A rollback restores the field id that a converted column had, and the rewrite has not read that. */
+    private boolean lacksColumnOf(TableMetadata now) {
+        TableMetadata planned = context.metadata();
+        return now.schema().idToName().keySet().stream()
+                .anyMatch(id -> id <= planned.lastColumnId() && planned.schema().findField(id) == null);
     }
 
     private Set<String> deletesOf(FileScanTask file) {

@@ -210,17 +210,18 @@ class ConvertColumnsTest extends MaintenanceFixture {
     }
 
     @Test
-    void rollbackBringsTheEarlierTypeBack() {
-        replica.append(TABLE, "{\"n\": 1}");
-        long first = table().currentSnapshot().snapshotId();
-        convert(TO_STRING.replace("string", "double"));
-        convert(TO_STRING);
-        replica.declare(TABLE, "{\"columns\": [{\"name\": \"m\", \"renamedFrom\": \"n\"}]}");
+    void fieldsThatChangeWithinAListDuringItsConversionStayChanged() {
+        replica.append(TABLE, "{\"items\": [{\"price\": 1, \"a\": 2, \"cvc\": 3}]}");
+        replica.declare(TABLE, TO_STRING.replace("\"n\"", "\"items.element.price\""));
 
-        table().manageSnapshots().rollbackTo(first).commit();
-        replica.append(TABLE, "{\"m\": 2}");
+        replica.declare(TABLE, """
+                {"columns": [{"name": "items.element.b", "renamedFrom": "items.element.a"}, {"name": "items.element.cvc", "drop": true}]}""");
+        replica.append(TABLE, "{\"items\": [{\"price\": 4, \"color\": \"red\"}]}");
 
-        assertThat(replica.column(TABLE, "m")).containsExactlyInAnyOrder(1L, 2L);
+        assertThat(replica.conversions.finishIfSmall(NAME)).isTrue();
+        assertThat(rows())
+                .containsExactly(
+                        "{\"items\":[{\"price\":\"1\",\"b\":2}]}", "{\"items\":[{\"price\":\"4\",\"color\":\"red\"}]}");
     }
 
     @Test
