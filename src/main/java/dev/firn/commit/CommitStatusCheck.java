@@ -109,9 +109,8 @@ record CommitStatusCheck(
             TableMetadata current;
             try {
                 current = handle.refresh();
-            } catch (NoSuchTableException e) {
-                throw e;
             } catch (RuntimeException e) {
+                // Even if the table is gone: it may have been renamed after the first copy landed.
                 throw new CommitStateUnknownException(e);
             }
             if (marker.isIn(current)) {

@@ -83,7 +83,7 @@ public final class DeadLetterQueue {
         if (!letters.isEmpty()
                 || !Objects.equals(
                         attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {
-            DeadLetterTables.stageName(attempt);
+            letterTables.stageName(attempt);
         }
     }
 

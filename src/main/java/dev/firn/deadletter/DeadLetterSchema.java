@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class DeadLetterSchema {
     static final String ID = "id";
     static final String CONTEXT = "context";
+    // Ends the format of a row without its own context, so that a Firn that knows no context_id refuses to replay it.
+    private static final String SHARED = "+shared";
+
     private static final Types.NestedField CONTEXT_ID =
             optional(10, "context_id", Types.LongType.get(), "In place of a context, the id of the row that holds it");
     static final Schema SCHEMA = new Schema(
@@ -84,7 +87,11 @@ final class DeadLetterSchema {
         add(batch, row, "field", letter.field());
         add(batch, row, "origin", letter.origin());
         ((LongVector) column(batch, "received_at")).add(row, DateTimeUtil.microsFromInstant(letter.receivedAt()));
-        add(batch, row, "format", letter.raw().format().name().toLowerCase(Locale.ROOT));
+        add(
+                batch,
+                row,
+                "format",
+                letter.raw().format().name().toLowerCase(Locale.ROOT) + (contextHolder == numbered.id() ? "" : SHARED));
         add(batch, row, "extra_fields", letter.raw().extraFields());
         if (contextHolder == numbered.id()) {
             add(batch, row, CONTEXT, letter.raw().context());
@@ -109,8 +116,9 @@ final class DeadLetterSchema {
     /** A row's letter, with the context that the row itself holds. */
     static DeadLetter read(ColumnBatch batch, int row) {
         Payload raw = new Payload(
-                InputFormat.valueOf(
-                        Objects.requireNonNull(text(batch, row, "format")).toUpperCase(Locale.ROOT)),
+                InputFormat.valueOf(Objects.requireNonNull(text(batch, row, "format"))
+                        .replace(SHARED, "")
+                        .toUpperCase(Locale.ROOT)),
                 Objects.requireNonNull(bytes(batch, row, "payload")),
                 context(batch, row),
                 bytes(batch, row, "extra_fields"));

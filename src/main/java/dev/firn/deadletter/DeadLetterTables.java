@@ -33,7 +33,7 @@ final class DeadLetterTables {
      * A name that the main table has had.
      *
      * @param uuid the main table's, as properties may be copied to another table
-     * @param unmarked whether a Firn that marked no owner wrote to it under this name
+     * @param unmarked whether a Firn that marks no owner may have written to it under this name
      */
     record Name(String table, String uuid, boolean unmarked) {}
 
@@ -64,10 +64,15 @@ final class DeadLetterTables {
     }
 
     /** Stages the main table's present name among those that it has had. */
-    static boolean stageName(CommitAttempt main) {
+    boolean stageName(CommitAttempt main) {
         TableName name = TableName.parse(main.table().name());
         if (!isListed(name, main.base())) {
-            main.setState(NAMES, namesOf(name, main.base()));
+            List<Name> names = namesOf(name, main.base());
+            // With nothing there to inherit, an unmarked table that appears is this one's, made by an older replica.
+            boolean nothingThere = names.size() == 1 && isAbsent(name.deadLetters()) && isAbsent(aside(name, null));
+            main.setState(
+                    NAMES,
+                    nothingThere ? List.of(new Name(name.toString(), main.base().uuid(), true)) : names);
         }
         return true;
     }
@@ -108,7 +113,7 @@ final class DeadLetterTables {
             return own.get();
         }
         if (!isListed(name, main)) {
-            tables.get(name).commit(DeadLetterTables::stageName);
+            tables.get(name).commit(this::stageName);
         }
         Optional<TableMetadata> there = tables.refresh(wanted);
         if (there.isPresent()) {
@@ -136,6 +141,16 @@ final class DeadLetterTables {
                         "Cannot create %s, as something else has that name: rename or drop it", wanted));
     }
 
+    /** False if there is no telling: the main table takes writes whatever the state of its dead-letter table. */
+    private boolean isAbsent(TableName letters) {
+        try {
+            return tables.refresh(letters).isEmpty();
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot look for {}", letters, e);
+            return false;
+        }
+    }
+
     private static boolean stageOwner(CommitAttempt letters, String owner) {
         if (ownerOf(letters.base()) == null) {
             letters.table().updateProperties().set(OWNER, owner).commit();
@@ -154,7 +169,7 @@ final class DeadLetterTables {
 
     /** Where a dead-letter table goes when another needs its name. */
     private static TableName aside(TableName main, @Nullable String owner) {
-        String tag = owner == null ? "former" : owner.substring(0, Math.min(8, owner.length()));
+        String tag = owner == null ? "00000000" : owner.substring(0, Math.min(8, owner.length()));
         return new TableName(main.namespace(), main.table() + "_" + tag).deadLetters();
     }
 

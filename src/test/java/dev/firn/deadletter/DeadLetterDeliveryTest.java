@@ -138,6 +138,15 @@ class DeadLetterDeliveryTest extends TwoReplicas {
                 .containsEntry("firn.state.owner", catalogTable(NAME).uuid().toString());
     }
 
+    @Test
+    void lettersThatAnOlderReplicaDeliversForANewTableAreItsOwn() {
+        appendFirstLetter(false);
+        one.append(TABLE, id(2));
+        catalogTable(LETTERS).updateProperties().remove("firn.state.owner").commit();
+
+        assertThat(texts(TABLE)).containsExactly("{\"id\":\"old\"}");
+    }
+
     /** The release marked neither table, and had no column {@code context_id}. */
     private void appendFirstLetter(boolean asTheReleaseDid) {
         one.append(TABLE, id(1));

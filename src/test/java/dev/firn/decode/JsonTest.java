@@ -185,6 +185,17 @@ class JsonTest {
     }
 
     @Test
+    void brokenLineThatLooksIndentedIsOneBadRecordWhenReplayed() {
+        BadRecord bad = table.lines("{'a':5}", "{\r}1").badRecords().get(0);
+
+        assertThat(table.decode(bad.raw()))
+                .extracting(
+                        result -> result.batch().rows(),
+                        result -> result.badRecords().size())
+                .containsExactly(0, 1);
+    }
+
+    @Test
     void emptyTextIsNullOutsideTextColumnsAndNoBarToAType() {
         table.lines("{'n': '', 'o': '', 's': ''}", "{'n': 1, 'o': {'a': true}}", "{'n': '', 'o': ''}");
 

@@ -111,6 +111,14 @@ public final class NdjsonReader implements JsonRecordReader {
 
     @Override
     public Payload raw() {
-        return new Payload(InputFormat.NDJSON, Arrays.copyOfRange(in, start, end), null, message.extraFields());
+        byte[] bytes = Arrays.copyOfRange(in, start, end);
+        Payload line = new Payload(InputFormat.NDJSON, bytes, null, message.extraFields());
+        // By itself it would pass for indented JSON. Without its carriage returns, it stays one record.
+        if (isIndentedJson(line)) {
+            for (int i = 0; i < bytes.length; i++) {
+                bytes[i] = bytes[i] == '\r' ? (byte) ' ' : bytes[i];
+            }
+        }
+        return line;
     }
 }

@@ -38,6 +38,7 @@ final class ConfluentAvroDeserializer implements ValueDeserializer {
                 letters,
                 registry,
                 letter -> letter.format() == InputFormat.UNREADABLE
+                        && letter.length() >= PREFIX_BYTES
                         && String.valueOf(letter.context()).startsWith(SchemaRegistryClient.NO_SCHEMA));
     }
 
