@@ -20,7 +20,8 @@ import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
-import org.springframework.web.context.request.WebRequest;
+import org.springframework.web.context.request.RequestAttributes;
+import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.server.ResponseStatusException;
 
 /** Shows one table. */
@@ -55,13 +56,14 @@ final class InspectionController {
     }
 
     @GetMapping("/v1/tables/{table}/records")
-    NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit, WebRequest request)
+    NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
             throws InterruptedException {
         return read(table, view -> {
             NewestRowsReader reader = new NewestRowsReader(view, budget);
             // The reply is written from the reader's vectors.
-            request.registerDestructionCallback(
-                    NewestRowsReader.class.getName(), reader::close, WebRequest.SCOPE_REQUEST);
+            RequestContextHolder.currentRequestAttributes()
+                    .registerDestructionCallback(
+                            NewestRowsReader.class.getName(), reader::close, RequestAttributes.SCOPE_REQUEST);
             return reader.read(Paging.limit(limit));
         });
     }
