@@ -50,6 +50,7 @@ class WriteRoutesTest {
                 "server.tomcat.threads.min-spare=1",
                 "firn.commit.min-interval=0ms",
                 "firn.commit.timeout=8s",
+                "firn.maintenance.convert-in-commit=1B",
                 "firn.limits.request-size=1MB",
                 "firn.limits.buffer=4MB");
         store = firn.bean(FaultyCatalog.class);
@@ -64,6 +65,37 @@ class WriteRoutesTest {
     @AfterAll
     static void stop() {
         firn.close();
+    }
+
+    @Test
+    void shownRowsAndDeadLettersGiveTheirMemoryBack() {
+        json(post("web.shown", "{\"id\":1}\nx\n"), 200);
+
+        assertThat(json(firn.send("GET", "/v1/tables/web.shown/records", ""), 200)
+                        .get("records"))
+                .hasSize(1);
+        assertThat(json(firn.send("GET", "/v1/tables/web.shown/dead-letters", ""), 200)
+                        .findValues("reason"))
+                .hasSize(1);
+
+        await().until(() -> firn.bean(MemoryBudget.class).usedBytes() == 0);
+    }
+
+    @Test
+    void conversionOfALargeTableIsA202AndEndsInTheBackground() {
+        json(post("web.converted", "{\"id\":1}"), 200);
+
+        json(
+                firn.send(
+                        "PUT",
+                        "/v1/tables/web.converted",
+                        "{\"columns\": [{\"name\": \"id\", \"type\": \"string\", \"convert\": true}]}"),
+                202);
+
+        await().untilAsserted(() -> assertThat(json(firn.send("GET", "/v1/tables/web.converted/records", ""), 200)
+                        .get("records")
+                        .toString())
+                .isEqualTo("[{\"id\":\"1\"}]"));
     }
 
     @Test
