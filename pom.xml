@@ -328,6 +328,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <argLine>-Xmx2g -XX:TieredStopAtLevel=1</argLine>
+          <forkCount>2</forkCount>
           <environmentVariables>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
