@@ -8,9 +8,11 @@ import dev.firn.bench.Clicks.Shape;
 import dev.firn.convert.RescuedColumn;
 import dev.firn.convert.Tape;
 import dev.firn.convert.TargetTable;
+import dev.firn.convert.TokenType;
 import dev.firn.decode.BatchDecoder;
 import dev.firn.format.InputFormat;
 import dev.firn.format.Payload;
+import dev.firn.format.Utf8;
 import dev.firn.format.avro.AvroInput;
 import dev.firn.format.avro.CompiledAvroSchema;
 import dev.firn.memory.MemoryBudget;
@@ -20,11 +22,13 @@ import dev.firn.testing.DecodingTable;
 import dev.firn.testing.Payloads;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.avro.generic.GenericData;
 import org.apache.avro.generic.GenericDatumReader;
+import org.apache.avro.generic.IndexedRecord;
 import org.apache.avro.io.BinaryDecoder;
 import org.apache.avro.io.DatumReader;
 import org.apache.avro.io.DecoderFactory;
@@ -94,7 +98,10 @@ final class Decoding {
         }
     }
 
-    /** Firn's Avro reader against Avro's own at its quickest: with its fast reader, and one record used again. */
+    /**
+     * Firn's Avro reader against Avro's own at its quickest: with its fast reader, and one record used again. Both must
+     * leave each record on a tape, from which columns are filled.
+     */
     static void avro(Run run) throws Exception {
         List<Message> messages = Clicks.messages(Shape.AVRO, ROWS);
         CompiledAvroSchema schema = new CompiledAvroSchema(Clicks.AVRO_SCHEMA.toString(), DecodingTable.LIMITS);
@@ -107,16 +114,22 @@ final class Decoding {
                 }
             }
         };
-        DatumReader<Object> reader = new GenericDatumReader<>(
+        byte[][] names = Clicks.AVRO_SCHEMA.getFields().stream()
+                .map(field -> field.name().getBytes(StandardCharsets.UTF_8))
+                .toArray(byte[][]::new);
+        DatumReader<IndexedRecord> reader = new GenericDatumReader<>(
                 Clicks.AVRO_SCHEMA, Clicks.AVRO_SCHEMA, new GenericData().setFastReaderEnabled(true));
         Run.Step theirs = () -> {
             BinaryDecoder in = null;
-            Object record = null;
-            for (Message message : messages) {
-                byte[] bytes = message.value();
-                in = DecoderFactory.get().binaryDecoder(bytes, SCHEMA_ID_BYTES, bytes.length - SCHEMA_ID_BYTES, in);
-                record = reader.read(record, in);
-                Run.requireEqual("count of bytes left", in.inputStream().available(), 0);
+            IndexedRecord record = null;
+            try (Tape tape = new Tape(MemoryBudget.unlimited())) {
+                for (Message message : messages) {
+                    byte[] bytes = message.value();
+                    in = DecoderFactory.get().binaryDecoder(bytes, SCHEMA_ID_BYTES, bytes.length - SCHEMA_ID_BYTES, in);
+                    record = reader.read(record, in);
+                    Run.requireEqual("count of bytes left", in.inputStream().available(), 0);
+                    copy(record, names, tape);
+                }
             }
         };
         run.warmUp(() -> {
@@ -129,8 +142,31 @@ final class Decoding {
             firn.add(rate(ours));
             avro.add(rate(theirs));
         }
-        run.header("Firn reads onto its tape", "Avro reads a GenericRecord", "Times as fast");
+        run.header("Firn's reader", "Avro's reader", "Times as fast");
         run.row(firn, avro, firn.over(avro));
+    }
+
+    /** Copies a flat record, with the check of its text that Avro's reader leaves out. */
+    private static void copy(IndexedRecord record, byte[][] names, Tape tape) {
+        tape.begin();
+        int object = tape.add(TokenType.OBJECT, 0);
+        for (int i = 0; i < names.length; i++) {
+            tape.addName(names[i], 0);
+            Object value = record.get(i);
+            if (value instanceof org.apache.avro.util.Utf8 text) {
+                Run.requireEqual("invalid byte", Utf8.firstInvalid(text.getBytes(), 0, text.getByteLength()), -1);
+                tape.add(TokenType.TEXT, text.getBytes(), 0, text.getByteLength());
+            } else if (value instanceof Double number) {
+                tape.add(TokenType.DOUBLE, Double.doubleToRawLongBits(number));
+            } else if (value instanceof Number number) {
+                tape.add(TokenType.INTEGER, number.longValue());
+            } else if (value instanceof Boolean flag) {
+                tape.add(TokenType.BOOLEAN, flag ? 1 : 0);
+            } else {
+                tape.add(TokenType.NULL, 0);
+            }
+        }
+        tape.end(object);
     }
 
     /** The flat table in adapt mode, with long columns in place of these. */
