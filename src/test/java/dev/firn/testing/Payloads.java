@@ -15,8 +15,12 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** Payloads as the messages of one batch. Each lies among other bytes, which no reader may take for its own. */
-public record Payloads(List<Payload> payloads) implements Messages {
+public record Payloads(List<Payload> payloads, long payloadBytes) implements Messages {
     private static final byte[] AROUND = "1\"}]}\n".getBytes(UTF_8);
+
+    public Payloads(List<Payload> payloads) {
+        this(payloads, payloads.stream().mapToLong(Payload::length).sum());
+    }
 
     public static Payloads embedding(Payload... payloads) {
         return new Payloads(Stream.of(payloads).map(Payloads::embedded).toList());
@@ -29,11 +33,6 @@ public record Payloads(List<Payload> payloads) implements Messages {
     @Override
     public int size() {
         return payloads.size();
-    }
-
-    @Override
-    public long payloadBytes() {
-        return payloads.stream().mapToLong(Payload::length).sum();
     }
 
     @Override
