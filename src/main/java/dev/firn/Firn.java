@@ -1,6 +1,6 @@
 package dev.firn;
 
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
 import java.util.stream.Stream;
 import org.springdoc.core.configuration.SpringDocKotlinConfiguration;
 import org.springframework.amqp.rabbit.config.RabbitListenerConfigUtils;

@@ -10,8 +10,6 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
@@ -20,42 +18,9 @@ class ArchitectureTest {
     private static final JavaClasses MAIN = new ClassFileImporter()
             .importUrl(Firn.class.getProtectionDomain().getCodeSource().getLocation());
 
-    /** A package may import only those of later lines. docs/architecture.md has the same order. */
-    private static final List<List<String>> LAYERS = Stream.of(
-                    "http restcatalog settings",
-                    "access",
-                    "queue",
-                    "ingest",
-                    "maintenance inspect",
-                    "writer",
-                    "upsert",
-                    "deadletter deletes",
-                    "scan",
-                    "evolution",
-                    "dedup",
-                    "commit",
-                    "catalog status",
-                    "io",
-                    "manifest",
-                    "durability",
-                    "decode",
-                    "debezium",
-                    "format",
-                    "convert",
-                    "schema",
-                    "parquet",
-                    "vector",
-                    "memory",
-                    "table concurrent",
-                    "text")
-            .map(line -> List.of(line.split(" ")))
-            .toList();
-
-    /** The commit protocol knows nothing of records. */
-    private static final List<String> COMMIT_PATH =
-            List.of("dedup", "commit", "catalog", "io", "manifest", "durability");
-
-    private static final List<String> RECORD_PATH = List.of("decode", "format", "convert", "parquet", "vector");
+    /** An area may import only those after it. docs/internals/architecture.md has the same order. */
+    private static final List<String> AREAS =
+            List.of("api", "source", "ingest", "maintenance", "table", "record", "storage", "model", "runtime");
 
     @Test
     void importsRunDownward() {
@@ -74,6 +39,23 @@ class ArchitectureTest {
     }
 
     @Test
+    void theCommitProtocolKnowsNothingOfRecords() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(
+                        "..table.dedup",
+                        "..table.commit",
+                        "..table.catalog",
+                        "..storage.io",
+                        "..storage.manifest",
+                        "..storage.durability")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("dev.firn.record..", "dev.firn.storage.parquet..", "dev.firn.model.vector")
+                .check(MAIN);
+    }
+
+    @Test
     void packagesFormNoCycle() {
         slices().matching("dev.firn.(**)").should().beFreeOfCycles().check(MAIN);
     }
@@ -88,7 +70,7 @@ class ArchitectureTest {
     void onlyThreadPoolsMakesThreads() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("dev.firn.concurrent")
+                .resideOutsideOfPackage("dev.firn.runtime.concurrent")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching(
@@ -102,7 +84,7 @@ class ArchitectureTest {
     void onlyTheTickerReadsTheTime() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("dev.firn.concurrent")
+                .resideOutsideOfPackage("dev.firn.runtime.concurrent")
                 .should()
                 .callMethod(System.class, "nanoTime")
                 .orShould()
@@ -124,21 +106,12 @@ class ArchitectureTest {
     }
 
     private static boolean mayImport(String from, String to) {
-        if (!from.startsWith(ROOT) || !to.startsWith(ROOT) || top(from).equals(top(to))) {
-            return true;
-        }
-        return layerOf(top(from)) < layerOf(top(to))
-                && !(COMMIT_PATH.contains(top(from)) && RECORD_PATH.contains(top(to)));
+        return !from.startsWith(ROOT) || !to.startsWith(ROOT) || areaOf(from) <= areaOf(to);
     }
 
-    private static int layerOf(String top) {
-        return IntStream.range(0, LAYERS.size())
-                .filter(layer -> LAYERS.get(layer).contains(top))
-                .findFirst()
-                .orElseThrow(() -> new AssertionError("Package " + top + " has no layer"));
-    }
-
-    private static String top(String packageName) {
-        return packageName.substring(ROOT.length()).split("\\.")[0];
+    private static int areaOf(String packageName) {
+        int area = AREAS.indexOf(packageName.substring(ROOT.length()).split("\\.")[0]);
+        assertThat(area).as("the area of %s", packageName).isNotNegative();
+        return area;
     }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
 import dev.firn.testing.Batches;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.FirnProcess;

@@ -1,9 +1,9 @@
 package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
-import dev.firn.parquet.PartitionedBatchWriter;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.testing.Batches;
-import dev.firn.vector.ColumnBatch;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
-import dev.firn.durability.LocalFileIO;
+import dev.firn.storage.durability.LocalFileIO;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,10 +1,10 @@
 package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
-import dev.firn.manifest.BlockLayout;
-import dev.firn.manifest.ManifestReblocker;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.parquet.PartitionedBatchWriter;
+import dev.firn.storage.manifest.BlockLayout;
+import dev.firn.storage.manifest.ManifestReblocker;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.testing.Batches;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package dev.firn.bench;
 
-import dev.firn.dedup.SourceOffsets;
+import dev.firn.table.dedup.SourceOffsets;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

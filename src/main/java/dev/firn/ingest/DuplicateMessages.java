@@ -1,7 +1,10 @@
 package dev.firn.ingest;
 
-import dev.firn.dedup.IdempotencyKey;
-import dev.firn.dedup.Receipt;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.Receipt;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

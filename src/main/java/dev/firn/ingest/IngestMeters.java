@@ -1,6 +1,8 @@
 package dev.firn.ingest;
 
-import dev.firn.table.TableName;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;

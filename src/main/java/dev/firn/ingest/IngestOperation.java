@@ -1,26 +1,34 @@
 package dev.firn.ingest;
 
-import dev.firn.commit.ManagedTable;
-import dev.firn.concurrent.Futures;
-import dev.firn.convert.EvolvedSchema;
-import dev.firn.convert.TargetTable;
-import dev.firn.decode.RecordPlace;
-import dev.firn.dedup.CommitValidator;
-import dev.firn.dedup.IdempotencyKey;
-import dev.firn.dedup.OffsetRange;
-import dev.firn.dedup.Receipt;
-import dev.firn.dedup.SchemaRequirement;
-import dev.firn.dedup.ValidationResult;
-import dev.firn.memory.Reservation;
-import dev.firn.schema.ColumnDefinition;
-import dev.firn.schema.MismatchMode;
-import dev.firn.schema.TableDefinition;
-import dev.firn.status.Activity;
-import dev.firn.status.IngestPause;
-import dev.firn.status.TableStatuses;
-import dev.firn.table.FirnTableProperties;
-import dev.firn.table.TableName;
-import dev.firn.writer.PendingWrite;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.SourceType;
+import dev.firn.ingest.batch.TableFaults;
+import dev.firn.ingest.batch.TablePausedException;
+import dev.firn.ingest.mirror.BatchMigrations;
+import dev.firn.ingest.mirror.SourceKeys;
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.model.schema.MismatchMode;
+import dev.firn.model.schema.TableDefinition;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.TableName;
+import dev.firn.record.decode.RecordPlace;
+import dev.firn.record.value.EvolvedSchema;
+import dev.firn.record.value.TargetTable;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.dedup.CommitValidator;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.Receipt;
+import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.dedup.ValidationResult;
+import dev.firn.table.status.Activity;
+import dev.firn.table.status.IngestPause;
+import dev.firn.table.status.TableStatuses;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -102,7 +110,7 @@ final class IngestOperation implements Runnable {
         name.requireWritable();
         // Batches with offsets must reach the writer in order, so none overtakes one that is in the queue.
         boolean mustQueue = !source.offsetRanges().isEmpty() && service.slowPath.isBusy(name);
-        Optional<TableMetadata> seen = service.tables.known(name).flatMap(ManagedTable::lastSeen);
+        Optional<TableMetadata> seen = service.tables.known(name).flatMap(OpenTable::lastSeen);
         if (seen.isPresent()
                 && !isPaused(seen.get())
                 && !mustQueue
@@ -149,22 +157,22 @@ final class IngestOperation implements Runnable {
 
     private void createTable() {
         source.requireFitForNewTable();
-        if (!service.tableManager.hasKeyedTemplate(name)) {
+        if (!service.ddl.hasKeyedTemplate(name)) {
             keys.requireCreatable();
         }
-        service.tableManager.requireAutoCreatable(name);
+        service.ddl.requireAutoCreatable(name);
         if (source.metadataColumns() || keys.comeWithMessages()) {
             // The source's columns come first, and must have their types before any record is decoded.
-            service.tableManager.autoCreate(name, new Schema());
+            service.ddl.autoCreate(name, new Schema());
             return;
         }
-        DecodedBatch batch = decode(service.tableManager.newTarget(name));
+        DecodedBatch batch = decode(service.ddl.newTarget(name));
         if (batch.isRejected()) {
             throw batch.rejection();
         } else if (batch.hasNoRecords() && source.offsetRanges().isEmpty()) {
             memory.close();
             result.complete(batch.stored(NOTHING_STORED, committedSchemas));
-        } else if (service.tableManager.autoCreate(name, batch.rows().schema())) {
+        } else if (service.ddl.autoCreate(name, batch.rows().schema())) {
             committedSchemas.add(batch.evolved());
         }
     }
@@ -173,12 +181,12 @@ final class IngestOperation implements Runnable {
     private boolean submitTo(TableMetadata table) {
         Optional<TableDefinition> keyed = keys.changeFor(table, service.decoder, memory);
         if (keyed.isPresent()) {
-            service.tableManager.alter(name, keyed.get());
+            service.ddl.alter(name, keyed.get());
             return false;
         }
         List<ColumnDefinition> missing = source.columnsMissingFrom(table.schema());
         if (!missing.isEmpty()) {
-            service.tableManager.alter(name, TableDefinition.of(missing));
+            service.ddl.alter(name, TableDefinition.of(missing));
             return false;
         }
         DecodedBatch batch = decode(TargetTable.of(name.toString(), table));
@@ -215,7 +223,7 @@ final class IngestOperation implements Runnable {
         if (!toWiden.isEmpty()) {
             // Rewrites the table's files. It comes first, as the batch may then need no column for rescued values.
             wideningRefused = !service.widener.orElseThrow().widen(name, toWiden);
-        } else if (service.tableManager.evolve(name, table, batch.rows().schema())) {
+        } else if (service.ddl.evolve(name, table, batch.rows().schema())) {
             committedSchemas.add(batch.evolved());
         }
         return false;

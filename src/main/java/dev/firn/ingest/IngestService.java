@@ -1,15 +1,21 @@
 package dev.firn.ingest;
 
-import dev.firn.commit.ManagedTable;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.KeyedSerialExecutor;
-import dev.firn.concurrent.Ticker;
-import dev.firn.decode.BatchDecoder;
-import dev.firn.dedup.ReceiptStore;
-import dev.firn.memory.Reservation;
-import dev.firn.table.TableName;
-import dev.firn.table.UpsertKey;
-import dev.firn.writer.WriterService;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.declaration.ColumnWidener;
+import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.mirror.SourceMigrations;
+import dev.firn.ingest.writer.WriterService;
+import dev.firn.model.table.TableName;
+import dev.firn.model.table.UpsertKey;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.runtime.concurrent.KeyedSerialExecutor;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.ReceiptStore;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -18,12 +24,12 @@ import org.springframework.stereotype.Component;
 /** The one way in for records: it decodes them, evolves or creates their table, and has them committed. */
 @Component
 public final class IngestService {
-    final BatchDecoder decoder;
-    final TableRegistry tables;
-    final TableManager tableManager;
+    public final BatchDecoder decoder;
+    public final OpenTables tables;
+    public final TableDdl ddl;
     final SourceMigrations migrations;
     final ReceiptStore receipts;
-    final WriterService writer;
+    public final WriterService writer;
     final KeyedSerialExecutor<TableName> slowPath;
     final LatestBatches latest = new LatestBatches();
     final IngestMeters meters;
@@ -32,8 +38,8 @@ public final class IngestService {
 
     public IngestService(
             BatchDecoder decoder,
-            TableRegistry tables,
-            TableManager tableManager,
+            OpenTables tables,
+            TableDdl ddl,
             SourceMigrations migrations,
             ReceiptStore receipts,
             WriterService writer,
@@ -42,7 +48,7 @@ public final class IngestService {
             Optional<ColumnWidener> widener) {
         this.decoder = decoder;
         this.tables = tables;
-        this.tableManager = tableManager;
+        this.ddl = ddl;
         this.migrations = migrations;
         this.receipts = receipts;
         this.writer = writer;
@@ -93,7 +99,7 @@ public final class IngestService {
     /** False if the table took plain appends when it was last seen, so that the order of its batches does not matter. */
     public boolean mayUpsert(TableName table) {
         return tables.known(table)
-                .flatMap(ManagedTable::lastSeen)
+                .flatMap(OpenTable::lastSeen)
                 .map(seen -> UpsertKey.isUpsertMode(seen.properties()))
                 .orElse(true);
     }

@@ -1,6 +1,7 @@
 package dev.firn.ingest;
 
-import dev.firn.table.TableName;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
 import java.util.function.UnaryOperator;
 
 /** Takes the rows of a rewrite, batch by batch. */

@@ -1,14 +1,14 @@
 package dev.firn.maintenance;
 
-import dev.firn.deletes.DeleteFileRewriter;
-import dev.firn.evolution.PendingConversion;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.TooLargeException;
-import dev.firn.parquet.WriteSettings;
-import dev.firn.scan.OutdatedFiles;
-import dev.firn.scan.Scans;
-import dev.firn.scan.UnreadableFileException;
-import dev.firn.scan.UuidBounds;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.storage.parquet.WriteSettings;
+import dev.firn.table.conversion.PendingConversion;
+import dev.firn.table.deletes.DeleteFileRewriter;
+import dev.firn.table.scan.OutdatedFiles;
+import dev.firn.table.scan.Scans;
+import dev.firn.table.scan.UnreadableFileException;
+import dev.firn.table.scan.UuidBounds;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
 
 /** Another writer changed what a task had built on. Nothing was committed, and the task may start again. */
 final class ConcurrentChangeException extends RuntimeException {

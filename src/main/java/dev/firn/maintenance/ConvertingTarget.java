@@ -1,15 +1,15 @@
 package dev.firn.maintenance;
 
-import dev.firn.convert.RescuedColumn;
-import dev.firn.convert.VectorConverter;
-import dev.firn.evolution.PendingConversion;
-import dev.firn.memory.TooLargeException;
-import dev.firn.scan.DataFileReader;
-import dev.firn.vector.ColumnBatch;
-import dev.firn.vector.ColumnVector;
-import dev.firn.vector.FieldAccessor;
-import dev.firn.vector.IcebergValues;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ColumnVector;
+import dev.firn.model.vector.FieldAccessor;
+import dev.firn.model.vector.IcebergValues;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.value.VectorConverter;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.table.conversion.PendingConversion;
+import dev.firn.table.scan.DataFileReader;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;

@@ -1,10 +1,10 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.ManagedTable;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.ClockJumps;
-import dev.firn.concurrent.Ticker;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ClockJumps;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +26,7 @@ final class DeleteExpiredFilesTask {
     // Iceberg refuses the commits of writers whose clocks differ by more.
     private static final long MAX_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
 
-    private final TableRegistry tables;
+    private final OpenTables tables;
     private final TableLocationIndex locationIndex;
     private final Duration grace;
     private final Duration wait;
@@ -34,7 +34,7 @@ final class DeleteExpiredFilesTask {
     private final ClockJumps jumps;
 
     DeleteExpiredFilesTask(
-            TableRegistry tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
+            OpenTables tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
         this.tables = tables;
         this.locationIndex = locationIndex;
         this.grace = settings.readerGrace();
@@ -45,7 +45,7 @@ final class DeleteExpiredFilesTask {
 
     TaskOutcome run(TaskContext context) {
         StoreClock store = new StoreClock(context);
-        List<PendingDeletes> due = PendingDeletes.of(context.metadata()).stream()
+        List<FreedFileList> due = FreedFileList.of(context.metadata()).stream()
                 .filter(list -> isDue(list, store))
                 .toList();
         if (due.isEmpty()) {
@@ -53,8 +53,8 @@ final class DeleteExpiredFilesTask {
         }
         FileIO io = context.view().io();
         DeletionCandidates files = new DeletionCandidates();
-        List<PendingDeletes> taken = new ArrayList<>();
-        for (PendingDeletes list : due) {
+        List<FreedFileList> taken = new ArrayList<>();
+        for (FreedFileList list : due) {
             if (files.size() < FILES_IN_ONE_RUN) {
                 read(context.table(), list, io, files::add);
                 taken.add(list);
@@ -67,20 +67,20 @@ final class DeleteExpiredFilesTask {
         TableMetadata now = context.table().refresh();
         if (!context.isSameTable(now)
                 || MaintenancePolicy.skipReason(TaskType.CLEANUP, now).isPresent()
-                || !PendingDeletes.of(now).containsAll(taken)) {
+                || !FreedFileList.of(now).containsAll(taken)) {
             throw new ConcurrentChangeException(context.name());
         }
         keep(files, context.table(), now, taken, context);
         context.report().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
         context.commit(attempt -> {
-            PendingDeletes.stage(attempt, taken, List.of());
+            FreedFileList.stage(attempt, taken, List.of());
             return true;
         });
         return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
     }
 
     /** The clock that dated the list may be wrong, as may this one, so the store's must agree. A date to come is void. */
-    private boolean isDue(PendingDeletes list, StoreClock store) {
+    private boolean isDue(FreedFileList list, StoreClock store) {
         long ageMillis = ticker.millis() - list.newestMillis();
         return (ageMillis >= jumps.apparentMillis(wait) || ageMillis < -MAX_SKEW_MILLIS)
                 && store.mayBeOlder(list.path(), grace);
@@ -89,26 +89,26 @@ final class DeleteExpiredFilesTask {
     /** Keeps what the table refers to, and what it has freed again since, whose grace is still running. */
     private static void keep(
             DeletionCandidates files,
-            ManagedTable live,
+            OpenTable live,
             TableMetadata metadata,
-            List<PendingDeletes> taken,
+            List<FreedFileList> taken,
             TaskContext context) {
         Table table = live.view(metadata);
         long throughSequence =
-                taken.stream().mapToLong(PendingDeletes::throughSequence).max().orElse(Long.MAX_VALUE);
+                taken.stream().mapToLong(FreedFileList::throughSequence).max().orElse(Long.MAX_VALUE);
         files.keepUsedBy(table, throughSequence, context.throttle());
-        for (PendingDeletes list : PendingDeletes.of(metadata)) {
+        for (FreedFileList list : FreedFileList.of(metadata)) {
             if (!taken.contains(list)) {
                 read(live, list, table.io(), files::keep);
             }
         }
     }
 
-    private static void read(ManagedTable table, PendingDeletes list, FileIO io, Consumer<String> action) {
+    private static void read(OpenTable table, FreedFileList list, FileIO io, Consumer<String> action) {
         if (list.read(io, action)) {
             return;
         }
-        if (!PendingDeletes.of(table.refresh()).contains(list)) {
+        if (!FreedFileList.of(table.refresh()).contains(list)) {
             throw new ConcurrentChangeException(table.name());
         }
         LOG.warn("Cannot find {}, so its {} files are left to the orphan sweep", list.path(), list.count());

@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.concurrent.ClockJumps;
-import dev.firn.concurrent.Ticker;
-import dev.firn.io.Listings;
+import dev.firn.runtime.concurrent.ClockJumps;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.storage.io.Listings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -80,7 +80,7 @@ final class DeleteOrphanFilesTask {
         Table table = context.table().view(now);
         if (!context.isSameTable(now)
                 || MaintenancePolicy.skipReason(TaskType.ORPHANS, now).isPresent()
-                || !PendingDeletes.of(now).stream().allMatch(list -> list.read(table.io(), files::keep))) {
+                || !FreedFileList.of(now).stream().allMatch(list -> list.read(table.io(), files::keep))) {
             throw new ConcurrentChangeException(context.name());
         }
         files.keepUsedBy(table, context.throttle());

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableState;
+import dev.firn.table.commit.StateProperties;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -54,7 +54,8 @@ final class DeletionCandidates {
         metadata.previousFiles().forEach(previous -> keep(previous.file()));
         SnapshotFiles.statistics(metadata, id -> true).forEach(this::keep);
         byName.keySet()
-                .removeIf(name -> name.startsWith(TableState.SIDE_FILE_PREFIX) && TableState.mentions(metadata, name));
+                .removeIf(name ->
+                        name.startsWith(StateProperties.SIDE_FILE_PREFIX) && StateProperties.mentions(metadata, name));
         Set<String> manifestsRead = new HashSet<>();
         for (Snapshot snapshot : metadata.snapshots()) {
             Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(this::keep);

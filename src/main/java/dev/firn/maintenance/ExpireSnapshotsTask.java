@@ -1,13 +1,13 @@
 package dev.firn.maintenance;
 
-import dev.firn.catalog.CatalogRefusalException;
-import dev.firn.concurrent.Futures;
-import dev.firn.concurrent.Ticker;
-import dev.firn.manifest.AvroBlocks;
-import dev.firn.manifest.BlockLayout;
-import dev.firn.manifest.CutOffException;
-import dev.firn.upsert.ChangeHistory;
-import dev.firn.writer.AppendHistory;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.storage.manifest.AvroBlocks;
+import dev.firn.storage.manifest.BlockLayout;
+import dev.firn.storage.manifest.CutOffException;
+import dev.firn.table.catalog.CatalogRefusalException;
+import dev.firn.table.commit.AppendHistory;
+import dev.firn.table.upsert.ChangeHistory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -98,7 +98,7 @@ final class ExpireSnapshotsTask {
             List<Snapshot> expired,
             SnapshotRetention.Removal removal,
             Consumer<Table> alsoStage) {
-        FreedFiles freed = new FreedFiles(
+        FreedFileLister freed = new FreedFileLister(
                 context,
                 after,
                 expired.stream().mapToLong(Snapshot::sequenceNumber).max().orElse(0),
@@ -110,14 +110,14 @@ final class ExpireSnapshotsTask {
             forEachFile(context, expired, location -> freed.offer(location, io));
             SnapshotFiles.statistics(context.metadata(), removal.snapshotIds()::contains)
                     .forEach(location -> freed.offer(location, io));
-            List<PendingDeletes> merged = freed.finish(graceMillis / MERGED_LISTS_IN_GRACE, io);
+            List<FreedFileList> merged = freed.finish(graceMillis / MERGED_LISTS_IN_GRACE, io);
             return attempt -> {
                 // A tag, a branch, a rollback or a new property may have saved one of the snapshots since.
                 SnapshotRetention retention = new SnapshotRetention(attempt.base(), context.trigger());
                 if (MaintenancePolicy.skipReason(TaskType.EXPIRY, attempt.base())
                                 .isPresent()
                         || !retention.removal(context.table(), ticker.millis()).includes(removal)
-                        || !PendingDeletes.of(attempt.base()).containsAll(merged)) {
+                        || !FreedFileList.of(attempt.base()).containsAll(merged)) {
                     return false;
                 }
                 removal.stage(attempt.table());
@@ -125,7 +125,7 @@ final class ExpireSnapshotsTask {
                 alsoStage.accept(attempt.table());
                 stagedMillis.set(ticker.millis());
                 stagedNanos.set(ticker.nanos());
-                PendingDeletes.stage(attempt, merged, freed.listsAt(stagedMillis.get()));
+                FreedFileList.stage(attempt, merged, freed.listsAt(stagedMillis.get()));
                 AppendHistory.keepLast(attempt);
                 ChangeHistory.keep(attempt);
                 lease.stage(attempt);
@@ -139,12 +139,12 @@ final class ExpireSnapshotsTask {
     }
 
     /** While the swap hung or its outcome was unknown, queries could still begin on the snapshots that it removed. */
-    private void restartGrace(TaskContext context, List<PendingDeletes> lists) {
+    private void restartGrace(TaskContext context, List<FreedFileList> lists) {
         context.commit(attempt -> {
-            List<PendingDeletes> left = lists.stream()
-                    .filter(PendingDeletes.of(attempt.base())::contains)
+            List<FreedFileList> left = lists.stream()
+                    .filter(FreedFileList.of(attempt.base())::contains)
                     .toList();
-            PendingDeletes.stage(
+            FreedFileList.stage(
                     attempt,
                     left,
                     left.stream().map(list -> list.freedAt(ticker.millis())).toList());

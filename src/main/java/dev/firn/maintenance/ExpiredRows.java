@@ -1,11 +1,11 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.MemoryBudget;
-import dev.firn.scan.DataFileReader;
-import dev.firn.vector.ColumnBatch;
-import dev.firn.vector.FieldAccessor;
-import dev.firn.vector.LongVector;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.FieldAccessor;
+import dev.firn.model.vector.LongVector;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.table.scan.DataFileReader;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.BitSet;

@@ -1,9 +1,9 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.Reservation;
-import dev.firn.parquet.reader.ParquetReader;
-import dev.firn.scan.RowKeys;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.storage.parquet.reader.ParquetReader;
+import dev.firn.table.scan.RowKeys;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -2,7 +2,7 @@ package dev.firn.maintenance;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
 import java.time.Duration;
 
 /** What rewrites remember of data files from one run to the next, by their locations. */

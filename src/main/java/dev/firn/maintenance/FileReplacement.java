@@ -1,14 +1,14 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.CommitAttempt;
-import dev.firn.commit.LongPartitionValues;
-import dev.firn.commit.TableState;
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.deletes.DeleteFileWriter;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.Reservation;
-import dev.firn.scan.Scans;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.LongPartitionValues;
+import dev.firn.table.commit.StateProperties;
+import dev.firn.table.deletes.DeleteFileWriter;
+import dev.firn.table.scan.Scans;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -76,7 +76,7 @@ final class FileReplacement implements AutoCloseable {
 
     /** Stages that no rewrite which has begun may be committed, as its files may hold what is about to be erased. */
     static void voidEarlierRewrites(CommitAttempt attempt) {
-        attempt.setState(ERASURES, TableState.number(attempt.base(), ERASURES) + 1);
+        attempt.setState(ERASURES, StateProperties.number(attempt.base(), ERASURES) + 1);
     }
 
     /** Rewrites the groups, or only the first files if it is another table's turn by then. */
@@ -121,7 +121,8 @@ final class FileReplacement implements AutoCloseable {
         Snapshot current = attempt.base().currentSnapshot();
         if (current == null
                 || lacksColumnOf(attempt.base())
-                || TableState.number(attempt.base(), ERASURES) != TableState.number(context.metadata(), ERASURES)) {
+                || StateProperties.number(attempt.base(), ERASURES)
+                        != StateProperties.number(context.metadata(), ERASURES)) {
             return false;
         }
         Table table = attempt.table();

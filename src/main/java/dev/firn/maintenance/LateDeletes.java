@@ -1,10 +1,10 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.Reservation;
-import dev.firn.memory.TooLargeException;
-import dev.firn.scan.DeletedRows;
-import dev.firn.scan.PositionDeleteReader;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.table.scan.DeletedRows;
+import dev.firn.table.scan.PositionDeleteReader;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;

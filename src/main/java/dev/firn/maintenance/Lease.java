@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.CommitAttempt;
-import dev.firn.commit.TableState;
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.StateProperties;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
@@ -30,7 +30,7 @@ final class Lease {
     }
 
     boolean isHeldByAnother(TableMetadata table) {
-        return TableState.list(table, KEY, Holder.class).stream()
+        return StateProperties.list(table, KEY, Holder.class).stream()
                 .anyMatch(holder -> !holder.replica().equals(replica)
                         && Math.abs(ticker.millis() - holder.sinceMillis()) < termMillis);
     }

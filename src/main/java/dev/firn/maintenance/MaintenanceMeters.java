@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;

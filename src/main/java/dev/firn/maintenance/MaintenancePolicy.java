@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.table.FirnTableProperties;
-import dev.firn.table.UpsertKey;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.UpsertKey;
 import java.math.BigInteger;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;

@@ -1,19 +1,19 @@
 package dev.firn.maintenance;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.commit.ManagedTable;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.Futures;
-import dev.firn.concurrent.Ticker;
-import dev.firn.deadletter.DeadLetterQueue;
-import dev.firn.deadletter.DeadLetterReader;
-import dev.firn.dedup.ReceiptStore;
-import dev.firn.evolution.PendingConversion;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.scan.OutdatedFiles;
-import dev.firn.status.Activity;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.conversion.PendingConversion;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.deadletter.DeadLetterReader;
+import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.scan.OutdatedFiles;
+import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -59,7 +59,7 @@ public final class MaintenanceService {
     private static final Set<TaskType> PACED = Set.of(
             TaskType.CONVERSION, TaskType.OUTDATED_FILES, TaskType.RETENTION, TaskType.COMPACTION, TaskType.ORPHANS);
 
-    private final TableRegistry tables;
+    private final OpenTables tables;
     private final DeadLetterQueue deadLetterQueue;
     private final MaintenanceSettings settings;
     private final Ticker ticker;
@@ -73,7 +73,7 @@ public final class MaintenanceService {
     private record LockKey(TableName table, TaskType task) {}
 
     public MaintenanceService(
-            TableRegistry tables,
+            OpenTables tables,
             TableCatalog catalog,
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
@@ -199,7 +199,7 @@ public final class MaintenanceService {
     TableMetadata look(TableName name) {
         TableMetadata metadata;
         try {
-            ManagedTable table = tables.get(name);
+            OpenTable table = tables.get(name);
             metadata = table.refresh();
             locationIndex.saw(name, metadata);
             meters.measure(name, table.view(metadata));
@@ -242,7 +242,7 @@ public final class MaintenanceService {
 
     private TaskOutcome step(
             TableName name, TaskType task, Trigger trigger, BooleanSupplier othersWait, ReportBuilder report) {
-        ManagedTable table = tables.get(name);
+        OpenTable table = tables.get(name);
         ReentrantLock lock = lockOf(name, task);
         TaskOutcome outcome = TaskOutcome.FAILED;
         long startNanos = ticker.nanos();

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.LongPartitionValues;
+import dev.firn.table.commit.LongPartitionValues;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,13 +1,13 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.MemoryBudget;
-import dev.firn.parquet.RollingFileWriter;
-import dev.firn.parquet.reader.ParquetReader;
-import dev.firn.vector.ColumnBatch;
-import dev.firn.vector.ColumnVector;
-import dev.firn.vector.LongVector;
-import dev.firn.vector.ReservedBatch;
-import dev.firn.vector.StructVector;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ColumnVector;
+import dev.firn.model.vector.LongVector;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.model.vector.StructVector;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.parquet.RollingFileWriter;
+import dev.firn.storage.parquet.reader.ParquetReader;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;

@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.concurrent.Ticker;
-import dev.firn.memory.MemoryBudget;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryBudget;
 import java.util.List;
 import java.util.function.LongConsumer;
 import org.apache.iceberg.FileScanTask;

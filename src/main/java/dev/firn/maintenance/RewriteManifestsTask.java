@@ -2,11 +2,11 @@ package dev.firn.maintenance;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.firn.commit.CommitAttempt;
-import dev.firn.commit.LongPartitionValues;
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.manifest.BlockLayout;
-import dev.firn.manifest.ManifestSettings;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.storage.manifest.BlockLayout;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.LongPartitionValues;
 import java.nio.ByteBuffer;
 import java.time.Clock;
 import java.util.ArrayList;

@@ -1,9 +1,9 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.BudgetFullException;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.ScopedReservation;
-import dev.firn.memory.TooLargeException;
+import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.ScopedReservation;
+import dev.firn.runtime.memory.TooLargeException;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;

@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.scan.DataFileReader;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.table.scan.DataFileReader;
 import java.util.Optional;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;

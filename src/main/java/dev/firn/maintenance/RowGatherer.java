@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.BudgetFullException;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.runtime.memory.BudgetFullException;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 

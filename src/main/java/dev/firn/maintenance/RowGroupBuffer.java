@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.parquet.RollingFileWriter;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.storage.parquet.RollingFileWriter;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,11 +1,11 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.concurrent.Ticker;
-import dev.firn.evolution.PendingConversion;
-import dev.firn.scan.OutdatedFiles;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.conversion.PendingConversion;
+import dev.firn.table.scan.OutdatedFiles;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -57,7 +57,7 @@ final class Scheduler implements SmartLifecycle {
     private final Map<TableName, TableSchedule> schedules = new ConcurrentHashMap<>();
     private volatile boolean running;
 
-    Scheduler(MaintenanceService maintenance, TableRegistry tables, MaintenanceSettings settings, Ticker ticker) {
+    Scheduler(MaintenanceService maintenance, OpenTables tables, MaintenanceSettings settings, Ticker ticker) {
         this.maintenance = maintenance;
         this.settings = settings;
         this.ticker = ticker;

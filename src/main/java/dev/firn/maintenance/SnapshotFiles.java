@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.deletes.DeleteFileRewriter;
-import dev.firn.manifest.BlockLayout;
-import dev.firn.manifest.CutOffException;
+import dev.firn.storage.manifest.BlockLayout;
+import dev.firn.storage.manifest.CutOffException;
+import dev.firn.table.deletes.DeleteFileRewriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.ManagedTable;
-import dev.firn.commit.MetadataSize;
-import dev.firn.table.FirnTableProperties;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.table.commit.MetadataSize;
+import dev.firn.table.commit.OpenTable;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -92,7 +92,7 @@ final class SnapshotRetention {
                         && (excess >= MIN_STEP || !UnusedMetadata.schemas(table).isEmpty() || freesASchema(removal)));
     }
 
-    Removal removal(ManagedTable live, long nowMillis) {
+    Removal removal(OpenTable live, long nowMillis) {
         Table scratch = live.view(table);
         long ageMillis =
                 table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);

@@ -1,11 +1,11 @@
 package dev.firn.maintenance;
 
-import dev.firn.memory.BudgetFullException;
-import dev.firn.parquet.RollingFileWriter;
-import dev.firn.parquet.WriteSettings;
-import dev.firn.parquet.reader.ParquetReader;
-import dev.firn.scan.RowKeys;
-import dev.firn.vector.ReservedBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.storage.parquet.RollingFileWriter;
+import dev.firn.storage.parquet.WriteSettings;
+import dev.firn.storage.parquet.reader.ParquetReader;
+import dev.firn.table.scan.RowKeys;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableState;
-import dev.firn.io.Listings;
+import dev.firn.storage.io.Listings;
+import dev.firn.table.commit.StateProperties;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
@@ -26,7 +26,7 @@ final class StoreClock {
     long nowMillis() {
         if (nowMillis < 0) {
             FileIO io = context.view().io();
-            String probe = context.newMetadataLocation(TableState.SIDE_FILE_PREFIX + "clock-" + UUID.randomUUID());
+            String probe = context.newMetadataLocation(StateProperties.SIDE_FILE_PREFIX + "clock-" + UUID.randomUUID());
             try (OutputStream out = io.newOutputFile(probe).createOrOverwrite()) {
                 out.write(0);
             } catch (IOException e) {

@@ -1,13 +1,13 @@
 package dev.firn.maintenance;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.commit.ManagedTable;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.Futures;
-import dev.firn.concurrent.Ticker;
-import dev.firn.deadletter.DeadLetterOwnership;
-import dev.firn.table.TableFeed;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableFeed;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterOwnership;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -29,7 +29,7 @@ public final class TableDropper {
 
     private final Catalog catalog;
     private final TableCatalog store;
-    private final TableRegistry tables;
+    private final OpenTables tables;
     private final DeadLetterOwnership deadLetters;
     private final List<TableFeed> feeds;
     private final MaintenanceSettings settings;
@@ -38,7 +38,7 @@ public final class TableDropper {
     public TableDropper(
             Catalog catalog,
             TableCatalog store,
-            TableRegistry tables,
+            OpenTables tables,
             DeadLetterOwnership deadLetters,
             List<TableFeed> feeds,
             MaintenanceSettings settings,
@@ -119,7 +119,7 @@ public final class TableDropper {
     }
 
     private TablePurge planPurge(TableName name) {
-        ManagedTable table = tables.get(name);
+        OpenTable table = tables.get(name);
         TableMetadata metadata = table.refresh();
         ValidationException.check(
                 metadata.propertyAsBoolean(TableProperties.GC_ENABLED, TableProperties.GC_ENABLED_DEFAULT),

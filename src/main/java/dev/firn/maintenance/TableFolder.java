@@ -3,8 +3,8 @@ package dev.firn.maintenance;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import dev.firn.commit.TableState;
-import dev.firn.io.Listings;
+import dev.firn.storage.io.Listings;
+import dev.firn.table.commit.StateProperties;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,7 +33,7 @@ public record TableFolder(String root, FileIO io) {
     private static final Pattern METADATA = Pattern.compile("\\.metadata\\.json(\\.gz)?$");
     private static final Pattern TABLE_FILE = Pattern.compile(
             "(data|metadata)/([^._/][^/]*/)*+[^._/][^/]*\\.(parquet|avro|orc|puffin|stats|metadata\\.json(\\.gz)?)"
-                    + "|metadata/" + TableState.SIDE_FILE_PREFIX + "[^/]*");
+                    + "|metadata/" + StateProperties.SIDE_FILE_PREFIX + "[^/]*");
 
     public static TableFolder at(String location, FileIO io) {
         return new TableFolder(LocationUtil.stripTrailingSlash(location) + "/", io);

@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.concurrent.Ticker;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.catalog.TableCatalog;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.durability.LocalFileIO;
+import dev.firn.storage.durability.LocalFileIO;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableRegistry;
-import dev.firn.commit.TableState;
-import dev.firn.durability.LocalFileIO;
-import dev.firn.io.Listings;
-import dev.firn.manifest.CutOffException;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.storage.durability.LocalFileIO;
+import dev.firn.storage.io.Listings;
+import dev.firn.storage.manifest.CutOffException;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.commit.StateProperties;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryNotEmptyException;
@@ -43,7 +43,7 @@ final class TablePurge {
     private final TableLocations locations;
     private final TableFolder folder;
     private final Set<String> payloadFiles;
-    private final TableRegistry tables;
+    private final OpenTables tables;
     private final Throttle throttle;
 
     private DeletionCandidates pass = new DeletionCandidates();
@@ -53,7 +53,7 @@ final class TablePurge {
      *
      * @param payloadFiles gives the names of the files that the table's dead letters refer to
      */
-    TablePurge(Table table, Supplier<Set<String>> payloadFiles, TableRegistry tables, Throttle throttle) {
+    TablePurge(Table table, Supplier<Set<String>> payloadFiles, OpenTables tables, Throttle throttle) {
         this.table = table;
         this.metadata = TaskContext.operations(table).current();
         this.locations = TableLocations.of(metadata);
@@ -122,9 +122,9 @@ final class TablePurge {
             }
             Optional.ofNullable(snapshot.manifestListLocation()).ifPresent(action);
         }
-        PendingDeletes.of(metadata).forEach(list -> list.read(table.io(), action));
+        FreedFileList.of(metadata).forEach(list -> list.read(table.io(), action));
         SnapshotFiles.statistics(metadata, id -> true).forEach(action);
-        TableState.sideFiles(metadata).forEach(file -> action.accept(file.path()));
+        StateProperties.sideFiles(metadata).forEach(file -> action.accept(file.path()));
         payloadFiles.forEach(name -> action.accept(root() + PAYLOADS + name));
         metadata.previousFiles().forEach(previous -> action.accept(previous.file()));
     }
@@ -143,7 +143,7 @@ final class TablePurge {
             tables.refresh(name).ifPresent(neighbour -> {
                 Table view = tables.get(name).view(neighbour);
                 pass.keepUsedBy(view, throttle);
-                PendingDeletes.of(neighbour).forEach(list -> list.read(view.io(), pass::keep));
+                FreedFileList.of(neighbour).forEach(list -> list.read(view.io(), pass::keep));
             });
         }
     }
@@ -151,7 +151,7 @@ final class TablePurge {
     private void forEachListed(Consumer<String> action) {
         Listings.forEach(table.io(), root(), file -> {
             if (folder.isTableFile(file.location())
-                    || file.location().startsWith(root() + PAYLOADS + TableState.SIDE_FILE_PREFIX)) {
+                    || file.location().startsWith(root() + PAYLOADS + StateProperties.SIDE_FILE_PREFIX)) {
                 action.accept(file.location());
             }
         });

@@ -1,9 +1,9 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.CommitAttempt;
-import dev.firn.commit.ManagedTable;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.OpenTable;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.iceberg.HasTableOperations;
@@ -17,8 +17,7 @@ import org.apache.iceberg.io.FileIO;
  * One run of one task. It does its heavy work on the table as it was at the start, and holds up ingestion only for
  * {@link #commit}.
  */
-record TaskContext(
-        ManagedTable table, TableMetadata metadata, Trigger trigger, Throttle throttle, ReportBuilder report) {
+record TaskContext(OpenTable table, TableMetadata metadata, Trigger trigger, Throttle throttle, ReportBuilder report) {
     TableName name() {
         return table.name();
     }

@@ -1,8 +1,8 @@
 package dev.firn.maintenance;
 
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.concurrent.Ticker;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

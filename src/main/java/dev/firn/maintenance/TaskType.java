@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.status.Activity;
+import dev.firn.table.status.Activity;
 import java.util.Locale;
 
 /** The tasks of maintenance, in an order in which it makes sense to run them. */

@@ -1,16 +1,16 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.Ticker;
-import dev.firn.deadletter.DeadLetterQueue;
-import dev.firn.deadletter.DeadLetterRemover;
-import dev.firn.dedup.ReceiptStore;
-import dev.firn.deletes.DeleteFileRewriter;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.scan.NoPlaceForValueException;
-import dev.firn.scan.OutdatedFiles;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.deadletter.DeadLetterRemover;
+import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.deletes.DeleteFileRewriter;
+import dev.firn.table.scan.NoPlaceForValueException;
+import dev.firn.table.scan.OutdatedFiles;
 import java.util.List;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
@@ -33,7 +33,7 @@ final class Tasks {
     private final DeleteOrphanFilesTask orphans;
 
     Tasks(
-            TableRegistry tables,
+            OpenTables tables,
             TableLocationIndex locationIndex,
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
@@ -54,7 +54,7 @@ final class Tasks {
         this.retention =
                 new ExpireRowsTask(new DeadLetterRemover(tables, deadLetterQueue), lease, budget, meters, ticker);
         this.compaction = new RewriteDataFilesTask(lease, settings, budget, meters, ticker);
-        this.expiry = new ExpireSnapshotsTask(lease, settings, FreedFiles.MAX_LISTED, ticker);
+        this.expiry = new ExpireSnapshotsTask(lease, settings, FreedFileLister.MAX_LISTED, ticker);
         this.cleanup = new DeleteExpiredFilesTask(tables, locationIndex, settings, ticker);
         this.orphans = new DeleteOrphanFilesTask(locationIndex, settings, ticker);
     }

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.time.Duration;

@@ -1,6 +1,6 @@
 package dev.firn.maintenance;
 
-import dev.firn.commit.CommitAttempt;
+import dev.firn.table.commit.CommitAttempt;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;

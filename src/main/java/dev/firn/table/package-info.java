@@ -1,4 +1,4 @@
-/** Table names, and the keys of Firn's table properties. */
+/** One table's durable state: its commits, receipts, keys, deletes and dead letters. */
 @NullMarked
 package dev.firn.table;
 

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.ingest.IngestSettings;
-import dev.firn.ingest.TableTemplate;
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.ingest.declaration.TableTemplate;
+import dev.firn.table.upsert.UpsertSettings;
 import dev.firn.testing.ServerProcess;
-import dev.firn.upsert.UpsertSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -2,11 +2,11 @@ package dev.firn.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.concurrent.Futures;
-import dev.firn.dedup.OffsetRange;
-import dev.firn.ingest.BatchRejectedException;
-import dev.firn.ingest.IngestResult;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
 import dev.firn.maintenance.TaskType;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.table.dedup.OffsetRange;
 import dev.firn.testing.Replica;
 import java.io.IOException;
 import java.util.ArrayList;

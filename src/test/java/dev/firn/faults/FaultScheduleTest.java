@@ -3,7 +3,7 @@ package dev.firn.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.ManualTicker;
 import dev.firn.testing.TestCatalog;

@@ -1,8 +1,8 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.CatalogRefusalException;
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.CatalogRefusalException;
+import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,6 +1,6 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.PreparedCommit;
+import dev.firn.table.catalog.PreparedCommit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;

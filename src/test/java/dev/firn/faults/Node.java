@@ -1,9 +1,9 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.concurrent.Ticker;
 import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.catalog.TableCatalog;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;

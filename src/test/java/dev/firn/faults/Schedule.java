@@ -1,10 +1,10 @@
 package dev.firn.faults;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.dedup.SourceId;
-import dev.firn.dedup.SourceOffsets;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.table.dedup.SourceOffsets;
 import dev.firn.testing.HeadOnlyCatalog;
 import dev.firn.testing.ManualTicker;
 import dev.firn.testing.OneSnapshotCatalog;

@@ -3,11 +3,15 @@ package dev.firn.ingest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.schema.MismatchMode;
-import dev.firn.schema.TableDefinition;
-import dev.firn.table.FirnTableProperties;
-import dev.firn.table.InferredColumns;
-import dev.firn.table.TableName;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.model.schema.MismatchMode;
+import dev.firn.model.schema.TableDefinition;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.InferredColumns;
+import dev.firn.model.table.TableName;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.util.List;
@@ -86,8 +90,8 @@ class AdaptingTableTest extends TwoReplicas {
     void serviceSettingGoesToNewTablesThatDoNotSayOtherwise() {
         IngestSettings adapting =
                 new IngestSettings(true, new IngestSettings.SchemaDefaults(MismatchMode.ADAPT), List.of());
-        TableManager manager = new TableManager(
-                one.tables, one.maintenance(Replica.MAINTENANCE), one.upserts, Replica.LIMITS, adapting);
+        TableDdl manager =
+                new TableDdl(one.tables, one.maintenance(Replica.MAINTENANCE), one.upserts, Replica.LIMITS, adapting);
         manager.autoCreate(NAME, new Schema());
         manager.declare(TableName.parse("shop.declared"), TableDefinition.of(List.of()));
         manager.declare(

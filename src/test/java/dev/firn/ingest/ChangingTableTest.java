@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.memory.Limits;
-import dev.firn.memory.TooLargeException;
-import dev.firn.table.TableName;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;

@@ -4,9 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.deadletter.DeadLetter;
-import dev.firn.format.InputFormat;
-import dev.firn.memory.TooLargeException;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.SourceType;
+import dev.firn.record.format.InputFormat;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.source.replay.DeadLetterReplay;
+import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;

@@ -3,9 +3,11 @@ package dev.firn.ingest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.dedup.OffsetRange;
-import dev.firn.dedup.SourceId;
-import dev.firn.format.ChangeMode;
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.SourceId;
 import dev.firn.testing.ChangeMessages;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;

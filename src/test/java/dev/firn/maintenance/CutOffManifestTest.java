@@ -3,7 +3,7 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.inspect.ManifestListing;
+import dev.firn.api.inspect.ManifestListing;
 import java.io.IOException;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.TableProperties;

@@ -3,8 +3,8 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -78,7 +78,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
 
         maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
-        assertThat(PendingDeletes.of(metadata())).hasSize(1);
+        assertThat(FreedFileList.of(metadata())).hasSize(1);
         assertThat(onDisk()).isEqualTo(before);
     }
 
@@ -204,7 +204,7 @@ class DeleteExpiredFilesTest extends MaintenanceFixture {
 
         maintenance.runIfDue(NAME, TaskType.CLEANUP);
 
-        assertThat(PendingDeletes.of(metadata())).isEmpty();
+        assertThat(FreedFileList.of(metadata())).isEmpty();
         assertThat(ids()).isEqualTo(range(0, 4));
     }
 

@@ -3,9 +3,9 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.catalog.TableHandle;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TablePointer;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;
@@ -155,7 +155,7 @@ class DeleteOrphanFilesTest extends MaintenanceFixture {
     @Test
     void isNotStoppedByADamagedTableElsewhere() throws IOException {
         create();
-        TableHandle damaged = store.create("shop.damaged", SCHEMA, PartitionSpec.unpartitioned(), Map.of());
+        TablePointer damaged = store.create("shop.damaged", SCHEMA, PartitionSpec.unpartitioned(), Map.of());
         Files.write(path(damaged.current().metadataFileLocation()), new byte[0]);
         plant("data/lost.parquet");
         clock.advance(PAST_ORPHAN_AGE);

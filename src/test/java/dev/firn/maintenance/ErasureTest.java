@@ -3,8 +3,8 @@ package dev.firn.maintenance;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.deadletter.DeadLetterReader;
-import dev.firn.deadletter.DeadLetterRemover;
+import dev.firn.table.deadletter.DeadLetterReader;
+import dev.firn.table.deadletter.DeadLetterRemover;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.Replica;
 import java.io.IOException;

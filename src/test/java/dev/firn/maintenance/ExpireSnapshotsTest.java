@@ -185,10 +185,10 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
             freed += maintenance.runAll(NAME).filesFreed();
         }
 
-        assertThat(PendingDeletes.of(metadata())).hasSizeBetween(1, 4);
+        assertThat(FreedFileList.of(metadata())).hasSizeBetween(1, 4);
         assertThat(onDisk())
                 .filteredOn(file -> file.toString().contains("_firn-freed"))
-                .hasSameSizeAs(PendingDeletes.of(metadata()));
+                .hasSameSizeAs(FreedFileList.of(metadata()));
         clock.advance(PAST_GRACE);
         assertThat(maintenance.runAll(NAME).filesDeleted()).isEqualTo(freed);
     }
@@ -243,7 +243,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         maintenance.runIfDue(NAME, TaskType.COMPACTION);
         new ExpireSnapshotsTask(new Lease(SETTINGS, clock), SETTINGS, 8, clock)
                 .run(requested(replica.tables.get(NAME).refresh()));
-        assertThat(PendingDeletes.of(metadata())).hasSizeGreaterThan(3).allMatch(list -> list.count() <= 8);
+        assertThat(FreedFileList.of(metadata())).hasSizeGreaterThan(3).allMatch(list -> list.count() <= 8);
 
         maintenance.runAll(NAME);
         clock.advance(PAST_GRACE);

@@ -3,8 +3,8 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.evolution.ConversionRules;
-import dev.firn.evolution.PendingConversion;
+import dev.firn.table.conversion.ConversionRules;
+import dev.firn.table.conversion.PendingConversion;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;

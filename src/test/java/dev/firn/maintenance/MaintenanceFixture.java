@@ -1,12 +1,12 @@
 package dev.firn.maintenance;
 
-import dev.firn.durability.LocalFileIO;
-import dev.firn.inspect.TableDescription;
-import dev.firn.inspect.TableSummary;
-import dev.firn.memory.Limits;
-import dev.firn.scan.Scans;
-import dev.firn.status.TableStatus;
-import dev.firn.table.TableName;
+import dev.firn.api.inspect.TableDescription;
+import dev.firn.api.inspect.TableSummary;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.storage.durability.LocalFileIO;
+import dev.firn.table.scan.Scans;
+import dev.firn.table.status.TableStatus;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.ManualTicker;

@@ -2,11 +2,11 @@ package dev.firn.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.commit.TableState;
-import dev.firn.dedup.SourceId;
-import dev.firn.dedup.SourceOffsets;
-import dev.firn.ingest.IngestResult;
-import dev.firn.inspect.TableVerifier;
+import dev.firn.api.inspect.TableVerifier;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.table.commit.StateProperties;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.table.dedup.SourceOffsets;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -38,7 +38,7 @@ class ReleasedStateTest extends MaintenanceFixture {
                         json.replace(SAMPLE_LOCATION, table().location()), new TypeReference<Map<String, String>>() {})
                 .forEach(update::set);
         update.commit();
-        for (TableState.SideFile file : TableState.sideFiles(metadata())) {
+        for (StateProperties.SideFile file : StateProperties.sideFiles(metadata())) {
             Files.write(path(file.path()), new ClassPathResource(SAMPLES + file.name()).getContentAsByteArray());
         }
     }
@@ -71,12 +71,12 @@ class ReleasedStateTest extends MaintenanceFixture {
     @Test
     void freedListsAndTheLeaseAreRead() {
         List<String> freed = new ArrayList<>();
-        PendingDeletes.of(metadata()).forEach(list -> list.read(table().io(), freed::add));
+        FreedFileList.of(metadata()).forEach(list -> list.read(table().io(), freed::add));
         clock.jump(Duration.between(clock.instant(), Instant.ofEpochMilli(1_798_277_588_867L)));
 
         assertThat(freed).hasSize(11 + 4).allMatch(location -> location.startsWith(SAMPLE_LOCATION));
-        assertThat(PendingDeletes.of(metadata()))
-                .extracting(PendingDeletes::throughSequence)
+        assertThat(FreedFileList.of(metadata()))
+                .extracting(FreedFileList::throughSequence)
                 .containsExactly(4L, 6L);
         assertThat(new Lease(SETTINGS, clock).isHeldByAnother(metadata())).isTrue();
         assertThat(new TableVerifier(store.store()).verify(NAME).problems()).isEmpty();

@@ -2,8 +2,8 @@ package dev.firn.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.durability.Disk;
-import dev.firn.manifest.BlockLayout;
+import dev.firn.storage.durability.Disk;
+import dev.firn.storage.manifest.BlockLayout;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;

@@ -2,8 +2,8 @@ package dev.firn.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.inspect.NewestRowsReader;
-import dev.firn.inspect.TableVerifier;
+import dev.firn.api.inspect.NewestRowsReader;
+import dev.firn.api.inspect.TableVerifier;
 import dev.firn.testing.Batches;
 import java.io.IOException;
 import java.time.Duration;

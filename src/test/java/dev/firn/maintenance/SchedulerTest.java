@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
 import dev.firn.testing.FaultyCatalog;
 import io.micrometer.core.instrument.Gauge;
 import java.time.Duration;

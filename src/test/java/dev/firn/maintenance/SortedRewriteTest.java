@@ -3,12 +3,12 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.parquet.RandomTable;
-import dev.firn.scan.RowKeys;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.storage.parquet.RandomTable;
+import dev.firn.table.scan.RowKeys;
 import dev.firn.testing.Batches;
 import dev.firn.testing.FaultyCatalog;
-import dev.firn.vector.ColumnBatch;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;

@@ -3,9 +3,9 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.catalog.CatalogRefusalException;
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.CatalogRefusalException;
+import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;

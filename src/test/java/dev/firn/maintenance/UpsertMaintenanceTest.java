@@ -3,13 +3,13 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.commit.ManagedTable;
-import dev.firn.deletes.DeleteFileWriter;
-import dev.firn.inspect.TableSummary;
-import dev.firn.scan.PositionDeleteReader;
-import dev.firn.scan.Scans;
-import dev.firn.table.TableName;
+import dev.firn.api.inspect.TableSummary;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.deletes.DeleteFileWriter;
+import dev.firn.table.scan.PositionDeleteReader;
+import dev.firn.table.scan.Scans;
 import dev.firn.testing.Deletes;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.StoredRows;
@@ -314,7 +314,7 @@ class UpsertMaintenanceTest extends MaintenanceFixture {
 
     /** Rewrites the files as one group, which a plan would not do with a target that gives several files. */
     private void rewriteIntoSmallFiles() {
-        ManagedTable managed = replica.tables.get(NAME);
+        OpenTable managed = replica.tables.get(NAME);
         TableMetadata planned = TableMetadata.buildFrom(managed.refresh())
                 .setProperties(Map.of("write.target-file-size-bytes", "6000"))
                 .build();

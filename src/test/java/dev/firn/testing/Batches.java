@@ -1,13 +1,13 @@
 package dev.firn.testing;
 
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.Reservation;
-import dev.firn.vector.BytesVector;
-import dev.firn.vector.ColumnBatch;
-import dev.firn.vector.ColumnVector;
-import dev.firn.vector.LongVector;
-import dev.firn.vector.RepeatedVector;
-import dev.firn.vector.StructVector;
+import dev.firn.model.vector.BytesVector;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ColumnVector;
+import dev.firn.model.vector.LongVector;
+import dev.firn.model.vector.RepeatedVector;
+import dev.firn.model.vector.StructVector;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
 import java.math.BigDecimal;
 import java.time.LocalDate;
 import java.time.LocalDateTime;

@@ -1,7 +1,7 @@
 package dev.firn.testing;
 
-import dev.firn.concurrent.Ticker;
-import dev.firn.durability.Disk;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.storage.durability.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -1,6 +1,6 @@
 package dev.firn.testing;
 
-import dev.firn.scan.PositionDeleteReader;
+import dev.firn.table.scan.PositionDeleteReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;

@@ -1,11 +1,11 @@
 package dev.firn.testing;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.catalog.TableCatalog;
-import dev.firn.catalog.TableHandle;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.schema.NewTable;
-import dev.firn.table.TableName;
+import dev.firn.model.schema.NewTable;
+import dev.firn.model.table.TableName;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.catalog.TablePointer;
 import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.ManifestFile;
@@ -49,7 +49,7 @@ public class FaultyCatalog implements TableCatalog {
     }
 
     @Override
-    public Optional<TableHandle> open(TableName name) {
+    public Optional<TablePointer> open(TableName name) {
         faults.before(Step.REFRESH, name);
         return store.open(name).map(handle -> new Handle(name, handle));
     }
@@ -71,11 +71,11 @@ public class FaultyCatalog implements TableCatalog {
         return store.list();
     }
 
-    private final class Handle implements TableHandle {
+    private final class Handle implements TablePointer {
         private final TableName name;
-        private final TableHandle handle;
+        private final TablePointer handle;
 
-        Handle(TableName name, TableHandle handle) {
+        Handle(TableName name, TablePointer handle) {
             this.name = name;
             this.handle = handle;
         }

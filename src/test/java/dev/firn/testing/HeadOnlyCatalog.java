@@ -1,11 +1,11 @@
 package dev.firn.testing;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.catalog.TableCatalog;
-import dev.firn.catalog.TableHandle;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.schema.NewTable;
-import dev.firn.table.TableName;
+import dev.firn.model.schema.NewTable;
+import dev.firn.model.table.TableName;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.catalog.TablePointer;
 import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
@@ -19,7 +19,7 @@ import org.apache.iceberg.exceptions.CommitFailedException;
  */
 public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
     @Override
-    public Optional<TableHandle> open(TableName name) {
+    public Optional<TablePointer> open(TableName name) {
         return store.open(name)
                 .map(handle -> new Handle(handle, store.open(name).orElseThrow()));
     }
@@ -39,7 +39,7 @@ public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
         return store.list();
     }
 
-    private record Handle(TableHandle client, TableHandle server) implements TableHandle {
+    private record Handle(TablePointer client, TablePointer server) implements TablePointer {
         @Override
         public TableMetadata current() {
             return client.current();
@@ -66,7 +66,7 @@ public record HeadOnlyCatalog(TableCatalog store) implements TableCatalog {
         }
     }
 
-    private record Request(TableHandle server, TableMetadata base, TableMetadata next) implements PreparedCommit {
+    private record Request(TablePointer server, TableMetadata base, TableMetadata next) implements PreparedCommit {
         @Override
         public void apply() {
             TableMetadata current = server.refresh();

@@ -1,6 +1,6 @@
 package dev.firn.testing;
 
-import dev.firn.concurrent.Ticker;
+import dev.firn.runtime.concurrent.Ticker;
 import java.time.Duration;
 import java.time.Instant;
 

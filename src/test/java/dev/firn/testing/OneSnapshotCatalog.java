@@ -1,11 +1,11 @@
 package dev.firn.testing;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.catalog.TableCatalog;
-import dev.firn.catalog.TableHandle;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.schema.NewTable;
-import dev.firn.table.TableName;
+import dev.firn.model.schema.NewTable;
+import dev.firn.model.table.TableName;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.catalog.TablePointer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +17,7 @@ import org.apache.iceberg.TableProperties;
 /** Lists only a table's current snapshot, as Nessie does. */
 public record OneSnapshotCatalog(TableCatalog store) implements TableCatalog {
     @Override
-    public Optional<TableHandle> open(TableName name) {
+    public Optional<TablePointer> open(TableName name) {
         return store.open(name).map(Handle::new);
     }
 
@@ -39,7 +39,7 @@ public record OneSnapshotCatalog(TableCatalog store) implements TableCatalog {
         return store.list();
     }
 
-    private record Handle(TableHandle handle) implements TableHandle {
+    private record Handle(TablePointer handle) implements TablePointer {
         @Override
         public TableMetadata current() {
             return withoutHistory(handle.current());

@@ -2,12 +2,12 @@ package dev.firn.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.convert.TargetTable;
-import dev.firn.decode.BatchDecoder;
-import dev.firn.decode.DecodeResult;
-import dev.firn.decode.Messages;
-import dev.firn.format.Payload;
-import dev.firn.memory.Reservation;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.record.decode.DecodeResult;
+import dev.firn.record.decode.Messages;
+import dev.firn.record.format.Payload;
+import dev.firn.record.value.TargetTable;
+import dev.firn.runtime.memory.Reservation;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.List;

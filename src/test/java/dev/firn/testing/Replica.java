@@ -3,45 +3,45 @@ package dev.firn.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.catalog.TableCatalog;
-import dev.firn.commit.CommitSettings;
-import dev.firn.commit.TableRegistry;
-import dev.firn.concurrent.ThreadPools;
-import dev.firn.concurrent.Ticker;
-import dev.firn.deadletter.DeadLetter;
-import dev.firn.deadletter.DeadLetterPage;
-import dev.firn.deadletter.DeadLetterQueue;
-import dev.firn.deadletter.DeadLetterReader;
-import dev.firn.decode.BatchDecoder;
-import dev.firn.dedup.IdempotencyKey;
-import dev.firn.dedup.IdempotencySettings;
-import dev.firn.dedup.OffsetRange;
-import dev.firn.dedup.ReceiptStore;
-import dev.firn.dedup.RollbackHandler;
-import dev.firn.format.InputFormat;
-import dev.firn.format.Payload;
-import dev.firn.ingest.ColumnConversions;
-import dev.firn.ingest.DeadLetterReplay;
-import dev.firn.ingest.ErrorPolicy;
-import dev.firn.ingest.IngestResult;
 import dev.firn.ingest.IngestService;
-import dev.firn.ingest.IngestSettings;
-import dev.firn.ingest.MessageArena;
-import dev.firn.ingest.SourceBatch;
-import dev.firn.ingest.SourceMigrations;
-import dev.firn.ingest.SourceType;
-import dev.firn.ingest.TableManager;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.SourceType;
+import dev.firn.ingest.declaration.ColumnConversions;
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.mirror.SourceMigrations;
+import dev.firn.ingest.writer.WriterService;
 import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.memory.Limits;
-import dev.firn.memory.MemoryBudget;
-import dev.firn.memory.Reservation;
-import dev.firn.schema.TableDefinition;
-import dev.firn.table.TableName;
-import dev.firn.upsert.UpsertService;
-import dev.firn.upsert.UpsertSettings;
-import dev.firn.writer.WriterService;
+import dev.firn.model.schema.TableDefinition;
+import dev.firn.model.table.TableName;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.replay.DeadLetterReplay;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.deadletter.DeadLetterPage;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.deadletter.DeadLetterReader;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.IdempotencySettings;
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.dedup.RollbackHandler;
+import dev.firn.table.upsert.UpsertService;
+import dev.firn.table.upsert.UpsertSettings;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -77,9 +77,9 @@ public final class Replica implements AutoCloseable {
     public final MeterRegistry registry = new SimpleMeterRegistry();
     public final MemoryBudget budget;
     public final ReceiptStore receipts;
-    public final TableRegistry tables;
+    public final OpenTables tables;
     public final DeadLetterQueue deadLetterQueue;
-    public final TableManager tableManager;
+    public final TableDdl ddl;
     public final ColumnConversions conversions;
     public final WriterService writer;
     public final SourceMigrations migrations;
@@ -133,18 +133,18 @@ public final class Replica implements AutoCloseable {
 
         this.budget = new MemoryBudget(limits.bufferBytes());
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
-        this.tables = new TableRegistry(store, new RollbackHandler(receipts), settings, registry, clock);
+        this.tables = new OpenTables(store, new RollbackHandler(receipts), settings, registry, clock);
         this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
         MaintenanceService maintenance = maintenance(MAINTENANCE);
         this.conversions = new ColumnConversions(tables, maintenance);
         this.upserts = new UpsertService(
                 new UpsertSettings(null, DataSize.ofGigabytes(1)), tables, budget, limits, registry, clock);
-        this.tableManager = new TableManager(tables, maintenance, upserts, limits, creation);
+        this.ddl = new TableDdl(tables, maintenance, upserts, limits, creation);
         this.writer = new WriterService(settings, receipts, deadLetterQueue, upserts, budget, registry, clock, workers);
         BatchDecoder decoder = new BatchDecoder(limits);
         this.migrations = new SourceMigrations(tables, upserts, conversions, decoder, limits);
         this.ingest = new IngestService(
-                decoder, tables, tableManager, migrations, receipts, writer, registry, clock, Optional.of(conversions));
+                decoder, tables, ddl, migrations, receipts, writer, registry, clock, Optional.of(conversions));
         this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock, List.of());
     }
 
@@ -197,7 +197,7 @@ public final class Replica implements AutoCloseable {
 
     /** Declares a table from the JSON of a PUT. */
     public void declare(String table, String json) {
-        tableManager.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
+        ddl.declare(TableName.parse(table), JsonMapper.shared().readValue(json, TableDefinition.class));
     }
 
     /** Maintenance for this process, which runs only when it is called. */

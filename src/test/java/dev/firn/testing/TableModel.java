@@ -2,7 +2,7 @@ package dev.firn.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firn.format.ChangeMode.Operation;
+import dev.firn.record.format.ChangeMode.Operation;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;

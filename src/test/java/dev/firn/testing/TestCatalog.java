@@ -2,18 +2,18 @@ package dev.firn.testing;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firn.catalog.BaseTableCatalog;
-import dev.firn.catalog.CatalogSettings;
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.catalog.TableCatalog;
-import dev.firn.catalog.TableHandle;
-import dev.firn.concurrent.Ticker;
-import dev.firn.durability.Disk;
-import dev.firn.durability.DurabilityService;
-import dev.firn.io.UncommittedFiles;
-import dev.firn.manifest.ManifestReblocker;
-import dev.firn.manifest.ManifestSettings;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.storage.durability.Disk;
+import dev.firn.storage.durability.DurabilityService;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.storage.manifest.ManifestReblocker;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.catalog.BaseTableCatalog;
+import dev.firn.table.catalog.CatalogSettings;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.catalog.TablePointer;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -84,7 +84,7 @@ public final class TestCatalog implements AutoCloseable {
 
     /** Dates the table's last change and its current snapshot as a writer would whose system clock is this far ahead. */
     public void postdate(String name, Duration ahead) {
-        TableHandle handle = store.open(TableName.parse(name)).orElseThrow();
+        TablePointer handle = store.open(TableName.parse(name)).orElseThrow();
         TableMetadata base = handle.current();
         long millis = Math.max(base.lastUpdatedMillis(), System.currentTimeMillis() + ahead.toMillis());
         ObjectNode json = JsonUtil.parse(TableMetadataParser.toJson(base), ObjectNode.class::cast);
@@ -104,7 +104,7 @@ public final class TestCatalog implements AutoCloseable {
     }
 
     /** Creates a table and opens it. */
-    public TableHandle create(String name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+    public TablePointer create(String name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
         store.create(TableName.parse(name), schema, spec, properties);
         return store.open(TableName.parse(name)).orElseThrow();
     }

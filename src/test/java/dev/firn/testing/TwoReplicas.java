@@ -1,7 +1,7 @@
 package dev.firn.testing;
 
-import dev.firn.catalog.PreparedCommit;
-import dev.firn.table.TableName;
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.PreparedCommit;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

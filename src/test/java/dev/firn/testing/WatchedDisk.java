@@ -1,6 +1,6 @@
 package dev.firn.testing;
 
-import dev.firn.durability.Disk;
+import dev.firn.storage.durability.Disk;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

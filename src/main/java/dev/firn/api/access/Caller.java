@@ -1,0 +1,58 @@
+package dev.firn.api.access;
+
+import dev.firn.model.table.TableName;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.security.authentication.AbstractAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.authority.AuthorityUtils;
+
+/** Someone who was let in, and their rights. It does not hold their token. */
+final class Caller extends AbstractAuthenticationToken {
+    /** The role that {@code management.endpoint.health.roles} names: health details may speak of any table. */
+    private static final String OPERATOR = "ROLE_OPERATOR";
+
+    private static final Caller NOBODY = new Caller(List.of());
+
+    private final transient List<Grant> grants;
+
+    Caller(List<Grant> grants) {
+        super(
+                grants.stream().anyMatch(grant -> grant.allowsEverywhere(Scope.READ))
+                        ? AuthorityUtils.createAuthorityList(OPERATOR)
+                        : AuthorityUtils.NO_AUTHORITIES);
+        this.grants = grants;
+        setAuthenticated(true);
+    }
+
+    static Caller of(@Nullable Authentication authentication) {
+        return authentication instanceof Caller caller ? caller : NOBODY;
+    }
+
+    boolean allows(Scope scope, TableName table) {
+        return grants.stream().anyMatch(grant -> grant.allows(scope, table));
+    }
+
+    boolean allowsSomewhere(Scope scope) {
+        return grants.stream().anyMatch(grant -> grant.scopes().contains(scope));
+    }
+
+    boolean allowsEverywhere(Scope scope) {
+        return grants.stream().anyMatch(grant -> grant.allowsEverywhere(scope));
+    }
+
+    @Override
+    public Object getPrincipal() {
+        return grants;
+    }
+
+    @Override
+    public @Nullable Object getCredentials() {
+        return null;
+    }
+
+    @Override
+    public String getName() {
+        return "caller";
+    }
+}

@@ -1,0 +1,110 @@
+package dev.firn.api.access;
+
+import dev.firn.runtime.concurrent.Ticker;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The configured tokens. The time that a look-up takes says nothing about how near a guess came, or a length. A token's
+ * file is read again by its name, which follows a link that Kubernetes has swapped.
+ */
+final class StaticTokens {
+    static final Duration READ_INTERVAL = Duration.ofSeconds(1);
+
+    private static final Logger LOG = LoggerFactory.getLogger(StaticTokens.class);
+
+    private final List<Entry> entries;
+    private final Ticker ticker;
+    private final ReentrantLock reading = new ReentrantLock();
+    private volatile long readNanos;
+
+    StaticTokens(List<AuthSettings.Token> tokens, Ticker ticker) {
+        this.entries = tokens.stream().map(Entry::new).toList();
+        this.ticker = ticker;
+        this.readNanos = ticker.nanos();
+    }
+
+    /** The grants of every entry that has this secret; none if it is unknown. */
+    List<Grant> grantsOf(String secret) {
+        readFilesIfDue();
+        byte[] presented = digest(secret);
+        List<Grant> found = new ArrayList<>();
+        for (Entry entry : entries) {
+            if (entry.admits(presented)) {
+                found.add(entry.grant);
+            }
+        }
+        return found;
+    }
+
+    /** One request reads, and the others go on with what is known, so a volume that hangs holds up only that one. */
+    private void readFilesIfDue() {
+        if (ticker.hasElapsed(readNanos, READ_INTERVAL) && reading.tryLock()) {
+            try {
+                entries.stream().filter(entry -> entry.mayChange).forEach(Entry::readAgain);
+                readNanos = ticker.nanos();
+            } finally {
+                reading.unlock();
+            }
+        }
+    }
+
+    private static byte[] digest(String secret) {
+        return DigestUtils.sha256(secret);
+    }
+
+    private final class Entry {
+        private final AuthSettings.Token token;
+        private final Grant grant;
+        private final boolean mayChange;
+        private volatile byte[] digest;
+        // Why the file gave no token when it was last read. While this is set, the entry admits nobody.
+        private volatile @Nullable String lastFault;
+
+        Entry(AuthSettings.Token token) {
+            this.token = token;
+            this.grant = new Grant(token.scopes(), token.tables());
+            this.digest = digest(token.secret());
+            // A pipe, as of the shell's <(command), can be read only once.
+            this.mayChange = token.tokenFile() != null && Files.isRegularFile(Path.of(token.tokenFile()));
+        }
+
+        boolean admits(byte[] presented) {
+            // A file that is being written is empty for a moment. Its token must not be refused for a whole interval.
+            if (lastFault != null && MessageDigest.isEqual(digest, presented) && reading.tryLock()) {
+                try {
+                    readAgain();
+                } finally {
+                    reading.unlock();
+                }
+            }
+            return lastFault == null && MessageDigest.isEqual(digest, presented);
+        }
+
+        void readAgain() {
+            try {
+                byte[] found = digest(token.secret());
+                if (lastFault != null || !MessageDigest.isEqual(found, digest)) {
+                    LOG.info("Took the token from {}", token.tokenFile());
+                }
+                digest = found;
+                lastFault = null;
+            } catch (IllegalArgumentException e) {
+                if (!Objects.equals(lastFault, e.getMessage())) {
+                    LOG.warn("{}. Until then its former token is refused", e.getMessage());
+                }
+                lastFault = e.getMessage();
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.firn.api.http;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.model.table.TableName;
+import java.util.List;
+import java.util.Objects;
+import java.util.SortedMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The answer to a batch that is stored. {@code snapshotId} is text, as JavaScript would round the number.
+ *
+ * @param tables with {@code route-by}, the answer of each table that got records
+ */
+record Appended(
+        String table,
+        int accepted,
+        int rejected,
+        int rescued,
+        int deleted,
+        int superseded,
+        boolean duplicate,
+        @Nullable String snapshotId,
+        List<String> addedColumns,
+        List<IngestResult.RecordError> errors,
+        List<String> warnings,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Appended> tables) {
+    static Appended of(TableName table, IngestResult result) {
+        return of(table, result, null);
+    }
+
+    static Appended ofRouted(TableName base, SortedMap<TableName, IngestResult> results) {
+        return of(
+                base,
+                IngestResult.sum(results.values()),
+                results.entrySet().stream()
+                        .map(part -> of(part.getKey(), part.getValue()))
+                        .toList());
+    }
+
+    private static Appended of(TableName table, IngestResult result, @Nullable List<Appended> tables) {
+        return new Appended(
+                table.toString(),
+                result.accepted(),
+                result.rejected(),
+                result.rescued(),
+                result.deleted(),
+                result.superseded(),
+                result.duplicate(),
+                Objects.toString(result.snapshotId(), null),
+                result.addedColumns(),
+                result.errors(),
+                result.warnings(),
+                tables);
+    }
+}

@@ -1,5 +1,0 @@
-/** Thread pools, the ticker, and helpers for futures and retries. */
-@NullMarked
-package dev.firn.concurrent;
-
-import org.jspecify.annotations.NullMarked;

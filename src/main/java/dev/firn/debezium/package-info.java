@@ -1,5 +1,0 @@
-/** Debezium's change events and Kafka Connect's types, from one tape to another. */
-@NullMarked
-package dev.firn.debezium;
-
-import org.jspecify.annotations.NullMarked;

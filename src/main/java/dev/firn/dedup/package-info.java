@@ -1,5 +1,0 @@
-/** Exactly once: checks idempotency keys, source offsets and the schema against the table, in the rows' commit. */
-@NullMarked
-package dev.firn.dedup;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Writes and folds position deletes: Parquet files in format version 2, and deletion vectors from version 3 on. */
-@NullMarked
-package dev.firn.deletes;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Makes files on a local or mounted volume survive a power cut. */
-@NullMarked
-package dev.firn.durability;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Changes of a column's type that Iceberg cannot make in place: their state in the table, and the schemas that they pass through. */
-@NullMarked
-package dev.firn.evolution;
-
-import org.jspecify.annotations.NullMarked;

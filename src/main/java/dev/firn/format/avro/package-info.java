@@ -1,5 +1,0 @@
-/** Parses Avro containers and records onto a tape. */
-@NullMarked
-package dev.firn.format.avro;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Parses CSV and TSV onto a tape. */
-@NullMarked
-package dev.firn.format.csv;
-
-import org.jspecify.annotations.NullMarked;

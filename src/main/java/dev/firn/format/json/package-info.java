@@ -1,5 +1,0 @@
-/** Parses JSON and NDJSON onto a tape. */
-@NullMarked
-package dev.firn.format.json;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** OpenTelemetry's protocol for logs: requests to a tape, and the bodies of replies. */
-@NullMarked
-package dev.firn.format.otlp;
-
-import org.jspecify.annotations.NullMarked;

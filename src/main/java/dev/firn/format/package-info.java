@@ -1,5 +1,0 @@
-/** What all input formats share: payloads, compression, and the reader of a payload's records. */
-@NullMarked
-package dev.firn.format;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Parses Protobuf schemas, and their messages onto a tape. */
-@NullMarked
-package dev.firn.format.protobuf;
-
-import org.jspecify.annotations.NullMarked;

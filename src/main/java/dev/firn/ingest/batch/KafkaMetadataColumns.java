@@ -1,0 +1,84 @@
+package dev.firn.ingest.batch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.record.value.Tape;
+import dev.firn.record.value.TokenType;
+import dev.firn.runtime.memory.MemoryBudget;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.iceberg.Schema;
+
+/** The columns that say which Kafka message a row came from. They are declared, as inference would go by the first keys. */
+final class KafkaMetadataColumns {
+    private static final long MAX_MILLIS = Long.MAX_VALUE / 1000;
+
+    private enum MetadataColumn {
+        TOPIC("_kafka_topic", "string"),
+        PARTITION("_kafka_partition", "int"),
+        OFFSET("_kafka_offset", "long"),
+        TIMESTAMP("_kafka_timestamp", "timestamptz"),
+        KEY("_kafka_key", "binary");
+
+        final String column;
+        final String type;
+
+        @SuppressWarnings("ImmutableEnumChecker") // Only tapes see the array, and they do not write to it.
+        final byte[] bytes;
+
+        MetadataColumn(String column, String type) {
+            this.column = column;
+            this.type = type;
+            this.bytes = column.getBytes(UTF_8);
+        }
+    }
+
+    private KafkaMetadataColumns() {}
+
+    static List<ColumnDefinition> missingFrom(Schema schema) {
+        return Arrays.stream(MetadataColumn.values())
+                .filter(each -> schema.caseInsensitiveFindField(each.column) == null)
+                .map(each -> new ColumnDefinition(each.column, each.type, null, null, null, null, null))
+                .toList();
+    }
+
+    /** Adds a message's values as typed fields of the object on the tape. */
+    @SuppressWarnings("ByteBufferBackingArray") // A key wraps a whole chunk.
+    static void addTo(Tape tape, SourceBatch batch, int message) {
+        MessageArena messages = batch.messages();
+        tape.addName(MetadataColumn.TOPIC.bytes, 0);
+        tape.add(TokenType.TEXT, batch.sourceName());
+        tape.addName(MetadataColumn.PARTITION.bytes, 0);
+        tape.add(TokenType.INTEGER, messages.partition(message));
+        tape.addName(MetadataColumn.OFFSET.bytes, 0);
+        tape.add(TokenType.INTEGER, messages.offset(message));
+        long millis = messages.timestamp(message);
+        if (millis >= 0) {
+            tape.addName(MetadataColumn.TIMESTAMP.bytes, 0);
+            if (millis <= MAX_MILLIS) {
+                tape.add(TokenType.INSTANT, millis * 1000);
+            } else {
+                tape.add(TokenType.TEXT, Instant.ofEpochMilli(millis).toString());
+            }
+        }
+        ByteBuffer key = messages.key(message);
+        if (key != null) {
+            tape.addName(MetadataColumn.KEY.bytes, 0);
+            tape.add(TokenType.BINARY, key.array(), key.position(), key.limit());
+        }
+        tape.end(0);
+    }
+
+    /** The same fields as a JSON object, which is how a dead letter keeps them. */
+    static byte[] toJson(SourceBatch batch, int message) {
+        try (Tape tape = new Tape(MemoryBudget.unlimited())) {
+            tape.begin();
+            tape.add(TokenType.OBJECT, 0);
+            addTo(tape, batch, message);
+            return tape.toJson();
+        }
+    }
+}

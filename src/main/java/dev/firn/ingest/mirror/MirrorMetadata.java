@@ -1,0 +1,157 @@
+package dev.firn.ingest.mirror;
+
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.schema.ColumnUses;
+import dev.firn.model.schema.EvolutionMode;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.TableName;
+import dev.firn.record.debezium.Mirror;
+import dev.firn.record.debezium.SchemaChange;
+import dev.firn.record.debezium.SchemaRun;
+import dev.firn.record.debezium.SourceColumn;
+import dev.firn.record.debezium.SourceSchema;
+import dev.firn.record.value.IgnoredFields;
+import dev.firn.record.value.TargetTable;
+import dev.firn.table.conversion.ConversionRules;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** What planning a migration asks of a mirror's metadata. All names are folded. */
+final class MirrorMetadata {
+    final TableName name;
+    final TableMetadata metadata;
+    final Mirror mirror;
+
+    private final IgnoredFields ignored;
+
+    MirrorMetadata(TableName name, TableMetadata metadata) {
+        this.name = name;
+        this.metadata = metadata;
+        this.mirror = new Mirror(TargetTable.of(name.toString(), metadata));
+        this.ignored = new IgnoredFields(metadata.properties());
+    }
+
+    static boolean hasRows(TableMetadata table) {
+        Snapshot head = table.currentSnapshot();
+        return head != null && !"0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP));
+    }
+
+    boolean hasRows() {
+        return hasRows(metadata);
+    }
+
+    Types.@Nullable NestedField column(String column) {
+        return mirror.column(column);
+    }
+
+    boolean ignores(String column) {
+        return ignored.matches(column);
+    }
+
+    /** Whether the values of a source's column would be kept. */
+    boolean stores(String column) {
+        return !ignores(column)
+                && (column(column) != null || EvolutionMode.of(metadata.properties()) == EvolutionMode.ADD);
+    }
+
+    /** Whether a column's type is Firn's to change: it is inferred, or is the very type that the source had. */
+    boolean followsSource(Types.NestedField column, SourceColumn source) {
+        return column.type().equals(source.icebergType())
+                || mirror.target().inferred().contains(column.fieldId());
+    }
+
+    /** Whether records have added the column. Those of Firn and of Debezium's transforms begin with an underscore. */
+    boolean isFromRecords(Types.NestedField column) {
+        return mirror.target().inferred().contains(column.fieldId())
+                && !column.name().startsWith("_");
+    }
+
+    /** Whether the table's key must be that of these events' messages. */
+    boolean takesKeyFrom(SchemaRun run) {
+        return mirror.checksKey() && !run.key().isEmpty() && !mirror.key().isEmpty();
+    }
+
+    boolean canConvert(Types.NestedField column) {
+        return ConversionRules.obstacle(metadata, column.fieldId()).isEmpty();
+    }
+
+    /** Whether it could be dropped if it were in no key. */
+    boolean canDrop(Types.NestedField column) {
+        return ColumnUses.of(new Schema(metadata.schema().columns()), metadata.specs(), metadata.sortOrder(), column)
+                .isEmpty();
+    }
+
+    /** Whether the table's owner has taken this name from a column, by a drop or a rename. */
+    boolean hasLost(String column) {
+        return column(column) == null && metadata.schemas().stream().anyMatch(schema -> find(schema, column) != null);
+    }
+
+    /** The name that the table's owner has given to the column that last had this one, or null. */
+    @Nullable
+    String newNameOf(String column) {
+        if (column(column) != null) {
+            return null;
+        }
+        Types.NestedField former = null;
+        String renamed = null;
+        for (Schema schema : metadata.schemas().stream()
+                .sorted(Comparator.comparingInt(Schema::schemaId))
+                .toList()) {
+            Types.NestedField holder = find(schema, column);
+            if (holder != null) {
+                former = holder;
+                renamed = null;
+            } else if (former != null && schema.findField(former.fieldId()) != null) {
+                renamed = schema.findField(former.fieldId()).name();
+            }
+        }
+        return renamed;
+    }
+
+    /**
+     * The source's columns as far as the table's own say, for a table whose rows came before it kept its source's schema.
+     * Those are the ones that records have added, and those that an event has too.
+     */
+    SourceSchema impliedSchema(SourceSchema event) {
+        Map<String, SourceColumn> sent = SchemaChange.byName(event);
+        List<SourceColumn> columns = new ArrayList<>();
+        for (Types.NestedField column : metadata.schema().columns()) {
+            boolean isSent = sent.containsKey(ColumnNames.fold(column.name()));
+            if (isSent && showsSourceType(column)) {
+                columns.add(new SourceColumn(column.name(), column.type().toString(), SourceColumn.OldRows.NULL, null));
+            } else if (isSent || isFromRecords(column)) {
+                columns.add(SourceColumn.named(column.name()));
+            }
+        }
+        return SourceSchema.of(columns);
+    }
+
+    /** Text may be what drift has made of another type, and a time column is fed by what is now read as text. */
+    private boolean showsSourceType(Types.NestedField column) {
+        // A template may have declared the key, so only the common case counts: it may outgrow an int.
+        boolean isFromMessageKey = metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false)
+                && mirror.key().contains(ColumnNames.fold(column.name()))
+                && column.type().typeId() == Type.TypeID.INTEGER;
+        Type type = column.type();
+        return (isFromRecords(column) || isFromMessageKey)
+                && type.isPrimitiveType()
+                && type.typeId() != Type.TypeID.STRING
+                && type.typeId() != Type.TypeID.TIME;
+    }
+
+    private static Types.@Nullable NestedField find(Schema schema, String column) {
+        return schema.columns().stream()
+                .filter(field -> ColumnNames.fold(field.name()).equals(column))
+                .findFirst()
+                .orElse(null);
+    }
+}

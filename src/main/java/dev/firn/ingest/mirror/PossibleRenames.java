@@ -1,0 +1,45 @@
+package dev.firn.ingest.mirror;
+
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.table.FirnTableProperties;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The columns of one change of a source table that a rename may explain: one that has gone may be one that has come or moved. */
+record PossibleRenames(MirrorMetadata table, List<String> gone, List<String> come, List<String> moved) {
+    /** Those of the renames that are between these columns. */
+    Map<String, String> among(Map<String, String> renames) {
+        Map<String, String> possible = new LinkedHashMap<>(renames);
+        possible.keySet().retainAll(gone);
+        possible.values().removeIf(name -> !come.contains(name) && !moved.contains(name));
+        return possible;
+    }
+
+    /** Clauses for the reason of a stop. There are none if the mirror stores none of the columns. */
+    List<String> doubts() {
+        List<String> doubts = new ArrayList<>();
+        addDoubt(doubts, come, "came");
+        addDoubt(doubts, moved, "changed places");
+        List<String> ignored = gone.stream()
+                .filter(name -> table.ignores(ColumnNames.fold(name)))
+                .toList();
+        if (!doubts.isEmpty() && !ignored.isEmpty()) {
+            doubts.add("%s has %s, whose values will be stored unless you first add any new name to it"
+                    .formatted(FirnTableProperties.IGNORE_FIELDS, MigrationStop.listed(ignored)));
+        }
+        return doubts;
+    }
+
+    private void addDoubt(List<String> doubts, List<String> successors, String verb) {
+        if (!gone.isEmpty() && !successors.isEmpty() && (storesAny(gone) || storesAny(successors))) {
+            doubts.add("%s went while %s %s"
+                    .formatted(MigrationStop.listed(gone), MigrationStop.listed(successors), verb));
+        }
+    }
+
+    private boolean storesAny(List<String> names) {
+        return names.stream().anyMatch(name -> table.stores(ColumnNames.fold(name)));
+    }
+}

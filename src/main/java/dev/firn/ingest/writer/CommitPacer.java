@@ -1,0 +1,49 @@
+package dev.firn.ingest.writer;
+
+import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * When one table's next commit may start, and so when its group should be sealed: early enough for the files to be
+ * ready by then, and no earlier, so that the group is as large as it can be.
+ */
+final class CommitPacer {
+    private static final long MAX_YIELD_NANOS = Duration.ofSeconds(2).toNanos();
+
+    private final long intervalNanos;
+    private long encodingNanos;
+    private long commitNanos;
+    private long startedNanos;
+    private long nextStartNanos;
+
+    CommitPacer(Duration minInterval, long nowNanos) {
+        this.intervalNanos = minInterval.toNanos();
+        this.nextStartNanos = nowNanos;
+    }
+
+    long nextStartNanos() {
+        return nextStartNanos;
+    }
+
+    long nextSealNanos() {
+        return nextStartNanos - encodingNanos;
+    }
+
+    void encoded(long tookNanos) {
+        encodingNanos = tookNanos;
+    }
+
+    /** Until it ends, the commit is taken to last as long as the one before. */
+    void commitStarted(long nowNanos) {
+        startedNanos = nowNanos;
+        nextStartNanos = nowNanos + Math.max(intervalNanos, commitNanos);
+    }
+
+    /** Each concurrent writer gets about one commit's time to itself, or the replica that won last would win for ever. */
+    void commitEnded(long nowNanos, int concurrentWriters) {
+        commitNanos = nowNanos - startedNanos;
+        double share = ThreadLocalRandom.current().nextDouble(0.5, 1.5);
+        long roomNanos = Math.min((long) (commitNanos * share * concurrentWriters), MAX_YIELD_NANOS);
+        nextStartNanos = startedNanos + Math.max(intervalNanos, commitNanos + roomNanos);
+    }
+}

@@ -1,0 +1,90 @@
+package dev.firn.ingest.writer;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.SelectedRows;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
+import dev.firn.table.commit.OpenTable;
+import java.util.List;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** A group's data files. Attempts reuse them for as long as they hold the right batches in the right partitions. */
+final class PendingDataFiles {
+    /**
+     * Parquet has no file without a column, yet records with no typed value are rows of nulls. They go under the highest
+     * field id that the spec allows, which no table reaches and readers pass over.
+     */
+    private static final Schema NO_COLUMNS =
+            new Schema(Types.NestedField.optional(2_147_483_447, "_firn_empty", Types.BooleanType.get()));
+
+    private record Content(List<SelectedRows> rows, int specId, String tableLocation) {}
+
+    private record Written(Content content, UncommittedFiles set, List<DataFile> files) {}
+
+    private final OpenTable table;
+    private @Nullable Written written;
+
+    PendingDataFiles(OpenTable table) {
+        this.table = table;
+    }
+
+    /** Files with exactly these rows. */
+    List<DataFile> of(List<SelectedRows> rows, TableMetadata metadata) {
+        Content content = new Content(rows, metadata.defaultSpecId(), metadata.location());
+        if (written != null && written.content().equals(content)) {
+            return written.files();
+        }
+        discard();
+        List<SelectedRows> batches = rows.stream()
+                .map(some -> some.batch().schema().columns().isEmpty()
+                        ? SelectedRows.all(nulls(some.batch().rows()))
+                        : some)
+                .toList();
+        UncommittedFiles set = table.newFiles();
+        try {
+            written = new Written(content, set, newWriter(metadata, set).writeSelected(batches));
+            return written.files();
+        } catch (RuntimeException e) {
+            set.discard();
+            throw e;
+        }
+    }
+
+    void sync() {
+        if (written != null) {
+            written.set().sync();
+        }
+    }
+
+    /** Deletes the files. No swap that names them may be able to land. */
+    void discard() {
+        if (written != null) {
+            written.set().discard();
+            written = null;
+        }
+    }
+
+    private PartitionedBatchWriter newWriter(TableMetadata metadata, UncommittedFiles set) {
+        try {
+            return new PartitionedBatchWriter(
+                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), set.io());
+        } catch (IllegalArgumentException e) {
+            // Another engine has set a property or a partition transform that Firn cannot follow.
+            throw new ValidationException(e, "Cannot write to %s: %s", table.name(), e.getMessage());
+        }
+    }
+
+    private static ColumnBatch nulls(int rows) {
+        ColumnBatch batch = ColumnBatch.empty(NO_COLUMNS, MemoryBudget.unlimited());
+        for (int row = 0; row < rows; row++) {
+            batch.root().add(row);
+        }
+        return batch;
+    }
+}

@@ -1,0 +1,71 @@
+package dev.firn.ingest.writer;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.RowChanges;
+import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.ValidationResult;
+import dev.firn.table.upsert.ChangeBatch;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A decoded batch that waits for its commit. It is stored whole or not at all. */
+public final class PendingWrite {
+    /** What the commit does with a batch. */
+    public enum Purpose {
+        STORE,
+        /** Tells which rows an upsert table would refuse, in a result that may list none, and stores nothing. */
+        TRY_OUT
+    }
+
+    final Purpose purpose;
+    final ColumnBatch rows;
+    private final @Nullable ChangeBatch changes;
+    final List<DeadLetter> deadLetters;
+    final CommitRequirements requirements;
+    final long bytes;
+    final boolean mayLinger;
+    /** Set when the write is queued. */
+    long queuedNanos;
+
+    private final CompletableFuture<ValidationResult> result = new CompletableFuture<>();
+
+    /**
+     * Prepares a write, to be submitted once.
+     *
+     * @param changes what the rows do, if the table is in upsert mode
+     * @param bytes the memory that it holds
+     * @param mayLinger whether it may wait {@code firn.commit.queue-delay} for others to share its files
+     */
+    public PendingWrite(
+            Purpose purpose,
+            ColumnBatch rows,
+            @Nullable RowChanges changes,
+            List<DeadLetter> deadLetters,
+            CommitRequirements requirements,
+            long bytes,
+            boolean mayLinger) {
+        this.purpose = purpose;
+        this.rows = rows;
+        this.changes = changes == null ? null : new ChangeBatch(rows, changes);
+        this.deadLetters = deadLetters;
+        this.requirements = requirements;
+        this.bytes = bytes;
+        this.mayLinger = mayLinger;
+    }
+
+    /**
+     * Completes once the writer no longer needs the batch. An accepted batch is then durable, dead letters included.
+     * After an exception the batch is stored whole or not at all.
+     */
+    public CompletableFuture<ValidationResult> result() {
+        return result;
+    }
+
+    /** Only a batch that was decoded for an upsert table has them. */
+    ChangeBatch changes() {
+        return Objects.requireNonNull(changes);
+    }
+}

@@ -1,0 +1,228 @@
+package dev.firn.ingest.writer;
+
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.storage.io.Failures;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.deadletter.DeadLetterFlusher;
+import dev.firn.table.dedup.ValidationResult;
+import dev.firn.table.status.TableStatuses;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One table's group commit loop. Batches wait, are sealed into a group, and the group is encoded and committed on a
+ * thread of its own. One group may be encoded while the one before it commits. An idle writer holds no thread.
+ */
+final class TableWriter {
+    private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
+    private static final long STUCK_NANOS = Duration.ofSeconds(2).toNanos();
+
+    private final WriterService service;
+    private final OpenTable table;
+    private final Ticker ticker;
+    private final DeadLetterFlusher deadLetterFlusher;
+    private final CommitPacer pacer;
+    private final Set<PendingWrite> waiting = new LinkedHashSet<>();
+    private final Deque<CommitGroup> sealed = new ArrayDeque<>();
+    private boolean committing;
+    private boolean flushRequested;
+    private long waitingBytes;
+    private long heldBytes;
+    private int incomplete;
+    private @Nullable Future<?> timerTask;
+    private long timerNanos;
+
+    TableWriter(WriterService service, OpenTable table) {
+        this.service = service;
+        this.table = table;
+        this.ticker = service.ticker;
+        this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
+        this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
+    synchronized void submit(PendingWrite write) {
+        // A table whose commits hang must leave memory for the others.
+        if (heldBytes > service.budget.capacityBytes() / 2
+                && !sealed.isEmpty()
+                && ticker.nanos() - sealed.getFirst().sealedNanos > STUCK_NANOS) {
+            throw new BudgetFullException();
+        }
+        write.queuedNanos = ticker.nanos();
+        waiting.add(write);
+        waitingBytes += write.bytes;
+        heldBytes += write.bytes;
+        incomplete++;
+        write.result().whenComplete((validation, failure) -> completed(write.bytes));
+        flushRequested |= !write.mayLinger;
+        sealIfDue();
+    }
+
+    synchronized boolean withdraw(PendingWrite write) {
+        boolean removed = waiting.remove(write);
+        if (removed) {
+            waitingBytes -= write.bytes;
+            flushRequested &= !waiting.isEmpty();
+        }
+        return removed;
+    }
+
+    /** Flushes the waiting batches without lingering. */
+    synchronized void flush() {
+        flushRequested = !waiting.isEmpty();
+        sealIfDue();
+    }
+
+    /** Returns whether every batch had its result in time. */
+    synchronized boolean awaitIdle(long deadlineNanos) throws InterruptedException {
+        while (incomplete > 0 && deadlineNanos - ticker.nanos() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, deadlineNanos - ticker.nanos());
+        }
+        return incomplete == 0;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Each eviction of a name leads to a new object.
+    boolean writesTo(OpenTable other) {
+        return table == other;
+    }
+
+    synchronized long heldBytes() {
+        return heldBytes;
+    }
+
+    synchronized double uncommittedSeconds() {
+        Iterable<PendingWrite> oldestFirst = sealed.isEmpty() ? waiting : sealed.getFirst().writes;
+        for (PendingWrite oldest : oldestFirst) {
+            return (ticker.nanos() - oldest.queuedNanos) / 1e9;
+        }
+        return 0;
+    }
+
+    private synchronized void completed(long bytes) {
+        heldBytes -= bytes;
+        if (--incomplete == 0) {
+            notifyAll();
+        }
+    }
+
+    private synchronized void sealIfDue() {
+        if (waiting.isEmpty() || sealed.size() > (committing ? 1 : 0)) {
+            return;
+        }
+        long nowNanos = ticker.nanos();
+        long waitNanos = pacer.nextSealNanos() - nowNanos;
+        if (!flushRequested && waitingBytes < service.budget.capacityBytes() / 4) {
+            long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
+            waitNanos = Math.max(waitNanos, service.settings.queueDelay().toNanos() - waitedNanos);
+        }
+        if (waitNanos > 0) {
+            scheduleSeal(nowNanos + waitNanos, waitNanos);
+            return;
+        }
+        CommitGroup group = new CommitGroup(List.copyOf(waiting), table, service, nowNanos);
+        waiting.clear();
+        waitingBytes = 0;
+        flushRequested = false;
+        sealed.add(group);
+        service.executor().execute(() -> run(group));
+    }
+
+    private void scheduleSeal(long atNanos, long inNanos) {
+        if (timerTask == null || atNanos - timerNanos < 0) {
+            if (timerTask != null) {
+                timerTask.cancel(false);
+            }
+            timerNanos = atNanos;
+            timerTask = service.timer.schedule(this::onTimer, inNanos, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private synchronized void onTimer() {
+        timerTask = null;
+        sealIfDue();
+    }
+
+    private void run(CommitGroup group) {
+        CommitGroup.CommitResult outcome;
+        TableStatuses.Watch watch = table.watchCommit();
+        try (watch) {
+            try {
+                group.encodeAhead();
+                awaitTurn(group, ticker.nanos() - group.sealedNanos);
+                outcome = group.commit();
+            } finally {
+                leave(group);
+            }
+        } catch (RuntimeException | InterruptedException | Error e) {
+            logFailure(group, e);
+            group.writes.forEach(write -> write.result().completeExceptionally(e));
+            return;
+        }
+        answer(group.writes, outcome);
+    }
+
+    private void logFailure(CommitGroup group, Throwable e) {
+        if (Failures.isOperational(e) || e instanceof TooLargeException || e instanceof BudgetFullException) {
+            LOG.warn("Cannot commit {} batches to {}: {}", group.writes.size(), table.name(), Futures.describe(e));
+            LOG.debug("The commit to {} failed here", table.name(), e);
+        } else {
+            LOG.error("Cannot commit {} batches to {}", group.writes.size(), table.name(), e);
+        }
+    }
+
+    private synchronized void awaitTurn(CommitGroup group, long encodingNanos) throws InterruptedException {
+        pacer.encoded(encodingNanos);
+        while (!group.equals(sealed.getFirst())) {
+            wait();
+        }
+        while (pacer.nextStartNanos() - ticker.nanos() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, pacer.nextStartNanos() - ticker.nanos());
+        }
+        committing = true;
+        pacer.commitStarted(ticker.nanos());
+        sealIfDue();
+    }
+
+    private synchronized void leave(CommitGroup group) {
+        if (committing && group.equals(sealed.getFirst())) {
+            committing = false;
+            pacer.commitEnded(ticker.nanos(), table.concurrentWriters());
+        }
+        sealed.remove(group);
+        notifyAll();
+        sealIfDue();
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A delivery's future never fails.
+    private void answer(List<PendingWrite> writes, CommitGroup.CommitResult outcome) {
+        CompletableFuture<?> delivered = outcome.lettersPending() ? deadLetterFlusher.deliver() : null;
+        for (int i = 0; i < writes.size(); i++) {
+            ValidationResult validation = outcome.validations().get(i);
+            CompletableFuture<ValidationResult> answer = writes.get(i).result();
+            if (delivered != null && countsDeadLetters(writes.get(i), validation)) {
+                delivered.thenRun(() -> answer.complete(validation));
+            } else {
+                answer.complete(validation);
+            }
+        }
+    }
+
+    private static boolean countsDeadLetters(PendingWrite write, ValidationResult validation) {
+        return validation instanceof ValidationResult.Duplicate repeated
+                ? repeated.receipts().stream().anyMatch(receipt -> receipt.rejected() > 0)
+                : validation instanceof ValidationResult.Accepted && !write.deadLetters.isEmpty();
+    }
+}

@@ -1,5 +1,0 @@
-/** Read-only views of a table, and the check of its files. */
-@NullMarked
-package dev.firn.inspect;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The FileIOs of tables, on a local volume or an object store. */
-@NullMarked
-package dev.firn.io;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-package dev.firn.memory;
-
-/** The input is past a size limit. Nothing was stored, and sending it again cannot succeed. */
-public final class TooLargeException extends RuntimeException {
-    public TooLargeException(String message) {
-        super(message);
-    }
-}

@@ -1,5 +1,0 @@
-/** The memory budget, and the limits on what producers may send. */
-@NullMarked
-package dev.firn.memory;
-
-import org.jspecify.annotations.NullMarked;

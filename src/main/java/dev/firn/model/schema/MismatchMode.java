@@ -1,0 +1,27 @@
+package dev.firn.model.schema;
+
+import dev.firn.model.table.FirnTableProperties;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What becomes of a value that does not fit its column. */
+public enum MismatchMode {
+    /** Its record is a bad record. */
+    DEAD_LETTER,
+    /** The column is widened, or else the value is rescued. */
+    ADAPT;
+
+    /** The table's choice. An unknown one, which only another engine can set, changes no column. */
+    public static MismatchMode of(Map<String, String> properties) {
+        String value = properties.get(FirnTableProperties.ON_MISMATCH);
+        return value != null && parse(value) == ADAPT ? ADAPT : DEAD_LETTER;
+    }
+
+    static @Nullable MismatchMode parse(String value) {
+        return switch (ColumnNames.fold(value)) {
+            case "dead-letter" -> DEAD_LETTER;
+            case "adapt" -> ADAPT;
+            default -> null;
+        };
+    }
+}

@@ -1,0 +1,133 @@
+package dev.firn.model.vector;
+
+import dev.firn.runtime.memory.Reservation;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What each row of a batch does to an upsert table. Each record is a row, in the order sent, so a row that is no {@link
+ * Kind#UPSERT} may lack required fields. It is filled by one thread, and read-only from when its batch is handed on.
+ */
+public final class RowChanges {
+    /** The arrival of a record that is not a replayed dead letter. */
+    public static final long NOT_REPLAYED = 0;
+
+    /** The arrival of a replayed dead letter that was never stamped, as its table had no key yet. */
+    public static final long UNSTAMPED = -1;
+
+    /** What a commit needs to resolve one row, which its batch pays for. */
+    public static final int COMMIT_BYTES_PER_ROW = 96;
+
+    private static final int GIVEN_FIELD_BYTES = 8;
+    private static final int ENTRY_BYTES = 96;
+    // The kind, the given fields and the arrival.
+    private static final int ROW_BYTES = 16;
+
+    /** What a row does. */
+    public enum Kind {
+        /** Replaces the row with its key, if there is one. */
+        UPSERT,
+        /** Changes the {@link RowChanges#given} fields of the row with its key. */
+        PATCH,
+        /** Removes the row with its key. It holds only that and perhaps a version. */
+        DELETE,
+        /** Removes all rows. It holds nothing. */
+        TRUNCATE,
+        /** Changes nothing. It holds only the key of a bad record, if that can be read. */
+        REJECTED
+    }
+
+    private final Reservation memory;
+    private final Map<Set<Integer>, Integer> fieldSetNumbers = new HashMap<>();
+    private final List<Set<Integer>> fieldSets = new ArrayList<>();
+    private final Map<Integer, Integer> placesOfLetters = new HashMap<>();
+    // These reach only as far as the last row that is no plain upsert.
+    private Kind[] kinds = new Kind[0];
+    private int[] given = new int[0];
+    private long[] arrivals = new long[0];
+
+    /** Changes in which every row is an upsert so far. */
+    public RowChanges(Reservation memory) {
+        this.memory = memory;
+    }
+
+    public Kind kind(int row) {
+        return row < kinds.length ? kinds[row] : Kind.UPSERT;
+    }
+
+    public void setKind(int row, Kind kind) {
+        reach(row);
+        kinds[row] = kind;
+    }
+
+    /**
+     * The ids of the fields that a patch gives, nulls included. A struct that is sent as an object is among them, and so
+     * are the fields that it gives. What lies within a list or map does not matter, as those are replaced whole.
+     */
+    public Set<Integer> given(int row) {
+        return fieldSets.get(given[row]);
+    }
+
+    /** Makes the row a patch that gives these fields. The set is copied. */
+    public void setPatch(int row, Set<Integer> fieldIds) {
+        Integer number = fieldSetNumbers.get(fieldIds);
+        if (number == null) {
+            memory.grow(ENTRY_BYTES + (long) GIVEN_FIELD_BYTES * fieldIds.size());
+            number = fieldSets.size();
+            fieldSets.add(Set.copyOf(fieldIds));
+            fieldSetNumbers.put(fieldSets.get(number), number);
+        }
+        setKind(row, Kind.PATCH);
+        given[row] = number;
+    }
+
+    /** The stamp of the dead letter that this row replays, or {@link #NOT_REPLAYED} or {@link #UNSTAMPED}. */
+    public long arrival(int row) {
+        return row < arrivals.length ? arrivals[row] : NOT_REPLAYED;
+    }
+
+    /** Marks the row as the replay of a dead letter with this stamp, which is 0 if it has none. */
+    public void setReplayed(int row, long arrival) {
+        reach(row);
+        arrivals[row] = arrival == NOT_REPLAYED ? UNSTAMPED : arrival;
+    }
+
+    /** The {@link Kind#REJECTED} row of the batch's dead letter of this index. If it has none, the row that came next. */
+    public int placeOfLetter(int letter) {
+        return placesOfLetters.getOrDefault(letter, 0);
+    }
+
+    public void setPlaceOfLetter(int letter, int row) {
+        memory.grow(ENTRY_BYTES);
+        placesOfLetters.put(letter, row);
+    }
+
+    /** Whether the table's rows may yet make a bad record of one of these: a patch, or a replayed dead letter. */
+    public boolean mayBeRefused() {
+        return Arrays.asList(kinds).contains(Kind.PATCH)
+                || Arrays.stream(arrivals).anyMatch(arrival -> arrival != NOT_REPLAYED);
+    }
+
+    /** Forgets this row and all later ones. */
+    public void truncate(int row) {
+        if (row < kinds.length) {
+            Arrays.fill(kinds, row, kinds.length, Kind.UPSERT);
+            Arrays.fill(arrivals, row, arrivals.length, NOT_REPLAYED);
+        }
+    }
+
+    private void reach(int row) {
+        if (row >= kinds.length) {
+            int length = row + (row >> 1) + 1;
+            memory.grow((long) ROW_BYTES * (length - kinds.length));
+            kinds = Arrays.copyOf(kinds, length);
+            Arrays.fill(kinds, given.length, length, Kind.UPSERT);
+            given = Arrays.copyOf(given, length);
+            arrivals = Arrays.copyOf(arrivals, length);
+        }
+    }
+}

@@ -1,5 +1,0 @@
-/** Turns column batches into partitioned Parquet data files. */
-@NullMarked
-package dev.firn.parquet;
-
-import org.jspecify.annotations.NullMarked;

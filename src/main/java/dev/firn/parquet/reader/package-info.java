@@ -1,5 +1,0 @@
-/** Reads Parquet files, Firn's own and other engines', a column at a time into vectors. */
-@NullMarked
-package dev.firn.parquet.reader;
-
-import org.jspecify.annotations.NullMarked;

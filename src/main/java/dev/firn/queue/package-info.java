@@ -1,5 +1,0 @@
-/** What the Kafka and RabbitMQ listeners share: their threads, their way into ingest, and their status. */
-@NullMarked
-package dev.firn.queue;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,216 @@
+package dev.firn.record.debezium;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.value.Tape;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** A type of Kafka Connect: how its values are written, and the type of a new column for them. Immutable. */
+final class ConnectType {
+    static final String DECIMAL = "org.apache.kafka.connect.data.Decimal";
+    static final int MAX_DIGITS = 38;
+
+    /** A value of which nothing is known. */
+    static final ConnectType UNKNOWN = scalar(Encoding.PLAIN, null);
+
+    static final int SECONDS = 0;
+    static final int MILLIS = 3;
+    static final int MICROS = 6;
+    static final int NANOS = 9;
+
+    private static final Type DATE = Types.DateType.get();
+    private static final Type TIMESTAMP = Types.TimestampType.withoutZone();
+    private static final Type TIMESTAMPTZ = Types.TimestampType.withZone();
+    // Also for times of day, as one time column makes Spark refuse the whole table.
+    private static final Type STRING = Types.StringType.get();
+    private static final List<String> PACKAGES = List.of("org.apache.kafka.connect.data.", "io.debezium.");
+
+    private static final Map<String, ConnectType> LOGICAL = Map.ofEntries(
+            Map.entry("org.apache.kafka.connect.data.Date", scalar(Encoding.DAYS, DATE)),
+            Map.entry("org.apache.kafka.connect.data.Time", counted(Encoding.TIME, MILLIS, STRING)),
+            Map.entry("org.apache.kafka.connect.data.Timestamp", counted(Encoding.TIMESTAMP, MILLIS, TIMESTAMP)),
+            Map.entry("io.debezium.time.Date", scalar(Encoding.DAYS, DATE)),
+            Map.entry("io.debezium.time.Time", counted(Encoding.TIME, MILLIS, STRING)),
+            Map.entry("io.debezium.time.MicroTime", counted(Encoding.TIME, MICROS, STRING)),
+            Map.entry("io.debezium.time.NanoTime", counted(Encoding.TIME, NANOS, STRING)),
+            Map.entry("io.debezium.time.Timestamp", counted(Encoding.TIMESTAMP, MILLIS, TIMESTAMP)),
+            Map.entry("io.debezium.time.MicroTimestamp", counted(Encoding.TIMESTAMP, MICROS, TIMESTAMP)),
+            Map.entry("io.debezium.time.NanoTimestamp", counted(Encoding.TIMESTAMP, NANOS, TIMESTAMP)),
+            Map.entry("io.debezium.time.IsoDate", scalar(Encoding.DAYS, DATE)),
+            Map.entry("io.debezium.time.IsoTime", scalar(Encoding.ISO_TIME, STRING)),
+            Map.entry("io.debezium.time.IsoTimestamp", scalar(Encoding.ISO_TIMESTAMP, TIMESTAMP)),
+            Map.entry("io.debezium.time.ZonedTime", scalar(Encoding.PLAIN, STRING)),
+            Map.entry("io.debezium.time.ZonedTimestamp", scalar(Encoding.PLAIN, TIMESTAMPTZ)),
+            Map.entry("io.debezium.time.StructuredDate", scalar(Encoding.STRUCTURED, DATE)),
+            Map.entry("io.debezium.time.StructuredTime", scalar(Encoding.STRUCTURED, STRING)),
+            Map.entry("io.debezium.time.StructuredZonedTime", scalar(Encoding.STRUCTURED, STRING)),
+            Map.entry("io.debezium.time.StructuredTimestamp", scalar(Encoding.STRUCTURED, TIMESTAMP)),
+            Map.entry("io.debezium.time.StructuredZonedTimestamp", scalar(Encoding.STRUCTURED, TIMESTAMPTZ)),
+            Map.entry("io.debezium.data.Uuid", scalar(Encoding.PLAIN, Types.UUIDType.get())),
+            Map.entry("io.debezium.data.VariableScaleDecimal", scalar(Encoding.VARIABLE_DECIMAL, STRING)));
+
+    /** How a value is written. */
+    enum Encoding {
+        /** As any sender would write it. */
+        PLAIN,
+        /** The unscaled value's bytes, or else a {@link #VARIABLE_DECIMAL}. */
+        DECIMAL,
+        /** The same in Base64, or the number as text. Nothing says which. */
+        DECIMAL_OR_TEXT,
+        /** A struct of a scale and the unscaled value's bytes. */
+        VARIABLE_DECIMAL,
+        /** That, or any other value. Nothing says which. */
+        VARIABLE_DECIMAL_OR_PLAIN,
+        DAYS,
+        /** A count since midnight, of which the scale's digits are a fraction of a second. */
+        TIME,
+        /** A count since midnight, in a unit that nothing names. */
+        TIME_OF_UNKNOWN_UNIT,
+        /** A count since 1970, of which the scale's digits are a fraction of a second. */
+        TIMESTAMP,
+        /** Text that ends in Z, though the value has no zone. */
+        ISO_TIME,
+        ISO_TIMESTAMP,
+        /** A struct with a number for each part of a date or time. */
+        STRUCTURED,
+        /** A boolean for an integer column, or an integer for a boolean one. */
+        FLAG,
+        /** A float, of which the source has since made a double. */
+        WIDENED_FLOAT,
+        STRUCT,
+        ARRAY,
+        MAP
+    }
+
+    /**
+     * A field of a struct.
+     *
+     * @param writerType the place of its column's type among those of its schema, counted from 1, or 0
+     * @param defaultValue as Connect writes it in JSON
+     */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Field(
+            byte[] name,
+            ConnectType type,
+            int writerType,
+            boolean required,
+            @Nullable String defaultValue) {
+        /** Stands for a default whose value is not known. */
+        static final String UNKNOWN_DEFAULT = "{}";
+
+        /** One of which no schema says anything. */
+        Field(byte[] name, ConnectType type) {
+            this(name, type, 0, false, null);
+        }
+
+        String nameText() {
+            return new String(name, UTF_8);
+        }
+    }
+
+    final Encoding encoding;
+    /** Null where the values are to decide. */
+    final @Nullable Type column;
+
+    final int scale;
+
+    final List<Field> fields;
+
+    private final Map<String, Integer> byName = new HashMap<>();
+    private final @Nullable ConnectType element;
+
+    private ConnectType(
+            Encoding encoding, @Nullable Type column, int scale, List<Field> fields, @Nullable ConnectType element) {
+        this.encoding = encoding;
+        this.column = column;
+        this.scale = scale;
+        this.fields = fields;
+        this.element = element;
+        for (int index = 0; index < fields.size(); index++) {
+            byName.putIfAbsent(ColumnNames.fold(fields.get(index).nameText()), index);
+        }
+    }
+
+    /** The logical type of this name, unless Firn knows none or it is a decimal. */
+    static @Nullable ConnectType named(String name) {
+        return LOGICAL.get(unshaded(name));
+    }
+
+    /** Flink CDC moves Connect's classes into a package of its own, and their types' names with them. */
+    static String unshaded(String name) {
+        for (String original : PACKAGES) {
+            int start = name.indexOf("." + original);
+            if (start >= 0) {
+                return name.substring(start + 1);
+            }
+        }
+        return name;
+    }
+
+    /** A time whose number has so many digits for the fraction of a second. */
+    static ConnectType counted(Encoding encoding, int digits, @Nullable Type column) {
+        return new ConnectType(encoding, column, digits, List.of(), null);
+    }
+
+    static ConnectType scalar(Encoding encoding, @Nullable Type column) {
+        return new ConnectType(encoding, column, 0, List.of(), null);
+    }
+
+    /**
+     * Iceberg's decimals end at 38 digits, and text is the only other type that holds one exactly. Oracle's scale may be
+     * negative, or above the precision.
+     */
+    static ConnectType decimal(Encoding encoding, int precision, int scale) {
+        int digits = Math.max(precision, scale) - Math.min(scale, 0);
+        Type column = precision > 0 && digits <= MAX_DIGITS ? Types.DecimalType.of(digits, Math.max(scale, 0)) : STRING;
+        return new ConnectType(encoding, column, scale, List.of(), null);
+    }
+
+    static ConnectType struct(List<Field> fields) {
+        List<Types.NestedField> columns = new ArrayList<>();
+        for (Field field : fields) {
+            if (field.type.column != null) {
+                columns.add(Types.NestedField.optional(0, field.nameText(), field.type.column));
+            }
+        }
+        boolean whole = !columns.isEmpty() && columns.size() == fields.size();
+        return new ConnectType(Encoding.STRUCT, whole ? Types.StructType.of(columns) : null, 0, fields, null);
+    }
+
+    static ConnectType array(ConnectType element) {
+        Type column = element.column == null ? null : Types.ListType.ofOptional(0, element.column);
+        return new ConnectType(Encoding.ARRAY, column, 0, List.of(), element);
+    }
+
+    /** Its keys become text. */
+    static ConnectType map(ConnectType value) {
+        Type column =
+                value.column == null ? null : Types.MapType.ofOptional(0, 0, Types.StringType.get(), value.column);
+        return new ConnectType(Encoding.MAP, column, 0, List.of(), value);
+    }
+
+    /** The type of an array's elements or of a map's values. */
+    ConnectType element() {
+        return element == null ? UNKNOWN : element;
+    }
+
+    /** The place of the field that a name token means, or -1. Values mostly keep the order of their schema. */
+    int indexOf(Tape tape, int name, int guess) {
+        if (guess < fields.size() && Tokens.hasBytes(tape, name, fields.get(guess).name)) {
+            return guess;
+        }
+        return fields.isEmpty() ? -1 : byName.getOrDefault(ColumnNames.fold(tape.name(name)), -1);
+    }
+
+    ConnectType typeOf(String foldedName) {
+        Integer index = byName.get(foldedName);
+        return index == null ? UNKNOWN : fields.get(index).type;
+    }
+}

@@ -1,0 +1,11 @@
+package dev.firn.record.debezium;
+
+import dev.firn.record.value.Tape;
+
+/** The key of a change event's Kafka message, as an object on a tape. It is valid until the next key is read. */
+public record MessageKey(Tape tape, int object) {
+    /** The value of its only field, if that is {@code id}, as in each key of MongoDB. Otherwise it is absent. */
+    int onlyId() {
+        return Tokens.fieldCount(tape, object) == 1 ? Tokens.field(tape, object, "id") : Tokens.ABSENT;
+    }
+}

@@ -1,0 +1,89 @@
+package dev.firn.record.debezium;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.record.debezium.ConnectType.Encoding;
+import dev.firn.record.debezium.SourceColumn.OldRows;
+import dev.firn.record.value.Tape;
+import dev.firn.runtime.memory.Reservation;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a source table's columns from the type of an event's row. */
+final class SourceColumns {
+    // Far above what a database allows. The mirror's properties hold the names.
+    private static final int MAX_NAME_BYTES = 256 << 10;
+    private static final int MAX_COLUMNS = 4096;
+    private static final int MAX_DEFAULT_CHARS = 1024;
+    // What Debezium gives as the default where the database computes one, as with now() or gen_random_uuid().
+    private static final Pattern COMPUTED =
+            Pattern.compile("\"(1970-01-01)?T?(00:00(:00)?([.]0+)?(Z|[+]00:00)?)?\"|\"0{8}(-0{4}){3}-0{12}\"");
+    // It gives these functions of PostgreSQL, which have no parentheses, by their names.
+    private static final Pattern OF_SESSION = Pattern.compile("\"(CURRENT_(USER|ROLE|SCHEMA|CATALOG)|SESSION_USER)\"");
+
+    private SourceColumns() {}
+
+    /** Fields whose names begin with two underscores are not the source's, if the event is unwrapped. */
+    static SourceSchema of(ConnectType row, boolean unwrapped, Reservation memory) {
+        if (row.fields.size() > MAX_COLUMNS
+                || row.fields.stream().mapToLong(field -> field.name().length).sum() > MAX_NAME_BYTES) {
+            return SourceSchema.UNKNOWN;
+        }
+        List<SourceColumn> columns = new ArrayList<>();
+        for (ConnectType.Field field : row.fields) {
+            if (!unwrapped || !field.nameText().startsWith("__")) {
+                columns.add(columnOf(field, memory));
+            }
+        }
+        return SourceSchema.of(columns);
+    }
+
+    private static SourceColumn columnOf(ConnectType.Field field, Reservation memory) {
+        Type type = field.type().column;
+        if (type == null || type.isNestedType()) {
+            boolean isNull = !field.required() && field.defaultValue() == null;
+            return new SourceColumn(
+                    field.nameText(),
+                    type == null ? null : SourceColumn.NESTED,
+                    isNull ? OldRows.NULL : OldRows.UNKNOWN,
+                    null);
+        }
+        String value = constantDefault(field, type, memory);
+        OldRows oldRows;
+        if (value != null) {
+            oldRows = field.required() ? OldRows.DEFAULT : OldRows.DEFAULT_OR_NULL;
+        } else {
+            oldRows = field.required() || field.defaultValue() != null ? OldRows.UNKNOWN : OldRows.NULL;
+        }
+        return new SourceColumn(field.nameText(), type.toString(), oldRows, value);
+    }
+
+    /** As JSON that a record without a schema could hold. */
+    private static @Nullable String constantDefault(ConnectType.Field field, Type column, Reservation memory) {
+        String sent = field.defaultValue();
+        if (sent == null
+                || sent.length() > MAX_DEFAULT_CHARS
+                || OF_SESSION.matcher(sent).matches()) {
+            return null;
+        }
+        try (Tape in = new Tape(memory);
+                Tape out = new Tape(memory)) {
+            if (!Tokens.parseFields(Map.of("default", sent), in, 2)) {
+                return null;
+            }
+            out.begin();
+            new ConnectValues(in, out).copy(2, field.type(), false);
+            String value = new String(out.toJson(), UTF_8);
+            boolean isText = field.type().encoding == Encoding.PLAIN
+                    && (column.typeId() == Type.TypeID.STRING || column.typeId() == Type.TypeID.BINARY);
+            boolean isConstant = !value.startsWith("{")
+                    && !value.equals(SourceTable.History.NULL)
+                    && (isText || !COMPUTED.matcher(value).matches());
+            return isConstant ? value : null;
+        }
+    }
+}

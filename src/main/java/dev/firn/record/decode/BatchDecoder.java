@@ -1,0 +1,104 @@
+package dev.firn.record.decode;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.record.value.CompiledSchema;
+import dev.firn.record.value.FieldPath;
+import dev.firn.record.value.Tape;
+import dev.firn.record.value.TargetTable;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.Reservation;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Component;
+
+/** Turns messages into rows. Each value is stored exactly, or its record is a bad record. Thread-safe; does no I/O. */
+@Component
+public final class BatchDecoder {
+    private static final int CACHED_FIELDS = 50_000;
+
+    private final Limits limits;
+    private final RecordReaders readers;
+    private final SchemaMemory schemaMemory = new SchemaMemory();
+    private final LoadingCache<Schema, CompiledSchema> compiledSchemas = Caffeine.newBuilder()
+            .weakKeys()
+            .softValues()
+            .maximumWeight(CACHED_FIELDS)
+            .<Schema, CompiledSchema>weigher((schema, compiled) -> compiled.size())
+            .executor(Runnable::run)
+            .build(CompiledSchema::new);
+
+    public BatchDecoder(Limits limits) {
+        this.limits = limits;
+        this.readers = new RecordReaders(limits);
+    }
+
+    /**
+     * Decodes messages into one batch, inferring new columns over all of them.
+     *
+     * @param skipped the indexes of the messages to leave out
+     * @param refused the records that are bad whatever they hold, with the reasons
+     * @param memory is left charged with the result alone, or with nothing more if this throws. Until it is closed, it
+     *     also holds the table's {@link SchemaMemory}. No other thread may use it meanwhile
+     * @throws dev.firn.runtime.memory.TooLargeException if the result or the work for it is past a limit
+     * @throws dev.firn.runtime.memory.BudgetFullException if the memory for it is not free now
+     * @throws UnorderedTruncateException if the messages hold one
+     */
+    public DecodeResult decode(
+            TargetTable target,
+            Messages messages,
+            BitSet skipped,
+            Map<RecordPlace, String> refused,
+            Reservation memory) {
+        long before = memory.bytes();
+        try {
+            schemaMemory.charge(target.table(), target.schema(), memory);
+            DecodeResult result = new InferenceLoop(target, messages, skipped, refused, readers, limits, memory)
+                    .run(compiledSchemas.get(target.schema()));
+            schemaMemory.charge(target.table(), result.batch().schema(), memory);
+            return result;
+        } catch (RuntimeException e) {
+            memory.shrinkTo(before);
+            throw e;
+        }
+    }
+
+    /** The same without any change to the table's columns. The rows then lack values, and serve only to be tried out. */
+    public DecodeResult decodeForTrial(
+            TargetTable target,
+            Messages messages,
+            BitSet skipped,
+            Map<RecordPlace, String> refused,
+            Reservation memory) {
+        return new InferenceLoop(target, messages, skipped, refused, readers, limits, memory)
+                .firstPass(compiledSchemas.get(target.schema()));
+    }
+
+    /** Takes this table's ignored fields out of records' own bytes. */
+    public RecordRedactor redactor(TargetTable target, Reservation memory) {
+        return new RecordRedactor(readers, target, limits, memory);
+    }
+
+    /** Groups records by what {@code groups} makes of a field's value, which is null if a record has none. */
+    public <G> RecordSplitter<G> splitter(FieldPath field, Function<@Nullable String, G> groups, Reservation memory) {
+        return new RecordSplitter<>(readers, field, groups, memory);
+    }
+
+    /**
+     * The fields of the first message key that names the row of a change event. That is nothing if no such event has a
+     * key, and no column if none of those keys has fields.
+     */
+    public Optional<List<ColumnDefinition>> keyColumns(
+            TargetTable target, Messages messages, BitSet skipped, Reservation memory) {
+        try (Tape tape = new Tape(memory);
+                ChangeReader reader = new ChangeReader(readers, target, messages, tape, limits, memory)) {
+            return new KeyFinder(messages, reader, tape, memory).find(skipped);
+        }
+    }
+}

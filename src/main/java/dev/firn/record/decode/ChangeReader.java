@@ -1,0 +1,251 @@
+package dev.firn.record.decode;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.vector.RowChanges;
+import dev.firn.record.debezium.ChangeEvents;
+import dev.firn.record.debezium.ConnectRecord;
+import dev.firn.record.debezium.MessageKey;
+import dev.firn.record.debezium.SchemaRun;
+import dev.firn.record.debezium.SchemaRuns;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.record.format.RecordAction;
+import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.SingleRecordReader;
+import dev.firn.record.value.Tape;
+import dev.firn.record.value.TargetTable;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.nio.ByteBuffer;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a message as its {@link ChangeMode} says: it finds each record's action, and leaves the row on the tape. */
+final class ChangeReader implements AutoCloseable {
+    private final RecordReaders readers;
+    private final TargetTable target;
+    private final Messages messages;
+    private final Tape tape;
+    private final Limits limits;
+    private final Reservation memory;
+    private final Map<ChangeMode.Envelope, MessageKeyReader> keys = new EnumMap<>(ChangeMode.Envelope.class);
+    private final SchemaRuns sourceSchemas;
+    private @Nullable Debezium debezium;
+
+    // Of the message that was opened last.
+    private int index;
+    private ChangeMode mode = ChangeMode.DEFAULT;
+    private boolean isKeyParsed;
+    private @Nullable MessageKey keyFields;
+    private boolean isAvro;
+    private @Nullable String avroSchema;
+    private byte @Nullable [] extraFields;
+    private @Nullable Consumer<Tape> metadataFields;
+
+    /** What reading change events takes, which most batches do without. */
+    private record Debezium(Tape parsed, ConnectRecord event, ChangeEvents events, Set<ByteBuffer> keyNames) {}
+
+    ChangeReader(
+            RecordReaders readers,
+            TargetTable target,
+            Messages messages,
+            Tape tape,
+            Limits limits,
+            Reservation memory) {
+        this.readers = readers;
+        this.target = target;
+        this.messages = messages;
+        this.tape = tape;
+        this.limits = limits;
+        this.memory = memory;
+        this.sourceSchemas = new SchemaRuns(memory);
+    }
+
+    /** Opens a message. The memory is for the parser's own buffers. */
+    RecordReader open(int message, Payload payload, ScopedReservation buffers) {
+        index = message;
+        isKeyParsed = false;
+        mode = messages.mode(message);
+        if (mode.operation() == ChangeMode.Operation.TOMBSTONE) {
+            return new SingleRecordReader(payload, this::readKey);
+        }
+        isAvro = payload.format() == InputFormat.AVRO || payload.format() == InputFormat.AVRO_RECORD;
+        avroSchema = RecordReaders.avroSchemaOf(payload);
+        Tape parsed = hasEnvelope() ? debezium().parsed : tape;
+        SelectedRecords selection = messages.selection(message);
+        return selection == null
+                ? readers.open(payload, target, parsed, buffers)
+                : new SelectedRecordReader(selection, record -> readers.open(record, target, parsed, buffers), buffers);
+    }
+
+    /** Parses the current record of the message that was opened last. */
+    RecordAction parse(RecordReader records) {
+        records.parse();
+        return switch (mode.operation()) {
+            case APPEND -> hasEnvelope() ? unwrap(records, debezium()) : RecordAction.INSERT;
+            case UPSERT -> RecordAction.UPSERT;
+            case PATCH -> RecordAction.PATCH;
+            case DELETE -> RecordAction.DELETE;
+            case TOMBSTONE -> hasEnvelope() ? readTombstone(debezium()) : RecordAction.DELETE;
+        };
+    }
+
+    /** Adds the fields that the source gives each record. */
+    void addFields(byte @Nullable [] json, @Nullable Consumer<Tape> metadata) {
+        extraFields = json;
+        metadataFields = metadata;
+        if (json != null) {
+            readers.addFields(json, tape);
+        }
+        if (metadata != null && tape.isValidObject()) {
+            metadata.accept(tape);
+        }
+    }
+
+    /** Makes the key of the message that was opened last the record on the tape, or rejects that. */
+    void readKey() {
+        Payload key = messages.messageKey(index);
+        if (key == null) {
+            tape.reject("Cannot delete by a tombstone that has no message key: give it the key of its row");
+        } else if (!readDocumentId()) {
+            keys().read(key, tape);
+        }
+    }
+
+    /** Whether the record on the tape is an update that gives its row another key. */
+    boolean changesKey(RecordAction action) {
+        return (action == RecordAction.UPSERT || action == RecordAction.PATCH)
+                && hasEnvelope()
+                && debezium().events.changesKey();
+    }
+
+    /** Runs this with the row from before such an update on the tape, and then puts the record there again. */
+    void withFormerRow(Runnable use) {
+        debezium().events.readBefore();
+        use.run();
+        readEvent(debezium());
+        addFields(extraFields, metadataFields);
+    }
+
+    /** What the change events so far say of their source table. */
+    List<SchemaRun> sourceSchemas() {
+        return sourceSchemas.all();
+    }
+
+    @Override
+    public void close() {
+        keys.values().forEach(MessageKeyReader::close);
+        if (debezium != null) {
+            debezium.events.close();
+            debezium.event.close();
+            debezium.parsed.close();
+        }
+    }
+
+    private boolean hasEnvelope() {
+        return mode.envelope() != ChangeMode.Envelope.NONE;
+    }
+
+    private RecordAction unwrap(RecordReader records, Debezium reader) {
+        if (isAvro && avroSchema == null) {
+            // A container tells its schema only with a record.
+            avroSchema = records.raw().context();
+        }
+        reader.event.load(avroSchema);
+        if (reader.events.isNull()) {
+            boolean namesRow = messages.messageKey(index) != null && !reader.keyNames.isEmpty();
+            RecordAction action = namesRow ? readTombstone(reader) : RecordAction.SKIP;
+            readKey();
+            return action;
+        }
+        return readEvent(reader);
+    }
+
+    private RecordAction readEvent(Debezium reader) {
+        Payload key = messages.messageKey(index);
+        MessageKey fields = keyFields();
+        RecordAction action = reader.events.read(fields, messages.position(index));
+        if (action == RecordAction.TRUNCATE) {
+            // It has no key, so it may come before the event that gives its table one.
+            return target.schema().columns().isEmpty() ? RecordAction.SKIP : action;
+        }
+        if (action == RecordAction.SKIP || tape.rejection() != null) {
+            return action;
+        }
+        report(reader, fields);
+        if (key != null && !hasAll(reader.keyNames) && (fields == null || !reader.events.addDocumentId(fields))) {
+            keys().addMissing(key, tape);
+        }
+        return action;
+    }
+
+    private RecordAction readTombstone(Debezium reader) {
+        RecordAction action = reader.events.readTombstone(messages.position(index));
+        if (action != RecordAction.SKIP) {
+            report(reader, keyFields());
+        }
+        return action;
+    }
+
+    /** A replayed dead letter is old, and says nothing of its source as that is now. */
+    private void report(Debezium reader, @Nullable MessageKey key) {
+        if (messages.arrival(index) == RowChanges.NOT_REPLAYED) {
+            reader.events.reportTo(sourceSchemas, key);
+        }
+    }
+
+    /** Returns false unless the key is that of a MongoDB document. */
+    private boolean readDocumentId() {
+        MessageKey fields = hasEnvelope() ? keyFields() : null;
+        return fields != null && debezium().events.readDocumentId(fields);
+    }
+
+    /** The fields of the message's key, if that is an object. */
+    private @Nullable MessageKey keyFields() {
+        if (!isKeyParsed) {
+            Payload key = messages.messageKey(index);
+            keyFields = key == null ? null : keys().fieldsOf(key);
+            isKeyParsed = true;
+        }
+        return keyFields;
+    }
+
+    private boolean hasAll(Set<ByteBuffer> names) {
+        int found = 0;
+        for (int name = 1; found < names.size() && name < tape.after(0); name = tape.after(name + 1)) {
+            found += names.contains(ByteBuffer.wrap(tape.bytes(name), tape.from(name), tape.length(name))) ? 1 : 0;
+        }
+        return found == names.size();
+    }
+
+    private MessageKeyReader keys() {
+        return keys.computeIfAbsent(
+                mode.envelope(),
+                envelope -> new MessageKeyReader(readers, target, hasEnvelope() ? target : null, limits, memory));
+    }
+
+    private Debezium debezium() {
+        if (debezium == null) {
+            Tape parsed = new Tape(memory);
+            ConnectRecord event = new ConnectRecord(parsed, target, limits.depth(), memory);
+            Set<ByteBuffer> keyNames = target.key().stream()
+                    .flatMap(key -> key.fieldIds().stream())
+                    .map(id -> ByteBuffer.wrap(
+                            Objects.requireNonNull(target.schema().findColumnName(id))
+                                    .getBytes(UTF_8)))
+                    .collect(Collectors.toSet());
+            debezium = new Debezium(
+                    parsed, event, new ChangeEvents(event, tape, target, limits.depth(), memory), keyNames);
+        }
+        return debezium;
+    }
+}

@@ -1,0 +1,183 @@
+package dev.firn.record.decode;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.record.format.BadRecord;
+import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.Payload;
+import dev.firn.record.format.RecordAction;
+import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.json.JsonRecordReader;
+import dev.firn.record.value.BadRecordException;
+import dev.firn.record.value.JsonFastPath;
+import dev.firn.record.value.Tape;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over a batch's messages, which fills the vectors of one schema. */
+final class DecodePass {
+    // A bad record, its message, their strings and array, and its places in lists.
+    private static final int BAD_RECORD_BYTES = 224;
+    private static final int MIN_SAMPLE_RECORDS = 16;
+    private static final int MAX_SAMPLE_RECORDS = 512;
+    private static final int SAMPLES_A_BATCH = 8;
+    private static final double ROOM_TO_SPARE = 1.08;
+
+    private final ChangeReader reader;
+    private final ActionWriter writer;
+    private final ColumnBatch batch;
+    private final @Nullable JsonFastPath fastPath;
+    private final Reservation memory;
+    private final List<BadRecord> known;
+    private final Map<RecordPlace, String> refused;
+    private final List<BadRecord> found = new ArrayList<>();
+    private final Messages messages;
+    private final long heldBefore;
+    private int nextKnown;
+    private boolean sized;
+    private int sampledRecords;
+    private long sampledBytes;
+
+    /** The known bad records, which are in the order sent, are not tried again, and nor are the refused ones. */
+    DecodePass(
+            Messages messages,
+            ChangeReader reader,
+            ActionWriter writer,
+            @Nullable JsonFastPath fastPath,
+            ColumnBatch batch,
+            List<BadRecord> known,
+            Map<RecordPlace, String> refused,
+            Reservation memory) {
+        this.reader = reader;
+        this.writer = writer;
+        this.fastPath = fastPath;
+        this.batch = batch;
+        this.known = known;
+        this.refused = refused;
+        this.messages = messages;
+        this.heldBefore = memory.bytes();
+        this.memory = memory;
+    }
+
+    /** The memory that these hold. */
+    static long bytes(List<BadRecord> records) {
+        long bytes = 0;
+        for (BadRecord record : records) {
+            bytes += bytes(record.reason(), record.raw().length());
+        }
+        return bytes;
+    }
+
+    private static long bytes(String reason, int rawLength) {
+        return BAD_RECORD_BYTES + 2L * reason.length() + rawLength;
+    }
+
+    /** The bad records that were not known before, in the order sent. */
+    List<BadRecord> found() {
+        return found;
+    }
+
+    /**
+     * Reads one message, and returns how many of its records are not bad.
+     *
+     * @throws MalformedInputException if it is malformed; none of its rows or bad records is kept
+     */
+    int read(int index) {
+        Payload message = messages.payload(index);
+        Consumer<Tape> metadata = messages.metadataFields(index);
+        JsonFastPath direct =
+                message.extraFields() == null && writer.takesAsRows(messages.mode(index)) ? fastPath : null;
+        if (direct != null) {
+            direct.setExtraFields(metadata);
+        }
+        int rowsBefore = batch.rows();
+        int foundBefore = found.size();
+        int accepted = 0;
+        try (ScopedReservation buffers = new ScopedReservation(memory)) {
+            RecordReader records = reader.open(index, message, buffers);
+            SelectedRecords selection = messages.selection(index);
+            for (int read = 0; records.next(); read++) {
+                int record = selection == null ? read + 1 : selection.number(read);
+                boolean isKnown = takeKnown(index, record);
+                String refusal = isKnown || refused.isEmpty() ? null : refused.get(new RecordPlace(index, record));
+                boolean isBad = isKnown || refusal != null;
+                if (!isBad && direct != null && records instanceof JsonRecordReader json && json.store(direct)) {
+                    writer.added(index, record);
+                    accepted++;
+                } else {
+                    RecordAction action = reader.parse(records);
+                    reader.addFields(message.extraFields(), metadata);
+                    if (refusal != null) {
+                        addBad(index, record, null, refusal, records);
+                    }
+                    if (action != RecordAction.SKIP) {
+                        if (!isBad && write(action, index, record, records)) {
+                            accepted++;
+                        } else {
+                            writer.writeRejected(index, record, reader::readKey);
+                        }
+                    }
+                }
+                if (!sized) {
+                    sample(records.rawLength());
+                }
+            }
+        } catch (MalformedInputException e) {
+            writer.truncate(rowsBefore);
+            List<BadRecord> dropped = found.subList(foundBefore, found.size());
+            memory.shrink(bytes(dropped));
+            dropped.clear();
+            throw e;
+        }
+        return accepted;
+    }
+
+    /** Returns false if the record is bad. */
+    private boolean write(RecordAction action, int index, int record, RecordReader records) {
+        int row = batch.rows();
+        try {
+            if (reader.changesKey(action)) {
+                reader.withFormerRow(() -> writer.write(RecordAction.DELETE_ANY_VERSION, index, record));
+            }
+            writer.write(action, index, record);
+            return true;
+        } catch (BadRecordException badRecord) {
+            if (batch.rows() > row) {
+                writer.truncate(row);
+            }
+            addBad(index, record, badRecord.field(), badRecord.reason(), records);
+            return false;
+        }
+    }
+
+    private void addBad(int index, int record, @Nullable String field, String reason, RecordReader records) {
+        memory.grow(bytes(reason, records.rawLength()));
+        found.add(new BadRecord(index, record, field, reason, records.raw()));
+    }
+
+    /** Sizes the columns once from the first records, as growing them step by step makes twice their size in garbage. */
+    private void sample(int recordBytes) {
+        sampledBytes += recordBytes;
+        sized = ++sampledRecords == MAX_SAMPLE_RECORDS
+                || (sampledRecords >= MIN_SAMPLE_RECORDS && SAMPLES_A_BATCH * sampledBytes > messages.payloadBytes());
+        if (sized) {
+            // A wrong guess then wastes no more than the input's size.
+            long perSample = Math.max(sampledBytes, memory.bytes() - heldBefore);
+            batch.root().expect(ROOM_TO_SPARE * messages.payloadBytes() / Math.max(1, perSample));
+        }
+    }
+
+    private boolean takeKnown(int index, int record) {
+        if (nextKnown == known.size()) {
+            return false;
+        }
+        BadRecord next = known.get(nextKnown);
+        boolean isKnown = next.message() == index && next.record() == record;
+        nextKnown += isKnown ? 1 : 0;
+        return isKnown;
+    }
+}

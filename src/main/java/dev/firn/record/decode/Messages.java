@@ -1,0 +1,54 @@
+package dev.firn.record.decode;
+
+import dev.firn.model.vector.RowChanges;
+import dev.firn.record.debezium.SourcePosition;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.Payload;
+import dev.firn.record.value.Tape;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The messages of one batch, as the decoder reads them. */
+public interface Messages {
+    int size();
+
+    /** The length of all payloads together. */
+    long payloadBytes();
+
+    Payload payload(int message);
+
+    /** The message's records that belong to this batch, or null if all do. */
+    default @Nullable SelectedRecords selection(int message) {
+        return null;
+    }
+
+    /** Adds the fields that the source gives each record of this message to the object on a tape, if it gives any. */
+    default @Nullable Consumer<Tape> metadataFields(int message) {
+        return null;
+    }
+
+    /** What the message's records are to do. */
+    default ChangeMode mode(int message) {
+        return ChangeMode.DEFAULT;
+    }
+
+    /** The key of a Kafka message, if it has one and is for an upsert table or in an envelope. */
+    default @Nullable Payload messageKey(int message) {
+        return null;
+    }
+
+    /** When and where the message was put on its topic, which orders change events that do not say so themselves. */
+    default SourcePosition position(int message) {
+        return SourcePosition.UNKNOWN;
+    }
+
+    /** The stamp of a replayed dead letter, as {@link RowChanges#arrival} gives it. */
+    default long arrival(int message) {
+        return RowChanges.NOT_REPLAYED;
+    }
+
+    /** Whether the source gives all its changes in their order, and not only those of each key. */
+    default boolean isOrdered() {
+        return true;
+    }
+}

@@ -1,0 +1,53 @@
+package dev.firn.record.decode;
+
+import dev.firn.record.format.Payload;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Some of a message's records, each in bytes of its own, with their places in the message. */
+public final class SelectedRecords {
+    /** What one takes beside its records. */
+    public static final int OVERHEAD_BYTES = 200;
+
+    // A payload, its array's header, and its places in the lists.
+    static final int RECORD_BYTES = 64;
+
+    private final List<Payload> records = new ArrayList<>();
+    private int[] numbers = new int[4];
+    private long payloadBytes;
+
+    SelectedRecords() {}
+
+    /** The length of all records together. */
+    public long payloadBytes() {
+        return payloadBytes;
+    }
+
+    /** What they take of the heap. */
+    public long heldBytes() {
+        return OVERHEAD_BYTES + (long) RECORD_BYTES * records.size() + payloadBytes;
+    }
+
+    void add(Payload record, int number) {
+        if (records.size() == numbers.length) {
+            numbers = Arrays.copyOf(numbers, 2 * numbers.length);
+        }
+        numbers[records.size()] = number;
+        records.add(record);
+        payloadBytes += record.length();
+    }
+
+    int size() {
+        return records.size();
+    }
+
+    Payload get(int index) {
+        return records.get(index);
+    }
+
+    /** A record's place in its message, counted from 1. */
+    int number(int index) {
+        return numbers[index];
+    }
+}

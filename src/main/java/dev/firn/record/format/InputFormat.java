@@ -1,0 +1,35 @@
+package dev.firn.record.format;
+
+/** How bytes hold records. Dead letters store these names, so they never change. */
+public enum InputFormat {
+    /** One object, an array of objects, or objects one after another. */
+    JSON,
+    /** One object a line. */
+    NDJSON,
+    /** A header row, then rows, split by comma, semicolon, tab or bar. */
+    CSV,
+    /** The same, where the delimiter is expected to be a tab. */
+    TSV,
+    /** An Avro container file. */
+    AVRO,
+    /** One record in Avro's binary encoding, whose writer schema is the message's context. */
+    AVRO_RECORD,
+    /** Bytes that a listener could not read. They are one bad record, and the message's context is the reason. */
+    UNREADABLE,
+    /** A Parquet file. */
+    PARQUET,
+    /** One Protobuf message, whose type and schema are the context. */
+    PROTOBUF,
+    /** An OTLP request to export logs, in Protobuf. */
+    OTLP_LOGS,
+    /** A parsed record without its ignored fields: a line of JSON, and a line with the types that JSON cannot say. */
+    TYPED_JSON;
+
+    /** Whether the bytes are known not to be text. */
+    public boolean isBinary() {
+        return switch (this) {
+            case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS -> true;
+            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON -> false;
+        };
+    }
+}

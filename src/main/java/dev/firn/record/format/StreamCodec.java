@@ -1,0 +1,68 @@
+package dev.firn.record.format;
+
+import com.github.luben.zstd.RecyclingBufferPool;
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.zip.Inflater;
+import java.util.zip.InflaterInputStream;
+import java.util.zip.ZipException;
+import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
+import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+
+/** The stream compressions of bodies and Avro blocks. Each fails on input that is damaged or cut off. */
+public enum StreamCodec {
+    GZIP,
+    ZSTD,
+    /** With zlib's header and checksum, as HTTP defines it. */
+    ZLIB,
+    /** Bare, as Avro defines it. Python's writers leave part of a checksum after it. */
+    DEFLATE,
+    BZIP2;
+
+    // Bounds what a frame can make zstd allocate outside the heap. Levels up to 20 stay within it.
+    private static final int ZSTD_WINDOW_LOG = 25;
+
+    public BoundedBuffer.Source expanding(byte[] bytes, int from, int to) {
+        return out -> {
+            ByteArrayInputStream in = new ByteArrayInputStream(bytes, from, to - from);
+            switch (this) {
+                // The JDK's GZIPInputStream would drop a damaged second member without a word.
+                case GZIP ->
+                    drain(
+                            GzipCompressorInputStream.builder()
+                                    .setInputStream(in)
+                                    .setDecompressConcatenated(true)
+                                    .get(),
+                            out);
+                case ZSTD ->
+                    drain(
+                            new ZstdInputStreamNoFinalizer(in, RecyclingBufferPool.INSTANCE)
+                                    .setLongMax(ZSTD_WINDOW_LOG),
+                            out);
+                case BZIP2 -> drain(new BZip2CompressorInputStream(in, true), out);
+                case ZLIB, DEFLATE -> inflate(in, out);
+            }
+        };
+    }
+
+    private void inflate(ByteArrayInputStream in, OutputStream out) throws IOException {
+        Inflater inflater = new Inflater(this == DEFLATE);
+        try {
+            drain(new InflaterInputStream(in, inflater, 8192), out);
+            if (!inflater.finished() || (this == ZLIB && inflater.getRemaining() + in.available() > 0)) {
+                throw new ZipException("The data does not end where the compressed stream does");
+            }
+        } finally {
+            inflater.end();
+        }
+    }
+
+    private static void drain(InputStream in, OutputStream out) throws IOException {
+        try (in) {
+            in.transferTo(out);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+package dev.firn.record.format.csv;
+
+import dev.firn.record.format.CsvContext;
+import dev.firn.record.format.Lines;
+import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.Payload;
+import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.Utf8;
+import dev.firn.record.value.DecimalMark;
+import dev.firn.record.value.Tape;
+import dev.firn.record.value.TokenType;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of CSV or TSV, whose header comes first, is the message's context, or is absent. */
+public final class CsvRecordReader implements RecordReader {
+    private final Payload message;
+    private final byte[] in;
+    private final Tape tape;
+    private final CsvContext context;
+    private final CsvHeader header;
+    private final List<byte[]> names;
+    private final DecimalMark mark;
+    private final @Nullable String rowContext;
+    private final CsvRowSplitter rows;
+    private final CsvRowSplitter.Cells cells = this::cell;
+    private int records;
+    private int misfits;
+
+    /** The names of the table's columns stand for a header that is absent. */
+    public CsvRecordReader(
+            Payload message, List<String> columns, Predicate<String> isIgnored, Tape tape, ScopedReservation memory) {
+        this.in = message.bytes();
+        int invalid = Utf8.firstInvalid(in, 0, in.length);
+        if (invalid >= 0) {
+            throw new MalformedInputException("Invalid UTF-8 " + Lines.describe(in, invalid)
+                    + ": state the charset, such as Content-Type: text/csv; charset=windows-1252");
+        }
+        this.message = message;
+        this.tape = tape;
+        this.context = CsvContext.of(message);
+        this.header = CsvHeader.of(message, context, columns, memory);
+        this.names = header.names(isIgnored);
+        this.mark = Objects.requireNonNullElseGet(context.mark(), this::findMark);
+        this.rowContext = new CsvContext(
+                        CsvContext.Header.UNSTATED, header.delimiter(), mark, header.linesAbove(), header.row())
+                .text();
+        this.rows = splitter();
+        if (header.linesAbove() > 0) {
+            tape.warn("Passed over %d %s above the CSV header, as a title or notes"
+                    .formatted(header.linesAbove(), header.linesAbove() == 1 ? "line" : "lines"));
+        }
+    }
+
+    private CsvRowSplitter splitter() {
+        CsvRowSplitter splitter = new CsvRowSplitter(in, header.end(), in.length, header.delimiter());
+        splitter.expectWidth(names.size());
+        return splitter;
+    }
+
+    /** Files are split by semicolons where the comma is the decimal mark, and by tabs anywhere. */
+    private DecimalMark findMark() {
+        if (header.delimiter() != ';' && header.delimiter() != '\t') {
+            return DecimalMark.POINT;
+        }
+        Set<DecimalMark> shown = EnumSet.noneOf(DecimalMark.class);
+        byte[] buffer = new byte[DecimalMark.MAX_CHARS];
+        CsvRowSplitter.Cells collect = (index, from, to, escaped) -> {
+            DecimalMark own = DecimalMark.shownBy(in, from, to, buffer);
+            if (own != null) {
+                shown.add(own);
+            }
+        };
+        CsvRowSplitter all = splitter();
+        for (boolean more = true; more && shown.size() < 2; ) {
+            more = all.next(collect);
+        }
+        if (shown.isEmpty()) {
+            return header.delimiter() == '\t' ? DecimalMark.POINT : DecimalMark.UNKNOWN;
+        }
+        return shown.size() == 1 ? shown.iterator().next() : DecimalMark.UNKNOWN;
+    }
+
+    @Override
+    public boolean next() {
+        do {
+            tape.begin();
+            tape.add(TokenType.OBJECT, 0);
+            if (!rows.next(cells)) {
+                requireFittingHeader();
+                return false;
+            }
+        } while (rows.filled() == 0);
+        tape.end(0);
+        records++;
+        if (rows.width() != names.size()) {
+            misfits++;
+            tape.reject("Cannot store a row of " + rows.width() + " cells "
+                    + (lacksHeader()
+                            ? "in a table of " + names.size() + " columns: give each column"
+                            : "under a header of " + names.size() + ": give each name")
+                    + " one cell, and quote cells that hold the delimiter");
+        }
+        return true;
+    }
+
+    private void cell(int index, int first, int to, boolean escaped) {
+        if (index >= names.size()) {
+            return;
+        }
+        boolean padded =
+                header.spaced() && index > 0 && first < to && in[first] == ' ' && in[first - 1] == header.delimiter();
+        int from = padded ? first + 1 : first;
+        tape.addName(names.get(index), 0);
+        if (from == to) {
+            tape.add(TokenType.NULL, 0);
+        } else if (escaped) {
+            int start = tape.reserve(to - from);
+            tape.addCell(tape.scratch(), start, CsvRowSplitter.unescape(in, from, to, tape.scratch(), start), mark);
+        } else {
+            tape.addCell(in, from, to, mark);
+        }
+    }
+
+    private boolean lacksHeader() {
+        return context.header() == CsvContext.Header.ABSENT;
+    }
+
+    private void requireFittingHeader() {
+        // A row that was taken out of its file has its delimiter with it, and stays one bad record.
+        if (context.delimiter() == null && misfits > records - misfits) {
+            String problem = lacksHeader()
+                    ? "Cannot read CSV with header=absent: the table has %d columns, and %d of the %d rows have another number of cells. Give each column one cell, or send a header"
+                    : "Invalid CSV header: it has %d cells, and %d of the %d rows have another number. Make the header the first row, and use one delimiter throughout";
+            throw new MalformedInputException(problem.formatted(names.size(), misfits, records));
+        }
+    }
+
+    @Override
+    public int rawLength() {
+        return rows.end() - rows.start();
+    }
+
+    @Override
+    public Payload raw() {
+        // A row keeps the names that its cells had, unless it did not fit them and so waits for other columns.
+        boolean waits = lacksHeader() && rows.width() != names.size();
+        String text =
+                waits ? new CsvContext(CsvContext.Header.ABSENT, header.delimiter(), mark, 0, null).text() : rowContext;
+        return new Payload(
+                message.format(), Arrays.copyOfRange(in, rows.start(), rows.end()), text, message.extraFields());
+    }
+}

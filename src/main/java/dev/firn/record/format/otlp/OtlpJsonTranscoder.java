@@ -1,0 +1,258 @@
+package dev.firn.record.format.otlp;
+
+import com.google.protobuf.WireFormat;
+import dev.firn.record.format.EncodingBuffer;
+import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.Utf8;
+import dev.firn.record.format.otlp.OtlpJsonFields.Field;
+import dev.firn.record.format.otlp.OtlpJsonFields.Kind;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import dev.firn.runtime.text.Excerpts;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
+import tools.jackson.core.JsonToken;
+import tools.jackson.core.TokenStreamLocation;
+import tools.jackson.core.exc.StreamConstraintsException;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Writes a request in OTLP's JSON as the same request in Protobuf, so that one reader serves both. Protobuf's own JSON
+ * parser would take OTLP's hexadecimal ids for Base64, and hold the request as a tree. Its errors give a place and quote
+ * no value, as that may be one of a field that the table ignores.
+ */
+public final class OtlpJsonTranscoder {
+    // The parser holds a string as characters in pieces, and then whole.
+    private static final int PARSER_BYTES_A_BYTE = 4;
+    // A length is written after its content, so each takes the room of the longest.
+    private static final int LENGTH_BYTES = 5;
+    // The lone surrogates whose low byte stands for a byte that is not UTF-8.
+    private static final int ESCAPED_BYTES = 0xDC00;
+    private static final int MAX_NUMBER_CHARS = 400;
+    private static final int MAX_INTEGER_DIGITS = 20;
+    private static final List<String> SEVERITIES = Stream.concat(
+                    Stream.of("UNSPECIFIED"),
+                    Stream.of("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
+                            .flatMap(level -> Stream.of(level, level + 2, level + 3, level + 4)))
+            .map(name -> "SEVERITY_NUMBER_" + name)
+            .toList();
+
+    private final JsonParser in;
+    private final EncodingBuffer out;
+    // The first unknown field that stands where log records could.
+    private @Nullable String unknownField;
+    private boolean hasRecord;
+
+    private OtlpJsonTranscoder(JsonParser in, EncodingBuffer out) {
+        this.in = in;
+        this.out = out;
+    }
+
+    /**
+     * Transcodes a request.
+     *
+     * @param memory is left charged with the result
+     * @throws MalformedInputException if the bytes are not JSON, or a known field has a value of another kind
+     */
+    public static byte[] toProtobuf(byte[] json, Limits limits, Reservation memory) {
+        try (ScopedReservation working = new ScopedReservation(memory);
+                JsonParser in = parserOf(json, working)) {
+            working.grow(PARSER_BYTES_A_BYTE * (long) json.length);
+            EncodingBuffer out = new EncodingBuffer(limits.decodedSize().toBytes(), working);
+            OtlpJsonTranscoder transcoder = new OtlpJsonTranscoder(in, out);
+            // The Collector's file exporter writes requests one after another, which is one in Protobuf.
+            while (in.nextToken() != null) {
+                transcoder.message(OtlpJsonFields.REQUEST);
+            }
+            if (transcoder.unknownField != null && !transcoder.hasRecord) {
+                throw new MalformedInputException(
+                        "Invalid OTLP request, which has the unknown field '%s' and no log record: send an ExportLogsServiceRequest, or send other JSON to the table's /records"
+                                .formatted(Excerpts.of(transcoder.unknownField)));
+            }
+            working.shrink(PARSER_BYTES_A_BYTE * (long) json.length);
+            memory.grow(out.size());
+            return Arrays.copyOf(out.array(), out.size());
+        } catch (JacksonException e) {
+            throw new MalformedInputException(
+                    "Invalid JSON in the OTLP request (%s): send it whole, with the Content-Type that it has"
+                            .formatted(describe(e)));
+        }
+    }
+
+    private static String describe(JacksonException failure) {
+        TokenStreamLocation place = failure.getLocation();
+        if (failure instanceof StreamConstraintsException || place == null) {
+            return "it nests too deeply, or a name or value is too long";
+        }
+        return "in line %d near column %d".formatted(place.getLineNr(), place.getColumnNr());
+    }
+
+    /** The parser refuses a whole body for one byte that is not UTF-8. So it gets each such byte as a lone surrogate. */
+    private static JsonParser parserOf(byte[] json, ScopedReservation memory) {
+        if (Utf8.firstInvalid(json, 0, json.length) < 0) {
+            return JsonMapper.shared().createParser(json);
+        }
+        memory.grow((long) Character.BYTES * json.length);
+        ByteBuffer bytes = ByteBuffer.wrap(json).position(Utf8.skipMark(json, 0, json.length));
+        CharBuffer chars = CharBuffer.allocate(json.length);
+        for (CharsetDecoder decoder = StandardCharsets.UTF_8.newDecoder();
+                decoder.decode(bytes, chars, true).isError(); ) {
+            chars.put((char) (ESCAPED_BYTES | (bytes.get() & 0xff)));
+        }
+        return JsonMapper.shared().createParser(chars.array(), 0, chars.position());
+    }
+
+    /** The parser's limit on nesting bounds the recursion. */
+    private void message(String type) {
+        require(in.isExpectedStartObjectToken(), "an object");
+        hasRecord |= type.equals(OtlpJsonFields.RECORD);
+        Map<String, Field> fields = OtlpJsonFields.of(type);
+        for (String name = in.nextName(); name != null; name = in.nextName()) {
+            Field field = fields.get(name);
+            if (field == null && unknownField == null && OtlpJsonFields.HOLDING_RECORDS.contains(type)) {
+                unknownField = name;
+            }
+            if (in.nextToken() == JsonToken.VALUE_NULL || field == null) {
+                in.skipChildren();
+            } else if (field.kind() == Kind.MESSAGES) {
+                require(in.isExpectedStartArrayToken(), "an array");
+                while (in.nextToken() != JsonToken.END_ARRAY) {
+                    value(field);
+                }
+            } else {
+                value(field);
+            }
+        }
+    }
+
+    private void value(Field field) {
+        switch (field.kind()) {
+            case MESSAGE, MESSAGES -> delimited(field, () -> message(field.type()));
+            case STRING -> delimited(field, this::putString);
+            case HEX -> delimited(field, () -> putBytes("hexadecimal digits", HexFormat.of()::parseHex));
+            case BASE64 ->
+                delimited(
+                        field,
+                        () -> putBytes(
+                                "Base64",
+                                text -> Base64.getDecoder()
+                                        .decode(text.replace('-', '+').replace('_', '/'))));
+            case BOOL -> {
+                require(in.currentToken().isBoolean(), "true or false");
+                putVarint(field, in.getBooleanValue() ? 1 : 0);
+            }
+            case INT64 -> putVarint(field, integer(Long.SIZE, true));
+            case SEVERITY -> {
+                int named = in.hasToken(JsonToken.VALUE_STRING) ? SEVERITIES.indexOf(in.getString()) : -1;
+                putVarint(field, named >= 0 ? named : integer(Integer.SIZE, true));
+            }
+            case FIXED32 -> putFixed(field, integer(Integer.SIZE, false), Integer.BYTES);
+            case FIXED64 -> putFixed(field, integer(Long.SIZE, false), Long.BYTES);
+            case DOUBLE -> putFixed(field, Double.doubleToRawLongBits(number(Double::valueOf)), Long.BYTES);
+        }
+    }
+
+    private long integer(int bits, boolean signed) {
+        BigDecimal number = number(BigDecimal::new).stripTrailingZeros();
+        require(number.scale() <= 0 && (long) number.precision() - number.scale() <= MAX_INTEGER_DIGITS, "an integer");
+        BigInteger value = number.toBigInteger();
+        require(
+                signed ? value.bitLength() < bits : value.signum() >= 0 && value.bitLength() <= bits,
+                (signed ? "an" : "an unsigned") + " integer of " + bits + " bits");
+        return value.longValue();
+    }
+
+    /** A number may be in quotes. */
+    private <T> T number(Function<String, T> parser) {
+        require(
+                (in.currentToken().isNumeric() || in.hasToken(JsonToken.VALUE_STRING))
+                        && in.getStringLength() <= MAX_NUMBER_CHARS,
+                "a number");
+        return parse("a number", parser);
+    }
+
+    /** A lone surrogate becomes bytes that are not UTF-8, so that it spoils only its record. */
+    private void putString() {
+        require(in.hasToken(JsonToken.VALUE_STRING), "a string");
+        char[] chars = in.getStringCharacters();
+        int end = in.getStringOffset() + in.getStringLength();
+        for (int at = in.getStringOffset(); at < end; ) {
+            int point = Character.codePointAt(chars, at, end);
+            at += Character.charCount(point);
+            if (point >= (ESCAPED_BYTES | 0x80) && point <= (ESCAPED_BYTES | 0xff)) {
+                out.put(point & 0xff);
+                continue;
+            }
+            int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+            out.put(more == 0 ? point : (0xff80 >> more) | (point >> (6 * more)));
+            for (int i = more - 1; i >= 0; i--) {
+                out.put(0x80 | ((point >> (6 * i)) & 0x3f));
+            }
+        }
+    }
+
+    private void putBytes(String expected, Function<String, byte[]> parser) {
+        require(in.hasToken(JsonToken.VALUE_STRING), expected);
+        byte[] bytes = parse(expected, parser);
+        out.put(bytes, 0, bytes.length);
+    }
+
+    private <T> T parse(String expected, Function<String, T> parser) {
+        try {
+            return parser.apply(in.getString());
+        } catch (IllegalArgumentException e) {
+            throw invalid(expected);
+        }
+    }
+
+    private void delimited(Field field, Runnable content) {
+        putTag(field, WireFormat.WIRETYPE_LENGTH_DELIMITED);
+        int start = out.size();
+        out.putLittleEndian(0, LENGTH_BYTES);
+        content.run();
+        int length = out.size() - start - LENGTH_BYTES;
+        for (int i = 0; i < LENGTH_BYTES; i++) {
+            out.array()[start + i] = (byte) (((length >>> (7 * i)) & 0x7f) | (i < LENGTH_BYTES - 1 ? 0x80 : 0));
+        }
+    }
+
+    private void putVarint(Field field, long value) {
+        putTag(field, WireFormat.WIRETYPE_VARINT);
+        out.putVarint(value);
+    }
+
+    private void putFixed(Field field, long bits, int length) {
+        putTag(field, length == Long.BYTES ? WireFormat.WIRETYPE_FIXED64 : WireFormat.WIRETYPE_FIXED32);
+        out.putLittleEndian(bits, length);
+    }
+
+    private void putTag(Field field, int wireType) {
+        out.putVarint(((long) field.number() << 3) | wireType);
+    }
+
+    private void require(boolean holds, String expected) {
+        if (!holds) {
+            throw invalid(expected);
+        }
+    }
+
+    private MalformedInputException invalid(String expected) {
+        return new MalformedInputException("Invalid OTLP request, which has a wrong value at '%s': send %s there"
+                .formatted(Excerpts.of(in.streamReadContext().pathAsPointer().toString()), expected));
+    }
+}

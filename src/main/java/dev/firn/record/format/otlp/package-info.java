@@ -1,0 +1,5 @@
+/** OpenTelemetry's protocol for logs: requests to a tape, and the bodies of replies. */
+@NullMarked
+package dev.firn.record.format.otlp;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Iceberg's REST catalog protocol, read-only, over the catalog that Firn uses. */
-@NullMarked
-package dev.firn.restcatalog;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,109 @@
+package dev.firn.runtime.memory;
+
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** The one account for the records in memory: being read, waiting, compacted or shown. */
+public final class MemoryBudget {
+    private static final int OVERDRAFT_PARTS = 8;
+
+    private final long capacityBytes;
+    private final AtomicLong usedBytes;
+    private final SharedCharges shared;
+    private final LongAdder ownBytes = new LongAdder();
+    private final @Nullable ScopedReservation owner;
+
+    public MemoryBudget(long capacityBytes) {
+        this(capacityBytes, new AtomicLong(), new SharedCharges(), null);
+    }
+
+    private MemoryBudget(
+            long capacityBytes, AtomicLong usedBytes, SharedCharges shared, @Nullable ScopedReservation owner) {
+        this.owner = owner;
+        this.capacityBytes = capacityBytes;
+        this.usedBytes = usedBytes;
+        this.shared = shared;
+    }
+
+    /**
+     * The same account, which may be overdrawn by an eighth. It is for the work of a commit, which frees the batches that
+     * fill the budget and so cannot wait for them.
+     */
+    public MemoryBudget withOverdraft() {
+        return new MemoryBudget(capacityBytes + capacityBytes / OVERDRAFT_PARTS, usedBytes, shared, owner);
+    }
+
+    /** The same account, for a user that watches its {@link #ownBytes}. */
+    public MemoryBudget share() {
+        return new MemoryBudget(capacityBytes, usedBytes, shared, owner);
+    }
+
+    /** A budget for one thread whose reservations are all charged to another, and end with it. */
+    public static MemoryBudget within(ScopedReservation owner) {
+        return new MemoryBudget(owner.capacityBytes(), new AtomicLong(), new SharedCharges(), owner);
+    }
+
+    /** A reservation that only counts, for work whose size is bounded in another way. */
+    public static Reservation unlimited() {
+        return new MemoryBudget(Long.MAX_VALUE).reserve();
+    }
+
+    /** Opens an empty reservation for one request or one poll. */
+    public Reservation reserve() {
+        return reserve(capacityBytes);
+    }
+
+    /** Opens an empty reservation that throws {@link TooLargeException} before it grows past this size. */
+    public Reservation reserve(long maxBytes) {
+        return new Reservation(this, Math.min(maxBytes, capacityBytes));
+    }
+
+    public long capacityBytes() {
+        return capacityBytes;
+    }
+
+    public long usedBytes() {
+        return usedBytes.get();
+    }
+
+    /** The part of {@link #usedBytes} that was reserved through this very object. */
+    public long ownBytes() {
+        return ownBytes.sum();
+    }
+
+    void take(long bytes) {
+        takeFromAccount(bytes);
+        ownBytes.add(bytes);
+    }
+
+    void giveBack(long bytes) {
+        giveBackToAccount(bytes);
+        ownBytes.add(-bytes);
+    }
+
+    void holdShared(String name, long bytes) {
+        shared.hold(name, bytes, this::takeFromAccount);
+    }
+
+    void releaseShared(String name) {
+        shared.release(name, this::giveBackToAccount);
+    }
+
+    private void takeFromAccount(long bytes) {
+        if (owner != null) {
+            owner.grow(bytes);
+        }
+        long before = usedBytes.getAndUpdate(used -> used + bytes <= capacityBytes ? used + bytes : used);
+        if (before + bytes > capacityBytes) {
+            throw new BudgetFullException();
+        }
+    }
+
+    private void giveBackToAccount(long bytes) {
+        if (owner != null) {
+            owner.shrink(bytes);
+        }
+        usedBytes.addAndGet(-bytes);
+    }
+}

@@ -1,0 +1,5 @@
+/** Checks the names of settings. */
+@NullMarked
+package dev.firn.runtime.settings;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-package dev.firn.schema;
-
-/** The declaration asks for a change that Iceberg cannot make to this table. Whatever was staged must be dropped. */
-public final class IncompatibleDeclarationException extends RuntimeException {
-    public IncompatibleDeclarationException(String message) {
-        super(message);
-    }
-}

@@ -1,8 +1,0 @@
-package dev.firn.schema;
-
-/** The declaration is wrong in itself. Nothing was changed. */
-public final class InvalidDeclarationException extends RuntimeException {
-    InvalidDeclarationException(String message) {
-        super(message);
-    }
-}

@@ -1,5 +1,0 @@
-/** Table definitions: types, column names, partition specs and properties, and changes to them. */
-@NullMarked
-package dev.firn.schema;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,34 @@
+package dev.firn.source.amqp;
+
+import dev.firn.ingest.batch.MessageArena;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A message from the broker, with those of its properties that Firn reads.
+ *
+ * @param mayBeStored whether the broker has delivered it before, or an attempt to store it has had no clear outcome
+ */
+@SuppressWarnings("ArrayRecordComponent") // Bodies are too large to copy, and messages are never compared.
+record AmqpMessage(
+        long tag,
+        byte[] body,
+        @Nullable String id,
+        @Nullable String contentType,
+        @Nullable String contentEncoding,
+        @Nullable String operation,
+        boolean mayBeStored) {
+    private static final int PROPERTIES_BYTES = 160;
+
+    AmqpMessage asMaybeStored() {
+        return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, true);
+    }
+
+    long bytes() {
+        return (long) body.length + MessageArena.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
+    }
+
+    static long bytes(List<AmqpMessage> messages) {
+        return messages.stream().mapToLong(AmqpMessage::bytes).sum();
+    }
+}

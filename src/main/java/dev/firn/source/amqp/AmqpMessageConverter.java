@@ -1,0 +1,154 @@
+package dev.firn.source.amqp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.SourceType;
+import dev.firn.model.table.TableName;
+import dev.firn.record.format.BodyBytes;
+import dev.firn.record.format.BodyReader;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableBodyException;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.OperationHeader;
+import dev.firn.source.SourceBatcher;
+import dev.firn.source.routing.TableRouter;
+import dev.firn.table.dedup.IdempotencyKey;
+import java.nio.charset.Charset;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** Submits a queue's messages as one batch. */
+final class AmqpMessageConverter {
+    private static final Pattern CHARSET = Pattern.compile("(?i);\\s*charset=\"?([^\";\\s]+)");
+    private static final Pattern CHARSET_NAME = Pattern.compile("\\p{Alnum}[\\w+.-]*");
+
+    private final AmqpRoute route;
+    private final BodyReader bodies;
+    private final SourceBatcher batcher;
+    private final @Nullable TableRouter router;
+
+    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, SourceBatcher batcher) {
+        this.route = route;
+        this.bodies = bodies;
+        this.batcher = batcher;
+        this.router = route.routeField().map(batcher::tableRouter).orElse(null);
+    }
+
+    /**
+     * With a {@code rejection}, the messages are not read, and become dead letters with that reason.
+     *
+     * @param stored the tables that have their part of these messages, and so are left out
+     */
+    CompletableFuture<?> submit(List<AmqpMessage> received, @Nullable String rejection, Set<TableName> stored) {
+        long bytes = rejection == null ? AmqpMessage.bytes(received) : 0;
+        Function<Reservation, SourceBatch> build = memory -> toBatch(received, rejection, memory);
+        TableRouter tables = router;
+        return tables == null
+                ? batcher.submit(bytes, build)
+                : batcher.submit(
+                        bytes,
+                        build,
+                        (batch, memory) -> tables.submit(batch, memory, table -> !stored.contains(table)));
+    }
+
+    /** Whether the messages may be for an upsert table. With route-by, only their records can tell. */
+    boolean needsOrder() {
+        return router != null || batcher.mayUpsert(route.tableName());
+    }
+
+    /** Commits the route's waiting batches without lingering. */
+    void flush() {
+        batcher.flush(route.tableName());
+        if (router != null) {
+            router.flush();
+        }
+    }
+
+    private SourceBatch toBatch(List<AmqpMessage> received, @Nullable String rejection, Reservation memory) {
+        ChangeMode routeMode = route.mode();
+        MessageArena messages = new MessageArena(MessageChanges.of(routeMode));
+        Map<Integer, IdempotencyKey> keys = new HashMap<>();
+        for (AmqpMessage message : received) {
+            String id = message.id();
+            ChangeMode mode = routeMode;
+            Payload payload;
+            try {
+                mode = OperationHeader.modeOf(message.operation(), routeMode);
+                payload = rejection == null ? open(message, memory) : asSent(message);
+            } catch (OperationHeader.InvalidException e) {
+                payload = new Payload(InputFormat.UNREADABLE, message.body(), e.getMessage(), null);
+            }
+            int index = messages.add(payload, id == null ? null : id.getBytes(UTF_8), MessageArena.NO_TIMESTAMP);
+            if (!mode.equals(routeMode)) {
+                messages.changes().setMode(index, mode);
+            }
+            if (id != null && !id.isEmpty()) {
+                IdempotencyKey key =
+                        IdempotencyKey.ofIdAndBody(mode.isWholeRows() ? id : mode.label() + ":" + id, message.body());
+                keys.put(index, route.deduplicate() || message.mayBeStored() ? key : key.ofFirstDelivery());
+            }
+            if (rejection != null) {
+                messages.reject(index, rejection);
+            }
+        }
+        // The bodies stay too, for a retry, so the arena's copies count as well.
+        memory.grow(messages.copiedBytes());
+        return new SourceBatch(
+                route.tableName(),
+                SourceType.AMQP,
+                route.queue(),
+                batcher.ticker().instant(),
+                messages,
+                keys,
+                List.of(),
+                ErrorPolicy.DEAD_LETTER,
+                true,
+                false);
+    }
+
+    /** Clients use {@code content-encoding} for a compression, a charset, or both, as in {@code gzip:UTF-8}. */
+    private Payload open(AmqpMessage message, Reservation memory) {
+        Matcher stated = CHARSET.matcher(Objects.toString(message.contentType(), ""));
+        String charset = stated.find() ? stated.group(1) : UTF_8.name();
+        StringJoiner compression = new StringJoiner(", ");
+        for (String word : StringUtils.tokenizeToStringArray(message.contentEncoding(), ",:")) {
+            if (CHARSET_NAME.matcher(word).matches() && Charset.isSupported(word)) {
+                charset = word;
+            } else if (!word.equalsIgnoreCase("binary")) {
+                compression.add(word);
+            }
+        }
+        if (compression.length() == 0 && charset.equalsIgnoreCase(UTF_8.name())) {
+            return asSent(message);
+        }
+        try {
+            return bodies.read(
+                    BodyBytes.of(message.body()),
+                    route.format().mediaType + "; charset=" + charset,
+                    compression.toString(),
+                    memory);
+        } catch (UnreadableBodyException e) {
+            return new Payload(InputFormat.UNREADABLE, message.body(), e.getMessage(), null);
+        }
+    }
+
+    private Payload asSent(AmqpMessage message) {
+        return Payload.of(route.format().decodedAs, message.body());
+    }
+}

@@ -1,0 +1,166 @@
+package dev.firn.source.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.source.OperationHeader;
+import dev.firn.table.deadletter.OversizedPayloads;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.errors.SerializationException;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.utils.Utils;
+import org.apache.kafka.common.utils.internals.ByteBufferInputStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds what a poll takes out of the consumer. Kafka limits a fetch by its compressed size and a poll by its number of
+ * records, so a fetch of kilobytes may expand past the heap. Only the polling thread uses this.
+ */
+final class BoundedDeserializers {
+    private static final ByteBuffer OMITTED = ByteBuffer.allocate(0);
+    private static final byte[] NO_ARRAY = {};
+    // A key is kept as Base64 in each dead letter of its message.
+    static final int VALUE_TO_KEY_LIMIT = 8;
+    // The buffer for a compressed value grows by doubling, and is copied at the end.
+    static final int VALUE_TO_COMPRESSED_LIMIT = 4;
+    // A value may take a fifth of the heap, of which a collector may keep a tenth for itself.
+    private static final int HEAP_TO_VALUE_LIMIT = 6;
+
+    private final long maxValueBytes;
+    private final long maxPollBytes;
+
+    private long polledBytes;
+    private long lastKeyBytes;
+    private byte[] longestArray = NO_ARRAY;
+
+    BoundedDeserializers(long maxValueBytes, long maxPollBytes) {
+        this.maxValueBytes = maxValueBytes;
+        this.maxPollBytes = maxPollBytes;
+    }
+
+    /** What reading past the record would lose, if its value or a key that is needed was too large to be taken. */
+    static @Nullable Gap gapIfOmitted(ConsumerRecord<ByteBuffer, ByteBuffer> record, boolean needsKey) {
+        if (needsKey && isOmitted(record.key(), record.serializedKeySize())) {
+            long bytes = record.serializedKeySize();
+            return Gap.tooLarge(record.offset(), bytes, bytes * VALUE_TO_KEY_LIMIT * HEAP_TO_VALUE_LIMIT);
+        }
+        long bytes = isOmitted(record.value(), record.serializedValueSize())
+                ? record.serializedValueSize()
+                : BoundedRecords.omittedBytes(record);
+        return bytes == 0 ? null : Gap.tooLarge(record.offset(), bytes, bytes * HEAP_TO_VALUE_LIMIT);
+    }
+
+    private static boolean isOmitted(@Nullable ByteBuffer taken, int size) {
+        return taken != null && !taken.hasRemaining() && size > 0;
+    }
+
+    void beginPoll() {
+        polledBytes = 0;
+        lastKeyBytes = 0;
+        longestArray = NO_ARRAY;
+    }
+
+    Deserializer<ByteBuffer> keys() {
+        return of(key -> {
+            endPollAt(polledBytes);
+            long before = polledBytes;
+            ByteBuffer taken = take(key, maxValueBytes / VALUE_TO_KEY_LIMIT);
+            lastKeyBytes = polledBytes - before;
+            return taken;
+        });
+    }
+
+    Deserializer<ByteBuffer> values() {
+        return of(value -> {
+            endPollAt(polledBytes - lastKeyBytes);
+            return take(value.remaining() > maxValueBytes ? compressed(value) : value, maxValueBytes);
+        });
+    }
+
+    private ByteBuffer compressed(ByteBuffer value) {
+        try {
+            ByteBuffer payload = OversizedPayloads.compress(
+                    new ByteBufferInputStream(value.duplicate()),
+                    value.remaining(),
+                    maxValueBytes / VALUE_TO_COMPRESSED_LIMIT);
+            return payload == null ? OMITTED : payload;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The consumer then returns the records that it has, and deserializes this one again in the next poll. */
+    private void endPollAt(long earlierRecordsBytes) {
+        if (earlierRecordsBytes >= maxPollBytes) {
+            throw new SerializationException("Cannot add more to this poll");
+        }
+    }
+
+    /** A small part stays a view until its arena copies it. That keeps a fetch or an expanded record, which then counts whole. */
+    @SuppressWarnings("ByteBufferBackingArray") // Only its size and identity matter.
+    private ByteBuffer take(ByteBuffer bytes, long maxBytes) {
+        if (bytes.remaining() > maxBytes) {
+            return OMITTED;
+        }
+        if (bytes.remaining() >= maxPollBytes
+                && bytes.hasArray()
+                && bytes.array().length - bytes.remaining() < MessageArena.MAX_COPIED_BYTES) {
+            // It fills an expanded record, beside which the heap may have no room for a copy.
+            polledBytes += bytes.array().length;
+            return bytes;
+        }
+        if (bytes.remaining() > MessageArena.MAX_COPIED_BYTES
+                || !bytes.hasArray()
+                || bytes.array().length >= maxPollBytes) {
+            polledBytes += bytes.remaining();
+            return ByteBuffer.wrap(Utils.toArray(bytes));
+        }
+        polledBytes += bytes.array() == longestArray ? 0 : bytes.array().length;
+        longestArray = bytes.array().length > longestArray.length ? bytes.array() : longestArray;
+        return bytes;
+    }
+
+    /** Each header is a view that keeps the whole expanded record in the heap, so only copies of those that Firn reads stay. */
+    private static void dropHeaders(Headers headers) {
+        if (!headers.iterator().hasNext()) {
+            return;
+        }
+        Map<String, byte[]> kept = new HashMap<>();
+        for (Iterator<Header> each = headers.iterator(); each.hasNext(); ) {
+            Header header = each.next();
+            if (header.key().equals(OperationHeader.NAME) && header.value() != null) {
+                kept.put(header.key(), OperationHeader.text(header.value()).getBytes(UTF_8));
+            } else if (MessagePart.isSchemaIdHeader(header.key())
+                    && header.value() != null
+                    && SchemaId.isWhole(header.value())) {
+                kept.put(header.key(), header.value());
+            }
+            each.remove();
+        }
+        kept.forEach(headers::add);
+    }
+
+    private static Deserializer<ByteBuffer> of(UnaryOperator<ByteBuffer> read) {
+        return new Deserializer<>() {
+            @Override
+            public ByteBuffer deserialize(String topic, Headers headers, ByteBuffer data) {
+                dropHeaders(headers);
+                return read.apply(data);
+            }
+
+            @Override
+            public ByteBuffer deserialize(String topic, byte[] data) {
+                return read.apply(ByteBuffer.wrap(data));
+            }
+        };
+    }
+}

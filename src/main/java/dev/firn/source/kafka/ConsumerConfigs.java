@@ -1,0 +1,93 @@
+package dev.firn.source.kafka;
+
+import static org.apache.kafka.clients.consumer.ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.AUTO_OFFSET_RESET_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.CLIENT_ID_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.FETCH_MAX_BYTES_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.GROUP_ID_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.GROUP_INSTANCE_ID_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.GROUP_PROTOCOL_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.HEARTBEAT_INTERVAL_MS_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.ISOLATION_LEVEL_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.KEY_DESERIALIZER_CLASS_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.MAX_POLL_RECORDS_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.METADATA_MAX_AGE_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.PARTITION_ASSIGNMENT_STRATEGY_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.RECEIVE_BUFFER_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.SESSION_TIMEOUT_MS_CONFIG;
+import static org.apache.kafka.clients.consumer.ConsumerConfig.VALUE_DESERIALIZER_CLASS_CONFIG;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/** The settings of a route's clients: Firn's defaults, then the user's, then those that the guarantee needs. */
+final class ConsumerConfigs {
+    private static final Map<String, Object> DEFAULTS = Map.ofEntries(
+            // What the consumer holds is outside the memory budget: a fetch from each broker, and one poll's records.
+            Map.entry(FETCH_MAX_BYTES_CONFIG, 4 << 20),
+            Map.entry(MAX_POLL_RECORDS_CONFIG, 1000),
+            Map.entry(RECEIVE_BUFFER_CONFIG, -1),
+            Map.entry(METADATA_MAX_AGE_CONFIG, 15_000),
+            Map.entry(ALLOW_AUTO_CREATE_TOPICS_CONFIG, false),
+            Map.entry(ENABLE_METRICS_PUSH_CONFIG, false));
+
+    // With group.protocol=consumer the broker decides these, and the client refuses them.
+    private static final Map<String, Object> CLASSIC_DEFAULTS = Map.ofEntries(
+            Map.entry(SESSION_TIMEOUT_MS_CONFIG, 10_000),
+            Map.entry(HEARTBEAT_INTERVAL_MS_CONFIG, 1000),
+            Map.entry(PARTITION_ASSIGNMENT_STRATEGY_CONFIG, CooperativeStickyAssignor.class.getName()));
+
+    private static final Map<String, Object> FIXED = Map.ofEntries(
+            Map.entry(ENABLE_AUTO_COMMIT_CONFIG, false),
+            Map.entry(AUTO_OFFSET_RESET_CONFIG, "none"),
+            Map.entry(ISOLATION_LEVEL_CONFIG, "read_committed"),
+            Map.entry(KEY_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class),
+            Map.entry(VALUE_DESERIALIZER_CLASS_CONFIG, ByteArrayDeserializer.class));
+
+    private ConsumerConfigs() {}
+
+    static Map<String, Object> of(
+            Map<String, Object> users, KafkaSettings settings, int route, Supplier<String> catalogIdentity) {
+        Map<String, Object> all = new HashMap<>(DEFAULTS);
+        if (isClassic(users)) {
+            all.putAll(CLASSIC_DEFAULTS);
+        }
+        if (usesInstanceId(users, settings)) {
+            all.put(GROUP_INSTANCE_ID_CONFIG, settings.instanceId());
+        }
+        all.putAll(users);
+        all.putAll(FIXED);
+        all.put(GROUP_ID_CONFIG, settings.groupOf(route, users.get(GROUP_ID_CONFIG), catalogIdentity));
+        if (route > 0) {
+            for (String unique : List.of(CLIENT_ID_CONFIG, GROUP_INSTANCE_ID_CONFIG)) {
+                all.computeIfPresent(unique, (name, id) -> id + "." + route);
+            }
+        }
+        try {
+            ConsumerConfig.configDef().parse(all);
+        } catch (ConfigException e) {
+            throw new IllegalArgumentException("Invalid setting under spring.kafka: " + e.getMessage(), e);
+        }
+        return all;
+    }
+
+    /**
+     * Whether {@code firn.kafka.instance-id} applies. Under the consumer protocol a broker refuses a second member of
+     * one name until the first one's session has ended, so nothing would be gained.
+     */
+    static boolean usesInstanceId(Map<String, Object> users, KafkaSettings settings) {
+        return !settings.instanceId().isEmpty() && isClassic(users) && !users.containsKey(GROUP_INSTANCE_ID_CONFIG);
+    }
+
+    private static boolean isClassic(Map<String, Object> users) {
+        return !"consumer".equalsIgnoreCase(String.valueOf(users.get(GROUP_PROTOCOL_CONFIG)));
+    }
+}

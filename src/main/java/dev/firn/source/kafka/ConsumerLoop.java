@@ -1,0 +1,190 @@
+package dev.firn.source.kafka;
+
+import dev.firn.model.table.TableName;
+import dev.firn.source.RouteStatus;
+import dev.firn.table.dedup.SourceId;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.LogTruncationException;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One consumer in its group, with a reader for each topic that it has partitions of. It polls also while every reader is
+ * held up, and so stays in the group. The group only shares out work: two owners of a partition cannot both commit it.
+ */
+final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
+    private static final Duration BUSY_POLL = Duration.ofMillis(10);
+    private static final Duration IDLE_POLL = Duration.ofMillis(100);
+    private static final Duration HANDOVER = Duration.ofSeconds(3);
+    private static final int MAX_HELD_BATCHES = 8;
+    // More than the two batches of a topic that is held up, so that it leaves room for the others.
+    private static final long MAX_HELD_BYTES = 32 << 20;
+    private static final int MAX_FORMER_TOPICS = 10_000;
+
+    private final RouteContext context;
+    private final TopicAdmin admin;
+    private final Consumer<ByteBuffer, ByteBuffer> consumer;
+    private final Map<String, TopicReader> readers = new HashMap<>();
+    private final Map<String, RouteStatus> misnamed = new HashMap<>();
+    private final Map<String, SourceId> sourcesRead = new HashMap<>();
+
+    ConsumerLoop(RouteContext context, TopicAdmin admin, Consumer<ByteBuffer, ByteBuffer> consumer) {
+        this.context = context;
+        this.admin = admin;
+        this.consumer = consumer;
+    }
+
+    void subscribe() {
+        KafkaRoute route = context.route();
+        if (route.topicPattern() == null) {
+            consumer.subscribe(route.topics(), this);
+        } else {
+            consumer.subscribe(route.topicPattern(), this);
+        }
+    }
+
+    /** Lets every reader take a step, and polls once. */
+    void pollOnce() {
+        long heldBytes =
+                readers.values().stream().mapToLong(TopicReader::heldBytes).sum();
+        boolean mayRead = heldBytes
+                        < Math.min(
+                                MAX_HELD_BYTES,
+                                MAX_HELD_BATCHES * context.batcher().batchBytes())
+                && readers.values().stream().noneMatch(TopicReader::holdsLargeMessage);
+        boolean busy = false;
+        for (TopicReader reader : readers.values()) {
+            reader.step(mayRead);
+            busy |= reader.isBusy();
+        }
+        try {
+            ConsumerRecords<ByteBuffer, ByteBuffer> records = consumer.poll(busy ? BUSY_POLL : IDLE_POLL);
+            records.nextOffsets().forEach((at, next) -> readerOf(at).add(at.partition(), records.records(at), next));
+        } catch (OffsetOutOfRangeException e) {
+            outOfRange(e);
+        }
+    }
+
+    private void outOfRange(OffsetOutOfRangeException failure) {
+        Map<TopicPartition, OffsetAndMetadata> divergent =
+                failure instanceof LogTruncationException truncation ? truncation.divergentOffsets() : Map.of();
+        failure.offsetOutOfRangePartitions().forEach((at, offset) -> {
+            if (consumer.assignment().contains(at)) {
+                // Without its epoch, or every poll would fail on this partition, even while it is paused.
+                consumer.seek(at, offset);
+                readerOf(at).outOfRange(at.partition(), offset, divergent.get(at));
+            }
+        });
+    }
+
+    /** Whether the consumer remembers so many topics that it no longer reads that a new one should take its place. */
+    boolean isOverdue() {
+        return sourcesRead.size() - readers.size() > MAX_FORMER_TOPICS;
+    }
+
+    /** Lets what is in flight commit, and tells the group how far that is. */
+    void drain() {
+        finish(readers.values(), context.batcher().drainTimeout());
+    }
+
+    @Override
+    public void onPartitionsAssigned(Collection<TopicPartition> assigned) {
+        consumer.pause(assigned);
+        for (TopicPartition at : assigned) {
+            // Any position keeps the consumer from asking the group for one. The reader seeks before it resumes.
+            consumer.seek(at, 0);
+            try {
+                TopicReader reader = readers.computeIfAbsent(
+                        at.topic(),
+                        topic -> new TopicReader(context, admin, new TopicAssignment(consumer, topic), sourcesRead));
+                reader.assign(at.partition());
+            } catch (TableName.InvalidException e) {
+                misnamed.computeIfAbsent(
+                                at.topic(),
+                                topic -> context.health()
+                                        .open(
+                                                RouteContext.SOURCE,
+                                                topic,
+                                                context.route().table()))
+                        .stopped(e.getMessage() + ". Change the route's table, or leave the topic out");
+            }
+        }
+    }
+
+    @Override
+    public void onPartitionsRevoked(Collection<TopicPartition> revoked) {
+        List<TopicReader> touched = revoked.stream()
+                .map(at -> readers.get(at.topic()))
+                .filter(Objects::nonNull)
+                .distinct()
+                .toList();
+        finish(touched, HANDOVER);
+        onPartitionsLost(revoked);
+    }
+
+    @Override
+    public void onPartitionsLost(Collection<TopicPartition> lost) {
+        for (TopicPartition at : lost) {
+            TopicReader reader = readers.get(at.topic());
+            if (reader != null) {
+                reader.interrupt();
+                reader.assignment().remove(at.partition());
+                if (reader.assignment().numbers().isEmpty()) {
+                    readers.remove(at.topic(), reader);
+                    reader.close();
+                }
+            } else if (consumer.assignment().stream()
+                    .noneMatch(kept -> kept.topic().equals(at.topic()) && !lost.contains(kept))) {
+                RouteStatus status = misnamed.remove(at.topic());
+                if (status != null) {
+                    status.close();
+                }
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        readers.values().forEach(TopicReader::close);
+        readers.clear();
+        misnamed.values().forEach(RouteStatus::close);
+        consumer.close(CloseOptions.timeout(HANDOVER));
+    }
+
+    private TopicReader readerOf(TopicPartition at) {
+        return Objects.requireNonNull(readers.get(at.topic()));
+    }
+
+    /** A batch that outlasts the wait may still land. The partition's next owner then fails the offset check, and seeks. */
+    private void finish(Collection<TopicReader> ending, Duration timeout) {
+        long startNanos = context.ticker().nanos();
+        ending.forEach(TopicReader::interrupt);
+        while (ending.stream().filter(TopicReader::completeBatches).count() < ending.size()
+                && context.ticker().nanos() - startNanos < timeout.toNanos()) {
+            LockSupport.parkNanos(BUSY_POLL.toNanos());
+        }
+        Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+        ending.forEach(reader -> offsets.putAll(reader.groupOffsets()));
+        try {
+            consumer.commitSync(offsets, HANDOVER);
+        } catch (KafkaException e) {
+            LOG.debug("Cannot commit the group's offsets, which the partitions' next owner will", e);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+package dev.firn.source.kafka;
+
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.source.RouteListener;
+import dev.firn.source.RouteStatus;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads one route. It also reports what keeps partitions from being assigned at all, such as a missing topic. */
+final class KafkaRouteListener implements RouteListener {
+    private static final Logger LOG = LoggerFactory.getLogger(KafkaRouteListener.class);
+
+    private final RouteContext context;
+    private final Map<String, Object> clientSettings;
+    private final boolean usesInstanceId;
+    private final Map<String, RouteStatus> statuses = new HashMap<>();
+    private final Map<RouteStatus, CompletableFuture<?>> probes = new HashMap<>();
+    private long probedNanos;
+
+    KafkaRouteListener(RouteContext context, Map<String, Object> clientSettings, boolean usesInstanceId) {
+        this.context = context;
+        this.clientSettings = clientSettings;
+        this.usesInstanceId = usesInstanceId;
+        KafkaRoute route = context.route();
+        route.labels()
+                .forEach(label -> statuses.put(
+                        label,
+                        context.health().openSubscription(RouteContext.SOURCE, label, route.tableOfLabel(label))));
+    }
+
+    @Override
+    public void listen(BooleanSupplier stopping) {
+        probes.clear();
+        probedNanos = context.ticker().nanos();
+        BoundedDeserializers deserializers = new BoundedDeserializers(
+                context.batcher().maxMessageBytes(), context.batcher().maxGatheredBytes());
+        try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
+                ConsumerLoop loop = new ConsumerLoop(context, admin, connect(deserializers))) {
+            loop.subscribe();
+            try {
+                while (!stopping.getAsBoolean() && !loop.isOverdue()) {
+                    deserializers.beginPoll();
+                    loop.pollOnce();
+                    probe(admin);
+                }
+            } catch (TopicReplacedException e) {
+                LOG.warn("{}", e.getMessage());
+            }
+            loop.drain();
+        }
+    }
+
+    @Override
+    public void failed(Throwable failure) {
+        statuses.values().forEach(status -> report(status, failure));
+    }
+
+    private KafkaConsumer<ByteBuffer, ByteBuffer> connect(BoundedDeserializers deserializers) {
+        KafkaConsumer<ByteBuffer, ByteBuffer> consumer = usesInstanceId
+                ? new StaticMemberConsumer(clientSettings, deserializers)
+                : new KafkaConsumer<>(clientSettings, deserializers.keys(), deserializers.values());
+        try {
+            BoundedFetches.install(consumer, context.batcher().maxMessageBytes());
+        } catch (RuntimeException e) {
+            consumer.close();
+            throw e;
+        }
+        return consumer;
+    }
+
+    private void probe(TopicAdmin admin) {
+        if (probes.isEmpty() && context.intervalHasPassed(probedNanos)) {
+            probedNanos = context.ticker().nanos();
+            boolean named = context.route().topicPattern() == null;
+            statuses.forEach((label, status) -> probes.put(status, named ? admin.source(label) : admin.ping()));
+        } else if (probes.values().stream().allMatch(CompletableFuture::isDone)) {
+            probes.forEach((status, probe) -> report(status, Futures.failureOf(probe)));
+            probes.clear();
+        }
+    }
+
+    private static void report(RouteStatus status, @Nullable Throwable failure) {
+        if (failure == null) {
+            status.lag(OptionalLong.of(0));
+            status.running();
+        } else {
+            status.lag(OptionalLong.empty());
+            status.failed(failure);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+package dev.firn.source.kafka;
+
+import dev.firn.ingest.batch.SourceType;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.source.RouteHealthIndicator;
+import dev.firn.source.SourceBatcher;
+import dev.firn.table.commit.OpenTables;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+
+/**
+ * What all topics of a route share, whichever consumer reads them.
+ *
+ * @param lookups for calls that may hang, which the polling thread must not make
+ */
+record RouteContext(
+        KafkaRoute route,
+        ValueDeserializer values,
+        OpenTables tables,
+        RoutedTables routedTables,
+        Executor lookups,
+        SourceBatcher batcher,
+        RouteHealthIndicator health,
+        Duration checkInterval) {
+    /** The kind of source in a table's offsets, and the {@code source} label of metrics. */
+    static final String SOURCE = SourceType.KAFKA.label();
+
+    Ticker ticker() {
+        return batcher.ticker();
+    }
+
+    boolean intervalHasPassed(long sinceNanos) {
+        return ticker().hasElapsed(sinceNanos, checkInterval);
+    }
+}

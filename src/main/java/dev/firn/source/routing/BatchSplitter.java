@@ -1,0 +1,210 @@
+package dev.firn.source.routing;
+
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.LetterRedactor;
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.record.decode.RecordSplitter;
+import dev.firn.record.decode.SelectedRecords;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.Payload;
+import dev.firn.record.value.FieldPath;
+import dev.firn.runtime.memory.Reservation;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Splits one batch into one for each table that its records name. Whatever names none stays with the batch's own table.
+ * A log's delete that lacks the field goes by its message key. If that names none either, it also goes to each table that the
+ * log has fed, as any of them may hold its row. Other sources do not know those tables, so theirs is refused.
+ */
+public final class BatchSplitter {
+    // What a table's batch takes on its way, beside its messages and vectors.
+    public static final int PART_BYTES = 2048;
+    private static final int MAX_CACHED_VALUES = 1024;
+
+    /** One table's messages, in order. */
+    private final class Part {
+        private int[] messages = new int[16];
+        private int size;
+        private final Map<Integer, SelectedRecords> selections = new HashMap<>();
+
+        void add(int message, @Nullable SelectedRecords selection) {
+            if (size == messages.length) {
+                messages = Arrays.copyOf(messages, 2 * size);
+            }
+            if (selection != null) {
+                memory.grow(SelectedRecords.OVERHEAD_BYTES + MessageArena.MESSAGE_OVERHEAD_BYTES);
+                selections.put(size, selection);
+            }
+            messages[size++] = message;
+        }
+
+        SourceBatch toBatch(TableName table) {
+            return batch.select(table, Arrays.copyOf(messages, size), selections);
+        }
+    }
+
+    private final SourceBatch batch;
+    private final FieldPath field;
+    private final Collection<TableName> fedTables;
+    private final Reservation memory;
+    private final Map<TableName, Part> parts = new HashMap<>();
+    private final Map<@Nullable String, Part> partsByValue = new HashMap<>();
+
+    private BatchSplitter(SourceBatch batch, FieldPath field, Collection<TableName> fedTables, Reservation memory) {
+        this.fedTables = fedTables;
+        this.batch = batch;
+        this.field = field;
+        this.memory = memory;
+    }
+
+    /**
+     * The batches of the tables that get a message, without offset ranges. They share the batch's bytes, so its
+     * reservation must stay open until all have ended.
+     *
+     * @throws BatchRejectedException if a request's body cannot be split into records
+     */
+    static SortedMap<TableName, SourceBatch> split(
+            SourceBatch batch, FieldPath field, BatchDecoder decoder, Reservation memory) {
+        return split(batch, field, List.of(), decoder, memory);
+    }
+
+    /** The same for a log, whose earlier batches have fed these tables. */
+    static SortedMap<TableName, SourceBatch> split(
+            SourceBatch batch,
+            FieldPath field,
+            Collection<TableName> fedTables,
+            BatchDecoder decoder,
+            Reservation memory) {
+        BatchSplitter splitter = new BatchSplitter(batch, field, fedTables, memory);
+        // A rejected message is charged nothing, so that it gets through whatever the budget's size.
+        memory.grow((long) MessageArena.MESSAGE_OVERHEAD_BYTES
+                * (batch.size() - batch.messages().rejections().size()));
+        try (RecordSplitter<Part> records = decoder.splitter(field, splitter::partOf, memory);
+                RecordSplitter<Part> connectKeys =
+                        decoder.splitter(FieldPath.parse("payload." + field).orElse(field), splitter::partOf, memory)) {
+            List<RecordSplitter<Part>> keys = List.of(records, connectKeys);
+            for (int message = 0; message < batch.size(); message++) {
+                splitter.add(message, records, keys);
+            }
+        }
+        SortedMap<TableName, SourceBatch> batches = new TreeMap<>();
+        splitter.parts.forEach((table, part) -> {
+            if (part.size > 0) {
+                batches.put(table, part.toBatch(table));
+            }
+        });
+        return batches;
+    }
+
+    private void add(int message, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
+        MessageArena messages = batch.messages();
+        if (!messages.rejections().isEmpty() && messages.rejections().containsKey(message)) {
+            partOf(null).add(message, null);
+            return;
+        }
+        if (messages.isTombstone(message)) {
+            addDelete(message, keys);
+            return;
+        }
+        Payload payload = messages.payload(message);
+        try {
+            if (payload.context() != null && payload.context().startsWith(Payload.HEADER_ABSENT)) {
+                throw new MalformedInputException(
+                        "Cannot use route-by on CSV with header=absent, whose cells have no names yet: send a header");
+            }
+            Part common = records.commonGroup(payload);
+            boolean deletes = batch.mode(message).operation() == ChangeMode.Operation.DELETE;
+            if (deletes && (common == null || common.equals(partOf(null))) && records.anyLacksField(payload)) {
+                if (common == null || batch.offsetRanges().isEmpty()) {
+                    refuseDelete(message);
+                } else {
+                    addDelete(message, keys);
+                }
+            } else if (common != null) {
+                common.add(message, null);
+            } else {
+                records.split(payload).forEach((part, selection) -> part.add(message, selection));
+            }
+        } catch (MalformedInputException e) {
+            if (batch.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
+                // Which tables the body is for is not known, and one of them may ignore the field.
+                throw new BatchRejectedException(
+                        BatchRejectedException.Cause.MALFORMED, LetterRedactor.withoutQuote(e.reason()));
+            }
+            partOf(null).add(message, null);
+        }
+    }
+
+    /** In the base alone it would count as done, and leave the row in the table that has it. */
+    private void refuseDelete(int message) {
+        String reason =
+                "Cannot tell from which table to delete, as a record lacks %s, so none was applied: send that field, as \"\" for a row of %s itself"
+                        .formatted(field, batch.table());
+        if (batch.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
+            throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, reason);
+        }
+        batch.messages().setFormat(message, InputFormat.UNREADABLE, reason, 0);
+        partOf(null).add(message, null);
+    }
+
+    private void addDelete(int message, List<RecordSplitter<Part>> keys) {
+        Part own = partOf(null);
+        Part named = partOfKey(batch.messageKey(message), keys);
+        fedTables.forEach(this::partFor);
+        parts.forEach((table, part) -> {
+            boolean mayHoldRow = part.equals(own) || part.size > 0 || fedTables.contains(table);
+            if (mayHoldRow && (named.equals(own) || named.equals(part))) {
+                // An entry for the message, and one for its key. The split has paid for those of one table.
+                memory.grow(part.equals(named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
+                part.add(message, null);
+            }
+        });
+    }
+
+    /** The field may be at the key's top, or beside Connect's schema. */
+    private Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
+        Part own = partOf(null);
+        try {
+            for (int index = 0; key != null && index < keys.size(); index++) {
+                Part part = keys.get(index).commonGroup(key);
+                if (part != null && !part.equals(own)) {
+                    return part;
+                }
+            }
+            return own;
+        } catch (MalformedInputException e) {
+            return own;
+        }
+    }
+
+    private Part partFor(TableName table) {
+        return parts.computeIfAbsent(table, absent -> {
+            memory.grow(PART_BYTES);
+            return new Part();
+        });
+    }
+
+    private Part partOf(@Nullable String value) {
+        Part part = partsByValue.get(value);
+        if (part == null) {
+            part = partFor(RoutedNames.of(batch.table(), value));
+            if (partsByValue.size() < MAX_CACHED_VALUES) {
+                partsByValue.put(value, part);
+            }
+        }
+        return part;
+    }
+}

@@ -1,5 +1,0 @@
-/** What this replica knows to be wrong with each table. */
-@NullMarked
-package dev.firn.status;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,30 @@
+package dev.firn.storage.io;
+
+import dev.firn.model.table.TableName;
+import dev.firn.storage.durability.DurabilityService;
+import dev.firn.storage.manifest.ManifestReblocker;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.OutputFile;
+
+/** Builds the FileIOs of a table: synced if local, and with bounded manifest blocks on any store. */
+public record FileIOFactory(DurabilityService durability, ManifestReblocker blocks) {
+    /** The FileIO that a catalog with these properties uses for itself. */
+    public FileIO catalogIo(Map<String, String> properties) {
+        return new CatalogFileIO(durability.io(), new LazyObjectStore(properties));
+    }
+
+    /** Files are durable when closed. */
+    public FileIO tableIo(TableName table, Supplier<FileIO> remote) {
+        return new RoutingFileIO(durability.io(), location -> remote.get(), file -> bound(file, table));
+    }
+
+    public UncommittedFiles newFiles(TableName table, Supplier<FileIO> remote) {
+        return new TrackedUncommittedFiles(durability.newGroup(), remote, file -> bound(file, table));
+    }
+
+    private OutputFile bound(OutputFile file, TableName table) {
+        return blocks.bound(file, table.toString());
+    }
+}

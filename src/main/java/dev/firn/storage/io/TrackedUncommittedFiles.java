@@ -1,0 +1,95 @@
+package dev.firn.storage.io;
+
+import dev.firn.storage.durability.LocalFileIO;
+import dev.firn.storage.durability.SyncGroup;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.io.PositionOutputStream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Remembers the files that one commit creates. An object store has made each durable by the time it is closed. */
+final class TrackedUncommittedFiles implements UncommittedFiles {
+    private static final Logger LOG = LoggerFactory.getLogger(TrackedUncommittedFiles.class);
+
+    private final SyncGroup group;
+    private final RoutingFileIO io;
+    private final Set<String> created = ConcurrentHashMap.newKeySet();
+
+    TrackedUncommittedFiles(SyncGroup group, Supplier<FileIO> remote, UnaryOperator<OutputFile> decorate) {
+        this.group = group;
+        this.io = new RoutingFileIO(
+                group.io(), location -> remote.get(), file -> new Tracked(decorate.apply(file), created));
+    }
+
+    @Override
+    public FileIO io() {
+        return io;
+    }
+
+    @Override
+    public void sync() {
+        try {
+            group.sync();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e.getMessage(), e);
+        }
+    }
+
+    @Override
+    public void discard() {
+        List<String> locations = List.copyOf(created);
+        try {
+            group.abandon();
+            io.deleteFiles(locations);
+            locations.forEach(created::remove);
+        } catch (IOException | RuntimeException e) {
+            LOG.warn(
+                    "Cannot delete {} unused files, which are left to the orphan sweep: {}",
+                    locations.size(),
+                    e.toString());
+        }
+    }
+
+    /** Joins the set only when created, so that a file that could not be created is never discarded. */
+    private record Tracked(OutputFile file, Set<String> created) implements OutputFile {
+        @Override
+        public PositionOutputStream create() {
+            // An object store would spend a request on asking whether a name with a UUID in it is taken.
+            return LocalFileIO.isLocal(location()) ? track(file.create()) : createOrOverwrite();
+        }
+
+        @Override
+        public PositionOutputStream createOrOverwrite() {
+            return track(file.createOrOverwrite());
+        }
+
+        @Override
+        public String location() {
+            return file.location();
+        }
+
+        @Override
+        public InputFile toInputFile() {
+            return file.toInputFile();
+        }
+
+        @Override
+        public String toString() {
+            return location();
+        }
+
+        private PositionOutputStream track(PositionOutputStream stream) {
+            created.add(location());
+            return stream;
+        }
+    }
+}

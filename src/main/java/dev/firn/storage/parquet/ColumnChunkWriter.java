@@ -1,0 +1,170 @@
+package dev.firn.storage.parquet;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iceberg.types.Type;
+import org.apache.parquet.bytes.BytesInput;
+import org.apache.parquet.bytes.BytesUtils;
+import org.apache.parquet.column.Encoding;
+import org.apache.parquet.column.page.DictionaryPage;
+import org.apache.parquet.column.values.bloomfilter.BloomFilter;
+import org.apache.parquet.hadoop.ParquetFileWriter;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes one column of one row group.
+ *
+ * <p>A dictionary is tried on the first page. If it is plainly useless after a thousand values, or saves nothing on
+ * the whole page, the chunk starts again without one. If it later outgrows its limit, the remaining pages are PLAIN.
+ */
+final class ColumnChunkWriter {
+    private static final int MIN_ROWS_FOR_DICTIONARY = 64;
+    // A larger row stays out of the dictionary, which a reader holds beside every page, and out of the page buffer,
+    // which the memory budget does not cover.
+    private static final int MAX_COPIED_ROW_BYTES = 1 << 20;
+    private static final int STEP_ROWS = 1024;
+    private static final int SAMPLE_VALUES = 1000;
+    // With fewer repeats than 1 in 64, the sample points to over 30,000 distinct values.
+    private static final int RAREST_REPEATS = 64;
+
+    // The name that version 1 files give to run-length encoded ids, which every reader knows.
+    @SuppressWarnings("deprecation")
+    private static final Encoding DICTIONARY = Encoding.PLAIN_DICTIONARY;
+
+    private final ParquetFileWriter file;
+    private final WriteSettings settings;
+    private final PageBuffers buffers;
+    private final Leaf leaf;
+    private final LeafColumns columns;
+    private final RowRanges rows;
+    private final List<DataPageBuilder.Encoded> held = new ArrayList<>();
+    private int run;
+    private int row;
+    private boolean outgrown;
+
+    ColumnChunkWriter(ParquetFileWriter file, WriteSettings settings, PageBuffers buffers, Leaf leaf, RowRanges rows) {
+        this.file = file;
+        this.settings = settings;
+        this.buffers = buffers;
+        this.leaf = leaf;
+        this.columns = new LeafColumns(leaf);
+        this.rows = rows;
+    }
+
+    void write(ColumnMetrics totals) throws IOException {
+        Dictionary dictionary = holdDictionaryPages(totals);
+        // The chunk begins with its number of entries, which for a list is known only at its end.
+        while (leaf.repeated() && hasRows()) {
+            held.add(nextPage(null).finish(settings.compression(), totals).detached());
+        }
+        long entries = leaf.repeated()
+                ? held.stream().mapToLong(DataPageBuilder.Encoded::entries).sum()
+                : rows.count();
+        file.startColumn(leaf.descriptor(), entries, settings.compression().codec());
+        if (dictionary != null) {
+            BytesInput bytes = settings.compression()
+                    .compress(dictionary.plain(), buffers.compressed)
+                    .asInput();
+            file.writeDictionaryPage(
+                    new DictionaryPage(bytes, dictionary.plain().size(), dictionary.size(), DICTIONARY));
+        }
+        for (DataPageBuilder.Encoded page : held) {
+            write(page);
+        }
+        while (hasRows()) {
+            write(nextPage(null).finish(settings.compression(), totals));
+        }
+        BloomFilter filter = BloomFilters.of(leaf, rows, settings);
+        if (filter != null) {
+            file.addBloomFilter(String.join(".", leaf.descriptor().getPath()), filter);
+        }
+        file.endColumn();
+    }
+
+    /** Encodes pages for as long as a dictionary pays. They wait, because the dictionary goes before them. */
+    private @Nullable Dictionary holdDictionaryPages(ColumnMetrics totals) throws IOException {
+        rewind();
+        Type.TypeID type = leaf.type().typeId();
+        // Spark cannot read a dictionary of UUIDs before Iceberg 1.10.
+        if (rows.count() < MIN_ROWS_FOR_DICTIONARY || type == Type.TypeID.BOOLEAN || type == Type.TypeID.UUID) {
+            return null;
+        }
+        Dictionary dictionary = buffers.dictionary;
+        dictionary.clear();
+        DataPageBuilder first = nextPage(dictionary);
+        long idBytes = (long) first.valueCount() * BytesUtils.getWidthFromMaxInt(dictionary.size()) / Byte.SIZE;
+        if (seldomRepeats(first, dictionary) || dictionary.plain().size() + idBytes >= first.valueBytes()) {
+            rewind();
+            return null;
+        }
+        held.add(first.finish(settings.compression(), totals).detached());
+        while (hasRows() && !outgrown && dictionary.plain().size() < settings.dictionaryBytes()) {
+            DataPageBuilder page = nextPage(dictionary);
+            if (page.rows() > 0) {
+                held.add(page.finish(settings.compression(), totals).detached());
+            }
+        }
+        return dictionary;
+    }
+
+    private DataPageBuilder nextPage(@Nullable Dictionary dictionary) {
+        DataPageBuilder page = new DataPageBuilder(leaf, columns, buffers, dictionary);
+        while (hasRows() && page.rows() < settings.pageRows() && page.plainBytes() < settings.pageBytes()) {
+            columns.moveTo(rows.root(run));
+            int step = Math.min(STEP_ROWS, Math.min(rows.to(run) - row, settings.pageRows() - page.rows()));
+            while (step > 1 && page.plainBytes() + columns.plainBytes(row, row + step) > settings.pageBytes()) {
+                step /= 2;
+            }
+            if (step == 1 && columns.plainBytes(row, row + 1) > MAX_COPIED_ROW_BYTES) {
+                if (dictionary == null) {
+                    page.addLarge(row);
+                    advance(1);
+                } else {
+                    outgrown = true;
+                }
+                break;
+            }
+            page.add(row, row + step);
+            advance(step);
+            if (dictionary != null && held.isEmpty() && seldomRepeats(page, dictionary)) {
+                break;
+            }
+        }
+        return page;
+    }
+
+    private static boolean seldomRepeats(DataPageBuilder first, Dictionary dictionary) {
+        int values = first.valueCount();
+        return values >= SAMPLE_VALUES && values - dictionary.size() < values / RAREST_REPEATS;
+    }
+
+    private void advance(int count) {
+        row += count;
+        if (row == rows.to(run) && ++run < rows.runs()) {
+            row = rows.from(run);
+        }
+    }
+
+    private void rewind() {
+        run = 0;
+        row = rows.from(0);
+    }
+
+    private boolean hasRows() {
+        return run < rows.runs();
+    }
+
+    private void write(DataPageBuilder.Encoded page) throws IOException {
+        Encoding encoding = page.usesDictionary() ? DICTIONARY : Encoding.PLAIN;
+        file.writeDataPage(
+                page.entries(),
+                page.rawBytes(),
+                page.bytes().asInput(),
+                page.statistics(),
+                page.rows(),
+                Encoding.RLE,
+                Encoding.RLE,
+                encoding);
+    }
+}

@@ -1,0 +1,174 @@
+package dev.firn.storage.parquet;
+
+import dev.firn.model.vector.ColumnVector;
+import dev.firn.model.vector.RepeatedVector;
+import java.io.IOException;
+import org.apache.parquet.column.statistics.Statistics;
+import org.jspecify.annotations.Nullable;
+
+/** One version 1 data page in the making. Turns rows into levels and values, a run of neighbours at a time. */
+final class DataPageBuilder {
+    private final Leaf leaf;
+    private final Leaf.Step[] path;
+    private final LeafColumns columns;
+    private final PageBuffers buffers;
+    private final ValuesEncoder values;
+    private final int presentLevel;
+    private final boolean repeated;
+    private int rows;
+    private int entries;
+    private int nextRepetition;
+
+    /**
+     * A finished page.
+     *
+     * @param entries values and nulls
+     */
+    record Encoded(
+            int rows, int entries, int rawBytes, ByteBuilder bytes, Statistics<?> statistics, boolean usesDictionary) {
+        /** The page apart from the buffers, which the next page overwrites. */
+        Encoded detached() {
+            return rawBytes > PageCodec.MAX_SCRATCH_BYTES
+                    ? this
+                    : new Encoded(rows, entries, rawBytes, bytes.copy(), statistics, usesDictionary);
+        }
+    }
+
+    DataPageBuilder(Leaf leaf, LeafColumns columns, PageBuffers buffers, @Nullable Dictionary dictionary) {
+        this.leaf = leaf;
+        this.path = leaf.path().toArray(new Leaf.Step[0]);
+        this.columns = columns;
+        this.buffers = buffers;
+        this.values = ValuesEncoder.of(leaf, buffers, dictionary);
+        this.presentLevel = leaf.descriptor().getMaxDefinitionLevel();
+        this.repeated = leaf.repeated();
+        buffers.definitions.reset(presentLevel);
+        buffers.repetitions.reset(leaf.descriptor().getMaxRepetitionLevel());
+    }
+
+    int rows() {
+        return rows;
+    }
+
+    int valueCount() {
+        return values.count;
+    }
+
+    long valueBytes() {
+        return values.plainBytes;
+    }
+
+    /** The size without a dictionary or compression, at a bit for each level. */
+    long plainBytes() {
+        return values.plainBytes + entries / Byte.SIZE;
+    }
+
+    /** Adds rows of the batch that the columns are at. */
+    void add(int from, int to) {
+        rows += to - from;
+        addSlots(0, from, to);
+    }
+
+    /** Adds the page's last row, whose values are not copied. */
+    void addLarge(int row) {
+        values.deferRest();
+        add(row, row + 1);
+    }
+
+    /** Compresses the page, and counts it in the file's totals. The result is valid until the next page begins. */
+    Encoded finish(PageCodec compression, ColumnMetrics totals) throws IOException {
+        values.finish();
+        if (presentLevel > 0) {
+            buffers.page.prependWithLength(buffers.definitions.finish());
+        }
+        if (repeated) {
+            buffers.page.prependWithLength(buffers.repetitions.finish());
+        }
+        Statistics<?> statistics = Statistics.createStats(leaf.parquetType());
+        values.bound(statistics);
+        statistics.incrementNumNulls(entries - values.count);
+        totals.addPage(entries, values.nanCount, statistics, values.unbounded);
+        // Parquet allows no NaN as a bound, and bounds without it would hide rows from engines that sort it last.
+        if (values.nanCount > 0 || totals.omitsBounds()) {
+            // One page without statistics leaves its whole chunk without them.
+            statistics = Statistics.getBuilderForReading(leaf.parquetType()).build();
+        }
+        ByteBuilder bytes = compression.compress(values, buffers.compressed);
+        return new Encoded(rows, entries, values.size(), bytes, statistics, values.dictionary != null);
+    }
+
+    private void addSlots(int depth, int from, int to) {
+        ColumnVector column = columns.at(depth);
+        if (column == null) {
+            addNulls(depth, to - from);
+            return;
+        }
+        int first = column.indexFrom(from);
+        int end = column.indexFrom(to);
+        if (end - first == to - from) {
+            addPresent(depth, column, first, end);
+        } else {
+            addWithGaps(depth, column, from, to, first, end);
+        }
+        if (depth == path.length - 1 && first < end) {
+            values.add(column, first, end);
+        }
+    }
+
+    private void addWithGaps(int depth, ColumnVector column, int from, int to, int first, int end) {
+        int slot = from;
+        int index = first;
+        while (index < end) {
+            int runSlot = column.slot(index);
+            int runEnd = index + 1;
+            while (runEnd < end && column.slot(runEnd) - runSlot == runEnd - index) {
+                runEnd++;
+            }
+            addNulls(depth, runSlot - slot);
+            addPresent(depth, column, index, runEnd);
+            slot = runSlot + runEnd - index;
+            index = runEnd;
+        }
+        addNulls(depth, to - slot);
+    }
+
+    private void addPresent(int depth, ColumnVector column, int from, int to) {
+        if (depth == path.length - 1) {
+            addLevels(depth, presentLevel, to - from);
+        } else if (column instanceof RepeatedVector lists) {
+            for (int index = from; index < to; index++) {
+                if (lists.start(index) == lists.end(index)) {
+                    addLevels(depth, path[depth + 1].nullLevel() - 1, 1);
+                } else {
+                    addSlots(depth + 1, lists.start(index), lists.end(index));
+                    nextRepetition = path[depth].repetitionLevel();
+                }
+            }
+        } else {
+            addSlots(depth + 1, from, to);
+        }
+    }
+
+    private void addNulls(int depth, int count) {
+        if (count == 0) {
+            return;
+        }
+        if (!path[depth].optional()) {
+            // Levels cannot say this, so readers would take later values for these.
+            throw new IllegalArgumentException("Cannot write null in a required field of " + leaf.descriptor());
+        }
+        addLevels(depth, path[depth].nullLevel(), count);
+    }
+
+    private void addLevels(int depth, int definition, int count) {
+        entries = Math.addExact(entries, count);
+        buffers.definitions.add(definition, count);
+        if (repeated) {
+            buffers.repetitions.add(nextRepetition, 1);
+            nextRepetition = path[depth].repetitionLevel();
+            if (count > 1) {
+                buffers.repetitions.add(nextRepetition, count - 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package dev.firn.storage.parquet;
+
+import dev.firn.runtime.memory.Pool;
+import java.util.Arrays;
+
+/** The working memory of one row group, which all of its pages use in turn. */
+final class PageBuffers implements AutoCloseable {
+    private static final Pool<PageBuffers> POOL = new Pool<>(32, PageBuffers::heldBytes);
+    // The encoders of levels and ids, and at least enough that only so many fit the pool.
+    private static final int OTHER_BYTES = 256 << 10;
+
+    final ByteBuilder page = new ByteBuilder();
+    final ByteBuilder compressed = new ByteBuilder();
+    final RleBitPackingEncoder repetitions = new RleBitPackingEncoder();
+    final RleBitPackingEncoder definitions = new RleBitPackingEncoder();
+    final RleBitPackingEncoder encodedIds = new RleBitPackingEncoder();
+    final Dictionary dictionary = new Dictionary();
+    private int[] ids = new int[0];
+
+    private PageBuffers() {}
+
+    static PageBuffers take() {
+        return POOL.take(0, Long.MAX_VALUE, PageBuffers::new);
+    }
+
+    /** The page's dictionary ids, with room for at least this many. */
+    int[] ids(int count) {
+        if (count > ids.length) {
+            ids = Arrays.copyOf(ids, Math.max(count, 2 * ids.length));
+        }
+        return ids;
+    }
+
+    @Override
+    public void close() {
+        POOL.give(this);
+    }
+
+    private long heldBytes() {
+        return OTHER_BYTES
+                + dictionary.heldBytes()
+                + page.array().length
+                + compressed.array().length
+                + (long) Integer.BYTES * ids.length;
+    }
+}

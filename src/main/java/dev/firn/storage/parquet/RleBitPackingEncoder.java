@@ -1,0 +1,120 @@
+package dev.firn.storage.parquet;
+
+import java.util.Arrays;
+import org.apache.parquet.bytes.BytesUtils;
+
+/** Parquet's mix of run-length and bit-packed runs, which holds levels and dictionary ids. */
+final class RleBitPackingEncoder {
+    private static final int GROUP = 8;
+    // As many groups as a one-byte header can count.
+    private static final int MAX_LITERALS = 63 * GROUP;
+    // Shorter runs cost more to break the packing for than they save, once the page is compressed.
+    private static final int MIN_RUN = 24;
+
+    private final ByteBuilder encoded = new ByteBuilder();
+    private final int[] literals = new int[MAX_LITERALS];
+    private int literalCount;
+    private int bitWidth;
+    private int runValue;
+    private int runLength;
+
+    /** Starts over, for values from 0 to this one, and returns their width in bits. */
+    int reset(int largest) {
+        encoded.clear();
+        literalCount = 0;
+        runLength = 0;
+        bitWidth = Math.max(1, BytesUtils.getWidthFromMaxInt(largest));
+        return bitWidth;
+    }
+
+    void add(int value, int count) {
+        if (value != runValue) {
+            endRun();
+            runValue = value;
+        }
+        runLength += count;
+    }
+
+    /** Adds values that seldom repeat, without looking for runs shorter than a stretch of literals. */
+    void addAll(int[] values, int count) {
+        for (int from = 0; from < count; from += MAX_LITERALS) {
+            int length = Math.min(MAX_LITERALS, count - from);
+            if (Arrays.equals(values, from, from + length - 1, values, from + 1, from + length)) {
+                writeRun(values[from], length);
+            } else {
+                System.arraycopy(values, from, literals, 0, length);
+                literalCount = length;
+                packLiterals();
+            }
+        }
+    }
+
+    ByteBuilder finish() {
+        if (literalCount == 0 && runLength > 0) {
+            writeRun(runValue, runLength);
+            runLength = 0;
+        }
+        endRun();
+        packLiterals();
+        return encoded;
+    }
+
+    private void endRun() {
+        if (runLength < MIN_RUN) {
+            addLiterals(runLength);
+        } else {
+            // Only the last group of a page may be padded, so the run fills up the open one.
+            int borrowed = -literalCount & (GROUP - 1);
+            addLiterals(borrowed);
+            packLiterals();
+            writeRun(runValue, runLength - borrowed);
+        }
+        runLength = 0;
+    }
+
+    private void addLiterals(int count) {
+        for (int i = 0; i < count; i++) {
+            literals[literalCount++] = runValue;
+            if (literalCount == MAX_LITERALS) {
+                packLiterals();
+            }
+        }
+    }
+
+    private void writeRun(int value, int length) {
+        long header = (long) length << 1;
+        for (; header >= 0x80; header >>>= 7) {
+            encoded.write((int) header | 0x80);
+        }
+        encoded.write((int) header);
+        writeBits(value, bitWidth);
+    }
+
+    private void packLiterals() {
+        if (literalCount == 0) {
+            return;
+        }
+        int groups = (literalCount + GROUP - 1) / GROUP;
+        Arrays.fill(literals, literalCount, groups * GROUP, 0);
+        encoded.write(groups << 1 | 1);
+        long pending = 0;
+        int bits = 0;
+        for (int i = 0; i < groups * GROUP; i++) {
+            pending |= (long) literals[i] << bits;
+            bits += bitWidth;
+            if (bits >= Integer.SIZE) {
+                encoded.writeInt((int) pending);
+                pending >>>= Integer.SIZE;
+                bits -= Integer.SIZE;
+            }
+        }
+        writeBits((int) pending, bits);
+        literalCount = 0;
+    }
+
+    private void writeBits(int value, int bits) {
+        for (int shift = 0; shift < bits; shift += Byte.SIZE) {
+            encoded.write(value >>> shift);
+        }
+    }
+}

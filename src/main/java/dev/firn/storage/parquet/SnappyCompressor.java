@@ -1,0 +1,44 @@
+package dev.firn.storage.parquet;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import org.apache.parquet.bytes.BytesUtils;
+import org.xerial.snappy.Snappy;
+
+/**
+ * Compresses a page in parts. Snappy's format is a length and then elements that look back only into the output, so the
+ * elements of several parts may follow the length of the whole.
+ */
+final class SnappyCompressor extends OutputStream {
+    private static final int PART_BYTES = 1 << 16;
+
+    private final OutputStream target;
+    private final byte[] compressed;
+
+    private SnappyCompressor(OutputStream target, int pageBytes) {
+        this.target = target;
+        this.compressed = new byte[Snappy.maxCompressedLength(Math.min(PART_BYTES, pageBytes))];
+    }
+
+    static void compress(PageContent page, OutputStream target) throws IOException {
+        BytesUtils.writeUnsignedVarInt(page.size(), target);
+        page.writeTo(new SnappyCompressor(target, page.size()));
+    }
+
+    @Override
+    public void write(int value) throws IOException {
+        write(new byte[] {(byte) value});
+    }
+
+    @Override
+    public void write(byte[] source, int offset, int length) throws IOException {
+        for (int taken = 0; taken < length; taken += PART_BYTES) {
+            int end = Snappy.compress(source, offset + taken, Math.min(PART_BYTES, length - taken), compressed, 0);
+            int lastOfLength = 0;
+            while (compressed[lastOfLength] < 0) {
+                lastOfLength++;
+            }
+            target.write(compressed, lastOfLength + 1, end - lastOfLength - 1);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+package dev.firn.table.catalog;
+
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.storage.durability.DurabilityService;
+import dev.firn.storage.manifest.ManifestReblocker;
+import org.apache.iceberg.catalog.Catalog;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** The configured catalog, as Firn writes to it and as Iceberg's own interface for reading. */
+@Configuration(proxyBeanMethods = false)
+class CatalogConfiguration {
+    @Bean
+    BaseTableCatalog tableCatalog(
+            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Ticker ticker) {
+        return BaseTableCatalog.open(settings, durability, blocks, ticker);
+    }
+
+    @Bean(destroyMethod = "")
+    Catalog catalog(BaseTableCatalog store) {
+        return store.catalog();
+    }
+}

@@ -1,0 +1,119 @@
+package dev.firn.table.catalog;
+
+import dev.firn.storage.durability.LocalFileIO;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.ResultSet;
+import java.sql.Statement;
+import java.util.Collection;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Refuses an embedded catalog that was copied or moved. Tables hold absolute paths, so Firn on a copy would write and
+ * delete the files of the original. Directories are compared as files, so another spelling of a path is no other place.
+ */
+final class DataDirectoryCheck {
+    private static final String TABLE = "firn_data_directory";
+    private static final String VERSION = "1";
+
+    /** Where the catalog last ran, as it was spelt and with its links resolved. */
+    private record Home(String path, String realPath) {}
+
+    private final JdbcCatalogClient catalog;
+    private final Path catalogFile;
+    private final Path directory;
+
+    DataDirectoryCheck(JdbcCatalogClient catalog, Path directory, Path catalogFile) {
+        this.catalog = catalog;
+        this.directory = directory;
+        this.catalogFile = catalogFile;
+    }
+
+    /**
+     * Records the directory as the catalog's own, unless the tables belong to another.
+     *
+     * @throws MovedDataDirectoryException if they do
+     */
+    void run() throws IOException {
+        Collection<String> metadataFiles = catalog.metadataLocations();
+        for (String location : metadataFiles) {
+            if (LocalFileIO.isLocal(location)) {
+                requireNoOtherDirectory(LocalFileIO.path(location));
+            }
+        }
+        Home here = new Home(directory.toString(), directory.toRealPath().toString());
+        Optional<Home> recorded = recorded();
+        if (recorded.equals(Optional.of(here))) {
+            return;
+        }
+        // The paths of tables in a warehouse of their own do not tell which of two catalogs is the original.
+        if (recorded.isPresent()
+                && !isHere(recorded.get())
+                && !metadataFiles.stream().allMatch(this::isInside)) {
+            throw new MovedDataDirectoryException(
+                    directory,
+                    recorded.get().path(),
+                    "If it was moved and the original will never run again, say so with: sqlite3 '%s' 'DELETE FROM %s'"
+                            .formatted(catalogFile, TABLE));
+        }
+        catalog.database()
+                .write(
+                        "INSERT OR REPLACE INTO " + TABLE + " VALUES (1, ?, ?, ?)",
+                        VERSION,
+                        here.path(),
+                        here.realPath());
+    }
+
+    /** Looks for a directory above a table's file that this one is a copy of. That needs no record of an earlier start. */
+    private void requireNoOtherDirectory(Path metadataFile) throws IOException {
+        Path folder = Objects.requireNonNull(metadataFile.getParent());
+        for (Path above = folder; above != null; above = above.getParent()) {
+            Path twin = directory.resolve(above.relativize(folder));
+            boolean hasOwnCopy = Files.exists(twin.resolve(metadataFile.getFileName())) && !isSame(twin, folder);
+            Path otherCatalog = above.resolve(catalogFile.getFileName());
+            boolean isInOthersWarehouse = metadataFile.startsWith(above.resolve(CatalogOptions.WAREHOUSE_FOLDER))
+                    && Files.exists(otherCatalog)
+                    && !isSame(otherCatalog, catalogFile);
+            if (hasOwnCopy || isInOthersWarehouse) {
+                throw new MovedDataDirectoryException(
+                        directory,
+                        above.toString(),
+                        "To run from here, take away whatever is at that path and make it a symbolic link to this directory");
+            }
+        }
+    }
+
+    private boolean isHere(Home home) throws IOException {
+        return isSame(Path.of(home.path()), directory) || isSame(Path.of(home.realPath()), directory);
+    }
+
+    private boolean isInside(String location) {
+        return LocalFileIO.isLocal(location) && LocalFileIO.path(location).startsWith(directory);
+    }
+
+    private Optional<Home> recorded() {
+        return catalog.database().read(connection -> {
+            try (Statement statement = connection.createStatement()) {
+                statement.execute(
+                        "CREATE TABLE IF NOT EXISTS " + TABLE
+                                + " (id INTEGER PRIMARY KEY, version INTEGER NOT NULL, path TEXT NOT NULL, real_path TEXT NOT NULL)");
+                try (ResultSet row = statement.executeQuery("SELECT * FROM " + TABLE)) {
+                    if (!row.next()) {
+                        return Optional.empty();
+                    }
+                    if (!row.getString("version").equals(VERSION)) {
+                        throw new IllegalStateException("Cannot read %s of version %s: run the Firn that wrote it"
+                                .formatted(TABLE, row.getString("version")));
+                    }
+                    return Optional.of(new Home(row.getString("path"), row.getString("real_path")));
+                }
+            }
+        });
+    }
+
+    private static boolean isSame(Path one, Path other) throws IOException {
+        return Files.exists(one) && Files.exists(other) && Files.isSameFile(one, other);
+    }
+}

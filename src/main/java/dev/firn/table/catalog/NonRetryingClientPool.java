@@ -1,0 +1,147 @@
+package dev.firn.table.catalog;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.apache.iceberg.CatalogProperties;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.jdbc.JdbcClientPool;
+import org.apache.iceberg.jdbc.UncheckedSQLException;
+import org.apache.iceberg.util.PropertyUtil;
+
+/**
+ * Connections to a JDBC catalog's database. Iceberg's own pool repeats a statement after a connection error, so an
+ * UPDATE whose reply was lost looks like a lost race, and the files of a live commit get deleted. This one does not.
+ */
+final class NonRetryingClientPool extends JdbcClientPool {
+    private static final long CONNECT_TIMEOUT_MS = 5000;
+    private static final int DEFAULT_CONNECTIONS = 8;
+    // SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and _CONSTRAINT. After an I/O error the commit may be on disk.
+    private static final Set<Integer> SQLITE_REFUSALS = Set.of(5, 6, 8, 13, 14, 19);
+    // The SQLSTATEs with which a server says that it rolled the statement back.
+    private static final Pattern REFUSALS = Pattern.compile("(22|23|25|28|42|53|55)...|40001|40P01");
+
+    private final HikariDataSource pool;
+    private final boolean sqlite;
+
+    NonRetryingClientPool(CatalogOptions options) {
+        super(1, options.safeUri(), Map.of());
+        this.sqlite = options.uri().startsWith(CatalogOptions.SQLITE);
+        try {
+            DriverManager.getDriver(options.uri());
+        } catch (SQLException e) {
+            throw new IllegalArgumentException("No JDBC driver takes this URI: use jdbc:postgresql: or jdbc:sqlite:");
+        }
+        HikariConfig config = new HikariConfig();
+        config.setPoolName("firn-catalog");
+        config.setJdbcUrl(options.uri());
+        config.setMaximumPoolSize(PropertyUtil.propertyAsInt(
+                options.properties(), CatalogProperties.CLIENT_POOL_SIZE, DEFAULT_CONNECTIONS));
+        config.setMinimumIdle(1);
+        config.setConnectionTimeout(CONNECT_TIMEOUT_MS);
+        config.setValidationTimeout(CONNECT_TIMEOUT_MS / 2);
+        Properties driver = config.getDataSourceProperties();
+        if (options.uri().startsWith("jdbc:postgresql:")) {
+            driver.putAll(Map.of(
+                    "connectTimeout", "5", "socketTimeout", "20", "tcpKeepAlive", "true", "ApplicationName", "firn"));
+            config.setConnectionInitSql("SELECT set_config('synchronous_commit', 'on', false)"
+                    + " WHERE current_setting('synchronous_commit') = 'off'");
+        }
+        driver.putAll(PropertyUtil.propertiesWithPrefix(options.properties(), JdbcCatalog.PROPERTY_PREFIX));
+        if (sqlite) {
+            driver.putIfAbsent("busy_timeout", "10000");
+            // With SQLite's default journal, a commit is an unlink that nothing syncs.
+            driver.putAll(Map.of("journal_mode", "WAL", "synchronous", "FULL"));
+            config.setConnectionInitSql("PRAGMA fullfsync = ON");
+            config.setMaxLifetime(0);
+            // Two processes that turn WAL on at once get SQLITE_BUSY without waiting for each other.
+            config.setInitializationFailTimeout(CONNECT_TIMEOUT_MS);
+        }
+        this.pool = new HikariDataSource(config);
+    }
+
+    @Override
+    public <R> R run(Action<R, Connection, SQLException> action, boolean retry) throws SQLException {
+        try (Connection connection = pool.getConnection()) {
+            return action.run(connection);
+        }
+    }
+
+    /** Runs a query, and once more on a new connection if the first one turns out to be dead. */
+    <R> R read(Action<R, Connection, SQLException> query) {
+        for (int attempt = 1; ; attempt++) {
+            Connection connection = connect();
+            try (connection) {
+                return query.run(connection);
+            } catch (SQLException e) {
+                if (attempt > 1 || refused(e)) {
+                    throw failure("read", e);
+                }
+                pool.getHikariPoolMXBean().softEvictConnections();
+            }
+        }
+    }
+
+    /**
+     * Sends a statement exactly once, and gives the number of rows that it changed.
+     *
+     * @throws CommitStateUnknownException if it may have taken effect, or may yet
+     * @throws UncheckedSQLException if it surely had none
+     */
+    int write(String sql, String... parameters) {
+        Connection connection = connect();
+        try (connection;
+                PreparedStatement statement = prepare(connection, sql, parameters)) {
+            return statement.executeUpdate();
+        } catch (SQLException e) {
+            if (refused(e)) {
+                throw failure("update", e);
+            }
+            pool.getHikariPoolMXBean().softEvictConnections();
+            throw new CommitStateUnknownException(failure("update", e));
+        } catch (RuntimeException e) {
+            throw new CommitStateUnknownException(e);
+        }
+    }
+
+    static PreparedStatement prepare(Connection connection, String sql, String... parameters) throws SQLException {
+        PreparedStatement statement = connection.prepareStatement(sql);
+        for (int i = 0; i < parameters.length; i++) {
+            statement.setString(i + 1, parameters[i]);
+        }
+        return statement;
+    }
+
+    @Override
+    public void close() {
+        pool.close();
+    }
+
+    private Connection connect() {
+        try {
+            return pool.getConnection();
+        } catch (SQLException e) {
+            throw failure("connect to", e.getCause() instanceof SQLException cause ? cause : e);
+        }
+    }
+
+    private boolean refused(SQLException e) {
+        return sqlite
+                ? SQLITE_REFUSALS.contains(e.getErrorCode() & 0xff)
+                : REFUSALS.matcher(String.valueOf(e.getSQLState())).matches();
+    }
+
+    /** Callers may see this message, and a server's or a driver's own may quote the URI or the user. */
+    private UncheckedSQLException failure(String action, SQLException cause) {
+        String reason = sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState();
+        return new UncheckedSQLException(cause, "Cannot %s the catalog's database: %s", action, reason);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.firn.table.catalog;
+
+import dev.firn.model.schema.NewTable;
+import dev.firn.model.table.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.io.FileIO;
+import org.jspecify.annotations.Nullable;
+
+/** The catalog as Firn writes to it. Tests inject faults here. */
+public interface TableCatalog {
+    /** Opens a table anew, and reads its current metadata. */
+    Optional<TablePointer> open(TableName name);
+
+    /**
+     * Creates a table, and its namespace if need be. The table is durable when this returns. Field ids are assigned
+     * afresh.
+     *
+     * @param location its folder, or null for the one that the catalog chooses
+     * @throws org.apache.iceberg.exceptions.AlreadyExistsException if another writer was first
+     */
+    void create(TableName name, NewTable table, @Nullable String location);
+
+    /** Creates an unsorted table in the folder that the catalog chooses. */
+    default void create(TableName name, Schema schema, PartitionSpec spec, Map<String, String> properties) {
+        create(name, new NewTable(schema, spec, properties), null);
+    }
+
+    /**
+     * Gives a table another name. Its files stay where they are.
+     *
+     * @throws org.apache.iceberg.exceptions.NoSuchTableException if there is no such table
+     * @throws org.apache.iceberg.exceptions.AlreadyExistsException if the new name is taken
+     */
+    void rename(TableName from, TableName to);
+
+    /** Where a table's current metadata is, and a FileIO that reads it. */
+    record Pointer(String metadataLocation, FileIO io) {}
+
+    /** A JDBC catalog answers without parsing the metadata, and so even if that is damaged. */
+    default Optional<Pointer> pointer(TableName name) {
+        return open(name)
+                .map(table -> new Pointer(
+                        table.current().metadataFileLocation(),
+                        table.operations(table.current()).io()));
+    }
+
+    /** All tables of all namespaces, sorted. */
+    List<TableName> list();
+}

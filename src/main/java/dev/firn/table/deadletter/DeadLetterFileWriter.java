@@ -1,0 +1,71 @@
+package dev.firn.table.deadletter;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Table;
+
+/**
+ * Numbers letters and writes them a few megabytes at a time, as this work is outside the memory budget.
+ *
+ * <p>Of the letters in a file that share a long context, only the last holds it, and the others have that letter's id.
+ * If it is removed before them, {@link LetterRemoval} passes the context on.
+ */
+final class DeadLetterFileWriter {
+    static final long FILE_BYTES = 8 << 20;
+
+    private final Table table;
+    private final List<DataFile> files = new ArrayList<>();
+    private final List<DeadLetter.Numbered> letters = new ArrayList<>();
+    private final Map<String, Long> contextHolders = new HashMap<>();
+    private long bytes;
+    private long lastId;
+
+    DeadLetterFileWriter(Table table, long lastId) {
+        this.table = table;
+        this.lastId = lastId;
+    }
+
+    long lastId() {
+        return lastId;
+    }
+
+    void add(DeadLetter letter) {
+        letters.add(new DeadLetter.Numbered(++lastId, letter));
+        bytes += letter.bytesWithoutContext();
+        String context = letter.raw().context();
+        if (context != null && (!letter.hasLongContext() || contextHolders.put(context, lastId) == null)) {
+            bytes += context.length();
+        }
+        if (bytes > FILE_BYTES) {
+            flush();
+        }
+    }
+
+    List<DataFile> finish() {
+        flush();
+        return files;
+    }
+
+    private void flush() {
+        if (letters.isEmpty()) {
+            return;
+        }
+        DeadLetterSchema.upgrade(table);
+        ColumnBatch batch = ColumnBatch.empty(DeadLetterSchema.project(table.schema()), MemoryBudget.unlimited());
+        for (DeadLetter.Numbered numbered : letters) {
+            long holder = contextHolders.getOrDefault(numbered.letter().raw().context(), numbered.id());
+            DeadLetterSchema.add(batch, numbered, holder);
+        }
+        letters.clear();
+        contextHolders.clear();
+        bytes = 0;
+        files.addAll(new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), table.io())
+                .write(List.of(batch)));
+    }
+}

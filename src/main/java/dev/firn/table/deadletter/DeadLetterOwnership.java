@@ -1,0 +1,72 @@
+package dev.firn.table.deadletter;
+
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.iceberg.TableMetadata;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.stereotype.Component;
+
+/** What of its dead letters must follow a table that is renamed or dropped. */
+@Component
+public final class DeadLetterOwnership {
+    private static final Logger LOG = LoggerFactory.getLogger(DeadLetterOwnership.class);
+
+    private final OpenTables tables;
+    private final DeadLetterQueue queue;
+
+    public DeadLetterOwnership(OpenTables tables, DeadLetterQueue queue) {
+        this.tables = tables;
+        this.queue = queue;
+    }
+
+    /** The name that this table's dead-letter table has now, if it has one. */
+    public Optional<TableName> letterTable(TableName name, TableMetadata main) {
+        return name.isDeadLetters()
+                ? Optional.empty()
+                : queue.letterTables.find(name, main).map(DeadLetterTables.Found::name);
+    }
+
+    /** The table whose letters a dead-letter table holds or held, or any other table itself. This may ask the catalog. */
+    public TableName mainTableOf(TableName name) {
+        return queue.letterTables.mainTableOf(name);
+    }
+
+    /** The names of the files that hold the oversized payloads of a table's waiting letters. This reads every letter. */
+    public Set<String> payloadFiles(TableName name) {
+        Set<String> files = new HashSet<>();
+        DeadLetterReader log = DeadLetterReader.open(tables, queue, name);
+        long after = log.replayedThrough();
+        while (after < log.lastId()) {
+            try (DeadLetterPage page = log.read(after, log.lastId())) {
+                page.letters().stream()
+                        .flatMap(each -> OversizedPayloads.fileIn(each.letter().reason()).stream())
+                        .forEach(files::add);
+                after = page.through();
+            }
+        }
+        return files;
+    }
+
+    /** Renames a table, and then its dead-letter table. Should that second step fail, the next delivery takes it. */
+    public void rename(TableName from, TableName to) {
+        OpenTable table = tables.get(from);
+        boolean hasLetters = letterTable(from, table.refresh()).isPresent();
+        if (hasLetters) {
+            table.commit(queue.letterTables::stageName);
+        }
+        tables.rename(from, to);
+        if (hasLetters) {
+            try {
+                queue.letterTables.prepare(to, tables.get(to).refresh());
+            } catch (RuntimeException e) {
+                LOG.warn("Cannot rename the dead letters of {} yet: {}", to, Futures.describe(e));
+            }
+        }
+    }
+}

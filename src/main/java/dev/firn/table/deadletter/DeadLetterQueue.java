@@ -1,0 +1,209 @@
+package dev.firn.table.deadletter;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.status.Activity;
+import dev.firn.table.status.TableStatuses;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.OutputFile;
+import org.springframework.stereotype.Component;
+
+/**
+ * Gets each dead letter into the dead-letter table exactly once. The main table's commit decides which records are bad,
+ * and lists a file of them as pending. Any replica then appends pending files to the dead-letter table, whose state
+ * names those that it has. Names, unlike commit numbers, are never used twice, not even by a table that is set back to
+ * earlier metadata.
+ */
+@Component
+public final class DeadLetterQueue {
+    private static final int MAX_PENDING = 100;
+    // Files that the main table no longer lists, but would again if it were set back to earlier metadata.
+    private static final int FORMER_FILES_NAMED = 100;
+    private static final int MAX_CACHED_TABLES = 10_000;
+    private static final Duration MAX_DELIVERY_WAIT = Duration.ofSeconds(5);
+
+    /** What became of the pending files: the names of those that are delivered, and those that cannot be found. */
+    private record Delivery(List<String> names, List<PendingLetterFile> missing) {}
+
+    final DeadLetterTables letterTables;
+    final ReadBudget reads;
+    /** How long a stored batch waits for its letters' delivery before it is answered without. */
+    final Duration deliveryWait;
+
+    /** By a dead-letter table's UUID, an id up to which it was seen to hold no letter. */
+    final Cache<String, Long> removedThrough = Caffeine.newBuilder()
+            .maximumSize(MAX_CACHED_TABLES)
+            .executor(Runnable::run)
+            .build();
+
+    private final OpenTables tables;
+    private final OversizedPayloads oversized;
+    // File names, by the main table's UUID. This only saves work: the dead-letter table's own state decides.
+    private final Cache<String, List<String>> delivered = Caffeine.newBuilder()
+            .maximumSize(MAX_CACHED_TABLES)
+            .executor(Runnable::run)
+            .build();
+
+    public DeadLetterQueue(OpenTables tables, MemoryBudget budget, CommitSettings settings) {
+        this.tables = tables;
+        this.letterTables = new DeadLetterTables(tables);
+        this.reads = new ReadBudget(budget);
+        this.oversized = new OversizedPayloads(budget);
+        this.deliveryWait =
+                Collections.min(List.of(MAX_DELIVERY_WAIT, settings.timeout().dividedBy(4)));
+    }
+
+    /** Stages these letters as pending, and drops the pending files that are known to be delivered. */
+    public void stage(CommitAttempt attempt, List<DeadLetter> letters) {
+        List<PendingLetterFile> pending = new ArrayList<>();
+        for (PendingLetterFile file : PendingLetterFile.of(attempt.base())) {
+            if (isKnownDelivered(attempt.base(), file)) {
+                attempt.deleteAfterCommit(file.path());
+            } else {
+                pending.add(file);
+            }
+        }
+        if (!letters.isEmpty()) {
+            OutputFile file = attempt.newSideFile(PendingLetterFile.STATE, "avro");
+            StagedDeadLetterFile.write(
+                    file,
+                    letters.stream()
+                            .map(letter -> oversized.moveToFile(letter, attempt))
+                            .toList());
+            pending.add(new PendingLetterFile(file.location(), letters.size()));
+        }
+        attempt.setState(PendingLetterFile.STATE, pending);
+        if (!letters.isEmpty()
+                || !Objects.equals(
+                        attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {
+            letterTables.stageName(attempt);
+        }
+    }
+
+    /** Rejects more dead letters while so many commits' letters wait that the main table's metadata would swell. */
+    public void requireRoom(TableName table, TableMetadata metadata) {
+        if (undelivered(metadata).size() >= MAX_PENDING) {
+            throw new CommitFailedException(
+                    "Cannot take bad records while %s cannot be written: see the log for the cause",
+                    table.deadLetters());
+        }
+    }
+
+    /** Whether this metadata lists letters that may not be in the dead-letter table yet. */
+    public boolean hasUndelivered(TableMetadata metadata) {
+        return !undelivered(metadata).isEmpty();
+    }
+
+    /**
+     * Returns once all letters that the table's commits have staged so far are in its dead-letter table.
+     *
+     * @throws NotFoundException if a pending file is missing. It stays listed, and the others are delivered
+     */
+    public void deliver(TableName name) {
+        OpenTable main = tables.get(name);
+        TableStatuses statuses = tables.statuses();
+        TableStatuses.Watch watch = statuses.watch(name, Activity.DEAD_LETTERS);
+        try (watch) {
+            deliverPending(main);
+            statuses.succeeded(name, Activity.DEAD_LETTERS);
+        } catch (RuntimeException e) {
+            statuses.failed(name, Activity.DEAD_LETTERS, e);
+            throw e;
+        }
+    }
+
+    private void deliverPending(OpenTable main) {
+        TableName name = main.name();
+        TableMetadata metadata = main.refresh();
+        if (!hasUndelivered(metadata)) {
+            return;
+        }
+        DeadLetterTables.Found target = letterTables.prepare(name, metadata);
+        Delivery delivery = tables.get(target.name()).commit(attempt -> append(attempt, target, main, metadata.uuid()));
+        delivered.put(metadata.uuid(), delivery.names());
+        if (!delivery.missing().isEmpty()) {
+            throw delivery.missing().get(0).missing(name);
+        }
+    }
+
+    /** Stages the letters that the attempt's table lacks. */
+    private static Delivery append(CommitAttempt attempt, DeadLetterTables.Found target, OpenTable main, String owner) {
+        DeadLetterSchema.requireOurs(attempt.table().name(), attempt.base().schema());
+        // Read after the attempt's base, which keeps a name for as long as the main table lists it. So a listed file
+        // that
+        // the base does not name is undelivered, or was delivered by a commit that makes this attempt lose.
+        TableMetadata metadata = main.refresh();
+        if (!metadata.uuid().equals(owner)
+                || !attempt.base().uuid().equals(target.metadata().uuid())
+                || !Objects.requireNonNullElse(DeadLetterTables.ownerOf(attempt.base()), owner)
+                        .equals(owner)) {
+            throw new CommitFailedException(
+                    "Cannot deliver to %s, as it or its table has just been replaced", target.name());
+        }
+        List<String> had = DeadLetterTables.delivered(attempt.base());
+        DeadLetterFileWriter writer =
+                new DeadLetterFileWriter(attempt.table(), DeadLetterTables.lastId(attempt.base()));
+        Delivery delivery = new Delivery(new ArrayList<>(), new ArrayList<>());
+        for (PendingLetterFile file : PendingLetterFile.of(metadata)) {
+            if (had.contains(file.name()) || read(main.view(metadata).io(), file, attempt, writer)) {
+                delivery.names().add(file.name());
+            } else {
+                delivery.missing().add(file);
+            }
+        }
+        List<DataFile> files = writer.finish();
+        if (!files.isEmpty()) {
+            List<String> names = new ArrayList<>(had);
+            names.removeAll(delivery.names());
+            names.subList(0, Math.max(0, names.size() - FORMER_FILES_NAMED)).clear();
+            names.addAll(delivery.names());
+            attempt.append(files);
+            DeadLetterTables.stageDelivery(attempt, owner, names, writer.lastId());
+        }
+        return delivery;
+    }
+
+    /** Returns false if the file is missing. */
+    private static boolean read(FileIO io, PendingLetterFile file, CommitAttempt attempt, DeadLetterFileWriter writer) {
+        long before = writer.lastId();
+        try {
+            StagedDeadLetterFile.read(io.newInputFile(file.path()), file.count(), letter -> {
+                writer.add(letter);
+                return true;
+            });
+            return true;
+        } catch (NotFoundException e) {
+            if (writer.lastId() > before || !attempt.isCurrent()) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** The listed files, less those that this process knows to be delivered. */
+    List<PendingLetterFile> undelivered(TableMetadata metadata) {
+        return PendingLetterFile.of(metadata).stream()
+                .filter(file -> !isKnownDelivered(metadata, file))
+                .toList();
+    }
+
+    private boolean isKnownDelivered(TableMetadata metadata, PendingLetterFile file) {
+        List<String> names = delivered.getIfPresent(metadata.uuid());
+        return names != null && names.contains(file.name());
+    }
+}

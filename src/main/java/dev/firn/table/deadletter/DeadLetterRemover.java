@@ -1,0 +1,88 @@
+package dev.firn.table.deadletter;
+
+import dev.firn.model.table.TableName;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.springframework.stereotype.Component;
+
+/**
+ * Gives dead letters up, with the files of their oversized payloads. Each method returns how many waiting letters it has
+ * removed. A replay that runs at the same time may still take some of them.
+ */
+@Component
+public final class DeadLetterRemover {
+    private final OpenTables tables;
+    private final DeadLetterQueue queue;
+
+    public DeadLetterRemover(OpenTables tables, DeadLetterQueue queue) {
+        this.tables = tables;
+        this.queue = queue;
+    }
+
+    /** Removes the letters that are listed now. */
+    public long discardAll(TableName table) {
+        DeadLetterReader log = delivered(table);
+        return remove(table, log, LetterRemoval.Choice.through(log.deliveredThrough()));
+    }
+
+    /** An id that no waiting letter has is ignored. */
+    public long discard(TableName table, Set<Long> ids) {
+        DeadLetterReader log = delivered(table);
+        if (ids.isEmpty()) {
+            return 0;
+        }
+        Expression range = Expressions.and(
+                Expressions.greaterThanOrEqual(DeadLetterSchema.ID, Collections.min(ids)),
+                Expressions.lessThanOrEqual(DeadLetterSchema.ID, Collections.max(ids)));
+        return remove(
+                table,
+                log,
+                new LetterRemoval.Choice(range, (batch, row) -> ids.contains(DeadLetterSchema.id(batch, row))));
+    }
+
+    /** Removes the letters that were first received before the cutoff, provided that one was before {@code overdue}. */
+    public long expire(TableName table, Instant cutoff, Instant overdue) {
+        if (table.isDeadLetters()) {
+            return 0;
+        }
+        DeadLetterReader log = DeadLetterReader.open(tables, queue, table);
+        long micros = DateTimeUtil.microsFromInstant(cutoff);
+        return log.mayHave(Expressions.lessThan(DeadLetterSchema.RECEIVED_AT, DateTimeUtil.microsFromInstant(overdue)))
+                ? remove(
+                        table,
+                        log,
+                        new LetterRemoval.Choice(
+                                Expressions.lessThan(DeadLetterSchema.RECEIVED_AT, micros),
+                                (batch, row) -> DeadLetterSchema.receivedMicros(batch, row) < micros))
+                : 0;
+    }
+
+    private DeadLetterReader delivered(TableName table) {
+        queue.deliver(table.requireWritable());
+        return DeadLetterReader.open(tables, queue, table);
+    }
+
+    private long remove(TableName name, DeadLetterReader log, LetterRemoval.Choice choice) {
+        LetterRemoval.Removed removed = log.remove(choice, log.replayedThrough());
+        if (removed.waiting() > 0) {
+            OpenTable table = tables.get(name);
+            // First, as nothing refers to these any more, and no sweep would find them after a failure.
+            FileIO io = table.view(log.main()).io();
+            removed.payloadFiles().forEach(file -> io.deleteFile(OversizedPayloads.location(log.main(), file)));
+            // The main table still has the delivered letters in its pending files, until its next commit.
+            table.commit(attempt -> {
+                queue.stage(attempt, List.of());
+                return true;
+            });
+        }
+        return removed.waiting();
+    }
+}

@@ -1,0 +1,195 @@
+package dev.firn.table.deadletter;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
+import dev.firn.table.scan.DataFileReader;
+import dev.firn.table.scan.PositionDeleteReader;
+import dev.firn.table.scan.Scans;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiPredicate;
+import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.deletes.PositionDeleteIndex;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.util.ContentFileUtil;
+import org.apache.iceberg.util.DataFileSet;
+import org.apache.iceberg.util.DeleteFileSet;
+
+/**
+ * Stages the removal of some rows of a dead-letter table. A file that has others too is written again without them, and a
+ * context that a removed row held for others passes to the last of those. It may be used once.
+ */
+final class LetterRemoval {
+
+    private static final int BYTES_AN_HEIR = 100;
+
+    /** Which letters to remove. Only the files that may match {@code filter} are read. */
+    record Choice(Expression filter, BiPredicate<ColumnBatch, Integer> test) {
+        static Choice through(long id) {
+            return new Choice(
+                    Expressions.lessThanOrEqual(DeadLetterSchema.ID, id),
+                    (batch, row) -> DeadLetterSchema.id(batch, row) <= id);
+        }
+    }
+
+    /** How many of the removed letters were waiting, and the names of the files with the oversized payloads of those. */
+    record Removed(long waiting, List<String> payloadFiles) {
+        static final Removed NOTHING = new Removed(0, List.of());
+    }
+
+    private final Table table;
+    private final MemoryBudget budget;
+    private final PositionDeleteIndex ids = PositionDeleteReader.newIndex();
+    private final Map<String, FileScanTask> replaced = new HashMap<>();
+    private final Set<String> copied = new HashSet<>();
+    // For each removed row that holds the context of others, the last of those that stay.
+    private final Map<Long, Long> heirs = new HashMap<>();
+    private final List<String> payloadFiles = new ArrayList<>();
+    private long firstId = Long.MAX_VALUE;
+    private long lastId;
+    private long waiting;
+
+    LetterRemoval(Table table, MemoryBudget budget) {
+        DeadLetterSchema.requireOurs(table.name(), table.schema());
+        this.table = table;
+        this.budget = budget;
+    }
+
+    /** The letters up to {@code replayedThrough} do not count as waiting. One of those may share its payload file with one that does. */
+    Removed stage(Choice choice, long replayedThrough) {
+        Scans.forEachTask(table.newScan().filter(choice.filter()), task -> choose(task, choice, replayedThrough));
+        if (replaced.isEmpty()) {
+            return Removed.NOTHING;
+        }
+        OverwriteFiles overwrite = table.newOverwrite().scanManifestsWith(ThreadPools.SAME_THREAD);
+        try (Reservation memory = budget.reserve()) {
+            if (table.schema().findField(DeadLetterSchema.CONTEXT_ID.name()) != null) {
+                Expression heldByRemoved = Expressions.and(
+                        Expressions.greaterThanOrEqual(DeadLetterSchema.CONTEXT_ID.name(), firstId),
+                        Expressions.lessThanOrEqual(DeadLetterSchema.CONTEXT_ID.name(), lastId));
+                Scans.forEachTask(table.newScan().filter(heldByRemoved), task -> findHeirs(task, memory));
+            }
+            copied.forEach(location ->
+                    copy(Objects.requireNonNull(replaced.get(location))).forEach(overwrite::addFile));
+        }
+        overwrite.deleteFiles(
+                DataFileSet.of(
+                        replaced.values().stream().map(FileScanTask::file).toList()),
+                DeleteFileSet.of(replaced.values().stream()
+                        .flatMap(task -> task.deletes().stream())
+                        .filter(ContentFileUtil::isFileScoped)
+                        .toList()));
+        overwrite.commit();
+        return new Removed(waiting, payloadFiles);
+    }
+
+    private void choose(FileScanTask task, Choice choice, long replayedThrough) {
+        AtomicBoolean someStay = new AtomicBoolean();
+        forEachRow(
+                task,
+                table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.RECEIVED_AT, DeadLetterSchema.REASON),
+                (batch, row) -> {
+                    long id = DeadLetterSchema.id(batch, row);
+                    if (!choice.test().test(batch, row)) {
+                        someStay.set(true);
+                        return;
+                    }
+                    ids.delete(id);
+                    firstId = Math.min(firstId, id);
+                    lastId = Math.max(lastId, id);
+                    replaced.putIfAbsent(task.file().location(), task);
+                    if (id > replayedThrough) {
+                        waiting++;
+                        OversizedPayloads.fileIn(DeadLetterSchema.reason(batch, row))
+                                .ifPresent(payloadFiles::add);
+                    }
+                });
+        if (someStay.get() && replaced.containsKey(task.file().location())) {
+            copied.add(task.file().location());
+        }
+    }
+
+    private void findHeirs(FileScanTask task, Reservation memory) {
+        forEachRow(
+                task, table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT_ID.name()), (batch, row) -> {
+                    long id = DeadLetterSchema.id(batch, row);
+                    long holder = DeadLetterSchema.contextId(batch, row);
+                    if (holder != 0 && ids.isDeleted(holder) && !ids.isDeleted(id)) {
+                        memory.grow(heirs.containsKey(holder) ? 0 : BYTES_AN_HEIR);
+                        heirs.merge(holder, id, Math::max);
+                        replaced.putIfAbsent(task.file().location(), task);
+                        copied.add(task.file().location());
+                    }
+                });
+    }
+
+    private List<DataFile> copy(FileScanTask task) {
+        PartitionedBatchWriter writer =
+                new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), table.io());
+        List<DataFile> copies = new ArrayList<>();
+        try (DataFileReader.LiveRows rows = new DataFileReader(table, table.schema(), budget).open(task)) {
+            rows.seek(firstThatStays(task));
+            while (rows.position() < task.file().recordCount()) {
+                try (ReservedBatch kept = ReservedBatch.empty(table.schema(), budget)) {
+                    DeliveredLetters.forEachBatch(rows, batch -> {
+                        IntStream.range(0, batch.rows()).forEach(row -> copy(batch, row, kept.batch()));
+                        return kept.bytes() < Math.min(DeadLetterFileWriter.FILE_BYTES, budget.capacityBytes() / 8);
+                    });
+                    copies.addAll(writer.write(List.of(kept.batch())));
+                }
+            }
+        }
+        return copies;
+    }
+
+    /** A position before which all rows are removed, so that their payloads need not be read. */
+    private long firstThatStays(FileScanTask task) {
+        return DeliveredLetters.firstPosition(table, task, 0, id -> !ids.isDeleted(id), budget);
+    }
+
+    private void copy(ColumnBatch batch, int row, ColumnBatch kept) {
+        long id = DeadLetterSchema.id(batch, row);
+        if (ids.isDeleted(id)) {
+            return;
+        }
+        long holder = DeadLetterSchema.contextId(batch, row);
+        Long heir = heirs.get(holder);
+        if (heir == null) {
+            kept.addRows(batch, row, row + 1);
+            return;
+        }
+        DeadLetter letter = DeadLetterSchema.read(batch, row);
+        if (heir == id) {
+            String context = new DeliveredLetters(table, Expressions.equal(DeadLetterSchema.ID, holder))
+                    .contextOf(holder, budget);
+            letter = letter.withContext(letter.raw().format(), Objects.requireNonNull(context));
+        }
+        DeadLetterSchema.add(kept, new DeadLetter.Numbered(id, letter), heir);
+    }
+
+    private void forEachRow(FileScanTask task, Schema schema, ObjIntConsumer<ColumnBatch> action) {
+        try (DataFileReader.LiveRows rows = new DataFileReader(table, schema, budget).open(task)) {
+            DeliveredLetters.forEachBatch(rows, batch -> {
+                IntStream.range(0, batch.rows()).forEach(row -> action.accept(batch, row));
+                return true;
+            });
+        }
+    }
+}

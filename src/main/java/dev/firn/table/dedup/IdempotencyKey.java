@@ -1,0 +1,61 @@
+package dev.firn.table.dedup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import org.apache.commons.codec.digest.DigestUtils;
+
+/**
+ * What makes a message the same as an earlier one, as parts of SHA-256 digests. Receipts store these.
+ *
+ * @param high the first 64 bits of the key's digest
+ * @param low its next 64 bits
+ * @param body the first 64 bits of the body's digest
+ * @param mayRepeat false if the source knows that it has not delivered this message before. The message then gets a
+ *     receipt, and is stored whatever receipts there are
+ */
+public record IdempotencyKey(long high, long low, long body, boolean mayRepeat) {
+    public IdempotencyKey(long high, long low, long body) {
+        this(high, low, body, true);
+    }
+
+    /** A key that names one body: meeting it with another body is the sender's mistake. */
+    public static IdempotencyKey ofKeyAndBody(String key, byte[] body) {
+        return ofKeyAndBody(key, ByteBuffer.wrap(body));
+    }
+
+    /** The same for the buffer's remaining bytes. */
+    public static IdempotencyKey ofKeyAndBody(String key, ByteBuffer body) {
+        return of("key:" + key, sha256(body).getLong());
+    }
+
+    /** A key under which messages are the same only if both their ids and their bodies are. */
+    public static IdempotencyKey ofIdAndBody(String id, byte[] body) {
+        long bodyDigest = sha256(ByteBuffer.wrap(body)).getLong();
+        return of("id:" + bodyDigest + ":" + id, bodyDigest);
+    }
+
+    /** This key for a message that is delivered for the first time. */
+    public IdempotencyKey ofFirstDelivery() {
+        return new IdempotencyKey(high, low, body, false);
+    }
+
+    /** This key as a receipt holds it, and as a repeat looks for it. */
+    public IdempotencyKey ofRepeat() {
+        return mayRepeat ? this : new IdempotencyKey(high, low, body);
+    }
+
+    /** This key with any body. */
+    public IdempotencyKey name() {
+        return new IdempotencyKey(high, low, 0);
+    }
+
+    private static IdempotencyKey of(String text, long body) {
+        ByteBuffer digest = sha256(ByteBuffer.wrap(text.getBytes(UTF_8)));
+        return new IdempotencyKey(digest.getLong(), digest.getLong(), body);
+    }
+
+    private static ByteBuffer sha256(ByteBuffer bytes) {
+        return ByteBuffer.wrap(DigestUtils.digest(DigestUtils.getSha256Digest(), bytes));
+    }
+}

@@ -1,0 +1,233 @@
+package dev.firn.table.dedup;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ClockJumps;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.StateProperties;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiPredicate;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.OutputFile;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.stereotype.Component;
+
+/**
+ * The idempotency receipts of all tables. A table's state lists a few dozen immutable files, oldest first. A commit
+ * writes one file: its own receipts, merged with the newest files while those are small. So its cost has a bound,
+ * however many receipts there are.
+ */
+@Component
+public final class ReceiptStore {
+    private static final Logger LOG = LoggerFactory.getLogger(ReceiptStore.class);
+    private static final String KEY = "receipts";
+    private static final int FULL_FILES_IN_WINDOW = 24;
+    private static final int CACHE_PARTS_OF_HEAP = 8;
+
+    /** One file in the stored list. */
+    record Listed(String path, int count, long oldestMillis, long newestMillis) {}
+
+    private final IdempotencySettings defaults;
+    private final MeterRegistry registry;
+    private final Ticker ticker;
+    private final ClockJumps jumps;
+    private final Map<String, Double> heldSeconds = new ConcurrentHashMap<>();
+    private final Cache<String, ReceiptFile> files = Caffeine.newBuilder()
+            .maximumWeight(Runtime.getRuntime().maxMemory() / CACHE_PARTS_OF_HEAP)
+            .weigher((String path, ReceiptFile file) -> file.sizeBytes() + path.length())
+            .build();
+
+    public ReceiptStore(IdempotencySettings defaults, MeterRegistry registry, Ticker ticker) {
+        this.defaults = defaults;
+        this.registry = registry;
+        this.ticker = ticker;
+        this.jumps = new ClockJumps(ticker);
+    }
+
+    /**
+     * Stages the removal of receipt files that are past the window or the count.
+     *
+     * @param isOlder whether a second clock agrees that a file is older than the window
+     */
+    public void prune(CommitAttempt attempt, BiPredicate<String, Duration> isOlder) {
+        Duration window = defaults.overriddenBy(attempt.base().properties()).window();
+        update(attempt, List.of(), file -> isOlder.test(file.path(), window));
+    }
+
+    /** Forgets a table that was dropped. */
+    public void evict(TableName table) {
+        heldSeconds.remove(table.toString());
+    }
+
+    /** Whether these are the bytes of a whole receipt file. */
+    public static boolean isIntact(byte[] file) {
+        return ReceiptFile.isIntact(ByteBuffer.wrap(file));
+    }
+
+    /** Whether a side file is one of receipts. */
+    public static boolean isReceiptFile(String path) {
+        return path.startsWith(StateProperties.SIDE_FILE_PREFIX + KEY, path.lastIndexOf('/') + 1);
+    }
+
+    /** The time of a new receipt. One that a slow clock dated would have expired for the other replicas. */
+    long issueMillis(TableMetadata table) {
+        return Math.max(ticker.millis(), table.lastUpdatedMillis());
+    }
+
+    /** Looks keys up in the attempt's base. */
+    Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt attempt) {
+        long sinceMillis = sinceMillis(attempt.base());
+        List<ReceiptFile> oldestFirst = listed(attempt.base()).stream()
+                .filter(listed -> listed.newestMillis() >= sinceMillis)
+                .map(listed -> load(attempt, listed))
+                .toList();
+        return key -> {
+            for (ReceiptFile file : oldestFirst) {
+                Receipt receipt = file.find(key);
+                if (receipt != null && receipt.millis() >= sinceMillis) {
+                    return Optional.of(receipt);
+                }
+            }
+            return Optional.empty();
+        };
+    }
+
+    void add(CommitAttempt attempt, Collection<Receipt> added) {
+        update(attempt, added, file -> true);
+    }
+
+    private void update(CommitAttempt attempt, Collection<Receipt> added, Predicate<Listed> mayExpire) {
+        List<Listed> kept = new ArrayList<>(listed(attempt.base()));
+        if (kept.isEmpty() && added.isEmpty()) {
+            return;
+        }
+        IdempotencySettings settings = defaults.overriddenBy(attempt.base().properties());
+        long sinceMillis = sinceMillis(attempt.base());
+        long count = added.size() + kept.stream().mapToLong(Listed::count).sum();
+        while (!kept.isEmpty()
+                && ((kept.get(0).newestMillis() < sinceMillis && mayExpire.test(kept.get(0)))
+                        || count - kept.get(0).count() >= settings.maxKeys())) {
+            count -= kept.get(0).count();
+            retire(attempt, kept.remove(0));
+        }
+        Map<IdempotencyKey, Receipt> merged = new HashMap<>();
+        added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
+        while (!kept.isEmpty() && joins(kept.get(kept.size() - 1), merged.size(), settings)) {
+            Listed newest = kept.remove(kept.size() - 1);
+            load(attempt, newest).all().stream()
+                    .filter(receipt -> receipt.millis() >= sinceMillis)
+                    .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
+            retire(attempt, newest);
+        }
+        write(attempt, merged.values()).ifPresent(kept::add);
+        attempt.setState(KEY, kept);
+        long heldSinceMillis =
+                count < settings.maxKeys() ? sinceMillis : kept.get(0).oldestMillis();
+        reportWindow(attempt.table().name(), Math.max(0, ticker.millis() - Math.max(sinceMillis, heldSinceMillis)));
+    }
+
+    /** Stages the removal of the receipts whose rows a rollback has removed. */
+    void voidAfter(CommitAttempt attempt, long standingCommit) {
+        List<Listed> kept = new ArrayList<>();
+        for (Listed listed : listed(attempt.base())) {
+            List<Receipt> standing = loadForRollback(attempt, listed).stream()
+                    .filter(receipt -> receipt.commit() <= standingCommit)
+                    .toList();
+            if (standing.size() == listed.count()) {
+                kept.add(listed);
+            } else {
+                write(attempt, standing).ifPresent(kept::add);
+                retire(attempt, listed);
+            }
+        }
+        attempt.setState(KEY, kept);
+    }
+
+    /** No other commit can pass a rollback, so a lost file must not hold it up. Restored later, it would void no key. */
+    private List<Receipt> loadForRollback(CommitAttempt attempt, Listed listed) {
+        try {
+            return load(attempt, listed).all();
+        } catch (NotFoundException | ReceiptFile.DamagedException e) {
+            if (!attempt.isCurrent()) {
+                throw e;
+            }
+            LOG.error(
+                    "Cannot read {} after a rollback, so its {} idempotency keys are void",
+                    listed.path(),
+                    listed.count());
+            return List.of();
+        }
+    }
+
+    private static boolean joins(Listed file, int receipts, IdempotencySettings settings) {
+        return file.count() <= 2L * receipts && file.count() + receipts <= settings.maxKeys() / FULL_FILES_IN_WINDOW;
+    }
+
+    private static List<Listed> listed(TableMetadata table) {
+        return StateProperties.list(table, KEY, Listed.class);
+    }
+
+    private long sinceMillis(TableMetadata table) {
+        return ticker.millis()
+                - jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
+    }
+
+    private Optional<Listed> write(CommitAttempt attempt, Collection<Receipt> receipts) {
+        if (receipts.isEmpty()) {
+            return Optional.empty();
+        }
+        OutputFile out = attempt.newSideFile(KEY, "bin");
+        ReceiptFile file = ReceiptFile.of(receipts);
+        file.write(out);
+        files.put(out.location(), file);
+        LongSummaryStatistics millis =
+                receipts.stream().mapToLong(Receipt::millis).summaryStatistics();
+        return Optional.of(new Listed(out.location(), receipts.size(), millis.getMin(), millis.getMax()));
+    }
+
+    private void retire(CommitAttempt attempt, Listed listed) {
+        attempt.deleteAfterCommit(listed.path());
+        files.invalidate(listed.path());
+    }
+
+    private ReceiptFile load(CommitAttempt attempt, Listed listed) {
+        ReceiptFile file = files.getIfPresent(listed.path());
+        if (file == null) {
+            try {
+                file = ReceiptFile.read(attempt.io().newInputFile(listed.path()));
+            } catch (NotFoundException e) {
+                // If a later commit has replaced the file, the committer repeats this attempt.
+                throw new NotFoundException(e, "Cannot find receipt file %s: %s", listed.path(), ReceiptFile.REMEDY);
+            }
+            files.put(listed.path(), file);
+        }
+        return file;
+    }
+
+    private void reportWindow(String table, long heldMillis) {
+        if (heldSeconds.put(table, heldMillis / 1000.0) == null) {
+            Gauge.builder("firn.idempotency.window", () -> heldSeconds.getOrDefault(table, 0.0))
+                    .description("How far back the table's idempotency keys really reach")
+                    .baseUnit("seconds")
+                    .tag("table", table)
+                    .register(registry);
+        }
+    }
+}

@@ -1,0 +1,232 @@
+package dev.firn.table.upsert;
+
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.StructVector;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.table.scan.DataFileReader;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the rows whose last change is a patch. It reads each data file once, and holds a bounded number of bytes. */
+final class PatchedRows implements AutoCloseable {
+    private static final int STEP_PARTS_OF_BUDGET = 64;
+    private static final int ROW_PARTS_OF_BUDGET = 4;
+    // Reading a row costs as much as reading its page.
+    private static final int MAX_GAP_ROWS = TableProperties.PARQUET_PAGE_ROW_LIMIT_DEFAULT;
+
+    private static final String OVERSIZED =
+            "Cannot patch a row that would take over a quarter of firn.limits.buffer: send the whole record, or raise that limit";
+
+    private final Table table;
+    private final Schema schema;
+    private final ChangeSet changes;
+    private final ChangeResolver resolved;
+    private final CurrentRows current;
+    private final MemoryBudget budget;
+    private final long stepBytes;
+    private final PartitionCheck partitions;
+    private final Consumer<ColumnBatch> action;
+
+    private ReservedBatch merged;
+    private boolean hasRefusals;
+
+    /** The action takes each batch of rows, and keeps none. */
+    PatchedRows(
+            Table table,
+            ChangeSet changes,
+            ChangeResolver resolved,
+            CurrentRows current,
+            UpsertService service,
+            Consumer<ColumnBatch> action) {
+        this.table = table;
+        this.schema = table.schema();
+        this.changes = changes;
+        this.resolved = resolved;
+        this.current = current;
+        this.budget = service.budget;
+        this.partitions = new PartitionCheck(schema, table.spec(), service.limits);
+        this.action = action;
+        this.stepBytes = budget.capacityBytes() / STEP_PARTS_OF_BUDGET;
+        this.merged = newBatch();
+    }
+
+    /** Throws {@link RefusedPatchException} if some of the rows cannot be stored. */
+    void mergeAll() {
+        Map<LiveFile, List<Integer>> keysByFile = new LinkedHashMap<>();
+        resolved.lastChanges().filter(this::isPatch).map(changes::keyOf).forEach(key -> {
+            List<RowMerger.Source> sources = changesOf(key);
+            if (sources.get(sources.size() - 1).given() == null) {
+                add(key, sources);
+            } else {
+                keysByFile
+                        .computeIfAbsent(current.file(key), file -> new ArrayList<>())
+                        .add(key);
+            }
+        });
+        keysByFile.forEach(this::patchRowsOf);
+        if (hasRefusals) {
+            throw new RefusedPatchException();
+        }
+        flush();
+    }
+
+    @Override
+    public void close() {
+        merged.close();
+    }
+
+    private boolean isPatch(int change) {
+        return changes.kind(change) == RowChanges.Kind.PATCH;
+    }
+
+    /** A key's patches from last to first, then the upsert before them if this commit has one. */
+    private List<RowMerger.Source> changesOf(int key) {
+        List<RowMerger.Source> sources = new ArrayList<>();
+        int change = resolved.lastChange(key);
+        for (; change != ChangeResolver.BASE && isPatch(change); change = resolved.previousChange(change)) {
+            sources.add(sourceOf(change, changes.batch(change).changes().given(changes.row(change))));
+        }
+        if (change != ChangeResolver.BASE) {
+            sources.add(sourceOf(change, null));
+        }
+        return sources;
+    }
+
+    private RowMerger.Source sourceOf(int change, @Nullable Set<Integer> given) {
+        return new RowMerger.Source(changes.batch(change).rows().root(), changes.row(change), given);
+    }
+
+    private void patchRowsOf(LiveFile file, List<Integer> keys) {
+        keys.sort(Comparator.comparingInt(current::position));
+        int[] kept = keptColumns(keys);
+        Schema projection =
+                new Schema(Arrays.stream(kept).mapToObj(schema.columns()::get).toList());
+        try (DataFileReader.LiveRows rows =
+                new DataFileReader(table, projection, budget).open(file.withoutDeletes(table))) {
+            int lastOfRange = -1;
+            for (int next = 0; next < keys.size(); ) {
+                lastOfRange = lastOfRange >= next ? lastOfRange : lastOfRange(keys, next);
+                int first = current.position(keys.get(next));
+                rows.seek(first);
+                long end = current.position(keys.get(lastOfRange)) + 1L;
+                try (ReservedBatch read =
+                        forRowOf(keys.get(next), () -> Objects.requireNonNull(rows.next(end, stepBytes)))) {
+                    StructVector old = widen(read, kept);
+                    for (; next < keys.size() && current.position(keys.get(next)) - first < read.rows(); next++) {
+                        List<RowMerger.Source> sources = changesOf(keys.get(next));
+                        sources.add(new RowMerger.Source(old, current.position(keys.get(next)) - first, null));
+                        add(keys.get(next), sources);
+                    }
+                }
+            }
+        }
+    }
+
+    /** The last of the keys from this one on whose rows lie close together. */
+    private int lastOfRange(List<Integer> keys, int first) {
+        int last = first;
+        while (last + 1 < keys.size()
+                && current.position(keys.get(last + 1)) - current.position(keys.get(last)) <= MAX_GAP_ROWS) {
+            last++;
+        }
+        return last;
+    }
+
+    /** The positions of the columns in which these keys' rows may keep a value. */
+    private int[] keptColumns(List<Integer> keys) {
+        Set<Set<Integer>> patches = Collections.newSetFromMap(new IdentityHashMap<>());
+        for (int key : keys) {
+            int change = resolved.lastChange(key);
+            patches.add(changes.batch(change).changes().given(changes.row(change)));
+        }
+        return IntStream.range(0, schema.columns().size())
+                .filter(position -> {
+                    Types.NestedField column = schema.columns().get(position);
+                    return column.type().isStructType()
+                            || RowMerger.isRescuedColumn(column)
+                            || !patches.stream().allMatch(given -> given.contains(column.fieldId()));
+                })
+                .toArray();
+    }
+
+    /** The same vectors, in the places that they have in the table's schema. */
+    private StructVector widen(ReservedBatch read, int[] positions) {
+        StructVector wide = ColumnBatch.empty(schema, read.memory()).root();
+        wide.addDense(read.rows());
+        for (int i = 0; i < positions.length; i++) {
+            wide.replace(positions[i], read.batch().root().field(i));
+        }
+        return wide;
+    }
+
+    private <T> T forRowOf(int key, Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (TooLargeException e) {
+            changes.refuse(resolved.lastChange(key), OVERSIZED);
+            throw new RefusedPatchException();
+        }
+    }
+
+    private ReservedBatch newBatch() {
+        Reservation memory = budget.reserve(budget.capacityBytes() / ROW_PARTS_OF_BUDGET);
+        try {
+            return new ReservedBatch(ColumnBatch.empty(schema, memory), memory);
+        } catch (RuntimeException e) {
+            memory.close();
+            throw e;
+        }
+    }
+
+    private void add(int key, List<RowMerger.Source> sources) {
+        int row = forRowOf(key, () -> RowMerger.add(merged.batch(), sources, merged.memory()));
+        String fault = partitions.faultOfLast(merged.batch().root());
+        if (fault != null) {
+            merged.batch().root().truncate(row);
+            refusePatchesOf(key, "Cannot patch a row from before the table's partitioning. " + fault);
+        }
+        if (merged.bytes() > 2 * stepBytes) {
+            flush();
+        }
+    }
+
+    /** A value that a patch gives has passed the check. So the fault is the row's, and none of its patches mends it. */
+    private void refusePatchesOf(int key, String reason) {
+        hasRefusals = true;
+        for (int change = resolved.lastChange(key);
+                change != ChangeResolver.BASE && isPatch(change);
+                change = resolved.previousChange(change)) {
+            changes.refuse(change, reason);
+        }
+    }
+
+    private void flush() {
+        if (merged.rows() > 0) {
+            if (!hasRefusals) {
+                action.accept(merged.batch());
+            }
+            merged.close();
+            merged = newBatch();
+        }
+    }
+}

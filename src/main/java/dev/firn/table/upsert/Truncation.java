@@ -1,0 +1,41 @@
+package dev.firn.table.upsert;
+
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.LongPartitionValues;
+import java.util.List;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.apache.iceberg.expressions.Expressions;
+
+/** Empties a table, as a truncate of its source does. */
+public final class Truncation {
+
+    private static final int PARTS_OF_HEAP = 16;
+
+    private Truncation() {}
+
+    /** Stages the removal of all rows. Earlier dead letters are superseded, and the versions of deleted keys are void. */
+    public static void stage(CommitAttempt attempt) {
+        if (attempt.base().currentSnapshot() == null) {
+            return;
+        }
+        requireRoom(attempt.baseTable());
+        long arrival = Arrivals.of(attempt.staged().nextSequenceNumber(), 0);
+        attempt.stage(attempt.table().newDelete().deleteFromRowFilter(Expressions.alwaysTrue()));
+        KeyLog.listed(attempt, KeyVersions.STATE).forEach(file -> attempt.deleteAfterCommit(file.path()));
+        attempt.setState(KeyVersions.STATE, List.of());
+        ChangeHistory.of(attempt.base()).withTruncate(arrival).stage(attempt);
+    }
+
+    /** Iceberg holds the partition of each file that a commit removes, a few times over. A truncate cannot be split. */
+    static void requireRoom(Table table) {
+        Snapshot head = table.currentSnapshot();
+        long bytes = head == null ? 0 : LongPartitionValues.bytesIn(table, head.allManifests(table.io()));
+        if (bytes > Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP) {
+            throw new CommitFailedException(
+                    "Cannot empty %s, whose files have about %d bytes of partition values: give Firn a heap of %d times that",
+                    table.name(), bytes, PARTS_OF_HEAP);
+        }
+    }
+}

@@ -1,5 +1,0 @@
-/** Users' text and failures, as messages may quote them. */
-@NullMarked
-package dev.firn.text;
-
-import org.jspecify.annotations.NullMarked;

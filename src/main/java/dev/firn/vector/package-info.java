@@ -1,5 +1,0 @@
-/** Rows in columns: what decoding and the Parquet reader fill, and the Parquet writer encodes. */
-@NullMarked
-package dev.firn.vector;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Group commit: gathers each table's batches into shared files and one swap. */
-@NullMarked
-package dev.firn.writer;
-
-import org.jspecify.annotations.NullMarked;

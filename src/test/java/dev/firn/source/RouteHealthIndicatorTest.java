@@ -1,0 +1,61 @@
+package dev.firn.source;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import dev.firn.table.status.TableStatus;
+import dev.firn.testing.TwoReplicas;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.util.OptionalLong;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class RouteHealthIndicatorTest extends TwoReplicas {
+    private final MeterRegistry registry = new SimpleMeterRegistry();
+    private RouteHealthIndicator health;
+
+    @BeforeEach
+    void createIndicator() {
+        health = new RouteHealthIndicator(registry, one.tables, clock);
+    }
+
+    @Test
+    void metersOfATopicGoWithItsLastStatus() {
+
+        RouteStatus first = health.open("kafka", "clicks", "web.a");
+        RouteStatus second = health.open("kafka", "clicks", "web.b");
+        health.tombstones("kafka", "clicks");
+
+        first.close();
+        assertThat(registry.getMeters()).hasSize(4);
+        second.close();
+        assertThat(registry.getMeters()).isEmpty();
+    }
+
+    @Test
+    void subscriptionAndItsReaderAreOneRouteWithTheReadersLag() {
+        RouteStatus subscription = health.openSubscription("kafka", "orders", TABLE);
+        assertThat(lag()).isNaN();
+        subscription.lag(OptionalLong.of(0));
+        assertThat(lag()).isZero();
+        assertThat(health.reports()).extracting(RouteReport::lagRecords).containsOnlyNulls();
+
+        RouteStatus reader = health.open("kafka", "orders", TABLE);
+        assertThat(lag()).isNaN();
+        reader.lag(OptionalLong.of(7));
+        subscription.paused("Cannot ask Kafka");
+
+        assertThat(lag()).isEqualTo(7);
+        assertThat(health.reports())
+                .extracting(RouteReport::state, RouteReport::lagRecords)
+                .containsExactly(tuple(RouteReport.State.PAUSED, 7L));
+        assertThat(one.tables.statuses().of(NAME).state()).isEqualTo(TableStatus.State.FAILING);
+        subscription.close();
+        assertThat(one.tables.statuses().troubled()).isEmpty();
+    }
+
+    private double lag() {
+        return registry.get("firn.source.lag.records").gauge().value();
+    }
+}

@@ -1,0 +1,158 @@
+package dev.firn.source;
+
+import static dev.firn.testing.RunningFirn.json;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.testing.FirnProcess;
+import dev.firn.testing.KafkaBroker;
+import dev.firn.testing.RabbitServer;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Messages that are large beside the heap, in processes that exit when they run out of it, as the image does. */
+class SmallHeapIT {
+    private static final String TABLE = "web.large";
+    private static final String LETTERS = "/v1/tables/" + TABLE + "/dead-letters";
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void kafkaRouteKeepsMessagesThatExpandBeyondItsHeapInFiles() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        kafka.create("expanding", 1);
+        try (KafkaProducer<byte[], byte[]> producer = kafka.producer(
+                Map.of("compression.type", "zstd", "max.request.size", 300 << 20, "buffer.memory", 300 << 20))) {
+            // The many smaller ones fit in one fetch, and in one poll's number of records.
+            IntStream.concat(
+                            IntStream.of(10, 280_000_000, 60_000_000, 50_000_000, 50_000_000, 50_000_000),
+                            IntStream.range(0, 300).map(id -> 1_000_000))
+                    .forEach(length -> assertThat(producer.send(KafkaBroker.record("expanding", 0, record(0, length))))
+                            .succeedsWithin(Duration.ofMinutes(1)));
+        }
+
+        try (FirnProcess firn = start(
+                "256m",
+                List.of(
+                        "spring.kafka.bootstrap-servers=" + kafka.address(),
+                        "firn.kafka.routes[0].topics=expanding",
+                        "firn.kafka.routes[0].table=" + TABLE),
+                "-XX:+UseSerialGC")) {
+            awaitRecords(firn, 306);
+
+            assertThat(json(firn.get(LETTERS), 200).findValuesAsString("reason"))
+                    .filteredOn(reason -> reason.startsWith("Cannot hold"))
+                    .map(reason -> Path.of(reason.replaceFirst(".* are in (file:)?", "")))
+                    .satisfiesExactlyInAnyOrder(
+                            file -> assertThat(file).hasSize(record(0, 0).length() + 280_000_000L),
+                            file -> assertThat(Files.readString(file).equals(record(0, 60_000_000)))
+                                    .isTrue());
+        }
+    }
+
+    @Test
+    void kafkaValuesOfUpToHalfTheBufferBecomeRows() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        kafka.create("large", 1);
+        try (KafkaProducer<byte[], byte[]> producer = kafka.producer(
+                Map.of("compression.type", "zstd", "max.request.size", 200 << 20, "buffer.memory", 200 << 20))) {
+            for (int id = 0; id < 4; id++) {
+                assertThat(producer.send(KafkaBroker.record("large", 0, record(id, 100_000_000))))
+                        .succeedsWithin(Duration.ofMinutes(1));
+            }
+        }
+
+        try (FirnProcess firn = start(
+                "512m",
+                List.of(
+                        "spring.kafka.bootstrap-servers=" + kafka.address(),
+                        "firn.kafka.routes[0].topics=large",
+                        "firn.kafka.routes[0].table=" + TABLE))) {
+            awaitRecords(firn, 4);
+
+            assertThat(firn.metric("firn_records_total", "outcome=\"committed\""))
+                    .isEqualTo(4);
+        }
+    }
+
+    @Test
+    void rabbitRouteKeepsMessagesThatItCannotDecodeInFiles() throws Exception {
+        try (RabbitServer rabbit = new RabbitServer()) {
+            rabbit.declare("large", "classic");
+            String huge = record(-1, 60_000_000);
+            rabbit.publish("large", null, huge);
+            rabbit.publish("large", null, huge);
+            rabbit.publish("large", null, huge);
+            rabbit.publish("large", null, record(0, 45_000_000));
+            rabbit.publishIds("large", 1, 3);
+            List<String> settings = new ArrayList<>(rabbit.settings());
+            settings.addAll(List.of("firn.amqp.routes[0].queue=large", "firn.amqp.routes[0].table=" + TABLE));
+            try (FirnProcess firn = start("256m", settings)) {
+                awaitRecords(firn, 6);
+
+                assertThat(json(firn.get(LETTERS), 200).findValuesAsString("reason"))
+                        .filteredOn(reason -> reason.contains(huge.length() + " bytes"))
+                        .hasSize(3)
+                        .allSatisfy(reason -> assertThat(
+                                        Files.readString(Path.of(reason.replaceFirst(".* are in (file:)?", "")))
+                                                .equals(huge))
+                                .isTrue());
+            }
+        }
+    }
+
+    @Test
+    void manyListsOfLargeLettersAreAnsweredAtOnce() {
+        try (FirnProcess firn = start("256m", List.of()).awaitReady()) {
+            json(firn.post(TABLE, ("x".repeat(1_000_000) + "\n").repeat(20)), 200);
+            HttpClient http =
+                    HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+
+            List<CompletableFuture<HttpResponse<Void>>> replies = IntStream.range(0, 32)
+                    .mapToObj(i -> http.sendAsync(
+                            HttpRequest.newBuilder(firn.uri(LETTERS)).build(), HttpResponse.BodyHandlers.discarding()))
+                    .toList();
+
+            assertThat(replies)
+                    .extracting(reply -> reply.join().statusCode())
+                    .contains(200)
+                    .isSubsetOf(200, 429);
+            assertThat(json(firn.get(LETTERS), 200).at("/deadLetters/0/text").stringValue())
+                    .hasSize(1_000_000);
+        }
+    }
+
+    private FirnProcess start(String heap, List<String> settings, String... options) {
+        return new FirnProcess(
+                        directory,
+                        Stream.concat(settings.stream(), Stream.of("firn.commit.queue-delay=100ms"))
+                                .toArray(String[]::new))
+                .javaOptions(Stream.concat(Stream.of("-Xmx" + heap, "-XX:+ExitOnOutOfMemoryError"), Stream.of(options))
+                        .toArray(String[]::new))
+                .launch();
+    }
+
+    private static void awaitRecords(FirnProcess firn, int count) {
+        firn.awaitReady();
+        await().atMost(Duration.ofSeconds(60)).until(() -> firn.metric("firn_records_total") >= count);
+        assertThat(firn.metric("firn_records_total")).isEqualTo(count);
+    }
+
+    private static String record(int id, int length) {
+        return "{\"id\":" + id + ",\"text\":\"" + "a".repeat(length) + "\"}";
+    }
+}

@@ -1,0 +1,62 @@
+package dev.firn.source.routing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class RoutedRefusalsTest extends TwoReplicas {
+    private static final ChangeMode DELETE = new ChangeMode(ChangeMode.Operation.DELETE, ChangeMode.Envelope.NONE);
+    private static final String ROUTED = TABLE + "_a";
+
+    @BeforeEach
+    void storeOneKeyInBothTables() {
+        for (String table : List.of(TABLE, ROUTED)) {
+            one.declare(table, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}], \"key\": [\"id\"]}");
+        }
+        route(ChangeMode.DEFAULT, "[{\"id\":1,\"k\":\"a\"},{\"id\":1}]");
+    }
+
+    @Test
+    void requestWithADeleteThatLacksTheFieldIsRefusedWhole() {
+        assertThatThrownBy(() -> route(DELETE, "[{\"id\":1,\"k\":\"a\"},{\"id\":1}]"))
+                .hasMessageContaining("a record lacks k");
+
+        assertThat(two.column(TABLE, "id")).containsExactly(1L);
+        assertThat(two.column(ROUTED, "id")).containsExactly(1L);
+    }
+
+    @Test
+    void emptyValueNamesTheBase() {
+        route(DELETE, "{\"id\":1,\"k\":\"\"}");
+
+        assertThat(two.column(TABLE, "id")).isEmpty();
+        assertThat(two.column(ROUTED, "id")).containsExactly(1L);
+    }
+
+    @Test
+    void refusalOfAMalformedBodyQuotesNoValue() {
+        assertThatThrownBy(() -> route(ChangeMode.DEFAULT, "[{\"k\":\"a\",\"password\":hunter2}]"))
+                .isInstanceOf(BatchRejectedException.class)
+                .hasMessageNotContaining("'h'");
+    }
+
+    private void route(ChangeMode mode, String json) {
+        Payload body = Payload.of(InputFormat.JSON, json.getBytes(UTF_8));
+        SourceBatch request =
+                SourceBatch.ofRequest(NAME, "test", clock.instant(), body, mode, null, ErrorPolicy.REJECT_MALFORMED);
+        Replica.await(new TableRouter(one.ingest, one.budget, TableRouter.field("k", mode))
+                .submit(request, one.budget.reserve(), table -> true));
+    }
+}
