@@ -649,7 +649,7 @@
         </plugins>
       </build>
     </profile>
-    <!-- Packages the jar and measures it: see docs/performance.md. -->
+    <!-- Packages the jar and measures it: see docs/internals/performance.md. -->
     <profile>
       <id>benchmark</id>
       <properties>

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains each value.
+# docs/operate/kubernetes.md explains each value.
 
 image:
   repository: firn
@@ -111,8 +111,8 @@ serviceMonitor:
 
 prometheusRule:
   enabled: false
-  # Where docs/runbook.md is published, for the links in alerts.
-  runbookUrl: docs/runbook.md
+  # Where docs/operate/runbook.md is published, for the links in alerts.
+  runbookUrl: docs/operate/runbook.md
   labels: {}
 
 dashboard:

@@ -14,7 +14,7 @@ groups:
           severity: critical
         annotations:
           summary: Records for {{ $labels.table }} are not being committed.
-          runbook_url: docs/runbook.md#firncommitsstalled
+          runbook_url: docs/operate/runbook.md#firncommitsstalled
 
       - alert: FirnRequestsRefused
         expr: |
@@ -26,7 +26,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $value | humanizePercentage }} of batches are answered with 429 or 5xx."
-          runbook_url: docs/runbook.md#firnrequestsrefused
+          runbook_url: docs/operate/runbook.md#firnrequestsrefused
 
       - alert: FirnFsyncFailing
         expr: sum by (namespace, job, instance) (increase(firn_fsync_failures_total[15m])) > 0
@@ -34,7 +34,7 @@ groups:
           severity: critical
         annotations:
           summary: The disk under {{ $labels.instance }} has failed an fsync.
-          runbook_url: docs/runbook.md#firnfsyncfailing
+          runbook_url: docs/operate/runbook.md#firnfsyncfailing
 
       - alert: FirnFsyncSlow
         expr: histogram_quantile(0.99, sum by (namespace, job, instance, le) (rate(firn_fsync_seconds_bucket[5m]))) > 0.25
@@ -43,7 +43,7 @@ groups:
           severity: warning
         annotations:
           summary: One fsync in a hundred on {{ $labels.instance }} takes over 250 ms.
-          runbook_url: docs/runbook.md#firnfsyncslow
+          runbook_url: docs/operate/runbook.md#firnfsyncslow
 
       # A small commit writes small blocks, but only one a file. Many small blocks in each commit are the fault.
       - alert: FirnBlocksDegenerate
@@ -60,7 +60,7 @@ groups:
           severity: warning
         annotations:
           summary: The manifests of {{ $labels.table }} are written in many tiny blocks.
-          runbook_url: docs/runbook.md#firnblocksdegenerate
+          runbook_url: docs/operate/runbook.md#firnblocksdegenerate
 
       - alert: FirnDeadLettersRising
         expr: sum by (namespace, job, table) (rate(firn_records_total{outcome="rejected"}[10m])) > 0
@@ -69,7 +69,7 @@ groups:
           severity: warning
         annotations:
           summary: Records for {{ $labels.table }} keep going to its dead letters.
-          runbook_url: docs/runbook.md#firndeadlettersrising
+          runbook_url: docs/operate/runbook.md#firndeadlettersrising
 
       # Lag rises and falls with each commit, so this compares its low points.
       - alert: FirnLagGrowing
@@ -81,7 +81,7 @@ groups:
           severity: warning
         annotations:
           summary: Firn is falling behind {{ $labels.topic }} on {{ $labels.source }}.
-          runbook_url: docs/runbook.md#firnlaggrowing
+          runbook_url: docs/operate/runbook.md#firnlaggrowing
 
       - alert: FirnRouteStopped
         expr: max by (namespace, job, source, topic) (firn_route_stopped) == 1
@@ -90,7 +90,7 @@ groups:
           severity: critical
         annotations:
           summary: Firn has stopped reading {{ $labels.topic }} on {{ $labels.source }}.
-          runbook_url: docs/runbook.md#firnroutestopped
+          runbook_url: docs/operate/runbook.md#firnroutestopped
 
       - alert: FirnRoutePaused
         expr: max by (namespace, job, source, topic) (firn_route_paused) == 1
@@ -99,7 +99,7 @@ groups:
           severity: warning
         annotations:
           summary: Firn has paused reading {{ $labels.topic }} on {{ $labels.source }}.
-          runbook_url: docs/runbook.md#firnroutepaused
+          runbook_url: docs/operate/runbook.md#firnroutepaused
 
       # The backlog rises and falls with each compaction, so this compares its low points.
       - alert: FirnCompactionBehind
@@ -113,7 +113,7 @@ groups:
           severity: warning
         annotations:
           summary: Compaction is not catching up with {{ $labels.table }}.
-          runbook_url: docs/runbook.md#firncompactionbehind
+          runbook_url: docs/operate/runbook.md#firncompactionbehind
 
       - alert: FirnUpkeepFailing
         expr: sum by (namespace, job, task) (increase(firn_maintenance_failures_total[1h])) > 2.5
@@ -121,4 +121,4 @@ groups:
           severity: warning
         annotations:
           summary: The maintenance task {{ $labels.task }} has failed repeatedly in the last hour.
-          runbook_url: docs/runbook.md#firnupkeepfailing
+          runbook_url: docs/operate/runbook.md#firnupkeepfailing

@@ -3,5 +3,5 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 {{ include "firn.metadata" (dict "root" . "labels" .Values.prometheusRule.labels) }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | replace "docs/runbook.md" .Values.prometheusRule.runbookUrl | trim | nindent 2 }}
+  {{- .Files.Get "files/alerts.yaml" | replace "docs/operate/runbook.md" .Values.prometheusRule.runbookUrl | trim | nindent 2 }}
 {{- end }}

@@ -29,11 +29,11 @@ tests:
           - exp_labels: {severity: critical, table: a.waiting}
             exp_annotations:
               summary: Records for a.waiting are not being committed.
-              runbook_url: docs/runbook.md#firncommitsstalled
+              runbook_url: docs/operate/runbook.md#firncommitsstalled
           - exp_labels: {severity: critical, table: a.failing}
             exp_annotations:
               summary: Records for a.failing are not being committed.
-              runbook_url: docs/runbook.md#firncommitsstalled
+              runbook_url: docs/operate/runbook.md#firncommitsstalled
 
   - name: refusals for lack of room or time, but not clients' mistakes
     interval: 1m
@@ -55,7 +55,7 @@ tests:
           - exp_labels: {severity: warning, job: full}
             exp_annotations:
               summary: 20% of batches are answered with 429 or 5xx.
-              runbook_url: docs/runbook.md#firnrequestsrefused
+              runbook_url: docs/operate/runbook.md#firnrequestsrefused
 
   - name: the first failed fsync
     interval: 1m
@@ -71,7 +71,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: The disk under bad has failed an fsync.
-              runbook_url: docs/runbook.md#firnfsyncfailing
+              runbook_url: docs/operate/runbook.md#firnfsyncfailing
       - eval_time: 30m
         alertname: FirnFsyncFailing
         exp_alerts: []
@@ -98,7 +98,7 @@ tests:
           - exp_labels: {severity: warning, instance: slow}
             exp_annotations:
               summary: One fsync in a hundred on slow takes over 250 ms.
-              runbook_url: docs/runbook.md#firnfsyncslow
+              runbook_url: docs/operate/runbook.md#firnfsyncslow
 
   - name: many tiny blocks, but not small commits, large ones, or maintenance of an idle table
     interval: 1m
@@ -142,7 +142,7 @@ tests:
           - exp_labels: {severity: warning, table: a.tiny}
             exp_annotations:
               summary: The manifests of a.tiny are written in many tiny blocks.
-              runbook_url: docs/runbook.md#firnblocksdegenerate
+              runbook_url: docs/operate/runbook.md#firnblocksdegenerate
 
   - name: dead letters that keep coming, but not one bad batch
     interval: 1m
@@ -160,7 +160,7 @@ tests:
           - exp_labels: {severity: warning, table: a.bad}
             exp_annotations:
               summary: Records for a.bad keep going to its dead letters.
-              runbook_url: docs/runbook.md#firndeadlettersrising
+              runbook_url: docs/operate/runbook.md#firndeadlettersrising
 
   - name: lag that grows, but not lag that drains, is level, or swings
     interval: 1m
@@ -180,7 +180,7 @@ tests:
           - exp_labels: {severity: warning, source: kafka, topic: growing}
             exp_annotations:
               summary: Firn is falling behind growing on kafka.
-              runbook_url: docs/runbook.md#firnlaggrowing
+              runbook_url: docs/operate/runbook.md#firnlaggrowing
 
   - name: a route that any replica has stopped
     interval: 1m
@@ -198,7 +198,7 @@ tests:
           - exp_labels: {severity: critical, source: kafka, topic: clicks}
             exp_annotations:
               summary: Firn has stopped reading clicks on kafka.
-              runbook_url: docs/runbook.md#firnroutestopped
+              runbook_url: docs/operate/runbook.md#firnroutestopped
 
   - name: a route that stays paused on any replica, but not one that recovers
     interval: 1m
@@ -216,7 +216,7 @@ tests:
           - exp_labels: {severity: warning, source: kafka, topic: clicks}
             exp_annotations:
               summary: Firn has paused reading clicks on kafka.
-              runbook_url: docs/runbook.md#firnroutepaused
+              runbook_url: docs/operate/runbook.md#firnroutepaused
 
   - name: a backlog that grows or stands, but not one that drains, swings or is small
     interval: 5m
@@ -240,11 +240,11 @@ tests:
           - exp_labels: {severity: warning, table: a.growing}
             exp_annotations:
               summary: Compaction is not catching up with a.growing.
-              runbook_url: docs/runbook.md#firncompactionbehind
+              runbook_url: docs/operate/runbook.md#firncompactionbehind
           - exp_labels: {severity: warning, table: a.standing}
             exp_annotations:
               summary: Compaction is not catching up with a.standing.
-              runbook_url: docs/runbook.md#firncompactionbehind
+              runbook_url: docs/operate/runbook.md#firncompactionbehind
 
   - name: maintenance that fails again and again, but not once
     interval: 1m
@@ -263,4 +263,4 @@ tests:
           - exp_labels: {severity: warning, task: compact}
             exp_annotations:
               summary: The maintenance task compact has failed repeatedly in the last hour.
-              runbook_url: docs/runbook.md#firnupkeepfailing
+              runbook_url: docs/operate/runbook.md#firnupkeepfailing

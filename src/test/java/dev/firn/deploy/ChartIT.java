@@ -169,7 +169,7 @@ class ChartIT {
 
     @Test
     void manualNamesEveryValue() throws Exception {
-        String manual = Files.readString(Path.of("docs/kubernetes.md"));
+        String manual = Files.readString(Path.of("docs/operate/kubernetes.md"));
 
         assertThat(Files.readAllLines(Release.CHART.resolve("values.yaml")))
                 .filteredOn(line -> line.matches("\\w+:.*"))

@@ -48,7 +48,7 @@ class MonitoringIT {
     void everyAlertPassesItsTestAndHasARunbookEntry() throws IOException {
         ServerProcess.run("promtool", "test", "rules", ALERT_TESTS.toString());
 
-        List<String> runbook = Files.readAllLines(Path.of("docs/runbook.md"));
+        List<String> runbook = Files.readAllLines(Path.of("docs/operate/runbook.md"));
         String tests = Files.readString(ALERT_TESTS);
         assertThat(alerts().findValuesAsString("alert")).isNotEmpty().allSatisfy(alert -> {
             assertThat(tests).contains("alertname: " + alert);

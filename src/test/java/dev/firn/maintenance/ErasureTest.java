@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The steps in docs/retention.md. The name sorts late, so that it gets into the bounds that manifests hold. */
+/** The steps in docs/guides/retention.md. The name sorts late, so that it gets into the bounds that manifests hold. */
 class ErasureTest extends MaintenanceFixture {
     private static final String PERSON = "Zebulon";
 

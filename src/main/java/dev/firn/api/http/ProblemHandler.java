@@ -33,7 +33,7 @@ import org.springframework.web.servlet.mvc.method.annotation.ResponseEntityExcep
 @RestControllerAdvice
 final class ProblemHandler extends ResponseEntityExceptionHandler {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
-    private static final String BACKFILL = "To send a large file in parts, see Backfills in docs/input.md.";
+    private static final String BACKFILL = "To send a large file in parts, see Backfills in docs/reference/input.md.";
     private static final String RETRY =
             "Send the request again; with the same Idempotency-Key, a batch lands only once.";
     private static final String VERIFY =

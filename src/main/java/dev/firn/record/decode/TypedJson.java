@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A parsed record of any format as text that people can read, and that gives the very same tokens again. Dead letters
- * store it, so it never changes: see docs/formats.md.
+ * store it, so it never changes: see docs/internals/stored-formats.md.
  */
 final class TypedJson {
 

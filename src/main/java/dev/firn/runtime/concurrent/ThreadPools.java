@@ -18,7 +18,7 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /**
  * Makes every thread that Firn starts. Each is a daemon named {@code firn-<pool>-<n>}, and each pool has a bound. The
- * caller owns the pool that it gets. docs/architecture.md says what runs where.
+ * caller owns the pool that it gets. docs/internals/architecture.md says what runs where.
  */
 public final class ThreadPools {
     /**

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the key and the version of rows. A key's digest is stored in side files, so it must never change: see
- * docs/formats.md. It is cryptographic, as a key that collided with another's would delete that row. One thread at a
+ * docs/internals/stored-formats.md. It is cryptographic, as a key that collided with another's would delete that row. One thread at a
  * time may use it.
  */
 final class KeyHasher {

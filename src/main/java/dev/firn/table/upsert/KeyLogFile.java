@@ -13,7 +13,7 @@ import java.util.zip.CheckedOutputStream;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 
-/** The stored form of one run of a {@link KeyLog}: see docs/formats.md. */
+/** The stored form of one run of a {@link KeyLog}: see docs/internals/stored-formats.md. */
 public final class KeyLogFile {
     /** An entry is a digest, a value, and the sequence number of the commit that set it. */
     static final int WIDTH = 4;

@@ -40,7 +40,7 @@ class TrinoIT {
                 "firn.auth.tokens[0].scopes=read,write,admin"));
         s3.under(Map.of()).forEach((key, value) -> settings.add("firn.catalog.properties." + key + "=" + value));
         firn = new RunningFirn(directory.resolve("firn"), settings.toArray(String[]::new));
-        // As in docs/query.md.
+        // As in docs/guides/query.md.
         trino = new TrinoServer(directory.resolve("trino"), """
                 connector.name=iceberg
                 iceberg.catalog.type=rest

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Runs the recipe in docs/debezium.md on a real MySQL, takes its tables through migrations, and compares every value. */
+/** Runs the recipe in docs/guides/debezium.md on a real MySQL, takes its tables through migrations, and compares every value. */
 class MySqlMirrorIT {
     private static final String PREFIX = "my";
     private static final String NAMESPACE = PREFIX + "_app";

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import tools.jackson.core.type.TypeReference;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The code blocks of docs/debezium.md, with a test's own names and addresses in them. */
+/** The code blocks of docs/guides/debezium.md, with a test's own names and addresses in them. */
 final class Recipe {
     private static final String FIRST_SECTION = "## From a database to its mirror";
 
@@ -18,7 +18,7 @@ final class Recipe {
 
     /** Each key is replaced by its value. */
     Recipe(Map<String, String> replacements) throws IOException {
-        String text = Files.readString(Path.of("docs/debezium.md"));
+        String text = Files.readString(Path.of("docs/guides/debezium.md"));
         for (Map.Entry<String, String> replacement : replacements.entrySet()) {
             text = text.replace(replacement.getKey(), replacement.getValue());
         }

@@ -20,7 +20,7 @@ import org.springframework.boot.context.properties.source.MapConfigurationProper
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The settings in docs/kafka.md, up to the signed request that a broker would get. Nothing is connected to. */
+/** The settings in docs/guides/kafka.md, up to the signed request that a broker would get. Nothing is connected to. */
 class MskIamTest {
     private static final Map<String, Object> DOCUMENTED = Map.of(
             "security.protocol", "SASL_SSL",
