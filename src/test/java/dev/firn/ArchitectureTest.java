@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.firn.runtime.memory.MemoryPlan;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
@@ -93,6 +94,16 @@ class ArchitectureTest {
                 .callMethod(Instant.class, "now")
                 .orShould()
                 .callMethod(Clock.class, "systemUTC")
+                .check(MAIN);
+    }
+
+    @Test
+    void onlyTheMemoryPlanReadsTheSizeOfTheHeap() {
+        noClasses()
+                .that()
+                .doNotBelongToAnyOf(MemoryPlan.class)
+                .should()
+                .callMethod(Runtime.class, "maxMemory")
                 .check(MAIN);
     }
 

@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.runtime.memory.TooLargeException;
 import java.time.Duration;
@@ -14,7 +15,6 @@ import java.util.function.Supplier;
  * {@link TooLargeException}.
  */
 record RewriteMemory(MemoryBudget budget, Throttle throttle, int maxPauses) {
-    private static final int PARTS_OF_BUDGET = 5;
     private static final long MAX_SHARE_BYTES = 64 << 20;
     private static final Duration PAUSE = Duration.ofMillis(50);
     private static final Duration MAX_WAIT = Duration.ofMinutes(1);
@@ -29,7 +29,7 @@ record RewriteMemory(MemoryBudget budget, Throttle throttle, int maxPauses) {
     }
 
     long shareBytes() {
-        return Math.min(MAX_SHARE_BYTES, budget.capacityBytes() / PARTS_OF_BUDGET);
+        return Math.min(MAX_SHARE_BYTES, OfBudget.REWRITE_BUFFER.of(budget));
     }
 
     /**

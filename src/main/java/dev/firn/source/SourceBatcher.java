@@ -5,8 +5,8 @@ import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.concurrent.Ticker;
-import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.routing.LogRouter;
 import dev.firn.source.routing.TableRouter;
@@ -44,7 +44,7 @@ public final class SourceBatcher {
 
     /** Whether the batches of {@linkplain #forOneSource one source}, with their rows, hold half of the budget. */
     public boolean holdsHalfOfBudget() {
-        return budget.ownBytes() > budget.capacityBytes() / 2;
+        return budget.ownBytes() > OfBudget.SOURCE_BATCHES.of(budget);
     }
 
     public Ticker ticker() {
@@ -60,7 +60,7 @@ public final class SourceBatcher {
 
     /** The size to which messages are gathered. */
     public long batchBytes() {
-        return Math.max(1, Math.min(MAX_BATCH_BYTES, budget.capacityBytes() / 32));
+        return Math.max(1, Math.min(MAX_BATCH_BYTES, OfBudget.SOURCE_BATCH.of(budget)));
     }
 
     /** The size at which a poll ends, or waiting batches are no longer merged. Such messages are outside the budget. */
@@ -70,12 +70,12 @@ public final class SourceBatcher {
 
     /** How many bytes of messages a source may have uncommitted. Decoded, they leave about half of the budget free. */
     public long windowBytes() {
-        return budget.capacityBytes() / 4;
+        return OfBudget.SOURCE_WINDOW.of(budget);
     }
 
     /** Whether one more batch may fill half of the budget, at which every table commits without lingering. */
     public boolean mayEndLingering() {
-        return budget.usedBytes() + 3 * batchBytes() > budget.capacityBytes() / 2;
+        return budget.usedBytes() + 3 * batchBytes() > OfBudget.LINGERING.of(budget);
     }
 
     /**
@@ -83,12 +83,12 @@ public final class SourceBatcher {
      * heap together, outside the budget.
      */
     public long largeMessageBytes() {
-        return Math.max(budget.capacityBytes(), Limits.defaultBufferBytes()) / 3;
+        return OfBudget.LARGE_MESSAGE.ofAtLeastDefault(budget);
     }
 
     /** The largest message that a listener copies out of its client. The budget holds it once more as a row. */
     public long maxMessageBytes() {
-        return Math.max(budget.capacityBytes(), Limits.defaultBufferBytes()) / 2;
+        return OfBudget.LARGEST_MESSAGE.ofAtLeastDefault(budget);
     }
 
     /** How long a listener that stops waits for its commits. */

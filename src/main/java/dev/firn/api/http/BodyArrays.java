@@ -1,6 +1,7 @@
 package dev.firn.api.http;
 
 import dev.firn.record.format.Payload;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.Pool;
 
 /** The arrays of large bodies, which are used again. One may be up to a quarter longer than its body. */
@@ -9,7 +10,7 @@ final class BodyArrays {
     private static final int MIN_POOLED_BYTES = 512 << 10;
     private static final int MAX_POOLED_BYTES = 8 << 20;
 
-    private final Pool<byte[]> pool = new Pool<>(8, array -> array.length);
+    private final Pool<byte[]> pool = new Pool<>(OfHeap.IDLE_BODIES.bytes(), array -> array.length);
 
     /** An array of at least this length. */
     byte[] take(int length) {

@@ -1,6 +1,7 @@
 package dev.firn.api.http;
 
 import dev.firn.record.format.BodyBytes;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.Pool;
 import dev.firn.runtime.memory.Reservation;
 import java.io.IOException;
@@ -20,7 +21,7 @@ final class BodyBuffer {
     private static final int MAX_CHUNK_BYTES = 256 << 10;
 
     // Full-sized chunks that have been copied into a body. Used again, they need no zeroing and are still in cache.
-    private static final Pool<byte[]> CHUNKS = new Pool<>(32, chunk -> chunk.length);
+    private static final Pool<byte[]> CHUNKS = new Pool<>(OfHeap.IDLE_BODY_CHUNKS.bytes(), chunk -> chunk.length);
 
     private final long contentLength;
     private final LongConsumer sizeCheck;

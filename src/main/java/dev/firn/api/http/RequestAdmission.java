@@ -1,6 +1,9 @@
 package dev.firn.api.http;
 
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.Reservation;
 import java.util.concurrent.Semaphore;
 import org.apache.coyote.AbstractProtocol;
@@ -19,10 +22,6 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     static final int REQUEST_BYTES = 90 << 10;
 
     private static final int CONNECTION_BYTES = 18 << 10;
-    private static final double REQUESTS_SHARE = 0.25;
-    private static final double CONNECTIONS_SHARE = 0.15;
-
-    private static final double UPLOADS_SHARE_OF_BUDGET = 0.25;
 
     /** One request's room. */
     final class Ticket implements AutoCloseable {
@@ -57,16 +56,15 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
 
     @Autowired
     RequestAdmission(MemoryBudget budget) {
-        this(budget, Runtime.getRuntime().maxMemory());
+        this(budget, MemoryPlan.heapBytes());
     }
 
     RequestAdmission(MemoryBudget budget, long heapBytes) {
         this.budget = budget;
-        this.freeRequests = (int) (heapBytes * REQUESTS_SHARE / REQUEST_BYTES);
-        this.maxConnections = (int) (heapBytes * CONNECTIONS_SHARE / CONNECTION_BYTES);
+        this.freeRequests = (int) (OfHeap.WAITING_REQUESTS.of(heapBytes) / REQUEST_BYTES);
+        this.maxConnections = (int) (OfHeap.CONNECTIONS.of(heapBytes) / CONNECTION_BYTES);
         this.free = new Semaphore(freeRequests);
-        this.uploads =
-                new Semaphore(freeRequests + (int) (budget.capacityBytes() * UPLOADS_SHARE_OF_BUDGET / REQUEST_BYTES));
+        this.uploads = new Semaphore(freeRequests + (int) (OfBudget.UPLOADS.of(budget) / REQUEST_BYTES));
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.firn.api.http;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.commit.OpenTables;
 import java.util.List;
@@ -41,7 +42,7 @@ final class TableListing {
             // A catalog of usual size is listed also while the buffer is full, when an operator most needs it.
             if (bytes > RequestAdmission.REQUEST_BYTES) {
                 Reservation memory = budget.reserve();
-                memory.grow(Math.min(bytes, budget.capacityBytes() / 2));
+                memory.grow(Math.min(bytes, OfBudget.TABLE_LISTING.of(budget)));
                 RequestContextHolder.currentRequestAttributes()
                         .registerDestructionCallback(
                                 TableListing.class.getName(), memory::close, RequestAttributes.SCOPE_REQUEST);

@@ -2,6 +2,7 @@ package dev.firn.api.inspect;
 
 import dev.firn.model.vector.ReservedBatch;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.scan.DataFileReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -86,7 +87,7 @@ public final class NewestRowsReader implements AutoCloseable {
             }
             rows.seek(from);
             ReservedBatch batch =
-                    Objects.requireNonNull(rows.next(end, Math.min(MAX_JSON_BYTES, budget.capacityBytes() / 8)));
+                    Objects.requireNonNull(rows.next(end, Math.min(MAX_JSON_BYTES, OfBudget.SHOWN_ROWS.of(budget))));
             if (rows.position() < end) {
                 batch.close();
                 window = Math.max(1, Math.min(window, end - from) / 2);

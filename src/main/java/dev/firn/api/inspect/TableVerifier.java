@@ -2,6 +2,7 @@ package dev.firn.api.inspect;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.StateProperties;
 import java.util.List;
@@ -17,15 +18,12 @@ import org.springframework.stereotype.Component;
 public final class TableVerifier {
     private static final int ATTEMPTS = 3;
 
-    // One verification runs at a time, and holds one footer or block.
-    private static final int PARTS_OF_HEAP = 5;
-
     private final TableCatalog store;
     private final long maxBytes;
 
     @Autowired
     public TableVerifier(TableCatalog store) {
-        this(store, Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP);
+        this(store, OfHeap.VERIFICATION.bytes());
     }
 
     TableVerifier(TableCatalog store, long maxBytes) {

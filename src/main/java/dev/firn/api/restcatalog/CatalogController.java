@@ -4,6 +4,7 @@ import static dev.firn.api.restcatalog.CatalogPaths.NAMESPACE;
 import static dev.firn.api.restcatalog.CatalogPaths.TABLE;
 import static dev.firn.api.restcatalog.CatalogPaths.levels;
 
+import dev.firn.runtime.memory.MemoryPlan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
@@ -42,7 +43,7 @@ final class CatalogController {
     private final AuthorizedCatalog catalog;
     private final RestCatalogSettings settings;
     private final Semaphore loads =
-            new Semaphore((int) Math.max(2, Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_LOAD), true);
+            new Semaphore((int) Math.max(2, MemoryPlan.heapBytes() / HEAP_BYTES_PER_LOAD), true);
 
     CatalogController(AuthorizedCatalog catalog, RestCatalogSettings settings) {
         this.settings = settings;

@@ -3,6 +3,7 @@ package dev.firn.api.restcatalog;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.MemoryPlan;
 import dev.firn.table.commit.CommitSettings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -32,7 +33,7 @@ final class WriteRequests implements DisposableBean {
     private static final long MAX_WAIT_SECONDS = 10;
 
     private final Semaphore turns = new Semaphore(
-            (int) Math.min(MAX_AT_ONCE, Math.max(2, Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_WRITE)), true);
+            (int) Math.min(MAX_AT_ONCE, Math.max(2, MemoryPlan.heapBytes() / HEAP_BYTES_PER_WRITE)), true);
     private final ExecutorService commits = ThreadPools.admin();
     private final boolean writable;
     private final Duration commitTime;

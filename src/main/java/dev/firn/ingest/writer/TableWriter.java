@@ -3,6 +3,7 @@ package dev.firn.ingest.writer;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.commit.OpenTable;
@@ -56,7 +57,7 @@ final class TableWriter {
     @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
     synchronized void submit(PendingWrite write) {
         // A table whose commits hang must leave memory for the others.
-        if (heldBytes > service.budget.capacityBytes() / 2
+        if (heldBytes > OfBudget.HANGING_TABLE.of(service.budget)
                 && !sealed.isEmpty()
                 && ticker.nanos() - sealed.getFirst().sealedNanos > STUCK_NANOS) {
             throw new BudgetFullException();
@@ -124,7 +125,7 @@ final class TableWriter {
         }
         long nowNanos = ticker.nanos();
         long waitNanos = pacer.nextSealNanos() - nowNanos;
-        if (!flushRequested && waitingBytes < service.budget.capacityBytes() / 4) {
+        if (!flushRequested && waitingBytes < OfBudget.LINGERING_IN_TABLE.of(service.budget)) {
             long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
             waitNanos = Math.max(waitNanos, service.settings.queueDelay().toNanos() - waitedNanos);
         }

@@ -4,6 +4,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.deadletter.DeadLetterQueue;
@@ -98,7 +99,7 @@ public final class WriterService implements AutoCloseable {
         }
         writerOf(table).submit(write);
         // Lingering batches hold memory, so all are flushed once the budget is half full.
-        if (write.mayLinger && (stopping || budget.usedBytes() > budget.capacityBytes() / 2)) {
+        if (write.mayLinger && (stopping || budget.usedBytes() > OfBudget.LINGERING.of(budget))) {
             writers.values().forEach(TableWriter::flush);
         }
     }

@@ -2,6 +2,7 @@ package dev.firn.record.decode;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import org.apache.iceberg.Schema;
 
@@ -13,15 +14,13 @@ import org.apache.iceberg.Schema;
 final class SchemaMemory {
     private static final int FIELD_BYTES = 3000;
     private static final int BYTES_PER_PATH_CHAR = 24;
-    // Even the widest table must leave room for its rows.
-    private static final int LEAST_TABLES_IN_BUDGET = 8;
 
     private final LoadingCache<Schema, Long> sizes =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build(SchemaMemory::bytes);
 
     /** Holds the charge until the batch's reservation is closed, or throws as {@link Reservation#grow} does. */
     void charge(String table, Schema schema, Reservation batch) {
-        batch.holdShared(table, Math.min(sizes.get(schema), batch.capacityBytes() / LEAST_TABLES_IN_BUDGET));
+        batch.holdShared(table, Math.min(sizes.get(schema), OfBudget.DECODING_SCHEMA.of(batch.capacityBytes())));
     }
 
     private static long bytes(Schema schema) {

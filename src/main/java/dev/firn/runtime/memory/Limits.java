@@ -1,5 +1,6 @@
 package dev.firn.runtime.memory;
 
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -30,7 +31,6 @@ public record Limits(
         @DefaultValue("4KB") DataSize partitionValue,
         @DefaultValue("5m") Duration uploadTime) {
 
-    private static final double HEAP_SHARE = 0.4;
     private static final long MAX_BODY_BYTES = DataSize.ofGigabytes(1).toBytes();
     private static final int MAX_DEPTH = 100;
 
@@ -46,7 +46,7 @@ public record Limits(
         requireBetween("columns", columns, 1, Integer.MAX_VALUE);
         requireBetween("tables", tables, 0, Integer.MAX_VALUE);
         if (buffer != null) {
-            requireBetween("buffer", buffer.toBytes(), 1, Runtime.getRuntime().maxMemory());
+            requireBetween("buffer", buffer.toBytes(), 1, MemoryPlan.heapBytes());
         }
     }
 
@@ -58,12 +58,7 @@ public record Limits(
 
     /** The size of the memory budget. */
     public long bufferBytes() {
-        return buffer != null ? buffer.toBytes() : defaultBufferBytes();
-    }
-
-    /** The size of the memory budget in this heap, unless it is set. */
-    public static long defaultBufferBytes() {
-        return (long) (Runtime.getRuntime().maxMemory() * HEAP_SHARE);
+        return buffer != null ? buffer.toBytes() : OfHeap.BUDGET.bytes();
     }
 
     private static void requireBetween(String name, long value, long least, long most) {

@@ -1,12 +1,12 @@
 package dev.firn.runtime.memory;
 
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** The one account for the records in memory: being read, waiting, compacted or shown. */
 public final class MemoryBudget {
-    private static final int OVERDRAFT_PARTS = 8;
 
     private final long capacityBytes;
     private final AtomicLong usedBytes;
@@ -26,12 +26,9 @@ public final class MemoryBudget {
         this.shared = shared;
     }
 
-    /**
-     * The same account, which may be overdrawn by an eighth. It is for the work of a commit, which frees the batches that
-     * fill the budget and so cannot wait for them.
-     */
+    /** The same account with an {@link OfBudget#OVERDRAFT}, for the work of a commit. */
     public MemoryBudget withOverdraft() {
-        return new MemoryBudget(capacityBytes + capacityBytes / OVERDRAFT_PARTS, usedBytes, shared, owner);
+        return new MemoryBudget(capacityBytes + OfBudget.OVERDRAFT.of(this), usedBytes, shared, owner);
     }
 
     /** The same account, for a user that watches its {@link #ownBytes}. */

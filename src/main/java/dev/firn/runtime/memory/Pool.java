@@ -21,9 +21,9 @@ public final class Pool<T> {
     private final Deque<Idle<T>> newestFirst = new ArrayDeque<>();
     private long idleBytes;
 
-    /** Keeps at most {@code 1 / partsOfHeap} of the heap. */
-    public Pool(int partsOfHeap, ToLongFunction<T> sizeOf) {
-        this.maxBytes = Runtime.getRuntime().maxMemory() / partsOfHeap;
+    /** Keeps idle buffers of at most {@code maxBytes} together. */
+    public Pool(long maxBytes, ToLongFunction<T> sizeOf) {
+        this.maxBytes = maxBytes;
         this.sizeOf = sizeOf;
     }
 

@@ -1,11 +1,12 @@
 package dev.firn.storage.parquet;
 
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.Pool;
 import java.util.Arrays;
 
 /** The working memory of one row group, which all of its pages use in turn. */
 final class PageBuffers implements AutoCloseable {
-    private static final Pool<PageBuffers> POOL = new Pool<>(32, PageBuffers::heldBytes);
+    private static final Pool<PageBuffers> POOL = new Pool<>(OfHeap.IDLE_PAGES.bytes(), PageBuffers::heldBytes);
     // The encoders of levels and ids, and at least enough that only so many fit the pool.
     private static final int OTHER_BYTES = 256 << 10;
 

@@ -2,6 +2,7 @@ package dev.firn.table.commit;
 
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.memory.MemoryPlan;
 import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.table.catalog.TablePointer;
 import java.util.ArrayList;
@@ -164,8 +165,7 @@ public final class CommitAttempt {
     /** The metadata to swap in. Every change of schema passes here, however it was staged. */
     TableMetadata finish(CommitMarker marker) {
         if (staged.current().schemas().size() > base.schemas().size()) {
-            MetadataSize.requireRoomForSchemas(
-                    table.name(), staged.current(), Runtime.getRuntime().maxMemory());
+            MetadataSize.requireRoomForSchemas(table.name(), staged.current(), MemoryPlan.heapBytes());
         }
         // A REST catalog asserts the branch head and never a property, so a change of state must move the head.
         if (!appended && !(updated.isEmpty() && removed.isEmpty())) {

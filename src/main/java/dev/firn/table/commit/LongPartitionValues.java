@@ -2,6 +2,7 @@ package dev.firn.table.commit;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -26,7 +27,6 @@ import org.jspecify.annotations.Nullable;
 public final class LongPartitionValues {
 
     private static final int MAX_SHORT_LENGTH = 128;
-    private static final int PARTS_OF_HEAP = 8;
 
     private static final int CACHED_MANIFESTS = 10_000;
 
@@ -79,7 +79,7 @@ public final class LongPartitionValues {
     }
 
     private static long mostBytes() {
-        return Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP;
+        return OfHeap.PARTITION_VALUES_OF_TABLE.bytes();
     }
 
     /** A guess that takes no I/O. Format version 1 may leave out what it needs. */

@@ -1,5 +1,6 @@
 package dev.firn.table.commit;
 
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
@@ -20,8 +21,6 @@ public final class MetadataSize {
     // Its place in each parsed copy's map, so that many short ones are bounded too.
     private static final int PROPERTY_BYTES = 100;
     private static final long MAX_PROPERTIES_BYTES = 4_000_000;
-    // A commit holds several parsed copies, each a few times the size of the text.
-    private static final int PARTS_OF_HEAP = 24;
 
     private MetadataSize() {}
 
@@ -71,7 +70,7 @@ public final class MetadataSize {
     static void requireRoomForSchemas(String name, TableMetadata table, long heapBytes) {
         long bytes = schemaBytes(table);
         ValidationException.check(
-                bytes <= Math.max(heapBytes / PARTS_OF_HEAP, 2 * SOFT_LIMIT_BYTES),
+                bytes <= Math.max(OfHeap.SCHEMAS_OF_TABLE.of(heapBytes), 2 * SOFT_LIMIT_BYTES),
                 "Cannot change the columns of %s, as its %s schemas take %s MB: expire the snapshots that use the old"
                         + " ones, with firn.maintenance.enabled and without history.expire.*, or give Firn more memory",
                 name,

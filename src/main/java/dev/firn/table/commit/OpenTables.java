@@ -4,6 +4,7 @@ import dev.firn.model.schema.NewTable;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.status.TableStatuses;
 import io.micrometer.core.instrument.Meter;
@@ -41,12 +42,10 @@ public final class OpenTables {
             "true");
 
     private static final String TABLE_TAG = "table";
-    private static final int SCHEMA_PARTS_OF_HEAP = 8;
 
     private final TableCatalog catalog;
     private final TableLoader loader;
-    private final LoadedSchemaLimit loaded =
-            new LoadedSchemaLimit(Runtime.getRuntime().maxMemory() / SCHEMA_PARTS_OF_HEAP);
+    private final LoadedSchemaLimit loaded = new LoadedSchemaLimit(OfHeap.LOADED_SCHEMAS.bytes());
     private final List<RollbackListener> rollbacks = new CopyOnWriteArrayList<>();
     private final CommitSettings settings;
     private final MeterRegistry registry;

@@ -2,6 +2,7 @@ package dev.firn.table.deadletter;
 
 import dev.firn.record.format.InputFormat;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import java.util.HashMap;
 import java.util.List;
@@ -31,7 +32,7 @@ public final class DeadLetterPage implements AutoCloseable {
     DeadLetterPage(long after, long through, MemoryBudget budget) {
         this.after = after;
         this.through = through;
-        this.maxBytes = Math.min(MAX_BYTES, budget.capacityBytes() / 8);
+        this.maxBytes = Math.min(MAX_BYTES, OfBudget.DEAD_LETTER_PAGE.of(budget));
         this.memory = budget.reserve();
     }
 

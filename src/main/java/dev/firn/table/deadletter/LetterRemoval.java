@@ -4,6 +4,7 @@ import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.ReservedBatch;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.table.scan.DataFileReader;
@@ -150,7 +151,8 @@ final class LetterRemoval {
                 try (ReservedBatch kept = ReservedBatch.empty(table.schema(), budget)) {
                     DeliveredLetters.forEachBatch(rows, batch -> {
                         IntStream.range(0, batch.rows()).forEach(row -> copy(batch, row, kept.batch()));
-                        return kept.bytes() < Math.min(DeadLetterFileWriter.FILE_BYTES, budget.capacityBytes() / 8);
+                        return kept.bytes()
+                                < Math.min(DeadLetterFileWriter.FILE_BYTES, OfBudget.DEAD_LETTER_PAGE.of(budget));
                     });
                     copies.addAll(writer.write(List.of(kept.batch())));
                 }

@@ -6,8 +6,8 @@ import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import com.github.luben.zstd.ZstdOutputStreamNoFinalizer;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import java.io.ByteArrayInputStream;
@@ -43,7 +43,7 @@ public final class OversizedPayloads {
 
     OversizedPayloads(MemoryBudget budget) {
         // A record that was decoded has paid for itself and those copies, and so is never past this.
-        this.maxPayloadBytes = Math.max(budget.capacityBytes(), Limits.defaultBufferBytes()) / 5;
+        this.maxPayloadBytes = OfBudget.DEAD_LETTER_PAYLOAD.ofAtLeastDefault(budget);
     }
 
     /**

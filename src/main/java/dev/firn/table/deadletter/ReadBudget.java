@@ -1,8 +1,9 @@
 package dev.firn.table.deadletter;
 
 import dev.firn.runtime.memory.BudgetFullException;
-import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.TooLargeException;
 import java.util.function.Function;
 
@@ -16,7 +17,7 @@ final class ReadBudget {
 
     ReadBudget(MemoryBudget shared) {
         this.shared = shared;
-        this.spare = new MemoryBudget(Math.max(0, Limits.defaultBufferBytes() - shared.capacityBytes()));
+        this.spare = new MemoryBudget(Math.max(0, OfHeap.BUDGET.bytes() - shared.capacityBytes()));
     }
 
     /** Does a read, which must hold nothing after a failure and may be repeated. */
@@ -25,7 +26,7 @@ final class ReadBudget {
             return read.apply(shared);
         } catch (TooLargeException | BudgetFullException e) {
             // A read has several reservations, so it may fill the budget by itself.
-            boolean crowded = e instanceof BudgetFullException && shared.usedBytes() > shared.capacityBytes() / 2;
+            boolean crowded = e instanceof BudgetFullException && shared.usedBytes() > OfBudget.UNCROWDED.of(shared);
             if (crowded || spare.capacityBytes() <= shared.capacityBytes()) {
                 throw e;
             }

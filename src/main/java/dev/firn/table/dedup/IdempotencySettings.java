@@ -1,6 +1,7 @@
 package dev.firn.table.dedup;
 
 import dev.firn.model.table.FirnTableProperties;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -20,9 +21,6 @@ public record IdempotencySettings(
         @DefaultValue("1h") Duration window,
         @DefaultValue("200000") int maxKeys) {
 
-    // A commit with a key has all of its table's receipts in memory.
-    private static final int PARTS_OF_HEAP = 3;
-
     public IdempotencySettings {
         if (window.isNegative() || window.isZero()) {
             throw new IllegalArgumentException(
@@ -41,7 +39,7 @@ public record IdempotencySettings(
                     ownWindow == null ? window : DurationStyle.detectAndParse(ownWindow), (int) Math.min(
                             PropertyUtil.propertyAsInt(
                                     tableProperties, FirnTableProperties.IDEMPOTENCY_MAX_KEYS, maxKeys),
-                            Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP / ReceiptFile.RECEIPT_BYTES));
+                            OfHeap.RECEIPTS_OF_TABLE.bytes() / ReceiptFile.RECEIPT_BYTES));
         } catch (IllegalArgumentException e) {
             throw new ValidationException(
                     "Invalid table property %s or %s: set a duration and a count above 0 (%s)",

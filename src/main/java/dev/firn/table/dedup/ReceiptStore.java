@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import io.micrometer.core.instrument.Gauge;
@@ -39,7 +40,6 @@ public final class ReceiptStore {
     private static final Logger LOG = LoggerFactory.getLogger(ReceiptStore.class);
     private static final String KEY = "receipts";
     private static final int FULL_FILES_IN_WINDOW = 24;
-    private static final int CACHE_PARTS_OF_HEAP = 8;
 
     /** One file in the stored list. */
     record Listed(String path, int count, long oldestMillis, long newestMillis) {}
@@ -50,7 +50,7 @@ public final class ReceiptStore {
     private final ClockJumps jumps;
     private final Map<String, Double> heldSeconds = new ConcurrentHashMap<>();
     private final Cache<String, ReceiptFile> files = Caffeine.newBuilder()
-            .maximumWeight(Runtime.getRuntime().maxMemory() / CACHE_PARTS_OF_HEAP)
+            .maximumWeight(OfHeap.RECEIPT_CACHE.bytes())
             .weigher((String path, ReceiptFile file) -> file.sizeBytes() + path.length())
             .build();
 

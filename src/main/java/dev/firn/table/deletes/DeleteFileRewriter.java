@@ -2,6 +2,7 @@ package dev.firn.table.deletes;
 
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.table.commit.CommitAttempt;
@@ -48,7 +49,6 @@ public final class DeleteFileRewriter {
     private static final int SIZE_RATIO = 4;
     // So few positions cost less to copy than their file does to open.
     private static final int FEW_POSITIONS = 5000;
-    private static final int PARTS_OF_BUDGET = 32;
 
     /** Some delete files of one data file. */
     private record Fold(FileScanTask task, List<DeleteFile> files) {
@@ -216,7 +216,7 @@ public final class DeleteFileRewriter {
                 DeletedRows.of(view, fold.task(), fold.files(), budget, memory).stream()
                         .forEach(positions::delete);
                 held.put(fold.task().file(), positions);
-                if (memory.bytes() > budget.capacityBytes() / PARTS_OF_BUDGET) {
+                if (memory.bytes() > OfBudget.GATHERED_DELETES.of(budget)) {
                     written.addAll(writer.write(held));
                     held.clear();
                     memory.close();

@@ -1,6 +1,7 @@
 package dev.firn.table.scan;
 
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.TooLargeException;
 import java.nio.ByteBuffer;
@@ -23,7 +24,6 @@ import org.apache.iceberg.types.TypeUtil;
 /** Works out which rows of a data file its delete files remove, in bounded memory. */
 public final class DeletedRows {
 
-    private static final int PARTS_OF_BUDGET = 16;
     private static final int SET_ENTRY_BYTES = 120;
 
     private final Table table;
@@ -36,7 +36,7 @@ public final class DeletedRows {
         this.table = table;
         this.task = task;
         this.budget = budget;
-        this.stepBytes = budget.capacityBytes() / PARTS_OF_BUDGET;
+        this.stepBytes = OfBudget.DELETES_STEP.of(budget);
     }
 
     /**

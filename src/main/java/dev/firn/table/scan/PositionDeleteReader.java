@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firn.model.vector.BytesVector;
 import dev.firn.model.vector.LongVector;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -32,7 +33,6 @@ public final class PositionDeleteReader {
     public static final Schema SCHEMA = new Schema(MetadataColumns.DELETE_FILE_PATH, MetadataColumns.DELETE_FILE_POS);
 
     private static final long MAX_STEP_BYTES = 2 << 20;
-    private static final int PARTS_OF_BUDGET = 16;
 
     private final FileIO io;
     private final MemoryBudget budget;
@@ -59,7 +59,7 @@ public final class PositionDeleteReader {
             return;
         }
         byte[] path = file.location().getBytes(UTF_8);
-        long stepBytes = Math.min(MAX_STEP_BYTES, budget.capacityBytes() / PARTS_OF_BUDGET);
+        long stepBytes = Math.min(MAX_STEP_BYTES, OfBudget.DELETES_STEP.of(budget));
         opener.forEachBatch(deletes, Map.of(), stepBytes, (batch, first) -> {
             BytesVector paths = (BytesVector) batch.root().field(0);
             long[] values = ((LongVector) batch.root().field(1)).values();

@@ -8,6 +8,7 @@ import dev.firn.model.vector.FieldAccessor;
 import dev.firn.model.vector.ReservedBatch;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.scan.DataFileReader;
@@ -31,7 +32,6 @@ import org.apache.iceberg.types.TypeUtil;
 
 /** What a commit must do when it changes a table's key, its version column or its write mode. */
 public final class KeyDeclaration implements AutoCloseable {
-    private static final int STEP_PARTS_OF_BUDGET = 64;
 
     /** Ends an attempt that would take too long, so that the index can catch up before the next. */
     private static final class IndexBehindException extends RuntimeException {
@@ -149,7 +149,7 @@ public final class KeyDeclaration implements AutoCloseable {
         return anyFile(base.newScan().filter(Expressions.isNull(schema.findColumnName(fieldId))), task -> {
             try (DataFileReader.LiveRows rows = reader.open(task)) {
                 while (true) {
-                    try (ReservedBatch batch = rows.next(budget.capacityBytes() / STEP_PARTS_OF_BUDGET)) {
+                    try (ReservedBatch batch = rows.next(OfBudget.UPSERT_STEP.of(budget))) {
                         if (batch == null
                                 || IntStream.range(0, batch.rows())
                                         .anyMatch(row ->

@@ -4,6 +4,7 @@ import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ReservedBatch;
 import dev.firn.model.vector.StructVector;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.scan.DataFileReader;
 import java.util.ArrayList;
@@ -34,7 +35,6 @@ final class KeyIndex implements AutoCloseable {
 
     private static final int MAX_SORTED_ENTRIES = 1 << 18;
     private static final int SORTED_ENTRY_BYTES = Digests.BYTES + 2 * Long.BYTES;
-    private static final int STEP_PARTS_OF_BUDGET = 64;
     private static final int STALE_PARTS = 10;
 
     private final ScratchFile scratch;
@@ -174,7 +174,7 @@ final class KeyIndex implements AutoCloseable {
     /** Reads the keys of files, and adds them as sorted runs. */
     private final class Loader {
         private final Table table;
-        private final long stepBytes = budget.capacityBytes() / STEP_PARTS_OF_BUDGET;
+        private final long stepBytes = OfBudget.UPSERT_STEP.of(budget);
         private final DataFileReader reader;
         private final KeyHasher hasher;
         private final Digests digests;

@@ -5,6 +5,7 @@ import dev.firn.model.vector.ReservedBatch;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.model.vector.StructVector;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.table.scan.DataFileReader;
@@ -29,8 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes the rows whose last change is a patch. It reads each data file once, and holds a bounded number of bytes. */
 final class PatchedRows implements AutoCloseable {
-    private static final int STEP_PARTS_OF_BUDGET = 64;
-    private static final int ROW_PARTS_OF_BUDGET = 4;
     // Reading a row costs as much as reading its page.
     private static final int MAX_GAP_ROWS = TableProperties.PARQUET_PAGE_ROW_LIMIT_DEFAULT;
 
@@ -66,7 +65,7 @@ final class PatchedRows implements AutoCloseable {
         this.budget = service.budget;
         this.partitions = new PartitionCheck(schema, table.spec(), service.limits);
         this.action = action;
-        this.stepBytes = budget.capacityBytes() / STEP_PARTS_OF_BUDGET;
+        this.stepBytes = OfBudget.UPSERT_STEP.of(budget);
         this.merged = newBatch();
     }
 
@@ -189,7 +188,7 @@ final class PatchedRows implements AutoCloseable {
     }
 
     private ReservedBatch newBatch() {
-        Reservation memory = budget.reserve(budget.capacityBytes() / ROW_PARTS_OF_BUDGET);
+        Reservation memory = budget.reserve(OfBudget.PATCHED_ROW.of(budget));
         try {
             return new ReservedBatch(ColumnBatch.empty(schema, memory), memory);
         } catch (RuntimeException e) {

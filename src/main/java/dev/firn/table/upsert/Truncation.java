@@ -1,5 +1,7 @@
 package dev.firn.table.upsert;
 
+import dev.firn.runtime.memory.MemoryPlan;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.LongPartitionValues;
 import java.util.List;
@@ -10,8 +12,6 @@ import org.apache.iceberg.expressions.Expressions;
 
 /** Empties a table, as a truncate of its source does. */
 public final class Truncation {
-
-    private static final int PARTS_OF_HEAP = 16;
 
     private Truncation() {}
 
@@ -32,10 +32,10 @@ public final class Truncation {
     static void requireRoom(Table table) {
         Snapshot head = table.currentSnapshot();
         long bytes = head == null ? 0 : LongPartitionValues.bytesIn(table, head.allManifests(table.io()));
-        if (bytes > Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP) {
+        if (bytes > OfHeap.TRUNCATE.bytes()) {
             throw new CommitFailedException(
                     "Cannot empty %s, whose files have about %d bytes of partition values: give Firn a heap of %d times that",
-                    table.name(), bytes, PARTS_OF_HEAP);
+                    table.name(), bytes, MemoryPlan.heapBytes() / OfHeap.TRUNCATE.bytes());
         }
     }
 }

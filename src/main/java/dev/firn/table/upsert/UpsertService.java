@@ -5,6 +5,7 @@ import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -23,8 +24,6 @@ import org.springframework.stereotype.Component;
 public final class UpsertService implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(UpsertService.class);
 
-    private static final int PARTS_OF_HEAP = 3;
-    private static final int IDLE_PARTS_OF_HEAP = 8;
     private static final String HEAP_REMEDY = "compact the upsert tables, or give Firn a larger heap";
 
     final MemoryBudget budget;
@@ -51,8 +50,7 @@ public final class UpsertService implements AutoCloseable {
         this.clockJumps = new ClockJumps(ticker);
         this.tables = tables;
         this.scratch = new ScratchFile(settings, () -> evictLongestIdle("raise firn.upsert.index-size"));
-        this.allowance = new FileAllowance(
-                Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP, () -> evictLongestIdle(HEAP_REMEDY));
+        this.allowance = new FileAllowance(OfHeap.UPSERT_FILES.bytes(), () -> evictLongestIdle(HEAP_REMEDY));
         this.meters = new UpsertMeters(registry, scratch);
         tables.onEvict(this::evict);
         tables.onRollback(ChangeHistory::rolledBack);
@@ -89,7 +87,7 @@ public final class UpsertService implements AutoCloseable {
                 && idle.values().stream()
                                 .mapToLong(each -> each.files.heapBytes())
                                 .sum()
-                        > Runtime.getRuntime().maxMemory() / IDLE_PARTS_OF_HEAP) {
+                        > OfHeap.IDLE_UPSERT_FILES.bytes()) {
             evictLongestIdle(HEAP_REMEDY);
         }
     }

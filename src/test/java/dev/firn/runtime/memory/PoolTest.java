@@ -8,7 +8,7 @@ class PoolTest {
     private static final long CAPACITY = Runtime.getRuntime().maxMemory() / 4;
 
     // Each buffer is as large as it says.
-    private final Pool<Long> pool = new Pool<>(4, size -> size);
+    private final Pool<Long> pool = new Pool<>(MemoryPlan.heapBytes() / 4, size -> size);
 
     @Test
     void bufferGoesToOneUserWhoseBoundsItFits() {

@@ -12,6 +12,7 @@ import dev.firn.record.format.avro.CompiledAvroSchema;
 import dev.firn.record.value.Tape;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.storage.parquet.reader.InvalidParquetException;
@@ -31,7 +32,6 @@ import org.apache.iceberg.io.InputFile;
  */
 public final class ParquetRecordReader implements RecordReader {
     private static final int BATCH_BYTES = 8 << 20;
-    private static final int BATCHES_IN_BUDGET = 16;
 
     private final Payload message;
     private final Tape tape;
@@ -76,7 +76,7 @@ public final class ParquetRecordReader implements RecordReader {
             throw invalid(e);
         }
         this.record = new EncodingBuffer(limitBytes, memory);
-        this.batchBytes = Math.min(BATCH_BYTES, budget.capacityBytes() / BATCHES_IN_BUDGET);
+        this.batchBytes = Math.min(BATCH_BYTES, OfBudget.PARQUET_BODY_STEP.of(budget));
         this.batch = ReservedBatch.empty(encoder.storedSchema(), budget);
     }
 

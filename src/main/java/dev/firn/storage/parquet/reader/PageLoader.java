@@ -2,6 +2,7 @@ package dev.firn.storage.parquet.reader;
 
 import com.github.luben.zstd.ZstdException;
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.runtime.memory.TooLargeException;
@@ -30,7 +31,6 @@ import org.brotli.dec.BrotliInputStream;
 final class PageLoader {
     private static final int KEPT_BUFFER_BYTES = 4 << 20;
     private static final int CHARGED_PARTS = 4;
-    private static final double MAX_SHARE_OF_BUDGET = 0.6;
     /** Decoders may load a whole word at a page's last byte. */
     private static final int PADDING_BYTES = Long.BYTES;
 
@@ -51,7 +51,7 @@ final class PageLoader {
         this.in = in;
         this.buffers = buffers;
         this.memory = new ScopedReservation(memory);
-        this.maxPageBytes = Math.min(1 << 30, Math.max(KEPT_BUFFER_BYTES, (long) (budgetBytes * MAX_SHARE_OF_BUDGET)));
+        this.maxPageBytes = Math.min(1 << 30, Math.max(KEPT_BUFFER_BYTES, OfBudget.PARQUET_PAGE.of(budgetBytes)));
     }
 
     /** Reads the header at this offset, and leaves the input at the page's content. */
