@@ -39,12 +39,8 @@ public final class StateProperties {
     private static final Comparator<Snapshot> AGE =
             Comparator.comparingLong(Snapshot::sequenceNumber).thenComparingLong(Snapshot::timestampMillis);
 
-    /** A file that state points to, and how many entries it holds. */
-    public record SideFile(String path, long count) {
-        public String name() {
-            return path.substring(path.lastIndexOf('/') + 1);
-        }
-    }
+    /** What the entries of all lists of side files have in common. */
+    public record SideFile(String path, long count) implements SideFileList.Entry {}
 
     private StateProperties() {}
 

@@ -7,7 +7,7 @@ import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
-import dev.firn.table.commit.StateProperties;
+import dev.firn.table.commit.SideFileList;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.ByteBuffer;
@@ -38,11 +38,11 @@ import org.springframework.stereotype.Component;
 @Component
 public final class ReceiptStore {
     private static final Logger LOG = LoggerFactory.getLogger(ReceiptStore.class);
-    private static final String KEY = "receipts";
+    private static final SideFileList<Listed> LIST = new SideFileList<>("receipts", Listed.class, "bin");
     private static final int FULL_FILES_IN_WINDOW = 24;
 
     /** One file in the stored list. */
-    record Listed(String path, int count, long oldestMillis, long newestMillis) {}
+    record Listed(String path, long count, long oldestMillis, long newestMillis) implements SideFileList.Entry {}
 
     private final IdempotencySettings defaults;
     private final MeterRegistry registry;
@@ -83,7 +83,7 @@ public final class ReceiptStore {
 
     /** Whether a side file is one of receipts. */
     public static boolean isReceiptFile(String path) {
-        return path.startsWith(StateProperties.SIDE_FILE_PREFIX + KEY, path.lastIndexOf('/') + 1);
+        return LIST.isKindOf(path);
     }
 
     /** The time of a new receipt. One that a slow clock dated would have expired for the other replicas. */
@@ -94,7 +94,7 @@ public final class ReceiptStore {
     /** Looks keys up in the attempt's base. */
     Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt attempt) {
         long sinceMillis = sinceMillis(attempt.base());
-        List<ReceiptFile> oldestFirst = listed(attempt.base()).stream()
+        List<ReceiptFile> oldestFirst = LIST.of(attempt.base()).stream()
                 .filter(listed -> listed.newestMillis() >= sinceMillis)
                 .map(listed -> load(attempt, listed))
                 .toList();
@@ -114,7 +114,7 @@ public final class ReceiptStore {
     }
 
     private void update(CommitAttempt attempt, Collection<Receipt> added, Predicate<Listed> mayExpire) {
-        List<Listed> kept = new ArrayList<>(listed(attempt.base()));
+        List<Listed> kept = LIST.of(attempt.base());
         if (kept.isEmpty() && added.isEmpty()) {
             return;
         }
@@ -124,20 +124,18 @@ public final class ReceiptStore {
         while (!kept.isEmpty()
                 && ((kept.get(0).newestMillis() < sinceMillis && mayExpire.test(kept.get(0)))
                         || count - kept.get(0).count() >= settings.maxKeys())) {
-            count -= kept.get(0).count();
-            retire(attempt, kept.remove(0));
+            count -= kept.remove(0).count();
         }
         Map<IdempotencyKey, Receipt> merged = new HashMap<>();
         added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
-        while (!kept.isEmpty() && joins(kept.get(kept.size() - 1), merged.size(), settings)) {
-            Listed newest = kept.remove(kept.size() - 1);
+        SideFileList.mergeNewest(kept, merged::size, settings.maxKeys() / FULL_FILES_IN_WINDOW, newest -> {
             load(attempt, newest).all().stream()
                     .filter(receipt -> receipt.millis() >= sinceMillis)
                     .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
-            retire(attempt, newest);
-        }
+            return true;
+        });
         write(attempt, merged.values()).ifPresent(kept::add);
-        attempt.setState(KEY, kept);
+        stage(attempt, kept);
         long heldSinceMillis =
                 count < settings.maxKeys() ? sinceMillis : kept.get(0).oldestMillis();
         reportWindow(attempt.table().name(), Math.max(0, ticker.millis() - Math.max(sinceMillis, heldSinceMillis)));
@@ -146,7 +144,7 @@ public final class ReceiptStore {
     /** Stages the removal of the receipts whose rows a rollback has removed. */
     void voidAfter(CommitAttempt attempt, long standingCommit) {
         List<Listed> kept = new ArrayList<>();
-        for (Listed listed : listed(attempt.base())) {
+        for (Listed listed : LIST.of(attempt.base())) {
             List<Receipt> standing = loadForRollback(attempt, listed).stream()
                     .filter(receipt -> receipt.commit() <= standingCommit)
                     .toList();
@@ -154,10 +152,9 @@ public final class ReceiptStore {
                 kept.add(listed);
             } else {
                 write(attempt, standing).ifPresent(kept::add);
-                retire(attempt, listed);
             }
         }
-        attempt.setState(KEY, kept);
+        stage(attempt, kept);
     }
 
     /** No other commit can pass a rollback, so a lost file must not hold it up. Restored later, it would void no key. */
@@ -176,14 +173,6 @@ public final class ReceiptStore {
         }
     }
 
-    private static boolean joins(Listed file, int receipts, IdempotencySettings settings) {
-        return file.count() <= 2L * receipts && file.count() + receipts <= settings.maxKeys() / FULL_FILES_IN_WINDOW;
-    }
-
-    private static List<Listed> listed(TableMetadata table) {
-        return StateProperties.list(table, KEY, Listed.class);
-    }
-
     private long sinceMillis(TableMetadata table) {
         return ticker.millis()
                 - jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
@@ -193,7 +182,7 @@ public final class ReceiptStore {
         if (receipts.isEmpty()) {
             return Optional.empty();
         }
-        OutputFile out = attempt.newSideFile(KEY, "bin");
+        OutputFile out = LIST.newFile(attempt);
         ReceiptFile file = ReceiptFile.of(receipts);
         file.write(out);
         files.put(out.location(), file);
@@ -202,9 +191,8 @@ public final class ReceiptStore {
         return Optional.of(new Listed(out.location(), receipts.size(), millis.getMin(), millis.getMax()));
     }
 
-    private void retire(CommitAttempt attempt, Listed listed) {
-        attempt.deleteAfterCommit(listed.path());
-        files.invalidate(listed.path());
+    private void stage(CommitAttempt attempt, List<Listed> kept) {
+        LIST.stage(attempt, kept).forEach(dropped -> files.invalidate(dropped.path()));
     }
 
     private ReceiptFile load(CommitAttempt attempt, Listed listed) {

@@ -1,11 +1,9 @@
 package dev.firn.table.upsert;
 
-import dev.firn.model.table.FirnTableProperties;
 import dev.firn.table.commit.CommitAttempt;
-import dev.firn.table.commit.StateProperties;
+import dev.firn.table.commit.SideFileList;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -34,7 +32,7 @@ final class KeyLog implements AutoCloseable {
     private static final int MAX_FILES = 100;
 
     /** One file in the stored list. */
-    record Listed(String path, long count, long firstSequence, long newestMillis) {}
+    record Listed(String path, long count, long firstSequence, long newestMillis) implements SideFileList.Entry {}
 
     /** The values of an attempt's keys, by their numbers. */
     static final class Values {
@@ -55,18 +53,82 @@ final class KeyLog implements AutoCloseable {
         }
     }
 
-    private final String state;
+    /** The file that one commit adds, while it is put together in scratch pages. */
+    private final class NewFile implements AutoCloseable {
+        private final CommitAttempt attempt;
+        private final ChangeHistory history;
+        private KeyRun run = new KeyRun(scratch, KeyLogFile.WIDTH);
+        private long firstSequence;
+
+        NewFile(CommitAttempt attempt, ChangeHistory history) {
+            this.attempt = attempt;
+            this.history = history;
+            this.firstSequence = attempt.base().nextSequenceNumber();
+        }
+
+        /** Keys are added in the order of their prefixes, and before any merge. */
+        void add(long high, long low, long value) {
+            run.add(high);
+            run.add(low);
+            run.add(value);
+            run.add(firstSequence);
+        }
+
+        long size() {
+            return run.size();
+        }
+
+        /** An entry that a newer one hides stays for as long as the table can be rolled back to between the two. */
+        boolean merge(Listed file) {
+            long oldestSnapshot = attempt.base().snapshots().stream()
+                    .mapToLong(Snapshot::sequenceNumber)
+                    .min()
+                    .orElse(0);
+            KeyRun older = load(attempt, file);
+            BitSet kept = new BitSet();
+            for (int entry = 0; entry < older.size(); entry++) {
+                long hiddenSince = hiddenSince(older, entry, run);
+                kept.set(
+                        entry,
+                        history.stands(older.get(entry, SEQUENCE))
+                                && (hiddenSince > oldestSnapshot || !history.stands(hiddenSince)));
+            }
+            loaded.remove(file.path());
+            run = KeyRun.merge(older, entry -> kept.get((int) entry), run, entry -> true);
+            firstSequence = file.firstSequence();
+            return true;
+        }
+
+        /** Writes the file, and keeps its entries loaded. */
+        Listed write(long nowMillis) {
+            OutputFile file = list.newFile(attempt);
+            KeyLogFile.write(file, run);
+            // If this replica's clock is slow, the others would otherwise drop the file too early.
+            long millis = Math.max(nowMillis, attempt.base().lastUpdatedMillis());
+            loaded.put(file.location(), run);
+            return new Listed(file.location(), run.size(), firstSequence, millis);
+        }
+
+        @Override
+        public void close() {
+            if (!loaded.containsValue(run)) {
+                run.close();
+            }
+        }
+    }
+
+    private final SideFileList<Listed> list;
     private final ScratchFile scratch;
     private final Map<String, KeyRun> loaded = new HashMap<>();
 
     KeyLog(String state, ScratchFile scratch) {
-        this.state = state;
+        this.list = list(state);
         this.scratch = scratch;
     }
 
     /** The value of each of these keys, which are sorted by prefix, in the attempt's base. */
     Values lookUp(CommitAttempt attempt, ChangeHistory history, Digests keys) {
-        List<Listed> files = listed(attempt, state);
+        List<Listed> files = list.of(attempt.base());
         keepOnly(files);
         Values found = new Values(files.isEmpty() ? 0 : keys.size());
         for (Listed file : files) {
@@ -82,7 +144,7 @@ final class KeyLog implements AutoCloseable {
 
     /** No entry of this sequence number or a later one has been dropped. */
     long completeSince(CommitAttempt attempt) {
-        return listed(attempt, state).stream()
+        return list.of(attempt.base()).stream()
                 .mapToLong(Listed::firstSequence)
                 .min()
                 .orElse(Long.MAX_VALUE);
@@ -100,41 +162,23 @@ final class KeyLog implements AutoCloseable {
             IntToLongFunction values,
             long nowMillis,
             long keepSinceMillis) {
-        List<Listed> kept = new ArrayList<>(listed(attempt, state));
+        List<Listed> kept = list.of(attempt.base());
         while (!kept.isEmpty() && (kept.size() >= MAX_FILES || kept.get(0).newestMillis() < keepSinceMillis)) {
-            attempt.deleteAfterCommit(kept.remove(0).path());
+            kept.remove(0);
         }
-        long firstSequence = attempt.base().nextSequenceNumber();
-        KeyRun run = new KeyRun(scratch, KeyLogFile.WIDTH);
-        try {
+        try (NewFile next = new NewFile(attempt, history)) {
             for (int key = 0; key < keys.size(); key++) {
                 long value = values.applyAsLong(key);
                 if (value != ABSENT) {
-                    run.add(keys.high(key));
-                    run.add(keys.low(key));
-                    run.add(value);
-                    run.add(firstSequence);
+                    next.add(keys.high(key), keys.low(key), value);
                 }
             }
-            while (!kept.isEmpty() && joins(kept.get(kept.size() - 1), run)) {
-                Listed newest = kept.remove(kept.size() - 1);
-                run = merge(attempt, history, newest, run);
-                firstSequence = newest.firstSequence();
-                attempt.deleteAfterCommit(newest.path());
+            SideFileList.mergeNewest(kept, next::size, MAX_MERGED_ENTRIES, next::merge);
+            if (next.size() > 0) {
+                kept.add(next.write(nowMillis));
             }
-            if (run.size() > 0) {
-                OutputFile file = attempt.newSideFile(state, KeyLogFile.EXTENSION);
-                KeyLogFile.write(file, run);
-                // One that a slow clock dated would have expired for the other replicas.
-                long millis = Math.max(nowMillis, attempt.base().lastUpdatedMillis());
-                kept.add(new Listed(file.location(), run.size(), firstSequence, millis));
-                loaded.put(file.location(), run);
-            }
-        } catch (RuntimeException e) {
-            run.close();
-            throw e;
         }
-        attempt.setState(state, kept);
+        list.stage(attempt, kept);
     }
 
     long sizeBytes() {
@@ -145,29 +189,6 @@ final class KeyLog implements AutoCloseable {
     @Override
     public void close() {
         keepOnly(List.of());
-    }
-
-    private static boolean joins(Listed file, KeyRun run) {
-        return file.count() <= 2 * run.size() && file.count() + run.size() <= MAX_MERGED_ENTRIES;
-    }
-
-    /** An entry that a newer one hides stays for as long as the table can be rolled back to between the two. */
-    private KeyRun merge(CommitAttempt attempt, ChangeHistory history, Listed file, KeyRun newer) {
-        long oldestSnapshot = attempt.base().snapshots().stream()
-                .mapToLong(Snapshot::sequenceNumber)
-                .min()
-                .orElse(0);
-        KeyRun older = load(attempt, file);
-        BitSet kept = new BitSet();
-        for (int entry = 0; entry < older.size(); entry++) {
-            long hiddenSince = hiddenSince(older, entry, newer);
-            kept.set(
-                    entry,
-                    history.stands(older.get(entry, SEQUENCE))
-                            && (hiddenSince > oldestSnapshot || !history.stands(hiddenSince)));
-        }
-        loaded.remove(file.path());
-        return KeyRun.merge(older, entry -> kept.get((int) entry), newer, entry -> true);
     }
 
     /** The sequence number of the next entry with the same key. A key's entries lie in the order of their commits. */
@@ -182,8 +203,8 @@ final class KeyLog implements AutoCloseable {
         return next < 0 ? Long.MAX_VALUE : newer.get(next, SEQUENCE);
     }
 
-    static List<Listed> listed(CommitAttempt attempt, String state) {
-        return StateProperties.list(attempt.base(), state, Listed.class);
+    static SideFileList<Listed> list(String state) {
+        return new SideFileList<>(state, Listed.class, KeyLogFile.EXTENSION);
     }
 
     private void keepOnly(List<Listed> files) {
@@ -198,8 +219,7 @@ final class KeyLog implements AutoCloseable {
             return known;
         }
         KeyRun run = new KeyRun(scratch, KeyLogFile.WIDTH);
-        String remedy =
-                "restore it, or remove its entry from the table property " + FirnTableProperties.STATE_PREFIX + state;
+        String remedy = "restore it, or remove its entry from the table property " + list.property();
         try {
             KeyLogFile.read(attempt.io().newInputFile(file.path()), file.count(), run::add);
             loaded.put(file.path(), run);

@@ -23,8 +23,7 @@ public final class Truncation {
         requireRoom(attempt.baseTable());
         long arrival = Arrivals.of(attempt.staged().nextSequenceNumber(), 0);
         attempt.stage(attempt.table().newDelete().deleteFromRowFilter(Expressions.alwaysTrue()));
-        KeyLog.listed(attempt, KeyVersions.STATE).forEach(file -> attempt.deleteAfterCommit(file.path()));
-        attempt.setState(KeyVersions.STATE, List.of());
+        KeyLog.list(KeyVersions.STATE).stage(attempt, List.of());
         ChangeHistory.of(attempt.base()).withTruncate(arrival).stage(attempt);
     }
 
