@@ -4,9 +4,9 @@ import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.scan.DeletedRows;
 import dev.firn.table.scan.PositionDeleteReader;
 import java.util.ArrayList;
@@ -28,7 +28,6 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.DeleteFileSet;
@@ -178,30 +177,22 @@ public final class DeleteFileRewriter {
     }
 
     private boolean writeAndCommit(TableMetadata base, List<Fold> folds, Change change) {
-        UncommittedFiles files = table.newFiles();
-        List<DeleteFile> written;
-        Optional<List<DeleteFile>> used;
-        try {
-            written = write(base, folds, files.io());
+        try (PrewrittenFiles files = new PrewrittenFiles(table)) {
+            FileIO io = files.io();
+            List<DeleteFile> written = write(base, folds, io);
             files.sync();
-            used = table.commitWithPriority(attempt ->
+            Optional<List<DeleteFile>> used = files.commitWithPriority(attempt ->
                     attempt.base().currentSnapshot() != null && attempt.base().formatVersion() == base.formatVersion()
                             ? change.apply(attempt, written)
                             : Optional.empty());
-        } catch (CommitStateUnknownException e) {
-            throw e;
-        } catch (RuntimeException e) {
-            files.discard();
-            throw e;
+            if (used.isEmpty()) {
+                return false;
+            }
+            Set<DeleteFile> unused = DeleteFileSet.of(written);
+            used.get().forEach(unused::remove);
+            unused.forEach(file -> io.deleteFile(file.location()));
+            return true;
         }
-        if (used.isEmpty()) {
-            files.discard();
-            return false;
-        }
-        Set<DeleteFile> unused = DeleteFileSet.of(written);
-        used.get().forEach(unused::remove);
-        unused.forEach(file -> files.io().deleteFile(file.location()));
-        return true;
     }
 
     /** Holds the positions of as many data files at a time as fit in a small part of the budget. */

@@ -1,0 +1,93 @@
+package dev.firn.table.commit;
+
+import dev.firn.storage.io.UncommittedFiles;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.io.FileIO;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Files that are written ahead of a commit, and that all its attempts share. This class keeps the rule that guards them:
+ * they are synced before a swap can name them, and closing deletes them unless a commit of them has landed or may have.
+ * One thread at a time may use it.
+ */
+public final class PrewrittenFiles implements AutoCloseable {
+    private final OpenTable table;
+    // Null while there is nothing that this object may delete.
+    private @Nullable UncommittedFiles files;
+
+    public PrewrittenFiles(OpenTable table) {
+        this.table = table;
+    }
+
+    /** Adds each file that it creates to these files. Ask for it again after a {@link #discard} or a commit. */
+    public FileIO io() {
+        if (files == null) {
+            files = table.newFiles();
+        }
+        return files.io();
+    }
+
+    /** Syncs what is written so far. The commit would do it too, but would hold up other commits while it waits. */
+    public void sync() {
+        if (files != null) {
+            files.sync();
+        }
+    }
+
+    /**
+     * As {@link OpenTable#commit}, for a change that adds these files to the table. The change may write more of them.
+     *
+     * @param change returns nothing if it has not staged the files, which can then still be committed or discarded
+     */
+    public <T> Optional<T> commit(Function<CommitAttempt, Optional<T>> change) {
+        return keepIfLive(() -> table.commit(thenSync(change)));
+    }
+
+    /** As {@link #commit}, through {@link OpenTable#commitWithPriority}. */
+    public <T> Optional<T> commitWithPriority(Function<CommitAttempt, Optional<T>> change) {
+        return keepIfLive(() -> table.commitWithPriority(thenSync(change)));
+    }
+
+    /** Deletes the files that no commit has taken, so that others can be written in their place. */
+    public void discard() {
+        if (files != null) {
+            files.discard();
+            files = null;
+        }
+    }
+
+    @Override
+    public void close() {
+        discard();
+    }
+
+    private <T> Function<CommitAttempt, Optional<T>> thenSync(Function<CommitAttempt, Optional<T>> change) {
+        return attempt -> {
+            Optional<T> staged = change.apply(attempt);
+            if (staged.isPresent()) {
+                sync();
+            }
+            return staged;
+        };
+    }
+
+    private <T> Optional<T> keepIfLive(Supplier<Optional<T>> commit) {
+        // An Error, such as a full heap, can strike after the swap, so it too leaves the files in place.
+        boolean mayBeLive = true;
+        try {
+            Optional<T> result = commit.get();
+            mayBeLive = result.isPresent();
+            return result;
+        } catch (RuntimeException e) {
+            mayBeLive = e instanceof CommitStateUnknownException;
+            throw e;
+        } finally {
+            if (mayBeLive) {
+                files = null;
+            }
+        }
+    }
+}
