@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param context what the bytes do not say themselves, as a dead letter stores it: the writer schema of {@link
  *     InputFormat#AVRO_RECORD}, a {@link CsvContext}, or why {@link InputFormat#UNREADABLE} bytes are
  * @param extraFields a JSON object whose fields are added to each record: a dead letter's metadata columns
+ * @param cause why the bytes are unreadable, if that is one of the causes that code acts on
  */
 @SuppressWarnings("ArrayRecordComponent") // Bodies are too large to copy, and payloads are never compared.
 public record Payload(
@@ -20,9 +21,15 @@ public record Payload(
         int from,
         int to,
         @Nullable String context,
-        byte @Nullable [] extraFields) {
+        byte @Nullable [] extraFields,
+        @Nullable UnreadableCause cause) {
     /** The context of CSV whose cells are in the order of the table's columns. */
     public static final String HEADER_ABSENT = "header=absent";
+
+    public Payload(
+            InputFormat format, byte[] array, int from, int to, @Nullable String context, byte @Nullable [] extraFields) {
+        this(format, array, from, to, context, extraFields, null);
+    }
 
     public Payload(InputFormat format, byte[] bytes, @Nullable String context, byte @Nullable [] extraFields) {
         this(format, bytes, 0, bytes.length, context, extraFields);
@@ -53,6 +60,10 @@ public record Payload(
 
     /** The same payload in an array of its own, with these extra fields. */
     public Payload withExtraFields(byte @Nullable [] json) {
-        return new Payload(format, bytes(), context, json);
+        return new Payload(format, bytes(), 0, length(), context, json, cause);
+    }
+
+    public Payload withCause(@Nullable UnreadableCause other) {
+        return new Payload(format, array, from, to, context, extraFields, other);
     }
 }
