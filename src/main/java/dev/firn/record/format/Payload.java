@@ -27,7 +27,12 @@ public record Payload(
     public static final String HEADER_ABSENT = "header=absent";
 
     public Payload(
-            InputFormat format, byte[] array, int from, int to, @Nullable String context, byte @Nullable [] extraFields) {
+            InputFormat format,
+            byte[] array,
+            int from,
+            int to,
+            @Nullable String context,
+            byte @Nullable [] extraFields) {
         this(format, array, from, to, context, extraFields, null);
     }
 

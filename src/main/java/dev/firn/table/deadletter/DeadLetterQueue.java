@@ -70,16 +70,9 @@ public final class DeadLetterQueue {
 
     /** Stages these letters as pending, and drops the pending files that are known to be delivered. */
     public void stage(CommitAttempt attempt, List<DeadLetter> letters) {
-        List<PendingLetterFile> pending = new ArrayList<>();
-        for (PendingLetterFile file : PendingLetterFile.of(attempt.base())) {
-            if (isKnownDelivered(attempt.base(), file)) {
-                attempt.deleteAfterCommit(file.path());
-            } else {
-                pending.add(file);
-            }
-        }
+        List<PendingLetterFile> pending = new ArrayList<>(undelivered(attempt.base()));
         if (!letters.isEmpty()) {
-            OutputFile file = attempt.newSideFile(PendingLetterFile.STATE, "avro");
+            OutputFile file = PendingLetterFile.LIST.newFile(attempt);
             StagedDeadLetterFile.write(
                     file,
                     letters.stream()
@@ -87,7 +80,7 @@ public final class DeadLetterQueue {
                             .toList());
             pending.add(new PendingLetterFile(file.location(), letters.size()));
         }
-        attempt.setState(PendingLetterFile.STATE, pending);
+        PendingLetterFile.LIST.stage(attempt, pending);
         if (!letters.isEmpty()
                 || !Objects.equals(
                         attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {

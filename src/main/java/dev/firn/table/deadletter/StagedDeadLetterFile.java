@@ -79,7 +79,7 @@ final class StagedDeadLetterFile {
     }
 
     /** Gives the letters in order, for as long as {@code each} returns true. */
-    static void read(InputFile file, int count, Predicate<DeadLetter> each) {
+    static void read(InputFile file, long count, Predicate<DeadLetter> each) {
         try (InputStream in = file.newStream();
                 DataFileStream<GenericRecord> records = new DataFileStream<>(in, new GenericDatumReader<>(SCHEMA))) {
             String version = records.getMetaString(VERSION_KEY);
@@ -89,7 +89,7 @@ final class StagedDeadLetterFile {
                             .contains(version),
                     "Cannot read the dead letters in %s: upgrade this Firn",
                     file.location());
-            for (int i = 0; i < count; i++) {
+            for (long i = 0; i < count; i++) {
                 // Avro takes a file that is cut off in a block for a shorter one.
                 ValidationException.check(
                         records.hasNext(),
