@@ -106,6 +106,8 @@ networkPolicy:
 
 serviceMonitor:
   enabled: false
+  # A Secret whose key "token" may scrape the metrics. Empty means that the chart generates one, unless auth.mode is none.
+  existingSecret: ""
   interval: 30s
   labels: {}
 

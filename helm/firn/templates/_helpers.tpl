@@ -36,12 +36,22 @@ metadata:
 {{- .Values.auth.existingSecret | default (printf "%s-token" (include "firn.fullname" .)) -}}
 {{- end -}}
 
+{{/* The Secret with the token that the ServiceMonitor scrapes with. Empty if it needs none. */}}
+{{- define "firn.metricsSecret" -}}
+{{- if and .Values.serviceMonitor.enabled (ne .Values.auth.mode "none") -}}
+{{- .Values.serviceMonitor.existingSecret | default (printf "%s-metrics" (include "firn.fullname" .)) -}}
+{{- end -}}
+{{- end -}}
+
 {{/* Every fixed token, as JSON. Token number N is mounted as the file tokens/N. */}}
 {{- define "firn.tokens" -}}
 {{- $tokens := .Values.auth.tokens -}}
 {{- if eq .Values.auth.mode "token" -}}
 {{- $full := dict "secret" (include "firn.tokenSecret" .) "key" "token" "tables" (list "*") "scopes" (list "write" "read" "admin") -}}
 {{- $tokens = prepend $tokens $full -}}
+{{- end -}}
+{{- with include "firn.metricsSecret" . -}}
+{{- $tokens = append $tokens (dict "secret" . "key" "token" "tables" (list "*") "scopes" (list "metrics")) -}}
 {{- end -}}
 {{- toJson $tokens -}}
 {{- end -}}

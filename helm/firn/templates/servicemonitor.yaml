@@ -12,4 +12,8 @@ spec:
     - port: management
       path: /actuator/prometheus
       interval: {{ .Values.serviceMonitor.interval }}
+      {{- with include "firn.metricsSecret" . }}
+      authorization:
+        credentials: {name: {{ quote . }}, key: token}
+      {{- end }}
 {{- end }}

@@ -167,6 +167,25 @@ class ChartIT {
         assertThat(release.pod().path("terminationGracePeriodSeconds").asInt()).isGreaterThan(110);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "auth.mode=token, firn-metrics, true",
+        "'auth.mode=jwt,auth.jwt.issuer=https://login.example.com', firn-metrics, true",
+        "serviceMonitor.existingSecret=mine, mine, false",
+        "auth.mode=none, '', false"
+    })
+    void serviceMonitorScrapesWithATokenThatThePodHas(String values, String secret, boolean generated) {
+        Release release = Release.render("--set=serviceMonitor.enabled=true", "--set", values);
+        List<String> mounted = release.pod().path("volumes").findValuesAsString("name");
+
+        assertThat(release.at("ServiceMonitor", "/spec/endpoints/0")
+                        .at("/authorization/credentials/name")
+                        .asString(""))
+                .isEqualTo(secret);
+        assertThat(mounted.contains(secret)).isEqualTo(!secret.isEmpty());
+        assertThat(release.find("Secret", "firn-metrics").isPresent()).isEqualTo(generated);
+    }
+
     @Test
     void manualNamesEveryValue() throws Exception {
         String manual = Files.readString(Path.of("docs/operate/kubernetes.md"));

@@ -67,6 +67,7 @@ class MonitoringIT {
                 Pod pod = new Pod(
                         Release.render(
                                 Release.STATELESS,
+                                "--set=serviceMonitor.enabled=true",
                                 "--set=replicaCount=1,catalog.properties.warehouse=" + root.resolve("warehouse"),
                                 "--set=catalog.properties.uri=" + database.uri(),
                                 "--set=config.spring.kafka.bootstrap-servers=" + kafka.address(),
@@ -138,13 +139,15 @@ class MonitoringIT {
     }
 
     private ServerProcess scrape(Pod pod) throws IOException {
-        Path configuration = Files.writeString(root.resolve("prometheus.yaml"), """
+        Path configuration = Files.writeString(
+                root.resolve("prometheus.yaml"), """
                 scrape_configs:
                   - job_name: firn
                     scrape_interval: 1s
                     metrics_path: /actuator/prometheus
+                    authorization: {credentials: "%s"}
                     static_configs: [{targets: ["127.0.0.1:%d"]}]
-                """.formatted(pod.managementPort()));
+                """.formatted(pod.metricsToken(), pod.managementPort()));
         return new ServerProcess(
                 List.of(
                         "prometheus",

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.awaitility.core.ConditionTimeoutException;
 import tools.jackson.databind.JsonNode;
@@ -40,10 +41,12 @@ final class Pod implements AutoCloseable {
         this.container = release.pod().at("/containers/0");
         this.root = root;
         this.secrets = new HashMap<>(existingSecrets);
-        release.find("Secret", "firn-token")
-                .map(secret ->
-                        Base64.getDecoder().decode(secret.at("/data/token").asString()))
-                .ifPresent(token -> secrets.put("firn-token/token", new String(token, UTF_8)));
+        for (String name : List.of("firn-token", "firn-metrics")) {
+            release.find("Secret", name)
+                    .map(secret ->
+                            Base64.getDecoder().decode(secret.at("/data/token").asString()))
+                    .ifPresent(token -> secrets.put(name + "/token", new String(token, UTF_8)));
+        }
         Map<String, JsonNode> volumes = new HashMap<>();
         release.pod()
                 .path("volumes")
@@ -87,6 +90,13 @@ final class Pod implements AutoCloseable {
         return secrets.get("firn-token/token");
     }
 
+    /** The token that Prometheus would send, which it finds through the ServiceMonitor. */
+    String metricsToken() {
+        JsonNode source = release.at("ServiceMonitor", "/spec/endpoints/0/authorization/credentials");
+        return secrets.get(
+                source.path("name").asString() + "/" + source.path("key").asString());
+    }
+
     String[] bearer() {
         return new String[] {"Authorization", "Bearer " + token()};
     }
@@ -99,6 +109,15 @@ final class Pod implements AutoCloseable {
     HttpResponse<String> manage(String path) throws IOException, InterruptedException {
         URI uri = URI.create("http://127.0.0.1:" + managementPort + path);
         return http.send(HttpRequest.newBuilder(uri).build(), HttpResponse.BodyHandlers.ofString());
+    }
+
+    HttpResponse<String> scrape(String token) throws IOException, InterruptedException {
+        URI uri = URI.create("http://127.0.0.1:" + managementPort + "/actuator/prometheus");
+        return http.send(
+                HttpRequest.newBuilder(uri)
+                        .header("Authorization", "Bearer " + token)
+                        .build(),
+                HttpResponse.BodyHandlers.ofString());
     }
 
     @Override

@@ -22,6 +22,7 @@ class PodIT {
     @Test
     void defaultInstallNeedsNoOtherService() throws Exception {
         Release release = Release.render(
+                "--set=serviceMonitor.enabled=true",
                 "--set-json=auth.tokens=[{\"secret\":\"s\",\"key\":\"k\",\"tables\":[\"web.*\"],\"scopes\":[\"write\"]}]");
         String[] shipper = {"Authorization", "Bearer for-a-shipper"};
 
@@ -35,7 +36,12 @@ class PodIT {
                     .isEqualTo(200);
             assertThat(firn.get("/actuator/prometheus", pod.bearer()).statusCode())
                     .isEqualTo(404);
-            assertThat(pod.manage("/actuator/prometheus").body()).contains("firn_records_total");
+            assertThat(pod.scrape(pod.metricsToken()).body()).contains("firn_records_total");
+            assertThat(pod.manage("/actuator/prometheus").statusCode()).isEqualTo(401);
+            assertThat(pod.manage("/actuator/health").body()).doesNotContain("components", "routes");
+            assertThat(firn.get("/v1/tables", "Authorization", "Bearer " + pod.metricsToken())
+                            .statusCode())
+                    .isEqualTo(403);
             assertThat(pod.manage("/actuator/health").statusCode()).isEqualTo(200);
             assertThat(root.resolve("data/catalog.db")).exists();
 
@@ -91,7 +97,7 @@ class PodIT {
             database.crash();
             assertThat(pod.probe("livenessProbe")).isEqualTo(200);
             assertThat(pod.manage("/actuator/health").body()
-                            + pod.manage("/actuator/prometheus").body()
+                            + pod.scrape(pod.token()).body()
                             + pod.firn().log())
                     .doesNotContain(PostgresServer.PASSWORD);
         }

@@ -42,7 +42,7 @@ record AuthSettings(
 
     /**
      * @param scopesClaim the claim that lists scopes
-     * @param scopePrefix what stands before {@code write}, {@code read} or {@code admin} there
+     * @param scopePrefix what stands before the name of each {@link Scope} there
      * @param tablesClaim the claim that lists table globs
      */
     record Claims(
@@ -72,7 +72,7 @@ record AuthSettings(
                 throw invalid("token", "set either it or token-file");
             }
             if (scopes.isEmpty()) {
-                throw invalid("scopes", "list any of write, read and admin");
+                throw invalid("scopes", "list any of write, read, admin and metrics");
             }
             if (tables.isEmpty()) {
                 throw invalid("tables", "list globs such as web.*, or * for every table");

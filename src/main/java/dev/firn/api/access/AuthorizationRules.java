@@ -8,7 +8,6 @@ import dev.firn.model.table.TableName;
 import jakarta.servlet.DispatcherType;
 import java.util.Objects;
 import java.util.function.Predicate;
-import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.actuate.endpoint.web.WebServerNamespace;
 import org.springframework.boot.security.autoconfigure.actuate.web.servlet.EndpointRequest;
 import org.springframework.http.HttpMethod;
@@ -30,8 +29,7 @@ final class AuthorizationRules {
 
     static void declare(
             AuthorizeHttpRequestsConfigurer<HttpSecurity>.AuthorizationManagerRequestMatcherRegistry rules,
-            Authorizer access,
-            ManagementPortType managementPort) {
+            Authorizer access) {
         // These only finish a request that has been let in.
         rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR, DispatcherType.FORWARD)
                 .permitAll();
@@ -41,11 +39,11 @@ final class AuthorizationRules {
                         EndpointRequest.to("health", "info"),
                         EndpointRequest.toAdditionalPaths(WebServerNamespace.SERVER, "health"))
                 .permitAll();
-        // Metrics name every table. A port of their own is one that the operator keeps clients away from.
+        // Metrics name every table, so they need a token on any port.
         rules.requestMatchers(EndpointRequest.to("prometheus"))
                 .access(only(
-                        caller -> managementPort == ManagementPortType.DIFFERENT || caller.allowsEverywhere(Scope.READ),
-                        "the read scope for the tables *"));
+                        caller -> caller.allowsEverywhere(Scope.METRICS) || caller.allowsEverywhere(Scope.READ),
+                        "the metrics or the read scope for the tables *"));
         rules.requestMatchers(EndpointRequest.toAnyEndpoint()).access(adminOfEveryTable());
         for (HttpMethod reading : new HttpMethod[] {GET, HEAD}) {
             rules.requestMatchers(reading, CONSOLE_AND_OPENAPI).permitAll();

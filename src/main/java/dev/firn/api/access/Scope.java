@@ -9,7 +9,9 @@ public enum Scope {
     /** Read rows and metadata, through the API or the REST catalog. */
     READ,
     /** Everything else: declare, drop, replay, maintain, verify, reset offsets, and write through the REST catalog. */
-    ADMIN;
+    ADMIN,
+    /** Scrape the metrics. They name all tables, so this counts only on the tables {@code *}. */
+    METRICS;
 
     /** The scope as settings and messages spell it. */
     @Override

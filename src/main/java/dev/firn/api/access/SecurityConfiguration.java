@@ -1,10 +1,8 @@
 package dev.firn.api.access;
 
-import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
 import org.springframework.security.config.ObjectPostProcessor;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.config.annotation.web.configurers.AbstractHttpConfigurer;
@@ -29,11 +27,7 @@ class SecurityConfiguration {
 
     @Bean
     SecurityFilterChain filterChain(
-            HttpSecurity http,
-            Authenticator authenticator,
-            Authorizer access,
-            AuthErrorWriter errors,
-            Environment settings) {
+            HttpSecurity http, Authenticator authenticator, Authorizer access, AuthErrorWriter errors) {
         // There are no cookies to forge a request with. Where there are no tokens either, OpenGate checks the origin.
         return http.csrf(AbstractHttpConfigurer::disable)
                 .sessionManagement(AbstractHttpConfigurer::disable)
@@ -43,8 +37,7 @@ class SecurityConfiguration {
                 .headers(SecurityConfiguration::headers)
                 .addFilterBefore(
                         new AuthenticationFilter(authenticator, errors), SecurityContextHolderAwareRequestFilter.class)
-                .authorizeHttpRequests(
-                        rules -> AuthorizationRules.declare(rules, access, ManagementPortType.get(settings)))
+                .authorizeHttpRequests(rules -> AuthorizationRules.declare(rules, access))
                 .exceptionHandling(handling -> handling.accessDeniedHandler(errors::denied)
                         .authenticationEntryPoint((request, response, cause) -> errors.noToken(request, response)))
                 .build();

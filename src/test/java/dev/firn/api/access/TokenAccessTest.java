@@ -37,7 +37,8 @@ class TokenAccessTest {
             {"token=s3cret-admin", "tables=web.*", "scopes=admin"},
             {"token-file=" + savedOnWindows, "tables=*", "scopes=write,read,admin"},
             {"token=s3cret-twice", "tables=web.*", "scopes=write"},
-            {"token=s3cret-twice", "tables=shop.*", "scopes=read"}
+            {"token=s3cret-twice", "tables=shop.*", "scopes=read"},
+            {"token=s3cret-metrics", "tables=*", "scopes=metrics"}
         };
         List<String> settings = new ArrayList<>(List.of("management.server.port=0"));
         for (int i = 0; i < tokens.length; i++) {
@@ -176,8 +177,21 @@ class TokenAccessTest {
 
         assertThat(manage(request, "s3cret-root").status()).isEqualTo(status);
         assertThat(GuardedServer.send(server.managementPort(), request).status())
-                .isEqualTo(status == 200 ? 200 : 401);
+                .isEqualTo(status == 200 && !endpoint.equals("prometheus") ? 200 : 401);
         assertThat(server.as("s3cret-root", request).status()).isEqualTo(404);
+    }
+
+    @Test
+    void metricsOnTheirOwnPortNeedATokenForEveryTable() throws IOException {
+        String scrape = "GET /actuator/prometheus";
+
+        assertThat(GuardedServer.send(server.managementPort(), scrape).status()).isEqualTo(401);
+        assertThat(manage(scrape, "s3cret-read").status()).isEqualTo(403);
+        assertThat(manage(scrape, "s3cret-metrics").status()).isEqualTo(200);
+        assertThat(server.as("s3cret-metrics", "GET /v1/tables").status()).isEqualTo(403);
+        assertThat(server.as("s3cret-metrics", "GET /v1/tables/web.clicks/records")
+                        .status())
+                .isEqualTo(403);
     }
 
     @Test
