@@ -8,6 +8,7 @@ import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.status.Activity;
 import dev.firn.table.status.TableStatuses;
 import java.time.Duration;
@@ -68,8 +69,17 @@ public final class DeadLetterQueue {
                 Collections.min(List.of(MAX_DELIVERY_WAIT, settings.timeout().dividedBy(4)));
     }
 
-    /** Stages these letters as pending, and drops the pending files that are known to be delivered. */
+    /** As the method below, for a commit that moves no source's offset. */
     public void stage(CommitAttempt attempt, List<DeadLetter> letters) {
+        stage(attempt, letters, List.of());
+    }
+
+    /**
+     * Stages these letters as pending, and drops the pending files that are known to be delivered.
+     *
+     * @param ranges the offset ranges of the batches that the commit stores
+     */
+    public void stage(CommitAttempt attempt, List<DeadLetter> letters, List<OffsetRange> ranges) {
         List<PendingLetterFile> pending = new ArrayList<>(undelivered(attempt.base()));
         if (!letters.isEmpty()) {
             OutputFile file = PendingLetterFile.LIST.newFile(attempt);
