@@ -2,12 +2,14 @@ package dev.firn.runtime.settings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firn.model.table.FirnTableProperties;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -15,15 +17,19 @@ import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.context.annotation.ClassPathScanningCandidateComponentProvider;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.type.filter.AnnotationTypeFilter;
 import org.springframework.util.ClassUtils;
 
-/** Each default in the manual's tables of settings is valid as it is written there, and is the real default. */
+/** The manual lists every setting and table property, and each default is valid as written there and is the real one. */
 class DocumentedDefaultsTest {
+    private static final Path SETTINGS_PAGE = Path.of("docs/reference/settings.md");
+    private static final Path PROPERTIES_PAGE = Path.of("docs/reference/table-properties.md");
     private static final Pattern CODE = Pattern.compile("`([^`]+)`");
     // What the first element of each list needs, so that its other settings can be tried.
     private static final Map<String, Object> REQUIRED = Map.of(
@@ -38,7 +44,8 @@ class DocumentedDefaultsTest {
 
     @Test
     void documentedDefaultsChangeNothing() throws IOException {
-        Map<String, Object> documented = documented();
+        Map<String, Object> documented = new TreeMap<>();
+        listed().forEach((name, value) -> value.ifPresent(literal -> documented.put(name, literal)));
         List<Class<?>> settings = settings();
 
         assertThat(documented).hasSizeGreaterThan(25).containsEntry("firn.limits.partition-value", "4kB");
@@ -49,6 +56,45 @@ class DocumentedDefaultsTest {
                         .usingRecursiveComparison()
                         .ignoringExpectedNullFields()
                         .isEqualTo(bind(type, Map.of())));
+    }
+
+    @Test
+    void listHasEverySettingAndNoOther() throws IOException {
+        List<String> real = settings().stream()
+                .flatMap(type ->
+                        names(type.getAnnotation(ConfigurationProperties.class).value(), ResolvableType.forClass(type)))
+                .toList();
+
+        assertThat(real).contains("firn.templates[0].columns[0].doc", "firn.kafka.schema-registry.url");
+        assertThat(listed().keySet())
+                .filteredOn(name -> name.startsWith("firn."))
+                .containsExactlyInAnyOrderElementsOf(real);
+    }
+
+    @Test
+    void everyTablePropertyIsListed() throws Exception {
+        String page = Files.readString(PROPERTIES_PAGE);
+
+        assertThat(FirnTableProperties.class.getFields())
+                .extracting(field -> (String) field.get(null))
+                .filteredOn(key -> key.startsWith("firn.") && !key.startsWith(FirnTableProperties.STATE_PREFIX))
+                .isNotEmpty()
+                .allSatisfy(key -> assertThat(page).contains("`" + key + (key.endsWith(".") ? "" : "`")));
+    }
+
+    /** The full names of the settings that this type binds. A list of records stands for its first element. */
+    private static Stream<String> names(String name, ResolvableType type) {
+        Class<?> raw = type.toClass();
+        if (raw.isRecord()) {
+            return Stream.of(raw.getRecordComponents())
+                    .flatMap(part -> names(
+                            name + "." + DataObjectPropertyName.toDashedForm(part.getName()),
+                            ResolvableType.forType(part.getGenericType())));
+        }
+        if (raw == List.class && type.getGeneric(0).toClass().isRecord()) {
+            return names(name + "[0]", type.getGeneric(0));
+        }
+        return Stream.of(raw == Map.class ? name + ".*" : name);
     }
 
     private static Object bind(Class<?> type, Map<String, Object> values) {
@@ -70,38 +116,43 @@ class DocumentedDefaultsTest {
                 .toList();
     }
 
-    /** The rows whose default is a literal value, from all tables that have the columns Setting or Under, and Default. */
-    private static Map<String, Object> documented() throws IOException {
-        Map<String, Object> defaults = new TreeMap<>();
-        try (Stream<Path> files = Files.walk(Path.of("docs"))) {
-            for (Path page :
-                    files.filter(file -> file.toString().endsWith(".md")).toList()) {
-                String prefix = null;
-                for (String line : Files.readAllLines(page)) {
-                    String[] cells = line.split("\\|");
-                    if (cells.length < 4) {
-                        prefix = null;
-                    } else if (cells[2].strip().equals("Default") && cells[1].matches(" (Setting|Under).*")) {
-                        prefix = code(cells[1]).stream()
-                                .map(name -> name + ".")
-                                .findFirst()
-                                .orElse("");
-                    } else if (prefix != null && cells[2].matches(" `[^`{]+`(, `[^`{]+`)* ")) {
-                        add(prefix, code(cells[1]), code(cells[2]), defaults);
-                    }
+    /**
+     * Each setting on the page, with its default if that is a literal value. A table of settings has the heading "Setting", or
+     * "Under" followed by the prefixes that its names share.
+     */
+    private static Map<String, Optional<String>> listed() throws IOException {
+        Map<String, Optional<String>> listed = new TreeMap<>();
+        List<String> prefixes = List.of();
+        boolean hasDefaults = false;
+        for (String line : Files.readAllLines(SETTINGS_PAGE)) {
+            String[] cells = line.split("\\|");
+            if (cells.length < 3) {
+                prefixes = List.of();
+            } else if (cells[1].matches(" (Setting|Under) .*")) {
+                prefixes = cells[1].startsWith(" Setting")
+                        ? List.of("")
+                        : code(cells[1]).stream().map(prefix -> prefix + ".").toList();
+                hasDefaults = cells[2].equals(" Default ");
+            } else {
+                boolean literal = hasDefaults && cells[2].matches(" `[^`]+`(, `[^`]+`)* ");
+                for (String prefix : prefixes) {
+                    add(prefix, code(cells[1]), literal ? code(cells[2]) : List.of(), listed);
                 }
             }
         }
-        return defaults;
+        return listed;
     }
 
-    /** A name such as {@code .max-keys} stands in the group of the row's first. */
-    private static void add(String prefix, List<String> names, List<String> values, Map<String, Object> defaults) {
-        for (int i = 0; i < Math.min(names.size(), values.size()); i++) {
+    /** A name that begins with a dot, such as {@code .max-keys}, is in the same group as the first name of its row. */
+    private static void add(
+            String prefix, List<String> names, List<String> defaults, Map<String, Optional<String>> listed) {
+        for (int i = 0; i < names.size(); i++) {
             String name = names.get(i).startsWith(".")
                     ? names.get(0).replaceFirst("\\.[^.]+$", "") + names.get(i)
                     : names.get(i);
-            defaults.put((prefix + name).replace("[i]", "[0]"), values.get(i));
+            listed.put(
+                    (prefix + name).replaceAll("\\[[ij]]", "[0]"),
+                    defaults.stream().skip(i).findFirst());
         }
     }
 
