@@ -5,8 +5,8 @@ import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.LetterRedactor;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.ingest.writer.Turn;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
@@ -84,7 +84,9 @@ final class DecodedBatch {
                 case TRY_OUT -> decoder.decodeForTrial(table, source, skipped, refused, memory);
             };
         } catch (UnorderedTruncateException e) {
-            throw source.unorderedTruncate(e.index());
+            throw new BatchRejectedException(
+                    BatchRejectedException.Cause.UNORDERED_TRUNCATE,
+                    source.origin().explainUnorderedTruncate(source, e.index()));
         }
         this.rows = decoded.batch();
         this.changes = decoded.changes();
@@ -133,7 +135,7 @@ final class DecodedBatch {
                 DeadLetter letter = letters.get(index);
                 if (!isRejectedBySource(bad)) {
                     letter = redactor.redact(letter);
-                } else if (source.sourceType() != SourceType.REPLAY) {
+                } else if (!source.origin().isReplay()) {
                     letter = redactor.withoutBytes(letter, letter.reason());
                 }
                 letters.set(index, letter);
@@ -187,11 +189,6 @@ final class DecodedBatch {
         return rows;
     }
 
-    @SuppressWarnings("ReferenceEquality") // The decoder returns the target's own schema unless it changes it.
-    boolean changesSchema() {
-        return rows.schema() != target.schema();
-    }
-
     List<SchemaRun> sourceSchemas() {
         return decoded.sourceSchemas();
     }
@@ -226,7 +223,8 @@ final class DecodedBatch {
                 IngestResult.firstErrors(badRecords));
     }
 
-    PendingWrite toWrite(SchemaRequirement schema, PartitionSpec spec, boolean mayLinger, Reservation memory) {
+    PendingWrite toWrite(
+            SchemaRequirement schema, PartitionSpec spec, boolean mayLinger, @Nullable Turn after, Reservation memory) {
         memory.shrinkTo(bytes);
         PartitionedBatchWriter.reserveEntries(spec, rows, memory);
         memory.grow(changes == null ? 0 : (long) RowChanges.COMMIT_BYTES_PER_ROW * rows.rows());
@@ -242,9 +240,10 @@ final class DecodedBatch {
                 rows,
                 changes == null ? null : changes.changes(),
                 letters,
-                new CommitRequirements(schema, keys, source.offsetRanges()),
+                new CommitRequirements(schema, keys, source.progress()),
                 memory.bytes(),
-                mayLinger);
+                mayLinger && purpose == PendingWrite.Purpose.STORE,
+                after);
     }
 
     /** The answer to the batch, for which the table was given these schemas. */

@@ -59,6 +59,11 @@ final class DuplicateMessages {
                 .forEach((message, key) -> included.set(message, included.get(message) && !receipts.containsKey(key)));
     }
 
+    /** Whether every message has a receipt. */
+    boolean areAllStored() {
+        return !receipts.isEmpty() && included.isEmpty();
+    }
+
     /** The answer to a batch whose messages all have receipts. */
     IngestResult firstResult() {
         int accepted = receipts.values().stream().mapToInt(Receipt::accepted).sum();

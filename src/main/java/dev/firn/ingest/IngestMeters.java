@@ -38,7 +38,7 @@ final class IngestMeters {
 
     void acknowledged(SourceBatch batch, IngestResult result, long duplicateRecords, long tookNanos) {
         String table = batch.table().toString();
-        String source = batch.sourceType().label();
+        String source = batch.origin().type();
         Series meters = series.computeIfAbsent(List.of(table, source), key -> register(table, source));
         if (!result.duplicate()) {
             meters.committed().increment(result.accepted());

@@ -1,7 +1,7 @@
 package dev.firn.ingest;
 
-import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.ColumnWidener;
 import dev.firn.ingest.declaration.TableDdl;
@@ -10,15 +10,18 @@ import dev.firn.ingest.writer.WriterService;
 import dev.firn.model.table.TableName;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.decode.BatchDecoder;
-import dev.firn.runtime.concurrent.KeyedSerialExecutor;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.ReceiptStore;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.springframework.stereotype.Component;
 
 /** The one way in for records: it decodes them, evolves or creates their table, and has them committed. */
@@ -30,11 +33,14 @@ public final class IngestService {
     final SourceMigrations migrations;
     final ReceiptStore receipts;
     public final WriterService writer;
-    final KeyedSerialExecutor<TableName> slowPath;
-    final LatestBatches latest = new LatestBatches();
+    final StepPlanner planner;
+    final TableChanges changes;
     final IngestMeters meters;
     final Ticker ticker;
-    final Optional<ColumnWidener> widener;
+    // Only tables with places that have not ended are here, so names that are no table's take no memory.
+    private final Map<TableName, Active> pipelines = new ConcurrentHashMap<>();
+
+    private record Active(TablePipeline pipeline, int places) {}
 
     public IngestService(
             BatchDecoder decoder,
@@ -52,38 +58,65 @@ public final class IngestService {
         this.migrations = migrations;
         this.receipts = receipts;
         this.writer = writer;
-        this.slowPath = new KeyedSerialExecutor<>(writer.executor());
+        this.planner = new StepPlanner(ddl, widener);
+        this.changes = new TableChanges(ddl, widener);
         this.meters = new IngestMeters(registry);
         this.ticker = ticker;
-        this.widener = widener;
+
         tables.onEvict(writer::evict);
         tables.onEvict(receipts::evict);
         tables.onEvict(meters::evict);
     }
 
+    /** Stores a batch that follows no other, as {@link Place#submit} does. */
+    public CompletableFuture<Outcome> submit(SourceBatch source, Reservation memory) {
+        return takePlace(source.table(), null).submit(source, memory);
+    }
+
     /**
-     * Stores a batch whole or not at all. This usually decodes on the calling thread, and never waits for I/O.
+     * Takes a place for a batch of this table.
      *
-     * <p>Nothing was stored if the result fails with {@link BatchRejectedException}, {@code BudgetFullException}, {@code
-     * TooLargeException}, {@code TableName.InvalidException} or {@code NoSuchTableException}. After any other failure
-     * the batch may be stored. Cancelling the result, or timing it out, withdraws a batch whose commit has not begun.
-     *
-     * <p>The caller must not read the messages of a Kafka batch afterwards, as they may be let go once they are rows.
-     *
-     * @param memory holds the messages' bytes, and is closed here when they are no longer needed
+     * @param after the place of the batch that must be stored first, in the same table. To send a batch again after a
+     *     failure, follow the place that it followed before
      */
-    public CompletableFuture<IngestResult> submit(SourceBatch source, Reservation memory) {
-        return new IngestOperation(this, source, memory).start();
+    public Place takePlace(TableName table, @Nullable Place after) {
+        Active active = pipelines.compute(
+                table,
+                (name, known) -> known == null
+                        ? new Active(new TablePipeline(this, name), 1)
+                        : new Active(known.pipeline(), known.places() + 1));
+        return new Place(active.pipeline(), after);
+    }
+
+    void placeEnded(TableName table) {
+        pipelines.computeIfPresent(
+                table, (name, known) -> known.places() == 1 ? null : new Active(known.pipeline(), known.places() - 1));
+    }
+
+    private final Map<List<Object>, Place> latest = new ConcurrentHashMap<>();
+
+    /** For the sources that do not take places yet. It goes with the last of them. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public CompletableFuture<IngestResult> submitAfterLast(SourceBatch source, Reservation memory) {
+        List<Object> key = List.of(source.table(), source.origin());
+        Place place = takePlace(source.table(), source.progress().isEmpty() ? null : latest.get(key));
+        latest.put(key, place);
+        CompletableFuture<IngestResult> result = new CompletableFuture<>();
+        place.submit(source, memory).whenComplete((outcome, cancelled) -> {
+            latest.remove(key, place);
+            if (outcome instanceof Outcome.Stored stored) {
+                result.complete(stored.result());
+            } else if (outcome instanceof Outcome.Failure failure) {
+                result.completeExceptionally(failure.error());
+            }
+        });
+        result.whenComplete((done, failure) -> place.outcome().cancel(false));
+        return result;
     }
 
     /** Whether the table was paused when it was last read. */
     public boolean isPaused(TableName table) {
         return tables.statuses().isPaused(table);
-    }
-
-    /** Whether batches wait for the catalog, as for a new column. One with offsets would wait behind them, undecoded. */
-    public boolean isChanging(TableName table) {
-        return slowPath.isBusy(table);
     }
 
     /** Reads the table again, on another thread. */

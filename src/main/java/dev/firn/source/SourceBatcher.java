@@ -102,7 +102,7 @@ public final class SourceBatcher {
      * @param build makes the batch, and charges what it allocates beyond {@code bytes}
      */
     public CompletableFuture<?> submit(long bytes, Function<Reservation, SourceBatch> build) {
-        return submit(bytes, build, ingest::submit);
+        return submit(bytes, build, ingest::submitAfterLast);
     }
 
     /** The same, through a router. */
@@ -126,11 +126,6 @@ public final class SourceBatcher {
     /** As {@link IngestService#isPaused}. */
     public boolean isPaused(TableName table) {
         return ingest.isPaused(table);
-    }
-
-    /** As {@link IngestService#isChanging}. */
-    public boolean isChanging(TableName table) {
-        return ingest.isChanging(table);
     }
 
     /** As {@link IngestService#refresh}. */

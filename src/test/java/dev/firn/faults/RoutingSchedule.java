@@ -5,13 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.source.routing.LogRouter;
 import dev.firn.source.routing.TableRouter;
 import dev.firn.table.dedup.OffsetRange;
@@ -119,26 +121,24 @@ final class RoutingSchedule extends Schedule {
                         .toList());
         return new SourceBatch(
                 TABLE,
-                SourceType.KAFKA,
-                LOG.name(),
+                new TopicOrigin(LOG, false),
                 node.clock.instant(),
                 messages,
                 Map.of(),
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
-                lingers,
-                false);
+                lingers ? Pace.LINGER_AS_ROWS : Pace.PROMPT);
     }
 
     private void send(Node node, String body) {
-        SourceBatch batch = SourceBatch.ofRequest(
-                TABLE,
-                "test",
-                node.clock.instant(),
-                Payload.of(InputFormat.JSON, body.getBytes(UTF_8)),
-                ChangeMode.DEFAULT,
-                body,
-                ErrorPolicy.REJECT_MALFORMED);
+        SourceBatch batch = new RequestOrigin("test")
+                .batch(
+                        TABLE,
+                        node.clock.instant(),
+                        Payload.of(InputFormat.JSON, body.getBytes(UTF_8)),
+                        ChangeMode.DEFAULT,
+                        body,
+                        ErrorPolicy.REJECT_MALFORMED);
         CompletableFuture<?> result = new TableRouter(node.replica.ingest, node.replica.budget, FIELD)
                 .submit(batch, node.replica.budget.reserve(), table -> true);
         node.finish(List.of(result));

@@ -7,12 +7,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.record.format.InputFormat;
 import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.source.replay.DeadLetterReplay;
 import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.dedup.SourceId;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -154,17 +156,15 @@ class DeadLetterTest extends TwoReplicas {
         messages.reject(2, "Too large");
         SourceBatch batch = new SourceBatch(
                 NAME,
-                SourceType.KAFKA,
-                "orders",
+                new TopicOrigin(new SourceId("kafka", "id", "orders"), false),
                 clock.instant(),
                 messages,
                 Map.of(),
                 List.of(),
                 ErrorPolicy.DEAD_LETTER,
-                false,
-                false);
+                Pace.PROMPT);
 
-        Replica.await(one.ingest.submit(batch, one.budget.reserve()));
+        Replica.await(one.submit(batch, one.budget.reserve()));
 
         assertThat(ids()).containsExactly(2);
         assertThat(two.deadLetters(TABLE))

@@ -8,11 +8,12 @@ import static org.awaitility.Awaitility.await;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.source.routing.BatchSplitter;
 import dev.firn.source.routing.LogRouter;
 import dev.firn.source.routing.TableRouter;
@@ -55,7 +56,7 @@ class ReleasedMessagesTest extends TwoReplicas {
 
     @Test
     void messagesLeaveTheBudgetAndTheHeapBeforeTheCommit() {
-        CompletableFuture<?> result = submit(one.ingest::submit, true, padded(1, "a"), padded(2, "a"));
+        CompletableFuture<?> result = submit(one::submit, true, padded(1, "a"), padded(2, "a"));
 
         assertThat(one.budget.usedBytes()).isLessThan(PADDING_BYTES);
         awaitCollection();
@@ -66,7 +67,7 @@ class ReleasedMessagesTest extends TwoReplicas {
 
     @Test
     void batchWithABadRecordKeepsItsMessages() {
-        CompletableFuture<?> result = submit(one.ingest::submit, true, padded(1, "a"), "{\"id\":");
+        CompletableFuture<?> result = submit(one::submit, true, padded(1, "a"), "{\"id\":");
 
         assertThat(one.budget.usedBytes()).isGreaterThan(PADDING_BYTES);
         one.ingest.flush(NAME);
@@ -78,19 +79,19 @@ class ReleasedMessagesTest extends TwoReplicas {
 
     @Test
     void batchUnderWhichTheTableChangesIsSentBackAndTheNextTryIsDecodedAgain() {
-        CompletableFuture<?> result = submit(one.ingest::submit, true, padded(1, "a"));
+        CompletableFuture<?> result = submit(one::submit, true, padded(1, "a"));
         addColumn("first");
         one.ingest.flush(NAME);
 
         assertThatThrownBy(() -> Replica.await(result))
                 .isInstanceOfSatisfying(
                         BatchRejectedException.class,
-                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.OFFSET_MISMATCH));
+                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.MESSAGES_NEEDED));
         assertThat(ids()).isEmpty();
 
         offset = OffsetRange.START;
         addColumn("second");
-        Replica.await(submit(one.ingest::submit, false, padded(1, "a")));
+        Replica.await(submit(one::submit, false, padded(1, "a")));
         assertThat(ids()).containsExactly(1L);
     }
 
@@ -116,7 +117,7 @@ class ReleasedMessagesTest extends TwoReplicas {
         String[] values = new String[1000];
         Arrays.fill(values, "{\"kind\":\"a\"}");
 
-        CompletableFuture<?> plain = submit(one.ingest::submit, true, values);
+        CompletableFuture<?> plain = submit(one::submit, true, values);
         long plainBytes = one.budget.usedBytes();
         one.ingest.flush(NAME);
         Replica.await(plain);
@@ -153,15 +154,13 @@ class ReleasedMessagesTest extends TwoReplicas {
         return way.apply(
                 new SourceBatch(
                         NAME,
-                        SourceType.KAFKA,
-                        TOPIC.name(),
+                        new TopicOrigin(TOPIC, false),
                         clock.instant(),
                         messages,
                         Map.of(),
                         List.of(new OffsetRange(TOPIC, 0, from, offset)),
                         ErrorPolicy.DEAD_LETTER,
-                        lingers,
-                        false),
+                        lingers ? Pace.LINGER_AS_ROWS : Pace.PROMPT),
                 memory);
     }
 

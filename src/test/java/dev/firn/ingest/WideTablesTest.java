@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.PartlyStoredException;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
@@ -111,14 +112,14 @@ class WideTablesTest extends TwoReplicas {
     }
 
     private SourceBatch request(TableName table, String body) {
-        return SourceBatch.ofRequest(
-                table,
-                "test",
-                clock.instant(),
-                Payload.of(InputFormat.NDJSON, body.getBytes(UTF_8)),
-                ChangeMode.DEFAULT,
-                null,
-                ErrorPolicy.REJECT_MALFORMED);
+        return new RequestOrigin("test")
+                .batch(
+                        table,
+                        clock.instant(),
+                        Payload.of(InputFormat.NDJSON, body.getBytes(UTF_8)),
+                        ChangeMode.DEFAULT,
+                        null,
+                        ErrorPolicy.REJECT_MALFORMED);
     }
 
     private static String wideRow(int key, int columns) {

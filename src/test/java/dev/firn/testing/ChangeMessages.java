@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.IcebergValues;
@@ -17,6 +17,8 @@ import dev.firn.record.decode.DecodeResult;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.source.kafka.TopicOrigin;
+import dev.firn.table.dedup.SourceId;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -63,15 +65,13 @@ public final class ChangeMessages {
     public SourceBatch batch() {
         return new SourceBatch(
                 TableName.parse("shop.orders"),
-                SourceType.KAFKA,
-                "orders",
+                new TopicOrigin(new SourceId("kafka", "id", "orders"), false),
                 Instant.EPOCH,
                 messages,
                 Map.of(),
                 List.of(),
                 ErrorPolicy.DEAD_LETTER,
-                false,
-                false);
+                Pace.PROMPT);
     }
 
     /** Each row as its kind and its values, such as {@code PATCH {id=1} of id, note}. */

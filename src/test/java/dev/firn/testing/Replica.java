@@ -4,11 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
 import dev.firn.ingest.IngestService;
+import dev.firn.ingest.Place;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Pace;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.declaration.TableDdl;
@@ -26,6 +29,7 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.source.replay.DeadLetterReplay;
 import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.catalog.TableCatalog;
@@ -40,6 +44,7 @@ import dev.firn.table.dedup.IdempotencySettings;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.RollbackHandler;
+import dev.firn.table.dedup.SourceId;
 import dev.firn.table.upsert.UpsertService;
 import dev.firn.table.upsert.UpsertSettings;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -53,6 +58,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.Table;
@@ -88,6 +94,7 @@ public final class Replica implements AutoCloseable {
     private final TableCatalog store;
 
     private final Ticker clock;
+    private final Map<TableName, Place> lastPlaces = new ConcurrentHashMap<>();
     public final UpsertService upserts;
 
     /** How the listeners submit batches. */
@@ -180,19 +187,45 @@ public final class Replica implements AutoCloseable {
             List<OffsetRange> offsetRanges) {
         Reservation memory = budget.reserve();
         memory.grow(messages.payloadBytes());
-        return ingest.submit(
+        return submit(
                 new SourceBatch(
                         TableName.parse(table),
-                        offsetRanges.isEmpty() ? SourceType.HTTP : SourceType.KAFKA,
-                        "test",
+                        offsetRanges.isEmpty()
+                                ? new RequestOrigin("test")
+                                : new TopicOrigin(new SourceId("kafka", "id", "test"), false),
                         clock.instant(),
                         messages,
                         keys,
                         offsetRanges,
                         mode.errorPolicy,
-                        mode == Mode.QUEUE,
-                        false),
+                        mode != Mode.QUEUE ? Pace.PROMPT : offsetRanges.isEmpty() ? Pace.LINGER : Pace.LINGER_AS_ROWS),
                 memory);
+    }
+
+    /** Submits a batch. One with offsets follows the last such batch of its table, if that has no outcome yet. */
+    public CompletableFuture<IngestResult> submit(SourceBatch batch, Reservation memory) {
+        if (batch.progress().isEmpty()) {
+            return resultOf(ingest.submit(batch, memory));
+        }
+        Place place = lastPlaces.compute(
+                batch.table(),
+                (table, last) ->
+                        ingest.takePlace(table, last == null || last.outcome().isDone() ? null : last));
+        return resultOf(place.submit(batch, memory));
+    }
+
+    /** Fails with the error of a batch that is not stored. Cancelling it withdraws the batch. */
+    public static CompletableFuture<IngestResult> resultOf(CompletableFuture<Outcome> outcome) {
+        CompletableFuture<IngestResult> result = new CompletableFuture<>();
+        outcome.thenAccept(done -> {
+            if (done instanceof Outcome.Failure failure) {
+                result.completeExceptionally(failure.error());
+            } else {
+                result.complete(done.orThrow());
+            }
+        });
+        result.whenComplete((done, failure) -> outcome.cancel(false));
+        return result;
     }
 
     /** Declares a table from the JSON of a PUT. */

@@ -1,6 +1,7 @@
 package dev.firn.api.http;
 
 import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.BodyBytes;
@@ -152,14 +153,8 @@ final class AppendFilter extends HttpFilter {
     private SourceBatch toBatch(Head head, HttpServletRequest request, BodyBytes body, Reservation memory) {
         Payload payload = head.protocol().read(request, body, memory);
         memory.shrinkTo(payload.length());
-        return SourceBatch.ofRequest(
-                head.table(),
-                request.getRemoteAddr(),
-                clock.instant(),
-                payload,
-                head.mode(),
-                head.key(),
-                head.errorPolicy());
+        return new RequestOrigin(request.getRemoteAddr())
+                .batch(head.table(), clock.instant(), payload, head.mode(), head.key(), head.errorPolicy());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.

@@ -46,7 +46,7 @@ final class AppendTarget {
         if (routeBy == null) {
             return (batch, memory) -> ingest.submit(batch, memory)
                     .orTimeout(timeoutNanos, TimeUnit.NANOSECONDS)
-                    .thenApply(result -> Appended.of(batch.table(), result));
+                    .thenApply(outcome -> Appended.of(batch.table(), outcome.orThrow()));
         }
         TableRouter router = new TableRouter(ingest, budget, field(routeBy, mode));
         SecurityContext caller = SecurityContextHolder.getContext();

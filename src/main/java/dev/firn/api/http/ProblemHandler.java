@@ -29,7 +29,7 @@ import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.servlet.mvc.method.annotation.ResponseEntityExceptionHandler;
 
-/** Turns every failure into an RFC 9457 problem. Whatever may pass is a 429 or a 503, which producers retry. */
+/** Turns every failure into an RFC 9457 problem. A temporary one is a 429 or a 503, which producers retry. */
 @RestControllerAdvice
 final class ProblemHandler extends ResponseEntityExceptionHandler {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
@@ -81,7 +81,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
             case MALFORMED, NO_KEY -> HttpStatus.BAD_REQUEST;
             case BAD_RECORDS, KEY_REUSED, TOO_MANY_TABLES, UNORDERED_TRUNCATE -> HttpStatus.UNPROCESSABLE_CONTENT;
             case SOURCE_CHANGED -> HttpStatus.CONFLICT;
-            case OFFSET_MISMATCH, MIGRATING -> HttpStatus.SERVICE_UNAVAILABLE;
+            case OFFSET_MISMATCH, TABLE_GONE, MESSAGES_NEEDED, OUT_OF_TURN, MIGRATING -> HttpStatus.SERVICE_UNAVAILABLE;
         };
         ProblemDetail problem = ProblemDetail.forStatusAndDetail(status, e.getMessage());
         if (!e.errors().isEmpty()) {

@@ -1,13 +1,9 @@
 package dev.firn.ingest.batch;
 
 import dev.firn.model.table.TableName;
-import dev.firn.runtime.memory.TooLargeException;
-import dev.firn.table.catalog.CatalogRefusalException;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.apache.iceberg.exceptions.NoSuchTableException;
-import org.apache.iceberg.exceptions.ValidationException;
 
 /** Some tables of a routed batch have its records, or may have, and the cause kept another from taking its own. */
 public final class PartlyStoredException extends RuntimeException {
@@ -44,11 +40,7 @@ public final class PartlyStoredException extends RuntimeException {
 
     /** Whether a table that failed in this way has stored nothing, and would refuse the same records again. */
     public static boolean isPermanent(Throwable failure) {
-        return failure instanceof BatchRejectedException
-                || failure instanceof TooLargeException
-                || failure instanceof ValidationException
-                || failure instanceof NoSuchTableException
-                || failure instanceof TableName.InvalidException
-                || (failure instanceof CatalogRefusalException refusal && refusal.isPermanent());
+        return Outcome.of(failure) instanceof Outcome.NotStored notStored
+                && notStored.reason().isPermanent();
     }
 }

@@ -1,8 +1,5 @@
 package dev.firn.ingest.batch;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.firn.model.schema.ColumnDefinition;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
@@ -12,67 +9,35 @@ import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
 import dev.firn.record.value.Tape;
+import dev.firn.record.value.TokenType;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.IdempotencyKey;
-import dev.firn.table.dedup.OffsetRange;
-import java.nio.ByteBuffer;
+import dev.firn.table.dedup.Progress;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Messages for one table that are stored together or not at all.
  *
- * @param sourceName the client's address, the topic or the queue
- * @param messages a RabbitMQ message has its id as its key. A replayed dead letter has its first origin as its key, and
- *     the microsecond in which it first came as its timestamp
  * @param idempotencyKeys by a message's index; a message whose key has a receipt is left out
- * @param offsetRanges the source offsets that the messages cover, at most one range a partition
- * @param mayLinger whether the commit may wait {@code firn.commit.queue-delay} for other batches
- * @param metadataColumns whether each row gets the {@link KafkaMetadataColumns}
+ * @param progress how far the batch takes the table in its source, which is committed with the rows. It is empty for a
+ *     source that keeps no position in the table
  */
 public record SourceBatch(
         TableName table,
-        SourceType sourceType,
-        String sourceName,
+        Origin origin,
         Instant receivedAt,
         MessageArena messages,
         Map<Integer, IdempotencyKey> idempotencyKeys,
-        List<OffsetRange> offsetRanges,
+        List<? extends Progress> progress,
         ErrorPolicy errorPolicy,
-        boolean mayLinger,
-        boolean metadataColumns)
+        Pace pace)
         implements Messages {
-    /** The body of one HTTP request. */
-    public static SourceBatch ofRequest(
-            TableName table,
-            String client,
-            Instant now,
-            Payload body,
-            ChangeMode mode,
-            @Nullable String key,
-            ErrorPolicy errorPolicy) {
-        MessageArena messages = new MessageArena(MessageChanges.of(mode));
-        messages.add(body, null, MessageArena.NO_TIMESTAMP);
-        Map<Integer, IdempotencyKey> keys = key == null ? Map.of() : Map.of(0, idempotencyKey(key, body, mode));
-        return new SourceBatch(
-                table, SourceType.HTTP, client, now, messages, keys, List.of(), errorPolicy, false, false);
-    }
-
-    /** A body that is to do something else counts as another body. */
-    private static IdempotencyKey idempotencyKey(String key, Payload body, ChangeMode mode) {
-        IdempotencyKey plain = IdempotencyKey.ofKeyAndBody(key, body.view());
-        return mode.isWholeRows()
-                ? plain
-                : IdempotencyKey.ofKeyAndBody(key, (mode.label() + ":" + plain.body()).getBytes(UTF_8));
-    }
-
     @Override
     public int size() {
         return messages.size();
@@ -90,7 +55,7 @@ public record SourceBatch(
 
     @Override
     public @Nullable Consumer<Tape> metadataFields(int message) {
-        return metadataColumns ? tape -> KafkaMetadataColumns.addTo(tape, this, message) : null;
+        return origin.columns().isEmpty() ? null : tape -> origin.addColumnValues(tape, this, message);
     }
 
     @Override
@@ -106,10 +71,7 @@ public record SourceBatch(
 
     @Override
     public SourcePosition position(int message) {
-        return sourceType == SourceType.KAFKA
-                ? SourcePosition.ofMessage(
-                        messages.timestamp(message), messages.partition(message), messages.offset(message))
-                : SourcePosition.UNKNOWN;
+        return origin.position(this, message);
     }
 
     @Override
@@ -122,39 +84,9 @@ public record SourceBatch(
         return messages.changes().isOrdered();
     }
 
-    /**
-     * Whether the batch may give up its messages once they are rows, as its source reads them again if it is sent back.
-     * The first batch after a seek does not linger, and so is sure to get through a stream of schema changes.
-     */
-    public boolean canBeReadAgain() {
-        return sourceType == SourceType.KAFKA && mayLinger && messages.changes().keys() == null;
-    }
-
-    /** Rejects a batch that follows others of its log. Their table is gone then, and no new one could take it. */
-    public void requireFitForNewTable() {
-        if (offsetRanges.stream().anyMatch(range -> range.from() != OffsetRange.START)) {
-            throw new BatchRejectedException(
-                    BatchRejectedException.Cause.OFFSET_MISMATCH,
-                    "Cannot append to %s, which was dropped or renamed".formatted(table));
-        }
-    }
-
-    /** The rejection for a truncate in this message of a topic. */
-    public BatchRejectedException unorderedTruncate(int message) {
-        return new BatchRejectedException(BatchRejectedException.Cause.UNORDERED_TRUNCATE, """
-                Cannot apply the truncate at offset %d of partition %d, as topic %s has several partitions and nothing says \
-                which of their changes came before it: empty the table with POST /v1/tables/%s/resync and take a new \
-                snapshot of the source, or keep its rows. Then go on with PUT /v1/tables/%s/positions and \
-                {"topic": "%s", "topicId": "%s", "offsets": {"%d": %d}}""".formatted(
-                        messages.offset(message),
-                        messages.partition(message),
-                        sourceName,
-                        table,
-                        table,
-                        sourceName,
-                        offsetRanges.get(0).source().id(),
-                        messages.partition(message),
-                        messages.offset(message) + 1));
+    /** Whether the batch may give up its messages once they are rows. One with message keys is for an upsert table. */
+    public boolean mayReleaseMessages() {
+        return pace == Pace.LINGER_AS_ROWS && messages.changes().keys() == null;
     }
 
     @Override
@@ -178,67 +110,35 @@ public record SourceBatch(
         }
         MessageArena selected = messages.select(indexes);
         records.forEach(selected::restrict);
-        return new SourceBatch(
-                target,
-                sourceType,
-                sourceName,
-                receivedAt,
-                selected,
-                keys,
-                List.of(),
-                errorPolicy,
-                mayLinger,
-                metadataColumns);
+        return new SourceBatch(target, origin, receivedAt, selected, keys, List.of(), errorPolicy, pace);
     }
 
-    /** The same messages, as covering these offsets. */
-    public SourceBatch covering(List<OffsetRange> ranges, boolean lingers) {
-        return new SourceBatch(
-                table,
-                sourceType,
-                sourceName,
-                receivedAt,
-                messages,
-                idempotencyKeys,
-                ranges,
-                errorPolicy,
-                lingers,
-                metadataColumns);
-    }
-
-    /** The columns that the source declares and this schema lacks. */
-    public List<ColumnDefinition> columnsMissingFrom(Schema schema) {
-        return metadataColumns ? KafkaMetadataColumns.missingFrom(schema) : List.of();
+    /** The same messages with another progress and pace. */
+    public SourceBatch with(List<? extends Progress> newProgress, Pace newPace) {
+        return new SourceBatch(table, origin, receivedAt, messages, idempotencyKeys, newProgress, errorPolicy, newPace);
     }
 
     /** The dead letter for one of this batch's records. */
     public DeadLetter deadLetter(BadRecord bad, boolean upserts) {
         int message = bad.message();
-        Payload key = messageKey(message);
         return new DeadLetter(
-                metadataColumns ? bad.raw().withExtraFields(KafkaMetadataColumns.toJson(this, message)) : bad.raw(),
+                origin.columns().isEmpty() ? bad.raw() : bad.raw().withExtraFields(columnValuesAsJson(message)),
                 bad.reason(),
                 bad.field(),
-                origin(message, bad.record()),
-                sourceType == SourceType.REPLAY
-                        ? Instant.EPOCH.plus(messages.timestamp(message), ChronoUnit.MICROS)
-                        : receivedAt,
+                origin.describe(this, message, bad.record()),
+                origin.receivedAt(this, message),
                 mode(message),
-                key,
+                messageKey(message),
                 upserts || arrival(message) != RowChanges.UNSTAMPED ? arrival(message) : 0);
     }
 
-    private String origin(int message, int record) {
-        ByteBuffer key = messages.key(message);
-        return switch (sourceType) {
-            case HTTP -> "http from " + sourceName + ", record " + record;
-            case KAFKA ->
-                "kafka topic %s, partition %d, offset %d, record %d"
-                        .formatted(sourceName, messages.partition(message), messages.offset(message), record);
-            case AMQP ->
-                "amqp queue " + sourceName + (key == null ? "" : ", message-id " + UTF_8.decode(key)) + ", record "
-                        + record;
-            case REPLAY -> UTF_8.decode(Objects.requireNonNull(key)).toString();
-        };
+    /** A dead letter keeps the values of the source's columns as a JSON object. */
+    private byte[] columnValuesAsJson(int message) {
+        try (Tape tape = new Tape(MemoryBudget.unlimited())) {
+            tape.begin();
+            tape.add(TokenType.OBJECT, 0);
+            origin.addColumnValues(tape, this, message);
+            return tape.toJson();
+        }
     }
 }

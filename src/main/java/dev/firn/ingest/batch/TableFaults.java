@@ -1,45 +1,34 @@
 package dev.firn.ingest.batch;
 
-import dev.firn.model.schema.IncompatibleDeclarationException;
-import dev.firn.model.schema.InvalidDeclarationException;
 import dev.firn.model.table.TableName;
-import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.catalog.CatalogRefusalException;
 import dev.firn.table.status.Activity;
 import dev.firn.table.status.TableStatuses;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.RejectedExecutionException;
 import org.apache.iceberg.exceptions.ValidationException;
 
-/** Tells a table's status of the failures that are the table's, and not those of a batch, its sender or this replica's load. */
+/** Reports failures to a table's status, unless their cause is the batch, its sender or this replica's load. */
 public final class TableFaults {
     private TableFaults() {}
 
-    public static void batchFailed(TableStatuses statuses, TableName table, Activity activity, Throwable failure) {
+    public static void batchFailed(
+            TableStatuses statuses, TableName table, Activity activity, Outcome.Failure failure) {
         if (isOfTable(activity, failure)) {
-            statuses.failed(table, activity, failure);
+            statuses.failed(table, activity, failure.error());
         }
     }
 
-    private static boolean isOfTable(Activity activity, Throwable failure) {
-        // These refusals are permanent too, but their cause is the table or its catalog.
-        if (failure instanceof ValidationException
-                || (failure instanceof CatalogRefusalException && activity.equals(Activity.COMMITS))) {
-            return true;
+    private static boolean isOfTable(Activity activity, Outcome.Failure failure) {
+        if (failure.is(Outcome.Reason.REFUSED)) {
+            // A catalog may refuse one new column or table, and still take every commit of rows.
+            return activity.equals(Activity.COMMITS) || !(failure.error() instanceof CatalogRefusalException);
         }
-        return !(PartlyStoredException.isPermanent(failure)
-                || failure instanceof InvalidDeclarationException
-                || failure instanceof IncompatibleDeclarationException
-                || failure instanceof TablePausedException
-                || failure instanceof BudgetFullException
-                || failure instanceof CancellationException
-                || failure instanceof RejectedExecutionException);
+        return failure instanceof Outcome.Unknown || failure.is(Outcome.Reason.FAILED);
     }
 
     public static void declarationFailed(TableStatuses statuses, TableName table, RuntimeException failure) {
         if (!(failure instanceof ValidationException) && Failures.isOperational(failure)) {
-            batchFailed(statuses, table, Activity.CHANGES, failure);
+            batchFailed(statuses, table, Activity.CHANGES, Outcome.of(failure));
         }
     }
 

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.firn.ingest.batch.ErrorPolicy;
-import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.model.schema.IncompatibleDeclarationException;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.IcebergValues;
@@ -51,8 +51,8 @@ final class SingleValues {
         try (Reservation memory = MemoryBudget.unlimited()) {
             DecodeResult decoded = decoder.decode(
                     TargetTable.of(table.toString(), oneColumn),
-                    SourceBatch.ofRequest(
-                            table, "", Instant.EPOCH, record, ChangeMode.DEFAULT, null, ErrorPolicy.REJECT),
+                    new RequestOrigin("")
+                            .batch(table, Instant.EPOCH, record, ChangeMode.DEFAULT, null, ErrorPolicy.REJECT),
                     new BitSet(),
                     Map.of(),
                     memory);

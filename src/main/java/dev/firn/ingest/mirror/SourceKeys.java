@@ -26,8 +26,7 @@ public final class SourceKeys {
         this.changes = source.messages().changes();
     }
 
-    /** Whether the batch can be decoded for this table with no more ado. */
-    public boolean suits(TableMetadata table) {
+    private boolean suits(TableMetadata table) {
         return UpsertKey.isUpsertMode(table.properties()) ? !lacksMessageKeys() : !needsKey();
     }
 
@@ -54,7 +53,7 @@ public final class SourceKeys {
         }
         if (UpsertKey.isUpsertMode(table.properties())) {
             throw new BatchRejectedException(
-                    BatchRejectedException.Cause.OFFSET_MISMATCH,
+                    BatchRejectedException.Cause.MESSAGES_NEEDED,
                     "Cannot delete by tombstones that were read before %s had a key".formatted(source.table()));
         }
         requireCreatable();

@@ -19,9 +19,11 @@ import dev.firn.table.upsert.UpsertAttempt;
 import dev.firn.table.upsert.UpsertCommit;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
@@ -77,6 +79,7 @@ final class CommitGroup {
                 try {
                     Optional<CommitResult> result = table.commit(attempt -> attempt(attempt, upserts));
                     if (result.isPresent()) {
+                        markStored(result.get());
                         return result.get();
                     }
                     upserts.catchUp();
@@ -93,6 +96,15 @@ final class CommitGroup {
         }
     }
 
+    /** The next group may be validated before these writes are answered, and must know of them by then. */
+    private void markStored(CommitResult result) {
+        for (int i = 0; i < writes.size(); i++) {
+            if (result.validations().get(i) instanceof ValidationResult.Accepted) {
+                writes.get(i).turn().setStored();
+            }
+        }
+    }
+
     /** Empty if the table's key index must catch up first. */
     private Optional<CommitResult> attempt(CommitAttempt attempt, UpsertCommit upserts) {
         Optional<ChangeSet> keyed = changesFor(attempt.base());
@@ -106,13 +118,16 @@ final class CommitGroup {
         CommitValidator validator = new CommitValidator(attempt, service.receipts);
         List<ValidationResult> validations = new ArrayList<>();
         List<PendingWrite> accepted = new ArrayList<>();
+        Set<Turn> acceptedTurns = new HashSet<>();
         List<DeadLetter> letters = new ArrayList<>();
         for (PendingWrite write : writes) {
+            boolean inTurn = write.after == null || write.after.isStored() || acceptedTurns.contains(write.after);
             ValidationResult validation =
-                    validator.validate(write.requirements, () -> applyRows(write, attempt, upsert));
+                    validator.validate(write.requirements, inTurn, () -> applyRows(write, attempt, upsert));
             validations.add(validation);
             if (validation instanceof ValidationResult.Accepted) {
                 accepted.add(write);
+                acceptedTurns.add(write.turn());
                 letters.addAll(upsert == null ? write.deadLetters : withArrivals(write, upsert));
             }
         }

@@ -27,6 +27,8 @@ public final class PendingWrite {
     final CommitRequirements requirements;
     final long bytes;
     final boolean mayLinger;
+    final @Nullable Turn after;
+    private final Turn turn = new Turn();
     /** Set when the write is queued. */
     long queuedNanos;
 
@@ -38,6 +40,7 @@ public final class PendingWrite {
      * @param changes what the rows do, if the table is in upsert mode
      * @param bytes the memory that it holds
      * @param mayLinger whether it may wait {@code firn.commit.queue-delay} for others to share its files
+     * @param after the write that must be stored before this one can be, in the same commit or an earlier one
      */
     public PendingWrite(
             Purpose purpose,
@@ -46,7 +49,8 @@ public final class PendingWrite {
             List<DeadLetter> deadLetters,
             CommitRequirements requirements,
             long bytes,
-            boolean mayLinger) {
+            boolean mayLinger,
+            @Nullable Turn after) {
         this.purpose = purpose;
         this.rows = rows;
         this.changes = changes == null ? null : new ChangeBatch(rows, changes);
@@ -54,6 +58,11 @@ public final class PendingWrite {
         this.requirements = requirements;
         this.bytes = bytes;
         this.mayLinger = mayLinger;
+        this.after = after;
+    }
+
+    public Turn turn() {
+        return turn;
     }
 
     /**

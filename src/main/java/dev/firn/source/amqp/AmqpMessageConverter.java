@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.BodyBytes;
 import dev.firn.record.format.BodyReader;
@@ -111,15 +111,13 @@ final class AmqpMessageConverter {
         memory.grow(messages.copiedBytes());
         return new SourceBatch(
                 route.tableName(),
-                SourceType.AMQP,
-                route.queue(),
+                new QueueOrigin(route.queue()),
                 batcher.ticker().instant(),
                 messages,
                 keys,
                 List.of(),
                 ErrorPolicy.DEAD_LETTER,
-                true,
-                false);
+                Pace.LINGER);
     }
 
     /** Clients use {@code content-encoding} for a compression, a charset, or both, as in {@code gzip:UTF-8}. */

@@ -1,6 +1,5 @@
 package dev.firn.source.amqp;
 
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -31,7 +30,7 @@ record AmqpRoute(
         @Nullable String envelope) {
 
     /** The {@code source} label of metrics. */
-    static final String SOURCE = SourceType.AMQP.label();
+    static final String SOURCE = QueueOrigin.TYPE;
 
     private static final int MAX_PREFETCH = 65_535;
 

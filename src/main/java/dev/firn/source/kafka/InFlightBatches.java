@@ -3,8 +3,9 @@ package dev.firn.source.kafka;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Backoff;
 import dev.firn.runtime.concurrent.Futures;
@@ -149,8 +150,8 @@ final class InFlightBatches {
             batch.ranges().forEach(range -> committed.put(range.partition(), range.to()));
             tombstones.increment(batch.contents().tombstones());
             memoryBackoff.reset();
-        } else if (failure instanceof BatchRejectedException rejected
-                && rejected.why() == BatchRejectedException.Cause.OFFSET_MISMATCH) {
+        } else if (Outcome.of(failure).is(Outcome.Reason.SENT_BACK)
+                || Outcome.of(failure).is(Outcome.Reason.MISPLACED)) {
             sentBack += batch.contents().messages();
         }
         // A batch that will be smaller next time is retried like one that found the budget full.
@@ -171,8 +172,7 @@ final class InFlightBatches {
      * once would be flushed too, and cost each of its tables a commit for a few rows.
      */
     private boolean hasRoom() {
-        boolean full = !batches.isEmpty()
-                && (largeBytes > batcher.windowBytes() || batcher.holdsHalfOfBudget() || batcher.isChanging(table));
+        boolean full = !batches.isEmpty() && (largeBytes > batcher.windowBytes() || batcher.holdsHalfOfBudget());
         if (router == null) {
             return !full;
         }
@@ -220,15 +220,13 @@ final class InFlightBatches {
         }
         SourceBatch batch = new SourceBatch(
                 table,
-                SourceType.KAFKA,
-                source.name(),
+                new TopicOrigin(source, context.route().metadataColumns()),
                 context.ticker().instant(),
                 messages,
                 Map.of(),
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
-                mayLinger && sentBack == 0,
-                context.route().metadataColumns());
+                mayLinger && sentBack == 0 ? Pace.LINGER_AS_ROWS : Pace.PROMPT);
         return new InFlight(
                 contentsOf(messages),
                 ranges,

@@ -1,6 +1,5 @@
 package dev.firn.source.kafka;
 
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteHealthIndicator;
 import dev.firn.source.SourceBatcher;
@@ -23,7 +22,7 @@ record RouteContext(
         RouteHealthIndicator health,
         Duration checkInterval) {
     /** The kind of source in a table's offsets, and the {@code source} label of metrics. */
-    static final String SOURCE = SourceType.KAFKA.label();
+    static final String SOURCE = TopicOrigin.TYPE;
 
     Ticker ticker() {
         return batcher.ticker();

@@ -1,6 +1,6 @@
 package dev.firn.source.kafka;
 
-import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Backoff;
 import dev.firn.runtime.concurrent.Futures;
@@ -206,8 +206,8 @@ final class TopicReader implements AutoCloseable {
             throw replaced;
         }
         boolean routine = failure instanceof BudgetFullException
-                || (failure instanceof BatchRejectedException rejected
-                        && rejected.why() == BatchRejectedException.Cause.OFFSET_MISMATCH);
+                || Outcome.of(failure).is(Outcome.Reason.SENT_BACK)
+                || Outcome.of(failure).is(Outcome.Reason.MISPLACED);
         if (!routine) {
             lastFailure = failure;
             status.failed(failure);

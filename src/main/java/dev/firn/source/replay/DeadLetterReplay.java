@@ -9,8 +9,8 @@ import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -151,21 +151,20 @@ public final class DeadLetterReplay {
         resolvers.forEach(resolver -> resolver.resolveUnreadable(messages));
         SourceBatch source = new SourceBatch(
                 table,
-                SourceType.REPLAY,
-                table.deadLetters().toString(),
+                new ReplayOrigin(),
                 clock.instant(),
                 messages,
                 Map.of(),
                 List.of(reader.offsetRange(after, page.through())),
                 ErrorPolicy.DEAD_LETTER,
-                false,
-                false);
+                Pace.PROMPT);
         Reservation memory = budget.reserve();
         memory.grow(rejection == null ? page.bytes() : 0);
         try {
             return ingest.submit(source, memory)
                     .orTimeout(settings.timeout().toNanos(), TimeUnit.NANOSECONDS)
-                    .join();
+                    .join()
+                    .orThrow();
         } catch (CompletionException e) {
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }

@@ -128,7 +128,7 @@ public final class BatchSplitter {
             Part common = records.commonGroup(payload);
             boolean deletes = batch.mode(message).operation() == ChangeMode.Operation.DELETE;
             if (deletes && (common == null || common.equals(partOf(null))) && records.anyLacksField(payload)) {
-                if (common == null || batch.offsetRanges().isEmpty()) {
+                if (common == null || batch.progress().isEmpty()) {
                     refuseDelete(message);
                 } else {
                     addDelete(message, keys);

@@ -3,6 +3,7 @@ package dev.firn.source.routing;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.record.value.FieldPath;
@@ -102,7 +103,7 @@ public final class LogRouter {
             }
             SourceBatch rest = missing.length == part.size() ? part : part.select(part.table(), missing, Map.of());
             TableName table = part.table();
-            return router.store(rest.covering(ranges, part.mayLinger()), memory).thenRun(() -> fedTables.add(table));
+            return router.store(rest.with(ranges, part.pace()), memory).thenRun(() -> fedTables.add(table));
         }
 
         /** A log that has lost its end gives offsets that the table has passed to new records, under a later epoch. */
@@ -157,17 +158,17 @@ public final class LogRouter {
             earlierTables.addAll(targets.keySet());
             SortedMap<TableName, SourceBatch> parts =
                     BatchSplitter.split(batch, field, earlierTables, service.decoder, memory);
-            batch.offsetRanges().forEach(range -> ends.put(range.partition(), range.to()));
+            rangesOf(batch).forEach(range -> ends.put(range.partition(), range.to()));
             SourceBatch own = Objects.requireNonNullElseGet(
                     parts.remove(batch.table()), () -> batch.select(batch.table(), new int[0], Map.of()));
             // Its records have lingered while the other tables' did.
-            SourceBatch base = own.covering(batch.offsetRanges(), false);
+            SourceBatch base = own.with(batch.progress(), Pace.PROMPT);
             CompletableFuture<?> others = storeInTargets(parts, base, memory);
-            if (batch.canBeReadAgain()
+            if (batch.mayReleaseMessages()
                     && parts.values().stream().allMatch(part -> part.messages().isReleased())) {
                 memory.shrinkTo(BatchSplitter.PART_BYTES + base.messages().detach());
             }
-            List<OffsetRange> read = batch.offsetRanges();
+            List<OffsetRange> read = rangesOf(batch);
             TableName baseName = base.table();
             result = storeAfter(others, base, memory).thenCompose(stored -> listFedTables(baseName, read));
         } catch (RuntimeException | Error e) {
@@ -183,7 +184,7 @@ public final class LogRouter {
 
     /** Parts of a batch that is submitted again may be on their way, and only the tables can say which. */
     private void requireNext(SourceBatch batch) {
-        for (OffsetRange range : batch.offsetRanges()) {
+        for (OffsetRange range : rangesOf(batch)) {
             if (ends.getOrDefault(range.partition(), range.from()) != range.from()) {
                 throw new BatchRejectedException(
                         BatchRejectedException.Cause.OFFSET_MISMATCH,
@@ -195,7 +196,7 @@ public final class LogRouter {
 
     private CompletableFuture<?> storeInTargets(
             SortedMap<TableName, SourceBatch> parts, SourceBatch base, Reservation memory) {
-        List<OffsetRange> read = base.offsetRanges();
+        List<OffsetRange> read = rangesOf(base);
         List<TableName> unseen = parts.keySet().stream()
                 .filter(table -> !targets.containsKey(table))
                 .toList();
@@ -227,5 +228,9 @@ public final class LogRouter {
                     return fed;
                 })),
                 service.writer.executor());
+    }
+
+    private static List<OffsetRange> rangesOf(SourceBatch batch) {
+        return batch.progress().stream().map(OffsetRange.class::cast).toList();
     }
 }

@@ -58,7 +58,7 @@ public final class RoutedParts {
         List<SourceBatch> first;
         synchronized (this) {
             // Parts that linger must all do so together, or each round of them would wait out the queue delay.
-            boolean linger = waiting.stream().allMatch(SourceBatch::mayLinger);
+            boolean linger = waiting.stream().allMatch(part -> part.pace().lingers());
             first = waiting.stream()
                     .limit(linger ? Long.MAX_VALUE : MAX_COMMITTING)
                     .toList();

@@ -2,9 +2,9 @@ package dev.firn.source.routing;
 
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
@@ -68,7 +68,7 @@ public final class TableRouter {
         try {
             SortedMap<TableName, SourceBatch> parts = split(batch, memory);
             parts.keySet().removeIf(wanted.negate());
-            if (batch.sourceType() == SourceType.HTTP) {
+            if (batch.pace() == Pace.PROMPT) {
                 // A request for whose vectors there is no room is refused whole. A queue's listener has asked already.
                 memory.grow(2 * batch.payloadBytes());
                 memory.shrink(2 * batch.payloadBytes());
@@ -126,7 +126,7 @@ public final class TableRouter {
     /** Submits a part of the batch that holds {@code whole}. One that cannot fit beside that is too large. */
     CompletableFuture<IngestResult> store(SourceBatch part, Reservation whole) {
         written.add(part.table());
-        return service.submit(part, budget.reserve(budget.capacityBytes() - whole.bytes()));
+        return service.submitAfterLast(part, budget.reserve(budget.capacityBytes() - whole.bytes()));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // This only withdraws the parts once nobody waits for them.

@@ -2,18 +2,16 @@ package dev.firn.table.dedup;
 
 import dev.firn.table.commit.CommitAttempt;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The one duplicate filter. It validates batches against the very metadata that the swap will replace, and stages their
- * keys and offsets in that swap. So of two writers with the same records, the loser sees the winner's when it tries
+ * keys and positions in that swap. So of two writers with the same records, the loser sees the winner's when it tries
  * again, and no coordinator, lease or clock is needed.
  */
 public final class CommitValidator {
@@ -21,23 +19,25 @@ public final class CommitValidator {
     private final ReceiptStore receipts;
     private final long snapshotId;
     private final Map<IdempotencyKey, Receipt> issued = new HashMap<>();
-    private final Map<SourceId, SourceOffsets> offsets = new HashMap<>();
-    private final Set<SourceId> moved = new HashSet<>();
+    private final StoredPositions positions;
     private final Map<SchemaRequirement, Boolean> schemasChecked = new HashMap<>();
     private @Nullable Function<IdempotencyKey, Optional<Receipt>> stored;
 
     public CommitValidator(CommitAttempt attempt, ReceiptStore receipts) {
         this.attempt = attempt;
         this.receipts = receipts;
+        this.positions = new StoredPositions(attempt);
         this.snapshotId = attempt.nextSnapshotId();
     }
 
     /**
      * Validates a batch, as if those that were accepted before it were in the table.
      *
+     * @param inTurn false if the batch must follow another, and that one is not in the table
      * @param applyRows has the last word on a batch that meets its requirements
      */
-    public ValidationResult validate(CommitRequirements requirements, Supplier<ValidationResult> applyRows) {
+    public ValidationResult validate(
+            CommitRequirements requirements, boolean inTurn, Supplier<ValidationResult> applyRows) {
         List<Receipt> earlier = receiptsOf(
                 requirements.keys().stream().map(CommitRequirements.Keyed::key).toList());
         if (!earlier.isEmpty()) {
@@ -47,11 +47,13 @@ public final class CommitValidator {
                 requirements.schemaRequirement(), schemaRequirement -> schemaRequirement.holdsFor(attempt.base()))) {
             return new ValidationResult.StaleSchema();
         }
-        for (OffsetRange range : requirements.offsetRanges()) {
-            SourceOffsets at = offsetsOf(range.source());
-            if (at.offset(range.partition()) != range.from()
-                    || (at.isRolledBack(range.partition()) && range.source().stopsOnRollback())) {
-                return new ValidationResult.OffsetMismatch(range, at.offset(range.partition()));
+        if (!inTurn) {
+            return new ValidationResult.OutOfTurn();
+        }
+        for (Progress progress : requirements.progress()) {
+            Optional<String> mismatch = progress.mismatch(positions);
+            if (mismatch.isPresent()) {
+                return new ValidationResult.Misplaced(mismatch.get());
             }
         }
         ValidationResult result = applyRows.get();
@@ -62,10 +64,7 @@ public final class CommitValidator {
     }
 
     private void accept(CommitRequirements requirements) {
-        for (OffsetRange range : requirements.offsetRanges()) {
-            offsetsOf(range.source()).move(range.partition(), range.to(), range.metadata(), attempt);
-            moved.add(range.source());
-        }
+        requirements.progress().forEach(progress -> progress.advance(positions));
         long millis = receipts.issueMillis(attempt.base());
         for (CommitRequirements.Keyed keyed : requirements.keys()) {
             issued.put(
@@ -80,10 +79,10 @@ public final class CommitValidator {
         }
     }
 
-    /** Stages the keys and offsets of the accepted batches. */
+    /** Stages the keys and positions of the accepted batches. */
     public void stage() {
         receipts.add(attempt, issued.values());
-        moved.forEach(source -> offsetsOf(source).stage(attempt));
+        positions.stage();
     }
 
     /** The receipts that these keys have, in the table or from a batch that was accepted here. */
@@ -103,9 +102,5 @@ public final class CommitValidator {
             stored = receipts.finder(attempt);
         }
         return stored.apply(key);
-    }
-
-    private SourceOffsets offsetsOf(SourceId source) {
-        return offsets.computeIfAbsent(source, key -> new SourceOffsets(attempt.base(), source));
     }
 }

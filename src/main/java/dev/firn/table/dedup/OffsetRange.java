@@ -1,17 +1,51 @@
 package dev.firn.table.dedup;
 
+import java.util.Optional;
+
 /**
- * The part of one partition of a source that a batch holds.
+ * The part of one partition of a log that a batch holds.
  *
  * @param from the offset that the table must be at, or {@link #START} if it must have none
  * @param to the offset after the batch: the next offset to read
  * @param metadata stored with {@code to}
  */
-public record OffsetRange(SourceId source, int partition, long from, long to, OffsetMetadata metadata) {
+public record OffsetRange(SourceId source, int partition, long from, long to, OffsetMetadata metadata)
+        implements Progress {
     /** The offset of a partition that the table has nothing from. */
     public static final long START = -1;
 
     public OffsetRange(SourceId source, int partition, long from, long to) {
         this(source, partition, from, to, OffsetMetadata.NONE);
+    }
+
+    @Override
+    public boolean isFromStart() {
+        return from == START;
+    }
+
+    @Override
+    public Optional<String> mismatch(StoredPositions positions) {
+        SourceOffsets table = offsetsIn(positions);
+        if (table.offset(partition) == from && !(table.isRolledBack(partition) && source.stopsOnRollback())) {
+            return Optional.empty();
+        }
+        return Optional.of("Cannot append partition %d of %s from offset %d, as %s is at %d or was rolled back"
+                .formatted(
+                        partition,
+                        source.name(),
+                        from,
+                        positions.attempt().table().name(),
+                        table.offset(partition)));
+    }
+
+    @Override
+    public void advance(StoredPositions positions) {
+        SourceOffsets table = offsetsIn(positions);
+        table.move(partition, to, metadata, positions.attempt());
+        positions.moved(source, table);
+    }
+
+    private SourceOffsets offsetsIn(StoredPositions positions) {
+        return positions.get(source, SourceOffsets.class, SourceOffsets::new);
     }
 }

@@ -12,7 +12,7 @@ import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 
 /** How far a table has read each partition of its sources: one property a source, committed with the rows. */
-public final class SourceOffsets {
+public final class SourceOffsets implements StoredPositions.Position {
     static final String KEY_PREFIX = "position.";
 
     /**
@@ -134,7 +134,8 @@ public final class SourceOffsets {
                         metadata.routing()));
     }
 
-    void stage(CommitAttempt attempt) {
+    @Override
+    public void stage(CommitAttempt attempt) {
         attempt.setState(source.key(), List.copyOf(partitions.values()));
     }
 

@@ -23,5 +23,8 @@ public sealed interface ValidationResult {
     record StaleSchema() implements ValidationResult {}
 
     /** The table does not stand where the batch begins. */
-    record OffsetMismatch(OffsetRange range, long tableOffset) implements ValidationResult {}
+    record Misplaced(String reason) implements ValidationResult {}
+
+    /** The batch that this one follows is not in the table. */
+    record OutOfTurn() implements ValidationResult {}
 }

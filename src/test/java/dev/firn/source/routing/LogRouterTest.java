@@ -5,10 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.table.dedup.OffsetMetadata;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
@@ -48,15 +49,13 @@ class LogRouterTest extends TwoReplicas {
         List<OffsetRange> ranges = List.of(new OffsetRange(LOG, 0, OffsetRange.START, epochs.length, last));
         SourceBatch batch = new SourceBatch(
                 NAME,
-                SourceType.KAFKA,
-                LOG.name(),
+                new TopicOrigin(LOG, false),
                 clock.instant(),
                 messages,
                 Map.of(),
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
-                false,
-                false);
+                Pace.PROMPT);
         Replica.await(new LogRouter(one.ingest, one.budget, TableRouter.field("k", ChangeMode.DEFAULT))
                 .submit(batch, one.budget.reserve()));
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -55,7 +56,7 @@ class RoutedRefusalsTest extends TwoReplicas {
     private void route(ChangeMode mode, String json) {
         Payload body = Payload.of(InputFormat.JSON, json.getBytes(UTF_8));
         SourceBatch request =
-                SourceBatch.ofRequest(NAME, "test", clock.instant(), body, mode, null, ErrorPolicy.REJECT_MALFORMED);
+                new RequestOrigin("test").batch(NAME, clock.instant(), body, mode, null, ErrorPolicy.REJECT_MALFORMED);
         Replica.await(new TableRouter(one.ingest, one.budget, TableRouter.field("k", mode))
                 .submit(request, one.budget.reserve(), table -> true));
     }

@@ -9,9 +9,10 @@ import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.PartlyStoredException;
+import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.SourceType;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -20,6 +21,7 @@ import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
@@ -196,15 +198,13 @@ class TableRouterTest extends TwoReplicas {
                 List.of(new OffsetRange(new SourceId("kafka", "id", "topic"), 0, OffsetRange.START, 1));
         SourceBatch batch = new SourceBatch(
                 NAME,
-                SourceType.KAFKA,
-                "topic",
+                new TopicOrigin(new SourceId("kafka", "id", "topic"), false),
                 clock.instant(),
                 messages,
                 Map.of(),
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
-                false,
-                false);
+                Pace.PROMPT);
         FieldPath field = TableRouter.field("k", ChangeMode.DEFAULT);
         LogRouter router = new LogRouter(one.ingest, one.budget, field);
         onNextSwap(TableName.parse(TABLE + "_b"), swap -> {
@@ -280,14 +280,14 @@ class TableRouterTest extends TwoReplicas {
         memory.grow(body.length());
         return new TableRouter(replica.ingest, replica.budget, TableRouter.field(field, ChangeMode.DEFAULT))
                 .submit(
-                        SourceBatch.ofRequest(
-                                NAME,
-                                "test",
-                                clock.instant(),
-                                body,
-                                ChangeMode.DEFAULT,
-                                key,
-                                ErrorPolicy.REJECT_MALFORMED),
+                        new RequestOrigin("test")
+                                .batch(
+                                        NAME,
+                                        clock.instant(),
+                                        body,
+                                        ChangeMode.DEFAULT,
+                                        key,
+                                        ErrorPolicy.REJECT_MALFORMED),
                         memory,
                         table -> true);
     }

@@ -1,19 +1,22 @@
-package dev.firn.ingest.batch;
+package dev.firn.source.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.ingest.batch.MessageArena;
 import dev.firn.model.schema.ColumnDefinition;
 import dev.firn.record.value.Tape;
 import dev.firn.record.value.TokenType;
-import dev.firn.runtime.memory.MemoryBudget;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
-import org.apache.iceberg.Schema;
 
 /** The columns that say which Kafka message a row came from. They are declared, as inference would go by the first keys. */
 final class KafkaMetadataColumns {
+    static final List<ColumnDefinition> ALL = Arrays.stream(MetadataColumn.values())
+            .map(each -> new ColumnDefinition(each.column, each.type, null, null, null, null, null))
+            .toList();
+
     private static final long MAX_MILLIS = Long.MAX_VALUE / 1000;
 
     private enum MetadataColumn {
@@ -38,19 +41,11 @@ final class KafkaMetadataColumns {
 
     private KafkaMetadataColumns() {}
 
-    static List<ColumnDefinition> missingFrom(Schema schema) {
-        return Arrays.stream(MetadataColumn.values())
-                .filter(each -> schema.caseInsensitiveFindField(each.column) == null)
-                .map(each -> new ColumnDefinition(each.column, each.type, null, null, null, null, null))
-                .toList();
-    }
-
     /** Adds a message's values as typed fields of the object on the tape. */
     @SuppressWarnings("ByteBufferBackingArray") // A key wraps a whole chunk.
-    static void addTo(Tape tape, SourceBatch batch, int message) {
-        MessageArena messages = batch.messages();
+    static void addTo(Tape tape, String topic, MessageArena messages, int message) {
         tape.addName(MetadataColumn.TOPIC.bytes, 0);
-        tape.add(TokenType.TEXT, batch.sourceName());
+        tape.add(TokenType.TEXT, topic);
         tape.addName(MetadataColumn.PARTITION.bytes, 0);
         tape.add(TokenType.INTEGER, messages.partition(message));
         tape.addName(MetadataColumn.OFFSET.bytes, 0);
@@ -70,15 +65,5 @@ final class KafkaMetadataColumns {
             tape.add(TokenType.BINARY, key.array(), key.position(), key.limit());
         }
         tape.end(0);
-    }
-
-    /** The same fields as a JSON object, which is how a dead letter keeps them. */
-    static byte[] toJson(SourceBatch batch, int message) {
-        try (Tape tape = new Tape(MemoryBudget.unlimited())) {
-            tape.begin();
-            tape.add(TokenType.OBJECT, 0);
-            addTo(tape, batch, message);
-            return tape.toJson();
-        }
     }
 }

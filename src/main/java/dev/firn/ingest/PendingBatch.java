@@ -1,0 +1,167 @@
+package dev.firn.ingest;
+
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.mirror.BatchMigrations;
+import dev.firn.ingest.mirror.SourceKeys;
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.ingest.writer.Turn;
+import dev.firn.model.schema.TableDefinition;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.record.decode.RecordPlace;
+import dev.firn.record.value.EvolvedSchema;
+import dev.firn.record.value.TargetTable;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.Receipt;
+import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.dedup.ValidationResult;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.TableMetadata;
+import org.jspecify.annotations.Nullable;
+
+/** A batch on its way into its table: its messages, its rows as last decoded, and its memory. One thread has it at a time. */
+final class PendingBatch implements AutoCloseable {
+    private static final ValidationResult.Accepted NO_COMMIT = new ValidationResult.Accepted(0, 0, 0);
+    // What stays of a batch without its messages, beside its rows and a count for each message.
+    private static final int RELEASED_BATCH_BYTES = 3072;
+
+    private final SourceBatch source;
+    private final Reservation memory;
+    private final long messageBytes;
+    private final long startNanos;
+    private final BatchDecoder decoder;
+    private final BatchMigrations migrations;
+    private final DuplicateMessages duplicates;
+    private final List<EvolvedSchema> committedSchemas = new ArrayList<>();
+    private Findings findings = Findings.NONE;
+    private boolean mayLinger;
+    private @Nullable DecodedBatch decoded;
+
+    /** {@code memory} holds the messages' bytes, and closes with this. */
+    PendingBatch(
+            SourceBatch source, Reservation memory, BatchDecoder decoder, BatchMigrations migrations, long startNanos) {
+        this.source = source;
+        this.memory = memory;
+        this.messageBytes = memory.bytes();
+        this.startNanos = startNanos;
+        this.decoder = decoder;
+        this.migrations = migrations;
+        this.duplicates = new DuplicateMessages(source);
+        this.mayLinger = source.pace().lingers();
+    }
+
+    SourceBatch source() {
+        return source;
+    }
+
+    BatchMigrations migrations() {
+        return migrations;
+    }
+
+    Findings findings() {
+        return findings;
+    }
+
+    /** As {@link SourceKeys#changeFor}. */
+    Optional<TableDefinition> missingKey(TableMetadata table) {
+        return new SourceKeys(source).changeFor(table, decoder, memory);
+    }
+
+    /** The batch's rows for this table. It is decoded again only if the last rows would differ. */
+    DecodedBatch decode(PendingWrite.Purpose purpose, TargetTable target) {
+        if (decoded == null || decoded.purpose() != purpose || !decoded.isValidFor(target)) {
+            decoded = null;
+            memory.shrinkTo(messageBytes);
+            decoded = new DecodedBatch(
+                    purpose, source, duplicates.included(), findings.refused(), target, decoder, memory);
+        }
+        return decoded;
+    }
+
+    /** Whether committing these rows would change nothing: there is no record, no position and no idempotency key. */
+    boolean needsNoCommit(DecodedBatch rows) {
+        return rows.hasNoRecords()
+                && source.progress().isEmpty()
+                && source.idempotencyKeys().isEmpty();
+    }
+
+    /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */
+    PendingWrite toWrite(DecodedBatch rows, SchemaRequirement schema, PartitionSpec spec, @Nullable Turn after) {
+        long freedBytes = 0;
+        if (source.mayReleaseMessages() && !rows.needsMessages()) {
+            source.messages().release();
+            freedBytes = messageBytes - RELEASED_BATCH_BYTES - (long) Integer.BYTES * source.size();
+        }
+        memory.shrink(Math.max(0, freedBytes));
+        PendingWrite write = rows.toWrite(schema, spec, mayLinger, after, memory);
+        // Only now, as toWrite gives back whatever was taken since decoding.
+        memory.grow(Math.max(0, -freedBytes));
+        return write;
+    }
+
+    /** Notes that the table was given the schema of these rows, which the answer reports. */
+    void schemaCommitted(DecodedBatch rows) {
+        committedSchemas.add(rows.evolved());
+    }
+
+    void wideningDeclined() {
+        findings = findings.withoutWidening();
+    }
+
+    /** Makes bad records of the rows that a commit has refused. */
+    void refuse(ValidationResult.Refused refusal) {
+        DecodedBatch rows = Objects.requireNonNull(decoded);
+        Map<RecordPlace, String> reasons = new HashMap<>();
+        refusal.reasonsByRow().forEach((row, reason) -> reasons.put(rows.placeOf(row), reason));
+        findings = findings.withRefused(reasons);
+        decoded = null;
+    }
+
+    /** For a batch that has waited for one commit already. */
+    void stopLingering() {
+        mayLinger = false;
+    }
+
+    /** The idempotency keys that are not known to have a receipt. */
+    List<IdempotencyKey> openKeys() {
+        return duplicates.openKeys();
+    }
+
+    /** As {@link DuplicateMessages#exclude}. */
+    void exclude(List<Receipt> receipts) {
+        duplicates.exclude(receipts);
+        decoded = null;
+    }
+
+    /** The first answer to this batch, if receipts show that the table has all of it. */
+    Optional<IngestResult> firstResult() {
+        return duplicates.areAllStored() && source.progress().isEmpty()
+                ? Optional.of(duplicates.firstResult())
+                : Optional.empty();
+    }
+
+    IngestResult result(ValidationResult.Accepted commit) {
+        return Objects.requireNonNull(decoded).stored(commit, committedSchemas);
+    }
+
+    IngestResult resultWithoutCommit() {
+        return result(NO_COMMIT);
+    }
+
+    void count(IngestResult result, IngestMeters meters, long nowNanos) {
+        meters.acknowledged(source, result, duplicates.records(decoded), nowNanos - startNanos);
+    }
+
+    @Override
+    public void close() {
+        decoded = null;
+        memory.close();
+    }
+}

@@ -1,0 +1,45 @@
+package dev.firn.ingest.batch;
+
+import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.record.debezium.SourcePosition;
+import dev.firn.record.value.Tape;
+import java.time.Instant;
+import java.util.List;
+
+/** What only a batch's source knows about its messages. Each source has its own, so ingestion knows none of them. */
+public interface Origin {
+    /** The kind of source, such as {@code kafka}. It is the {@code source} label of metrics. */
+    String type();
+
+    /** Says where a record came from, for its dead letter. Records are counted from 1 within their message. */
+    String describe(SourceBatch batch, int message, int record);
+
+    /** When the message first reached Firn. */
+    default Instant receivedAt(SourceBatch batch, int message) {
+        return batch.receivedAt();
+    }
+
+    /** The message's place in its source, by which a mirror tells which of two schemas is the later. */
+    default SourcePosition position(SourceBatch batch, int message) {
+        return SourcePosition.UNKNOWN;
+    }
+
+    /** The columns that the source adds to every row. */
+    default List<ColumnDefinition> columns() {
+        return List.of();
+    }
+
+    /** Adds the message's values for {@link #columns} as fields of the object on the tape, and ends the object. */
+    default void addColumnValues(Tape tape, SourceBatch batch, int message) {}
+
+    /** Whether the messages are the table's own dead letters. These are taken even while the table is paused. */
+    default boolean isReplay() {
+        return false;
+    }
+
+    /** Tells an operator what to do about a truncate whose order among the other changes is not known. */
+    default String explainUnorderedTruncate(SourceBatch batch, int message) {
+        return "Cannot apply the truncate (%s), as nothing says which changes came before it"
+                .formatted(describe(batch, message, 1));
+    }
+}

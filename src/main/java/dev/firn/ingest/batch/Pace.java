@@ -1,0 +1,18 @@
+package dev.firn.ingest.batch;
+
+/** How soon a batch is committed, and what it holds until then. */
+public enum Pace {
+    /** Its sender waits, so the commit begins as soon as it can. */
+    PROMPT,
+    /** It may wait up to {@code firn.commit.queue-delay} for other batches to share its commit. */
+    LINGER,
+    /**
+     * It lingers, and gives up its messages once they are rows, so that more rows fit in one commit. If the table's
+     * columns change meanwhile, it is sent back, and its source must read the messages again.
+     */
+    LINGER_AS_ROWS;
+
+    public boolean lingers() {
+        return this != PROMPT;
+    }
+}
