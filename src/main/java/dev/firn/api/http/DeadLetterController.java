@@ -2,7 +2,6 @@ package dev.firn.api.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.ingest.batch.LetterRedactor;
 import dev.firn.model.table.TableName;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
@@ -18,6 +17,7 @@ import dev.firn.table.deadletter.DeadLetterPage;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.deadletter.DeadLetterRemover;
+import dev.firn.table.deadletter.LetterRedactor;
 import io.swagger.v3.oas.annotations.media.Schema;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.ByteArrayInputStream;

@@ -2,7 +2,6 @@ package dev.firn.source.routing;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
-import dev.firn.ingest.batch.LetterRedactor;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
@@ -15,6 +14,7 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.deadletter.LetterRedactor;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,4 +1,4 @@
-package dev.firn.ingest.batch;
+package dev.firn.table.deadletter;
 
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.decode.BatchDecoder;
@@ -8,7 +8,6 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.value.TargetTable;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.table.deadletter.DeadLetter;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
