@@ -31,6 +31,9 @@ public final class Place {
     // The pipeline changes these under its lock. It clears the references when the place ends.
     volatile Stage stage = Stage.PREPARING;
 
+    /** Why the batch was not stored, once that is the stage. */
+    Outcome.@Nullable Failure failure;
+
     @Nullable
     Place after;
 

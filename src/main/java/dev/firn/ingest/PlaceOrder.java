@@ -1,6 +1,7 @@
 package dev.firn.ingest;
 
 import dev.firn.ingest.Place.Stage;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.ingest.writer.Turn;
 import java.util.LinkedHashSet;
@@ -21,7 +22,7 @@ final class PlaceOrder {
         record Wait() implements Clearance {}
 
         /** End, as the batch before was not stored. */
-        record Never() implements Clearance {}
+        record Never(Outcome.Failure before) implements Clearance {}
     }
 
     private final Set<Place> queue = new LinkedHashSet<>();
@@ -40,7 +41,7 @@ final class PlaceOrder {
                 yield turn.equals(place.missedTurn) ? new Clearance.Wait() : new Clearance.Go(turn);
             }
             case STORED -> new Clearance.Go(null);
-            case NOT_STORED -> new Clearance.Never();
+            case NOT_STORED -> new Clearance.Never(Objects.requireNonNull(before.failure));
         };
     }
 
@@ -68,11 +69,12 @@ final class PlaceOrder {
     }
 
     /** Returns false if the place had ended already. */
-    synchronized boolean end(Place place, Stage last) {
+    synchronized boolean end(Place place, Outcome outcome) {
         if (place.stage == Stage.STORED || place.stage == Stage.NOT_STORED) {
             return false;
         }
-        place.stage = last;
+        place.failure = outcome instanceof Outcome.Failure failure ? failure : null;
+        place.stage = place.failure == null ? Stage.STORED : Stage.NOT_STORED;
         place.after = null;
         place.batch = null;
         place.write = null;

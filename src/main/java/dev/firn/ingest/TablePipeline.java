@@ -1,6 +1,5 @@
 package dev.firn.ingest;
 
-import dev.firn.ingest.Place.Stage;
 import dev.firn.ingest.PlaceOrder.Clearance;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.BatchRejectedException.Cause;
@@ -77,7 +76,7 @@ final class TablePipeline {
     /** Gives a place its outcome, frees its memory, and lets the place after it go on. */
     void end(Place place, Outcome outcome) {
         PendingBatch batch = place.batch;
-        if (order.end(place, outcome instanceof Outcome.Stored ? Stage.STORED : Stage.NOT_STORED)) {
+        if (order.end(place, outcome)) {
             if (batch != null) {
                 batch.close();
             }
@@ -125,14 +124,22 @@ final class TablePipeline {
             Clearance clearance = order.clearance(place);
             if (clearance instanceof Clearance.Go go) {
                 isSettled = takeStep(place, go.after());
-            } else if (clearance instanceof Clearance.Never) {
-                throw new BatchRejectedException(
-                        Cause.OUT_OF_TURN, "Cannot append to %s, as the batch before was not stored".formatted(name));
+            } else if (clearance instanceof Clearance.Never never) {
+                end(place, following(never.before()));
+                isSettled = true;
             } else {
                 enqueue(place, place.missedTurn);
                 isSettled = true;
             }
         }
+    }
+
+    /** A batch that begins where a misplaced one ends is misplaced too. */
+    private Outcome.Failure following(Outcome.Failure before) {
+        return before.is(Outcome.Reason.MISPLACED)
+                ? before
+                : Outcome.of(new BatchRejectedException(
+                        Cause.OUT_OF_TURN, "Cannot append to %s, as the batch before was not stored".formatted(name)));
     }
 
     /** Returns false if the batch must be planned again, as the table or the batch has changed. */

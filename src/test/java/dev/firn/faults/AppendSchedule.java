@@ -126,7 +126,10 @@ final class AppendSchedule extends Schedule {
                         .as("the failure of a read that met no fault")
                         .isInstanceOfSatisfying(
                                 BatchRejectedException.class,
-                                e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.OFFSET_MISMATCH));
+                                e -> assertThat(e.why())
+                                        .isIn(
+                                                BatchRejectedException.Cause.OFFSET_MISMATCH,
+                                                BatchRejectedException.Cause.MESSAGES_NEEDED));
             }
         }
         expected.acknowledge(records.subList(0, (int) Math.max(0, offsetOf(partition))));

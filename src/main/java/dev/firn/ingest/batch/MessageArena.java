@@ -4,6 +4,7 @@ import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.table.dedup.OffsetMetadata;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -51,6 +52,7 @@ public final class MessageArena {
     private InputFormat[] formats = {};
     private @Nullable String[] contexts = {};
     private final Map<Integer, byte[]> extraFields = new HashMap<>();
+    private final Map<Integer, UnreadableCause> causes = new HashMap<>();
     private final Map<Integer, String> rejections = new HashMap<>();
     private final Map<Integer, SelectedRecords> selections = new HashMap<>();
 
@@ -85,6 +87,9 @@ public final class MessageArena {
         if (payload.extraFields() != null) {
             extraFields.put(message, payload.extraFields());
         }
+        if (payload.cause() != null) {
+            causes.put(message, payload.cause());
+        }
         return message;
     }
 
@@ -117,11 +122,20 @@ public final class MessageArena {
 
     /** Says how to read a message once that is known. Its payload begins after a prefix of this length. */
     public void setFormat(int message, InputFormat format, @Nullable String context, int prefixBytes) {
+        if (!causes.isEmpty()) {
+            causes.remove(message);
+        }
         formats[message] = format;
         contexts[message] = context;
         values[message * RANGE_FIELDS + 1] += prefixBytes;
         payloadBytes -= prefixBytes;
         chargedBytes -= prefixBytes;
+    }
+
+    /** Marks a message as unreadable, with a cause that code acts on and a reason for people. It keeps all its bytes. */
+    public void setUnreadable(int message, UnreadableCause cause, @Nullable String reason) {
+        setFormat(message, InputFormat.UNREADABLE, reason, 0);
+        causes.put(message, cause);
     }
 
     /** Has a message become one dead letter with this reason, without being decoded or charged for. */
@@ -230,7 +244,8 @@ public final class MessageArena {
                 values[at + 1],
                 values[at + 2],
                 contexts[message],
-                extraFields.isEmpty() ? null : extraFields.get(message));
+                extraFields.isEmpty() ? null : extraFields.get(message),
+                causes.isEmpty() ? null : causes.get(message));
     }
 
     /** A view of the message's key. */
@@ -272,6 +287,10 @@ public final class MessageArena {
         byte[] fields = source.extraFields.isEmpty() ? null : source.extraFields.get(message);
         if (fields != null) {
             extraFields.put(copy, fields);
+        }
+        UnreadableCause cause = source.causes.isEmpty() ? null : source.causes.get(message);
+        if (cause != null) {
+            causes.put(copy, cause);
         }
         String reason = source.rejections.isEmpty() ? null : source.rejections.get(message);
         if (reason != null) {

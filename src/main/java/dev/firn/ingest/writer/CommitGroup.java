@@ -8,8 +8,10 @@ import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.LongPartitionValues;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.CommitValidator;
+import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.upsert.ChangeBatch;
@@ -26,7 +28,6 @@ import java.util.Optional;
 import java.util.Set;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +48,7 @@ final class CommitGroup {
     final long sealedNanos;
     private final OpenTable table;
     private final WriterService service;
+    private final PrewrittenFiles prewritten;
     private final PendingDataFiles files;
     private @Nullable ChangeSet changes;
 
@@ -55,7 +57,8 @@ final class CommitGroup {
         this.writes = writes;
         this.table = table;
         this.service = service;
-        this.files = new PendingDataFiles(table);
+        this.prewritten = new PrewrittenFiles(table);
+        this.files = new PendingDataFiles(table, prewritten);
     }
 
     /** Writes the files that the commit will most likely want, while the commit before it still runs. */
@@ -74,10 +77,11 @@ final class CommitGroup {
     }
 
     CommitResult commit() {
-        try (UpsertCommit upserts = service.upserts.newCommit(table)) {
+        try (prewritten;
+                UpsertCommit upserts = service.upserts.newCommit(table)) {
             while (true) {
                 try {
-                    Optional<CommitResult> result = table.commit(attempt -> attempt(attempt, upserts));
+                    Optional<CommitResult> result = prewritten.commit(attempt -> attempt(attempt, upserts));
                     if (result.isPresent()) {
                         markStored(result.get());
                         return result.get();
@@ -87,12 +91,9 @@ final class CommitGroup {
                     LOG.debug("Committing to {} again, without some patches", table.name(), e);
                 }
             }
-        } catch (CommitStateUnknownException e) {
-            throw e;
-        } catch (RuntimeException e) {
-            files.discard();
+        } catch (TooLargeException e) {
             // A batch that is too large only with the others of its group may be sent again as it is.
-            throw e instanceof TooLargeException && writes.size() > 1 ? new BudgetFullException() : e;
+            throw writes.size() > 1 ? new BudgetFullException() : e;
         }
     }
 
@@ -142,8 +143,7 @@ final class CommitGroup {
                 upsert.stage(written);
             }
             validator.stage();
-            service.deadLetterQueue.stage(attempt, letters);
-            files.sync();
+            service.deadLetterQueue.stage(attempt, letters, offsetRanges(accepted));
         }
         return new CommitResult(
                 validations, !letters.isEmpty() || service.deadLetterQueue.hasUndelivered(attempt.base()));
@@ -182,6 +182,14 @@ final class CommitGroup {
             }
             return changes;
         });
+    }
+
+    private static List<OffsetRange> offsetRanges(List<PendingWrite> writes) {
+        return writes.stream()
+                .flatMap(write -> write.requirements.progress().stream())
+                .filter(OffsetRange.class::isInstance)
+                .map(OffsetRange.class::cast)
+                .toList();
     }
 
     private static List<SelectedRows> allRows(List<PendingWrite> writes) {

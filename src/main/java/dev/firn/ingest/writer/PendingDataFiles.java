@@ -3,9 +3,9 @@ package dev.firn.ingest.writer;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.SelectedRows;
 import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
 import java.util.List;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
@@ -25,13 +25,15 @@ final class PendingDataFiles {
 
     private record Content(List<SelectedRows> rows, int specId, String tableLocation) {}
 
-    private record Written(Content content, UncommittedFiles set, List<DataFile> files) {}
+    private record Written(Content content, List<DataFile> files) {}
 
     private final OpenTable table;
+    private final PrewrittenFiles prewritten;
     private @Nullable Written written;
 
-    PendingDataFiles(OpenTable table) {
+    PendingDataFiles(OpenTable table, PrewrittenFiles prewritten) {
         this.table = table;
+        this.prewritten = prewritten;
     }
 
     /** Files with exactly these rows. */
@@ -46,34 +48,20 @@ final class PendingDataFiles {
                         ? SelectedRows.all(nulls(some.batch().rows()))
                         : some)
                 .toList();
-        UncommittedFiles set = table.newFiles();
-        try {
-            written = new Written(content, set, newWriter(metadata, set).writeSelected(batches));
-            return written.files();
-        } catch (RuntimeException e) {
-            set.discard();
-            throw e;
-        }
-    }
-
-    void sync() {
-        if (written != null) {
-            written.set().sync();
-        }
+        written = new Written(content, newWriter(metadata).writeSelected(batches));
+        return written.files();
     }
 
     /** Deletes the files. No swap that names them may be able to land. */
     void discard() {
-        if (written != null) {
-            written.set().discard();
-            written = null;
-        }
+        prewritten.discard();
+        written = null;
     }
 
-    private PartitionedBatchWriter newWriter(TableMetadata metadata, UncommittedFiles set) {
+    private PartitionedBatchWriter newWriter(TableMetadata metadata) {
         try {
             return new PartitionedBatchWriter(
-                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), set.io());
+                    metadata.spec(), metadata.properties(), table.view(metadata).locationProvider(), prewritten.io());
         } catch (IllegalArgumentException e) {
             // Another engine has set a property or a partition transform that Firn cannot follow.
             throw new ValidationException(e, "Cannot write to %s: %s", table.name(), e.getMessage());
