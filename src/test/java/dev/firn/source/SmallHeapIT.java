@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -61,6 +62,33 @@ class SmallHeapIT {
                             file -> assertThat(file).hasSize(record(0, 0).length() + 280_000_000L),
                             file -> assertThat(Files.readString(file).equals(record(0, 60_000_000)))
                                     .isTrue());
+        }
+    }
+
+    @Test
+    void kafkaRouteKeepsAMessageThatTheBrokerSendsUncompressedAndTheHeapCannotHold() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        kafka.create(new NewTopic("plain", 1, (short) 1).configs(Map.of("max.message.bytes", "100000000")));
+        try (KafkaProducer<byte[], byte[]> producer =
+                kafka.producer(Map.of("max.request.size", 100 << 20, "buffer.memory", 100 << 20))) {
+            IntStream.of(10, 99_000_000, 10)
+                    .forEach(length -> assertThat(producer.send(KafkaBroker.record("plain", 0, record(0, length))))
+                            .succeedsWithin(Duration.ofMinutes(1)));
+        }
+
+        try (FirnProcess firn = start(
+                "128m",
+                List.of(
+                        "spring.kafka.bootstrap-servers=" + kafka.address(),
+                        "firn.kafka.routes[0].topics=plain",
+                        "firn.kafka.routes[0].table=" + TABLE),
+                "-XX:+UseSerialGC")) {
+            awaitRecords(firn, 3);
+
+            assertThat(json(firn.get(LETTERS), 200).findValuesAsString("reason"))
+                    .map(reason -> Path.of(reason.replaceFirst(".* are in (file:)?", "")))
+                    .satisfiesExactly(
+                            file -> assertThat(file).hasSize(record(0, 0).length() + 99_000_000L));
         }
     }
 

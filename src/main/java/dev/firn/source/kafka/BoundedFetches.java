@@ -5,23 +5,27 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.util.Collection;
 import java.util.Iterator;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.internals.ClassicKafkaConsumer;
 import org.apache.kafka.clients.consumer.internals.CompletedFetch;
+import org.apache.kafka.common.memory.MemoryPool;
+import org.apache.kafka.common.network.Selector;
 import org.apache.kafka.common.record.internal.DefaultRecordBatch;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Has a consumer expand compressed batches with {@link BoundedRecords}. By itself it allocates whatever size a record
- * declares, before any deserializer sees it, and it has no setting or interface to limit that. So this takes the place of
- * the private queue in which its fetches wait. With a client whose fields differ, no route starts to read.
+ * Has a consumer read batches with {@link BoundedRecords}. By itself it allocates whatever size a record declares, before
+ * any deserializer sees it. So this takes the place of the private queue in which its fetches wait, and a {@link
+ * SpillingMemoryPool} that of its pool. With a client whose fields differ, no route starts to read.
  */
 final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
-    private final Field batchesField = fieldOf(CompletedFetch.class, "batches");
+    // Several brokers may answer at once, and their responses lie beside the largest record.
+    private static final int RECORD_TO_RESPONSE_LIMIT = 4;
+
+    private final Field batchesField = ClientFields.find(CompletedFetch.class, "batches");
     private final int maxRecordBytes;
 
     /** The batches of one partition's fetch. */
@@ -34,7 +38,7 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
         @Override
         public RecordBatch next() {
             RecordBatch batch = (RecordBatch) batches.next();
-            if (!batch.isCompressed()) {
+            if (!BoundedRecords.mayExceed(batch, maxRecordBytes)) {
                 return batch;
             }
             return (RecordBatch) Proxy.newProxyInstance(
@@ -43,8 +47,8 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
                     (proxy, method, arguments) -> {
                         if (method.getName().equals("streamingIterator")) {
                             BufferSupplier buffers = (BufferSupplier) arguments[0];
-                            // In the format from before Kafka 0.11, too large a record fails the poll, which pauses the
-                            // route.
+                            // A batch in the format from before Kafka 0.11 is left to the client. A record that is too
+                            // large then fails the poll, which pauses the route.
                             return batch instanceof DefaultRecordBatch current
                                     ? new BoundedRecords(current, buffers, maxRecordBytes)
                                     : batch.streamingIterator(buffers, maxRecordBytes);
@@ -64,11 +68,23 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
 
     /** Must come before the consumer's first poll. */
     static void install(KafkaConsumer<?, ?> consumer, long maxRecordBytes) {
-        Object delegate = read(consumer, "delegate");
-        Object buffer =
-                read(delegate instanceof ClassicKafkaConsumer ? read(delegate, "fetcher") : delegate, "fetchBuffer");
-        ReflectionUtils.setField(fieldOf(buffer.getClass(), "completedFetches"), buffer, new BoundedFetches((int)
-                Math.min(maxRecordBytes, Integer.MAX_VALUE - 16)));
+        Object delegate = ClientFields.read(consumer, "delegate");
+        boolean classic = delegate instanceof ClassicKafkaConsumer;
+        Object buffer = ClientFields.read(classic ? ClientFields.read(delegate, "fetcher") : delegate, "fetchBuffer");
+        ClientFields.write(
+                buffer, "completedFetches", new BoundedFetches((int) Math.min(maxRecordBytes, Integer.MAX_VALUE - 16)));
+        Object network = classic
+                ? ClientFields.read(delegate, "client")
+                : ClientFields.read(delegate, "applicationEventHandler", "networkThread", "networkClientDelegate");
+        usePool(
+                (Selector) ClientFields.read(network, "client", "selector"),
+                new SpillingMemoryPool(maxRecordBytes / RECORD_TO_RESPONSE_LIMIT));
+    }
+
+    private static void usePool(Selector selector, MemoryPool pool) {
+        ClientFields.write(selector, "memoryPool", pool);
+        // With group.protocol=consumer, a thread of the client's own may have opened connections already.
+        selector.channels().forEach(channel -> ClientFields.write(channel, "memoryPool", pool));
     }
 
     /** The consumer adds each fetch here, and again if it finds the partition paused. */
@@ -81,20 +97,5 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
             }
         }
         return super.addAll(fetches);
-    }
-
-    private static Object read(Object owner, String name) {
-        return Objects.requireNonNull(ReflectionUtils.getField(fieldOf(owner.getClass(), name), owner));
-    }
-
-    private static Field fieldOf(Class<?> type, String name) {
-        Field field = ReflectionUtils.findField(type, name);
-        if (field == null) {
-            throw new IllegalStateException(
-                    "Cannot limit the size of messages, as %s has no field %s: use the Kafka client that Firn comes with"
-                            .formatted(type.getName(), name));
-        }
-        ReflectionUtils.makeAccessible(field);
-        return field;
     }
 }

@@ -20,6 +20,7 @@ import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.record.internal.DefaultRecord;
 import org.apache.kafka.common.record.internal.DefaultRecordBatch;
 import org.apache.kafka.common.record.internal.Record;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.utils.internals.BufferSupplier;
 import org.apache.kafka.common.utils.internals.ByteBufferInputStream;
 import org.apache.kafka.common.utils.internals.ByteUtils;
@@ -27,7 +28,7 @@ import org.apache.kafka.common.utils.internals.CloseableIterator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The records of a compressed batch. One that would take too much of the heap is never held whole: its value is
+ * The records of a batch that is compressed or large. One that would take too much of the heap is never held whole: its value is
  * {@linkplain OversizedPayloads#compress compressed anew} for a dead letter. If even that takes too much, an empty record
  * of the same offset stands in for it, with a header that gives its size.
  */
@@ -36,7 +37,9 @@ final class BoundedRecords implements CloseableIterator<Record> {
     private static final String OMITTED_HEADER = "firn-omitted-" + UUID.randomUUID();
     // The objects that the client makes for one header.
     private static final int HEADER_BYTES = 160;
-    // Three bytes stand for at most 64.
+    // A header with an empty name and no value.
+    private static final int MIN_ENCODED_HEADER_BYTES = 2;
+    // In a Snappy block, three bytes stand for at most 64.
     private static final int MAX_SNAPPY_RATIO = 22;
     // What the first bytes of Java's frames give if they are read as the size of a block.
     private static final int SNAPPY_MAGIC_AS_SIZE = 10_626;
@@ -56,6 +59,11 @@ final class BoundedRecords implements CloseableIterator<Record> {
         this.in = new DataInputStream(expand(batch, buffers, maxRecordBytes));
         this.maxRecordBytes = maxRecordBytes;
         this.remaining = batch.countOrNull();
+    }
+
+    /** Whether a record of this batch may take more of the heap than that, once it is expanded and its headers are objects. */
+    static boolean mayExceed(RecordBatch batch, int maxRecordBytes) {
+        return batch.isCompressed() || batch.sizeInBytes() > maxRecordBytes / (HEADER_BYTES / MIN_ENCODED_HEADER_BYTES);
     }
 
     /** The size of the record for which this one stands in, or 0 if it is real. */
@@ -109,8 +117,8 @@ final class BoundedRecords implements CloseableIterator<Record> {
                 || batch.sizeInBytes() < maxBlockBytes / MAX_SNAPPY_RATIO) {
             return batch.recordInputStream(buffers);
         }
-        ByteBuffer block = ByteBuffer.allocate(batch.sizeInBytes());
-        batch.writeTo(block);
+        // The batch offers only a copy of its bytes, for which the heap may have no room.
+        ByteBuffer block = ((ByteBuffer) ClientFields.read(batch, "buffer")).duplicate();
         block.position(DefaultRecordBatch.RECORD_BATCH_OVERHEAD);
         if (Integer.toUnsignedLong(ByteUtils.readUnsignedVarint(block.duplicate())) <= maxBlockBytes) {
             return batch.recordInputStream(buffers);

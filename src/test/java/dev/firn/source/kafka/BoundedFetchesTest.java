@@ -58,6 +58,24 @@ class BoundedFetchesTest {
         assertThat(read.get(3).headers()).isEmpty();
     }
 
+    @ParameterizedTest
+    @CsvSource({"none, classic", "none, consumer", "zstd, classic", "gzip, classic", "lz4, classic", "snappy, classic"})
+    void batchThatIsLargeEvenAsTheBrokerSendsItIsReadWithinTheLimit(String codec, String protocol) {
+        kafka.create(topic, 1);
+        try (KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of(
+                "compression.type", codec, "linger.ms", 60_000, "batch.size", 1 << 20, "enable.idempotence", false))) {
+            List.of(record("first", 0), record(noise(), 0), record("many headers", 100), record("last", 0))
+                    .forEach(producer::send);
+        }
+
+        List<ConsumerRecord<ByteBuffer, ByteBuffer>> read = read(protocol, 4);
+
+        assertThat(read).extracting(record -> describe(record.value())).containsExactly("first", null, null, "last");
+        assertThat(read)
+                .extracting(record -> BoundedRecords.omittedBytes(record) / MAX_BYTES)
+                .containsExactly(0L, 4L, 1L, 0L);
+    }
+
     private static String noise() {
         byte[] bytes = new byte[3 * MAX_BYTES];
         new Random(1).nextBytes(bytes);
