@@ -2,10 +2,15 @@ package dev.firn.source.kafka;
 
 import dev.firn.model.table.TableName;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.OffsetMetadata;
+import dev.firn.table.dedup.Refill;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
+import dev.firn.table.dedup.SourceOffsets.PartitionOffset;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
@@ -32,21 +37,64 @@ public final class OffsetReset {
     }
 
     /**
-     * Commits the next offset to read for these partitions, and returns the topic's id.
+     * Commits the next offset to read for these partitions, and returns the topic's id. If that sets a routed table
+     * back, the route reads from there again, for that table alone.
      *
      * @param topicId needed unless the table has read exactly one topic of this name
      */
     public String reset(TableName table, String topic, @Nullable String topicId, Map<Integer, Long> offsets) {
+        TableMetadata before = tables.get(table).refresh();
+        rewindBases(before, sourceOf(before, topic, topicId), offsets);
         SourceId source = tables.get(table).commit(attempt -> {
             SourceId found = sourceOf(attempt.base(), topic, topicId);
             OffsetCapacity.reasonIfFull(attempt.base(), found, offsets.keySet()).ifPresent(reason -> {
                 throw new ValidationException("%s", reason);
             });
+            Refill.cancel(
+                    attempt,
+                    found,
+                    setBack(attempt.base(), found, offsets)
+                            .map(PartitionOffset::partition)
+                            .toList());
             SourceOffsets.reset(attempt, found, offsets);
             return found;
         });
         LOG.warn("The offsets of {} in topic {} were set to {}", table, topic, offsets);
         return source.id();
+    }
+
+    /** The base goes first. Otherwise a running route could give the table a later record, and so carry it past its gap. */
+    private void rewindBases(TableMetadata routed, SourceId source, Map<Integer, Long> offsets) {
+        Map<TableName, Map<Integer, Long>> byBase = new HashMap<>();
+        setBack(routed, source, offsets).forEach(at -> {
+            OffsetMetadata.Routing rule = at.metadata().routing();
+            if (rule != null) {
+                byBase.computeIfAbsent(TableName.parse(rule.base()), base -> new HashMap<>())
+                        .put(at.partition(), offsets.get(at.partition()));
+            }
+        });
+        byBase.forEach((base, earlier) -> {
+            if (tables.refresh(base).isPresent()) {
+                rewind(base, source, earlier);
+            }
+        });
+    }
+
+    private void rewind(TableName base, SourceId source, Map<Integer, Long> offsets) {
+        tables.get(base).commit(attempt -> {
+            if (setBack(attempt.base(), source, offsets).anyMatch(PartitionOffset::rolledBack)) {
+                throw new ValidationException(
+                        "Cannot read the topic again yet, as %s was rolled back too: set its offsets first", base);
+            }
+            Refill.rewind(attempt, source, offsets);
+            return true;
+        });
+    }
+
+    /** The table's offsets that are past the new ones. */
+    private static Stream<PartitionOffset> setBack(TableMetadata table, SourceId source, Map<Integer, Long> offsets) {
+        return new SourceOffsets(table, source)
+                .list().stream().filter(at -> offsets.getOrDefault(at.partition(), at.offset()) < at.offset());
     }
 
     private static SourceId sourceOf(TableMetadata table, String topic, @Nullable String id) {
