@@ -53,7 +53,8 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(CommitSettings.class, () -> commits);
         context.registerBean(BodyReader.class, () -> new BodyReader(limits));
         context.registerBean(
-                CatalogIdentity.class, () -> new CatalogIdentity(binder.bindOrCreate("firn", CatalogSettings.class)));
+                CatalogIdentity.class,
+                () -> new CatalogIdentity(binder.bindOrCreate("firn", CatalogSettings.class), store));
         context.registerBean(Ticker.class, () -> Ticker.SYSTEM);
         context.registerBean(DeadLetterQueue.class, () -> replica.deadLetterQueue);
         context.register(

@@ -3,6 +3,7 @@ package dev.firn.testing;
 import dev.firn.model.schema.NewTable;
 import dev.firn.model.table.TableName;
 import dev.firn.storage.io.UncommittedFiles;
+import dev.firn.table.catalog.CatalogNotes;
 import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.catalog.TablePointer;
@@ -32,6 +33,11 @@ public record OneSnapshotCatalog(TableCatalog store) implements TableCatalog {
     @Override
     public void rename(TableName from, TableName to) {
         store.rename(from, to);
+    }
+
+    @Override
+    public CatalogNotes notes() {
+        return store.notes();
     }
 
     @Override

@@ -54,6 +54,9 @@ class KafkaConfiguration {
             };
 
             Map<String, Object> users = connection.getConfigurationProperties();
+            int index = listeners.size();
+            // An invalid setting stops the start. A catalog that cannot be reached does not.
+            ConsumerConfigs.of(users, settings, index, () -> "");
             listeners.add(new KafkaRouteListener(
                     new RouteContext(
                             route,
@@ -64,7 +67,7 @@ class KafkaConfiguration {
                             batcher,
                             health,
                             settings.checkInterval()),
-                    ConsumerConfigs.of(users, settings, listeners.size(), catalog::text),
+                    () -> ConsumerConfigs.of(users, settings, index, catalog::text),
                     ConsumerConfigs.usesInstanceId(users, settings)));
         }
         return new ListenerRunner(RouteContext.SOURCE, listeners, batcher.ticker());

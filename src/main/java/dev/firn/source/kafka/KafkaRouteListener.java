@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -19,15 +20,16 @@ final class KafkaRouteListener implements RouteListener {
     private static final Logger LOG = LoggerFactory.getLogger(KafkaRouteListener.class);
 
     private final RouteContext context;
-    private final Map<String, Object> clientSettings;
+    private final Supplier<Map<String, Object>> settings;
     private final boolean usesInstanceId;
     private final Map<String, RouteStatus> statuses = new HashMap<>();
     private final Map<RouteStatus, CompletableFuture<?>> probes = new HashMap<>();
     private long probedNanos;
 
-    KafkaRouteListener(RouteContext context, Map<String, Object> clientSettings, boolean usesInstanceId) {
+    /** The clients' {@code settings} are asked for at each attempt to connect, as the default group needs the catalog. */
+    KafkaRouteListener(RouteContext context, Supplier<Map<String, Object>> settings, boolean usesInstanceId) {
         this.context = context;
-        this.clientSettings = clientSettings;
+        this.settings = settings;
         this.usesInstanceId = usesInstanceId;
         KafkaRoute route = context.route();
         route.labels()
@@ -38,12 +40,13 @@ final class KafkaRouteListener implements RouteListener {
 
     @Override
     public void listen(BooleanSupplier stopping) {
+        Map<String, Object> clientSettings = settings.get();
         probes.clear();
         probedNanos = context.ticker().nanos();
         BoundedDeserializers deserializers = new BoundedDeserializers(
                 context.batcher().maxMessageBytes(), context.batcher().maxGatheredBytes());
         try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
-                ConsumerLoop loop = new ConsumerLoop(context, admin, connect(deserializers))) {
+                ConsumerLoop loop = new ConsumerLoop(context, admin, connect(clientSettings, deserializers))) {
             loop.subscribe();
             try {
                 while (!stopping.getAsBoolean() && !loop.isOverdue()) {
@@ -63,7 +66,8 @@ final class KafkaRouteListener implements RouteListener {
         statuses.values().forEach(status -> report(status, failure));
     }
 
-    private KafkaConsumer<ByteBuffer, ByteBuffer> connect(BoundedDeserializers deserializers) {
+    private KafkaConsumer<ByteBuffer, ByteBuffer> connect(
+            Map<String, Object> clientSettings, BoundedDeserializers deserializers) {
         KafkaConsumer<ByteBuffer, ByteBuffer> consumer = usesInstanceId
                 ? new StaticMemberConsumer(clientSettings, deserializers)
                 : new KafkaConsumer<>(clientSettings, deserializers.keys(), deserializers.values());

@@ -2,9 +2,11 @@ package dev.firn.source.kafka;
 
 import dev.firn.model.table.TableName;
 import dev.firn.model.table.UpsertKey;
+import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.FedTables;
 import dev.firn.table.dedup.OffsetMetadata;
 import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
 import dev.firn.table.dedup.SourceOffsets.PartitionOffset;
 import dev.firn.table.status.IngestPause;
@@ -17,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
 import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +35,7 @@ final class OffsetCheck {
     private final Map<Integer, PartitionOffset> stored = new TreeMap<>();
     private final Map<Integer, Long> formerOffsets = new TreeMap<>();
     private Map<TableName, List<PartitionOffset>> routedTables = Map.of();
+    private boolean lacksRecordedFeed;
 
     OffsetCheck(TopicAdmin.LogOffsets log, Set<Integer> partitions, TableName table, Optional<TableMetadata> metadata) {
         this.log = log;
@@ -41,6 +45,28 @@ final class OffsetCheck {
         metadata.ifPresent(
                 found -> new SourceOffsets(found, log.source()).list().forEach(at -> stored.put(at.partition(), at)));
         stored.keySet().retainAll(partitions);
+    }
+
+    /** Reads the table from the catalog, and finds out whether it is still the one that the topic has fed. */
+    static OffsetCheck load(TopicAdmin.LogOffsets log, Set<Integer> partitions, TableName table, OpenTables tables) {
+        OffsetCheck check = new OffsetCheck(log, partitions, table, tables.refresh(table));
+        if (check.hasReadTopic()) {
+            recordFeed(log.source(), table, tables, Runnable::run);
+        } else if (tables.feedHistory().hasFed(feedOf(log.source()), table)) {
+            // Another replica may have stored the topic's first records since the table was read.
+            check = new OffsetCheck(log, partitions, table, tables.refresh(table));
+            check.lacksRecordedFeed = !check.hasReadTopic();
+        }
+        return check;
+    }
+
+    /** Records in the background that the table has records of the topic, by which a later load tells that it is gone. */
+    static void recordFeed(SourceId topic, TableName table, OpenTables tables, Executor background) {
+        tables.feedHistory().record(feedOf(topic), table, background);
+    }
+
+    private static String feedOf(SourceId topic) {
+        return topic.kind() + "." + topic.id();
     }
 
     /** Adds offsets that a table of this name was known to have before it was read for this check. */
@@ -137,15 +163,23 @@ final class OffsetCheck {
                 : kept;
     }
 
+    private boolean hasReadTopic() {
+        return metadata.filter(
+                        found -> !new SourceOffsets(found, log.source()).list().isEmpty())
+                .isPresent();
+    }
+
     private Optional<String> reasonIfTableIsGone() {
-        if (formerOffsets.isEmpty()) {
+        if (formerOffsets.isEmpty() && !lacksRecordedFeed) {
             return Optional.empty();
         }
         String cause = metadata.isEmpty()
                 ? "Cannot find %1$s, which this route has fed, as it was dropped or renamed: rename it back, or change the route's table. To go on in a new table, declare it with PUT /v1/tables/%1$s and then"
-                : "Cannot go on in %1$s, which lacks the offsets of the table that this route has fed under that name. To go on where that table ended,";
+                : "Cannot go on in %1$s, which lacks the offsets of the table that this route has fed under that name. To go on "
+                        + (formerOffsets.isEmpty() ? "in it," : "where that table ended,");
         return Optional.of("%s %s. With the offsets -1, the topic is read again from its start"
-                .formatted(cause.formatted(table), request(table, formerOffsets)));
+                .formatted(
+                        cause.formatted(table), request(table, formerOffsets.isEmpty() ? offsets() : formerOffsets)));
     }
 
     private Optional<String> reasonIfGaps(KnownGaps known) {

@@ -118,6 +118,11 @@ final class DelegatingTableCatalog extends BaseTableCatalog {
         return List.copyOf(tables);
     }
 
+    @Override
+    public CatalogNotes notes() {
+        return new NamespaceNotes(catalog);
+    }
+
     private void collect(SupportsNamespaces namespaces, Namespace namespace, Set<TableName> tables) {
         try {
             catalog.listTables(namespace).forEach(table -> tables.add(TableName.of(table)));

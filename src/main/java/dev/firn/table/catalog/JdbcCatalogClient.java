@@ -33,6 +33,10 @@ record JdbcCatalogClient(NonRetryingClientPool database, String catalog) {
         return all().values().stream().filter(Objects::nonNull).toList();
     }
 
+    CatalogNotes notes() {
+        return new JdbcNotes(database, catalog);
+    }
+
     void insert(TableName name, String location) {
         database.write(
                 "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location)"

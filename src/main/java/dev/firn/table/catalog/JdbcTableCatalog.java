@@ -24,11 +24,13 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     private final FileIOFactory ioFactory;
     private final FileIO io;
     private final FirnJdbcCatalog catalog;
+    private final CatalogNotes notes;
 
     private JdbcTableCatalog(JdbcCatalogClient pointers, FileIOFactory ioFactory, FileIO io) {
         this.pointers = pointers;
         this.ioFactory = ioFactory;
         this.io = io;
+        this.notes = pointers.notes();
         this.catalog = new FirnJdbcCatalog(pointers, io);
     }
 
@@ -78,6 +80,11 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     @Override
     public List<TableName> list() {
         return pointers.list();
+    }
+
+    @Override
+    public CatalogNotes notes() {
+        return notes;
     }
 
     /** Processes that start together race to create and upgrade the schema. The loser finds it done the next time. */

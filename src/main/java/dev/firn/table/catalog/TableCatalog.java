@@ -50,4 +50,7 @@ public interface TableCatalog {
 
     /** All tables of all namespaces, sorted. */
     List<TableName> list();
+
+    /** What Firn keeps in the catalog outside any table. */
+    CatalogNotes notes();
 }

@@ -5,6 +5,7 @@ import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
+import dev.firn.table.catalog.FeedHistory;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.status.TableStatuses;
 import io.micrometer.core.instrument.Meter;
@@ -45,6 +46,7 @@ public final class OpenTables {
 
     private final TableCatalog catalog;
     private final TableLoader loader;
+    private final FeedHistory feedHistory;
     private final LoadedSchemaLimit loaded = new LoadedSchemaLimit(OfHeap.LOADED_SCHEMAS.bytes());
     private final List<RollbackListener> rollbacks = new CopyOnWriteArrayList<>();
     private final CommitSettings settings;
@@ -64,6 +66,7 @@ public final class OpenTables {
             Ticker ticker) {
         this.catalog = catalog;
         this.loader = new TableLoader(catalog);
+        this.feedHistory = new FeedHistory(catalog.notes());
         this.rollbacks.add(rollbacks);
         this.settings = settings;
         this.registry = registry;
@@ -78,6 +81,11 @@ public final class OpenTables {
     /** Where all work on tables reports how it fares. */
     public TableStatuses statuses() {
         return statuses;
+    }
+
+    /** Which sources have fed which tables, also those that are gone. */
+    public FeedHistory feedHistory() {
+        return feedHistory;
     }
 
     /** All tables in the catalog, sorted. */

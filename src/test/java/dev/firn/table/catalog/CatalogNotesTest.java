@@ -1,0 +1,43 @@
+package dev.firn.table.catalog;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firn.testing.RestCatalogServer;
+import dev.firn.testing.TestCatalog;
+import java.nio.file.Path;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CatalogNotesTest {
+    @TempDir
+    Path directory;
+
+    @Test
+    void jdbcCatalogKeepsTheFirstValueWhereNoEngineSeesIt() {
+        try (TestCatalog one = new TestCatalog(directory);
+                TestCatalog two = new TestCatalog(directory)) {
+            assertThat(one.store().notes().getOrAdd("id", "first")).contains("first");
+            assertThat(two.store().notes().getOrAdd("id", "second")).contains("first");
+            assertThat(two.store().notes().get("other")).isEmpty();
+            assertThat(((SupportsNamespaces) one.catalog()).listNamespaces()).isEmpty();
+        }
+    }
+
+    @Test
+    void restCatalogKeepsNotesUnlessItRefusesThem() {
+        try (TestCatalog backend = new TestCatalog(directory);
+                RestCatalogServer server = new RestCatalogServer(backend.catalog());
+                TestCatalog store = new TestCatalog(directory, RestCatalogServer.clientProperties(server.port()))) {
+            CatalogNotes notes = store.store().notes();
+            server.refusePosts(403);
+            assertThat(notes.getOrAdd("id", "refused")).isEmpty();
+
+            server.refusePosts(0);
+
+            assertThat(notes.getOrAdd("id", "first")).contains("first");
+            assertThat(notes.getOrAdd("other", "value")).contains("value");
+            assertThat(notes.getOrAdd("id", "second")).contains("first");
+        }
+    }
+}
