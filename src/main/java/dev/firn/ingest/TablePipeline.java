@@ -27,6 +27,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.RejectedExecutionException;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +60,7 @@ final class TablePipeline {
             name.requireWritable();
             Optional<TableMetadata> seen = lastSeen();
             if (seen.isPresent()
-                    && service.planner.plan(batch, seen.get()) instanceof Step.Ready ready
+                    && planAhead(batch, seen.get()) instanceof Step.Ready ready
                     && order.clearance(place) instanceof Clearance.Go go) {
                 write(place, ready.rows(), SchemaRequirement.of(seen.get(), false), seen.get(), go.after());
             } else {
@@ -67,6 +68,15 @@ final class TablePipeline {
             }
         });
         place.outcome().whenComplete((outcome, cancelled) -> withdraw(place));
+    }
+
+    /** The metadata may be out of date, and another replica may have mended what makes it invalid. */
+    private Step planAhead(PendingBatch batch, TableMetadata seen) {
+        try {
+            return service.planner.plan(batch, seen);
+        } catch (ValidationException e) {
+            return new Step.Reject(e);
+        }
     }
 
     void pass(Place place) {

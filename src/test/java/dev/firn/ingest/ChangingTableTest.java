@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.TooLargeException;
@@ -43,6 +44,25 @@ class ChangingTableTest extends TwoReplicas {
 
         assertThat(rows("id", "ours", "theirs"))
                 .containsExactlyInAnyOrder(tuple(0L, null, null), tuple(1L, "a", null), tuple(2L, null, "b"));
+    }
+
+    @Test
+    void tableThatAnotherReplicaHasMendedTakesRecordsAgain() {
+        one.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}]}");
+        two.tables.get(NAME).commit(attempt -> {
+            attempt.table()
+                    .updateProperties()
+                    .set(FirnTableProperties.WRITE_MODE, "upsert")
+                    .commit();
+            return true;
+        });
+        one.tables.refresh(NAME);
+        assertThatThrownBy(() -> one.append(TABLE, id(1))).hasMessageContaining("has no key");
+
+        two.declare(TABLE, "{\"key\": [\"id\"]}");
+        one.append(TABLE, id(2));
+
+        assertThat(ids()).containsExactly(2L);
     }
 
     @Test
