@@ -157,10 +157,11 @@ public final class TablePropertyValidator {
         properties.forEach(TablePropertyValidator::check);
     }
 
-    /** Throws {@link ValidationException} unless the table has the columns that its upsert and retention properties need. */
+    /** Throws {@link ValidationException} if the properties for upserts, retention or ignored fields do not fit the columns. */
     public static void requireUsable(Schema schema, Map<String, String> properties, int formatVersion) {
         TableKeys.requireUsable(schema, properties, formatVersion);
         RowRetention.of(schema, properties);
+        new IgnoredNames(properties).requireNoneNeededBy(schema);
     }
 
     private static void check(String key, @Nullable String value) {

@@ -3,6 +3,7 @@ package dev.firn.record.decode;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.model.schema.IgnoredNames;
 import dev.firn.record.value.CompiledSchema;
 import dev.firn.record.value.FieldPath;
 import dev.firn.record.value.Tape;
@@ -49,6 +50,7 @@ public final class BatchDecoder {
      * @throws dev.firn.runtime.memory.TooLargeException if the result or the work for it is past a limit
      * @throws dev.firn.runtime.memory.BudgetFullException if the memory for it is not free now
      * @throws UnorderedTruncateException if the messages hold one
+     * @throws org.apache.iceberg.exceptions.ValidationException if the table's properties do not fit its columns
      */
     public DecodeResult decode(
             TargetTable target,
@@ -56,6 +58,8 @@ public final class BatchDecoder {
             BitSet skipped,
             Map<RecordPlace, String> refused,
             Reservation memory) {
+        // Declarations refuse this, but another engine can change the table in the catalog itself.
+        new IgnoredNames(target.properties()).requireNoneNeededBy(target.schema());
         long before = memory.bytes();
         try {
             schemaMemory.charge(target.table(), target.schema(), memory);

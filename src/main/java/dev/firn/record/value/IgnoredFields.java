@@ -1,12 +1,11 @@
 package dev.firn.record.value;
 
 import dev.firn.model.schema.ColumnNames;
-import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.schema.IgnoredNames;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
-import org.springframework.util.PatternMatchUtils;
 
 /**
  * The fields that a table never stores. They are taken off the tape before anything reads it, so they reach no column,
@@ -22,36 +21,25 @@ public final class IgnoredFields {
     /** A folded dotted name that was matched, and those seen under it. */
     private record Name(String path, boolean ignored, Map<ByteBuffer, Name> parts) {}
 
-    private final String[] globs;
+    private final IgnoredNames names;
     private final Name root = new Name("", false, new HashMap<>());
     private int remembered;
 
     public IgnoredFields(Map<String, String> properties) {
-        String listed = properties.get(FirnTableProperties.IGNORE_FIELDS);
-        this.globs = listed == null
-                ? new String[0]
-                : Arrays.stream(listed.split(","))
-                        .map(ColumnNames::fold)
-                        .filter(glob -> !glob.isEmpty())
-                        .toArray(String[]::new);
+        this.names = new IgnoredNames(properties);
     }
 
     public boolean isEmpty() {
-        return globs.length == 0;
+        return names.isEmpty();
     }
 
     public boolean matches(String dottedName) {
-        return !isEmpty() && PatternMatchUtils.simpleMatch(globs, ColumnNames.fold(dottedName));
+        return names.matches(dottedName);
     }
 
     /** Whether this dotted name matches, or that of a field around it does. */
     public boolean covers(String dottedName) {
-        for (int dot = dottedName.indexOf('.'); dot >= 0; dot = dottedName.indexOf('.', dot + 1)) {
-            if (matches(dottedName.substring(0, dot))) {
-                return true;
-            }
-        }
-        return matches(dottedName);
+        return names.covers(dottedName);
     }
 
     /** Adds a value, whose dotted name is empty if it is a record, to another tape without its ignored fields. */
