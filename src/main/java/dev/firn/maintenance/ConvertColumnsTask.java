@@ -3,12 +3,11 @@ package dev.firn.maintenance;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.model.table.TableName;
-import dev.firn.runtime.concurrent.Ticker;
-import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.storage.io.Failures;
 import dev.firn.storage.parquet.WriteSettings;
 import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.conversion.ConversionRules;
 import dev.firn.table.conversion.PendingConversion;
 import dev.firn.table.scan.Scans;
@@ -23,8 +22,8 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.PartitionMap;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
@@ -33,78 +32,93 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Carries a {@link PendingConversion} out. While much is left, a step rewrites some files as compaction does, beside
- * ingestion. The last step rewrites the rest and switches the schema in one commit, for which ingestion waits.
+ * ingestion. The last step rewrites the rest and switches the schema in one commit, for which ingestion waits. Someone has
+ * asked for the conversion, so it runs also where automatic maintenance is off.
  */
-final class ConvertColumnsTask {
+final class ConvertColumnsTask extends DataRewriteTask {
     private static final Logger LOG = LoggerFactory.getLogger(ConvertColumnsTask.class);
-    // What arrives between the decision to finish and the commit may be this many times the bound.
+    // Files keep arriving between the decision to finish and the commit, so the commit takes up to this many times its
+    // bound.
     private static final int SLACK = 4;
     private static final int MAX_FILES_IN_COMMIT = 500;
-    private static final long MAX_BYTES_IN_STEP = TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT;
-    private static final int MAX_FILES_IN_STEP = 5000;
 
     /**
      * The first files that lack the new columns, in groups that each become one file, and how many lack them in all.
-     *
-     * @param outdated whether rows of a converted file were since deleted by an old column's value, which no reader
-     *     could compare after the switch, or fields within an old column have changed
+     * @param obstacle why one of them cannot be rewritten, if one cannot
+     * @param outdated whether the conversion must start again. That is so if fields within an old column have changed, or if
+     *     an equality delete on an old column applies to a converted file, as no reader could apply it after the switch
      */
     private record Remaining(
             List<List<FileScanTask>> groups,
             long files,
             long bytes,
             @Nullable String obstacle,
-            boolean outdated) {}
+            boolean outdated) {
+        RowEdit.Convert edit(PendingConversion conversion) {
+            return new RowEdit.Convert(conversion, bytes);
+        }
+    }
 
-    private final long maxBytesInCommit;
-    private final Lease lease;
-    private final MemoryBudget budget;
-    private final MaintenanceMeters meters;
     // No request waits for a conversion in the background, so only the table's status can say why it has ended.
     private final Cache<TableName, RuntimeException> givenUp;
 
-    ConvertColumnsTask(
-            Lease lease, MaintenanceSettings settings, MemoryBudget budget, MaintenanceMeters meters, Ticker ticker) {
+    public ConvertColumnsTask(TaskServices services) {
+        super(services, "conversion", TaskPool.REWRITE, RequestPhase.REWRITE);
         this.givenUp = Caffeine.newBuilder()
                 .maximumSize(1000)
                 .expireAfterWrite(Duration.ofHours(1))
-                .ticker(ticker::nanos)
+                .ticker(services.ticker()::nanos)
                 .executor(Runnable::run)
                 .build();
-        this.maxBytesInCommit = Math.min(settings.convertInCommit().toBytes(), MAX_BYTES_IN_STEP / (2 * SLACK));
-        this.lease = lease;
-        this.budget = budget;
-        this.meters = meters;
     }
 
     /** Whether the whole table can be converted while a request waits. */
-    boolean isSmall(TableMetadata table) {
+    public static boolean isSmall(TableMetadata table, MaintenanceSettings settings) {
         Snapshot current = table.currentSnapshot();
         return current == null
                 || fitsInCommit(
+                        settings,
                         PropertyUtil.propertyAsLong(
                                 current.summary(), SnapshotSummary.TOTAL_DATA_FILES_PROP, Long.MAX_VALUE),
                         PropertyUtil.propertyAsLong(
                                 current.summary(), SnapshotSummary.TOTAL_FILE_SIZE_PROP, Long.MAX_VALUE));
     }
 
-    boolean hasGivenUp(TableName name) {
-        return givenUp.getIfPresent(name) != null;
+    @Override
+    public boolean isDue(Tick tick) {
+        return PendingConversion.of(tick.table()).isPresent();
     }
 
-    TaskOutcome run(TaskContext context) {
+    @Override
+    public boolean isDueAfterCommit(TableMetadata table, long commits) {
+        return PendingConversion.of(table).isPresent();
+    }
+
+    @Override
+    public boolean mayRunInBackground(TableMetadata table) {
+        return !services.lease().isHeldByAnother(table);
+    }
+
+    /** A conversion that was cancelled is never due again, so no run would end its failure. */
+    @Override
+    public boolean isFailureObsolete(TableName name, TableMetadata table) {
+        return PendingConversion.of(table).isEmpty() && givenUp.getIfPresent(name) == null;
+    }
+
+    @Override
+    public TaskOutcome run(TaskContext context) {
         PendingConversion conversion = PendingConversion.of(context.metadata()).orElse(null);
         if (conversion != null || context.requested()) {
             givenUp.invalidate(context.name());
         }
         if (conversion == null) {
-            context.report().unresolved = givenUp.getIfPresent(context.name());
+            Optional.ofNullable(givenUp.getIfPresent(context.name())).ifPresent(context.report()::stillFailing);
             return TaskOutcome.IDLE;
         }
         try {
             return advance(context, conversion);
         } catch (RuntimeException e) {
-            // One that was asked for stays pending, and failing, until it fits or is cancelled.
+            // A conversion that a user has asked for stays pending, and failing, until it fits or is cancelled.
             if (conversion.automatic() && Failures.causes(e).anyMatch(TooLargeException.class::isInstance)) {
                 throw giveUp(
                         context,
@@ -133,41 +147,12 @@ final class ConvertColumnsTask {
         if (remaining.obstacle() != null) {
             throw giveUp(context, conversion, "rewrite its files with another engine first. " + remaining.obstacle());
         }
-        if (remaining.outdated() || fitsInCommit(remaining.files(), remaining.bytes())) {
+        if (remaining.outdated() || fitsInCommit(services.settings(), remaining.files(), remaining.bytes())) {
             return context.table().commitWithPriority(attempt -> finish(context, attempt));
         }
-        if (!context.requested()) {
-            context.throttle().onPause(lease.hold(context));
-        }
-        try (FileReplacement files = new FileReplacement(context, TaskType.CONVERSION, budget)) {
-            step(context, conversion, remaining, files);
-            files.committed(meters);
-        }
+        services.lease().holdDuring(context);
+        runAndCommit(RewritePlan.of(name(), context, remaining.groups(), remaining.edit(conversion)), context);
         return TaskOutcome.PARTIAL;
-    }
-
-    private void step(TaskContext context, PendingConversion conversion, Remaining remaining, FileReplacement files) {
-        ConvertingTarget target = new ConvertingTarget(context, conversion);
-        context.writeAndCommit(io -> {
-            files.rewrite(
-                    remaining.groups(),
-                    new DataFileRewriter(
-                            context, target, io, RewriteMemory.waiting(budget, context), (file, why) -> {}));
-            files.catchUp();
-            PendingConversion.Progress step =
-                    target.progress(remaining.bytes() - CompactionPlan.bytesOf(files.replaced()));
-            return attempt -> {
-                PendingConversion now = PendingConversion.of(attempt.base()).orElse(null);
-                if (now == null || !now.token().equals(conversion.token()) || !files.stage(attempt)) {
-                    return false;
-                }
-                PendingConversion next = now.with(now.progress().plus(step));
-                if (!givesUp(attempt, next)) {
-                    next.stage(attempt);
-                }
-                return true;
-            };
-        });
     }
 
     /** Takes all its decisions from the attempt's base, so that no file can slip in without the new columns. */
@@ -177,8 +162,13 @@ final class ConvertColumnsTask {
             return TaskOutcome.IDLE;
         }
         TaskContext context = new TaskContext(
-                outer.table(), attempt.base(), Trigger.REQUEST, outer.throttle().withoutLimits(), outer.report());
-        // A tag, a branch, a partition or a sort order may have come since it began.
+                outer.table(),
+                attempt.base(),
+                new Trigger.Request(),
+                outer.throttle().withoutLimits(),
+                outer.report());
+        // The table may have got a tag, a branch, a partition or a sort order that forbids the conversion since it
+        // began.
         Optional<String> obstacle = ConversionRules.obstacle(attempt.base(), conversion);
         if (obstacle.isPresent()) {
             LOG.warn("The conversion of columns of {} is given up, as {}", context.name(), obstacle.get());
@@ -190,55 +180,49 @@ final class ConvertColumnsTask {
             ConversionRules.restart(attempt, conversion);
             return TaskOutcome.PARTIAL;
         }
-        if (remaining.obstacle() != null || !fitsInCommit(remaining.files() / SLACK, remaining.bytes() / SLACK)) {
+        if (remaining.obstacle() != null
+                || !fitsInCommit(services.settings(), remaining.files() / SLACK, remaining.bytes() / SLACK)) {
             return TaskOutcome.PARTIAL;
         }
-        try (FileReplacement files = new FileReplacement(context, TaskType.CONVERSION, budget)) {
-            lastStep(context, attempt, conversion, remaining, files);
+        try (PrewrittenFiles spilled = new PrewrittenFiles(context.table())) {
+            lastStep(context, attempt, conversion, remaining, spilled.io());
         }
         return TaskOutcome.DONE;
     }
 
+    /** Plans, runs and stages the last rewrite within the attempt, together with the switch of the schema. */
     private void lastStep(
             TaskContext context,
             CommitAttempt attempt,
             PendingConversion conversion,
             Remaining remaining,
-            FileReplacement files) {
-        ConvertingTarget target = new ConvertingTarget(context, conversion);
-        files.rewrite(
-                remaining.groups(),
-                new DataFileRewriter(
-                        context, target, attempt.io(), RewriteMemory.inCommit(budget, context), (file, why) -> {}));
-        if (files.replaced().size() != remaining.files()) {
+            FileIO spillIo) {
+        RowEdit.Convert edit = remaining.edit(conversion);
+        RewritePlan plan = RewritePlan.of(name(), context, remaining.groups(), edit);
+        RewriteResult result = DataFileRewriter.run(
+                plan, context, attempt.io(), spillIo, RewriteMemory.inCommit(services.budget(), context));
+        if (result.replaced().size() != remaining.files()) {
             throw new IllegalStateException(
                     "Cannot switch the schema of %s, as some files lack the new columns".formatted(context.name()));
         }
-        PendingConversion done = conversion.with(conversion.progress().plus(target.progress(0)));
-        if (givesUp(attempt, done)) {
-            files.written().forEach(file -> attempt.io().deleteFile(file.location()));
+        PendingConversion done = edit.advance(conversion, result);
+        if (RowEdit.Convert.giveUpIfInexact(attempt, done)) {
+            result.written().forEach(file -> attempt.io().deleteFile(file.location()));
             return;
         }
         // The schema first, so that the rewrite's snapshot names it.
         done.stageSwitch(attempt);
-        if (!files.replaced().isEmpty() && !files.stage(attempt)) {
-            throw new ConcurrentChangeException(context.name());
+        try (RewriteCommit commit = new RewriteCommit(plan, result, context, services)) {
+            if (!result.groups().isEmpty() && !commit.stageFiles(attempt)) {
+                throw new ConcurrentChangeException(context.name());
+            }
         }
     }
 
-    private boolean fitsInCommit(long files, long bytes) {
-        return files <= MAX_FILES_IN_COMMIT && bytes <= maxBytesInCommit;
-    }
-
-    private static boolean givesUp(CommitAttempt attempt, PendingConversion conversion) {
-        boolean inexact = conversion.automatic() && conversion.progress().rescuedValues() > 0;
-        if (inexact) {
-            LOG.warn(
-                    "Columns of {} are not widened to double, which would change some of their integers",
-                    attempt.table().name());
-            ConversionRules.giveUp(attempt, conversion);
-        }
-        return inexact;
+    private static boolean fitsInCommit(MaintenanceSettings settings, long files, long bytes) {
+        // Capped so that one plan holds all that is left, even with the slack.
+        return files <= MAX_FILES_IN_COMMIT
+                && bytes <= Math.min(settings.convertInCommit().toBytes(), RewritePlan.MAX_BYTES / (2 * SLACK));
     }
 
     private static Remaining remaining(TaskContext context, PendingConversion conversion) {
@@ -257,8 +241,8 @@ final class ConvertColumnsTask {
                         conversion.deletesByOldColumn(task, context.metadata().schema()));
             } else {
                 DataFileRewriter.obstacle(context.metadata(), task).ifPresent(obstacle::set);
-                boolean fits = files.getAndIncrement() < MAX_FILES_IN_STEP;
-                if (bytes.getAndAdd(task.length()) < MAX_BYTES_IN_STEP && fits) {
+                boolean fits = files.getAndIncrement() < RewritePlan.MAX_FILES;
+                if (bytes.getAndAdd(task.length()) < RewritePlan.MAX_BYTES && fits) {
                     partitions
                             .computeIfAbsent(task.file().specId(), task.file().partition(), ArrayList::new)
                             .add(task);
@@ -268,7 +252,7 @@ final class ConvertColumnsTask {
         long targetBytes = WriteSettings.of(context.metadata().properties()).fileBytes();
         return new Remaining(
                 partitions.values().stream()
-                        .flatMap(tasks -> CompactionPlan.inGroups(tasks, targetBytes).stream())
+                        .flatMap(tasks -> RewritePlan.inGroups(tasks, targetBytes).stream())
                         .toList(),
                 files.get(),
                 bytes.get(),

@@ -22,7 +22,7 @@ import org.apache.iceberg.types.Types;
 
 /** Fills the new columns of a pending conversion as rows are rewritten, and counts the values that did not move over. */
 final class ConvertingTarget implements RewriteTarget {
-    // The rest of a batch's room is for its new columns.
+    // A batch is read into a third of its room, as its new columns need the rest.
     private static final int PARTS_OF_ROOM = 3;
 
     private final Schema schema;
@@ -83,8 +83,9 @@ final class ConvertingTarget implements RewriteTarget {
         }
     }
 
-    PendingConversion.Progress progress(long remainingBytes) {
-        return new PendingConversion.Progress(rescuedValues, nulls, remainingBytes);
+    @Override
+    public RewriteResult.Misfits misfits() {
+        return new RewriteResult.Misfits(rescuedValues, nulls);
     }
 
     private void fill(ColumnBatch batch, Types.NestedField field, Object value) {

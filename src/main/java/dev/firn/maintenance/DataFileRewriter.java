@@ -12,14 +12,11 @@ import dev.firn.storage.parquet.RollingFileWriter;
 import dev.firn.storage.parquet.WriteSettings;
 import dev.firn.table.scan.DataFileReader;
 import dev.firn.table.scan.NoPlaceForValueException;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
@@ -35,76 +32,72 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Streams the live rows of data files into new ones, through the encoder that ingest uses. They get the table's current
- * schema and sort order, and keep their partition and their lineage.
+ * Runs a {@link RewritePlan}: streams the live rows of data files into new ones, through the encoder that ingest uses.
+ * The rows get the table's current schema and sort order, and keep their partition and their lineage.
  */
 final class DataFileRewriter {
-    // A rewrite that is cut short must still make its rows' files larger, or it could repeat for ever.
+    // A merge may end early only once it has this many times the rows of its largest input, or it could repeat for
+    // ever.
     private static final double MIN_GROWTH = 1.5;
 
-    /** A file as it was read, and how many live rows it had. */
-    record Input(FileScanTask task, long rows) {}
-
-    /**
-     * Files that have the same live rows as those that they replace, apart from any that have expired.
-     *
-     * @param order null if the rows were sorted in a table that has no use for it
-     */
-    record Rewrite(
-            List<Input> inputs,
-            List<DataFile> written,
-            @Nullable RowOrder order) {
-        long rowsLeftOut() {
-            return inputs.stream().mapToLong(Input::rows).sum()
-                    - written.stream().mapToLong(DataFile::recordCount).sum();
-        }
-    }
-
-    private final TaskContext context;
+    private final RewritePlan plan;
     private final Table table;
     private final FileIO io;
+    private final FileIO spillIo;
     private final RewriteTarget target;
     private final Schema schema;
     private final WriteSettings settings;
     private final DataFileReader reader;
     private final RewriteMemory memory;
-    private final BiConsumer<String, String> leaveAlone;
-    private @Nullable ExpiredRows expired;
-    // Of the present merge: how many rows it has read, and which of those have expired.
+    private final @Nullable ExpiredRows expired;
+    // These describe the group that is being merged: how many rows were read, which of them have expired, what the
+    // names of the new files begin with, and the files that record the sort.
     private long rowsRead;
     private BitSet leftOut = new BitSet();
-    // Also of the present merge: what the names of its files begin with.
     private String namePrefix = "";
+    private List<DataFile> sortLog = List.of();
 
-    /**
-     * Prepares to rewrite files of the context's table.
-     *
-     * @param leaveAlone is told the location of a file that cannot be rewritten, and why
-     */
-    DataFileRewriter(
-            TaskContext context,
-            RewriteTarget target,
-            FileIO io,
-            RewriteMemory memory,
-            BiConsumer<String, String> leaveAlone) {
-        this.context = context;
+    private DataFileRewriter(RewritePlan plan, TaskContext context, FileIO io, FileIO spillIo, RewriteMemory memory) {
+        this.plan = plan;
         this.table = context.view();
         this.io = io;
+        this.spillIo = spillIo;
+        this.target = plan.edit() instanceof RowEdit.Convert convert
+                ? new ConvertingTarget(context, convert.conversion())
+                : RewriteTarget.unchanged(context);
+        this.expired = plan.edit() instanceof RowEdit.Expire expire ? expire.rowsIn(table.schema()) : null;
         this.schema = target.schema();
-        this.target = target;
         this.settings = WriteSettings.of(table.properties());
         this.reader = new DataFileReader(table, schema, memory.budget());
         this.memory = memory;
-        this.leaveAlone = leaveAlone;
     }
 
-    /** Makes it leave these rows out. */
-    DataFileRewriter without(ExpiredRows rows) {
-        expired = rows;
-        return this;
+    /**
+     * Rewrites the plan's groups, or only the first files if it is another table's turn by then. It commits nothing.
+     *
+     * @param io for the new data files
+     * @param spillIo for temporary files, which must stay until the result is committed or given up
+     * @throws ConcurrentChangeException if the context's table has another schema than the one that was planned for
+     * @throws UnrewritableFileException if one of the files is to blame for a failure
+     */
+    static RewriteResult run(RewritePlan plan, TaskContext context, FileIO io, FileIO spillIo, RewriteMemory memory) {
+        if (!plan.base().allowsRunOn(context.metadata())) {
+            throw new ConcurrentChangeException(context.name());
+        }
+        DataFileRewriter rewriter = new DataFileRewriter(plan, context, io, spillIo, memory);
+        List<RewriteResult.Group> groups = new ArrayList<>();
+        for (List<FileScanTask> group : plan.groups()) {
+            if (groups.isEmpty() || !memory.throttle().shouldYield()) {
+                groups.add(rewriter.merge(group));
+            }
+        }
+        return new RewriteResult(groups, rewriter.target.misfits());
     }
 
-    /** Whether sorting the file would gain nothing. One with truncated sort keys may not claim the order, so its name tells. */
+    /**
+     * Whether sorting the file would gain nothing. A file whose sort keys were too long to compare in full may not claim
+     * the order in its manifest entry, so its name says that it was sorted.
+     */
     static boolean isSorted(DataFile file, SortOrder order) {
         return Objects.equals(file.sortOrderId(), order.orderId())
                 || TableLocations.fileName(file.location()).startsWith(nearlySortedPrefix(order));
@@ -130,81 +123,69 @@ final class DataFileRewriter {
         return Optional.empty();
     }
 
-    /**
-     * Merges files of one partition, or only the first of them if it is another table's turn by then.
-     *
-     * @param spillIo for temporary files, which the caller discards once it is done with the rewrite's order
-     */
-    Rewrite merge(List<FileScanTask> tasks, FileIO spillIo) {
+    /** Merges files of one partition, or only the first of them if it is another table's turn by then. */
+    private RewriteResult.Group merge(List<FileScanTask> tasks) {
         DataFiles.Builder entry = DataFiles.builder(tasks.get(0).spec())
                 .withPartition(tasks.get(0).partition());
         boolean sorted = table.sortOrder().isSorted();
         rowsRead = 0;
         leftOut = new BitSet();
         namePrefix = "";
+        sortLog = List.of();
         LocationProvider locations = new NamedLocations(target.locations(), name -> namePrefix + name);
         try (RollingFileWriter writer = new RollingFileWriter(schema, settings, entry, locations, io);
                 RowGroupBuffer rowGroups = new RowGroupBuffer(writer, memory.shareBytes());
-                RecordedRowOrder recorded = sorted && MaintenancePolicy.hasUpserts(context.metadata())
-                        ? new RecordedRowOrder(schema, table.locationProvider(), spillIo, memory)
+                SortLog log = sorted && plan.base().upserts()
+                        ? new SortLog(schema, table.locationProvider(), spillIo, memory)
                         : null) {
-            List<Input> inputs = sorted ? sort(tasks, entry, rowGroups, recorded, spillIo) : copy(tasks, rowGroups);
+            List<RewriteResult.Input> inputs = sorted ? sort(tasks, entry, rowGroups, log) : copy(tasks, rowGroups);
             rowGroups.flush();
-            List<DataFile> written = writer.finish();
-            RowOrder order = sorted ? recorded : RowOrder.UNCHANGED;
-            return new Rewrite(inputs, written, order == null || leftOut.isEmpty() ? order : order.skipping(leftOut));
+            return new RewriteResult.Group(
+                    inputs, writer.finish(), sorted && log == null ? null : new RowOrder(leftOut, sortLog));
         }
     }
 
-    private List<Input> sort(
-            List<FileScanTask> tasks,
-            DataFiles.Builder entry,
-            BatchSink sink,
-            @Nullable RecordedRowOrder recorded,
-            FileIO spillIo) {
+    private List<RewriteResult.Input> sort(
+            List<FileScanTask> tasks, DataFiles.Builder entry, BatchSink sink, @Nullable SortLog log) {
         try (ExternalSorter sorter = new ExternalSorter(
-                recorded == null ? schema : recorded.schema(),
-                table.sortOrder(),
-                table.locationProvider(),
-                spillIo,
-                memory)) {
-            List<Input> inputs = copy(tasks, recorded == null ? sorter : recorded.numbering(sorter));
+                log == null ? schema : log.schema(), table.sortOrder(), table.locationProvider(), spillIo, memory)) {
+            List<RewriteResult.Input> inputs = copy(tasks, log == null ? sorter : log.numbering(sorter));
             if (sorter.isExact()) {
                 entry.withSortOrder(table.sortOrder());
             } else {
                 namePrefix = nearlySortedPrefix(table.sortOrder());
             }
-            sorter.finish(recorded == null ? sink : recorded.recording(sink));
-            if (recorded != null) {
-                recorded.finish();
+            sorter.finish(log == null ? sink : log.recording(sink));
+            if (log != null) {
+                sortLog = log.finish();
             }
             return inputs;
         }
     }
 
-    private List<Input> copy(List<FileScanTask> tasks, BatchSink sink) {
-        List<Input> inputs = new ArrayList<>();
+    private List<RewriteResult.Input> copy(List<FileScanTask> tasks, BatchSink sink) {
+        List<RewriteResult.Input> inputs = new ArrayList<>();
         long rows = 0;
         long largestRows = 0;
-        BatchSink kept = context.trigger().erases() ? withoutIgnored(sink) : sink;
+        BatchSink kept = plan.erasesIgnored() ? withoutIgnored(sink) : sink;
         for (FileScanTask task : tasks) {
             long before = rowsRead;
             try {
                 copy(task, expired == null ? kept : withoutExpired(expired, kept));
             } catch (TooLargeException e) {
-                throw cannotRewrite(task.file(), e, leaveAlone);
+                throw new UnrewritableFileException(task.file(), e);
             }
-            inputs.add(new Input(task, rowsRead - before));
+            inputs.add(new RewriteResult.Input(task, rowsRead - before));
             rows += task.file().recordCount();
             largestRows = Math.max(largestRows, task.file().recordCount());
-            if (rows >= MIN_GROWTH * largestRows && context.throttle().shouldYield()) {
+            if (rows >= MIN_GROWTH * largestRows && memory.throttle().shouldYield()) {
                 break;
             }
         }
         return inputs;
     }
 
-    /** Only an erasure removes what was rescued before its field was ignored, as a mistaken pattern must cost no old values. */
+    /** Removes the values that were rescued before their fields came to be ignored. */
     private BatchSink withoutIgnored(BatchSink sink) {
         IgnoredFields ignored = new IgnoredFields(table.properties());
         Types.NestedField rescued = RescuedColumn.of(schema).orElse(null);
@@ -236,7 +217,7 @@ final class DataFileRewriter {
         try (DataFileReader.LiveRows rows =
                 memory.retrying(sink::flush, () -> reading(task, () -> reader.open(task)))) {
             while (true) {
-                context.throttle().pause();
+                memory.throttle().pause();
                 Optional<ReservedBatch> batch =
                         memory.retrying(sink::flush, () -> reading(task, () -> target.next(rows, sink.roomBytes())));
                 if (batch.isEmpty()) {
@@ -254,20 +235,7 @@ final class DataFileRewriter {
         } catch (BudgetFullException | TooLargeException | NoPlaceForValueException e) {
             throw e;
         } catch (RuntimeException e) {
-            throw cannotRewrite(task.file(), e, leaveAlone);
+            throw new UnrewritableFileException(task.file(), e);
         }
-    }
-
-    /** Tells {@code leaveAlone} of a file that could not be read, and returns the failure to throw. */
-    static UncheckedIOException cannotRewrite(
-            DataFile file, RuntimeException cause, BiConsumer<String, String> leaveAlone) {
-        String why = cause instanceof TooLargeException
-                ? "one of its rows needs more memory than firn.limits.buffer has: raise that limit, or delete the row"
-                : "it could not be read: verify the table";
-        leaveAlone.accept(file.location(), why);
-        String message = "Cannot compact %s, as %s".formatted(file.location(), why);
-        // The budget's own message advises a producer to send smaller batches.
-        return new UncheckedIOException(
-                message, new IOException(cause instanceof TooLargeException ? new TooLargeException(message) : cause));
     }
 }

@@ -2,12 +2,12 @@ package dev.firn.maintenance;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ClockJumps;
-import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.iceberg.Table;
@@ -20,33 +20,44 @@ import org.slf4j.LoggerFactory;
  * Deletes freed files once their reader grace is over, having checked again that nothing needs them. The list goes only
  * after its files, so a crash at any point leaves work that can be repeated.
  */
-final class DeleteExpiredFilesTask {
+final class DeleteExpiredFilesTask extends Task {
     private static final Logger LOG = LoggerFactory.getLogger(DeleteExpiredFilesTask.class);
     private static final int FILES_IN_ONE_RUN = 100_000;
     // Iceberg refuses the commits of writers whose clocks differ by more.
     private static final long MAX_SKEW_MILLIS = TimeUnit.MINUTES.toMillis(1);
 
-    private final OpenTables tables;
-    private final TableLocationIndex locationIndex;
     private final Duration grace;
-    private final Duration wait;
-    private final Ticker ticker;
+    private final Duration graceWithSkew;
+
     private final ClockJumps jumps;
 
-    DeleteExpiredFilesTask(
-            OpenTables tables, TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
-        this.tables = tables;
-        this.locationIndex = locationIndex;
-        this.grace = settings.readerGrace();
-        this.wait = grace.plusMillis(Math.min(grace.toMillis() / 10, MAX_SKEW_MILLIS));
-        this.ticker = ticker;
-        this.jumps = new ClockJumps(ticker);
+    public DeleteExpiredFilesTask(TaskServices services) {
+        super(services, "cleanup", TaskPool.CLEANUP, RequestPhase.CLEAN_UP);
+        this.grace = services.settings().readerGrace();
+        this.graceWithSkew = grace.plusMillis(Math.min(grace.toMillis() / 10, MAX_SKEW_MILLIS));
+        this.jumps = new ClockJumps(services.ticker());
     }
 
-    TaskOutcome run(TaskContext context) {
+    @Override
+    public boolean isDue(Tick tick) {
+        return tick.allowsAutomaticWork();
+    }
+
+    @Override
+    public boolean isDueAfterCommit(TableMetadata table, long commits) {
+        return commits % COMMITS_BETWEEN_REWRITES == 0 && MaintenancePolicy.isAutomatic(table);
+    }
+
+    @Override
+    public Optional<String> skipReason(TableMetadata table) {
+        return MaintenancePolicy.reasonNotToDelete(table);
+    }
+
+    @Override
+    public TaskOutcome run(TaskContext context) {
         StoreClock store = new StoreClock(context);
         List<FreedFileList> due = FreedFileList.of(context.metadata()).stream()
-                .filter(list -> isDue(list, store))
+                .filter(list -> isPastGrace(list, store))
                 .toList();
         if (due.isEmpty()) {
             return TaskOutcome.IDLE;
@@ -60,18 +71,19 @@ final class DeleteExpiredFilesTask {
                 taken.add(list);
             }
         }
-        for (TableName name : locationIndex.neighbours(context)) {
+        OpenTables tables = services.tables();
+        for (TableName name : services.locationIndex().neighbours(context)) {
             tables.refresh(name).ifPresent(neighbour -> keep(files, tables.get(name), neighbour, List.of(), context));
         }
         // The table's own state is read last, to leave the least time between the check and the deletion.
         TableMetadata now = context.table().refresh();
         if (!context.isSameTable(now)
-                || MaintenancePolicy.skipReason(TaskType.CLEANUP, now).isPresent()
+                || skipReason(now).isPresent()
                 || !FreedFileList.of(now).containsAll(taken)) {
             throw new ConcurrentChangeException(context.name());
         }
         keep(files, context.table(), now, taken, context);
-        context.report().filesDeleted += files.deleteWithin(TableLocations.of(now), io);
+        context.report().add(ReportBuilder.Count.FILES_DELETED, files.deleteWithin(TableLocations.of(now), io));
         context.commit(attempt -> {
             FreedFileList.stage(attempt, taken, List.of());
             return true;
@@ -79,14 +91,17 @@ final class DeleteExpiredFilesTask {
         return taken.size() < due.size() ? TaskOutcome.PARTIAL : TaskOutcome.DONE;
     }
 
-    /** The clock that dated the list may be wrong, as may this one, so the store's must agree. A date to come is void. */
-    private boolean isDue(FreedFileList list, StoreClock store) {
-        long ageMillis = ticker.millis() - list.newestMillis();
-        return (ageMillis >= jumps.apparentMillis(wait) || ageMillis < -MAX_SKEW_MILLIS)
+    /**
+     * This replica's clock may be wrong, and so may the one that dated the list, so the store's clock must agree. A date in
+     * the future is certainly wrong, and then the store's clock alone decides.
+     */
+    private boolean isPastGrace(FreedFileList list, StoreClock store) {
+        long ageMillis = services.ticker().millis() - list.newestMillis();
+        return (ageMillis >= jumps.apparentMillis(graceWithSkew) || ageMillis < -MAX_SKEW_MILLIS)
                 && store.mayBeOlder(list.path(), grace);
     }
 
-    /** Keeps what the table refers to, and what it has freed again since, whose grace is still running. */
+    /** Spares the files that the table refers to, and those in its other lists of freed files, whose grace may still run. */
     private static void keep(
             DeletionCandidates files,
             OpenTable live,

@@ -1,7 +1,6 @@
 package dev.firn.maintenance;
 
 import dev.firn.runtime.concurrent.ClockJumps;
-import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.storage.io.Listings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -16,31 +15,45 @@ import org.apache.iceberg.io.FileInfo;
  * Deletes what crashes leave behind: old files of Iceberg's or Firn's kinds, in the table's own data and metadata
  * folders, that nothing refers to. Any sign of a second table in the location stops it.
  */
-final class DeleteOrphanFilesTask {
+final class DeleteOrphanFilesTask extends Task {
     private static final int FILES_IN_ONE_PASS = 200_000;
+    private static final Duration PERIOD = Duration.ofDays(1);
 
-    private final TableLocationIndex locationIndex;
-    private final Duration age;
     // A local volume's clock is this machine's, and jumps with it.
     private final ClockJumps jumps;
 
-    DeleteOrphanFilesTask(TableLocationIndex locationIndex, MaintenanceSettings settings, Ticker ticker) {
-        this.locationIndex = locationIndex;
-        this.age = settings.orphanAge();
-        this.jumps = new ClockJumps(ticker);
+    public DeleteOrphanFilesTask(TaskServices services) {
+        super(services, "orphans", TaskPool.REWRITE, RequestPhase.CLEAN_UP);
+        this.jumps = new ClockJumps(services.ticker());
     }
 
-    TaskOutcome run(TaskContext context) {
-        Optional<String> skipReason = skipReason(context);
-        if (skipReason.isPresent()) {
-            return context.skip("No orphans are swept, as " + skipReason.get());
+    @Override
+    public boolean isDue(Tick tick) {
+        return tick.allowsAutomaticWork() && tick.sinceLastDue().compareTo(PERIOD) >= 0;
+    }
+
+    @Override
+    public Optional<String> skipReason(TableMetadata table) {
+        return MaintenancePolicy.reasonNotToDelete(table);
+    }
+
+    @Override
+    public boolean replacesManifests() {
+        return false;
+    }
+
+    @Override
+    public TaskOutcome run(TaskContext context) {
+        Optional<String> secondTable = signOfSecondTable(context);
+        if (secondTable.isPresent()) {
+            return context.skip("No orphans are swept, as " + secondTable.get());
         }
         long nowMillis = new StoreClock(context).nowMillis();
         if (nowMillis == 0) {
             return context.skip("No orphans are swept, as the store does not date its files");
         }
-        long deletedBefore = context.report().orphansDeleted;
-        long cutoffMillis = nowMillis - jumps.apparentMillis(age);
+        long deletedBefore = context.report().total(ReportBuilder.Count.ORPHANS_DELETED);
+        long cutoffMillis = nowMillis - jumps.apparentMillis(services.settings().orphanAge());
         TableFolder folder = folder(context);
         DeletionCandidates old = new DeletionCandidates();
         try (CloseableIterable<FileInfo> files = Listings.open(folder.io(), folder.root())) {
@@ -61,32 +74,40 @@ final class DeleteOrphanFilesTask {
             throw new UncheckedIOException("Cannot list " + folder.root(), e);
         }
         deleteUnused(context, old);
-        return context.report().orphansDeleted > deletedBefore ? TaskOutcome.DONE : TaskOutcome.IDLE;
+        return context.report().total(ReportBuilder.Count.ORPHANS_DELETED) > deletedBefore
+                ? TaskOutcome.DONE
+                : TaskOutcome.IDLE;
     }
 
-    private static void deleteUnused(TaskContext context, DeletionCandidates files) {
-        // The check is long, and another engine may adopt an old file during it. So what it leaves is checked again.
+    private void deleteUnused(TaskContext context, DeletionCandidates files) {
+        // The first check is long, and another engine may add an old file to the table during it. So the files that it
+        // finds unused are checked a second time.
         keep(context, files);
         keep(context, files);
-        context.report().orphansDeleted += files.deleteWithin(
-                TableLocations.of(context.metadata()), context.view().io());
+        context.report()
+                .add(
+                        ReportBuilder.Count.ORPHANS_DELETED,
+                        files.deleteWithin(
+                                TableLocations.of(context.metadata()),
+                                context.view().io()));
     }
 
-    private static void keep(TaskContext context, DeletionCandidates files) {
+    private void keep(TaskContext context, DeletionCandidates files) {
         if (files.size() == 0) {
             return;
         }
         TableMetadata now = context.table().refresh();
         Table table = context.table().view(now);
         if (!context.isSameTable(now)
-                || MaintenancePolicy.skipReason(TaskType.ORPHANS, now).isPresent()
+                || skipReason(now).isPresent()
                 || !FreedFileList.of(now).stream().allMatch(list -> list.read(table.io(), files::keep))) {
             throw new ConcurrentChangeException(context.name());
         }
         files.keepUsedBy(table, context.throttle());
     }
 
-    private Optional<String> skipReason(TaskContext context) {
+    private Optional<String> signOfSecondTable(TaskContext context) {
+        TableLocationIndex locationIndex = services.locationIndex();
         return locationIndex.neighbours(context).stream()
                 .findFirst()
                 .map(name -> "table " + name + " shares the location")

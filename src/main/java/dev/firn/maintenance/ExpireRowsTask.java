@@ -6,8 +6,6 @@ import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.RowRetention;
 import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.ThreadPools;
-import dev.firn.runtime.concurrent.Ticker;
-import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.commit.LongPartitionValues;
 import dev.firn.table.conversion.PendingConversion;
 import dev.firn.table.deadletter.DeadLetterRemover;
@@ -21,52 +19,52 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.iceberg.DeleteFiles;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.ValidationException;
 
 /**
- * Removes the rows and dead letters that are past their retention. A file goes whole once its metrics allow. One that has
- * younger rows too is rewritten, which in the background waits until its oldest is well past its time.
+ * Removes the rows and dead letters that are past their retention. A file whose metrics show only
+ * expired rows is dropped whole. One that has younger rows too must be rewritten. The background does that only once its
+ * oldest row is well past its time, so that the file is not rewritten for every few rows.
  */
-final class ExpireRowsTask {
-    private static final int MAX_FILES_IN_STEP = 5000;
-    private static final long MAX_BYTES_IN_STEP = TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT;
+final class ExpireRowsTask extends DataRewriteTask {
+
     private static final int PARTS_OF_AGE_OVERDUE = 10;
     private static final long MAX_OVERDUE_MILLIS = TimeUnit.DAYS.toMillis(1);
 
     private record ColumnOfFile(String location, int fieldId) {}
 
-    /** The first files to remove, and the first to rewrite. */
-    private static final class Plan {
+    /** The first files whose rows have all expired, and the first that have both expired and younger rows. */
+    private static final class Selection {
         final List<FileScanTask> whole = new ArrayList<>();
         final List<FileScanTask> mixed = new ArrayList<>();
         long mixedBytes;
+
+        boolean hasRoomForMixed() {
+            return mixed.size() < RewritePlan.MAX_FILES && mixedBytes < RewritePlan.MAX_BYTES;
+        }
     }
 
     private final DeadLetterRemover deadLetters;
-    private final Lease lease;
-    private final MemoryBudget budget;
-    private final MaintenanceMeters meters;
-    private final Ticker ticker;
+
     private final ClockJumps jumps;
     // For files without bounds, whose column would otherwise be read in every run.
     private final Cache<ColumnOfFile, Long> leastValues =
             Caffeine.newBuilder().maximumSize(50_000).executor(Runnable::run).build();
 
-    ExpireRowsTask(
-            DeadLetterRemover deadLetters, Lease lease, MemoryBudget budget, MaintenanceMeters meters, Ticker ticker) {
-        this.deadLetters = deadLetters;
-        this.lease = lease;
-        this.budget = budget;
-        this.meters = meters;
-        this.ticker = ticker;
-        this.jumps = new ClockJumps(ticker);
+    public ExpireRowsTask(TaskServices services) {
+        super(services, "retention", TaskPool.REWRITE, RequestPhase.REWRITE);
+        this.deadLetters = new DeadLetterRemover(services.tables(), services.deadLetterQueue());
+        this.jumps = new ClockJumps(services.ticker());
     }
 
-    static boolean isWanted(TableMetadata table) {
+    @Override
+    public boolean isDue(Tick tick) {
+        return tick.allowsAutomaticWork() && isWanted(tick.table());
+    }
+
+    private static boolean isWanted(TableMetadata table) {
         return Stream.of(
                         FirnTableProperties.RETENTION_AGE,
                         FirnTableProperties.RETENTION_COLUMN,
@@ -74,13 +72,14 @@ final class ExpireRowsTask {
                 .anyMatch(table.properties()::containsKey);
     }
 
-    TaskOutcome run(TaskContext context) {
+    @Override
+    public TaskOutcome run(TaskContext context) {
         if (!isWanted(context.metadata())) {
             return TaskOutcome.IDLE;
         }
-        // What is deleted by a clock that is ahead cannot be put back, so the store's must agree.
+        // Rows that a fast clock has expired cannot be put back, so the earlier of this clock and the store's counts.
         long storeMillis = new StoreClock(context).nowMillis();
-        long nowMillis = storeMillis == 0 ? ticker.millis() : Math.min(storeMillis, ticker.millis());
+        long nowMillis = Math.min(services.ticker().millis(), storeMillis == 0 ? Long.MAX_VALUE : storeMillis);
 
         long letters = RowRetention.age(context.metadata().properties(), FirnTableProperties.DEAD_LETTER_RETENTION)
                 .map(age -> {
@@ -91,47 +90,53 @@ final class ExpireRowsTask {
                             Instant.ofEpochMilli(cutoffMillis - overdueMillis(context, age)));
                 })
                 .orElse(0L);
-        context.report().deadLettersExpired += letters;
+        context.report().add(ReportBuilder.Count.DEAD_LETTERS_EXPIRED, letters);
 
-        TaskOutcome rows = retentionOf(context.metadata())
-                .map(retention -> expire(context, retention, nowMillis - jumps.apparentMillis(retention.age())))
+        TaskOutcome rows = RowRetention.of(
+                        context.metadata().schema(), context.metadata().properties())
+                .map(retention -> expire(
+                        context, new RowEdit.Expire(retention, nowMillis - jumps.apparentMillis(retention.age()))))
                 .orElse(TaskOutcome.IDLE);
         return rows == TaskOutcome.IDLE && letters > 0 ? TaskOutcome.DONE : rows;
     }
 
-    private TaskOutcome expire(TaskContext context, RowRetention retention, long cutoffMillis) {
-        Schema schema = context.metadata().schema();
-        ExpiredRows expired = new ExpiredRows(schema, retention.fieldId(), cutoffMillis);
-        ExpiredRows overdue =
-                new ExpiredRows(schema, retention.fieldId(), cutoffMillis - overdueMillis(context, retention.age()));
-        Plan plan = plan(context, retention, expired, overdue);
-        if (!plan.whole.isEmpty()) {
-            remove(context, retention, plan.whole);
-            return plan.whole.size() == MAX_FILES_IN_STEP || !plan.mixed.isEmpty()
+    private TaskOutcome expire(TaskContext context, RowEdit.Expire edit) {
+        Selection selection = select(context, edit);
+        if (!selection.whole.isEmpty()) {
+            drop(context, edit, selection.whole);
+            return selection.whole.size() == RewritePlan.MAX_FILES || !selection.mixed.isEmpty()
                     ? TaskOutcome.PARTIAL
                     : TaskOutcome.DONE;
         }
-        if (plan.mixed.isEmpty()) {
+        if (selection.mixed.isEmpty()) {
             return TaskOutcome.IDLE;
         }
-        int rewritten = rewrite(context, retention, expired, plan.mixed);
-        return rewritten < plan.mixed.size() || rewritten == MAX_FILES_IN_STEP || plan.mixedBytes >= MAX_BYTES_IN_STEP
+        services.lease().holdDuring(context);
+        // Each file is a group of its own: a merge would mix rows of different ages, and so make more to rewrite later.
+        List<List<FileScanTask>> groups = selection.mixed.stream().map(List::of).toList();
+        RewriteResult result = runAndCommit(RewritePlan.of(name(), context, groups, edit), context);
+        context.report().add(ReportBuilder.Count.ROWS_EXPIRED, result.rowsLeftOut());
+        return result.groups().size() < groups.size() || !selection.hasRoomForMixed()
                 ? TaskOutcome.PARTIAL
                 : TaskOutcome.DONE;
     }
 
-    private Plan plan(TaskContext context, RowRetention retention, ExpiredRows expired, ExpiredRows overdue) {
+    private Selection select(TaskContext context, RowEdit.Expire edit) {
         Table table = context.view();
-        RewriteMemory memory = RewriteMemory.waiting(budget, context);
+        RowRetention retention = edit.retention();
+        ExpiredRows expired = edit.rowsIn(table.schema());
+        ExpiredRows overdue = new ExpiredRows(
+                table.schema(), retention.fieldId(), edit.cutoffMillis() - overdueMillis(context, retention.age()));
+        RewriteMemory memory = RewriteMemory.waiting(services.budget(), context);
         Optional<PendingConversion> conversion = PendingConversion.of(context.metadata());
-        Plan plan = new Plan();
+        Selection selection = new Selection();
         Scans.forEachTask(expired.scan(table), task -> {
             context.throttle().pause();
-            if (expired.fill(task.file())) {
-                if (plan.whole.size() < MAX_FILES_IN_STEP) {
-                    plan.whole.add(task);
+            if (expired.coverAllOf(task.file())) {
+                if (selection.whole.size() < RewritePlan.MAX_FILES) {
+                    selection.whole.add(task);
                 }
-            } else if (plan.mixed.size() < MAX_FILES_IN_STEP && plan.mixedBytes < MAX_BYTES_IN_STEP) {
+            } else if (selection.hasRoomForMixed()) {
                 Optional<Long> bound = expired.lowerBound(task.file());
                 Optional<String> obstacle = conversion
                                 .filter(pending -> pending.hasConverted(task.file()))
@@ -144,24 +149,24 @@ final class ExpireRowsTask {
                 } else if (overdue.include(bound.orElseGet(() -> leastValues.get(
                         new ColumnOfFile(task.file().location(), retention.fieldId()),
                         key -> memory.retrying(() -> {}, () -> expired.readLeast(table, task, memory)))))) {
-                    plan.mixed.add(task);
-                    plan.mixedBytes += task.length();
+                    selection.mixed.add(task);
+                    selection.mixedBytes += task.length();
                 }
             }
         });
-        return plan;
+        return selection;
     }
 
-    private static void remove(TaskContext context, RowRetention retention, List<FileScanTask> files) {
+    private void drop(TaskContext context, RowEdit.Expire edit, List<FileScanTask> files) {
         context.commitWithPriority(attempt -> {
-            if (!retentionOf(attempt.base()).equals(Optional.of(retention))) {
+            if (!edit.isWantedBy(attempt.base())) {
                 return false;
             }
             LongPartitionValues.requireRoomToRemove(attempt.table());
             DeleteFiles delete = attempt.table()
                     .newDelete()
                     .scanManifestsWith(ThreadPools.SAME_THREAD)
-                    .set(SnapshotFiles.REWRITE_MARK, TaskType.RETENTION.label())
+                    .set(SnapshotFiles.REWRITE_MARK, name())
                     .validateFilesExist();
             files.forEach(file -> delete.deleteFile(file.file()));
             try {
@@ -171,41 +176,16 @@ final class ExpireRowsTask {
                 return false;
             }
         });
-        context.report().rowsExpired += files.stream()
-                .mapToLong(file -> Math.max(0, file.file().recordCount() - CompactionRules.deletedRows(file)))
-                .sum();
+        context.report()
+                .add(
+                        ReportBuilder.Count.ROWS_EXPIRED,
+                        files.stream()
+                                .mapToLong(file ->
+                                        Math.max(0, file.file().recordCount() - SizeAndDeleteRules.deletedRows(file)))
+                                .sum());
     }
 
-    /** Returns how many of the files it has rewritten. */
-    private int rewrite(TaskContext context, RowRetention retention, ExpiredRows expired, List<FileScanTask> tasks) {
-        if (!context.requested()) {
-            context.throttle().onPause(lease.hold(context));
-        }
-        try (FileReplacement files = new FileReplacement(context, TaskType.RETENTION, budget)) {
-            context.writeAndCommit(io -> {
-                // One file for one: a merge would mix rows of different ages, and so make more to rewrite later.
-                files.rewrite(
-                        tasks.stream().map(List::of).toList(),
-                        new DataFileRewriter(
-                                        context,
-                                        RewriteTarget.unchanged(context),
-                                        io,
-                                        RewriteMemory.waiting(budget, context),
-                                        (file, why) -> {})
-                                .without(expired));
-                files.catchUp();
-                return attempt -> retentionOf(attempt.base()).equals(Optional.of(retention)) && files.stage(attempt);
-            });
-            files.committed(meters);
-            context.report().rowsExpired += files.rowsLeftOut();
-            return files.replaced().size();
-        }
-    }
-
-    private static Optional<RowRetention> retentionOf(TableMetadata table) {
-        return RowRetention.of(table.schema(), table.properties());
-    }
-
+    /** How far past its time a row must be before the background rewrites a file for it. */
     private static long overdueMillis(TaskContext context, Duration age) {
         return context.requested() ? 0 : Math.min(age.toMillis() / PARTS_OF_AGE_OVERDUE, MAX_OVERDUE_MILLIS);
     }

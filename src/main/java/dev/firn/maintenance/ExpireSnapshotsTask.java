@@ -7,6 +7,7 @@ import dev.firn.storage.manifest.BlockLayout;
 import dev.firn.storage.manifest.CutOffException;
 import dev.firn.table.catalog.CatalogRefusalException;
 import dev.firn.table.commit.AppendHistory;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.upsert.ChangeHistory;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,8 +20,11 @@ import java.util.function.Consumer;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,26 +33,60 @@ import org.slf4j.LoggerFactory;
  * Removes old snapshots, and the schemas and specs that only they had. In the same commit it lists the files that only
  * they needed. It deletes nothing.
  */
-final class ExpireSnapshotsTask {
+final class ExpireSnapshotsTask extends Task {
     private static final Logger LOG = LoggerFactory.getLogger(ExpireSnapshotsTask.class);
     private static final double STEPS_LEFT_TO_LEASE_HOLDER = 1.5;
+    private static final int LOOKS_IN_A_STEP = 4;
 
     private static final int MERGED_LISTS_IN_GRACE = 4;
     private static final Duration PROMPT_COMMIT = Duration.ofSeconds(5);
 
-    private final Lease lease;
-    private final long graceMillis;
     private final int maxListed;
     private final Ticker ticker;
 
-    ExpireSnapshotsTask(Lease lease, MaintenanceSettings settings, int maxListed, Ticker ticker) {
-        this.maxListed = maxListed;
-        this.lease = lease;
-        this.graceMillis = settings.readerGrace().toMillis();
-        this.ticker = ticker;
+    public ExpireSnapshotsTask(TaskServices services) {
+        this(services, FreedFileLister.MAX_LISTED);
     }
 
-    TaskOutcome run(TaskContext context) {
+    /** Takes the number of files at which a list of freed files is full. */
+    ExpireSnapshotsTask(TaskServices services, int maxListed) {
+        super(services, "expiry", TaskPool.EXPIRY, RequestPhase.CLEAN_UP);
+        this.maxListed = maxListed;
+        this.ticker = services.ticker();
+    }
+
+    @Override
+    public boolean isDue(Tick tick) {
+        return tick.allowsAutomaticWork();
+    }
+
+    @Override
+    public boolean isDueAfterCommit(TableMetadata table, long commits) {
+        if (!MaintenancePolicy.isAutomatic(table)) {
+            return false;
+        }
+        try {
+            SnapshotRetention retention = new SnapshotRetention(table, new Trigger.Schedule());
+            return retention.mayHaveExcess() && commits % Math.max(1, retention.step() / LOOKS_IN_A_STEP) == 0;
+        } catch (ValidationException e) {
+            // The run meets the same bad property, and reports it in the table's status.
+            return true;
+        }
+    }
+
+    /** Runs while another replica holds the lease too, but then puts up with a longer history. */
+    @Override
+    public boolean mayRunInBackground(TableMetadata table) {
+        return MaintenancePolicy.isAutomatic(table);
+    }
+
+    @Override
+    public Optional<String> skipReason(TableMetadata table) {
+        return MaintenancePolicy.reasonNotToDelete(table);
+    }
+
+    @Override
+    public TaskOutcome run(TaskContext context) {
         SnapshotRetention retention = new SnapshotRetention(context.metadata(), context.trigger());
         SnapshotRetention.Removal removal = retention.removal(context.table(), ticker.millis());
         if (context.trigger().erases()
@@ -56,9 +94,10 @@ final class ExpireSnapshotsTask {
             context.skip("Earlier snapshots keep their rows, for a tag, a branch, a staged commit or "
                     + TableProperties.MIN_SNAPSHOTS_TO_KEEP);
         }
-        // The holder may be dead, and history must not grow until its lease ends.
-        double steps =
-                context.requested() ? 0 : lease.isHeldByAnother(context.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
+        // The lease's holder gets the first chance. But it may be dead, and history must not grow until its lease ends.
+        double steps = context.requested()
+                ? 0
+                : services.lease().isHeldByAnother(context.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
         if (!retention.isDue(removal, steps)) {
             return TaskOutcome.IDLE;
         }
@@ -77,8 +116,8 @@ final class ExpireSnapshotsTask {
             LOG.warn("Expiring snapshots of {} without their schemas: {}", context.name(), Futures.describe(e));
             freed = commit(context, after, expired, removal, table -> {});
         }
-        context.report().snapshotsExpired += expired.size();
-        context.report().filesFreed += freed;
+        context.report().add(ReportBuilder.Count.SNAPSHOTS_EXPIRED, expired.size());
+        context.report().add(ReportBuilder.Count.FILES_FREED, freed);
         return TaskOutcome.DONE;
     }
 
@@ -106,16 +145,17 @@ final class ExpireSnapshotsTask {
                 ticker);
         AtomicLong stagedMillis = new AtomicLong();
         AtomicLong stagedNanos = new AtomicLong();
-        context.writeAndCommit(io -> {
+        try (PrewrittenFiles files = new PrewrittenFiles(context.table())) {
+            FileIO io = files.io();
             forEachFile(context, expired, location -> freed.offer(location, io));
             SnapshotFiles.statistics(context.metadata(), removal.snapshotIds()::contains)
                     .forEach(location -> freed.offer(location, io));
-            List<FreedFileList> merged = freed.finish(graceMillis / MERGED_LISTS_IN_GRACE, io);
-            return attempt -> {
+            List<FreedFileList> merged =
+                    freed.finish(services.settings().readerGrace().toMillis() / MERGED_LISTS_IN_GRACE, io);
+            context.commitFiles(files, attempt -> {
                 // A tag, a branch, a rollback or a new property may have saved one of the snapshots since.
                 SnapshotRetention retention = new SnapshotRetention(attempt.base(), context.trigger());
-                if (MaintenancePolicy.skipReason(TaskType.EXPIRY, attempt.base())
-                                .isPresent()
+                if (skipReason(attempt.base()).isPresent()
                         || !retention.removal(context.table(), ticker.millis()).includes(removal)
                         || !FreedFileList.of(attempt.base()).containsAll(merged)) {
                     return false;
@@ -128,17 +168,17 @@ final class ExpireSnapshotsTask {
                 FreedFileList.stage(attempt, merged, freed.listsAt(stagedMillis.get()));
                 AppendHistory.keepLast(attempt);
                 ChangeHistory.keep(attempt);
-                lease.stage(attempt);
+                services.lease().stage(attempt);
                 return true;
-            };
-        });
+            });
+        }
         if (ticker.hasElapsed(stagedNanos.get(), PROMPT_COMMIT)) {
             restartGrace(context, freed.listsAt(stagedMillis.get()));
         }
         return freed.count();
     }
 
-    /** While the swap hung or its outcome was unknown, queries could still begin on the snapshots that it removed. */
+    /** Begins the grace anew after a slow commit: until it landed, queries could still begin on the snapshots that it removed. */
     private void restartGrace(TaskContext context, List<FreedFileList> lists) {
         context.commit(attempt -> {
             List<FreedFileList> left = lists.stream()
@@ -156,7 +196,7 @@ final class ExpireSnapshotsTask {
     private static void forEachFile(TaskContext context, List<Snapshot> snapshots, Consumer<String> action) {
         Table table = context.view();
         Set<String> seen = new HashSet<>();
-        // Most of a large table is in manifests that are still current.
+        // The files of manifests that are still current cannot be freed, and they are most of a large table.
         SnapshotFiles.currentManifests(table).forEach(manifest -> seen.add(manifest.path()));
         for (Snapshot snapshot : snapshots) {
             context.throttle().pause();

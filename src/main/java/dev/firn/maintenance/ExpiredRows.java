@@ -54,13 +54,13 @@ final class ExpiredRows {
         };
     }
 
-    /** Has no filter, which would also leave out the equality deletes whose own bounds do not match it. */
+    /** A scan with the column's statistics. It has no filter, as that would also drop equality deletes whose bounds miss it. */
     TableScan scan(Table table) {
         return table.newScan().includeColumnStats(List.of(schema.findColumnName(column.fieldId())));
     }
 
     /** Whether the file's metrics show that all its rows have expired. */
-    boolean fill(DataFile file) {
+    boolean coverAllOf(DataFile file) {
         return file.nullValueCounts() != null
                 && Objects.equals(file.nullValueCounts().get(column.fieldId()), 0L)
                 && bound(file.upperBounds()).filter(this::include).isPresent();
@@ -95,7 +95,7 @@ final class ExpiredRows {
         }
     }
 
-    /** Gives the batch without such rows, and then tells their indexes. After a failure it may be repeated. */
+    /** Returns the batch without its expired rows, and gives their indexes to {@code removed}. After a failure it may be repeated. */
     ReservedBatch remove(ReservedBatch batch, MemoryBudget budget, LongConsumer removed) {
         ColumnBatch rows = batch.batch();
         FieldAccessor field = Objects.requireNonNull(FieldAccessor.of(rows.schema(), column.fieldId()));

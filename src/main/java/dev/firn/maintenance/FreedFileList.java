@@ -1,16 +1,14 @@
 package dev.firn.maintenance;
 
 import dev.firn.table.commit.CommitAttempt;
-import dev.firn.table.commit.StateProperties;
+import dev.firn.table.commit.SideFileList;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.avro.Schema;
@@ -33,30 +31,29 @@ import org.apache.iceberg.io.OutputFile;
  * @param newestMillis when the last was, and so when the reader grace began
  * @param throughSequence the highest sequence number of a snapshot that was expired for it
  */
-record FreedFileList(String path, int count, long oldestMillis, long newestMillis, long throughSequence) {
-    private static final String KEY = "freed";
+record FreedFileList(String path, long count, long oldestMillis, long newestMillis, long throughSequence)
+        implements SideFileList.Entry {
+    private static final SideFileList<FreedFileList> LISTS = new SideFileList<>("freed", FreedFileList.class, "avro");
     private static final String VERSION_KEY = "firn.freed.version";
     private static final String VERSION = "1";
     private static final Schema LOCATION = Schema.create(Schema.Type.STRING);
 
     /** Oldest first. */
     static List<FreedFileList> of(TableMetadata table) {
-        return StateProperties.list(table, KEY, FreedFileList.class);
+        return LISTS.of(table);
     }
 
     /** Stages a change of the table's lists. The files of those that it drops are deleted after the commit. */
     static void stage(CommitAttempt attempt, Collection<FreedFileList> dropped, List<FreedFileList> added) {
         Set<String> paths = dropped.stream().map(FreedFileList::path).collect(Collectors.toSet());
-        List<FreedFileList> lists = new ArrayList<>(of(attempt.base()));
+        List<FreedFileList> lists = of(attempt.base());
         lists.removeIf(list -> paths.contains(list.path()));
         lists.addAll(added);
-        attempt.setState(KEY, lists);
-        added.forEach(list -> paths.remove(list.path()));
-        paths.forEach(attempt::deleteAfterCommit);
+        LISTS.stage(attempt, lists);
     }
 
     static String newLocation(TaskContext context) {
-        return context.newMetadataLocation(StateProperties.SIDE_FILE_PREFIX + KEY + "-" + UUID.randomUUID() + ".avro");
+        return context.newMetadataLocation(LISTS.newFileName());
     }
 
     static void write(OutputFile file, List<String> locations) {
@@ -88,6 +85,7 @@ record FreedFileList(String path, int count, long oldestMillis, long newestMilli
         }
     }
 
+    /** The same list, with a grace that begins no earlier than this. */
     FreedFileList freedAt(long millis) {
         return new FreedFileList(
                 path, count, Math.min(oldestMillis, millis), Math.max(newestMillis, millis), throughSequence);

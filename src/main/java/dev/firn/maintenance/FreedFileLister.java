@@ -1,6 +1,7 @@
 package dev.firn.maintenance;
 
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.SideFileList;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.Table;
@@ -40,7 +41,7 @@ final class FreedFileLister {
     void offer(String location, FileIO io) {
         if (candidates.size() == maxListed) {
             candidates.keepUsedBy(after, throughSequence, context.throttle());
-            // Fewer are not worth a list yet.
+            // If the table still needs most of them, there is room to gather more before a list is written.
             if (candidates.size() > maxListed / 2) {
                 count += candidates.locations().size();
                 write(candidates.locations(), List.of(), io);
@@ -50,27 +51,20 @@ final class FreedFileLister {
         candidates.add(location);
     }
 
-    /**
-     * Writes the last list. It takes in the table's newest lists while they are small and no older than this, so that the
-     * state names only a few, and returns those.
+    /** Writes the last list. So that the table's state names only a few lists, the newest ones are merged into it while they
+     * are small and no older than {@code maxAgeMillis}. Returns the lists that were merged.
      */
     List<FreedFileList> finish(long maxAgeMillis, FileIO io) {
         candidates.keepUsedBy(after, throughSequence, context.throttle());
         List<String> locations = new ArrayList<>(candidates.locations());
         count += locations.size();
 
-        List<FreedFileList> earlier = FreedFileList.of(context.metadata());
-        int from = earlier.size();
-        for (; from > 0; from--) {
-            FreedFileList list = earlier.get(from - 1);
-            if (list.count() > 2L * locations.size()
-                    || list.count() + locations.size() > maxListed
-                    || Math.abs(ticker.millis() - list.oldestMillis()) >= maxAgeMillis
-                    || !list.read(context.view().io(), locations::add)) {
-                break;
-            }
-        }
-        List<FreedFileList> merged = earlier.subList(from, earlier.size());
+        List<FreedFileList> merged = SideFileList.mergeNewest(
+                FreedFileList.of(context.metadata()),
+                locations::size,
+                maxListed,
+                list -> Math.abs(ticker.millis() - list.oldestMillis()) < maxAgeMillis
+                        && list.read(context.view().io(), locations::add));
         write(locations, merged, io);
         return merged;
     }

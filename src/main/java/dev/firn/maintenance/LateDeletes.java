@@ -19,12 +19,13 @@ import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.DeleteFileSet;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The rows that have been deleted from a rewrite's inputs since it read them, as positions in the files that it wrote. All
- * rows of an input that has left the table count as deleted: whoever removed it has put those that live on elsewhere.
+ * rows of an input that has left the table count as deleted: whoever removed it has written its surviving rows to another file.
  */
 final class LateDeletes {
     /** One input, and how far its deletes are known. */
@@ -33,14 +34,15 @@ final class LateDeletes {
         // The range of its rows among all that were read.
         final long from;
         final long to;
-        // Null if the range has to be worked out afresh.
+        // The delete files that are accounted for, or null if all of them must be read again.
         @Nullable
         Set<DeleteFile> known;
 
+        // The positions that were already deleted when the rewrite read the file. Null until it is needed.
         @Nullable
         BitSet skipped;
 
-        Source(DataFileRewriter.Input input, long from) {
+        Source(RewriteResult.Input input, long from) {
             this.planned = input.task();
             this.from = from;
             this.to = from + input.rows();
@@ -48,7 +50,7 @@ final class LateDeletes {
         }
     }
 
-    private final DataFileRewriter.Rewrite rewrite;
+    private final RewriteResult.Group group;
     private final MemoryBudget budget;
     private final Reservation memory;
     private final List<Source> sources = new ArrayList<>();
@@ -56,12 +58,12 @@ final class LateDeletes {
     private @Nullable BitSet deleted;
 
     /** What it keeps, a few bits for each row, is charged to {@code memory}. */
-    LateDeletes(DataFileRewriter.Rewrite rewrite, MemoryBudget budget, Reservation memory) {
-        this.rewrite = rewrite;
+    LateDeletes(RewriteResult.Group group, MemoryBudget budget, Reservation memory) {
+        this.group = group;
         this.budget = budget;
         this.memory = memory;
         long read = 0;
-        for (DataFileRewriter.Input input : rewrite.inputs()) {
+        for (RewriteResult.Input input : group.inputs()) {
             sources.add(new Source(input, read));
             read += input.rows();
         }
@@ -88,11 +90,11 @@ final class LateDeletes {
     }
 
     /** The deleted positions of each written file that has any. */
-    Map<DataFile, PositionDeleteIndex> positions() {
+    Map<DataFile, PositionDeleteIndex> positions(FileIO io) {
         Map<DataFile, PositionDeleteIndex> positions = new HashMap<>();
         if (deleted != null && !deleted.isEmpty()) {
-            Objects.requireNonNull(rewrite.order())
-                    .forEachPlace(deleted, new Splitter(rewrite.written().iterator(), positions));
+            Objects.requireNonNull(group.order())
+                    .forEachPlace(deleted, io, new Splitter(group.written().iterator(), positions));
         }
         return positions;
     }
@@ -128,7 +130,7 @@ final class LateDeletes {
                 throw new TooLargeException(
                         "Cannot carry deletes over to a file of over 2^31 rows: lower write.target-file-size-bytes");
             }
-            // As much again is for the positions.
+            // One bit for each row here, and as much again for the positions that are made from it.
             memory.grow(2 * rows / Byte.SIZE);
             deleted = new BitSet((int) rows);
         }

@@ -42,16 +42,19 @@ final class Lease {
         }
     }
 
-    /** Takes the lease for a long task, and returns what to call every so often to keep it. */
-    Runnable hold(TaskContext context) {
+    /** Takes the lease for a long step in the background, and renews it as the step pauses. A request needs none. */
+    void holdDuring(TaskContext context) {
+        if (context.requested()) {
+            return;
+        }
         AtomicLong renewedNanos = new AtomicLong(ticker.nanos());
         renew(context);
-        return () -> {
+        context.throttle().onPause(() -> {
             if (ticker.hasElapsed(renewedNanos.get(), Duration.ofMillis(termMillis / 2))) {
                 renewedNanos.set(ticker.nanos());
                 renew(context);
             }
-        };
+        });
     }
 
     private void renew(TaskContext context) {

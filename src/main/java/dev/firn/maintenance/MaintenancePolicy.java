@@ -19,7 +19,7 @@ final class MaintenancePolicy {
                 table.property(FirnTableProperties.MAINTENANCE_ENABLED, "false").strip());
     }
 
-    /** Whether deletes keep coming, so that maintenance must work beside them and may write its own. */
+    /** Whether this is an upsert table. Rows are then deleted all the time, and maintenance may write delete files too. */
     static boolean hasUpserts(TableMetadata table) {
         return UpsertKey.isUpsertMode(table.properties()) && table.formatVersion() >= 2;
     }
@@ -33,18 +33,24 @@ final class MaintenancePolicy {
         return isAutomatic(table) || hasState(table);
     }
 
-    /** Why the task must leave this table alone, if it must. */
-    static Optional<String> skipReason(TaskType task, TableMetadata table) {
-        if (table.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY)) {
-            return Optional.of("Nothing is rewritten, expired or deleted, as the table is encrypted");
-        }
-        return switch (task) {
-            case DEAD_LETTERS, RECEIPTS, MANIFESTS, DELETES -> Optional.empty();
-            case CONVERSION, OUTDATED_FILES, RETENTION, COMPACTION, MINOR_COMPACTION -> reasonNotToCompact(table);
-            case EXPIRY, CLEANUP, ORPHANS -> reasonNotToDelete(table);
-        };
+    /** Why no task at all may run on this table, if none may. */
+    static Optional<String> reasonNotToTouch(TableMetadata table) {
+        return table.properties().containsKey(TableProperties.ENCRYPTION_TABLE_KEY)
+                ? Optional.of("Nothing is rewritten, expired or deleted, as the table is encrypted")
+                : Optional.empty();
     }
 
+    /** Why this table's data files may not be rewritten, if they may not. */
+    static Optional<String> reasonNotToRewrite(TableMetadata table) {
+        return reasonNotToTouch(table).or(() -> reasonInSchema(table));
+    }
+
+    /** Why this table's snapshots may not be expired nor its files deleted, if they may not. */
+    static Optional<String> reasonNotToDelete(TableMetadata table) {
+        return reasonNotToTouch(table).or(() -> reasonInProperties(table));
+    }
+
+    /** Reads a property that must be a whole number above zero. */
     static long positive(TableMetadata table, String property, long fallback) {
         String text = table.property(property, Long.toString(fallback)).strip();
         ValidationException.check(
@@ -52,11 +58,11 @@ final class MaintenancePolicy {
                 "Invalid table property %s '%s': use a whole number above 0",
                 property,
                 text);
-        // No size or count comes near this, and a multiple of it cannot overflow.
+        // Capped far above any real size or count, so that callers can multiply it without overflow.
         return new BigInteger(text).min(BigInteger.ONE.shiftLeft(50)).longValue();
     }
 
-    private static Optional<String> reasonNotToCompact(TableMetadata table) {
+    private static Optional<String> reasonInSchema(TableMetadata table) {
         if (table.sortOrder().fields().stream().anyMatch(field -> field.transform() instanceof UnknownTransform)) {
             return Optional.of(
                     "Nothing is compacted, as the table's sort order has a transform that Firn does not know");
@@ -67,7 +73,7 @@ final class MaintenancePolicy {
         return Optional.empty();
     }
 
-    private static Optional<String> reasonNotToDelete(TableMetadata table) {
+    private static Optional<String> reasonInProperties(TableMetadata table) {
         if (!isAutomatic(table)) {
             return Optional.of(
                     "Nothing is expired or deleted, as " + FirnTableProperties.MAINTENANCE_ENABLED + " is not true");

@@ -8,7 +8,6 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
-import dev.firn.table.conversion.PendingConversion;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
@@ -16,61 +15,32 @@ import dev.firn.table.scan.OutdatedFiles;
 import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
 /**
- * Runs maintenance on the caller's thread. No task but retention changes the rows of a table, and none deletes a file that a query which began
- * within the reader grace can need. Any of them may fail or be killed at any point, and may run beside ingestion, other
- * engines and other replicas.
+ * Runs maintenance on the caller's thread. No task but retention changes the rows of a table, and none deletes a file
+ * that a query may still need if it began within the reader grace.
  */
 @Component
 public final class MaintenanceService {
     private static final Logger LOG = LoggerFactory.getLogger(MaintenanceService.class);
-    private static final int ATTEMPTS_ON_REQUEST = 5;
-    // Manifests go first as well, so that the compaction's commit has few of them to change while ingestion waits.
-    private static final List<TaskType> ON_REQUEST = List.of(
-            TaskType.DEAD_LETTERS,
-            TaskType.RECEIPTS,
-            TaskType.MANIFESTS,
-            TaskType.CONVERSION,
-            TaskType.OUTDATED_FILES,
-            TaskType.RETENTION,
-            TaskType.COMPACTION,
-            TaskType.DELETES,
-            TaskType.MANIFESTS,
-            TaskType.EXPIRY,
-            TaskType.CLEANUP,
-            TaskType.ORPHANS);
-
-    private static final Set<TaskType> PACED = Set.of(
-            TaskType.CONVERSION, TaskType.OUTDATED_FILES, TaskType.RETENTION, TaskType.COMPACTION, TaskType.ORPHANS);
 
     private final OpenTables tables;
-    private final DeadLetterQueue deadLetterQueue;
-    private final MaintenanceSettings settings;
-    private final Ticker ticker;
-    private final MaintenanceMeters meters;
-    private final TableLocationIndex locationIndex;
-    private final Tasks tasks;
-    // A request waits for the same work in the background, instead of racing it.
-    private final Map<LockKey, ReentrantLock> locks = new ConcurrentHashMap<>();
-    private volatile boolean stopping;
-
-    private record LockKey(TableName table, TaskType task) {}
+    private final TaskServices services;
+    private final Map<TaskType, Task> tasks = new EnumMap<>(TaskType.class);
+    private final TaskRunner runner;
 
     public MaintenanceService(
             OpenTables tables,
@@ -83,70 +53,51 @@ public final class MaintenanceService {
             MeterRegistry registry,
             Ticker ticker) {
         this.tables = tables;
-        this.deadLetterQueue = deadLetterQueue;
-        this.settings = settings;
-        this.ticker = ticker;
-        this.meters = new MaintenanceMeters(registry);
-        this.locationIndex = new TableLocationIndex(catalog, settings, ticker);
-        this.tasks = new Tasks(
-                tables, locationIndex, receipts, deadLetterQueue, manifestSettings, settings, budget, meters, ticker);
-        tables.onEvict(meters::evict);
-        tables.onEvict(name -> locks.keySet().removeIf(key -> key.table().equals(name)));
+        this.services = new TaskServices(
+                tables,
+                new TableLocationIndex(catalog, settings, ticker),
+                receipts,
+                deadLetterQueue,
+                manifestSettings,
+                settings,
+                budget,
+                new Lease(settings, ticker),
+                new FileFindings(ticker),
+                new TableMeters(registry),
+                ticker);
+        for (TaskType type : TaskType.values()) {
+            tasks.put(type, type.create(services));
+        }
+        this.runner = new TaskRunner(services, tasks.values(), registry);
+        tables.onEvict(services.meters()::evict);
     }
 
     /**
-     * Runs every task to its end, also on a table without automatic maintenance, where nothing is expired or deleted. If a
-     * task fails, the others still run, and then the first failure is thrown.
+     * Runs every task to its end. On a table without automatic maintenance it rewrites, but expires and deletes nothing.
+     * If a task fails, the others still run, and then the first failure is thrown.
      *
      * @throws NoSuchTableException if there is no such table
      */
     public Report runAll(TableName name) {
         ReportBuilder report = new ReportBuilder();
-        runAll(name, () -> Trigger.REQUEST, report);
+        runAll(name, () -> new Trigger.Request(), report);
         return report.toReport(name);
     }
 
     /**
-     * As {@link #runAll}, on the table and its dead letters, and so that no file which they keep has a row that was deleted
-     * or a column that was dropped before. The others go after the reader grace. What stands in the way is reported as skipped.
+     * As {@link #runAll}, on the table and on its dead letters. Afterwards no file that they keep holds a row that was
+     * deleted, or a column that was dropped, before this call. The replaced files go after the reader grace. Whatever
+     * stands in the way is reported as skipped.
      */
     public Report erase(TableName name) {
-        ReportBuilder report = new ReportBuilder();
-        runAll(name, erasure(name), report);
-        DeadLetterReader log = DeadLetterReader.open(tables, deadLetterQueue, name);
+        ReportBuilder report = erasing(name);
+        DeadLetterReader log = DeadLetterReader.open(tables, services.deadLetterQueue(), name);
         log.letterTable().ifPresent(letters -> {
-            // A replay that was cut short has left these, and no list shows them.
+            // A replay that was cut short may have left letters that it has replayed, and that no listing shows.
             log.deleteThrough(log.replayedThrough());
-            ReportBuilder ofLetters = new ReportBuilder();
-            runAll(letters, erasure(letters), ofLetters);
-            ofLetters.skipped.forEach(why -> report.skipped.add(letters + ": " + why));
+            erasing(letters).toReport(letters).skipped().forEach(why -> report.skipped(letters + ": " + why));
         });
         return report.toReport(name);
-    }
-
-    /** Begins an erasure, and gives the trigger for each of its tasks. */
-    private Supplier<Trigger> erasure(TableName name) {
-        tables.get(name).commit(attempt -> {
-            FileReplacement.voidEarlierRewrites(attempt);
-            return true;
-        });
-        return () -> Trigger.erasure(tables.get(name).refresh());
-    }
-
-    private void runAll(TableName name, Supplier<Trigger> trigger, ReportBuilder report) {
-        locationIndex.saw(name, tables.get(name).refresh());
-        List<RuntimeException> failures = new ArrayList<>();
-        for (TaskType task : ON_REQUEST) {
-            try {
-                finish(name, task, trigger.get(), report);
-            } catch (RuntimeException e) {
-                failures.add(e);
-            }
-        }
-        if (!failures.isEmpty()) {
-            throw failures.get(0);
-        }
-        look(name);
     }
 
     /**
@@ -155,23 +106,19 @@ public final class MaintenanceService {
      *
      * @return whether another step is waiting
      */
-    public boolean runIfDue(TableName name, TaskType task) {
-        return runIfDue(name, task, () -> false);
+    public boolean runIfDue(TableName name, TaskType type) {
+        return runIfDue(name, type, () -> false);
     }
 
-    /** The same, in a step that ends early if it has run for a while and other tables wait. */
-    boolean runIfDue(TableName name, TaskType task, BooleanSupplier othersWait) {
-        // Compaction is long, so the background does not wait while a request runs it.
-        if (lockOf(name, task).isLocked() && task.rewrites()) {
-            return false;
-        }
-        return step(name, task, Trigger.SCHEDULE, othersWait, new ReportBuilder()) == TaskOutcome.PARTIAL;
+    /** The same, in a step that ends early if it has run for a while and {@code othersWait} says that other tables wait. */
+    public boolean runIfDue(TableName name, TaskType type, BooleanSupplier othersWait) {
+        return runner.runStep(name, task(type), othersWait);
     }
 
     /** Finishes the table's pending conversion now, if it is small. A large one is left to the background. */
     public void convertIfSmall(TableName name) {
-        if (tasks.isSmall(tables.get(name).refresh())) {
-            finish(name, TaskType.CONVERSION, Trigger.REQUEST, new ReportBuilder());
+        if (isSmall(tables.get(name).refresh())) {
+            runner.runToEnd(name, task(TaskType.CONVERSION), new Trigger.Request(), new ReportBuilder());
         }
     }
 
@@ -179,30 +126,39 @@ public final class MaintenanceService {
     public void rewriteOutdatedIfSmall(TableName name) {
         try {
             TableMetadata table = tables.get(name).refresh();
-            if (OutdatedFiles.mayExist(table) && tasks.isSmall(table)) {
-                finish(name, TaskType.OUTDATED_FILES, Trigger.REQUEST, new ReportBuilder());
+            if (OutdatedFiles.mayExist(table) && isSmall(table)) {
+                runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), new ReportBuilder());
             }
         } catch (RuntimeException e) {
             LOG.warn("Cannot rewrite the outdated files of {} yet: {}", name, Futures.describe(e));
         }
     }
 
+    /** All tasks, in the order of {@link TaskType}. */
+    Collection<Task> tasks() {
+        return tasks.values();
+    }
+
+    TaskRunner runner() {
+        return runner;
+    }
+
     /** The tables that the background should consider. */
     List<TableName> managed() {
         tables.evictDropped();
-        List<TableName> names = locationIndex.managed();
-        meters.retain(new HashSet<>(names));
+        List<TableName> names = services.locationIndex().managed();
+        services.meters().retain(new HashSet<>(names));
         return names;
     }
 
     /** Reads the table, and brings its metrics and its status up to date. */
-    TableMetadata look(TableName name) {
+    public TableMetadata look(TableName name) {
         TableMetadata metadata;
         try {
             OpenTable table = tables.get(name);
             metadata = table.refresh();
-            locationIndex.saw(name, metadata);
-            meters.measure(name, table.view(metadata));
+            services.locationIndex().saw(name, metadata);
+            services.meters().measure(name, table.view(metadata));
         } catch (NoSuchTableException e) {
             throw e;
         } catch (RuntimeException e) {
@@ -210,81 +166,55 @@ public final class MaintenanceService {
             throw e;
         }
         tables.statuses().succeeded(name, Activity.MAINTENANCE);
-        // A conversion that was called off never runs again.
-        if (PendingConversion.of(metadata).isEmpty() && !tasks.hasGivenUpConversion(name)) {
-            tables.statuses().succeeded(name, TaskType.CONVERSION.activity());
+        for (Task task : tasks()) {
+            if (task.isFailureObsolete(name, metadata)) {
+                tables.statuses().succeeded(name, task.activity());
+            }
         }
         return metadata;
     }
 
     /** Takes note of a commit of this process, without blocking. */
     void committed(TableName name, TableMetadata metadata) {
-        locationIndex.changed(name, MaintenancePolicy.isManaged(metadata));
+        services.locationIndex().changed(name, MaintenancePolicy.isManaged(metadata));
     }
 
-    /** Makes all tasks give up at their next pause. */
-    void stop() {
-        stopping = true;
+    private ReportBuilder erasing(TableName name) {
+        tables.get(name).commit(attempt -> {
+            RewriteBase.voidEarlierRewrites(attempt);
+            return true;
+        });
+        ReportBuilder report = new ReportBuilder();
+        runAll(name, () -> new Trigger.Erasure(tables.get(name).refresh().lastSequenceNumber()), report);
+        return report;
     }
 
-    private void finish(TableName name, TaskType task, Trigger trigger, ReportBuilder report) {
-        int conflicts = 0;
-        TaskOutcome outcome;
-        do {
-            outcome = step(name, task, trigger, () -> false, report);
-            if (outcome == TaskOutcome.CONFLICT && ++conflicts == ATTEMPTS_ON_REQUEST) {
-                throw new CommitFailedException(
-                        "Cannot finish the %s task on %s: other writers kept changing the same files",
-                        task.label(), name);
-            }
-        } while (outcome == TaskOutcome.PARTIAL || outcome == TaskOutcome.CONFLICT);
-    }
-
-    private TaskOutcome step(
-            TableName name, TaskType task, Trigger trigger, BooleanSupplier othersWait, ReportBuilder report) {
-        OpenTable table = tables.get(name);
-        ReentrantLock lock = lockOf(name, task);
-        TaskOutcome outcome = TaskOutcome.FAILED;
-        long startNanos = ticker.nanos();
-        lock.lock();
-        try {
-            outcome = tasks.run(
-                    task,
-                    new TaskContext(table, table.refresh(), trigger, throttle(task, trigger, othersWait), report));
-            RuntimeException unresolved = report.takeUnresolved();
-            if (unresolved != null) {
-                tables.statuses().failed(name, task.activity(), unresolved);
-            } else if (outcome != TaskOutcome.CONFLICT) {
-                tables.statuses().succeeded(name, task.activity());
-            }
-            return outcome;
-        } catch (NoSuchTableException | RejectedExecutionException e) {
-            outcome = TaskOutcome.IDLE;
-            throw e;
-        } catch (RuntimeException | Error e) {
-            tables.statuses().failed(name, task.activity(), e);
-            throw e;
-        } finally {
-            report.takeUnresolved();
-            lock.unlock();
-            if (trigger.requested() || outcome != TaskOutcome.IDLE) {
-                meters.record(name, task, outcome, ticker.nanos() - startNanos);
+    /** The trigger is asked for anew before each task. */
+    private void runAll(TableName name, Supplier<Trigger> trigger, ReportBuilder report) {
+        services.locationIndex().saw(name, tables.get(name).refresh());
+        List<RuntimeException> failures = new ArrayList<>();
+        for (RequestPhase phase : RequestPhase.values()) {
+            for (Task task : tasks()) {
+                try {
+                    if (task.runsIn(phase)) {
+                        runner.runToEnd(name, task, trigger.get(), report);
+                    }
+                } catch (RuntimeException e) {
+                    failures.add(e);
+                }
             }
         }
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
+        }
+        look(name);
     }
 
-    private ReentrantLock lockOf(TableName name, TaskType task) {
-        return locks.computeIfAbsent(
-                new LockKey(name, task.rewrites() ? TaskType.COMPACTION : task), key -> new ReentrantLock());
+    private boolean isSmall(TableMetadata table) {
+        return ConvertColumnsTask.isSmall(table, services.settings());
     }
 
-    private Throttle throttle(TaskType task, Trigger trigger, BooleanSupplier othersWait) {
-        // The other tasks are short, and useless or harmful if they fall behind the commits.
-        boolean paced = !trigger.requested() && PACED.contains(task);
-        return new Throttle(
-                paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1,
-                () -> stopping,
-                othersWait,
-                ticker);
+    private Task task(TaskType type) {
+        return Objects.requireNonNull(tasks.get(type));
     }
 }

@@ -4,11 +4,10 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.storage.manifest.BlockLayout;
-import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.LongPartitionValues;
+import dev.firn.table.commit.PrewrittenFiles;
 import java.nio.ByteBuffer;
-import java.time.Clock;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -31,10 +30,10 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.util.BinPacking;
 
 /**
- * Merges small manifests, rewrites those whose Avro blocks are needlessly many or whose partition values overfill the
- * heap, and on request also those whose partition ranges overlap.
+ * Merges small manifests. It also rewrites those that have needlessly many Avro blocks, those whose partition values
+ * take too much of the heap, and on request those whose ranges of partitions overlap.
  */
-final class RewriteManifestsTask {
+final class RewriteManifestsTask extends Task {
     private static final int MANY_SMALL_MANIFESTS = 16;
     private static final int TARGETS_IN_ONE_COMMIT = 8;
     private static final long MAX_BYTES_WITHIN_COMMIT = 2 << 20;
@@ -43,19 +42,30 @@ final class RewriteManifestsTask {
 
     private record Kind(ManifestContent content, int specId) {}
 
-    private final int syncIntervalBytes;
-    private final MaintenanceSettings settings;
-    private final Clock clock;
     private final Cache<String, BlockCounts> blockCounts =
             Caffeine.newBuilder().maximumSize(20_000).build();
 
-    RewriteManifestsTask(ManifestSettings manifests, MaintenanceSettings settings, Clock clock) {
-        this.syncIntervalBytes = manifests.syncIntervalBytes();
-        this.settings = settings;
-        this.clock = clock;
+    public RewriteManifestsTask(TaskServices services) {
+        super(services, "manifests", TaskPool.REWRITE, RequestPhase.PREPARE, RequestPhase.CLEAN_UP);
     }
 
-    TaskOutcome run(TaskContext context) {
+    @Override
+    public boolean isDue(Tick tick) {
+        return tick.allowsAutomaticWork() && tick.worthPlanning();
+    }
+
+    @Override
+    public boolean isDueAfterCommit(TableMetadata table, long commits) {
+        return commits % COMMITS_BETWEEN_REWRITES == 0 && MaintenancePolicy.isAutomatic(table);
+    }
+
+    @Override
+    public boolean isPaced() {
+        return false;
+    }
+
+    @Override
+    public TaskOutcome run(TaskContext context) {
         Table table = context.view();
         List<ManifestFile> before = SnapshotFiles.currentManifests(table);
         long targetBytes = MaintenancePolicy.positive(
@@ -78,9 +88,8 @@ final class RewriteManifestsTask {
             }
         }
         if (context.requested()) {
-            context.report().manifests = context.report()
-                    .manifests
-                    .followedBy(new Report.Rewritten(
+            context.report()
+                    .rewroteManifests(new Report.Rewritten(
                             before.size(),
                             after.size(),
                             blocks(table, before),
@@ -99,7 +108,7 @@ final class RewriteManifestsTask {
         boolean repair = false;
         for (ManifestFile manifest : kind) {
             context.throttle().pause();
-            // The entry of a deleted file keeps its bounds, which are values of its rows.
+            // The entry of a deleted file still has its column bounds, which are values that an erasure must remove.
             boolean needed = (context.trigger().erases() && manifest.hasDeletedFiles())
                     || LongPartitionValues.overfill(context.view(), manifest)
                     || isFragmented(context, manifest);
@@ -108,19 +117,21 @@ final class RewriteManifestsTask {
                 chosen.add(manifest);
             }
         }
-        boolean settled = clock.millis() - context.metadata().lastUpdatedMillis() > settings.settlingMillis();
-        // Entries can take far less room once merged, and then the result is small again. Its count must fall.
+        boolean settled = services.ticker().millis() - context.metadata().lastUpdatedMillis()
+                > services.settings().settlingMillis();
+        // Merged entries can take far less room, which makes the result a small manifest again. So that it is not
+        // rewritten for ever, a merge must lower the number of manifests.
         long spared = chosen.size() - ManifestRewriter.manifestsFor(context.view(), chosen, targetBytes);
         return repair || spared >= (context.requested() || settled ? 1 : MANY_SMALL_MANIFESTS) ? chosen : List.of();
     }
 
     /** Returns the manifests of the new snapshot. */
-    private static List<ManifestFile> replace(TaskContext context, List<ManifestFile> batch, long targetBytes) {
-        List<ManifestFile> written = new ArrayList<>();
+    private List<ManifestFile> replace(TaskContext context, List<ManifestFile> batch, long targetBytes) {
+        List<ManifestFile> written;
         List<ManifestFile> current = new ArrayList<>();
-        context.writeAndCommit(io -> {
-            written.addAll(new ManifestRewriter(context, io).cluster(batch, targetBytes));
-            return attempt -> {
+        try (PrewrittenFiles files = new PrewrittenFiles(context.table())) {
+            written = new ManifestRewriter(context, files.io()).cluster(batch, targetBytes);
+            context.commitFiles(files, attempt -> {
                 if (!new HashSet<>(SnapshotFiles.currentManifests(attempt.table())).containsAll(batch)) {
                     return false;
                 }
@@ -128,18 +139,21 @@ final class RewriteManifestsTask {
                 current.clear();
                 current.addAll(SnapshotFiles.currentManifests(attempt.table()));
                 return true;
-            };
-        });
-        // A v1 table takes copies, which carry its snapshot's id.
+            });
+        }
+        // In a v1 table Iceberg commits copies that carry the new snapshot's id, so the written manifests are left
+        // over.
         written.stream()
                 .filter(manifest -> context.metadata().formatVersion() == 1 && !current.contains(manifest))
                 .forEach(manifest -> context.view().io().deleteFile(manifest.path()));
         return current;
     }
 
-    /** Every upsert may replace some of the batch, so this takes those that are left while ingestion waits. */
-    private static List<ManifestFile> replaceWithinCommit(
-            TaskContext context, List<ManifestFile> batch, long targetBytes) {
+    /**
+     * Any upsert may replace some of the batch, so a rewrite ahead of the commit would seldom land. This one takes the
+     * manifests that are left, while ingestion waits.
+     */
+    private List<ManifestFile> replaceWithinCommit(TaskContext context, List<ManifestFile> batch, long targetBytes) {
         List<ManifestFile> current = new ArrayList<>();
         context.commitWithPriority(attempt -> {
             List<ManifestFile> left = SnapshotFiles.currentManifests(attempt.table()).stream()
@@ -155,11 +169,11 @@ final class RewriteManifestsTask {
         return current;
     }
 
-    private static void stage(CommitAttempt attempt, List<ManifestFile> replaced, List<ManifestFile> written) {
+    private void stage(CommitAttempt attempt, List<ManifestFile> replaced, List<ManifestFile> written) {
         RewriteManifests rewrite = attempt.table()
                 .rewriteManifests()
                 .scanManifestsWith(ThreadPools.SAME_THREAD)
-                .set(SnapshotFiles.REWRITE_MARK, TaskType.MANIFESTS.label());
+                .set(SnapshotFiles.REWRITE_MARK, name());
         replaced.forEach(rewrite::deleteManifest);
         written.forEach(rewrite::addManifest);
         rewrite.commit();
@@ -182,7 +196,8 @@ final class RewriteManifestsTask {
             return false;
         }
         BlockCounts layout = layout(table, manifest);
-        return layout.blocks() > 1 + 2 * layout.encodedBytes() / syncIntervalBytes;
+        return layout.blocks()
+                > 1 + 2 * layout.encodedBytes() / services.manifestSettings().syncIntervalBytes();
     }
 
     /** Whether a manifest begins inside another's range of the first partition field. */

@@ -8,7 +8,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.LocationProvider;
 
-/** What a rewrite makes of the rows that it reads: the same columns, or those and a conversion's. */
+/** What a rewrite makes of the rows that it reads: either the table's columns, or those and the new ones of a conversion. */
 interface RewriteTarget {
     /** The columns that are read and written. */
     Schema schema();
@@ -17,6 +17,11 @@ interface RewriteTarget {
 
     /** The next rows of the file as they are to be written, or nothing at its end. After a failure it may be repeated. */
     Optional<ReservedBatch> next(DataFileReader.LiveRows rows, long maxBytes);
+
+    /** Of the rows so far. */
+    default RewriteResult.Misfits misfits() {
+        return RewriteResult.Misfits.NONE;
+    }
 
     static RewriteTarget unchanged(TaskContext context) {
         return new Unchanged(schemaOf(context.metadata()), context.view().locationProvider());

@@ -1,23 +1,38 @@
 package dev.firn.maintenance;
 
 import java.util.BitSet;
+import java.util.List;
 import java.util.function.IntConsumer;
 import java.util.function.LongConsumer;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.io.FileIO;
 
-/** Where a rewrite has put its rows. Rows are numbered in the order in which they were read, and places across all its files. */
-interface RowOrder {
-    RowOrder UNCHANGED = (rows, action) -> rows.stream().forEach(action::accept);
+/**
+ * Where a rewrite has put the rows of one group. A row's number counts the live rows that were read before it, and its
+ * place counts the rows that were written before it, across all the group's files.
+ *
+ * @param leftOut the numbers of the rows that were not written
+ * @param sortLog the temporary files in which {@link SortLog} has recorded a sort, or none if the rows kept their order
+ */
+record RowOrder(BitSet leftOut, List<DataFile> sortLog) {
+    RowOrder {
+        leftOut = (BitSet) leftOut.clone();
+        sortLog = List.copyOf(sortLog);
+    }
 
-    /** Gives the places of these rows, in ascending order. */
-    void forEachPlace(BitSet rows, LongConsumer action);
+    @Override
+    public BitSet leftOut() {
+        return (BitSet) leftOut.clone();
+    }
 
-    /** The order of all rows that were read, if this is that of those which were not left out. */
-    default RowOrder skipping(BitSet leftOut) {
-        return (rows, action) -> {
-            BitSet kept = new BitSet();
-            renumber(rows, leftOut, kept::set);
-            forEachPlace(kept, action);
-        };
+    /** Gives the places of those rows with these numbers that were written, in ascending order. */
+    void forEachPlace(BitSet rows, FileIO io, LongConsumer action) {
+        BitSet kept = leftOut.isEmpty() ? rows : withoutLeftOut(rows);
+        if (sortLog.isEmpty()) {
+            kept.stream().forEach(action::accept);
+        } else {
+            SortLog.forEachPlace(sortLog, kept, io, action);
+        }
     }
 
     /** Gives the number that each of these rows has once the skipped ones are taken out, unless it is one of those. */
@@ -32,5 +47,11 @@ interface RowOrder {
                 action.accept(row - skippedBefore);
             }
         }
+    }
+
+    private BitSet withoutLeftOut(BitSet rows) {
+        BitSet kept = new BitSet();
+        renumber(rows, leftOut, kept::set);
+        return kept;
     }
 }

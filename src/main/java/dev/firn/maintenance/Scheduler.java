@@ -4,55 +4,45 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.OpenTables;
-import dev.firn.table.conversion.PendingConversion;
-import dev.firn.table.scan.OutdatedFiles;
 import java.time.Duration;
-import java.util.List;
+import java.time.temporal.ChronoUnit;
+import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.ValidationException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.stereotype.Component;
 
-/**
- * Starts maintenance by the clock and, since a busy table makes thousands of commits between two ticks, by counts of commits.
- * Long rewrites have a queue of their own, so that expiry and the upkeep of upsert tables never wait behind them.
- */
+/** Asks each task whether it is due, once an interval and after each commit, and queues those that are. */
 @Component
 final class Scheduler implements SmartLifecycle {
     private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
-    private static final int COMMITS_BETWEEN_REWRITES = 150;
-    private static final int LOOKS_IN_EXPIRY_STEP = 4;
-    // An upsert writes a delete file or vector for each data file that it touches, so those must stay few.
-    private static final int UPSERTS_BETWEEN_REWRITES = 8;
-    private static final Duration SWEEP_PERIOD = Duration.ofDays(1);
 
     /** What this process remembers of a table. */
     private static final class TableSchedule {
         final AtomicLong commits = new AtomicLong();
         final long firstLookNanos;
-        long nextSweepNanos;
-        long restingSinceMillis;
+        // The rest is used by the timer's thread alone.
+        final Map<Task, Long> lastDueNanos = new HashMap<>();
+        // The time of the table's last change, once a tick has found that the table has settled since.
+        long settledAtMillis;
 
         TableSchedule(long firstLookNanos) {
             this.firstLookNanos = firstLookNanos;
-            this.nextSweepNanos = firstLookNanos;
         }
     }
 
     private final MaintenanceService maintenance;
     private final MaintenanceSettings settings;
     private final Ticker ticker;
-    private final TaskQueue expiries;
-    private final TaskQueue cleanups;
-    private final TaskQueue rewrites;
-    private final TaskQueue minorRewrites;
+    private final Map<TaskPool, TaskQueue> queues = new EnumMap<>(TaskPool.class);
     private final ScheduledExecutorService timer = ThreadPools.maintenanceTimer();
     private final Map<TableName, TableSchedule> schedules = new ConcurrentHashMap<>();
     private volatile boolean running;
@@ -61,13 +51,12 @@ final class Scheduler implements SmartLifecycle {
         this.maintenance = maintenance;
         this.settings = settings;
         this.ticker = ticker;
-        this.expiries = new TaskQueue("expiry", 2, maintenance, settings, ticker);
-        this.cleanups = new TaskQueue("cleanup", 2, maintenance, settings, ticker);
-        this.rewrites = new TaskQueue("rewrite", 1, maintenance, settings, ticker);
-        this.minorRewrites = new TaskQueue("minor", 1, maintenance, settings, ticker);
+        for (TaskPool pool : TaskPool.values()) {
+            queues.put(pool, new TaskQueue(pool, maintenance.runner(), settings, ticker));
+        }
         tables.onCommit(this::committed);
         tables.onEvict(schedules::remove);
-        List.of(expiries, cleanups, rewrites, minorRewrites).forEach(queue -> tables.onEvict(queue::evict));
+        queues.values().forEach(queue -> tables.onEvict(queue::evict));
     }
 
     @Override
@@ -81,10 +70,10 @@ final class Scheduler implements SmartLifecycle {
     @Override
     public void stop() {
         running = false;
-        maintenance.stop();
+        maintenance.runner().stop();
         timer.shutdown();
         try {
-            for (TaskQueue queue : List.of(rewrites, minorRewrites, cleanups, expiries)) {
+            for (TaskQueue queue : queues.values()) {
                 queue.close();
             }
         } catch (InterruptedException e) {
@@ -121,42 +110,22 @@ final class Scheduler implements SmartLifecycle {
             LOG.warn("Cannot read {} for maintenance, and will try again: {}", name, e.toString());
             return;
         }
-        cleanups.ask(name, TaskType.DEAD_LETTERS);
-        cleanups.ask(name, TaskType.RECEIPTS);
-        convertIfPending(name, table);
-        TableSchedule schedule = schedules.computeIfAbsent(name, key -> new TableSchedule(ticker.nanos()));
         long nowNanos = ticker.nanos();
-        if (nowNanos - schedule.firstLookNanos < 0) {
-            return;
+        TableSchedule schedule = schedules.computeIfAbsent(name, key -> new TableSchedule(nowNanos));
+        boolean firstIntervalOver = nowNanos - schedule.firstLookNanos >= 0;
+        boolean changed = schedule.settledAtMillis != table.lastUpdatedMillis();
+        if (firstIntervalOver && ticker.millis() - table.lastUpdatedMillis() > settings.settlingMillis()) {
+            schedule.settledAtMillis = table.lastUpdatedMillis();
         }
-        // Planning reads every manifest, so a table that has settled is planned once and then left until it changes.
-        boolean changed = schedule.restingSinceMillis != table.lastUpdatedMillis();
-        if (ticker.millis() - table.lastUpdatedMillis() > settings.settlingMillis()) {
-            schedule.restingSinceMillis = table.lastUpdatedMillis();
-        }
-        // It completes a change that someone has asked for, so it runs also where automatic maintenance is off.
-        if ((changed || rewrites.isFailing(name, TaskType.OUTDATED_FILES)) && OutdatedFiles.mayExist(table)) {
-            rewrites.ask(name, TaskType.OUTDATED_FILES);
-        }
-        if (!MaintenancePolicy.isAutomatic(table)) {
-            return;
-        }
-        expiries.ask(name, TaskType.EXPIRY);
-        cleanups.ask(name, TaskType.CLEANUP);
-        if (ExpireRowsTask.isWanted(table)) {
-            rewrites.ask(name, TaskType.RETENTION);
-        }
-        if (changed
-                || rewrites.isFailing(name, TaskType.MANIFESTS)
-                || rewrites.isFailing(name, TaskType.COMPACTION)
-                || minorRewrites.isFailing(name, TaskType.MINOR_COMPACTION)
-                || minorRewrites.isFailing(name, TaskType.DELETES)) {
-            rewrite(name);
-            rewriteUpserts(name, table);
-        }
-        if (nowNanos - schedule.nextSweepNanos >= 0) {
-            schedule.nextSweepNanos = nowNanos + SWEEP_PERIOD.toNanos();
-            rewrites.ask(name, TaskType.ORPHANS);
+        for (Task task : maintenance.tasks()) {
+            Long lastDueNanos = schedule.lastDueNanos.get(task);
+            Duration sinceLastDue =
+                    lastDueNanos == null ? ChronoUnit.FOREVER.getDuration() : Duration.ofNanos(nowNanos - lastDueNanos);
+            if (task.isDue(
+                    new Tick(table, firstIntervalOver, changed || queueOf(task).isFailing(name, task), sinceLastDue))) {
+                schedule.lastDueNanos.put(task, nowNanos);
+                queueOf(task).ask(name, task);
+            }
         }
     }
 
@@ -169,44 +138,14 @@ final class Scheduler implements SmartLifecycle {
                 .commits
                 .incrementAndGet();
         maintenance.committed(name, table);
-        convertIfPending(name, table);
-        if (!running || !MaintenancePolicy.isAutomatic(table)) {
-            return;
-        }
-        if (commits % UPSERTS_BETWEEN_REWRITES == 0) {
-            rewriteUpserts(name, table);
-        }
-        if (commits % COMMITS_BETWEEN_REWRITES == 0) {
-            rewrite(name);
-            cleanups.ask(name, TaskType.CLEANUP);
-        }
-        try {
-            SnapshotRetention retention = new SnapshotRetention(table, Trigger.SCHEDULE);
-            if (retention.mayHaveExcess() && commits % Math.max(1, retention.step() / LOOKS_IN_EXPIRY_STEP) == 0) {
-                expiries.ask(name, TaskType.EXPIRY);
+        for (Task task : maintenance.tasks()) {
+            if (running && task.isDueAfterCommit(table, commits)) {
+                queueOf(task).ask(name, task);
             }
-        } catch (ValidationException e) {
-            // The task meets the same bad property, and reports it.
-            expiries.ask(name, TaskType.EXPIRY);
         }
     }
 
-    /** Someone has asked for it, so it runs also where automatic maintenance is off. */
-    private void convertIfPending(TableName name, TableMetadata table) {
-        if (running && PendingConversion.of(table).isPresent()) {
-            rewrites.ask(name, TaskType.CONVERSION);
-        }
-    }
-
-    private void rewrite(TableName name) {
-        rewrites.ask(name, TaskType.MANIFESTS);
-        rewrites.ask(name, TaskType.COMPACTION);
-    }
-
-    private void rewriteUpserts(TableName name, TableMetadata table) {
-        if (MaintenancePolicy.hasUpserts(table)) {
-            minorRewrites.ask(name, TaskType.MINOR_COMPACTION);
-            minorRewrites.ask(name, TaskType.DELETES);
-        }
+    private TaskQueue queueOf(Task task) {
+        return Objects.requireNonNull(queues.get(task.pool()));
     }
 }

@@ -1,87 +1,88 @@
 package dev.firn.maintenance;
 
 import dev.firn.model.table.TableName;
-import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableOperations;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import org.apache.iceberg.io.FileIO;
 
 /**
- * One run of one task. It does its heavy work on the table as it was at the start, and holds up ingestion only for
- * {@link #commit}.
+ * One step of one task on one table. The task does its heavy work on the table as it was when the step began, and holds
+ * ingestion up only while it commits.
+ *
+ * @param metadata the table when the step began
  */
 record TaskContext(OpenTable table, TableMetadata metadata, Trigger trigger, Throttle throttle, ReportBuilder report) {
-    TableName name() {
+    public TableName name() {
         return table.name();
     }
 
-    boolean requested() {
+    public boolean requested() {
         return trigger.requested();
     }
 
-    Table view() {
+    /** The table when the step began, for reading. */
+    public Table view() {
         return table.view(metadata);
     }
 
-    String newMetadataLocation(String fileName) {
+    public String newMetadataLocation(String fileName) {
         return operations(view()).metadataFileLocation(fileName);
     }
 
-    TaskOutcome skip(String why) {
-        report.skipped.add(why);
+    /** Reports that some work is left undone on purpose, and returns the outcome of a step that does nothing else. */
+    public TaskOutcome skip(String why) {
+        report.skipped(why);
         return TaskOutcome.IDLE;
     }
 
     /**
-     * Writes files, and then commits the change that {@code write} returns. The files are deleted unless that commit
-     * has landed or may have.
+     * Commits a change that has no files of its own.
      *
-     * @throws ConcurrentChangeException if the change returns false, which it may do only before it stages anything
+     * @throws ConcurrentChangeException if the table has been replaced or upgraded, or if the change returns false, which
+     *     it may do only before it stages anything
      */
-    void writeAndCommit(Function<FileIO, Predicate<CommitAttempt>> write) {
-        UncommittedFiles files = table.newFiles();
-        try {
-            Predicate<CommitAttempt> change = write.apply(files.io());
-            files.sync();
-            if (MaintenancePolicy.hasUpserts(metadata)) {
-                commitWithPriority(change);
-            } else {
-                commit(change);
-            }
-        } catch (CommitStateUnknownException e) {
-            throw e;
-        } catch (RuntimeException e) {
-            files.discard();
-            throw e;
-        }
+    public void commit(Predicate<CommitAttempt> change) {
+        requireStaged(table.commit(onSameTable(change)));
     }
 
-    void commit(Predicate<CommitAttempt> change) {
-        if (!table.commit(attempt -> isSameTable(attempt.base()) && change.test(attempt))) {
-            throw new ConcurrentChangeException(name());
-        }
+    /** As {@link #commit}, for a change so slow to stage that it would lose every race with another replica's upserts. */
+    public void commitWithPriority(Predicate<CommitAttempt> change) {
+        requireStaged(table.commitWithPriority(onSameTable(change)));
     }
 
-    /** For a change that takes longer to stage than an upsert does, and so would lose every race with another replica. */
-    void commitWithPriority(Predicate<CommitAttempt> change) {
-        if (!table.commitWithPriority(attempt -> isSameTable(attempt.base()) && change.test(attempt))) {
-            throw new ConcurrentChangeException(name());
-        }
+    /** As {@link #commit}, for a change that adds these files. It has priority on an upsert table. */
+    public void commitFiles(PrewrittenFiles files, Predicate<CommitAttempt> change) {
+        files.sync();
+        requireStaged(
+                MaintenancePolicy.hasUpserts(metadata)
+                        ? files.commitWithPriority(onSameTable(change))
+                        : files.commit(onSameTable(change)));
     }
 
-    boolean isSameTable(TableMetadata now) {
+    /** False if the table was dropped and created again, or has another format version, since the step began. */
+    public boolean isSameTable(TableMetadata now) {
         return (metadata.uuid() == null || metadata.uuid().equals(now.uuid()))
                 && metadata.formatVersion() == now.formatVersion();
     }
 
-    static TableOperations operations(Table table) {
+    public static TableOperations operations(Table table) {
         return ((HasTableOperations) table).operations();
+    }
+
+    private Function<CommitAttempt, Optional<Boolean>> onSameTable(Predicate<CommitAttempt> change) {
+        return attempt -> isSameTable(attempt.base()) && change.test(attempt) ? Optional.of(true) : Optional.empty();
+    }
+
+    private void requireStaged(Optional<Boolean> staged) {
+        if (staged.isEmpty()) {
+            throw new ConcurrentChangeException(name());
+        }
     }
 }

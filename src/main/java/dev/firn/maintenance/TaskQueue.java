@@ -1,7 +1,6 @@
 package dev.firn.maintenance;
 
 import dev.firn.model.table.TableName;
-import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import java.util.Map;
 import java.util.Set;
@@ -18,11 +17,11 @@ final class TaskQueue {
     private static final Logger LOG = LoggerFactory.getLogger(TaskQueue.class);
     private static final int MAX_DOUBLINGS = 6;
 
-    private record Run(TableName table, TaskType task) {}
+    private record Run(TableName table, Task task) {}
 
     private record Failures(int count, long retryNanos) {}
 
-    private final MaintenanceService maintenance;
+    private final TaskRunner runner;
     private final long intervalNanos;
     private final Ticker ticker;
     private final ExecutorService threads;
@@ -30,15 +29,15 @@ final class TaskQueue {
     private final Set<Run> running = ConcurrentHashMap.newKeySet();
     private final Map<Run, Failures> failing = new ConcurrentHashMap<>();
 
-    TaskQueue(String name, int threads, MaintenanceService maintenance, MaintenanceSettings settings, Ticker ticker) {
-        this.maintenance = maintenance;
+    TaskQueue(TaskPool pool, TaskRunner runner, MaintenanceSettings settings, Ticker ticker) {
+        this.runner = runner;
         this.intervalNanos = settings.interval().toNanos();
         this.ticker = ticker;
-        this.threads = ThreadPools.maintenance(name, threads);
+        this.threads = pool.start();
     }
 
-    /** Never blocks. A task that keeps failing on a table is tried ever more seldom. */
-    void ask(TableName table, TaskType task) {
+    /** Never blocks. After each failure of a task on a table, the pause before its next run doubles. */
+    void ask(TableName table, Task task) {
         Run run = new Run(table, task);
         Failures failures = failing.get(run);
         if ((failures == null || ticker.nanos() - failures.retryNanos() >= 0) && waiting.add(run)) {
@@ -50,7 +49,7 @@ final class TaskQueue {
         failing.keySet().removeIf(run -> run.table().equals(table));
     }
 
-    boolean isFailing(TableName table, TaskType task) {
+    boolean isFailing(TableName table, Task task) {
         return failing.containsKey(new Run(table, task));
     }
 
@@ -68,7 +67,7 @@ final class TaskQueue {
         }
         boolean more = false;
         try {
-            more = maintenance.runIfDue(
+            more = runner.runStep(
                     run.table(),
                     run.task(),
                     () -> waiting.stream().anyMatch(other -> !other.table().equals(run.table())));
@@ -81,7 +80,7 @@ final class TaskQueue {
             failing.put(run, new Failures(count + 1, ticker.nanos() + pauseNanos));
             LOG.warn(
                     "Cannot finish the {} task on {}, and will try again",
-                    run.task().label(),
+                    run.task().name(),
                     run.table(),
                     e);
         } finally {

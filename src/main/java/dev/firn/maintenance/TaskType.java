@@ -1,50 +1,30 @@
 package dev.firn.maintenance;
 
-import dev.firn.table.status.Activity;
-import java.util.Locale;
+import java.util.function.Function;
 
-/** The tasks of maintenance, in an order in which it makes sense to run them. */
+/** Lists every task. Tasks that are due together, or share a phase of a request, run in this order. */
 public enum TaskType {
-    /** Delivers the dead letters that a crash has left pending. */
-    DEAD_LETTERS,
-    /** Drops an idle table's old receipts, and its record of dead letters that are delivered. */
-    RECEIPTS,
-    /** Merges, clusters and repairs manifests. */
-    MANIFESTS,
-    /** Rewrites data files for a change of a column's type, and then makes that change. */
-    CONVERSION,
-    /** Rewrites the data files that a conversion, a rename or a drop has left behind. */
-    OUTDATED_FILES,
-    /** Removes the rows and dead letters that are past their retention. */
-    RETENTION,
-    /** Merges small data files, and applies delete files. */
-    COMPACTION,
-    /** Does the same for the smallest files of an upsert table, which cannot wait for a long compaction to end. */
-    MINOR_COMPACTION,
-    /** Folds the delete files of an upsert table, and drops those that apply to nothing. */
-    DELETES,
-    /** Removes old snapshots, and lists the files that this frees. */
-    EXPIRY,
-    /** Deletes the freed files whose reader grace is over. */
-    CLEANUP,
-    /** Deletes old files that the table has never referred to. */
-    ORPHANS;
+    DEAD_LETTERS(DeliverDeadLettersTask::new),
+    RECEIPTS(PruneReceiptsTask::new),
+    CONVERSION(ConvertColumnsTask::new),
+    OUTDATED_FILES(RewriteOutdatedFilesTask::new),
+    RETENTION(ExpireRowsTask::new),
+    MANIFESTS(RewriteManifestsTask::new),
+    COMPACTION(CompactionTask::new),
+    MINOR_COMPACTION(MinorCompactionTask::new),
+    DELETES(FoldDeletesTask::new),
+    EXPIRY(ExpireSnapshotsTask::new),
+    CLEANUP(DeleteExpiredFilesTask::new),
+    ORPHANS(DeleteOrphanFilesTask::new);
 
-    /** Whether it replaces manifests, which two tasks on one table cannot usefully do at once. */
-    boolean rewrites() {
-        return this == MANIFESTS
-                || this == CONVERSION
-                || this == OUTDATED_FILES
-                || this == RETENTION
-                || this == COMPACTION;
+    @SuppressWarnings("ImmutableEnumChecker") // A constructor has no state.
+    private final Function<TaskServices, Task> constructor;
+
+    TaskType(Function<TaskServices, Task> constructor) {
+        this.constructor = constructor;
     }
 
-    String label() {
-        return name().toLowerCase(Locale.ROOT);
-    }
-
-    /** What a failure of this task counts as in the table's status. Writers deliver dead letters too. */
-    Activity activity() {
-        return this == DEAD_LETTERS ? Activity.DEAD_LETTERS : Activity.MAINTENANCE.task(label());
+    Task create(TaskServices services) {
+        return constructor.apply(services);
     }
 }

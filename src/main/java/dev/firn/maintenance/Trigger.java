@@ -1,25 +1,35 @@
 package dev.firn.maintenance;
 
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.TableMetadata;
 
-/**
- * Why a task runs.
- *
- * @param requested whether a user asked for it, and so wants even work that is not yet worth its cost
- * @param erases whether all that is deleted is to leave the table's files and its history, whatever that costs
- * @param lastSequence the table's sequence number when an erasure's task began
- */
-record Trigger(boolean requested, boolean erases, long lastSequence) {
-    static final Trigger SCHEDULE = new Trigger(false, false, 0);
-    static final Trigger REQUEST = new Trigger(true, false, 0);
+/** Why a task runs. */
+sealed interface Trigger {
 
-    static Trigger erasure(TableMetadata table) {
-        return new Trigger(true, true, table.lastSequenceNumber());
+    /** The task was due. It does only the work that is worth its cost. */
+    record Schedule() implements Trigger {}
+
+    /** A user has asked, and so also wants work that is not yet worth its cost. */
+    record Request() implements Trigger {}
+
+    /**
+     * A user has asked that every deleted row and dropped column leave the table's files and history, whatever that costs.
+     *
+     * @param lastSequence the table's sequence number when the task began
+     */
+    record Erasure(long lastSequence) implements Trigger {}
+
+    /** True for an erasure too. */
+    default boolean requested() {
+        return !(this instanceof Schedule);
     }
 
-    /** Leaves out the files that came since, or an erasure would never end on a table that takes upserts. */
-    boolean erasesFrom(DataFile file) {
-        return erases && (file.fileSequenceNumber() == null || file.fileSequenceNumber() <= lastSequence);
+    default boolean erases() {
+        return this instanceof Erasure;
+    }
+
+    /** An erasure leaves out the files that came after it began, or it would never end on a table that takes upserts. */
+    default boolean erasesFrom(DataFile file) {
+        return this instanceof Erasure erasure
+                && (file.fileSequenceNumber() == null || file.fileSequenceNumber() <= erasure.lastSequence());
     }
 }

@@ -241,7 +241,7 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
         List<Path> replaced =
                 files().stream().map(file -> path(file.location())).toList();
         maintenance.runIfDue(NAME, TaskType.COMPACTION);
-        new ExpireSnapshotsTask(new Lease(SETTINGS, clock), SETTINGS, 8, clock)
+        new ExpireSnapshotsTask(services(), 8)
                 .run(requested(replica.tables.get(NAME).refresh()));
         assertThat(FreedFileList.of(metadata())).hasSizeGreaterThan(3).allMatch(list -> list.count() <= 8);
 

@@ -5,6 +5,7 @@ import dev.firn.api.inspect.TableSummary;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.storage.durability.LocalFileIO;
+import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.scan.Scans;
 import dev.firn.table.status.TableStatus;
 import dev.firn.testing.ClockedDisk;
@@ -24,6 +25,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
@@ -144,12 +146,28 @@ abstract class MaintenanceFixture {
                 TableSummary.of(NAME, metadata(), clock.instant(), null, TableStatus.OK), metadata());
     }
 
+    /** For making a task that remembers nothing. */
+    TaskServices services() {
+        return new TaskServices(
+                replica.tables,
+                new TableLocationIndex(faulty, SETTINGS, clock),
+                replica.receipts,
+                replica.deadLetterQueue,
+                new ManifestSettings(DataSize.ofBytes(64_000)),
+                SETTINGS,
+                replica.budget,
+                new Lease(SETTINGS, clock),
+                new FileFindings(clock),
+                new TableMeters(replica.registry),
+                clock);
+    }
+
     /** For running one task by itself, as a user's request would. */
     TaskContext requested(TableMetadata metadata) {
         return new TaskContext(
                 replica.tables.get(NAME),
                 metadata,
-                Trigger.REQUEST,
+                new Trigger.Request(),
                 new Throttle(1, () -> false, () -> false, clock),
                 new ReportBuilder());
     }
@@ -217,7 +235,7 @@ abstract class MaintenanceFixture {
         return replica
                 .registry
                 .find("firn.maintenance")
-                .tags("task", task.label(), "outcome", outcome)
+                .tags("task", task.name().toLowerCase(Locale.ROOT), "outcome", outcome)
                 .timers()
                 .stream()
                 .mapToLong(Timer::count)

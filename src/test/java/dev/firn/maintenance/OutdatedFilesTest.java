@@ -3,7 +3,6 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
@@ -150,18 +149,12 @@ class OutdatedFilesTest extends MaintenanceFixture {
         trickle(0, 2);
         TaskContext planned = requested(metadata());
         replica.tables.get(NAME).commit(attempt -> {
-            FileReplacement.voidEarlierRewrites(attempt);
+            RewriteBase.voidEarlierRewrites(attempt);
             return true;
         });
-        RewriteDataFilesTask compaction = new RewriteDataFilesTask(
-                new Lease(SETTINGS, clock),
-                SETTINGS,
-                replica.budget,
-                new MaintenanceMeters(new SimpleMeterRegistry()),
-                clock);
+        CompactionTask compaction = new CompactionTask(services());
 
-        assertThatThrownBy(() -> compaction.run(planned, TaskType.COMPACTION))
-                .isInstanceOf(ConcurrentChangeException.class);
+        assertThatThrownBy(() -> compaction.run(planned)).isInstanceOf(ConcurrentChangeException.class);
     }
 
     private void convert(String column, String type) {

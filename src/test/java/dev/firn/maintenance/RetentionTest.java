@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.table.deadletter.DeadLetterRemover;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -90,12 +89,7 @@ class RetentionTest extends MaintenanceFixture {
         replica.append(TABLE, aged("timestamptz", 0, 2));
         beforeNextCommit(() -> replica.append(TABLE, aged("timestamptz", 4, 3), aged("timestamptz", 5, 3)));
 
-        TaskOutcome outcome = new ExpireRowsTask(
-                        new DeadLetterRemover(replica.tables, replica.deadLetterQueue),
-                        new Lease(SETTINGS, clock),
-                        replica.budget,
-                        new MaintenanceMeters(replica.registry),
-                        clock)
+        TaskOutcome outcome = new ExpireRowsTask(services())
                 .run(requested(replica.tables.get(NAME).refresh()));
 
         assertThat(outcome).isEqualTo(TaskOutcome.DONE);

@@ -321,21 +321,8 @@ class UpsertMaintenanceTest extends MaintenanceFixture {
         TaskContext context = requested(planned);
         List<FileScanTask> tasks = new ArrayList<>();
         Scans.forEachTask(context.view().newScan(), tasks::add);
-        try (FileReplacement files = new FileReplacement(context, TaskType.COMPACTION, replica.budget)) {
-            context.writeAndCommit(io -> {
-                files.rewrite(
-                        List.of(tasks),
-                        new DataFileRewriter(
-                                context,
-                                RewriteTarget.unchanged(context),
-                                io,
-                                RewriteMemory.waiting(replica.budget, context),
-                                (file, why) -> {}));
-                files.catchUp();
-                return files::stage;
-            });
-            files.committed(new MaintenanceMeters(replica.registry));
-        }
+        new CompactionTask(services())
+                .runAndCommit(RewritePlan.of("compaction", context, List.of(tasks), RowEdit.NONE), context);
     }
 
     private void expireAndSweep() {

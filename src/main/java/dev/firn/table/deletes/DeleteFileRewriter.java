@@ -41,7 +41,9 @@ public final class DeleteFileRewriter {
     /** In the summary of each snapshot that maintenance makes by rewriting. Its value is the task. */
     public static final String REWRITE_MARK = "firn.maintenance";
 
-    private static final String TASK = "deletes";
+    /** The name of the maintenance task that folds delete files. */
+    public static final String TASK = "deletes";
+
     private static final int MAX_ATTEMPTS = 8;
     private static final int FILES_WORTH_FOLDING = 8;
     // A file is folded only with this share of as many positions, so that a position is rewritten a few times at most.

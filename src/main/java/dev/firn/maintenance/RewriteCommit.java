@@ -3,10 +3,9 @@ package dev.firn.maintenance;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.storage.io.UncommittedFiles;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.LongPartitionValues;
-import dev.firn.table.commit.StateProperties;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.deletes.DeleteFileWriter;
 import dev.firn.table.scan.Scans;
 import java.util.ArrayList;
@@ -22,25 +21,22 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.ManifestContent;
-import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.DeleteFileSet;
 
 /**
- * Data files, and those that have the same live rows and are to take their place in one commit. In an upsert table the
- * deletes that come meanwhile are carried over to the new files. In any other they make it give way.
+ * Commits a {@link RewriteResult}: replaces the files that were read by those that were written. In an upsert table, rows
+ * that were deleted meanwhile are deleted from the new files too. In any other table such a delete voids the rewrite.
  */
-final class FileReplacement implements AutoCloseable {
-    private static final String ERASURES = "erasures";
+final class RewriteCommit implements AutoCloseable {
 
     /**
      * What has become of the replaced files.
@@ -48,105 +44,99 @@ final class FileReplacement implements AutoCloseable {
      * @param tasks those that are still in the table, by location
      * @param oldestOther the lowest sequence number of the data that is to stay
      */
-    private record Standing(Map<String, FileScanTask> tasks, long oldestOther) {}
+    private record CurrentInputs(Map<String, FileScanTask> tasks, long oldestOther) {}
 
+    private final RewritePlan plan;
+    private final RewriteResult result;
     private final TaskContext context;
-    private final TaskType task;
-    private final boolean carries;
-    // The commit holds up the batches that fill the budget, so it cannot wait for them.
+    private final TaskServices services;
+    private final List<FileScanTask> replaced;
+    // A commit holds up the batches that fill the budget, so it overdraws the budget instead of waiting for them.
     private final MemoryBudget overdraft;
     private final Reservation memory;
-    private final UncommittedFiles spilled;
-    private final List<FileScanTask> replaced = new ArrayList<>();
-    private final List<DataFile> written = new ArrayList<>();
     private final List<LateDeletes> lateDeletes = new ArrayList<>();
+    // As of the last attempt: the written files whose rows have all been deleted, and the deleted rows of the others.
     private final Set<DataFile> unused = new HashSet<>();
     private long carriedRows;
-    private long rowsLeftOut;
 
-    /** The files are those of the context's metadata. */
-    FileReplacement(TaskContext context, TaskType task, MemoryBudget budget) {
+    RewriteCommit(RewritePlan plan, RewriteResult result, TaskContext context, TaskServices services) {
+        this.plan = plan;
+        this.result = result;
         this.context = context;
-        this.task = task;
-        this.carries = MaintenancePolicy.hasUpserts(context.metadata());
-        this.overdraft = budget.withOverdraft();
+        this.services = services;
+        this.replaced = result.replaced();
+        this.overdraft = services.budget().withOverdraft();
         this.memory = overdraft.reserve();
-        this.spilled = context.table().newFiles();
-    }
-
-    /** Stages that no rewrite which has begun may be committed, as its files may hold what is about to be erased. */
-    static void voidEarlierRewrites(CommitAttempt attempt) {
-        attempt.setState(ERASURES, StateProperties.number(attempt.base(), ERASURES) + 1);
-    }
-
-    /** Rewrites the groups, or only the first files if it is another table's turn by then. */
-    void rewrite(List<List<FileScanTask>> groups, DataFileRewriter rewriter) {
-        for (List<FileScanTask> group : groups) {
-            if (replaced.isEmpty() || !context.throttle().shouldYield()) {
-                DataFileRewriter.Rewrite rewrite = rewriter.merge(group, spilled.io());
-                rewrite.inputs().forEach(input -> replaced.add(input.task()));
-                written.addAll(rewrite.written());
-                rowsLeftOut += rewrite.rowsLeftOut();
-                lateDeletes.add(new LateDeletes(rewrite, overdraft, memory));
-            }
-        }
-    }
-
-    /** Reads the deletes that have come so far, so that the commit has few left to read while ingestion waits. */
-    void catchUp() {
-        if (carries) {
-            Table table = context.table().view(context.table().refresh());
-            Standing standing = standing(table);
-            RewriteMemory.waiting(overdraft, context).retrying(() -> {}, () -> catchUp(table, standing));
-        }
-    }
-
-    List<FileScanTask> replaced() {
-        return replaced;
-    }
-
-    long rowsLeftOut() {
-        return rowsLeftOut;
-    }
-
-    List<DataFile> written() {
-        return written;
+        result.groups().forEach(group -> lateDeletes.add(new LateDeletes(group, overdraft, memory)));
     }
 
     /**
-     * Returns false or throws {@link ConcurrentChangeException} if the files are gone, deletes apply to them that cannot be
-     * carried over, the table has got a column back that the new files lack, or an erasure has begun.
+     * Commits the result in a swap of its own.
+     *
+     * @param files the result's new files
+     * @throws ConcurrentChangeException if the result no longer fits the table
      */
-    boolean stage(CommitAttempt attempt) {
+    void commit(PrewrittenFiles files) {
+        FileIO io = files.io();
+        readLateDeletes();
+        context.commitFiles(files, attempt -> {
+            if (!plan.edit().isWantedBy(attempt.base()) || !stageFiles(attempt)) {
+                return false;
+            }
+            if (plan.edit() instanceof RowEdit.Convert convert) {
+                convert.stageProgress(attempt, result);
+            }
+            return true;
+        });
+        services.meters().carried(context.name(), carriedRows);
+        unused.forEach(file -> io.deleteFile(file.location()));
+    }
+
+    /** Reads the deletes that have come so far, so that the commit has few left to read while ingestion waits. */
+    private void readLateDeletes() {
+        if (plan.base().upserts()) {
+            Table table = context.table().view(context.table().refresh());
+            CurrentInputs inputs = currentInputs(table);
+            RewriteMemory.waiting(overdraft, context).retrying(() -> {}, () -> catchUp(table, inputs));
+        }
+    }
+
+    /**
+     * Stages the replacement of the files. It returns false or throws {@link ConcurrentChangeException} if they are gone,
+     * if deletes apply to them that cannot be carried over, or if {@link RewriteBase#allowsCommitTo} forbids it.
+     */
+    boolean stageFiles(CommitAttempt attempt) {
         Snapshot current = attempt.base().currentSnapshot();
-        if (current == null
-                || lacksColumnOf(attempt.base())
-                || StateProperties.number(attempt.base(), ERASURES)
-                        != StateProperties.number(context.metadata(), ERASURES)) {
+        if (current == null || !plan.base().allowsCommitTo(attempt.base())) {
             return false;
         }
+        boolean carries = plan.base().upserts();
+        long rowsLeftOut = result.rowsLeftOut();
         Table table = attempt.table();
         LongPartitionValues.requireRoomToRemove(table);
         Collection<FileScanTask> removed = replaced;
-        if (carries || rowsLeftOut > 0 || !deleteManifests(context.view()).equals(deleteManifests(table))) {
-            Standing standing = standing(table);
-            if (standing.tasks().isEmpty()
-                    || wouldDropEqualityDeletes(standing)
-                    || !(carries ? catchUp(table, standing) : haveSameDeletes(standing))) {
+        if (carries || rowsLeftOut > 0 || !plan.base().hasSameDeletesAs(table)) {
+            CurrentInputs inputs = currentInputs(table);
+            if (inputs.tasks().isEmpty()
+                    || wouldDropEqualityDeletes(inputs)
+                    || !(carries ? catchUp(table, inputs) : haveSameDeletes(inputs))) {
                 return false;
             }
-            removed = standing.tasks().values();
+            removed = inputs.tasks().values();
         }
 
         List<DeleteFile> carried = writeLateDeletes(attempt);
         List<DataFile> added =
-                written.stream().filter(file -> !unused.contains(file)).toList();
+                result.written().stream().filter(file -> !unused.contains(file)).toList();
         List<DeleteFile> obsolete = removed.stream()
                 .flatMap(file -> file.deletes().stream())
                 .filter(ContentFileUtil::isFileScoped)
                 .toList();
-        // A rewrite promises the same rows. Iceberg lets it add delete files only if it removes some, and no more rows
-        // than it removes, dead or not: the new files also hold those of inputs that have gone meanwhile.
+        // Iceberg's rewrite operation promises readers the same rows, and has two more rules: it may add delete files
+        // only
+        // if it removes some, and it may add no more rows than it removes, counting deleted ones. The second is broken
+        // when
+        // an input has left the table meanwhile, as the new files still hold its rows. Such commits are row deltas.
         boolean isRewrite = rowsLeftOut == 0
                 && (carried.isEmpty() || !obsolete.isEmpty())
                 && added.stream().mapToLong(DataFile::recordCount).sum()
@@ -181,28 +171,21 @@ final class FileReplacement implements AutoCloseable {
         }
     }
 
-    /** Deletes the written files that the commit has left out, and counts what it has carried over. */
-    void committed(MaintenanceMeters meters) {
-        meters.carried(context.name(), carriedRows);
-        unused.forEach(file -> spilled.io().deleteFile(file.location()));
-    }
-
     @Override
     public void close() {
         memory.close();
-        spilled.discard();
     }
 
     private <T extends SnapshotUpdate<T>> T marked(T update) {
         return update.scanManifestsWith(ThreadPools.SAME_THREAD)
                 .writeManifestsWith(ThreadPools.SAME_THREAD, 1)
-                .set(SnapshotFiles.REWRITE_MARK, task.label());
+                .set(SnapshotFiles.REWRITE_MARK, plan.task());
     }
 
     /** A written file that has no live row left gets no deletes, and is not used. */
     private List<DeleteFile> writeLateDeletes(CommitAttempt attempt) {
         Map<DataFile, PositionDeleteIndex> positions = new HashMap<>();
-        lateDeletes.forEach(deletes -> positions.putAll(deletes.positions()));
+        lateDeletes.forEach(deletes -> positions.putAll(deletes.positions(attempt.io())));
         unused.clear();
         positions.forEach((file, deleted) -> {
             if (deleted.cardinality() == file.recordCount()) {
@@ -216,8 +199,11 @@ final class FileReplacement implements AutoCloseable {
         return new DeleteFileWriter(attempt.base(), attempt.table().locationProvider(), attempt.io()).write(positions);
     }
 
-    /** Iceberg would search the history for new deletes, which may have expired by now, and would miss a rollback. */
-    private Standing standing(Table table) {
+    /**
+     * Looks the replaced files up in the table as it is now. Iceberg's own validation would search the history for new
+     * deletes instead, but those snapshots may have expired, and it would miss a rollback.
+     */
+    private CurrentInputs currentInputs(Table table) {
         Set<String> locations =
                 replaced.stream().map(file -> file.file().location()).collect(Collectors.toSet());
         Map<String, FileScanTask> tasks = new HashMap<>();
@@ -230,28 +216,30 @@ final class FileReplacement implements AutoCloseable {
                 oldestOther.accumulateAndGet(file.file().dataSequenceNumber(), Math::min);
             }
         });
-        return new Standing(tasks, oldestOther.get());
+        return new CurrentInputs(tasks, oldestOther.get());
     }
 
-    private boolean catchUp(Table table, Standing standing) {
+    private boolean catchUp(Table table, CurrentInputs inputs) {
         Map<String, List<DeleteFile>> deletes = new HashMap<>();
-        standing.tasks().forEach((location, file) -> deletes.put(location, deletesToApply(file)));
+        inputs.tasks().forEach((location, file) -> deletes.put(location, deletesToApply(file)));
         return lateDeletes.stream().allMatch(late -> late.catchUp(table, deletes));
     }
 
-    private boolean haveSameDeletes(Standing standing) {
+    private boolean haveSameDeletes(CurrentInputs inputs) {
         return replaced.stream().allMatch(planned -> {
-            FileScanTask now = standing.tasks().get(planned.file().location());
+            FileScanTask now = inputs.tasks().get(planned.file().location());
             return now != null && DeleteFileSet.of(deletesToApply(now)).equals(DeleteFileSet.of(planned.deletes()));
         });
     }
 
-    /** Iceberg's commit drops the deletes that are older than all data, and overlooks the files that it adds itself. */
-    private boolean wouldDropEqualityDeletes(Standing standing) {
-        return standing.tasks().values().stream()
+    /**
+     * An Iceberg commit drops the delete files that are older than all data, but does not count the files that it adds
+     * itself as data. It could thus drop an equality delete that the new files need.
+     */
+    private boolean wouldDropEqualityDeletes(CurrentInputs inputs) {
+        return inputs.tasks().values().stream()
                 .flatMap(file -> file.deletes().stream())
-                .anyMatch(
-                        deletes -> appliesToNewFiles(deletes) && deletes.dataSequenceNumber() < standing.oldestOther());
+                .anyMatch(deletes -> appliesToNewFiles(deletes) && deletes.dataSequenceNumber() < inputs.oldestOther());
     }
 
     private List<DeleteFile> deletesToApply(FileScanTask file) {
@@ -261,37 +249,21 @@ final class FileReplacement implements AutoCloseable {
     }
 
     private boolean appliesToNewFiles(DeleteFile deletes) {
-        return deletes.content() == FileContent.EQUALITY_DELETES && deletes.dataSequenceNumber() > startSequence();
-    }
-
-    /** A rollback restores the field id that a converted column had, and the rewrite has not read that. */
-    private boolean lacksColumnOf(TableMetadata now) {
-        TableMetadata planned = context.metadata();
-        return now.schema().idToName().keySet().stream()
-                .anyMatch(id -> id <= planned.lastColumnId() && planned.schema().findField(id) == null);
+        return deletes.content() == FileContent.EQUALITY_DELETES
+                && deletes.dataSequenceNumber() > plan.base().sequenceNumber();
     }
 
     /**
-     * So old that equality deletes which came in the meantime apply to the new files too. An upsert table's old rows are
-     * rewritten again and again, and must not pass for its newest.
+     * The sequence number of the new files' data. It is old enough for equality deletes that came meanwhile to apply to
+     * them. In an upsert table it is that of the newest input, as old rows are rewritten again and again there and must not
+     * be taken for the table's newest.
      */
     private long dataSequence() {
-        return carries
+        return plan.base().upserts()
                 ? replaced.stream()
                         .mapToLong(file -> file.file().dataSequenceNumber())
                         .max()
                         .orElseThrow()
-                : startSequence();
-    }
-
-    private long startSequence() {
-        return context.metadata().currentSnapshot().sequenceNumber();
-    }
-
-    private static Set<String> deleteManifests(Table table) {
-        return SnapshotFiles.currentManifests(table).stream()
-                .filter(manifest -> manifest.content() == ManifestContent.DELETES)
-                .map(ManifestFile::path)
-                .collect(Collectors.toSet());
+                : plan.base().sequenceNumber();
     }
 }

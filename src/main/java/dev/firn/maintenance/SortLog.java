@@ -20,11 +20,11 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
 
-/**
- * Follows rows through a sort. Each gets its number as a last column, which is written to temporary files in the order in
- * which the rows come out. One thread at a time may use it.
+/** Records where a sort has moved each row, so that a later delete of the row can find it in the new files. Each row
+ * carries its number through the sort in an extra column, and the numbers are written to temporary files in the order
+ * in which the rows come out. One thread at a time may use it.
  */
-final class RecordedRowOrder implements RowOrder, AutoCloseable {
+final class SortLog implements AutoCloseable {
     // The highest field id that Iceberg does not reserve, and a name that no column has.
     private static final Types.NestedField NUMBER = Types.NestedField.required(
             Integer.MAX_VALUE - 201, UUID.randomUUID().toString(), Types.LongType.get());
@@ -32,20 +32,19 @@ final class RecordedRowOrder implements RowOrder, AutoCloseable {
     private static final int ROWS_A_STEP = 128 * 1024;
 
     private final Schema numbered;
-    private final FileIO io;
+
     private final RewriteMemory memory;
     private final RollingFileWriter writer;
-    // Never more than a step, so that it can be read back within a commit, whatever fills the budget.
+    // Outside the shared budget, as it holds only one step of numbers.
     private final MemoryBudget stepMemory = new MemoryBudget(Long.MAX_VALUE);
     private ReservedBatch unwritten = ReservedBatch.empty(NUMBERS, stepMemory);
     private long rowsRead;
-    private List<DataFile> files = List.of();
 
     /** Spills to these locations through this FileIO, whose files the caller discards afterwards. */
-    RecordedRowOrder(Schema schema, LocationProvider locations, FileIO spillIo, RewriteMemory memory) {
+    SortLog(Schema schema, LocationProvider locations, FileIO spillIo, RewriteMemory memory) {
         this.numbered = new Schema(
                 Stream.concat(schema.columns().stream(), Stream.of(NUMBER)).toList());
-        this.io = spillIo;
+
         this.memory = memory;
         this.writer = SortedRun.newWriter(NUMBERS, locations, spillIo);
     }
@@ -65,14 +64,16 @@ final class RecordedRowOrder implements RowOrder, AutoCloseable {
         return BatchSink.mapping(sink, this::record);
     }
 
-    void finish() {
+    /** Returns the log's files. */
+    List<DataFile> finish() {
         spill();
-        files = writer.finish();
+        return writer.finish();
     }
 
-    @Override
-    public void forEachPlace(BitSet rows, LongConsumer action) {
-        ParquetReader reader = new ParquetReader(NUMBERS, null, stepMemory);
+    /** Reads a log, and gives the places of the rows with these numbers in ascending order. */
+    static void forEachPlace(List<DataFile> files, BitSet rows, FileIO io, LongConsumer action) {
+        // This runs within a commit, which cannot wait for the shared budget. It holds one step of numbers at a time.
+        ParquetReader reader = new ParquetReader(NUMBERS, null, new MemoryBudget(Long.MAX_VALUE));
         long place = 0;
         for (DataFile file : files) {
             try (ParquetReader.OpenFile open = reader.open(io.newInputFile(file), Map.of())) {

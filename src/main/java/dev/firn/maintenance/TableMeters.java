@@ -4,57 +4,29 @@ import dev.firn.model.table.TableName;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.Timer;
-import java.time.Duration;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import java.util.stream.LongStream;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Table;
 
-/** The metrics of maintenance, and of the file counts of each table that it manages. */
-final class MaintenanceMeters {
-    private static final Duration[] BUCKETS =
-            LongStream.of(1, 10, 60, 600).mapToObj(Duration::ofSeconds).toArray(Duration[]::new);
+/** The metrics of each table that maintenance manages: its counts of files, and what compaction has left to do. */
+final class TableMeters {
 
     private record FileCounts(long dataFiles, long deleteFiles, long deletedRows, long manifests, long snapshots) {}
 
     private final MeterRegistry registry;
-    private final Map<TaskType, Counter> failures = new EnumMap<>(TaskType.class);
+
     private final Map<TableName, FileCounts> fileCounts = new ConcurrentHashMap<>();
     private final Map<TableName, Long> backlogs = new ConcurrentHashMap<>();
     private final Map<TableName, List<Gauge>> gauges = new ConcurrentHashMap<>();
 
-    MaintenanceMeters(MeterRegistry registry) {
+    TableMeters(MeterRegistry registry) {
         this.registry = registry;
-        for (TaskType task : TaskType.values()) {
-            failures.put(
-                    task,
-                    Counter.builder("firn.maintenance.failures")
-                            .description("Runs of a maintenance task that failed")
-                            .tag("task", task.label())
-                            .register(registry));
-        }
-    }
-
-    void record(TableName table, TaskType task, TaskOutcome outcome, long tookNanos) {
-        Timer.builder("firn.maintenance")
-                .description("Runs of a maintenance task that were requested or found work")
-                .tags("table", table.toString(), "task", task.label(), "outcome", outcome.label())
-                .serviceLevelObjectives(BUCKETS)
-                .register(registry)
-                .record(tookNanos, TimeUnit.NANOSECONDS);
-        if (outcome == TaskOutcome.FAILED) {
-            Objects.requireNonNull(failures.get(task)).increment();
-        }
     }
 
     void measure(TableName name, Table table) {
@@ -100,6 +72,7 @@ final class MaintenanceMeters {
                                 .register(registry)));
     }
 
+    /** Counts rows that a rewrite had to delete from its new files, as they were deleted from the old ones meanwhile. */
     void carried(TableName name, long rows) {
         if (rows > 0) {
             Counter.builder("firn.compaction.carried.deletes")

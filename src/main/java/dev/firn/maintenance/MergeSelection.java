@@ -6,14 +6,11 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.TableProperties;
-import org.apache.iceberg.util.BinPacking;
 
 /**
- * The files to rewrite in one commit, in groups that each become one file of their own spec and partition.
+ * The files to merge in one commit, in groups that each become one file of their own spec and partition.
  *
  * <p>Files are merged only if every row ends up in a file several times as large as the one that it leaves, so a row is
  * rewritten a logarithmic number of times. Iceberg's bin-pack planner has no such tiers, and holds all of a table's
@@ -22,8 +19,8 @@ import org.apache.iceberg.util.BinPacking;
  * @param partial whether more is waiting than one commit takes
  * @param backlogBytes the size of all that is waiting, these groups included
  */
-record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long backlogBytes) {
-    private static final int MAX_FILES = 5000;
+record MergeSelection(List<List<FileScanTask>> groups, boolean partial, long backlogBytes) {
+
     private static final double GROWTH_WHILE_WRITTEN = 8;
     private static final double GROWTH_ONCE_SETTLED = 1.5;
     private static final int CHEAP_PARTS_OF_TARGET = 16;
@@ -51,7 +48,7 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
      *
      * @param recentSequence partitions with no file from this sequence number on are settled
      */
-    static CompactionPlan of(TaskContext context, CompactionRules rules, long recentSequence) {
+    static MergeSelection of(TaskContext context, CompactionRules rules, long recentSequence) {
         Map<PartitionDigest, Partition> partitions = new LinkedHashMap<>();
         Function<FileScanTask, Partition> partitionOf =
                 task -> partitions.computeIfAbsent(PartitionDigest.of(task), digest -> new Partition());
@@ -63,28 +60,28 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
             partition.sortsAll = eager && partition.unsorted > 0;
             int merged = choose(partition, eager, context.requested(), rules.targetBytes());
             int count = partition.overdue + Math.max(merged, partition.sortsAll ? partition.unsorted : 0);
-            partition.wanted = count > 0 && files < MAX_FILES;
+            partition.wanted = count > 0 && files < RewritePlan.MAX_FILES;
             files += count;
             backlogBytes += partition.overdueBytes
                     + Math.max(partition.mergedBytes, partition.sortsAll ? partition.unsortedBytes : 0);
         }
         if (files == 0) {
-            return new CompactionPlan(List.of(), false, 0);
+            return new MergeSelection(List.of(), false, 0);
         }
         rules.forEachCandidate(task -> {
             Partition partition = partitionOf.apply(task);
             if (partition.wanted
-                    && partition.chosen.size() < MAX_FILES
+                    && partition.chosen.size() < RewritePlan.MAX_FILES
                     && (isWantedAlone(partition, task, rules)
                             || (rules.isSmall(task) && task.file().recordCount() <= partition.maxRows))) {
                 partition.chosen.add(task);
             }
         });
-        return pack(partitions.values(), rules, files > MAX_FILES, backlogBytes);
+        return pack(partitions.values(), rules, files > RewritePlan.MAX_FILES, backlogBytes);
     }
 
     private static void count(Partition partition, FileScanTask task, CompactionRules rules) {
-        partition.newestSequence = Math.max(partition.newestSequence, sequence(task));
+        partition.newestSequence = Math.max(partition.newestSequence, RewritePlan.sequenceOf(task));
         if (rules.isOverdue(task)) {
             partition.overdue++;
             partition.overdueBytes += task.length();
@@ -105,7 +102,8 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
         int count = 0;
         long rows = 0;
         long bytes = 0;
-        // Tiers go by rows: a tiny file is mostly footer, and ten of them merge into one that is hardly larger.
+        // Growth is measured in rows, not bytes: a tiny file is mostly footer, so ten of them merge into one hardly
+        // larger.
         for (Size largest : partition.small) {
             count++;
             rows += largest.rows();
@@ -124,43 +122,25 @@ record CompactionPlan(List<List<FileScanTask>> groups, boolean partial, long bac
         return rules.isOverdue(task) || (partition.sortsAll && rules.isSmall(task) && rules.isUnsorted(task.file()));
     }
 
-    private static CompactionPlan pack(
+    private static MergeSelection pack(
             Collection<Partition> partitions, CompactionRules rules, boolean partial, long backlogBytes) {
         List<List<FileScanTask>> groups = new ArrayList<>();
         long bytes = 0;
         for (Partition partition : partitions) {
-            for (List<FileScanTask> group : inGroups(partition.chosen, rules.targetBytes())) {
+            for (List<FileScanTask> group : RewritePlan.inGroups(partition.chosen, rules.targetBytes())) {
                 if (group.size() > 1 || isWantedAlone(partition, group.get(0), rules)) {
-                    if (bytes >= TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT) {
-                        return new CompactionPlan(groups, true, backlogBytes);
+                    if (bytes >= RewritePlan.MAX_BYTES) {
+                        return new MergeSelection(groups, true, backlogBytes);
                     }
                     groups.add(group);
-                    bytes += bytesOf(group);
+                    bytes += RewritePlan.bytesOf(group);
                 }
             }
         }
-        return new CompactionPlan(groups, partial, backlogBytes);
+        return new MergeSelection(groups, partial, backlogBytes);
     }
 
-    /** Groups one partition's files. Rows stay in the order of their arrival, which keeps the bounds of time columns narrow. */
-    static List<List<FileScanTask>> inGroups(List<FileScanTask> tasks, long targetBytes) {
-        return new BinPacking.ListPacker<FileScanTask>(targetBytes, 1, false)
-                .pack(
-                        tasks.stream()
-                                .sorted(Comparator.comparingLong(CompactionPlan::sequence))
-                                .toList(),
-                        FileScanTask::length);
-    }
-
-    List<FileScanTask> tasks() {
+    List<FileScanTask> files() {
         return groups.stream().flatMap(List::stream).toList();
-    }
-
-    static long bytesOf(List<FileScanTask> tasks) {
-        return tasks.stream().mapToLong(FileScanTask::length).sum();
-    }
-
-    private static long sequence(FileScanTask task) {
-        return Objects.requireNonNullElse(task.file().dataSequenceNumber(), 0L);
     }
 }

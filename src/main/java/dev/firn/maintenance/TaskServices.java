@@ -1,0 +1,22 @@
+package dev.firn.maintenance;
+
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.dedup.ReceiptStore;
+
+/** What the tasks of one replica share. */
+record TaskServices(
+        OpenTables tables,
+        TableLocationIndex locationIndex,
+        ReceiptStore receipts,
+        DeadLetterQueue deadLetterQueue,
+        ManifestSettings manifestSettings,
+        MaintenanceSettings settings,
+        MemoryBudget budget,
+        Lease lease,
+        FileFindings findings,
+        TableMeters meters,
+        Ticker ticker) {}
