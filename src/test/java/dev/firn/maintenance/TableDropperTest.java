@@ -8,6 +8,7 @@ import dev.firn.model.table.TableFeed;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.storage.durability.LocalFileIO;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.deadletter.DeadLetter;
@@ -116,7 +117,9 @@ class TableDropperTest extends MaintenanceFixture {
         Set<Path> earlier = filesUnder(home);
         replica.appendKeyed(TABLE, "a", row(3, 0));
         DeadLetter letter = new DeadLetter(
-                Payload.of(InputFormat.NDJSON, new byte[0]),
+                Payload.of(InputFormat.NDJSON, new byte[0])
+                        .withCause(new UnreadableCause.InFile(
+                                ownPayload.getFileName().toString())),
                 "Its bytes are in " + ownPayload,
                 null,
                 "test",
