@@ -14,9 +14,8 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsBulkOperations;
 
-/**
- * Files that may be deleted unless something turns out to need them. A file is kept when anything of the same file
- * name is needed, so no spelling of a scheme, link or mount can make a live file look dead.
+/** Files that may be deleted unless something turns out to need them. Files are compared by name alone, without their
+ * folders, so that a live file is spared however its scheme, link or mount is spelled.
  */
 final class DeletionCandidates {
     private final Map<String, Set<String>> byName = new HashMap<>();
@@ -26,6 +25,7 @@ final class DeletionCandidates {
                 .add(location);
     }
 
+    /** Takes the file out of the candidates, as something needs it. */
     void keep(String location) {
         byName.remove(TableLocations.fileName(location));
     }
@@ -38,15 +38,14 @@ final class DeletionCandidates {
         return byName.values().stream().flatMap(Set::stream).toList();
     }
 
-    /** Keeps all that the table refers to. */
+    /** Spares every file that the table refers to. */
     void keepUsedBy(Table table, Throttle throttle) {
         keepUsedBy(table, Long.MAX_VALUE, throttle);
     }
 
-    /**
-     * Keeps all that the table refers to, given that every candidate was already in a snapshot up to this sequence
-     * number. A later snapshot of Firn's can have such a file only from its parent, so it need not be read if the
-     * parent is there. On a table that only Firn writes, that leaves one snapshot to read instead of all.
+    /** The same, but faster, given that every candidate was in a snapshot up to this sequence number. A later snapshot of
+     * Firn's can have such a file only from its parent, so it is not read if the parent is still there. On a table that
+     * only Firn writes, that leaves one snapshot to read instead of all.
      */
     void keepUsedBy(Table table, long throughSequence, Throttle throttle) {
         TableMetadata metadata = TaskContext.operations(table).current();

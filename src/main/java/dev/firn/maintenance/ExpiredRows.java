@@ -29,8 +29,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The rows whose value in one column is before a cutoff. A rewrite leaves them out. One thread at a time may use it. */
 final class ExpiredRows {
-    // Iceberg takes a file's bounds to be in its column's unit. Those of an imported file in milliseconds, or of a date
-    // column that was promoted to a timestamp, then all lie in the 1970s: the year 9999 in milliseconds reads as 1978.
+    // Bounds before this are ignored. Iceberg assumes that a bound has its column's unit, which is untrue of an
+    // imported
+    // file in milliseconds, and of a date column that was promoted to a timestamp. Such bounds all read as times in the
+    // 1970s: the year 9999 in milliseconds reads as 1978.
     private static final Instant FIRST_TRUSTED = Instant.parse("1979-01-01T00:00:00Z");
 
     private final Schema schema;

@@ -23,13 +23,13 @@ final class ExternalSorter implements BatchSink {
 
     private static final int KEY_OVERHEAD_BYTES = 32;
     private static final int MERGED_AT_ONCE = 8;
-    // The batches of the runs that are merged then take at most one share.
+    // Batches are this small so that one from each run of a merge fits in the rewrite's share of memory.
     private static final int BATCHES_IN_SHARE = 2 * MERGED_AT_ONCE;
 
     private final SortedRun.Store store;
     private final RewriteMemory memory;
     private final List<ReservedBatch> held = new ArrayList<>();
-    // Each is followed by the index of its row's batch and the row, which also keeps the sort stable.
+    // Each key ends in the index of its row's batch and the row's index in that, which also keeps the sort stable.
     private final List<byte[]> keys = new ArrayList<>();
     private final Reservation keyMemory;
     private long heldBytes;

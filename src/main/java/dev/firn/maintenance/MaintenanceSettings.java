@@ -44,7 +44,7 @@ public record MaintenanceSettings(
         }
     }
 
-    /** After this long without new files, a partition or table is taken to be complete. */
+    /** A partition or table that has had no new file for this long has settled, and is merged more eagerly. */
     long settlingMillis() {
         return 10 * interval.toMillis();
     }

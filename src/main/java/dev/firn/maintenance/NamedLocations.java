@@ -5,7 +5,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.io.LocationProvider;
 
-/** A table's locations for new data files, whose names say something of their content. */
+/** A table's locations for new data files, with a mark added to each name, such as that the file is sorted. */
 record NamedLocations(LocationProvider table, UnaryOperator<String> naming) implements LocationProvider {
     @Override
     public String newDataLocation(String fileName) {

@@ -8,7 +8,7 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types;
 
-/** Stands for a file's spec and partition in a map of all partitions, whose values may take kilobytes each. */
+/** A short key for a file's spec and partition, as partition values may take kilobytes and planning holds all keys. */
 record PartitionDigest(int specId, long high, long low) {
     static PartitionDigest of(FileScanTask task) {
         MessageDigest digest = DigestUtils.getSha256Digest();

@@ -23,7 +23,7 @@ final class RowGatherer implements AutoCloseable {
     /** The source must stay open until this returns, and no longer. */
     void add(ReservedBatch source, int row) {
         if (source.rows() == 1 && source.bytes() > batchBytes) {
-            // A copy might not fit beside it.
+            // The row is passed on in its own batch, as a copy of it might not fit in memory.
             flush();
             sink.add(source);
             sink.flush();

@@ -33,7 +33,7 @@ final class SnapshotFiles {
 
     private SnapshotFiles() {}
 
-    /** Such a snapshot refers only to files of its parent, and to files that were written for it. */
+    /** A snapshot of Firn's refers only to files of its parent, and to new files. Another engine's may bring old ones back. */
     static boolean isWrittenByFirn(Snapshot snapshot) {
         Map<String, String> summary = snapshot.summary();
         return summary != null && (summary.containsKey(APPEND_MARK) || summary.containsKey(REWRITE_MARK));
@@ -44,7 +44,7 @@ final class SnapshotFiles {
         return current == null ? List.of() : current.allManifests(table.io());
     }
 
-    /** Reads through a copy, as a snapshot would keep the list for as long as the table's metadata is cached. */
+    /** Reads through a copy of the snapshot, as the original would cache the list for as long as its metadata is in memory. */
     static List<ManifestFile> manifests(Snapshot snapshot, FileIO io) {
         List<ManifestFile> manifests =
                 SnapshotParser.fromJson(SnapshotParser.toJson(snapshot)).allManifests(io);
@@ -75,7 +75,7 @@ final class SnapshotFiles {
         requireWhole(manifest.path(), files >= liveFiles(manifest));
     }
 
-    /** As the manifest list records it. Old writers of v1 tables did not, and then this is 0. */
+    /** How many live files the manifest has, by the manifest list. It is 0 where an old writer of v1 tables left that out. */
     static long liveFiles(ManifestFile manifest) {
         return Stream.of(manifest.addedFilesCount(), manifest.existingFilesCount())
                 .mapToLong(count -> Objects.requireNonNullElse(count, 0))
@@ -89,7 +89,7 @@ final class SnapshotFiles {
                 .sum();
     }
 
-    /** Avro reads a file that is cut off as a shorter one, and what it has lost would then look unused. */
+    /** Avro takes a file that is cut off for a shorter one. The files in its lost part would then look unused. */
     private static void requireWhole(String location, boolean whole) {
         if (!whole) {
             throw new CutOffException(location);

@@ -24,7 +24,7 @@ final class SnapshotRetention {
     private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
     private static final int STEPS_IN_TAIL = 20;
     private static final long SHORTENED_BYTES = MetadataSize.SOFT_LIMIT_BYTES * 3 / 4;
-    // An expiry and its cleanup add a snapshot each. Removing more than that lets an idle table come to rest.
+    // An expiry and its cleanup each add a snapshot. It must remove more than those, or an idle table would never rest.
     private static final int MIN_STEP = 3;
 
     /** What an expiry takes out of the metadata. */
@@ -45,9 +45,10 @@ final class SnapshotRetention {
     private final TableMetadata table;
     private final boolean erases;
     private final boolean byAge;
+    // How many of the newest snapshots are kept, unless age decides.
     private final int tail;
 
-    /** An erasure keeps no history that the table does not insist on. */
+    /** For an erasure it keeps only the snapshots that a tag, a branch or a property of the table demands. */
     SnapshotRetention(TableMetadata table, Trigger trigger) {
         this.table = table;
         this.erases = trigger.erases();
@@ -100,7 +101,7 @@ final class SnapshotRetention {
         if (byAge) {
             expire.expireOlderThan(nowMillis - ageMillis);
         } else {
-            // The expiry's own snapshot completes the tail.
+            // One fewer than the limit is kept, as the expiry adds a snapshot of its own.
             int wanted = isOversized() ? Math.min(tail - 1, snapshotsThatFit()) : tail - 1;
             int kept = Math.max(Math.max(1, wanted), table.propertyAsInt(TableProperties.MIN_SNAPSHOTS_TO_KEEP, 1));
             expire.retainLast(kept).expireOlderThan(startOfTail(kept) + 1);
@@ -113,7 +114,8 @@ final class SnapshotRetention {
                 .forEach(branch -> ancestors(branch.snapshotId()).forEach(on -> onBranches.add(on.snapshotId())));
         Set<Long> snapshotIds = table.snapshots().stream()
                 .filter(snapshot -> scratch.snapshot(snapshot.snapshotId()) == null)
-                // Another engine's staged snapshot may wait for an audit far longer than the tail lasts.
+                // A snapshot that another engine has staged is on no branch, and may wait long for its audit. It
+                // expires by age.
                 .filter(snapshot -> onBranches.contains(snapshot.snapshotId())
                         || SnapshotFiles.isWrittenByFirn(snapshot)
                         || snapshot.timestampMillis() < nowMillis - ageMillis)

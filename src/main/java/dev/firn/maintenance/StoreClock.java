@@ -10,7 +10,7 @@ import java.util.UUID;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
 
-/** The clock that dates a table's files. Deleting by it alone is safe however wrong a replica's clock is. */
+/** The clock by which the store dates a table's files. Ages that it measures are right even if a replica's clock is wrong. */
 final class StoreClock {
     // Object stores and some file systems date files to the second, or to two.
     private static final long PRECISION_MILLIS = 2000;
@@ -22,7 +22,7 @@ final class StoreClock {
         this.context = context;
     }
 
-    /** The time of the first call, read from a file that is written for it. It is 0 if the store does not date files. */
+    /** The store's time at the first call, read from the date of a probe file. It is 0 if the store does not date files. */
     long nowMillis() {
         if (nowMillis < 0) {
             FileIO io = context.view().io();
@@ -51,7 +51,7 @@ final class StoreClock {
         return writtenMillis == 0 || nowMillis() - writtenMillis >= ageMillis;
     }
 
-    /** 0 if the file is missing or has no date. */
+    /** When the store says that the file was written, or 0 if the file is missing or has no date. */
     static long writtenMillis(FileIO io, String location) {
         String name = TableLocations.fileName(location);
         String folder = location.substring(0, location.length() - name.length());

@@ -57,8 +57,8 @@ public final class TableDropper {
      * before that, so a failure never leaves a table that lacks some.
      *
      * @throws NoSuchTableException if there is no such table
-     * @throws ValidationException if a route feeds the table or it may not be purged, and nothing was dropped; or if it was dropped, and some
-     *     of its files or its dead letters remain
+     * @throws ValidationException if a route feeds the table or it may not be purged, and then nothing was dropped.
+     *     Also if it was dropped but some of its files or its dead letters remain
      */
     public void drop(TableName name, boolean purge) {
         Optional<TableMetadata> main = read(name, purge);
@@ -71,12 +71,13 @@ public final class TableDropper {
             throw new NoSuchTableException("Cannot drop table %s, as there is none: check the name", name);
         }
         try {
-            // Found anew, as a producer may have made a successor by now, whose letters have taken the name.
+            // Looked up again, as a producer may have created the table anew by now, with a dead-letter table of its
+            // own.
             main.flatMap(table -> deadLetters.letterTable(name, table)).ifPresent(this::remove);
-            // An index of its own, as what another remembers may be an hour old.
+            // A fresh index, as a shared one may remember other tables' locations from an hour ago.
             purges.forEach(each -> each.run(new TableLocationIndex(store, settings, ticker)));
         } catch (RuntimeException e) {
-            // Not a failure to try again, as a second call would find no table.
+            // The caller is told not to try again, as a second call would find no table.
             LOG.warn("Cannot finish the drop of {}", name, e);
             List<String> left = Stream.concat(
                             names.stream().skip(1).map(letters -> "table " + letters),
@@ -106,7 +107,7 @@ public final class TableDropper {
         return removed;
     }
 
-    /** Nothing if the metadata is lost or damaged, which is a good reason to drop a table. */
+    /** Returns nothing if the metadata is lost or damaged. Such a table can still be dropped, but not purged. */
     private Optional<TableMetadata> read(TableName name, boolean purge) {
         try {
             return Optional.of(tables.get(name).refresh());

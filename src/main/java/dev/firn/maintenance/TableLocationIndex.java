@@ -15,9 +15,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Knows of each table in the catalog where it keeps its files and whether maintenance manages it. A new name is
- * read at once and a known one seldom, since most tables of a large catalog are not Firn's.
+/** Remembers where each table of the catalog keeps its files, and whether maintenance manages it. A table with a new
+ * name is read at once. A known one is seldom read again, since most tables of a large catalog are not Firn's.
  */
 public final class TableLocationIndex {
     private static final Logger LOG = LoggerFactory.getLogger(TableLocationIndex.class);
@@ -59,7 +58,7 @@ public final class TableLocationIndex {
         return !where(entry -> uuid.equalsIgnoreCase(entry.uuid())).isEmpty();
     }
 
-    /** The tables that may be anywhere. */
+    /** The tables that cannot be read, and whose files could thus be in any folder. */
     List<TableName> unlocated() {
         return where(entry -> entry.locations().folders().isEmpty());
     }

@@ -14,7 +14,8 @@ import org.apache.iceberg.util.LocationUtil;
 public record TableLocations(List<String> folders) {
     public static TableLocations of(TableMetadata table) {
         String root = LocationUtil.stripTrailingSlash(table.location());
-        // Either of the usual two may be a link to another volume.
+        // The data and metadata folders are listed even if they are inside the root, as either may link to another
+        // volume.
         return of(Stream.of(
                 root,
                 table.property(TableProperties.WRITE_DATA_LOCATION, root + "/data"),

@@ -30,8 +30,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Deletes the files of a dropped table, inside its own folders only. First go those that it referred to and no other
- * table does. What else has the name of a table's file goes only if there is no sign of a second table in the location.
+ * Deletes the files of a dropped table, inside its own folders only. It first deletes those that the table
+ * referred to and no other table does. Other files that are named like a table's are deleted only if there is no sign of
+ * a second table in the location.
  */
 final class TablePurge {
     private static final Logger LOG = LoggerFactory.getLogger(TablePurge.class);
@@ -80,7 +81,9 @@ final class TablePurge {
                 pass = new DeletionCandidates();
             }
         });
-        // Last, as it keeps new tables out of the folder. A staged one shows in no catalog, and would lose its files.
+        // The current metadata file goes last, as no new table is created in a folder that has one. A table whose
+        // creation
+        // is only staged shows in no catalog, so the passes above would have deleted its files.
         delete(current::ifPresent, spareUsed);
         if (LocalFileIO.isLocal(root()) && !isShared(others)) {
             deleteEmptyDirectories(LocalFileIO.path(root()));
@@ -163,13 +166,13 @@ final class TablePurge {
                 || folder.foreignMetadata(metadata, throttle).isPresent();
     }
 
-    /** The names of partitions' directories hold users' values. */
+    /** Empty directories go too, as the names of partitions' directories hold users' values. */
     private static void deleteEmptyDirectories(Path root) {
         try {
             Files.walkFileTree(root, new SimpleFileVisitor<>() {
                 @Override
                 public FileVisitResult visitFileFailed(Path file, IOException failure) throws IOException {
-                    // A commit that the drop has overtaken deletes its own files.
+                    // A commit that has failed because of the drop may be deleting its own files meanwhile.
                     return failure instanceof NoSuchFileException
                             ? FileVisitResult.CONTINUE
                             : super.visitFileFailed(file, failure);

@@ -8,7 +8,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Holds one task to its share of a processor, tells it when another table's turn has come, and ends it when Firn stops. */
+/** Holds one step of a task to its share of a processor, tells it when to give way to another table, and ends it when Firn stops. */
 final class Throttle {
     private static final Duration STRETCH = Duration.ofMillis(20);
     private static final Duration MAX_SLEEP = Duration.ofSeconds(2);
@@ -39,7 +39,7 @@ final class Throttle {
         return new Throttle(1, stopping, () -> false, ticker);
     }
 
-    /** Has this run at every later pause. */
+    /** Has every later pause run this action. */
     void onPause(Runnable action) {
         onPause = action;
     }
@@ -75,7 +75,7 @@ final class Throttle {
         return othersWait.getAsBoolean() && ticker.hasElapsed(startNanos, TURN);
     }
 
-    /** Begins a wait. The result tells when that has lasted this long, or for a turn while another table waits. */
+    /** Begins a wait. The result turns true once the wait has lasted this long, or for one turn if another table waits. */
     BooleanSupplier beginWait(Duration longest) {
         long beganNanos = ticker.nanos();
         return () -> ticker.hasElapsed(beganNanos, othersWait.getAsBoolean() ? TURN : longest);

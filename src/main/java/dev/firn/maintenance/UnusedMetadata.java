@@ -22,10 +22,9 @@ final class UnusedMetadata {
 
     private UnusedMetadata() {}
 
-    /**
-     * The schemas that no snapshot has, apart from the first, the current one and those that
-     * alone still know a field's former name or a dropped field that an equality delete may use. A repeated declaration
-     * tells by former names and the first columns which of its renames are made.
+    /** The schemas that can be removed. A schema stays if it is the first or the current one, or if a snapshot has it. It
+     * also stays if no newer one records one of its fields' former names, or a dropped field that an equality delete may
+     * compare. The former names and the first schema tell a repeated declaration which of its renames have been made.
      */
     static Set<Integer> schemas(TableMetadata table) {
         Set<Integer> used = new HashSet<>();
@@ -45,7 +44,7 @@ final class UnusedMetadata {
                 .sorted(Comparator.comparingInt(Schema::schemaId).reversed())
                 .toList()) {
             if (!used.contains(schema.schemaId())) {
-                // Not the schema's own index, which it would keep.
+                // Schema.idToName() would cache its index in every old schema, and so keep all of them in memory.
                 List<Map.Entry<Integer, String>> names = TypeUtil.indexNameById(schema.asStruct()).entrySet().stream()
                         .filter(name -> keepDropped || current.containsKey(name.getKey()))
                         .toList();
@@ -57,7 +56,7 @@ final class UnusedMetadata {
         return unused;
     }
 
-    /** The specs of no manifest of the table. The default stays, and so does the highest, whose id would be used again. */
+    /** The partition specs that no manifest uses, but for the default and the one with the highest id, which would be reused. */
     static Set<Integer> specs(Table table, Throttle throttle) {
         Set<Integer> unused = new HashSet<>(table.specs().keySet());
         unused.remove(Collections.max(unused));
@@ -75,11 +74,10 @@ final class UnusedMetadata {
         return unused;
     }
 
-    /**
-     * Stages the removal of the unused schemas, and of those of the specs that are still unused. The commit must add a
-     * snapshot, or a REST catalog would take a concurrent one that uses them.
+    /** Stages the removal of the unused schemas, and of those of the specs that are still unused. The commit must also add
+     * a snapshot: only then does a REST catalog refuse it if a concurrent commit has begun to use one of them.
      *
-     * @param specs what {@link #specs} found when the context began
+     * @param specs what {@link #specs} found when the step began
      */
     static void stageRemoval(TaskContext context, Table staged, Set<Integer> specs) {
         TableOperations operations = TaskContext.operations(staged);

@@ -22,7 +22,7 @@ final class WriterCheckpoints {
             List.of("flink.job-id", "flink.operator-id", "spark.sql.streaming.queryId");
     private static final List<String> CHECKPOINT_KEYS =
             List.of("flink.max-committed-checkpoint-id", "spark.sql.streaming.epochId");
-    // Each restart of a Flink job has a new id, and nothing tells that a job has ended.
+    // Bounded, as each restart of a Flink job has a new id, and nothing tells that a job has ended.
     private static final int MAX_WRITERS = 16;
 
     private WriterCheckpoints() {}

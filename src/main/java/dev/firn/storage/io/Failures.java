@@ -34,7 +34,7 @@ public final class Failures {
         return publicMessage(failure, "Cannot use the catalog or the store, for a cause that is in Firn's log");
     }
 
-    /** The same, with the words for a failure of which Firn wrote nothing. */
+    /** The same, and {@code otherwise} if Firn wrote none of the messages. */
     public static String publicMessage(Throwable failure, String otherwise) {
         return causes(failure)
                 .filter(Failures::isWrittenByFirn)
@@ -43,7 +43,10 @@ public final class Failures {
                 .orElse(otherwise);
     }
 
-    /** A status's reason: the message, and the root cause's class, such as {@code ConnectException}, if its words are left out. */
+    /**
+     * The reason to show in a table's status. It is the public message, followed by the class of the root cause, such as
+     * {@code ConnectException}, if that cause's own message had to be left out.
+     */
     public static String publicReason(Throwable failure, String publicMessage) {
         return causes(failure)
                 .reduce((outer, inner) -> inner)

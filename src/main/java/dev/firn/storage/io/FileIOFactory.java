@@ -15,7 +15,7 @@ public record FileIOFactory(DurabilityService durability, ManifestReblocker bloc
         return new CatalogFileIO(durability.io(), new LazyObjectStore(properties));
     }
 
-    /** Files are durable when closed. */
+    /** The FileIO for a table's files outside any commit. Each file is durable once it is closed. */
     public FileIO tableIo(TableName table, Supplier<FileIO> remote) {
         return new RoutingFileIO(durability.io(), location -> remote.get(), file -> bound(file, table));
     }

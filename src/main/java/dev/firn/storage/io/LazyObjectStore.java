@@ -55,7 +55,7 @@ public final class LazyObjectStore {
         return credentials;
     }
 
-    /** A REST catalog closes a table's FileIO once the table is unreachable, so a later call must still work. */
+    /** A later call opens a new client, as a REST catalog may close a table's FileIO while Firn still uses it. */
     synchronized void close() {
         if (io != null) {
             io.close();

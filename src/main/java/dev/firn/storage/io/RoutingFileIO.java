@@ -42,14 +42,14 @@ class RoutingFileIO implements DelegateFileIO {
         return io(location).newInputFile(location, length);
     }
 
-    /**
-     * Every reader of a manifest comes here, Iceberg's planning and commits too. One that went on with a part of it would
-     * bring back deleted rows, or drop live ones. An object store never shows a part of an object.
+    /** Refuses a local manifest that is cut off. Every reader of a manifest comes here, Iceberg's planning and commits too,
+     * and one that read only a part would bring back deleted rows or drop live ones. An object store needs no such check,
+     * as it never shows a part of an object.
      */
     @Override
     public InputFile newInputFile(ManifestFile manifest) {
         InputFile file = DelegateFileIO.super.newInputFile(manifest);
-        // Some writers record a wrong length, so a shortfall is only a reason to count.
+        // Some writers record a wrong length, so a shortfall is only a reason to count the entries.
         if (LocalFileIO.isLocal(manifest.path()) && file.getLength() < manifest.length() && !isWhole(file, manifest)) {
             throw new CutOffException(manifest.path());
         }
@@ -90,7 +90,7 @@ class RoutingFileIO implements DelegateFileIO {
         prefixes(prefix).deletePrefix(prefix);
     }
 
-    /** None, because a store's properties hold its keys. */
+    /** Shows none, because an object store's properties hold its access keys. */
     @Override
     public Map<String, String> properties() {
         return Map.of();

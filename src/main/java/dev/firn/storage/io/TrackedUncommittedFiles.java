@@ -16,7 +16,7 @@ import org.apache.iceberg.io.PositionOutputStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Remembers the files that one commit creates. An object store has made each durable by the time it is closed. */
+/** Remembers the files that one commit creates. Only local ones need a sync, as an object is durable once closed. */
 final class TrackedUncommittedFiles implements UncommittedFiles {
     private static final Logger LOG = LoggerFactory.getLogger(TrackedUncommittedFiles.class);
 
@@ -59,11 +59,12 @@ final class TrackedUncommittedFiles implements UncommittedFiles {
         }
     }
 
-    /** Joins the set only when created, so that a file that could not be created is never discarded. */
+    /** Records its location only once it is created, so that a discard never deletes another's file of the same name. */
     private record Tracked(OutputFile file, Set<String> created) implements OutputFile {
         @Override
         public PositionOutputStream create() {
-            // An object store would spend a request on asking whether a name with a UUID in it is taken.
+            // On an object store, create() would spend a request on checking that the name is free, which its UUID
+            // ensures.
             return LocalFileIO.isLocal(location()) ? track(file.create()) : createOrOverwrite();
         }
 

@@ -12,11 +12,11 @@ public interface UncommittedFiles {
     FileIO io();
 
     /**
-     * Returns once every closed file of the set, and its directory entry, would survive a power cut. After a failure
-     * it fails for good: write the files again in a new set.
+     * Returns once every closed file of the set, and its directory entry, would survive a power cut. After one failure
+     * every later call fails too: write the files again in a new set.
      */
     void sync();
 
-    /** Deletes the set's files, as far as that is possible. Call it only when no swap can make them live. */
+    /** Deletes the set's files, as far as that is possible. Call it only if no commit that names them can still land. */
     void discard();
 }

@@ -46,9 +46,11 @@ public final class DeleteFileRewriter {
 
     private static final int MAX_ATTEMPTS = 8;
     private static final int FILES_WORTH_FOLDING = 8;
-    // A file is folded only with this share of as many positions, so that a position is rewritten a few times at most.
+    // A large file is folded only if it has at most this many times the positions of the smaller ones together, so that
+    // each position is rewritten only a few times.
     private static final int SIZE_RATIO = 4;
-    // So few positions cost less to copy than their file does to open.
+    // A file with no more positions than this is always folded, as copying them costs less than opening it on every
+    // scan.
     private static final int FEW_POSITIONS = 5000;
 
     /** Some delete files of one data file. */
@@ -69,7 +71,10 @@ public final class DeleteFileRewriter {
         this.budget = budget;
     }
 
-    /** Whether this is other than the deletes of one data file, in the form that the format version has for them. */
+    /**
+     * Whether upserts cannot work with this delete file. They need deletes that each name one data file, as a vector from
+     * format version 3 on and as a position delete file before.
+     */
     public static boolean needsRewrite(DeleteFile file, int formatVersion) {
         return !ContentFileUtil.isFileScoped(file)
                 || ContentFileUtil.isDV(file) != DeleteFileWriter.usesVectors(formatVersion);
@@ -131,9 +136,8 @@ public final class DeleteFileRewriter {
         return files.subList(0, chosen);
     }
 
-    /**
-     * Not a {@code replace}: another engine's compaction overlooks those, and counts on an equality delete that came
-     * meanwhile to apply to its new files.
+    /** Stages a row delta, not a {@code replace} snapshot. Another engine's compaction ignores {@code replace} snapshots when
+     * it checks for conflicts. It would go on to commit, and count on an equality delete that this has removed.
      */
     private static Optional<List<DeleteFile>> stageNormalized(
             CommitAttempt attempt, List<Fold> folds, List<DeleteFile> written) {

@@ -53,20 +53,19 @@ public final class DeleteFileWriter {
         this.io = io;
     }
 
-    /** Whether a data file's deletes are one vector, which the next must replace, and not files that add up. */
+    /** From version 3 on, a data file has one deletion vector, which each new one replaces. Before, its delete files add up. */
     public static boolean usesVectors(int formatVersion) {
         return formatVersion >= FIRST_VERSION_WITH_VECTORS;
     }
 
-    /**
-     * Writes exactly these positions, and nothing for a data file that has none. Each other gets a Puffin file, or
-     * else a Parquet file and another for every 30 million positions.
+    /** Writes exactly these positions. Each data file that has any gets a Puffin file with its vector, or in version 2 a
+     * Parquet file, and a further one for every 30 million positions.
      */
     public List<DeleteFile> write(Map<DataFile, PositionDeleteIndex> positions) {
         return usesVectors(table.formatVersion()) ? writeVectors(positions) : writeFiles(positions);
     }
 
-    /** Vectors share no file: Iceberg Java's snapshot expiry deletes a file once any vector in it has been replaced. */
+    /** Each vector gets a file of its own, as Iceberg Java's expiry deletes a shared file once any vector in it is replaced. */
     private List<DeleteFile> writeVectors(Map<DataFile, PositionDeleteIndex> positions) {
         return positions.entrySet().stream()
                 .filter(deleted -> deleted.getValue().isNotEmpty())
