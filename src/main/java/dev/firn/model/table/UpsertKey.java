@@ -51,6 +51,12 @@ public record UpsertKey(List<Integer> fieldIds, @Nullable Integer versionId) {
         return Stream.concat(fieldIds.stream(), Stream.ofNullable(versionId)).toList();
     }
 
+    /** Whether this schema still has all of its columns, in types that they can have. */
+    public boolean isUsableIn(Schema schema) {
+        return keyAndVersionIds().stream().allMatch(id -> schema.findField(id) != null)
+                && (versionId == null || canBeVersion(schema.findType(versionId)));
+    }
+
     private static int versionId(Schema schema, String name) {
         Types.NestedField field = name.isEmpty() ? null : schema.findField(name);
         if (field == null

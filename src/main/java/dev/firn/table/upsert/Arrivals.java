@@ -8,6 +8,9 @@ final class Arrivals {
     /** In the arrival of a dead letter that an earlier release stored: that release has watched its key. */
     static final long WATCHED = 1;
 
+    /** In the arrival of a dead letter: its key could not be read when it came. */
+    static final long KEYLESS = 2;
+
     private static final int MARK_BITS = 2;
     private static final long MARKS = (1 << MARK_BITS) - 1;
 

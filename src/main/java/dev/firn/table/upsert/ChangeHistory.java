@@ -1,12 +1,18 @@
 package dev.firn.table.upsert;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import dev.firn.table.deletes.DeleteFileRewriter;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeSet;
+import java.util.function.LongPredicate;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
@@ -22,6 +28,7 @@ import org.apache.iceberg.util.SnapshotUtil;
  * @param through the last commit that these numbers cover. It is 0 in the state of earlier releases, which kept only the
  *     first of them
  * @param truncated the arrival of the last truncate, or 0
+ * @param earlierTruncates the arrivals of the truncates before it that a rollback can make the last again, oldest first
  * @param rolledBack the commits that no longer count, oldest first
  */
 public record ChangeHistory(
@@ -30,13 +37,19 @@ public record ChangeHistory(
         long lastUnwatched,
         long through,
         long truncated,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Long> earlierTruncates,
         List<ChangeHistory.Range> rolledBack) {
 
     private static final String STATE = "changes";
     private static final int MAX_RANGES = 64;
-    private static final ChangeHistory NONE = new ChangeHistory(0, 0, 0, 0, 0, List.of());
+    private static final ChangeHistory NONE = new ChangeHistory(0, 0, 0, 0, 0, List.of(), List.of());
 
+    /** The commits with a sequence number above {@code after} and up to {@code through}. */
     record Range(long after, long through) {}
+
+    public ChangeHistory {
+        earlierTruncates = Objects.requireNonNullElse(earlierTruncates, List.of());
+    }
 
     /** The stored history, and what the snapshots since then add to it. */
     static ChangeHistory of(TableMetadata table) {
@@ -64,7 +77,13 @@ public record ChangeHistory(
             }
         }
         return new ChangeHistory(
-                deleted, unversioned, unwatched, table.lastSequenceNumber(), stored.truncated, stored.rolledBack);
+                deleted,
+                unversioned,
+                unwatched,
+                table.lastSequenceNumber(),
+                stored.truncated,
+                stored.earlierTruncates,
+                stored.rolledBack);
     }
 
     /** Makes what an upsert table's snapshots tell of its changes outlast those that this attempt expires. */
@@ -80,7 +99,8 @@ public record ChangeHistory(
     /** Stages that the commits after the standing one no longer count. */
     static void rolledBack(CommitAttempt attempt, long standingCommit) {
         TableMetadata table = attempt.base();
-        if (!UpsertKey.isUpsertMode(table.properties())) {
+        // A table whose key is off for now still has its key logs, and may get the key back.
+        if (!UpsertKey.isUpsertMode(table.properties()) && stored(table).isEmpty()) {
             return;
         }
         long standing = standingCommit == 0
@@ -100,24 +120,45 @@ public record ChangeHistory(
                         history.lastUnwatched,
                         history.through,
                         history.truncated,
+                        history.earlierTruncates,
                         ranges)
                 .stage(attempt);
     }
 
     ChangeHistory withDelete(long commit) {
-        return new ChangeHistory(commit, lastUnversioned, lastUnwatched, through, truncated, rolledBack);
+        return new ChangeHistory(
+                commit, lastUnversioned, lastUnwatched, through, truncated, earlierTruncates, rolledBack);
     }
 
     ChangeHistory withUnversioned(long commit) {
-        return new ChangeHistory(lastDelete, commit, lastUnwatched, through, truncated, rolledBack);
+        return new ChangeHistory(lastDelete, commit, lastUnwatched, through, truncated, earlierTruncates, rolledBack);
     }
 
     ChangeHistory withUnwatched(long commit) {
-        return new ChangeHistory(lastDelete, lastUnversioned, commit, through, truncated, rolledBack);
+        return new ChangeHistory(
+                lastDelete,
+                lastUnversioned,
+                Math.max(lastUnwatched, commit),
+                through,
+                truncated,
+                earlierTruncates,
+                rolledBack);
     }
 
-    ChangeHistory withTruncate(long arrival) {
-        return new ChangeHistory(lastDelete, lastUnversioned, lastUnwatched, through, arrival, rolledBack);
+    /** With a truncate in the table's next commit. An earlier one is kept while it is the last before some snapshot. */
+    ChangeHistory withTruncate(long arrival, TableMetadata table) {
+        NavigableSet<Long> snapshots = new TreeSet<>();
+        table.snapshots().forEach(snapshot -> snapshots.add(snapshot.sequenceNumber()));
+        List<Long> kept = new ArrayList<>();
+        long nextStanding = Long.MAX_VALUE;
+        for (long earlier : truncatesNewestFirst()) {
+            long commit = Arrivals.sequenceNumber(earlier);
+            if (!snapshots.subSet(commit, nextStanding).isEmpty()) {
+                kept.add(0, earlier);
+            }
+            nextStanding = stands(commit) ? commit : nextStanding;
+        }
+        return new ChangeHistory(lastDelete, lastUnversioned, lastUnwatched, through, arrival, kept, rolledBack);
     }
 
     /** Whether the commit with this sequence number is still in the table. */
@@ -130,9 +171,15 @@ public record ChangeHistory(
         return true;
     }
 
+    /** Tests whether a commit stands, and no truncate that stands has come after it. */
+    LongPredicate standingSinceTruncate() {
+        long truncate = Arrivals.sequenceNumber(standingTruncate());
+        return commit -> commit >= truncate && stands(commit);
+    }
+
     /** Whether a truncate is known to have come after the dead letter with this arrival. */
     boolean truncatedSince(long arrival) {
-        return Arrivals.isBefore(arrival, truncated) && stands(Arrivals.sequenceNumber(truncated));
+        return Arrivals.isBefore(arrival, standingTruncate());
     }
 
     /** The arrival from which on no row was removed. */
@@ -142,6 +189,26 @@ public record ChangeHistory(
 
     void stage(CommitAttempt attempt) {
         attempt.setState(STATE, List.of(this));
+    }
+
+    /** The arrival of the last truncate that was not rolled back, or 0. */
+    private long standingTruncate() {
+        if (stands(Arrivals.sequenceNumber(truncated))) {
+            return truncated;
+        }
+        return truncatesNewestFirst().stream()
+                .filter(arrival -> stands(Arrivals.sequenceNumber(arrival)))
+                .findFirst()
+                .orElse(0L);
+    }
+
+    private List<Long> truncatesNewestFirst() {
+        List<Long> all = new ArrayList<>(earlierTruncates);
+        if (truncated != 0) {
+            all.add(truncated);
+        }
+        Collections.reverse(all);
+        return all;
     }
 
     private static Optional<ChangeHistory> stored(TableMetadata table) {

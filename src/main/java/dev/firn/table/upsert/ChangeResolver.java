@@ -2,64 +2,50 @@ package dev.firn.table.upsert;
 
 import dev.firn.model.vector.RowChanges;
 import dev.firn.table.dedup.ValidationResult;
-import java.util.Arrays;
-import java.util.BitSet;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
-/** Plays batches of changes against the rows of an attempt's base, and knows what becomes of each key. It does no I/O. */
+/** Plays batches of changes against the rows of an attempt's base, and decides what becomes of each change. It does no I/O. */
 final class ChangeResolver {
-    /** In place of a change: the row that the base has, if it has one. */
-    static final int BASE = -1;
-
-    private static final String NO_ROW = "Cannot patch a row that the table does not have: send the whole record";
-    private static final String SEVERAL_ROWS =
-            "Cannot patch a key that has several rows: send the whole record, or declare \"onDuplicates\": \"keep-newest\" and replay";
-    private static final String MAY_BE_OLD =
-            "Cannot tell whether this record would undo a change that came after it: send what is still current again, and discard it";
-
-    /** What becomes of a change, given the others of its key. */
-    private enum Standing {
-        CURRENT,
-        SUPERSEDED,
-        UNKNOWN
-    }
+    private static final Verdict NO_ROW =
+            new Verdict.Refuse("Cannot patch a row that the table does not have: send the whole record");
+    private static final Verdict SEVERAL_ROWS = new Verdict.Refuse(
+            "Cannot patch a key that has several rows: send the whole record, or declare \"onDuplicates\": \"keep-newest\" and replay");
+    private static final Verdict MAY_BE_OLD = new Verdict.Refuse(
+            "Cannot tell whether this record would undo a change that came after it: send what is still current again, and discard it");
+    private static final Verdict OTHER_KEY = new Verdict.Refuse(
+            "Cannot tell which row this record is for, as the table had another key when it came: declare that key again and replay, or send what is still current again and discard it");
+    private static final Verdict DELETED_UNDER_FORMER_KEY = new Verdict.Refuse(
+            "Cannot tell whether this record would bring back a row that was deleted with a higher version, under the table's former key or version column: discard it if it is late, or else send it with a version that is not below that delete's");
 
     private final ChangeSet changes;
     private final CurrentRows current;
-    private final KeyVersions baseVersions;
-    private final WatchedKeys watched;
+    private final AppliedChanges applied;
     private final ChangeHistory history;
-    // For each key, the last change that was applied.
-    private final int[] lastChanges;
-    // For each change that was applied: the one before it for its key, and the key's version after it.
-    private final int[] previousChanges;
-    private final long[] versions;
-    private final BitSet applied = new BitSet();
-    private int lastTruncate = BASE;
+    private final WatchedKeys watched;
+    private final PatchLog patches;
+    private final FormerKeys formerKeys;
 
     ChangeResolver(
             ChangeSet changes,
             CurrentRows current,
-            KeyVersions baseVersions,
+            AppliedChanges applied,
+            ChangeHistory history,
             WatchedKeys watched,
-            ChangeHistory history) {
+            PatchLog patches,
+            FormerKeys formerKeys) {
         this.changes = changes;
         this.current = current;
-        this.baseVersions = baseVersions;
-        this.watched = watched;
+        this.applied = applied;
         this.history = history;
-        this.lastChanges = new int[changes.keys().size()];
-        this.previousChanges = new int[changes.size()];
-        this.versions = new long[changes.size()];
-        Arrays.fill(lastChanges, BASE);
+        this.watched = watched;
+        this.patches = patches;
+        this.formerKeys = formerKeys;
     }
 
     /** Applies a batch whole, or refuses it. Batches come in the order that the change set has. */
     ValidationResult apply(ChangeBatch batch, long snapshotId) {
-        int truncateBefore = lastTruncate;
+        int truncateBefore = applied.lastTruncate();
         ValidationResult result = play(batch, snapshotId);
         if (result instanceof ValidationResult.Accepted) {
             watched.accept();
@@ -71,7 +57,7 @@ final class ChangeResolver {
 
     /** What {@link #apply} would refuse of a batch. If that is nothing, {@code whileApplied} sees the batch applied. */
     ValidationResult.Refused tryOut(ChangeBatch batch, Runnable whileApplied) {
-        int truncateBefore = lastTruncate;
+        int truncateBefore = applied.lastTruncate();
         try {
             if (play(batch, 0) instanceof ValidationResult.Refused refused) {
                 return refused;
@@ -81,47 +67,6 @@ final class ChangeResolver {
         } finally {
             undo(batch, truncateBefore);
         }
-    }
-
-    /** The last change that was applied to a key since any truncate, or {@link #BASE}. */
-    int lastChange(int key) {
-        return lastChanges[key] > lastTruncate ? lastChanges[key] : BASE;
-    }
-
-    /** The change whose row a patch was applied to, or {@link #BASE}. */
-    int previousChange(int patch) {
-        return previousChanges[patch];
-    }
-
-    /** The last change of each key that has one. */
-    IntStream lastChanges() {
-        return IntStream.range(0, lastChanges.length).map(this::lastChange).filter(change -> change != BASE);
-    }
-
-    boolean hasRow(int key) {
-        int change = lastChange(key);
-        return change != BASE ? changes.kind(change) != RowChanges.Kind.DELETE : !truncates() && current.has(key);
-    }
-
-    long version(int key) {
-        int change = lastChange(key);
-        if (change != BASE) {
-            return versions[change];
-        }
-        return truncates() ? KeyHasher.NO_VERSION : baseVersions.of(key);
-    }
-
-    boolean truncates() {
-        return lastTruncate != BASE;
-    }
-
-    /** The table's history with these changes, in a commit with this sequence number. */
-    ChangeHistory history(long commit) {
-        ChangeHistory next = truncates() ? history.withTruncate(Arrivals.of(commit, lastTruncate)) : history;
-        if (applied.stream().anyMatch(change -> changes.kind(change) == RowChanges.Kind.DELETE)) {
-            next = next.withDelete(commit);
-        }
-        return applied.stream().allMatch(changes::isVersioned) ? next : next.withUnversioned(commit);
     }
 
     private ValidationResult play(ChangeBatch batch, long snapshotId) {
@@ -137,16 +82,16 @@ final class ChangeResolver {
                     watched.addLetter(change);
                 }
             } else if (kind == RowChanges.Kind.TRUNCATE && !changes.isReplayed(change)) {
-                lastTruncate = change;
+                applied.addTruncate(change);
+                patches.forgetApplied();
             } else {
-                Standing standing = changes.isReplayed(change) ? standingOfReplay(change) : byVersion(change);
-                String refusal = standing == Standing.UNKNOWN ? MAY_BE_OLD : refusalOf(change);
-                if (standing == Standing.SUPERSEDED) {
+                Verdict verdict = judge(change);
+                if (verdict instanceof Verdict.Supersede) {
                     superseded++;
-                } else if (refusal != null) {
-                    refusals.put(row, refusal);
+                } else if (verdict instanceof Verdict.Refuse refusal) {
+                    refusals.put(row, refusal.reason());
                 } else {
-                    apply(change);
+                    apply(change, verdict);
                     deleted += kind == RowChanges.Kind.DELETE ? 1 : 0;
                 }
             }
@@ -156,75 +101,92 @@ final class ChangeResolver {
                 : new ValidationResult.Refused(refusals);
     }
 
-    private Standing byVersion(int change) {
+    /** Judges a change by its order first, and then by whether its key has the row that it needs. */
+    private Verdict judge(int change) {
+        Verdict verdict = changes.isReplayed(change) ? judgeReplay(change) : byVersion(change, Verdict.SUPERSEDE);
+        if (verdict instanceof Verdict.Supersede || verdict instanceof Verdict.Refuse) {
+            return verdict;
+        }
+        int key = changes.keyOf(change);
+        if (changes.kind(change) != RowChanges.Kind.PATCH && verdict instanceof Verdict.Apply) {
+            return formerKeys.isOlderThanADelete(change) && !applied.hasRow(key) && !applied.truncates()
+                    ? DELETED_UNDER_FORMER_KEY
+                    : verdict;
+        }
+        if (!applied.hasRow(key)) {
+            return NO_ROW;
+        }
+        if (applied.lastChange(key) == AppliedChanges.BASE && current.hasSeveral(key)) {
+            return SEVERAL_ROWS;
+        }
+        String fault = changes.refusal(change);
+        return fault == null ? verdict : new Verdict.Refuse(fault);
+    }
+
+    /** A change that is older than its row gets {@code unlessPatched} if that row is not known to come from patches. */
+    private Verdict byVersion(int change, Verdict unlessPatched) {
+        int key = changes.keyOf(change);
         long version = changes.version(change);
-        return version != KeyHasher.NO_VERSION && version < version(changes.keyOf(change))
-                ? Standing.SUPERSEDED
-                : Standing.CURRENT;
+        if (version == KeyHasher.NO_VERSION || version >= applied.version(key)) {
+            return Verdict.APPLY;
+        }
+        return changes.kind(change) == RowChanges.Kind.DELETE || !applied.hasRow(key)
+                ? Verdict.SUPERSEDE
+                : patches.judgeLate(change).orElse(unlessPatched);
     }
 
     /** A replay must leave the row that the letter would have led to, had it been applied when it came. */
-    private Standing standingOfReplay(int change) {
+    private Verdict judgeReplay(int change) {
         int key = changes.keyOf(change);
         long arrival = changes.arrival(change);
         if (key == ChangeSet.NO_KEY) {
-            return Standing.UNKNOWN;
+            return MAY_BE_OLD;
         }
-        if (truncates() || history.truncatedSince(arrival)) {
-            return Standing.SUPERSEDED;
+        if (applied.truncates() || history.truncatedSince(arrival)) {
+            return Verdict.SUPERSEDE;
         }
-        int last = lastChange(key);
-        Watch watch = watched.forReplay(change, last != BASE);
+        if (formerKeys.mayBeForAnotherRow(change, applied.hasRow(key))) {
+            return OTHER_KEY;
+        }
+        int last = applied.lastChange(key);
+        Watch watch = watched.forReplay(change);
         // Letters that share an arrival, as those from before the key do, are replayed in the order in which they came.
-        long place = last != BASE && changes.arrival(last) == arrival
+        long place = last != AppliedChanges.BASE && changes.arrival(last) == arrival
                 ? Arrivals.next(arrival)
                 : Arrivals.withoutMarks(arrival);
         if (watch.unchangedSince() <= place) {
-            return byVersion(change);
+            // A letter may wait for longer than the patches of its row are remembered.
+            return byVersion(change, history.lastUnversioned() > 0 ? FieldVersions.CANNOT_MERGE : Verdict.SUPERSEDE);
         }
         if (changes.version(change) != KeyHasher.NO_VERSION) {
-            if (watch.versionedSince() > place || version(key) == KeyHasher.NO_VERSION) {
-                return Standing.UNKNOWN;
+            if (watch.versionedSince() > place || applied.version(key) == KeyHasher.NO_VERSION) {
+                return MAY_BE_OLD;
             }
-            if (changes.version(change) != version(key)) {
-                return byVersion(change);
+            if (changes.version(change) != applied.version(key)) {
+                return byVersion(change, Verdict.SUPERSEDE);
             }
         }
         // An upsert or a delete leaves nothing of the letter, but a patch may have left some of its fields.
-        return Arrivals.isBefore(arrival, watch.replacedAt()) ? Standing.SUPERSEDED : Standing.UNKNOWN;
+        return Arrivals.isBefore(arrival, watch.replacedAt()) ? Verdict.SUPERSEDE : MAY_BE_OLD;
     }
 
-    private @Nullable String refusalOf(int change) {
-        if (changes.kind(change) != RowChanges.Kind.PATCH) {
-            return null;
+    private void apply(int change, Verdict verdict) {
+        Watch before = changes.isReplayed(change) ? watched.forReplay(change) : null;
+        if (verdict instanceof Verdict.Merge merge) {
+            applied.addLate(change, merge.fields());
+        } else {
+            applied.add(change);
         }
-        int key = changes.keyOf(change);
-        if (!hasRow(key)) {
-            return NO_ROW;
-        }
-        return lastChange(key) == BASE && current.hasSeveral(key) ? SEVERAL_ROWS : changes.refusal(change);
-    }
-
-    private void apply(int change) {
-        int key = changes.keyOf(change);
-        if (changes.isReplayed(change)) {
-            watched.addReplay(change, watched.forReplay(change, lastChange(key) != BASE));
+        if (before != null) {
+            watched.addReplay(change, before);
         } else {
             watched.addChange(change);
         }
-        versions[change] = Math.max(changes.version(change), version(key));
-        previousChanges[change] = lastChanges[key];
-        lastChanges[key] = change;
-        applied.set(change);
     }
 
     private void undo(ChangeBatch batch, int truncateBefore) {
-        int first = changes.firstChange(batch);
-        for (int change = applied.length() - 1; change >= first; change = applied.length() - 1) {
-            lastChanges[changes.keyOf(change)] = previousChanges[change];
-            applied.clear(change);
-        }
+        applied.undoFrom(changes.firstChange(batch), truncateBefore);
         watched.undo();
-        lastTruncate = truncateBefore;
+        patches.forgetApplied();
     }
 }

@@ -70,6 +70,11 @@ public final class ChangeSet {
         return selected.stream().filter(rows -> !rows.rows().isEmpty()).toList();
     }
 
+    /** The same changes, with the keys and versions that they would have under another key. */
+    ChangeSet under(UpsertKey otherKey) {
+        return new ChangeSet(batches, otherKey);
+    }
+
     UpsertKey key() {
         return key;
     }
@@ -127,9 +132,17 @@ public final class ChangeSet {
         return versions.length == 0 ? KeyHasher.NO_VERSION : versions[change];
     }
 
-    /** Whether its version alone decides what the change leaves of others: it has one, and is no patch. */
-    boolean isVersioned(int change) {
-        return version(change) != KeyHasher.NO_VERSION && kind(change) != RowChanges.Kind.PATCH;
+    boolean hasPatches() {
+        return IntStream.range(0, size()).anyMatch(change -> kind(change) == RowChanges.Kind.PATCH);
+    }
+
+    /** The values of an upsert or a patch, as they were sent. */
+    RowMerger.Source source(int change) {
+        ChangeBatch batch = batch(change);
+        return new RowMerger.Source(
+                batch.rows().root(),
+                row(change),
+                kind(change) == RowChanges.Kind.PATCH ? batch.changes().given(row(change)) : null);
     }
 
     /** Gives each change a digest, which for one with no key is that of the change before it. */

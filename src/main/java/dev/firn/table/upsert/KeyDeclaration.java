@@ -90,9 +90,10 @@ public final class KeyDeclaration implements AutoCloseable {
             removeDuplicates(attempt, key.get(), onDuplicates);
         }
         if (!keySettings(before).equals(keySettings(after))) {
-            // A REST catalog misses a change that leaves the head in its place, and would take a commit for the old
-            // key.
+            // A REST catalog checks only the branch's head. Unless that moves, it would still accept a commit that was
+            // staged for the old key.
             attempt.append(List.of());
+            KeyHistory.keepKeyOfBase(attempt);
             if (key.isPresent()) {
                 ChangeHistory.of(before)
                         .withUnwatched(before.lastSequenceNumber())

@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.IntToLongFunction;
+import java.util.function.LongPredicate;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.OutputFile;
@@ -28,11 +30,34 @@ final class KeyLog implements AutoCloseable {
 
     private static final int VALUE = 2;
     private static final int SEQUENCE = 3;
-    private static final int MAX_MERGED_ENTRIES = 1 << 20;
+    static final int MAX_MERGED_ENTRIES = 1 << 20;
     private static final int MAX_FILES = 100;
 
     /** One file in the stored list. */
     record Listed(String path, long count, long firstSequence, long newestMillis) implements SideFileList.Entry {}
+
+    /** Takes entries. */
+    interface Sink {
+        void add(long high, long low, long value);
+    }
+
+    /** The entries that count in an attempt's base. They can be read until the log is staged or closed. */
+    record Entries(List<KeyRun> oldestFirst, LongPredicate counts) {
+        boolean isEmpty() {
+            return oldestFirst.isEmpty();
+        }
+
+        /** Gives those whose digests have this upper half, in the order of their commits. */
+        void forEachWith(long high, Sink action) {
+            for (KeyRun run : oldestFirst) {
+                run.forEachWith(high, entry -> {
+                    if (counts.test(run.get(entry, SEQUENCE))) {
+                        action.add(high, run.get(entry, KeyRun.LOW), run.get(entry, VALUE));
+                    }
+                });
+            }
+        }
+    }
 
     /** The values of an attempt's keys, by their numbers. */
     static final class Values {
@@ -54,7 +79,7 @@ final class KeyLog implements AutoCloseable {
     }
 
     /** The file that one commit adds, while it is put together in scratch pages. */
-    private final class NewFile implements AutoCloseable {
+    private final class NewFile implements Sink, AutoCloseable {
         private final CommitAttempt attempt;
         private final ChangeHistory history;
         private KeyRun run = new KeyRun(scratch, KeyLogFile.WIDTH);
@@ -67,7 +92,8 @@ final class KeyLog implements AutoCloseable {
         }
 
         /** Keys are added in the order of their prefixes, and before any merge. */
-        void add(long high, long low, long value) {
+        @Override
+        public void add(long high, long low, long value) {
             run.add(high);
             run.add(low);
             run.add(value);
@@ -122,19 +148,36 @@ final class KeyLog implements AutoCloseable {
     private final Map<String, KeyRun> loaded = new HashMap<>();
 
     KeyLog(String state, ScratchFile scratch) {
-        this.list = list(state);
+        this.list = new SideFileList<>(state, Listed.class, KeyLogFile.EXTENSION);
         this.scratch = scratch;
     }
 
-    /** The value of each of these keys, which are sorted by prefix, in the attempt's base. */
-    Values lookUp(CommitAttempt attempt, ChangeHistory history, Digests keys) {
+    /** The entries for these keys. {@code values} gives a key's new value, or {@link #ABSENT} to leave it. */
+    static Consumer<Sink> entriesOf(Digests keys, IntToLongFunction values) {
+        return file -> {
+            for (int key = 0; key < keys.size(); key++) {
+                long value = values.applyAsLong(key);
+                if (value != ABSENT) {
+                    file.add(keys.high(key), keys.low(key), value);
+                }
+            }
+        };
+    }
+
+    /** Loads the files of the attempt's base. {@code counts} tests the sequence number of an entry's commit. */
+    Entries open(CommitAttempt attempt, LongPredicate counts) {
         List<Listed> files = list.of(attempt.base());
         keepOnly(files);
-        Values found = new Values(files.isEmpty() ? 0 : keys.size());
-        for (Listed file : files) {
-            KeyRun run = load(attempt, file);
+        return new Entries(files.stream().map(file -> load(attempt, file)).toList(), counts);
+    }
+
+    /** The value of each of these keys, which are sorted by prefix, in the attempt's base. */
+    Values lookUp(CommitAttempt attempt, LongPredicate counts, Digests keys) {
+        Entries entries = open(attempt, counts);
+        Values found = new Values(entries.isEmpty() ? 0 : keys.size());
+        for (KeyRun run : entries.oldestFirst) {
             run.forEachMatch(keys, (key, entry) -> {
-                if (history.stands(run.get(entry, SEQUENCE))) {
+                if (counts.test(run.get(entry, SEQUENCE))) {
                     found.values[key] = run.get(entry, VALUE);
                 }
             });
@@ -153,13 +196,12 @@ final class KeyLog implements AutoCloseable {
     /**
      * Stages new values, and drops the files whose newest entry is from before {@code keepSinceMillis}.
      *
-     * @param values gives a key's new value, or {@link #ABSENT} to leave it
+     * @param entries adds the new entries, in the order of their prefixes
      */
     void stage(
             CommitAttempt attempt,
             ChangeHistory history,
-            Digests keys,
-            IntToLongFunction values,
+            Consumer<Sink> entries,
             long nowMillis,
             long keepSinceMillis) {
         List<Listed> kept = list.of(attempt.base());
@@ -167,12 +209,7 @@ final class KeyLog implements AutoCloseable {
             kept.remove(0);
         }
         try (NewFile next = new NewFile(attempt, history)) {
-            for (int key = 0; key < keys.size(); key++) {
-                long value = values.applyAsLong(key);
-                if (value != ABSENT) {
-                    next.add(keys.high(key), keys.low(key), value);
-                }
-            }
+            entries.accept(next);
             SideFileList.mergeNewest(kept, next::size, MAX_MERGED_ENTRIES, next::merge);
             if (next.size() > 0) {
                 kept.add(next.write(nowMillis));
@@ -201,10 +238,6 @@ final class KeyLog implements AutoCloseable {
         }
         next = newer.find(high, low, 0);
         return next < 0 ? Long.MAX_VALUE : newer.get(next, SEQUENCE);
-    }
-
-    static SideFileList<Listed> list(String state) {
-        return new SideFileList<>(state, Listed.class, KeyLogFile.EXTENSION);
     }
 
     private void keepOnly(List<Listed> files) {

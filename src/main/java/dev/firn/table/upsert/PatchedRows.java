@@ -2,7 +2,6 @@ package dev.firn.table.upsert;
 
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.ReservedBatch;
-import dev.firn.model.vector.RowChanges;
 import dev.firn.model.vector.StructVector;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;
@@ -26,7 +25,6 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.types.Types;
-import org.jspecify.annotations.Nullable;
 
 /** Makes the rows whose last change is a patch. It reads each data file once, and holds a bounded number of bytes. */
 final class PatchedRows implements AutoCloseable {
@@ -39,7 +37,7 @@ final class PatchedRows implements AutoCloseable {
     private final Table table;
     private final Schema schema;
     private final ChangeSet changes;
-    private final ChangeResolver resolved;
+    private final AppliedChanges applied;
     private final CurrentRows current;
     private final MemoryBudget budget;
     private final long stepBytes;
@@ -53,14 +51,14 @@ final class PatchedRows implements AutoCloseable {
     PatchedRows(
             Table table,
             ChangeSet changes,
-            ChangeResolver resolved,
+            AppliedChanges applied,
             CurrentRows current,
             UpsertService service,
             Consumer<ColumnBatch> action) {
         this.table = table;
         this.schema = table.schema();
         this.changes = changes;
-        this.resolved = resolved;
+        this.applied = applied;
         this.current = current;
         this.budget = service.budget;
         this.partitions = new PartitionCheck(schema, table.spec(), service.limits);
@@ -72,7 +70,7 @@ final class PatchedRows implements AutoCloseable {
     /** Throws {@link RefusedPatchException} if some of the rows cannot be stored. */
     void mergeAll() {
         Map<LiveFile, List<Integer>> keysByFile = new LinkedHashMap<>();
-        resolved.lastChanges().filter(this::isPatch).map(changes::keyOf).forEach(key -> {
+        applied.lastChanges().filter(applied::isPatch).map(changes::keyOf).forEach(key -> {
             List<RowMerger.Source> sources = changesOf(key);
             if (sources.get(sources.size() - 1).given() == null) {
                 add(key, sources);
@@ -94,25 +92,17 @@ final class PatchedRows implements AutoCloseable {
         merged.close();
     }
 
-    private boolean isPatch(int change) {
-        return changes.kind(change) == RowChanges.Kind.PATCH;
-    }
-
     /** A key's patches from last to first, then the upsert before them if this commit has one. */
     private List<RowMerger.Source> changesOf(int key) {
         List<RowMerger.Source> sources = new ArrayList<>();
-        int change = resolved.lastChange(key);
-        for (; change != ChangeResolver.BASE && isPatch(change); change = resolved.previousChange(change)) {
-            sources.add(sourceOf(change, changes.batch(change).changes().given(changes.row(change))));
+        int change = applied.lastChange(key);
+        for (; change != AppliedChanges.BASE && applied.isPatch(change); change = applied.previousChange(change)) {
+            sources.add(applied.source(change));
         }
-        if (change != ChangeResolver.BASE) {
-            sources.add(sourceOf(change, null));
+        if (change != AppliedChanges.BASE) {
+            sources.add(applied.source(change));
         }
         return sources;
-    }
-
-    private RowMerger.Source sourceOf(int change, @Nullable Set<Integer> given) {
-        return new RowMerger.Source(changes.batch(change).rows().root(), changes.row(change), given);
     }
 
     private void patchRowsOf(LiveFile file, List<Integer> keys) {
@@ -155,8 +145,8 @@ final class PatchedRows implements AutoCloseable {
     private int[] keptColumns(List<Integer> keys) {
         Set<Set<Integer>> patches = Collections.newSetFromMap(new IdentityHashMap<>());
         for (int key : keys) {
-            int change = resolved.lastChange(key);
-            patches.add(changes.batch(change).changes().given(changes.row(change)));
+            patches.add(Objects.requireNonNull(
+                    applied.source(applied.lastChange(key)).given()));
         }
         return IntStream.range(0, schema.columns().size())
                 .filter(position -> {
@@ -182,7 +172,7 @@ final class PatchedRows implements AutoCloseable {
         try {
             return work.get();
         } catch (TooLargeException e) {
-            changes.refuse(resolved.lastChange(key), OVERSIZED);
+            changes.refuse(applied.lastChange(key), OVERSIZED);
             throw new RefusedPatchException();
         }
     }
@@ -212,9 +202,9 @@ final class PatchedRows implements AutoCloseable {
     /** A value that a patch gives has passed the check. So the fault is the row's, and none of its patches mends it. */
     private void refusePatchesOf(int key, String reason) {
         hasRefusals = true;
-        for (int change = resolved.lastChange(key);
-                change != ChangeResolver.BASE && isPatch(change);
-                change = resolved.previousChange(change)) {
+        for (int change = applied.lastChange(key);
+                change != AppliedChanges.BASE && applied.isPatch(change);
+                change = applied.previousChange(change)) {
             changes.refuse(change, reason);
         }
     }

@@ -9,6 +9,7 @@ import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntConsumer;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,35 @@ final class RowMerger {
     record Source(StructVector struct, int index, @Nullable Set<Integer> given) {
         boolean gives(Types.NestedField field) {
             return given == null || given.contains(field.fieldId());
+        }
+
+        /** Whether the field at this position is not null. */
+        boolean hasValue(int position) {
+            ColumnVector values = struct.filled(position);
+            return values != null && values.indexOf(index) >= 0;
+        }
+
+        /** The field at this position, if it is a struct and not null. */
+        @Nullable
+        Source part(int position) {
+            return struct.filled(position) instanceof StructVector values && values.indexOf(index) >= 0
+                    ? new Source(values, values.indexOf(index), given)
+                    : null;
+        }
+
+        /** Gives the id of each field that it replaces with all that is in it: all that it gives, but for structs that are not null. */
+        void forEachReplaced(Types.StructType type, IntConsumer action) {
+            for (int position = 0; position < type.fields().size(); position++) {
+                Types.NestedField field = type.fields().get(position);
+                if (gives(field)) {
+                    Source part = part(position);
+                    if (part == null) {
+                        action.accept(field.fieldId());
+                    } else {
+                        part.forEachReplaced(field.type().asStructType(), action);
+                    }
+                }
+            }
         }
     }
 
@@ -79,12 +109,12 @@ final class RowMerger {
         List<Source> parts = new ArrayList<>();
         for (Source source : sources) {
             if (source.gives(field)) {
-                StructVector values = (StructVector) source.struct().filled(position);
-                if (values == null || values.indexOf(source.index()) < 0) {
+                Source part = source.part(position);
+                if (part == null) {
                     // A null ends all that came before it.
                     break;
                 }
-                parts.add(new Source(values, values.indexOf(source.index()), source.given()));
+                parts.add(part);
             }
         }
         if (!parts.isEmpty()) {

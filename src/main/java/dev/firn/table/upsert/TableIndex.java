@@ -24,14 +24,16 @@ final class TableIndex implements AutoCloseable {
     final Layout layout;
     final LiveFiles files;
     final KeyIndex keys;
-    final KeyLog deletedKeys;
+    final KeyVersions.Logs removedKeys;
+    final KeyLog patchedKeys;
     final WatchedKeys.Logs watchedKeys;
 
     TableIndex(Layout layout, ScratchFile scratch, FileAllowance allowance, MemoryBudget budget) {
         this.layout = layout;
         this.keys = new KeyIndex(scratch, layout.key(), budget);
         this.files = new LiveFiles(scratch, allowance);
-        this.deletedKeys = new KeyLog(KeyVersions.STATE, scratch);
+        this.removedKeys = new KeyVersions.Logs(scratch);
+        this.patchedKeys = new KeyLog(PatchLog.STATE, scratch);
         this.watchedKeys = new WatchedKeys.Logs(scratch);
     }
 
@@ -49,6 +51,12 @@ final class TableIndex implements AutoCloseable {
     }
 
     private Stream<KeyLog> logs() {
-        return Stream.of(deletedKeys, watchedKeys.unchanged(), watchedKeys.versioned(), watchedKeys.replaced());
+        return Stream.of(
+                removedKeys.deleted(),
+                removedKeys.expired(),
+                patchedKeys,
+                watchedKeys.unchanged(),
+                watchedKeys.versioned(),
+                watchedKeys.replaced());
     }
 }

@@ -4,7 +4,6 @@ import dev.firn.runtime.memory.MemoryPlan;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.LongPartitionValues;
-import java.util.List;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.CommitFailedException;
@@ -15,7 +14,7 @@ public final class Truncation {
 
     private Truncation() {}
 
-    /** Stages the removal of all rows. Earlier dead letters are superseded, and the versions of deleted keys are void. */
+    /** Stages the removal of all rows. Earlier dead letters are superseded, and the versions of deleted keys are void unless it is rolled back. */
     public static void stage(CommitAttempt attempt) {
         if (attempt.base().currentSnapshot() == null) {
             return;
@@ -23,8 +22,7 @@ public final class Truncation {
         requireRoom(attempt.baseTable());
         long arrival = Arrivals.of(attempt.staged().nextSequenceNumber(), 0);
         attempt.stage(attempt.table().newDelete().deleteFromRowFilter(Expressions.alwaysTrue()));
-        KeyLog.list(KeyVersions.STATE).stage(attempt, List.of());
-        ChangeHistory.of(attempt.base()).withTruncate(arrival).stage(attempt);
+        ChangeHistory.of(attempt.base()).withTruncate(arrival, attempt.base()).stage(attempt);
     }
 
     /** Iceberg holds the partition of each file that a commit removes, a few times over. A truncate cannot be split. */

@@ -26,6 +26,10 @@ public final class UpsertAttempt {
 
     private final RowDeletes deletes;
     private final CurrentRows current;
+    private final KeyHistory keys;
+    private final ChangeHistory history;
+    private final AppliedChanges applied;
+    private final PatchLog patches;
     private final KeyVersions versions;
     private final WatchedKeys watched;
     private final ChangeResolver resolver;
@@ -37,10 +41,15 @@ public final class UpsertAttempt {
         this.service = service;
         this.deletes = new RowDeletes(attempt, service.budget);
         this.current = new CurrentRows(index.keys, changes.keys(), deletes);
-        ChangeHistory history = ChangeHistory.of(attempt.base());
-        this.versions = new KeyVersions(attempt, changes, current, history, index.deletedKeys);
-        this.watched = new WatchedKeys(attempt, changes, current, history, index.watchedKeys);
-        this.resolver = new ChangeResolver(changes, current, versions, watched, history);
+        this.keys = KeyHistory.of(attempt.base(), changes.key());
+        // No key was watched while the table had another, and it may be another engine that has changed it.
+        this.history = ChangeHistory.of(attempt.base()).withUnwatched(keys.currentSince() - 1);
+        this.versions = new KeyVersions(attempt, changes, current, history, index.removedKeys);
+        this.applied = new AppliedChanges(changes, current, versions);
+        this.watched = new WatchedKeys(attempt, changes, current, applied, history, index.watchedKeys);
+        this.patches = new PatchLog(attempt, changes, applied, history, index.patchedKeys);
+        FormerKeys formerKeys = new FormerKeys(attempt, changes, keys, index.removedKeys, history, service.budget);
+        this.resolver = new ChangeResolver(changes, current, applied, history, watched, patches, formerKeys);
     }
 
     /** Applies a batch whole, or refuses it. Batches come in the order that the change set has, and some may be left out. */
@@ -59,14 +68,16 @@ public final class UpsertAttempt {
 
     /** The arrival to store with the new dead letter of this index, of a batch that was applied. */
     public long arrivalOf(ChangeBatch batch, int letter) {
-        return Arrivals.of(
-                attempt.base().nextSequenceNumber(),
-                changes.firstChange(batch) + batch.changes().placeOfLetter(letter));
+        int row = batch.changes().placeOfLetter(letter);
+        int change = changes.firstChange(batch) + row;
+        boolean hasKey =
+                batch.changes().kind(row) == RowChanges.Kind.REJECTED && changes.keyOf(change) != ChangeSet.NO_KEY;
+        return Arrivals.of(attempt.base().nextSequenceNumber(), change) | (hasKey ? 0 : Arrivals.KEYLESS);
     }
 
     /** The rows to write as they were sent: each key's last change, if that is an upsert. */
     public List<SelectedRows> rows() {
-        return changes.upsertsAmong(resolver.lastChanges());
+        return changes.upsertsAmong(applied.lastChanges().filter(change -> !applied.isLate(change)));
     }
 
     /**
@@ -86,25 +97,29 @@ public final class UpsertAttempt {
             });
             stageSnapshot(written);
         }
-        versions.stage(resolver, service.ticker.millis(), service.clockJumps);
-        watched.stage(service.ticker.millis());
-        resolver.history(attempt.base().nextSequenceNumber()).stage(attempt);
+        long nowMillis = service.ticker.millis();
+        long keepSinceMillis = service.keepVersionsSinceMillis();
+        versions.stage(applied, nowMillis, keepSinceMillis);
+        patches.stage(nowMillis, keepSinceMillis);
+        watched.stage(nowMillis);
+        applied.addTo(history, attempt.base()).stage(attempt);
+        keys.stage(attempt);
     }
 
     private void forEachPatchedBatch(Consumer<ColumnBatch> action) {
-        if (resolver.lastChanges().anyMatch(change -> changes.kind(change) == RowChanges.Kind.PATCH)) {
-            try (PatchedRows rows = new PatchedRows(attempt.table(), changes, resolver, current, service, action)) {
+        if (applied.lastChanges().anyMatch(applied::isPatch)) {
+            try (PatchedRows rows = new PatchedRows(attempt.table(), changes, applied, current, service, action)) {
                 rows.mergeAll();
             }
         }
     }
 
     private void stageSnapshot(List<DataFile> written) {
-        if (resolver.truncates()) {
+        if (applied.truncates()) {
             Truncation.requireRoom(attempt.table());
             deletes.deleteFiles(files);
         } else {
-            current.delete(key -> resolver.lastChange(key) != ChangeResolver.BASE);
+            current.delete(key -> applied.lastChange(key) != AppliedChanges.BASE);
         }
         deletes.stage(written);
     }

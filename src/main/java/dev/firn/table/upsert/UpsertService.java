@@ -29,10 +29,10 @@ public final class UpsertService implements AutoCloseable {
     final MemoryBudget budget;
     final Limits limits;
     final Ticker ticker;
-    final ClockJumps clockJumps;
+    final ScratchFile scratch;
     final UpsertMeters meters;
     private final OpenTables tables;
-    private final ScratchFile scratch;
+    private final ClockJumps clockJumps;
     private final FileAllowance allowance;
     // Longest idle first. An index is not here while a commit has it.
     private final Map<TableName, TableIndex> idle = new LinkedHashMap<>();
@@ -67,6 +67,11 @@ public final class UpsertService implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** The versions of removed rows and of patched fields are kept from this time on. */
+    long keepVersionsSinceMillis() {
+        return ticker.millis() - clockJumps.apparentMillis(KeyVersions.RETENTION);
     }
 
     TableIndex newIndex(TableIndex.Layout layout) {

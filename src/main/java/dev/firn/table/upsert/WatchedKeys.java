@@ -1,6 +1,5 @@
 package dev.firn.table.upsert;
 
-import dev.firn.model.vector.RowChanges;
 import dev.firn.table.commit.CommitAttempt;
 import java.util.HashMap;
 import java.util.Map;
@@ -38,6 +37,7 @@ final class WatchedKeys {
     private final CommitAttempt attempt;
     private final ChangeSet changes;
     private final CurrentRows current;
+    private final AppliedChanges applied;
     private final ChangeHistory history;
     private final Logs logs;
     private final KeyLog.Values unchanged;
@@ -49,22 +49,29 @@ final class WatchedKeys {
     private final Map<Integer, Watch> accepted = new HashMap<>();
     private final Map<Integer, Watch> tentative = new HashMap<>();
 
-    WatchedKeys(CommitAttempt attempt, ChangeSet changes, CurrentRows current, ChangeHistory history, Logs logs) {
+    WatchedKeys(
+            CommitAttempt attempt,
+            ChangeSet changes,
+            CurrentRows current,
+            AppliedChanges applied,
+            ChangeHistory history,
+            Logs logs) {
         this.attempt = attempt;
         this.changes = changes;
         this.current = current;
+        this.applied = applied;
         this.history = history;
         this.logs = logs;
-        this.unchanged = logs.unchanged.lookUp(attempt, history, changes.keys());
-        this.versioned = logs.versioned.lookUp(attempt, history, changes.keys());
-        this.replaced = logs.replaced.lookUp(attempt, history, changes.keys());
+        this.unchanged = logs.unchanged.lookUp(attempt, history::stands, changes.keys());
+        this.versioned = logs.versioned.lookUp(attempt, history::stands, changes.keys());
+        this.replaced = logs.replaced.lookUp(attempt, history::stands, changes.keys());
         this.completeSince = logs.unchanged.completeSince(attempt);
     }
 
     /** The watch of a replayed letter's key. If the attempt has not changed that key, the age of its row is proof too. */
-    Watch forReplay(int change, boolean keyChangedInAttempt) {
+    Watch forReplay(int change) {
         int key = changes.keyOf(change);
-        if (keyChangedInAttempt) {
+        if (applied.lastChange(key) != AppliedChanges.BASE) {
             return of(key);
         }
         long rowAge = current.has(key)
@@ -85,14 +92,14 @@ final class WatchedKeys {
     void addChange(int change) {
         int key = changes.keyOf(change);
         if (isLogged(key) || isChanged(key)) {
-            add(change, of(key).withChange(Arrivals.NEVER, changes.isVersioned(change)), arrivalInAttempt(change));
+            add(change, of(key).withChange(Arrivals.NEVER, applied.isVersioned(change)), arrivalInAttempt(change));
         }
     }
 
     /** Takes note of a replayed letter that was applied on the strength of this watch. */
     void addReplay(int change, Watch watch) {
         long arrival = Arrivals.withoutMarks(changes.arrival(change));
-        add(change, watch.withChange(Arrivals.next(arrival), changes.isVersioned(change)), arrival);
+        add(change, watch.withChange(Arrivals.next(arrival), applied.isVersioned(change)), arrival);
     }
 
     /** Keeps what the present batch has added. */
@@ -125,13 +132,12 @@ final class WatchedKeys {
         log.stage(
                 attempt,
                 history,
-                changes.keys(),
-                key -> {
+                KeyLog.entriesOf(changes.keys(), key -> {
                     Watch watch = accepted.get(key);
                     return watch == null || encoder.applyAsLong(watch) == logged.of(key)
                             ? KeyLog.ABSENT
                             : encoder.applyAsLong(watch);
-                },
+                }),
                 nowMillis,
                 Long.MIN_VALUE);
     }
@@ -139,9 +145,7 @@ final class WatchedKeys {
     private void add(int change, Watch watch, long arrival) {
         tentative.put(
                 changes.keyOf(change),
-                changes.kind(change) == RowChanges.Kind.PATCH
-                        ? watch
-                        : watch.withReplacement(arrival, changes.isReplayed(change)));
+                applied.isPatch(change) ? watch : watch.withReplacement(arrival, changes.isReplayed(change)));
     }
 
     private Watch of(int key) {

@@ -1,0 +1,143 @@
+package dev.firn.table.upsert;
+
+import dev.firn.model.vector.RowChanges;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.iceberg.TableMetadata;
+
+/** The changes that one attempt has applied so far, in a chain for each key, and the row and version that each key is left with. */
+final class AppliedChanges {
+    /** In place of a change: the row that the base has, if it has one. */
+    static final int BASE = -1;
+
+    private final ChangeSet changes;
+    private final CurrentRows current;
+    private final KeyVersions baseVersions;
+    // For each key, the last change that was applied.
+    private final int[] lastChanges;
+    // For each change that was applied: the one before it for its key, and the key's version after it.
+    private final int[] previousChanges;
+    private final long[] versions;
+    private final BitSet applied = new BitSet();
+    // For each change that came after patches with a higher version: the fields that it still sets.
+    private final Map<Integer, Set<Integer>> lateFields = new HashMap<>();
+    // Most late changes set the same fields, and share one set.
+    private final Map<Set<Integer>, Set<Integer>> fieldSets = new HashMap<>();
+    private int lastTruncate = BASE;
+
+    AppliedChanges(ChangeSet changes, CurrentRows current, KeyVersions baseVersions) {
+        this.changes = changes;
+        this.current = current;
+        this.baseVersions = baseVersions;
+        this.lastChanges = new int[changes.keys().size()];
+        this.previousChanges = new int[changes.size()];
+        this.versions = new long[changes.size()];
+        Arrays.fill(lastChanges, BASE);
+    }
+
+    void add(int change) {
+        int key = changes.keyOf(change);
+        versions[change] = Math.max(changes.version(change), version(key));
+        previousChanges[change] = lastChanges[key];
+        lastChanges[key] = change;
+        applied.set(change);
+    }
+
+    /** Adds a late upsert or patch as a patch of only these fields. */
+    void addLate(int change, Set<Integer> fields) {
+        lateFields.put(change, fieldSets.computeIfAbsent(fields, first -> first));
+        add(change);
+    }
+
+    void addTruncate(int change) {
+        lastTruncate = change;
+    }
+
+    /** Forgets this change and all later ones. Before them, {@link #lastTruncate} was {@code truncateBefore}. */
+    void undoFrom(int first, int truncateBefore) {
+        for (int change = applied.length() - 1; change >= first; change = applied.length() - 1) {
+            lastChanges[changes.keyOf(change)] = previousChanges[change];
+            lateFields.remove(change);
+            applied.clear(change);
+        }
+        lastTruncate = truncateBefore;
+    }
+
+    /** The last change that was applied to a key since any truncate, or {@link #BASE}. */
+    int lastChange(int key) {
+        return sinceTruncate(lastChanges[key]);
+    }
+
+    /** The change of the same key that was applied before this one and since any truncate, or {@link #BASE}. */
+    int previousChange(int change) {
+        return sinceTruncate(previousChanges[change]);
+    }
+
+    /** The last change of each key that has one. */
+    IntStream lastChanges() {
+        return IntStream.range(0, lastChanges.length).map(this::lastChange).filter(change -> change != BASE);
+    }
+
+    boolean hasRow(int key) {
+        int change = lastChange(key);
+        return change != BASE ? changes.kind(change) != RowChanges.Kind.DELETE : !truncates() && current.has(key);
+    }
+
+    long version(int key) {
+        return versionAfter(key, lastChange(key));
+    }
+
+    /** The version that a key had after one of its changes, or before the first of them for {@link #BASE}. */
+    long versionAfter(int key, int change) {
+        if (change != BASE) {
+            return versions[change];
+        }
+        return truncates() ? KeyHasher.NO_VERSION : baseVersions.of(key);
+    }
+
+    boolean isLate(int change) {
+        return !lateFields.isEmpty() && lateFields.containsKey(change);
+    }
+
+    /** Whether the change was applied to some fields of a row, and has left the others. */
+    boolean isPatch(int change) {
+        return changes.kind(change) == RowChanges.Kind.PATCH || isLate(change);
+    }
+
+    /** Whether its version alone decides what the change leaves of others: it has one, and is no patch. */
+    boolean isVersioned(int change) {
+        return changes.version(change) != KeyHasher.NO_VERSION && !isPatch(change);
+    }
+
+    /** The values of an upsert or a patch, as far as they were applied. */
+    RowMerger.Source source(int change) {
+        RowMerger.Source sent = changes.source(change);
+        return isLate(change) ? new RowMerger.Source(sent.struct(), sent.index(), lateFields.get(change)) : sent;
+    }
+
+    int lastTruncate() {
+        return lastTruncate;
+    }
+
+    boolean truncates() {
+        return lastTruncate != BASE;
+    }
+
+    /** The history of the attempt's base, with these changes. */
+    ChangeHistory addTo(ChangeHistory history, TableMetadata base) {
+        long commit = base.nextSequenceNumber();
+        ChangeHistory next = truncates() ? history.withTruncate(Arrivals.of(commit, lastTruncate), base) : history;
+        if (applied.stream().anyMatch(change -> changes.kind(change) == RowChanges.Kind.DELETE)) {
+            next = next.withDelete(commit);
+        }
+        return applied.stream().allMatch(this::isVersioned) ? next : next.withUnversioned(commit);
+    }
+
+    private int sinceTruncate(int change) {
+        return change > lastTruncate ? change : BASE;
+    }
+}
