@@ -30,7 +30,7 @@ final class AnonymousAuthenticator implements Authenticator {
 
     @Override
     public Caller identify(HttpServletRequest request) {
-        // Not getServerName(): behind a proxy that follows X-Forwarded-Host, which a page can set.
+        // Not getServerName(): behind a proxy, that gives the header X-Forwarded-Host, which a web page can set.
         String authority = request.getHeader(HttpHeaders.HOST);
         if (authority != null && !isAllowed(withoutPort(authority))) {
             throw new AccessDeniedException(

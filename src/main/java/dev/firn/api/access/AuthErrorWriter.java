@@ -40,7 +40,7 @@ final class AuthErrorWriter {
     void badToken(HttpServletRequest request, HttpServletResponse response, AuthenticationException cause)
             throws IOException {
         if (cause instanceof AuthenticationServiceException) {
-            // Producers drop a batch on a 401, and the token may well be good.
+            // The token could not be checked, and may well be good. A 401 would make producers drop their batch.
             response.setHeader(HttpHeaders.RETRY_AFTER, "5");
             write(request, response, HttpStatus.SERVICE_UNAVAILABLE, cause.getMessage());
         } else {

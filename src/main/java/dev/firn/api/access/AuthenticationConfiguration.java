@@ -16,7 +16,9 @@ import org.springframework.security.oauth2.jwt.JwtDecoder;
 import org.springframework.security.oauth2.jwt.JwtTimestampValidator;
 import org.springframework.security.oauth2.jwt.JwtTypeValidator;
 
-/** Chooses the authenticator, or stops the start before any port is open. */
+/**
+ * Chooses how callers are identified. Settings that are unsafe or incomplete stop the start before any port is open.
+ */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 class AuthenticationConfiguration {
@@ -46,7 +48,9 @@ class AuthenticationConfiguration {
         };
     }
 
-    /** Spring's default refuses the type that RFC 9068 gives to access tokens. */
+    /**
+     * Also accepts the JWT type {@code at+jwt}, which RFC 9068 gives to access tokens and Spring refuses by default.
+     */
     @Bean
     JwtTypeValidator jwtTypes() {
         JwtTypeValidator validator = new JwtTypeValidator("JWT", "at+jwt", "application/at+jwt");

@@ -30,7 +30,7 @@ final class AuthorizationRules {
     static void declare(
             AuthorizeHttpRequestsConfigurer<HttpSecurity>.AuthorizationManagerRequestMatcherRegistry rules,
             Authorizer access) {
-        // These only finish a request that has been let in.
+        // These dispatches only finish a request that has been authorized already.
         rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR, DispatcherType.FORWARD)
                 .permitAll();
         rules.requestMatchers(POST, "/v1/tables/{table}/records", "/v1/tables/{table}/otlp/v1/logs")

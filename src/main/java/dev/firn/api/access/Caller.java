@@ -9,7 +9,10 @@ import org.springframework.security.core.authority.AuthorityUtils;
 
 /** Someone who was let in, and their rights. It does not hold their token. */
 final class Caller extends AbstractAuthenticationToken {
-    /** The role that {@code management.endpoint.health.roles} names: health details may speak of any table. */
+    /**
+     * The role that may see the details of health, as {@code management.endpoint.health.roles} says. They may name any
+     * table, so it takes the read scope on all.
+     */
     private static final String OPERATOR = "ROLE_OPERATOR";
 
     private static final Caller NOBODY = new Caller(List.of());

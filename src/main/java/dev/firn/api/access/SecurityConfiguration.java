@@ -18,7 +18,10 @@ import org.springframework.security.web.header.writers.CrossOriginResourcePolicy
 import org.springframework.security.web.header.writers.ReferrerPolicyHeaderWriter.ReferrerPolicy;
 import org.springframework.security.web.servletapi.SecurityContextHolderAwareRequestFilter;
 
-/** One stateless filter chain, in which nothing reads a body or a parameter. */
+/**
+ * Sets up the one filter chain. It keeps no session, and reads no body or parameter, so those are left for the
+ * controllers.
+ */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 class SecurityConfiguration {
@@ -28,7 +31,8 @@ class SecurityConfiguration {
     @Bean
     SecurityFilterChain filterChain(
             HttpSecurity http, Authenticator authenticator, Authorizer access, AuthErrorWriter errors) {
-        // There are no cookies to forge a request with. Where there are no tokens either, OpenGate checks the origin.
+        // Firn sets no cookies, so a forged request carries no credentials. Without authentication,
+        // AnonymousAuthenticator refuses the pages of other sites.
         return http.csrf(AbstractHttpConfigurer::disable)
                 .sessionManagement(AbstractHttpConfigurer::disable)
                 .securityContext(AbstractHttpConfigurer::disable)
@@ -48,7 +52,7 @@ class SecurityConfiguration {
         StrictHttpFirewall firewall = new StrictHttpFirewall();
         // Some clients encode the dot of a table's name.
         firewall.setAllowUrlEncodedPeriod(true);
-        // Tomcat refuses control characters already, and this check mistakes UTF-8 for them.
+        // Spring's check for control characters in headers also refuses UTF-8 text. Tomcat refuses the real ones.
         firewall.setAllowedHeaderValues(value -> true);
         return firewall;
     }

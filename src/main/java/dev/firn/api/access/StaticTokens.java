@@ -15,8 +15,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The configured tokens. The time that a look-up takes says nothing about how near a guess came, or a length. A token's
- * file is read again by its name, which follows a link that Kubernetes has swapped.
+ * The tokens from the settings. A look-up takes the same time however near a guess came and however long the secret is.
+ * A token's file is opened anew each time it is read, so a Secret that Kubernetes has replaced takes effect.
  */
 final class StaticTokens {
     static final Duration READ_INTERVAL = Duration.ofSeconds(1);
@@ -47,7 +47,10 @@ final class StaticTokens {
         return found;
     }
 
-    /** One request reads, and the others go on with what is known, so a volume that hangs holds up only that one. */
+    /**
+     * Only one request at a time reads the files, and the others use the tokens that were last read. So a volume that
+     * hangs holds up only that request.
+     */
     private void readFilesIfDue() {
         if (ticker.hasElapsed(readNanos, READ_INTERVAL) && reading.tryLock()) {
             try {
@@ -75,12 +78,13 @@ final class StaticTokens {
             this.token = token;
             this.grant = new Grant(token.scopes(), token.tables());
             this.digest = digest(token.secret());
-            // A pipe, as of the shell's <(command), can be read only once.
+            // Only a regular file is read again. A pipe, such as the shell's <(command), gives its content once.
             this.mayChange = token.tokenFile() != null && Files.isRegularFile(Path.of(token.tokenFile()));
         }
 
         boolean admits(byte[] presented) {
-            // A file that is being written is empty for a moment. Its token must not be refused for a whole interval.
+            // A file that is being rewritten is empty for a moment. So if its last token is presented, read it again
+            // now, and do not refuse that token until the next interval.
             if (lastFault != null && MessageDigest.isEqual(digest, presented) && reading.tryLock()) {
                 try {
                     readAgain();

@@ -28,11 +28,12 @@ import org.jspecify.annotations.Nullable;
 final class BoundedDeserializers {
     private static final ByteBuffer OMITTED = ByteBuffer.allocate(0);
     private static final byte[] NO_ARRAY = {};
-    // A key is kept as Base64 in each dead letter of its message.
+    // A key's limit is this many times smaller than a value's, as each dead letter of its message holds it in Base64.
     static final int VALUE_TO_KEY_LIMIT = 8;
-    // The buffer for a compressed value grows by doubling, and is copied at the end.
+    // A compressed value's limit is this many times smaller, as its buffer grows by doubling and is copied at the end.
     static final int VALUE_TO_COMPRESSED_LIMIT = 4;
-    // A value may take a fifth of the heap, of which a collector may keep a tenth for itself.
+    // The heap that a value needs, as a multiple of its size. A value may take a fifth of the usable heap, and a
+    // collector may keep a tenth of the whole for itself.
     private static final int HEAP_TO_VALUE_LIMIT = 6;
 
     private final long maxValueBytes;
@@ -98,14 +99,20 @@ final class BoundedDeserializers {
         }
     }
 
-    /** The consumer then returns the records that it has, and deserializes this one again in the next poll. */
+    /**
+     * Ends the poll if its earlier records are large enough. At this exception the consumer returns the records that it
+     * has, and deserializes the present one again in the next poll.
+     */
     private void endPollAt(long earlierRecordsBytes) {
         if (earlierRecordsBytes >= maxPollBytes) {
             throw new SerializationException("Cannot add more to this poll");
         }
     }
 
-    /** A small part stays a view until its arena copies it. That keeps a fetch or an expanded record, which then counts whole. */
+    /**
+     * Takes a key or a value, and counts the memory that it keeps. A small one is not copied, so it keeps the whole
+     * array of its fetch or its expanded record in the heap, and that array is counted.
+     */
     @SuppressWarnings("ByteBufferBackingArray") // Only its size and identity matter.
     private ByteBuffer take(ByteBuffer bytes, long maxBytes) {
         if (bytes.remaining() > maxBytes) {
@@ -114,7 +121,8 @@ final class BoundedDeserializers {
         if (bytes.remaining() >= maxPollBytes
                 && bytes.hasArray()
                 && bytes.array().length - bytes.remaining() < MessageArena.MAX_COPIED_BYTES) {
-            // It fills an expanded record, beside which the heap may have no room for a copy.
+            // The value is nearly all of its array, so a copy would free nothing, and the heap may have no room for
+            // one.
             polledBytes += bytes.array().length;
             return bytes;
         }

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * of the same offset stands in for it, with a header that gives its size.
  */
 final class BoundedRecords implements CloseableIterator<Record> {
-    // No producer can know this name.
+    // The name is random, so that no producer can make a record look like a stand-in.
     private static final String OMITTED_HEADER = "firn-omitted-" + UUID.randomUUID();
     // The objects that the client makes for one header.
     private static final int HEADER_BYTES = 160;
@@ -41,7 +41,8 @@ final class BoundedRecords implements CloseableIterator<Record> {
     private static final int MIN_ENCODED_HEADER_BYTES = 2;
     // In a Snappy block, three bytes stand for at most 64.
     private static final int MAX_SNAPPY_RATIO = 22;
-    // What the first bytes of Java's frames give if they are read as the size of a block.
+    // Java clients write Snappy in frames that begin with a magic number. Read as the size of a block, it gives this
+    // value, which must never count as too large.
     private static final int SNAPPY_MAGIC_AS_SIZE = 10_626;
     // How far back a block may refer. Google's compressor stays within 64 kB.
     private static final int SNAPPY_WINDOW_BYTES = 4 << 20;
@@ -139,7 +140,8 @@ final class BoundedRecords implements CloseableIterator<Record> {
         boolean hasKey = skipBytes(record);
         boolean hasValue = skipBytes(record);
         if (!hasKey && !hasValue) {
-            // No deserializer would get to drop its headers, so a poll would hold them all.
+            // Deserializers drop a record's headers, but none is called for a record without key and value. So drop
+            // them here.
             return record(deltas, null, null);
         }
         long heapBytes = size + (long) HEADER_BYTES * ByteUtils.readVarint(record);

@@ -80,8 +80,8 @@ final class ConsumerConfigs {
     }
 
     /**
-     * Whether {@code firn.kafka.instance-id} applies. Under the consumer protocol a broker refuses a second member of
-     * one name until the first one's session has ended, so nothing would be gained.
+     * Whether {@code firn.kafka.instance-id} applies. With {@code group.protocol=consumer} it would gain nothing, as a
+     * broker refuses a second member of one name until the first one's session has ended.
      */
     static boolean usesInstanceId(Map<String, Object> users, KafkaSettings settings) {
         return !settings.instanceId().isEmpty() && isClassic(users) && !users.containsKey(GROUP_INSTANCE_ID_CONFIG);

@@ -24,7 +24,10 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 
-/** Some partitions of a topic's log, and its table as it was just afterwards, if there was one. */
+/**
+ * Compares some partitions of a topic's log with its table, which was read just after the log and may not exist. It
+ * tells where to read on, or why the route must stop.
+ */
 final class OffsetCheck {
     private static final int MAX_NAMED = 5;
 
@@ -155,7 +158,10 @@ final class OffsetCheck {
                 .or(() -> metadata.flatMap(found -> OffsetCapacity.reasonIfFull(found, log.source(), partitions)));
     }
 
-    /** An offset that an operator has set has no time, and is no newer than the table's last change. */
+    /**
+     * The metadata of the table's offset. One that an operator has set lacks the time at which the route was caught up,
+     * so the time of the table's last change stands in.
+     */
     private OffsetMetadata metadataOf(int partition) {
         OffsetMetadata kept = Objects.requireNonNull(stored.get(partition)).metadata();
         return kept.caughtUpMillis() == OffsetMetadata.UNKNOWN_TIME
@@ -213,7 +219,8 @@ final class OffsetCheck {
         if (offset < start) {
             return Optional.of(Gap.deleted(offset, start));
         }
-        // The cluster was restored from a backup. A consumer would wait without end for a leader of the later epoch.
+        // The log's leader epoch is older than the table's, so the cluster was restored from a backup. A consumer
+        // would wait for ever for a leader of the later epoch.
         if (leaderEpoch != OffsetMetadata.NO_EPOCH
                 && leaderEpoch < at.metadata().leaderEpoch()) {
             return Optional.of(Gap.cut(offset, end));
@@ -221,7 +228,10 @@ final class OffsetCheck {
         return known.at(at.partition(), offset, end);
     }
 
-    /** Records between the base's offset and a routed table's are read again, and only the same rule leaves them out. */
+    /**
+     * Stops a change of {@code route-by} while a routed table is ahead of the base. The records between the two offsets
+     * will be read again, and only under the old rule do they go to the table that knows to skip them.
+     */
     private Optional<String> reasonIfRoutedAhead(@Nullable String routeBy) {
         Map<Integer, ReadPosition> positions = positions();
         for (Map.Entry<TableName, List<PartitionOffset>> routed : routedTables.entrySet()) {

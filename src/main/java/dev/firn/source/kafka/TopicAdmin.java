@@ -44,7 +44,7 @@ final class TopicAdmin implements AutoCloseable {
     /**
      * A topic at one moment. A partition whose leader did not answer has no offsets here.
      *
-     * @param askedMillis the answers are no older
+     * @param askedMillis when the brokers were asked, which is before any of them answered
      * @param retention empty if the topic is not compacted
      */
     record LogOffsets(

@@ -57,7 +57,8 @@ final class CatalogOptions {
         // Iceberg waits 2 to 20 s between tries, which would use up a request's time on one brief fault.
         properties.putIfAbsent("s3.retry.min-wait-ms", "100");
         properties.putIfAbsent("s3.retry.max-wait-ms", "2000");
-        // A minute of a busy table's commits. DuckDB reads the version that was current when its transaction began.
+        // Keep about a minute of a busy table's metadata files, as DuckDB reads the one that was current when its
+        // transaction began.
         properties.putIfAbsent(
                 CatalogProperties.TABLE_DEFAULT_PREFIX + TableProperties.METADATA_PREVIOUS_VERSIONS_MAX, "300");
         switch (type) {
@@ -120,11 +121,14 @@ final class CatalogOptions {
         required(CatalogProperties.URI);
         properties.putIfAbsent("rest.client.connection-timeout-ms", "5000");
         properties.putIfAbsent("rest.client.socket-timeout-ms", "20000");
-        // The least that Iceberg's client takes. Firn has its own loop, with its own deadline.
+        // The fewest retries that Iceberg's client allows. Firn retries commits itself, within its own deadline.
         properties.putIfAbsent("rest.client.max-retries", "1");
     }
 
-    /** Locations are stored in the tables, where other engines read them from other working directories. */
+    /**
+     * Makes the warehouse's path absolute, as tables store it, and other engines read them from other working
+     * directories.
+     */
     private void absoluteWarehouse() {
         String path = LocalFileIO.path(required(CatalogProperties.WAREHOUSE_LOCATION))
                 .normalize()

@@ -15,7 +15,8 @@ public final class CatalogRefusalException extends RuntimeException {
     private static final Pattern CLIENT_ERROR = Pattern.compile("Unable to process \\(code: (4\\d\\d),");
     private static final int REQUEST_TIMEOUT = 408;
     private static final int TOO_MANY_REQUESTS = 429;
-    // A 400 is not among them: servers also give it to a commit that lost a race, or whose clock is ahead.
+    // Statuses that the same request will get again. A 400 is not one: servers also give it to a commit that lost a
+    // race, or whose timestamp is ahead of their clock.
     private static final Set<Integer> PERMANENT = Set.of(405, 406, 413, 415, 422, 501);
 
     private final int status;
@@ -61,7 +62,7 @@ public final class CatalogRefusalException extends RuntimeException {
             return OptionalInt.of(501);
         }
         Matcher status = CLIENT_ERROR.matcher(String.valueOf(e.getMessage()));
-        // A gateway may time a request out after it has passed it on.
+        // A 408 is no refusal: a gateway may time a request out after it has passed it on to the catalog.
         return e instanceof RESTException && status.lookingAt() && Integer.parseInt(status.group(1)) != REQUEST_TIMEOUT
                 ? OptionalInt.of(Integer.parseInt(status.group(1)))
                 : OptionalInt.empty();

@@ -48,7 +48,8 @@ final class DataDirectoryCheck {
         if (recorded.equals(Optional.of(here))) {
             return;
         }
-        // The paths of tables in a warehouse of their own do not tell which of two catalogs is the original.
+        // If the warehouse is outside the data directory, the tables' paths are the same for the original catalog and
+        // its copy. Only the recorded directory tells the two apart.
         if (recorded.isPresent()
                 && !isHere(recorded.get())
                 && !metadataFiles.stream().allMatch(this::isInside)) {
@@ -66,7 +67,10 @@ final class DataDirectoryCheck {
                         here.realPath());
     }
 
-    /** Looks for a directory above a table's file that this one is a copy of. That needs no record of an earlier start. */
+    /**
+     * Refuses the start if a table's metadata file lies in another data directory, of which this one is a copy. This
+     * works without a recorded directory, which earlier releases did not write.
+     */
     private void requireNoOtherDirectory(Path metadataFile) throws IOException {
         Path folder = Objects.requireNonNull(metadataFile.getParent());
         for (Path above = folder; above != null; above = above.getParent()) {

@@ -24,11 +24,17 @@ import org.apache.iceberg.rest.RESTCatalog;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A table behind Iceberg's TableOperations, which are not safe for threads and so are used under this one's lock. */
+/**
+ * A table that is reached through Iceberg's TableOperations. Those are not thread-safe, so they are used only under
+ * this object's lock.
+ */
 final class DelegatingTablePointer implements TablePointer {
     private static final Logger LOG = LoggerFactory.getLogger(DelegatingTablePointer.class);
 
-    /** Vended credentials come only with a newly loaded table, and the shortest that AWS issues last 15 minutes. */
+    /**
+     * How often the table is loaded anew, which is the only way to get fresh storage credentials from the catalog. The
+     * shortest that AWS issues last 15 minutes.
+     */
     static final Duration RELOAD_AFTER = Duration.ofMinutes(5);
 
     private final TableName name;
@@ -36,7 +42,8 @@ final class DelegatingTablePointer implements TablePointer {
     private final FileIOFactory ioFactory;
     private final Ticker ticker;
     private final FileIO io;
-    // The newest first. The catalog closes the FileIO of operations that nothing refers to, even during an upload.
+    // The operations of the latest loads, newest first. Iceberg closes the FileIO of operations that nothing refers
+    // to, even during an upload, so earlier ones are kept here for a while.
     private final Deque<TableOperations> loaded = new ArrayDeque<>();
     private volatile LoadedTable latest;
     private volatile TableMetadata current;
@@ -63,7 +70,8 @@ final class DelegatingTablePointer implements TablePointer {
         try {
             current = expired() ? reload() : latest.operations().refresh();
         } catch (IllegalStateException e) {
-            // This is how Iceberg reports another table under the same name. Loading that table tells for sure.
+            // Iceberg throws this when another table has taken the name, among other causes. Loading the table anew
+            // shows whether its UUID has changed.
             current = reload();
         } catch (NoSuchNamespaceException e) {
             throw MetadataFiles.dropped(name);
@@ -148,7 +156,10 @@ final class DelegatingTablePointer implements TablePointer {
         return Objects.equals(one.metadataFileLocation(), other.metadataFileLocation());
     }
 
-    /** Data files are written before the commit's refresh, also on a table that has been idle for hours. */
+    /**
+     * The FileIO, with credentials that are still valid. Data files are written before a commit refreshes the table,
+     * which may have been idle for hours.
+     */
     private FileIO remote() {
         if (expired()) {
             synchronized (this) {
@@ -177,7 +188,7 @@ final class DelegatingTablePointer implements TablePointer {
     }
 
     private static LoadedTable load(TableName name, Catalog catalog, Ticker ticker) {
-        // Or the REST client would answer an unchanged table from its cache, with the credentials that it had before.
+        // Without this, the REST client would give an unchanged table from its cache, with its old credentials.
         catalog.invalidateTable(name.identifier());
         // A name such as events.files loads a metadata table of the table "events".
         if (catalog.loadTable(name.identifier()) instanceof BaseTable table) {

@@ -6,7 +6,10 @@ import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 
-/** The FileIO and locations that go with one version of a table's metadata, and no way to the catalog. */
+/**
+ * Operations that give the FileIO and file locations for one version of a table's metadata. They can neither refresh
+ * nor commit.
+ */
 record DetachedOperations(TableMetadata current, FileIO io) implements TableOperations {
     @Override
     public TableMetadata refresh() {

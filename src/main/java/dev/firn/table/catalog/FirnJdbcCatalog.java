@@ -35,7 +35,10 @@ final class FirnJdbcCatalog extends JdbcCatalog {
         return pointers.read(TableName.of(identifier)).isPresent();
     }
 
-    /** A renamed table keeps its directory. Were a new table to share it, its orphan sweep would empty the other. */
+    /**
+     * Gives a new table another directory if the usual one holds files, as that of a renamed table does. In a shared
+     * directory, each table's sweep for orphans would delete the other's files.
+     */
     @Override
     protected String defaultWarehouseLocation(TableIdentifier table) {
         String usual = super.defaultWarehouseLocation(table);
@@ -77,13 +80,15 @@ final class FirnJdbcCatalog extends JdbcCatalog {
             try {
                 pointers.insert(name, location);
             } catch (UncheckedSQLException | CommitStateUnknownException e) {
-                // The table's UUID tells a lost reply from a lost race.
+                // If the table now has this UUID, the INSERT worked and only its reply was lost. If it has another,
+                // another writer created it first.
                 TableMetadata found = refresh();
                 if (found == null) {
                     throw e;
                 }
                 if (!metadata.uuid().equals(found.uuid())) {
-                    // Unless it was refused, the INSERT may yet land.
+                    // Delete the metadata file only if the database has refused the INSERT. Otherwise that may still
+                    // take effect.
                     if (e instanceof UncheckedSQLException) {
                         discard(location);
                     }
@@ -92,7 +97,10 @@ final class FirnJdbcCatalog extends JdbcCatalog {
             }
         }
 
-        /** In the winner's folder the file would pass for a second table, which stops orphan sweeps and purges. */
+        /**
+         * Deletes the metadata file of a table that another writer created first. Left in that table's folder, it would
+         * look like a second table there, which stops orphan sweeps and purges.
+         */
         private void discard(String location) {
             try {
                 io.deleteFile(location);

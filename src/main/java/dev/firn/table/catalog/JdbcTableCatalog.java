@@ -47,7 +47,8 @@ final class JdbcTableCatalog extends BaseTableCatalog {
             store.setUp(name, options);
             if (home.isPresent()) {
                 new DataDirectoryCheck(store.pointers, home.get(), file.orElseThrow()).run();
-                // A killed process may have left a commit in the log that all can read and that is not yet synced.
+                // A killed process may have left a commit in SQLite's write-ahead log that is visible but not yet
+                // synced. A checkpoint syncs it before anything builds on it.
                 database.read(connection -> {
                     try (Statement statement = connection.createStatement()) {
                         return statement.execute("PRAGMA wal_checkpoint(PASSIVE)");

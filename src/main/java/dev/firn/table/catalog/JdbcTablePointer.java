@@ -17,8 +17,8 @@ import org.slf4j.LoggerFactory;
 final class JdbcTablePointer implements TablePointer {
     private static final Logger LOG = LoggerFactory.getLogger(JdbcTablePointer.class);
 
-    // A snapshot caches its manifest list, so metadata that is handed from commit to commit grows until it is parsed
-    // anew.
+    // Each snapshot object caches its list of manifests, so metadata that is handed from one commit to the next keeps
+    // growing in the heap. Parsing the file anew drops those caches.
     static final int COMMITS_BETWEEN_PARSES = 32;
 
     private final TableName name;
@@ -102,7 +102,9 @@ final class JdbcTablePointer implements TablePointer {
         };
     }
 
-    /** A refresh may have seen this swap already, or a later one. */
+    /**
+     * Takes the committed metadata as the current one, unless a refresh has seen that version or a later one already.
+     */
     private synchronized void keep(TableMetadata stored) {
         if (MetadataFiles.version(stored) > MetadataFiles.version(current)) {
             current = stored;
@@ -118,7 +120,10 @@ final class JdbcTablePointer implements TablePointer {
         }
     }
 
-    /** Follows the pointer if other writers have moved it on and deleted this version in the meantime. */
+    /**
+     * Reads the metadata file. If other writers have committed and deleted it in the meantime, this reads the newer
+     * one.
+     */
     private static Optional<TableMetadata> parse(
             TableName name, JdbcCatalogClient pointers, FileIO io, String location) {
         try {

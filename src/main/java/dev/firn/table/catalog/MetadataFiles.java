@@ -43,7 +43,7 @@ final class MetadataFiles {
         return name.find() ? Long.parseLong(name.group(1)) : -1;
     }
 
-    /** Reads the file once. Iceberg would try a damaged one 20 times, for over a minute. */
+    /** Reads the file with no retry. Iceberg would try a damaged one 20 times, for over a minute. */
     static TableMetadata read(FileIO io, String location) {
         InputFile file = io.newInputFile(location);
         try {

@@ -24,7 +24,8 @@ import org.apache.iceberg.util.PropertyUtil;
 final class NonRetryingClientPool extends JdbcClientPool {
     private static final long CONNECT_TIMEOUT_MS = 5000;
     private static final int DEFAULT_CONNECTIONS = 8;
-    // SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and _CONSTRAINT. After an I/O error the commit may be on disk.
+    // The codes with which SQLite says that it changed nothing: SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and
+    // _CONSTRAINT. I/O errors are not among them, as the commit may be on disk after one.
     private static final Set<Integer> SQLITE_REFUSALS = Set.of(5, 6, 8, 13, 14, 19);
     // The SQLSTATEs with which a server says that it rolled the statement back.
     private static final Pattern REFUSALS = Pattern.compile("(22|23|25|28|42|53|55)...|40001|40P01");
@@ -58,7 +59,8 @@ final class NonRetryingClientPool extends JdbcClientPool {
         driver.putAll(PropertyUtil.propertiesWithPrefix(options.properties(), JdbcCatalog.PROPERTY_PREFIX));
         if (sqlite) {
             driver.putIfAbsent("busy_timeout", "10000");
-            // With SQLite's default journal, a commit is an unlink that nothing syncs.
+            // With SQLite's default journal, a commit ends by deleting the journal file. That is not synced, so a
+            // power cut could undo it.
             driver.putAll(Map.of("journal_mode", "WAL", "synchronous", "FULL"));
             config.setConnectionInitSql("PRAGMA fullfsync = ON");
             config.setMaxLifetime(0);
@@ -139,7 +141,9 @@ final class NonRetryingClientPool extends JdbcClientPool {
                 : REFUSALS.matcher(String.valueOf(e.getSQLState())).matches();
     }
 
-    /** Callers may see this message, and a server's or a driver's own may quote the URI or the user. */
+    /**
+     * The message may reach an HTTP client, so it leaves out a server's own words, which may quote the URI or the user.
+     */
     private UncheckedSQLException failure(String action, SQLException cause) {
         String reason = sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState();
         return new UncheckedSQLException(cause, "Cannot %s the catalog's database: %s", action, reason);
