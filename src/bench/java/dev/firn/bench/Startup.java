@@ -16,12 +16,11 @@ import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 
 /**
- * How soon a process is ready, and how soon it commits again after {@code kill -9}. The jar that FIRN_RELEASE_JAR names
- * runs with plain {@code java -jar}. This build runs by the Dockerfile's own commands, on the Java 25 that FIRN_IMAGE_JAVA
- * names.
+ * How soon a process is ready, and how soon it commits again after {@code kill -9}. It runs by the Dockerfile's own
+ * commands, on the Java 25 that FIRN_IMAGE_JAVA names.
  */
 final class Startup {
-    private static final String RELEASE_JAR = System.getenv("FIRN_RELEASE_JAR");
+
     private static final String IMAGE_JAVA = System.getenv("FIRN_IMAGE_JAVA");
     private static final int PARTITIONS = 4;
     private static final int MAX_POLLS = 6000;
@@ -44,34 +43,29 @@ final class Startup {
     private Startup() {}
 
     static void run(Run run) throws Exception {
-        if (RELEASE_JAR == null || IMAGE_JAVA == null) {
-            System.out.printf(
-                    "%nLeft out: set FIRN_RELEASE_JAR to a release's jar, and FIRN_IMAGE_JAVA to a java 25.%n");
+        if (IMAGE_JAVA == null) {
+            System.out.printf("%nLeft out: set FIRN_IMAGE_JAVA to a java 25.%n");
             return;
         }
-        Contender release = new Contender("release", "The release's jar", List.of(Child.JAVA, "-jar", RELEASE_JAR));
+
         Contender image = new Contender("image", "The image", buildImage(run.directory("app")));
         Contender pod = new Contender(
                 "pod",
                 "The image with an instance id, as in the chart",
                 Stream.concat(image.command().stream(), Stream.of("--firn.kafka.instance-id=pod"))
                         .toList());
-        untilReady(run, release, image);
-        afterKill(run, List.of(release, image, pod));
+        untilReady(run, image);
+        afterKill(run, List.of(image, pod));
     }
 
-    private static void untilReady(Run run, Contender release, Contender image) throws Exception {
-        Samples before = new Samples();
-        Samples now = new Samples();
-        secondsUntilReady(run, release);
+    private static void untilReady(Run run, Contender image) throws Exception {
+        Samples seconds = new Samples();
         secondsUntilReady(run, image);
         for (int round = 0; round < run.rounds(); round++) {
-            before.add(secondsUntilReady(run, release));
-            now.add(secondsUntilReady(run, image));
+            seconds.add(secondsUntilReady(run, image));
         }
-        run.header("Start", "Seconds until ready", "Against the release");
-        run.row(release.label(), before, "");
-        run.row(image.label(), now, now.over(before));
+        run.header("Start", "Seconds until ready");
+        run.row(image.label(), seconds);
     }
 
     private static double secondsUntilReady(Run run, Contender contender) throws Exception {
@@ -116,20 +110,12 @@ final class Startup {
                 }
             }
         }
-        Recovery release = recoveries.get(0);
         run.header(
                 "After kill -9",
                 "Seconds until the next commit",
-                "Against the release",
-                "Until a backlog of %s records is stored".formatted(Run.text(Body.rows(bodies))),
-                "Against the release");
+                "Until a backlog of %s records is stored".formatted(Run.text(Body.rows(bodies))));
         for (Recovery each : recoveries) {
-            run.row(
-                    each.contender().label(),
-                    each.firstCommit(),
-                    each == release ? "" : each.firstCommit().over(release.firstCommit()),
-                    each.backlog(),
-                    each == release ? "" : each.backlog().over(release.backlog()));
+            run.row(each.contender().label(), each.firstCommit(), each.backlog());
         }
     }
 
