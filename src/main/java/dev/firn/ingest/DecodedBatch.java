@@ -127,7 +127,7 @@ final class DecodedBatch {
         return others;
     }
 
-    /** A letter that is too large to be replayed stays as it is, since its table holds it already. */
+    /** Takes ignored fields out of the dead letters. A replayed one that is too large stays as it is, as it is stored already. */
     private void redactLetters(BatchDecoder decoder, Reservation memory) {
         try (LetterRedactor redactor = new LetterRedactor(target, decoder, memory)) {
             for (int index = 0; index < letters.size(); index++) {

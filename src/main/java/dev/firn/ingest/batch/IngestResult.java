@@ -34,7 +34,7 @@ public record IngestResult(
         List<String> warnings) {
     private static final int MAX_ERRORS = 10;
 
-    /** With nothing rescued, deleted, superseded, added or warned of. */
+    /** A result with no rescued, deleted or superseded records, no added columns and no warnings. */
     public IngestResult(
             int accepted, int rejected, boolean duplicate, @Nullable Long snapshotId, List<RecordError> errors) {
         this(accepted, rejected, duplicate, snapshotId, errors, 0, 0, 0, List.of(), List.of());

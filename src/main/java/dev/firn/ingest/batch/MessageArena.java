@@ -138,7 +138,7 @@ public final class MessageArena {
         causes.put(message, cause);
     }
 
-    /** Has a message become one dead letter with this reason, without being decoded or charged for. */
+    /** Turns a message into one dead letter with this reason. It is then neither decoded nor charged to the budget. */
     public void reject(int message, String reason) {
         if (rejections.put(message, reason) == null) {
             chargedBytes -= chargeOf(message);
@@ -161,7 +161,7 @@ public final class MessageArena {
         return selected;
     }
 
-    /** Has a message count with only these of its records. */
+    /** Limits a message to these of its records, as when the others are routed to other tables. */
     void restrict(int message, SelectedRecords records) {
         selections.put(message, records);
         payloadBytes += records.payloadBytes() - length(values, message);
@@ -189,7 +189,7 @@ public final class MessageArena {
         released = true;
     }
 
-    /** Any thread may ask. */
+    /** Unlike the other methods, this one is safe for any thread. */
     public boolean isReleased() {
         return released;
     }
@@ -266,7 +266,7 @@ public final class MessageArena {
         return leaderEpochs[message];
     }
 
-    /** In the unit of its source, or below 0 if there is none. */
+    /** The message's time in the unit of its source, or below 0 if it has none. */
     public long timestamp(int message) {
         return timestamps[message];
     }

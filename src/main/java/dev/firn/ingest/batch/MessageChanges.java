@@ -9,15 +9,15 @@ import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** What the messages of an arena are to do to their table, beyond what their bytes say. */
+/** Each message's operation, key and arrival: what it does to its table, beyond what its bytes say. */
 public final class MessageChanges {
-    // A place in each array, and a mode of its own.
+    // What one message with a mode of its own takes in these arrays.
     private static final int ENTRY_BYTES = 40;
 
     private final ChangeMode sourceMode;
     private final @Nullable MessageArena keys;
     private boolean ordered = true;
-    // These reach only as far as the last message that has one.
+    // Indexed by message. They grow only when a message has a mode of its own, so they may be shorter than the arena.
     private @Nullable ChangeMode[] modes = {};
     private long[] arrivals = {};
 
@@ -31,7 +31,7 @@ public final class MessageChanges {
         return new MessageChanges(sourceMode, null);
     }
 
-    /** For messages each of which is given a place in {@link #keys}. */
+    /** For messages whose keys are kept. The caller adds one entry to {@link #keys} for each message. */
     public static MessageChanges withKeys(ChangeMode sourceMode) {
         return new MessageChanges(sourceMode, new MessageArena());
     }

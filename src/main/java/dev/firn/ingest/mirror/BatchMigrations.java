@@ -9,11 +9,12 @@ import dev.firn.record.debezium.SourceTable.Phase;
 import java.util.List;
 import org.apache.iceberg.TableMetadata;
 
-/** Has a mirror follow the migrations that one batch's events show, a commit at a time. */
+/** Applies to a mirror the migrations that one batch's events show, with one commit for each. */
 public final class BatchMigrations {
     private final SourceMigrations migrations;
     private final TableName name;
-    // What this batch has last committed. Events that say nothing of their order would else count as new once more.
+    // The source's state after this batch's last migration, and how many of its runs that covers. Events without a
+    // position cannot be ordered against the table, so without these their migrations would be applied again.
     private SourceTable followed = SourceTable.UNKNOWN;
     private int runsDone;
 
@@ -34,13 +35,13 @@ public final class BatchMigrations {
                     && plan.source().equals(table.mirror.source())
                     && plan.edits().isEmpty();
         } catch (BatchRejectedException stop) {
-            // The metadata may be stale, and a duplicate gets its first answer.
+            // Only advance() may stop the batch: this metadata may be stale, or the batch may be a duplicate.
             return false;
         }
     }
 
     /**
-     * Takes the table one step nearer to the batch.
+     * Commits the next migration that the batch needs, or continues the rewrite of the table's files for the last one.
      *
      * @throws BatchRejectedException if it must wait for its owner, or for its files to be rewritten
      */

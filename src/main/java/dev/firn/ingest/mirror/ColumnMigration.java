@@ -24,8 +24,8 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a mirror must do for one change of its source's columns, and what the events leave in doubt. With a doubt, the edits are
- * those that accepting it would make.
+ * Plans a mirror's edits for one change of its source's columns, and lists the doubts that the events leave. If there is a
+ * doubt, the edits are those that apply once the table's owner accepts the change.
  */
 final class ColumnMigration {
     private static final int MAX_FORMER_SCHEMAS = 64;
@@ -34,18 +34,18 @@ final class ColumnMigration {
     private static final String CANNOT_CONVERT =
             ", but cannot be converted in this table, so accepting leaves its type as it is";
 
-    /** Which of the two schemas the table's rows have. */
+    /** In which order the two schemas have reached the table. */
     enum Direction {
-        /** The earlier one: the source has moved on. */
+        /** The table has the earlier schema, and the source has moved on to the later one. */
         FORWARD,
-        /** The later one: the earlier has come late, from another partition, and only its events are adapted. */
+        /** The table has the later schema. An event with the earlier one has come late, and is adapted to the table. */
         LATE
     }
 
     final MirrorEdits edits;
     /** Each is a clause, such as "column a went while b came". */
     final List<String> doubts = new ArrayList<>();
-    /** What is most likely true, as the fields of a decision. */
+    /** The renames and values that a stop suggests to the table's owner. */
     final Map<String, String> likelyRenames = new LinkedHashMap<>();
 
     final Map<String, String> likelyValues = new LinkedHashMap<>();
@@ -53,7 +53,7 @@ final class ColumnMigration {
     private final MirrorMetadata table;
     private final SourceSchema earlier;
     private final SourceSchema later;
-    // Of the event that shows the change, and of the first with the newest schema so far.
+    // The position of the event that shows the change, and that of the first event with the table's present schema.
     private final SourcePosition position;
     private final SourcePosition since;
     private final History known;
@@ -94,7 +94,7 @@ final class ColumnMigration {
         }
     }
 
-    /** A name in the decision that is not of this change, or null. A misspelt one must not pass for an acceptance. */
+    /** A column in the owner's decision that this change does not involve, or null. A misspelt decision must not be accepted. */
     @Nullable
     String unknownName() {
         Set<String> before = SchemaChange.byName(earlier).keySet();
@@ -114,7 +114,7 @@ final class ColumnMigration {
                 .orElse(null);
     }
 
-    /** The history with this change. */
+    /** The source's history of columns, with this change added. */
     History history() {
         Map<String, String> renamed = new HashMap<>(known.renamed());
         if (direction == Direction.FORWARD) {
@@ -125,7 +125,7 @@ final class ColumnMigration {
         Set<String> present = SchemaChange.byName(later).keySet();
         Map<String, String> allAdded = stillPresent(known.added(), present);
         allAdded.putAll(added);
-        // The new column may be older than the event that has shown it, but is newer than the last schema without it.
+        // A column that came back may be older than the event that shows it. It is surely newer than the schema before.
         Map<String, SourcePosition> again = new HashMap<>(known.addedAgain());
         addedAgain.forEach(name -> again.put(name, since));
         known.renamed().forEach((former, name) -> {
@@ -175,8 +175,7 @@ final class ColumnMigration {
         }
         List<String> gone = names(change.removed().stream()
                 .filter(column -> !known.gone().contains(column.foldedName()) && !table.hasLost(column.foldedName())));
-        // A schema between two that the table has followed may have a new column under a name that it had only for a
-        // time.
+        // A late schema that lies between two known ones may hold a column under a name that it had only for a while.
         boolean isBetween = known.first().precedes(position);
         List<String> come = names(change.added().stream().filter(column -> isBetween || !isJudged(column)));
         PossibleRenames possible = new PossibleRenames(table, gone, come, names(change.moved().stream()));
@@ -303,7 +302,7 @@ final class ColumnMigration {
         }
     }
 
-    /** Whether a late event lacks a column whose coming the table has already followed. */
+    /** Whether the table has already handled this column's addition, so that a late event without it is no news. */
     private boolean isJudged(SourceColumn column) {
         return direction == Direction.LATE && known.added().containsKey(column.foldedName());
     }

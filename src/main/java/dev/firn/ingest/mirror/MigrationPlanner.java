@@ -19,8 +19,9 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plays a batch's schemas and keys, in the order sent, against what a mirror knows of its source. It does no I/O. Events come
- * from several partitions, so one that precedes the newest schema never counts as a change of the source.
+ * Compares a batch's schemas and keys, in the order sent, with what a mirror knows of its source. It does no I/O. A run is a
+ * series of events with one schema. Partitions are read at different speeds, so an event that is older than the table's
+ * present schema is a late one, and never counts as a new change of the source.
  */
 final class MigrationPlanner {
     /**
@@ -54,7 +55,7 @@ final class MigrationPlanner {
         return new Plan(source, edits, next, stop);
     }
 
-    /** A batch without positions that is sent again, after a stop or a rewrite, goes on at the last change that was followed. */
+    /** Where to continue in a batch whose events have no positions, when it is sent again after a stop or a rewrite. */
     private int runsFollowedBefore(List<SchemaRun> runs) {
         return source.phase() == Phase.RESTARTING || !source.since().namesContent()
                 ? 0
@@ -73,7 +74,8 @@ final class MigrationPlanner {
         stop = new MigrationStop(table.name, run.first().precedes(source.since()) ? source.since() : run.first());
         if (source.phase() == Phase.RESTARTING) {
             if (run.schema().columns().isEmpty() && !source.schema().columns().isEmpty()) {
-                // These are deletes, which find no row and do not say what the table is to become.
+                // Events without columns are deletes. The table is empty, so wait for an event that shows the new
+                // schema.
                 return true;
             }
             restart(run);
@@ -113,7 +115,7 @@ final class MigrationPlanner {
         }
     }
 
-    /** Only a late event may show that a column was gone for a time. The table then has values of two columns under one name. */
+    /** Stops if a late event shows that a column was dropped and added again. The table then mixes two columns' values. */
     private void requireNoGap(SourceSchema late, SourcePosition position) {
         History history = source.history();
         List<String> back = SchemaChange.between(late, source.schema(), history.renamesOf(late)).added().stream()
@@ -174,7 +176,7 @@ final class MigrationPlanner {
         key.stream().filter(name -> !run.key().contains(name)).forEach(edits::makeOptional);
     }
 
-    /** A key of another type has other bytes, and so another partition. Its row's newer changes may have landed already. */
+    /** Stops at a late event whose key has since changed type. That moved the key to another partition, so order is lost. */
     private void requireOrder(SchemaRun run) {
         if (run.first().partition() != source.since().partition() && run.first().precedes(source.since())) {
             List<String> retyped = SchemaChange.between(run.schema(), source.schema(), Map.of()).retyped().stream()
@@ -207,7 +209,7 @@ final class MigrationPlanner {
         source = source.with(Phase.FOLLOWING);
     }
 
-    /** The owner's decision on a change, which then counts as used. */
+    /** Returns the owner's decision on a change, and removes it from the open ones. */
     private @Nullable Decision take(String id) {
         Decision decision = source.decisions().stream()
                 .filter(open -> open.id().equals(id))

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.util.JsonUtil;
 
 /**
- * Words the reasons for which a mirror stops at a change of its source, each with the requests that go on.
+ * Words the reasons for which a mirror stops at a change of its source, each with the requests that resolve it.
  *
  * @param from where a new snapshot would make the table start again
  */

@@ -50,7 +50,7 @@ final class MirrorEdits {
         return declarations().isEmpty() && conversions.isEmpty();
     }
 
-    /** In an order in which each can be applied. */
+    /** The edits as declarations, to be applied in this order. */
     List<TableDefinition> declarations() {
         return Stream.of(
                         keyOf(key == null ? null : List.of()),

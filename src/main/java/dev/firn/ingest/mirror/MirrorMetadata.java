@@ -25,7 +25,7 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** What planning a migration asks of a mirror's metadata. All names are folded. */
+/** Answers the questions that planning a migration has about a mirror. Column names are folded to lower case. */
 final class MirrorMetadata {
     final TableName name;
     final TableMetadata metadata;
@@ -63,13 +63,13 @@ final class MirrorMetadata {
                 && (column(column) != null || EvolutionMode.of(metadata.properties()) == EvolutionMode.ADD);
     }
 
-    /** Whether a column's type is Firn's to change: it is inferred, or is the very type that the source had. */
+    /** Whether Firn may change a column's type. It may if the column is inferred, or has exactly the source's former type. */
     boolean followsSource(Types.NestedField column, SourceColumn source) {
         return column.type().equals(source.icebergType())
                 || mirror.target().inferred().contains(column.fieldId());
     }
 
-    /** Whether records have added the column. Those of Firn and of Debezium's transforms begin with an underscore. */
+    /** Whether the column came from the source's rows. Columns of Firn and of Debezium's transforms begin with an underscore. */
     boolean isFromRecords(Types.NestedField column) {
         return mirror.target().inferred().contains(column.fieldId())
                 && !column.name().startsWith("_");
@@ -84,7 +84,7 @@ final class MirrorMetadata {
         return ConversionRules.obstacle(metadata, column.fieldId()).isEmpty();
     }
 
-    /** Whether it could be dropped if it were in no key. */
+    /** Whether the column could be dropped, leaving aside that it may be in the key. */
     boolean canDrop(Types.NestedField column) {
         return ColumnUses.of(new Schema(metadata.schema().columns()), metadata.specs(), metadata.sortOrder(), column)
                 .isEmpty();
@@ -118,8 +118,8 @@ final class MirrorMetadata {
     }
 
     /**
-     * The source's columns as far as the table's own say, for a table whose rows came before it kept its source's schema.
-     * Those are the ones that records have added, and those that an event has too.
+     * Guesses the source's earlier schema from the table's columns, for a table that got rows before it recorded that schema.
+     * It takes the columns that came from records, and those that this event has too.
      */
     SourceSchema impliedSchema(SourceSchema event) {
         Map<String, SourceColumn> sent = SchemaChange.byName(event);
@@ -135,9 +135,9 @@ final class MirrorMetadata {
         return SourceSchema.of(columns);
     }
 
-    /** Text may be what drift has made of another type, and a time column is fed by what is now read as text. */
+    /** Whether a column's type tells the source's. A string may be a converted column, and times of day now arrive as text. */
     private boolean showsSourceType(Types.NestedField column) {
-        // A template may have declared the key, so only the common case counts: it may outgrow an int.
+        // A template may have declared the key's type, so Firn changes it only in the common case of an int that grows.
         boolean isFromMessageKey = metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false)
                 && mirror.key().contains(ColumnNames.fold(column.name()))
                 && column.type().typeId() == Type.TypeID.INTEGER;

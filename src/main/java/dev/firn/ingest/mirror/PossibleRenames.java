@@ -7,7 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The columns of one change of a source table that a rename may explain: one that has gone may be one that has come or moved. */
+/** The columns that went, came or moved in one change of a source table. Events cannot tell that from a rename. */
 record PossibleRenames(MirrorMetadata table, List<String> gone, List<String> come, List<String> moved) {
     /** Those of the renames that are between these columns. */
     Map<String, String> among(Map<String, String> renames) {

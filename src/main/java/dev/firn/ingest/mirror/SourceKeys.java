@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 
-/** Sees that a table has the key that a batch needs. A Kafka route of change events gives it that of their message keys. */
+/** Makes sure that a table has the key that a batch needs. Change events from Kafka give it their message keys' fields. */
 public final class SourceKeys {
 
     private final SourceBatch source;
@@ -64,7 +64,7 @@ public final class SourceKeys {
     }
 
     private TableDefinition withKey(TableMetadata table, List<ColumnDefinition> key) {
-        // A key makes one row of several, which only their owner may decide.
+        // Giving existing rows a key may merge some of them, and only the table's owner may decide that.
         if (key.isEmpty() || MirrorMetadata.hasRows(table)) {
             throw keyMissing();
         }
@@ -78,7 +78,7 @@ public final class SourceKeys {
                 null);
     }
 
-    /** The table that keeps the offsets for route-by mostly gets no message. */
+    /** An empty batch needs no key. The base table of a routed topic gets many, which only move its offsets. */
     private boolean needsKey() {
         return source.size() > 0 && !changes.sourceMode().equals(ChangeMode.DEFAULT);
     }

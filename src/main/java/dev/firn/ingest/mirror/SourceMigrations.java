@@ -101,9 +101,9 @@ public final class SourceMigrations {
     }
 
     /**
-     * Brings the rewriting of a table's files one step nearer its end.
+     * Continues the rewrite of a table's files that a migration has begun.
      *
-     * @throws BatchRejectedException if it goes on in the background
+     * @throws BatchRejectedException if the rewrite is too long to wait for, and continues in the background
      */
     void finishRewrite(MirrorMetadata table) {
         if (PendingConversion.of(table.metadata).isPresent()) {
@@ -133,12 +133,13 @@ public final class SourceMigrations {
 
     private void stage(TableName name, CommitAttempt attempt, MigrationPlanner.Plan plan) {
         plan.edits().declarations().forEach(declaration -> declaration.applyTo(attempt.table(), limits));
-        // A type that the source has given a column is no declaration of its owner's.
+        // The edits were applied as declarations, but the owner did not make them, so these columns stay inferred.
         InferredColumns.of(attempt.base().properties()).commitTo(attempt.table());
         if (!plan.edits().isEmpty()) {
             ConversionRules.begin(attempt, plan.edits().conversions(), false);
         }
-        // Filling would replace a conversion that this same commit begins, so it waits until that is done.
+        // A table has one conversion at a time. If this commit begins one, filling new columns waits until that is
+        // done.
         if (plan.source().phase() == Phase.REWRITING
                 && plan.edits().conversions().isEmpty()) {
             ConversionRules.addFilled(

@@ -52,7 +52,7 @@ final class PendingDataFiles {
         return written.files();
     }
 
-    /** Deletes the files. No swap that names them may be able to land. */
+    /** Deletes the files. Call it only when no swap that names them can still succeed. */
     void discard() {
         prewritten.discard();
         written = null;

@@ -16,7 +16,7 @@ public final class PendingWrite {
     /** What the commit does with a batch. */
     public enum Purpose {
         STORE,
-        /** Tells which rows an upsert table would refuse, in a result that may list none, and stores nothing. */
+        /** Stores nothing. The result is always a refusal, which lists the rows that an upsert table would refuse, if any. */
         TRY_OUT
     }
 
@@ -73,7 +73,7 @@ public final class PendingWrite {
         return result;
     }
 
-    /** Only a batch that was decoded for an upsert table has them. */
+    /** The rows as changes. Only a batch that was decoded for an upsert table has them. */
     ChangeBatch changes() {
         return Objects.requireNonNull(changes);
     }
