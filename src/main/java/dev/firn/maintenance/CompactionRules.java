@@ -19,7 +19,9 @@ import org.apache.iceberg.TableScan;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.exceptions.ValidationException;
 
-/** Judges the data files of one table, one at a time, for {@link MergeSelection}. A subclass says which files it wants. */
+/**
+ * Judges the data files of one table, one at a time, for {@link MergeSelection}. A subclass says which files it wants.
+ */
 abstract class CompactionRules {
     // Every data file is compared with all its equality deletes, so too many make a rewrite very slow.
     private static final long MAX_EQUALITY_DELETES = 500_000;
@@ -87,7 +89,9 @@ abstract class CompactionRules {
         }
     }
 
-    /** If not, the report says why. A file on which a rewrite has failed keeps its table failing while it is left alone. */
+    /**
+     * If not, the report says why. A file on which a rewrite has failed keeps its table failing while it is left alone.
+     */
     boolean canRewrite(FileScanTask task) {
         String location = task.file().location();
         String failure = findings.leftAlone().getIfPresent(location);

@@ -32,8 +32,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Carries a {@link PendingConversion} out. While much is left, a step rewrites some files as compaction does, beside
- * ingestion. The last step rewrites the rest and switches the schema in one commit, for which ingestion waits. Someone has
- * asked for the conversion, so it runs also where automatic maintenance is off.
+ * ingestion. The last step rewrites the rest and switches the schema in one commit, for which ingestion waits. Someone
+ * has asked for the conversion, so it runs also where automatic maintenance is off.
  */
 final class ConvertColumnsTask extends DataRewriteTask {
     private static final Logger LOG = LoggerFactory.getLogger(ConvertColumnsTask.class);
@@ -45,8 +45,9 @@ final class ConvertColumnsTask extends DataRewriteTask {
     /**
      * The first files that lack the new columns, in groups that each become one file, and how many lack them in all.
      * @param obstacle why one of them cannot be rewritten, if one cannot
-     * @param outdated whether the conversion must start again. That is so if fields within an old column have changed, or if
-     *     an equality delete on an old column applies to a converted file, as no reader could apply it after the switch
+     * @param outdated whether the conversion must start again. That is so if fields within an old column have changed,
+     *     or if an equality delete on an old column applies to a converted file, as no reader could apply it after the
+     *     switch
      */
     private record Remaining(
             List<List<FileScanTask>> groups,

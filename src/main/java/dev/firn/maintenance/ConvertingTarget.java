@@ -20,7 +20,9 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
 
-/** Fills the new columns of a pending conversion as rows are rewritten, and counts the values that did not move over. */
+/**
+ * Fills the new columns of a pending conversion as rows are rewritten, and counts the values that did not move over.
+ */
 final class ConvertingTarget implements RewriteTarget {
     // A batch is read into a third of its room, as its new columns need the rest.
     private static final int PARTS_OF_ROOM = 3;

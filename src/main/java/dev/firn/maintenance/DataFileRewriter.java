@@ -95,8 +95,8 @@ final class DataFileRewriter {
     }
 
     /**
-     * Whether sorting the file would gain nothing. A file whose sort keys were too long to compare in full may not claim
-     * the order in its manifest entry, so its name says that it was sorted.
+     * Whether sorting the file would gain nothing. A file whose sort keys were too long to compare in full may not
+     * claim the order in its manifest entry, so its name says that it was sorted.
      */
     static boolean isSorted(DataFile file, SortOrder order) {
         return Objects.equals(file.sortOrderId(), order.orderId())

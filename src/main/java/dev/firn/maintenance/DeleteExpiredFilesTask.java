@@ -92,8 +92,8 @@ final class DeleteExpiredFilesTask extends Task {
     }
 
     /**
-     * This replica's clock may be wrong, and so may the one that dated the list, so the store's clock must agree. A date in
-     * the future is certainly wrong, and then the store's clock alone decides.
+     * This replica's clock may be wrong, and so may the one that dated the list, so the store's clock must agree. A
+     * date in the future is certainly wrong, and then the store's clock alone decides.
      */
     private boolean isPastGrace(FreedFileList list, StoreClock store) {
         long ageMillis = services.ticker().millis() - list.newestMillis();
@@ -101,7 +101,10 @@ final class DeleteExpiredFilesTask extends Task {
                 && store.mayBeOlder(list.path(), grace);
     }
 
-    /** Spares the files that the table refers to, and those in its other lists of freed files, whose grace may still run. */
+    /**
+     * Spares the files that the table refers to, and those in its other lists of freed files, whose grace may still
+     * run.
+     */
     private static void keep(
             DeletionCandidates files,
             OpenTable live,

@@ -14,7 +14,8 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsBulkOperations;
 
-/** Files that may be deleted unless something turns out to need them. Files are compared by name alone, without their
+/**
+ * Files that may be deleted unless something turns out to need them. Files are compared by name alone, without their
  * folders, so that a live file is spared however its scheme, link or mount is spelled.
  */
 final class DeletionCandidates {
@@ -43,9 +44,10 @@ final class DeletionCandidates {
         keepUsedBy(table, Long.MAX_VALUE, throttle);
     }
 
-    /** The same, but faster, given that every candidate was in a snapshot up to this sequence number. A later snapshot of
-     * Firn's can have such a file only from its parent, so it is not read if the parent is still there. On a table that
-     * only Firn writes, that leaves one snapshot to read instead of all.
+    /**
+     * The same, but faster, given that every candidate was in a snapshot up to this sequence number. A later snapshot
+     * of Firn's can have such a file only from its parent, so it is not read if the parent is still there. On a table
+     * that only Firn writes, that leaves one snapshot to read instead of all.
      */
     void keepUsedBy(Table table, long throughSequence, Throttle throttle) {
         TableMetadata metadata = TaskContext.operations(table).current();

@@ -24,9 +24,9 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 
 /**
- * Removes the rows and dead letters that are past their retention. A file whose metrics show only
- * expired rows is dropped whole. One that has younger rows too must be rewritten. The background does that only once its
- * oldest row is well past its time, so that the file is not rewritten for every few rows.
+ * Removes the rows and dead letters that are past their retention. A file whose metrics show only expired rows is
+ * dropped whole. One that has younger rows too must be rewritten. The background does that only once its oldest row is
+ * well past its time, so that the file is not rewritten for every few rows.
  */
 final class ExpireRowsTask extends DataRewriteTask {
 

@@ -178,7 +178,10 @@ final class ExpireSnapshotsTask extends Task {
         return freed.count();
     }
 
-    /** Begins the grace anew after a slow commit: until it landed, queries could still begin on the snapshots that it removed. */
+    /**
+     * Begins the grace anew after a slow commit: until it landed, queries could still begin on the snapshots that it
+     * removed.
+     */
     private void restartGrace(TaskContext context, List<FreedFileList> lists) {
         context.commit(attempt -> {
             List<FreedFileList> left = lists.stream()

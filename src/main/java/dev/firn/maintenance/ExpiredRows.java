@@ -27,12 +27,13 @@ import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** The rows whose value in one column is before a cutoff. A rewrite leaves them out. One thread at a time may use it. */
+/**
+ * The rows whose value in one column is before a cutoff. A rewrite leaves them out. One thread at a time may use it.
+ */
 final class ExpiredRows {
     // Bounds before this are ignored. Iceberg assumes that a bound has its column's unit, which is untrue of an
-    // imported
-    // file in milliseconds, and of a date column that was promoted to a timestamp. Such bounds all read as times in the
-    // 1970s: the year 9999 in milliseconds reads as 1978.
+    // imported file in milliseconds, and of a date column that was promoted to a timestamp. Such bounds all read as
+    // times in the 1970s: the year 9999 in milliseconds reads as 1978.
     private static final Instant FIRST_TRUSTED = Instant.parse("1979-01-01T00:00:00Z");
 
     private final Schema schema;
@@ -56,7 +57,10 @@ final class ExpiredRows {
         };
     }
 
-    /** A scan with the column's statistics. It has no filter, as that would also drop equality deletes whose bounds miss it. */
+    /**
+     * A scan with the column's statistics. It has no filter, as that would also drop equality deletes whose bounds miss
+     * it.
+     */
     TableScan scan(Table table) {
         return table.newScan().includeColumnStats(List.of(schema.findColumnName(column.fieldId())));
     }
@@ -97,7 +101,10 @@ final class ExpiredRows {
         }
     }
 
-    /** Returns the batch without its expired rows, and gives their indexes to {@code removed}. After a failure it may be repeated. */
+    /**
+     * Returns the batch without its expired rows, and gives their indexes to {@code removed}. After a failure it may be
+     * repeated.
+     */
     ReservedBatch remove(ReservedBatch batch, MemoryBudget budget, LongConsumer removed) {
         ColumnBatch rows = batch.batch();
         FieldAccessor field = Objects.requireNonNull(FieldAccessor.of(rows.schema(), column.fieldId()));

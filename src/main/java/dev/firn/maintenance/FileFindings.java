@@ -8,7 +8,8 @@ import java.time.Duration;
 /**
  * What rewrites remember of data files from one run to the next, by their locations.
  *
- * @param leftAlone why a file is not to be rewritten for now. One damaged file must not keep its neighbours from being merged
+ * @param leftAlone why a file is not to be rewritten for now. One damaged file must not keep its neighbours from being
+ *     merged
  * @param misleading whether a file's UUID bounds make readers skip rows that it holds
  * @param outdated whether a change of the schema has left a file behind
  */

@@ -33,8 +33,7 @@ final class FoldDeletesTask extends Task {
         boolean erases = context.trigger().erases();
         if (upserts && erases) {
             // An equality delete holds the values of the rows that it deletes. In an upsert table it outlives
-            // compaction,
-            // as it still applies to the new files, so it is replaced by position deletes.
+            // compaction, as it still applies to the new files, so it is replaced by position deletes.
             memory.retrying(() -> {}, () -> {
                 rewriter.normalize();
                 return true;

@@ -8,8 +8,8 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.io.FileIO;
 
 /**
- * Lists the files that one expiry frees. It holds one list's worth of candidates at a time, so a file may be named in more
- * than one list.
+ * Lists the files that one expiry frees. It holds one list's worth of candidates at a time, so a file may be named in
+ * more than one list.
  */
 final class FreedFileLister {
     static final int MAX_LISTED = 100_000;
@@ -51,8 +51,9 @@ final class FreedFileLister {
         candidates.add(location);
     }
 
-    /** Writes the last list. So that the table's state names only a few lists, the newest ones are merged into it while they
-     * are small and no older than {@code maxAgeMillis}. Returns the lists that were merged.
+    /**
+     * Writes the last list. So that the table's state names only a few lists, the newest ones are merged into it while
+     * they are small and no older than {@code maxAgeMillis}. Returns the lists that were merged.
      */
     List<FreedFileList> finish(long maxAgeMillis, FileIO io) {
         candidates.keepUsedBy(after, throughSequence, context.throttle());

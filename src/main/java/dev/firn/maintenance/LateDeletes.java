@@ -24,8 +24,9 @@ import org.apache.iceberg.util.DeleteFileSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows that have been deleted from a rewrite's inputs since it read them, as positions in the files that it wrote. All
- * rows of an input that has left the table count as deleted: whoever removed it has written its surviving rows to another file.
+ * The rows that have been deleted from a rewrite's inputs since it read them, as positions in the files that it wrote.
+ * All rows of an input that has left the table count as deleted: whoever removed it has written its surviving rows to
+ * another file.
  */
 final class LateDeletes {
     /** One input, and how far its deletes are known. */

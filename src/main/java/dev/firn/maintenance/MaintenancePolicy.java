@@ -19,7 +19,9 @@ final class MaintenancePolicy {
                 table.property(FirnTableProperties.MAINTENANCE_ENABLED, "false").strip());
     }
 
-    /** Whether this is an upsert table. Rows are then deleted all the time, and maintenance may write delete files too. */
+    /**
+     * Whether this is an upsert table. Rows are then deleted all the time, and maintenance may write delete files too.
+     */
     static boolean hasUpserts(TableMetadata table) {
         return UpsertKey.isUpsertMode(table.properties()) && table.formatVersion() >= 2;
     }

@@ -73,8 +73,8 @@ public final class MaintenanceService {
     }
 
     /**
-     * Runs every task to its end. On a table without automatic maintenance it rewrites, but expires and deletes nothing.
-     * If a task fails, the others still run, and then the first failure is thrown.
+     * Runs every task to its end. On a table without automatic maintenance it rewrites, but expires and deletes
+     * nothing. If a task fails, the others still run, and then the first failure is thrown.
      *
      * @throws NoSuchTableException if there is no such table
      */
@@ -110,7 +110,9 @@ public final class MaintenanceService {
         return runIfDue(name, type, () -> false);
     }
 
-    /** The same, in a step that ends early if it has run for a while and {@code othersWait} says that other tables wait. */
+    /**
+     * The same, in a step that ends early if it has run for a while and {@code othersWait} says that other tables wait.
+     */
     public boolean runIfDue(TableName name, TaskType type, BooleanSupplier othersWait) {
         return runner.runStep(name, task(type), othersWait);
     }
@@ -122,7 +124,10 @@ public final class MaintenanceService {
         }
     }
 
-    /** Makes the rescued values of a small table follow its renames and drops now. A failure leaves that to the background. */
+    /**
+     * Makes the rescued values of a small table follow its renames and drops now. A failure leaves that to the
+     * background.
+     */
     public void rewriteOutdatedIfSmall(TableName name) {
         try {
             TableMetadata table = tables.get(name).refresh();

@@ -129,7 +129,9 @@ record ManifestRewriter(TaskContext context, FileIO io) {
         return writers.values().stream().map(ManifestWriter::toManifestFile).toList();
     }
 
-    /** Cuts long partition values short, as clustering holds all partitions in memory and needs only their rough order. */
+    /**
+     * Cuts long partition values short, as clustering holds all partitions in memory and needs only their rough order.
+     */
     private static StructLike shortened(PartitionSpec spec, StructLike partition) {
         StructLike shortened = GenericRecord.create(spec.partitionType());
         for (int position = 0; position < shortened.size(); position++) {

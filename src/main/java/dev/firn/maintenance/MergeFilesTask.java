@@ -6,7 +6,9 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.TableMetadata;
 
-/** A task that replaces the data files which its {@link CompactionRules} pick by larger ones with the same live rows. */
+/**
+ * A task that replaces the data files which its {@link CompactionRules} pick by larger ones with the same live rows.
+ */
 abstract class MergeFilesTask extends DataRewriteTask {
     private static final int FILES_WORTH_A_LEASE = 64;
     private static final long BYTES_WORTH_A_LEASE = 16 << 20;

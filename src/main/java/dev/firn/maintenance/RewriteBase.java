@@ -12,7 +12,8 @@ import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a rewrite of data files must remember of the table as it was planned, to tell later whether its result still fits.
+ * What a rewrite of data files must remember of the table as it was planned, to tell later whether its result still
+ * fits.
  *
  * @param uuid null in some old v1 tables
  * @param fieldIds those of the schema, which the rewrite reads and writes
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  * @param sequenceNumber that of the current snapshot
  * @param deleteManifests the locations of the current snapshot's manifests of delete files
  * @param erasures how many erasures had begun
- * @param upserts whether it is an upsert table, where deletes that come during the rewrite are carried over to its files
+ * @param upserts whether it is an upsert table, where deletes that come during the rewrite are carried over to its
+ *     files
  */
 record RewriteBase(
         @Nullable String uuid,

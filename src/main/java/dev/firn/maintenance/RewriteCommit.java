@@ -33,8 +33,9 @@ import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.DeleteFileSet;
 
 /**
- * Commits a {@link RewriteResult}: replaces the files that were read by those that were written. In an upsert table, rows
- * that were deleted meanwhile are deleted from the new files too. In any other table such a delete voids the rewrite.
+ * Commits a {@link RewriteResult}: replaces the files that were read by those that were written. In an upsert table,
+ * rows that were deleted meanwhile are deleted from the new files too. In any other table such a delete voids the
+ * rewrite.
  */
 final class RewriteCommit implements AutoCloseable {
 
@@ -102,8 +103,8 @@ final class RewriteCommit implements AutoCloseable {
     }
 
     /**
-     * Stages the replacement of the files. It returns false or throws {@link ConcurrentChangeException} if they are gone,
-     * if deletes apply to them that cannot be carried over, or if {@link RewriteBase#allowsCommitTo} forbids it.
+     * Stages the replacement of the files. It returns false or throws {@link ConcurrentChangeException} if they are
+     * gone, if deletes apply to them that cannot be carried over, or if {@link RewriteBase#allowsCommitTo} forbids it.
      */
     boolean stageFiles(CommitAttempt attempt) {
         Snapshot current = attempt.base().currentSnapshot();
@@ -133,10 +134,9 @@ final class RewriteCommit implements AutoCloseable {
                 .filter(ContentFileUtil::isFileScoped)
                 .toList();
         // Iceberg's rewrite operation promises readers the same rows, and has two more rules: it may add delete files
-        // only
-        // if it removes some, and it may add no more rows than it removes, counting deleted ones. The second is broken
-        // when
-        // an input has left the table meanwhile, as the new files still hold its rows. Such commits are row deltas.
+        // only if it removes some, and it may add no more rows than it removes, counting deleted ones. The second is
+        // broken when an input has left the table meanwhile, as the new files still hold its rows. Such commits are row
+        // deltas.
         boolean isRewrite = rowsLeftOut == 0
                 && (carried.isEmpty() || !obsolete.isEmpty())
                 && added.stream().mapToLong(DataFile::recordCount).sum()
@@ -255,8 +255,8 @@ final class RewriteCommit implements AutoCloseable {
 
     /**
      * The sequence number of the new files' data. It is old enough for equality deletes that came meanwhile to apply to
-     * them. In an upsert table it is that of the newest input, as old rows are rewritten again and again there and must not
-     * be taken for the table's newest.
+     * them. In an upsert table it is that of the newest input, as old rows are rewritten again and again there and must
+     * not be taken for the table's newest.
      */
     private long dataSequence() {
         return plan.base().upserts()

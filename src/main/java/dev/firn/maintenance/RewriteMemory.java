@@ -11,8 +11,8 @@ import java.util.function.Supplier;
 
 /**
  * A rewrite's part of the memory budget. It holds a fifth for the row group that it is gathering, and as much again
- * while it sorts. If other work fills the budget, the rewrite waits, as producers do. If the rewrite alone would fill it,
- * waiting cannot help, and it gets a {@link TooLargeException}.
+ * while it sorts. If other work fills the budget, the rewrite waits, as producers do. If the rewrite alone would fill
+ * it, waiting cannot help, and it gets a {@link TooLargeException}.
  */
 record RewriteMemory(MemoryBudget budget, Throttle throttle, int maxPauses) {
     private static final long MAX_SHARE_BYTES = 64 << 20;
@@ -23,7 +23,10 @@ record RewriteMemory(MemoryBudget budget, Throttle throttle, int maxPauses) {
         return new RewriteMemory(asOneOwner(budget), context.throttle(), 1200);
     }
 
-    /** For a rewrite within a commit. It hardly waits, as the batches that fill the budget may be waiting for that commit. */
+    /**
+     * For a rewrite within a commit. It hardly waits, as the batches that fill the budget may be waiting for that
+     * commit.
+     */
     static RewriteMemory inCommit(MemoryBudget budget, TaskContext context) {
         return new RewriteMemory(asOneOwner(budget), context.throttle(), 4);
     }

@@ -8,13 +8,14 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.BinPacking;
 
 /**
- * Which data files to rewrite in one commit, and how. A task plans, {@link DataFileRewriter} runs the plan, and {@link
- * RewriteCommit} commits the {@link RewriteResult}. Plan and result hold only data, so each step can run on another replica.
+ * Which data files to rewrite in one commit, and how. A task plans, {@link DataFileRewriter} runs the plan, and
+ * {@link RewriteCommit} commits the {@link RewriteResult}. Plan and result hold only data, so each step can run on
+ * another replica.
  *
  * @param task the name of the task, for the new snapshot's summary
  * @param groups each has files of one partition and becomes one file, or several if that would be too large
- * @param erasesIgnored whether rescued values of ignored fields are removed. Only an erasure does so, as a mistaken pattern
- *     must not cost old values
+ * @param erasesIgnored whether rescued values of ignored fields are removed. Only an erasure does so, as a mistaken
+ *     pattern must not cost old values
  */
 record RewritePlan(
         String task, RewriteBase base, List<List<FileScanTask>> groups, RowEdit edit, boolean erasesIgnored) {
@@ -38,7 +39,10 @@ record RewritePlan(
                 context.trigger().erases());
     }
 
-    /** Groups one partition's files. Rows stay in the order of their arrival, which keeps the bounds of time columns narrow. */
+    /**
+     * Groups one partition's files. Rows stay in the order of their arrival, which keeps the bounds of time columns
+     * narrow.
+     */
     static List<List<FileScanTask>> inGroups(List<FileScanTask> files, long targetBytes) {
         return new BinPacking.ListPacker<FileScanTask>(targetBytes, 1, false)
                 .pack(

@@ -6,8 +6,8 @@ import org.apache.iceberg.FileScanTask;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The files that running a {@link RewritePlan} has written. A run that gives way to another table covers only the plan's
- * first groups, and perhaps only the first files of the last of those.
+ * The files that running a {@link RewritePlan} has written. A run that gives way to another table covers only the
+ * plan's first groups, and perhaps only the first files of the last of those.
  */
 record RewriteResult(List<Group> groups, Misfits misfits) {
     /** A file as it was read, and how many live rows it had. */

@@ -8,14 +8,19 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.LocationProvider;
 
-/** What a rewrite makes of the rows that it reads: either the table's columns, or those and the new ones of a conversion. */
+/**
+ * What a rewrite makes of the rows that it reads: either the table's columns, or those and the new ones of a
+ * conversion.
+ */
 interface RewriteTarget {
     /** The columns that are read and written. */
     Schema schema();
 
     LocationProvider locations();
 
-    /** The next rows of the file as they are to be written, or nothing at its end. After a failure it may be repeated. */
+    /**
+     * The next rows of the file as they are to be written, or nothing at its end. After a failure it may be repeated.
+     */
     Optional<ReservedBatch> next(DataFileReader.LiveRows rows, long maxBytes);
 
     /** Of the rows so far. */

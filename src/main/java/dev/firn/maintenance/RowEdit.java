@@ -61,7 +61,10 @@ sealed interface RowEdit {
             }
         }
 
-        /** Stages the end of a conversion that Firn began by itself if it would change a value, and returns whether it did. */
+        /**
+         * Stages the end of a conversion that Firn began by itself if it would change a value, and returns whether it
+         * did.
+         */
         static boolean giveUpIfInexact(CommitAttempt attempt, PendingConversion conversion) {
             boolean inexact = conversion.automatic() && conversion.progress().rescuedValues() > 0;
             if (inexact) {

@@ -5,7 +5,9 @@ import dev.firn.runtime.memory.BudgetFullException;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Copies single rows, in the order given, into batches of about one size. A row that is larger gets a batch of its own. */
+/**
+ * Copies single rows, in the order given, into batches of about one size. A row that is larger gets a batch of its own.
+ */
 final class RowGatherer implements AutoCloseable {
     private final Schema schema;
     private final RewriteMemory memory;

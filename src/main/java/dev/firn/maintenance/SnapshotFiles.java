@@ -33,7 +33,10 @@ final class SnapshotFiles {
 
     private SnapshotFiles() {}
 
-    /** A snapshot of Firn's refers only to files of its parent, and to new files. Another engine's may bring old ones back. */
+    /**
+     * A snapshot of Firn's refers only to files of its parent, and to new files. Another engine's may bring old ones
+     * back.
+     */
     static boolean isWrittenByFirn(Snapshot snapshot) {
         Map<String, String> summary = snapshot.summary();
         return summary != null && (summary.containsKey(APPEND_MARK) || summary.containsKey(REWRITE_MARK));
@@ -44,7 +47,10 @@ final class SnapshotFiles {
         return current == null ? List.of() : current.allManifests(table.io());
     }
 
-    /** Reads through a copy of the snapshot, as the original would cache the list for as long as its metadata is in memory. */
+    /**
+     * Reads through a copy of the snapshot, as the original would cache the list for as long as its metadata is in
+     * memory.
+     */
     static List<ManifestFile> manifests(Snapshot snapshot, FileIO io) {
         List<ManifestFile> manifests =
                 SnapshotParser.fromJson(SnapshotParser.toJson(snapshot)).allManifests(io);
@@ -75,7 +81,10 @@ final class SnapshotFiles {
         requireWhole(manifest.path(), files >= liveFiles(manifest));
     }
 
-    /** How many live files the manifest has, by the manifest list. It is 0 where an old writer of v1 tables left that out. */
+    /**
+     * How many live files the manifest has, by the manifest list. It is 0 where an old writer of v1 tables left that
+     * out.
+     */
     static long liveFiles(ManifestFile manifest) {
         return Stream.of(manifest.addedFilesCount(), manifest.existingFilesCount())
                 .mapToLong(count -> Objects.requireNonNullElse(count, 0))

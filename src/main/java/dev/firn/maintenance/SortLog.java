@@ -20,7 +20,8 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.apache.iceberg.types.Types;
 
-/** Records where a sort has moved each row, so that a later delete of the row can find it in the new files. Each row
+/**
+ * Records where a sort has moved each row, so that a later delete of the row can find it in the new files. Each row
  * carries its number through the sort in an extra column, and the numbers are written to temporary files in the order
  * in which the rows come out. One thread at a time may use it.
  */
@@ -59,7 +60,10 @@ final class SortLog implements AutoCloseable {
         return BatchSink.mapping(sort, batch -> memory.retrying(sort::flush, () -> number(batch)));
     }
 
-    /** Notes the numbers of the sorted rows. They stay in the batches, where a writer of the table's schema ignores them. */
+    /**
+     * Notes the numbers of the sorted rows. They stay in the batches, where a writer of the table's schema ignores
+     * them.
+     */
     BatchSink recording(BatchSink sink) {
         return BatchSink.mapping(sink, this::record);
     }

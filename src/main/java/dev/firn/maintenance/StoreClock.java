@@ -10,7 +10,10 @@ import java.util.UUID;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.FileInfo;
 
-/** The clock by which the store dates a table's files. Ages that it measures are right even if a replica's clock is wrong. */
+/**
+ * The clock by which the store dates a table's files. Ages that it measures are right even if a replica's clock is
+ * wrong.
+ */
 final class StoreClock {
     // Object stores and some file systems date files to the second, or to two.
     private static final long PRECISION_MILLIS = 2000;
@@ -22,7 +25,9 @@ final class StoreClock {
         this.context = context;
     }
 
-    /** The store's time at the first call, read from the date of a probe file. It is 0 if the store does not date files. */
+    /**
+     * The store's time at the first call, read from the date of a probe file. It is 0 if the store does not date files.
+     */
     long nowMillis() {
         if (nowMillis < 0) {
             FileIO io = context.view().io();

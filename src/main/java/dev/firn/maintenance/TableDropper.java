@@ -22,7 +22,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
-/** Drops a table with its dead letters and, if asked, deletes their files. Every route that drops a table comes here. */
+/**
+ * Drops a table with its dead letters and, if asked, deletes their files. Every route that drops a table comes here.
+ */
 @Component
 public final class TableDropper {
     private static final Logger LOG = LoggerFactory.getLogger(TableDropper.class);
@@ -53,8 +55,8 @@ public final class TableDropper {
     }
 
     /**
-     * Returns once the tables are out of the catalog and, with {@code purge}, their files are deleted. No file is deleted
-     * before that, so a failure never leaves a table that lacks some.
+     * Returns once the tables are out of the catalog and, with {@code purge}, their files are deleted. No file is
+     * deleted before that, so a failure never leaves a table that lacks some.
      *
      * @throws NoSuchTableException if there is no such table
      * @throws ValidationException if a route feeds the table or it may not be purged, and then nothing was dropped.

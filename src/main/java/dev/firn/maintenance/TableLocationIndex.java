@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Remembers where each table of the catalog keeps its files, and whether maintenance manages it. A table with a new
+/**
+ * Remembers where each table of the catalog keeps its files, and whether maintenance manages it. A table with a new
  * name is read at once. A known one is seldom read again, since most tables of a large catalog are not Firn's.
  */
 public final class TableLocationIndex {

@@ -72,7 +72,9 @@ final class TableMeters {
                                 .register(registry)));
     }
 
-    /** Counts rows that a rewrite had to delete from its new files, as they were deleted from the old ones meanwhile. */
+    /**
+     * Counts rows that a rewrite had to delete from its new files, as they were deleted from the old ones meanwhile.
+     */
     void carried(TableName name, long rows) {
         if (rows > 0) {
             Counter.builder("firn.compaction.carried.deletes")

@@ -30,9 +30,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Deletes the files of a dropped table, inside its own folders only. It first deletes those that the table
- * referred to and no other table does. Other files that are named like a table's are deleted only if there is no sign of
- * a second table in the location.
+ * Deletes the files of a dropped table, inside its own folders only. It first deletes those that the table referred to
+ * and no other table does. Other files that are named like a table's are deleted only if there is no sign of a second
+ * table in the location.
  */
 final class TablePurge {
     private static final Logger LOG = LoggerFactory.getLogger(TablePurge.class);
@@ -82,8 +82,7 @@ final class TablePurge {
             }
         });
         // The current metadata file goes last, as no new table is created in a folder that has one. A table whose
-        // creation
-        // is only staged shows in no catalog, so the passes above would have deleted its files.
+        // creation is only staged shows in no catalog, so the passes above would have deleted its files.
         delete(current::ifPresent, spareUsed);
         if (LocalFileIO.isLocal(root()) && !isShared(others)) {
             deleteEmptyDirectories(LocalFileIO.path(root()));

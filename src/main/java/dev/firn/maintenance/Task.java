@@ -14,10 +14,14 @@ import org.apache.iceberg.TableMetadata;
  * ingestion, other engines and other replicas.
  */
 abstract class Task {
-    /** After this many commits, a busy table has enough small files and manifests to merge without waiting for a tick. */
+    /**
+     * After this many commits, a busy table has enough small files and manifests to merge without waiting for a tick.
+     */
     static final int COMMITS_BETWEEN_REWRITES = 150;
 
-    /** An upsert writes a delete file or vector for each data file that it touches, so upsert tables merge far sooner. */
+    /**
+     * An upsert writes a delete file or vector for each data file that it touches, so upsert tables merge far sooner.
+     */
     static final int UPSERTS_BETWEEN_REWRITES = 8;
 
     final TaskServices services;
@@ -83,12 +87,17 @@ abstract class Task {
      */
     public abstract TaskOutcome run(TaskContext context);
 
-    /** Whether the background holds it to {@code cpu-share}. Short tasks are not held, as they must keep up with commits. */
+    /**
+     * Whether the background holds it to {@code cpu-share}. Short tasks are not held, as they must keep up with
+     * commits.
+     */
     public boolean isPaced() {
         return pool == TaskPool.REWRITE;
     }
 
-    /** Whether it replaces many manifests. Two such tasks on one table would void each other's work, so they take turns. */
+    /**
+     * Whether it replaces many manifests. Two such tasks on one table would void each other's work, so they take turns.
+     */
     public boolean replacesManifests() {
         return pool == TaskPool.REWRITE;
     }

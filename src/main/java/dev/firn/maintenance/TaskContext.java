@@ -45,14 +45,16 @@ record TaskContext(OpenTable table, TableMetadata metadata, Trigger trigger, Thr
     /**
      * Commits a change that has no files of its own.
      *
-     * @throws ConcurrentChangeException if the table has been replaced or upgraded, or if the change returns false, which
-     *     it may do only before it stages anything
+     * @throws ConcurrentChangeException if the table has been replaced or upgraded, or if the change returns false,
+     *     which it may do only before it stages anything
      */
     public void commit(Predicate<CommitAttempt> change) {
         requireStaged(table.commit(onSameTable(change)));
     }
 
-    /** As {@link #commit}, for a change so slow to stage that it would lose every race with another replica's upserts. */
+    /**
+     * As {@link #commit}, for a change so slow to stage that it would lose every race with another replica's upserts.
+     */
     public void commitWithPriority(Predicate<CommitAttempt> change) {
         requireStaged(table.commitWithPriority(onSameTable(change)));
     }

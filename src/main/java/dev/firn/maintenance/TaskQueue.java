@@ -53,7 +53,9 @@ final class TaskQueue {
         return failing.containsKey(new Run(table, task));
     }
 
-    /** Waits a little for the running task, which is not interrupted, as that would leave its commit's outcome unknown. */
+    /**
+     * Waits a little for the running task, which is not interrupted, as that would leave its commit's outcome unknown.
+     */
     void close() throws InterruptedException {
         threads.shutdown();
         threads.awaitTermination(5, TimeUnit.SECONDS);

@@ -8,7 +8,10 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Holds one step of a task to its share of a processor, tells it when to give way to another table, and ends it when Firn stops. */
+/**
+ * Holds one step of a task to its share of a processor, tells it when to give way to another table, and ends it when
+ * Firn stops.
+ */
 final class Throttle {
     private static final Duration STRETCH = Duration.ofMillis(20);
     private static final Duration MAX_SLEEP = Duration.ofSeconds(2);
@@ -44,7 +47,9 @@ final class Throttle {
         onPause = action;
     }
 
-    /** Called between small pieces of work, and never while a commit waits. Time spent waiting for I/O counts as rest. */
+    /**
+     * Called between small pieces of work, and never while a commit waits. Time spent waiting for I/O counts as rest.
+     */
     void pause() {
         if (stopping.getAsBoolean()) {
             throw stopped();
@@ -75,7 +80,9 @@ final class Throttle {
         return othersWait.getAsBoolean() && ticker.hasElapsed(startNanos, TURN);
     }
 
-    /** Begins a wait. The result turns true once the wait has lasted this long, or for one turn if another table waits. */
+    /**
+     * Begins a wait. The result turns true once the wait has lasted this long, or for one turn if another table waits.
+     */
     BooleanSupplier beginWait(Duration longest) {
         long beganNanos = ticker.nanos();
         return () -> ticker.hasElapsed(beganNanos, othersWait.getAsBoolean() ? TURN : longest);

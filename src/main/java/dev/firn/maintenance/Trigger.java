@@ -12,7 +12,8 @@ sealed interface Trigger {
     record Request() implements Trigger {}
 
     /**
-     * A user has asked that every deleted row and dropped column leave the table's files and history, whatever that costs.
+     * A user has asked that every deleted row and dropped column leave the table's files and history, whatever that
+     * costs.
      *
      * @param lastSequence the table's sequence number when the task began
      */
@@ -27,7 +28,9 @@ sealed interface Trigger {
         return this instanceof Erasure;
     }
 
-    /** An erasure leaves out the files that came after it began, or it would never end on a table that takes upserts. */
+    /**
+     * An erasure leaves out the files that came after it began, or it would never end on a table that takes upserts.
+     */
     default boolean erasesFrom(DataFile file) {
         return this instanceof Erasure erasure
                 && (file.fileSequenceNumber() == null || file.fileSequenceNumber() <= erasure.lastSequence());

@@ -5,7 +5,9 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import org.apache.iceberg.DataFile;
 
-/** A rewrite cannot read one data file, or cannot hold one of its rows in memory. Other files can still be rewritten. */
+/**
+ * A rewrite cannot read one data file, or cannot hold one of its rows in memory. Other files can still be rewritten.
+ */
 final class UnrewritableFileException extends UncheckedIOException {
     private final String location;
     private final String reason;

@@ -22,9 +22,11 @@ final class UnusedMetadata {
 
     private UnusedMetadata() {}
 
-    /** The schemas that can be removed. A schema stays if it is the first or the current one, or if a snapshot has it. It
-     * also stays if no newer one records one of its fields' former names, or a dropped field that an equality delete may
-     * compare. The former names and the first schema tell a repeated declaration which of its renames have been made.
+    /**
+     * The schemas that can be removed. A schema stays if it is the first or the current one, or if a snapshot has it.
+     * It also stays if no newer one records one of its fields' former names, or a dropped field that an equality delete
+     * may compare. The former names and the first schema tell a repeated declaration which of its renames have been
+     * made.
      */
     static Set<Integer> schemas(TableMetadata table) {
         Set<Integer> used = new HashSet<>();
@@ -56,7 +58,10 @@ final class UnusedMetadata {
         return unused;
     }
 
-    /** The partition specs that no manifest uses, but for the default and the one with the highest id, which would be reused. */
+    /**
+     * The partition specs that no manifest uses, but for the default and the one with the highest id, which would be
+     * reused.
+     */
     static Set<Integer> specs(Table table, Throttle throttle) {
         Set<Integer> unused = new HashSet<>(table.specs().keySet());
         unused.remove(Collections.max(unused));
@@ -74,8 +79,9 @@ final class UnusedMetadata {
         return unused;
     }
 
-    /** Stages the removal of the unused schemas, and of those of the specs that are still unused. The commit must also add
-     * a snapshot: only then does a REST catalog refuse it if a concurrent commit has begun to use one of them.
+    /**
+     * Stages the removal of the unused schemas, and of those of the specs that are still unused. The commit must also
+     * add a snapshot: only then does a REST catalog refuse it if a concurrent commit has begun to use one of them.
      *
      * @param specs what {@link #specs} found when the step began
      */

@@ -44,8 +44,8 @@ public final class Failures {
     }
 
     /**
-     * The reason to show in a table's status. It is the public message, followed by the class of the root cause, such as
-     * {@code ConnectException}, if that cause's own message had to be left out.
+     * The reason to show in a table's status. It is the public message, followed by the class of the root cause, such
+     * as {@code ConnectException}, if that cause's own message had to be left out.
      */
     public static String publicReason(Throwable failure, String publicMessage) {
         return causes(failure)

@@ -42,9 +42,10 @@ class RoutingFileIO implements DelegateFileIO {
         return io(location).newInputFile(location, length);
     }
 
-    /** Refuses a local manifest that is cut off. Every reader of a manifest comes here, Iceberg's planning and commits too,
-     * and one that read only a part would bring back deleted rows or drop live ones. An object store needs no such check,
-     * as it never shows a part of an object.
+    /**
+     * Refuses a local manifest that is cut off. Every reader of a manifest comes here, Iceberg's planning and commits
+     * too, and one that read only a part would bring back deleted rows or drop live ones. An object store needs no such
+     * check, as it never shows a part of an object.
      */
     @Override
     public InputFile newInputFile(ManifestFile manifest) {

@@ -59,7 +59,9 @@ final class TrackedUncommittedFiles implements UncommittedFiles {
         }
     }
 
-    /** Records its location only once it is created, so that a discard never deletes another's file of the same name. */
+    /**
+     * Records its location only once it is created, so that a discard never deletes another's file of the same name.
+     */
     private record Tracked(OutputFile file, Set<String> created) implements OutputFile {
         @Override
         public PositionOutputStream create() {

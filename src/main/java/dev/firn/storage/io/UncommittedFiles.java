@@ -17,6 +17,8 @@ public interface UncommittedFiles {
      */
     void sync();
 
-    /** Deletes the set's files, as far as that is possible. Call it only if no commit that names them can still land. */
+    /**
+     * Deletes the set's files, as far as that is possible. Call it only if no commit that names them can still land.
+     */
     void discard();
 }

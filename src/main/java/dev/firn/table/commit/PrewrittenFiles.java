@@ -9,9 +9,9 @@ import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Files that are written ahead of a commit, and that all its attempts share. This class keeps the rule that guards them:
- * they are synced before a swap can name them, and closing deletes them unless a commit of them has landed or may have.
- * One thread at a time may use it.
+ * Files that are written ahead of a commit, and that all its attempts share. This class keeps the rule that guards
+ * them: they are synced before a swap can name them, and closing deletes them unless a commit of them has landed or may
+ * have. One thread at a time may use it.
  */
 public final class PrewrittenFiles implements AutoCloseable {
     private final OpenTable table;

@@ -33,9 +33,9 @@ import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.DeleteFileSet;
 
 /**
- * Replaces a data file's delete files by one that removes the same rows, and drops those that apply to nothing. It works
- * beside other writers and holds them up only for its commit, so do not call it within one. A failure leaves the table's
- * rows as they are.
+ * Replaces a data file's delete files by one that removes the same rows, and drops those that apply to nothing. It
+ * works beside other writers and holds them up only for its commit, so do not call it within one. A failure leaves the
+ * table's rows as they are.
  */
 public final class DeleteFileRewriter {
     /** In the summary of each snapshot that maintenance makes by rewriting. Its value is the task. */
@@ -72,8 +72,8 @@ public final class DeleteFileRewriter {
     }
 
     /**
-     * Whether upserts cannot work with this delete file. They need deletes that each name one data file, as a vector from
-     * format version 3 on and as a position delete file before.
+     * Whether upserts cannot work with this delete file. They need deletes that each name one data file, as a vector
+     * from format version 3 on and as a position delete file before.
      */
     public static boolean needsRewrite(DeleteFile file, int formatVersion) {
         return !ContentFileUtil.isFileScoped(file)
@@ -136,8 +136,9 @@ public final class DeleteFileRewriter {
         return files.subList(0, chosen);
     }
 
-    /** Stages a row delta, not a {@code replace} snapshot. Another engine's compaction ignores {@code replace} snapshots when
-     * it checks for conflicts. It would go on to commit, and count on an equality delete that this has removed.
+    /**
+     * Stages a row delta, not a {@code replace} snapshot. Another engine's compaction ignores {@code replace} snapshots
+     * when it checks for conflicts. It would go on to commit, and count on an equality delete that this has removed.
      */
     private static Optional<List<DeleteFile>> stageNormalized(
             CommitAttempt attempt, List<Fold> folds, List<DeleteFile> written) {

@@ -35,8 +35,8 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 
 /**
- * Writes deletes that each name one data file, which is the kind that every engine reads. The caller syncs the files, or
- * discards them.
+ * Writes deletes that each name one data file, which is the kind that every engine reads. The caller syncs the files,
+ * or discards them.
  */
 public final class DeleteFileWriter {
     private static final int FIRST_VERSION_WITH_VECTORS = 3;
@@ -53,19 +53,26 @@ public final class DeleteFileWriter {
         this.io = io;
     }
 
-    /** From version 3 on, a data file has one deletion vector, which each new one replaces. Before, its delete files add up. */
+    /**
+     * From version 3 on, a data file has one deletion vector, which each new one replaces. Before, its delete files add
+     * up.
+     */
     public static boolean usesVectors(int formatVersion) {
         return formatVersion >= FIRST_VERSION_WITH_VECTORS;
     }
 
-    /** Writes exactly these positions. Each data file that has any gets a Puffin file with its vector, or in version 2 a
+    /**
+     * Writes exactly these positions. Each data file that has any gets a Puffin file with its vector, or in version 2 a
      * Parquet file, and a further one for every 30 million positions.
      */
     public List<DeleteFile> write(Map<DataFile, PositionDeleteIndex> positions) {
         return usesVectors(table.formatVersion()) ? writeVectors(positions) : writeFiles(positions);
     }
 
-    /** Each vector gets a file of its own, as Iceberg Java's expiry deletes a shared file once any vector in it is replaced. */
+    /**
+     * Each vector gets a file of its own, as Iceberg Java's expiry deletes a shared file once any vector in it is
+     * replaced.
+     */
     private List<DeleteFile> writeVectors(Map<DataFile, PositionDeleteIndex> positions) {
         return positions.entrySet().stream()
                 .filter(deleted -> deleted.getValue().isNotEmpty())
