@@ -3,8 +3,8 @@ package dev.firn.maintenance;
 import dev.firn.model.table.TableName;
 
 /** Another writer changed what a task had built on. Nothing was committed, and the task may start again. */
-final class ConcurrentChangeException extends RuntimeException {
-    ConcurrentChangeException(TableName table) {
+public final class ConcurrentChangeException extends RuntimeException {
+    public ConcurrentChangeException(TableName table) {
         super("Cannot finish maintenance of %s, as another writer changed the same files".formatted(table));
     }
 }

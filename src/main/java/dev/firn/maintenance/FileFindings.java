@@ -13,7 +13,7 @@ import java.time.Duration;
  * @param misleading whether a file's UUID bounds make readers skip rows that it holds
  * @param outdated whether a change of the schema has left a file behind
  */
-record FileFindings(
+public record FileFindings(
         Cache<String, String> leftAlone, Cache<String, Boolean> misleading, Cache<Comparison, Boolean> outdated) {
     /** A file, and the schema that it was compared with. */
     public record Comparison(String location, int schemaId) {}

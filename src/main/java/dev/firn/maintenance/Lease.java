@@ -13,7 +13,7 @@ import org.apache.iceberg.TableMetadata;
  * Says in a table's state which replica looks after it for now, so that the others do not repeat its work. It only
  * saves effort: every task is correct without it.
  */
-final class Lease {
+public final class Lease {
     private static final String KEY = "upkeep";
     private static final long MIN_MILLIS = 5000;
 
@@ -24,26 +24,26 @@ final class Lease {
     private final long termMillis;
     private final Ticker ticker;
 
-    Lease(MaintenanceSettings settings, Ticker ticker) {
+    public Lease(MaintenanceSettings settings, Ticker ticker) {
         this.termMillis = Math.max(3 * settings.interval().toMillis(), MIN_MILLIS);
         this.ticker = ticker;
     }
 
-    boolean isHeldByAnother(TableMetadata table) {
+    public boolean isHeldByAnother(TableMetadata table) {
         return StateProperties.list(table, KEY, Holder.class).stream()
                 .anyMatch(holder -> !holder.replica().equals(replica)
                         && Math.abs(ticker.millis() - holder.sinceMillis()) < termMillis);
     }
 
     /** Takes or renews the lease in a commit that is made anyway. */
-    void stage(CommitAttempt attempt) {
+    public void stage(CommitAttempt attempt) {
         if (!isHeldByAnother(attempt.base())) {
             attempt.setState(KEY, List.of(new Holder(replica, ticker.millis())));
         }
     }
 
     /** Takes the lease for a long step in the background, and renews it as the step pauses. A request needs none. */
-    void holdDuring(TaskContext context) {
+    public void holdDuring(TaskContext context) {
         if (context.requested()) {
             return;
         }

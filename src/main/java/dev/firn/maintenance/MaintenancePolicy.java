@@ -10,11 +10,11 @@ import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.transforms.UnknownTransform;
 
 /** What a table's properties let maintenance do. */
-final class MaintenancePolicy {
+public final class MaintenancePolicy {
 
     private MaintenancePolicy() {}
 
-    static boolean isAutomatic(TableMetadata table) {
+    public static boolean isAutomatic(TableMetadata table) {
         return Boolean.parseBoolean(
                 table.property(FirnTableProperties.MAINTENANCE_ENABLED, "false").strip());
     }
@@ -22,16 +22,16 @@ final class MaintenancePolicy {
     /**
      * Whether this is an upsert table. Rows are then deleted all the time, and maintenance may write delete files too.
      */
-    static boolean hasUpserts(TableMetadata table) {
+    public static boolean hasUpserts(TableMetadata table) {
         return UpsertKey.isUpsertMode(table.properties()) && table.formatVersion() >= 2;
     }
 
     /** Whether Firn has ever written to the table, and so may have left receipts or dead letters in it. */
-    static boolean hasState(TableMetadata table) {
+    public static boolean hasState(TableMetadata table) {
         return table.properties().keySet().stream().anyMatch(key -> key.startsWith(FirnTableProperties.STATE_PREFIX));
     }
 
-    static boolean isManaged(TableMetadata table) {
+    public static boolean isManaged(TableMetadata table) {
         return isAutomatic(table) || hasState(table);
     }
 
@@ -43,17 +43,17 @@ final class MaintenancePolicy {
     }
 
     /** Why this table's data files may not be rewritten, if they may not. */
-    static Optional<String> reasonNotToRewrite(TableMetadata table) {
+    public static Optional<String> reasonNotToRewrite(TableMetadata table) {
         return reasonNotToTouch(table).or(() -> reasonInSchema(table));
     }
 
     /** Why this table's snapshots may not be expired nor its files deleted, if they may not. */
-    static Optional<String> reasonNotToDelete(TableMetadata table) {
+    public static Optional<String> reasonNotToDelete(TableMetadata table) {
         return reasonNotToTouch(table).or(() -> reasonInProperties(table));
     }
 
     /** Reads a property that must be a whole number above zero. */
-    static long positive(TableMetadata table, String property, long fallback) {
+    public static long positive(TableMetadata table, String property, long fallback) {
         String text = table.property(property, Long.toString(fallback)).strip();
         ValidationException.check(
                 text.matches("\\+?\\d{1,19}") && new BigInteger(text).signum() > 0,

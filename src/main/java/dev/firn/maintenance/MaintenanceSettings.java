@@ -45,7 +45,7 @@ public record MaintenanceSettings(
     }
 
     /** A partition or table that has had no new file for this long has settled, and is merged more eagerly. */
-    long settlingMillis() {
+    public long settlingMillis() {
         return 10 * interval.toMillis();
     }
 }

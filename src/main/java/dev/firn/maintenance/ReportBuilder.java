@@ -11,7 +11,7 @@ import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
 
 /** Collects a {@link Report} while tasks run, one after another. */
-final class ReportBuilder {
+public final class ReportBuilder {
     /** The plain totals of a report. */
     public enum Count {
         ROWS_EXPIRED,

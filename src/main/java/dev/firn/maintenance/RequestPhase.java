@@ -1,7 +1,7 @@
 package dev.firn.maintenance;
 
 /** The parts of a request to maintain a table, in the order in which they run. */
-enum RequestPhase {
+public enum RequestPhase {
     /**
      * Leaves the table with little state and few manifests, so that the later commits hold ingestion up only briefly.
      */

@@ -26,8 +26,8 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.util.PropertyUtil;
 
 /** Reads what snapshots refer to. */
-final class SnapshotFiles {
-    static final String REWRITE_MARK = DeleteFileRewriter.REWRITE_MARK;
+public final class SnapshotFiles {
+    public static final String REWRITE_MARK = DeleteFileRewriter.REWRITE_MARK;
 
     private static final String APPEND_MARK = "firn.commit";
 
@@ -37,12 +37,12 @@ final class SnapshotFiles {
      * A snapshot of Firn's refers only to files of its parent, and to new files. Another engine's may bring old ones
      * back.
      */
-    static boolean isWrittenByFirn(Snapshot snapshot) {
+    public static boolean isWrittenByFirn(Snapshot snapshot) {
         Map<String, String> summary = snapshot.summary();
         return summary != null && (summary.containsKey(APPEND_MARK) || summary.containsKey(REWRITE_MARK));
     }
 
-    static List<ManifestFile> currentManifests(Table table) {
+    public static List<ManifestFile> currentManifests(Table table) {
         Snapshot current = table.currentSnapshot();
         return current == null ? List.of() : current.allManifests(table.io());
     }
@@ -51,7 +51,7 @@ final class SnapshotFiles {
      * Reads through a copy of the snapshot, as the original would cache the list for as long as its metadata is in
      * memory.
      */
-    static List<ManifestFile> manifests(Snapshot snapshot, FileIO io) {
+    public static List<ManifestFile> manifests(Snapshot snapshot, FileIO io) {
         List<ManifestFile> manifests =
                 SnapshotParser.fromJson(SnapshotParser.toJson(snapshot)).allManifests(io);
         Map<String, String> summary = Objects.requireNonNullElse(snapshot.summary(), Map.of());
@@ -65,7 +65,7 @@ final class SnapshotFiles {
     }
 
     /** Gives the location of each data or delete file that is live in the manifest, or fails if some are missing. */
-    static void forEachFile(Table table, ManifestFile manifest, Consumer<String> action) {
+    public static void forEachFile(Table table, ManifestFile manifest, Consumer<String> action) {
         if (!manifest.hasAddedFiles() && !manifest.hasExistingFiles()) {
             return;
         }
@@ -106,7 +106,7 @@ final class SnapshotFiles {
     }
 
     /** The statistics files of the chosen snapshots. */
-    static Stream<String> statistics(TableMetadata table, Predicate<Long> snapshotIds) {
+    public static Stream<String> statistics(TableMetadata table, Predicate<Long> snapshotIds) {
         return Stream.concat(
                 table.statisticsFiles().stream()
                         .filter(file -> snapshotIds.test(file.snapshotId()))

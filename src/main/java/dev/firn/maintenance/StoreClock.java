@@ -14,21 +14,21 @@ import org.apache.iceberg.io.FileInfo;
  * The clock by which the store dates a table's files. Ages that it measures are right even if a replica's clock is
  * wrong.
  */
-final class StoreClock {
+public final class StoreClock {
     // Object stores and some file systems date files to the second, or to two.
     private static final long PRECISION_MILLIS = 2000;
 
     private final TaskContext context;
     private long nowMillis = -1;
 
-    StoreClock(TaskContext context) {
+    public StoreClock(TaskContext context) {
         this.context = context;
     }
 
     /**
      * The store's time at the first call, read from the date of a probe file. It is 0 if the store does not date files.
      */
-    long nowMillis() {
+    public long nowMillis() {
         if (nowMillis < 0) {
             FileIO io = context.view().io();
             String probe = context.newMetadataLocation(StateProperties.SIDE_FILE_PREFIX + "clock-" + UUID.randomUUID());
@@ -47,7 +47,7 @@ final class StoreClock {
     }
 
     /** False if the store shows that the file was written less than this long ago. */
-    boolean mayBeOlder(String location, Duration age) {
+    public boolean mayBeOlder(String location, Duration age) {
         long ageMillis = age.toMillis() - PRECISION_MILLIS;
         if (ageMillis <= 0) {
             return true;

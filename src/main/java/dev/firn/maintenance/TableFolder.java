@@ -45,13 +45,13 @@ public record TableFolder(String root, FileIO io) {
     }
 
     /** Whether this file is of a kind that Iceberg or Firn writes, and in the data or the metadata folder. */
-    boolean isTableFile(String location) {
+    public boolean isTableFile(String location) {
         return location.startsWith(root)
                 && TABLE_FILE.matcher(location.substring(root.length())).matches();
     }
 
     /** Finds a second table, also one of another catalog or one that was dropped but not purged. */
-    Optional<String> foreignMetadata(TableMetadata table, Throttle throttle) {
+    public Optional<String> foreignMetadata(TableMetadata table, Throttle throttle) {
         Set<String> own = table.previousFiles().stream()
                 .map(previous -> TableLocations.fileName(previous.file()))
                 .collect(Collectors.toSet());

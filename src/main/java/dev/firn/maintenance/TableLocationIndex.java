@@ -39,12 +39,12 @@ public final class TableLocationIndex {
     }
 
     /** The tables that have automatic maintenance, or state of Firn's. */
-    List<TableName> managed() {
+    public List<TableName> managed() {
         return where(Entry::managed);
     }
 
     /** The other tables that keep files in, above or below this one's folders. */
-    List<TableName> neighbours(TaskContext context) {
+    public List<TableName> neighbours(TaskContext context) {
         return overlapping(TableLocations.of(context.metadata())).stream()
                 .filter(name -> !name.equals(context.name()))
                 .toList();
@@ -60,16 +60,16 @@ public final class TableLocationIndex {
     }
 
     /** The tables that cannot be read, and whose files could thus be in any folder. */
-    List<TableName> unlocated() {
+    public List<TableName> unlocated() {
         return where(entry -> entry.locations().folders().isEmpty());
     }
 
-    void saw(TableName name, TableMetadata table) {
+    public void saw(TableName name, TableMetadata table) {
         entries.put(name, entryOf(table));
     }
 
     /** Has the table read again if a commit has changed whether it is managed. */
-    void changed(TableName name, boolean managed) {
+    public void changed(TableName name, boolean managed) {
         entries.computeIfPresent(name, (key, entry) -> entry.managed() == managed ? entry : null);
     }
 

@@ -26,7 +26,7 @@ public record TableLocations(List<String> folders) {
         return new TableLocations(folders.map(TableLocations::canonical).toList());
     }
 
-    static String fileName(String location) {
+    public static String fileName(String location) {
         return location.substring(location.lastIndexOf('/') + 1);
     }
 

@@ -15,7 +15,7 @@ import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Table;
 
 /** The metrics of each table that maintenance manages: its counts of files, and what compaction has left to do. */
-final class TableMeters {
+public final class TableMeters {
 
     private record FileCounts(long dataFiles, long deleteFiles, long deletedRows, long manifests, long snapshots) {}
 
@@ -25,11 +25,11 @@ final class TableMeters {
     private final Map<TableName, Long> backlogs = new ConcurrentHashMap<>();
     private final Map<TableName, List<Gauge>> gauges = new ConcurrentHashMap<>();
 
-    TableMeters(MeterRegistry registry) {
+    public TableMeters(MeterRegistry registry) {
         this.registry = registry;
     }
 
-    void measure(TableName name, Table table) {
+    public void measure(TableName name, Table table) {
         List<ManifestFile> manifests = SnapshotFiles.currentManifests(table);
         long dataFiles = SnapshotFiles.dataFiles(manifests);
         List<ManifestFile> deletes = manifests.stream()
@@ -75,7 +75,7 @@ final class TableMeters {
     /**
      * Counts rows that a rewrite had to delete from its new files, as they were deleted from the old ones meanwhile.
      */
-    void carried(TableName name, long rows) {
+    public void carried(TableName name, long rows) {
         if (rows > 0) {
             Counter.builder("firn.compaction.carried.deletes")
                     .description(
@@ -87,12 +87,12 @@ final class TableMeters {
     }
 
     /** Sets how much compaction had left to do when this replica last planned it. */
-    void backlog(TableName name, long bytes) {
+    public void backlog(TableName name, long bytes) {
         backlogs.put(name, bytes);
     }
 
     /** Stops reporting the file counts of all other tables. */
-    void retain(Set<TableName> tables) {
+    public void retain(Set<TableName> tables) {
         for (TableName name : List.copyOf(gauges.keySet())) {
             if (!tables.contains(name)) {
                 evict(name);
@@ -100,7 +100,7 @@ final class TableMeters {
         }
     }
 
-    void evict(TableName name) {
+    public void evict(TableName name) {
         Optional.ofNullable(gauges.remove(name)).ifPresent(its -> its.forEach(registry::remove));
         fileCounts.remove(name);
         backlogs.remove(name);

@@ -13,18 +13,18 @@ import org.apache.iceberg.TableMetadata;
  * <p>One instance serves all tables, on several threads. A task may fail or be killed at any point, and may run beside
  * ingestion, other engines and other replicas.
  */
-abstract class Task {
+public abstract class Task {
     /**
      * After this many commits, a busy table has enough small files and manifests to merge without waiting for a tick.
      */
-    static final int COMMITS_BETWEEN_REWRITES = 150;
+    protected static final int COMMITS_BETWEEN_REWRITES = 150;
 
     /**
      * An upsert writes a delete file or vector for each data file that it touches, so upsert tables merge far sooner.
      */
-    static final int UPSERTS_BETWEEN_REWRITES = 8;
+    protected static final int UPSERTS_BETWEEN_REWRITES = 8;
 
-    final TaskServices services;
+    protected final TaskServices services;
     private final String name;
     private final TaskPool pool;
     private final Set<RequestPhase> phases;
@@ -36,7 +36,7 @@ abstract class Task {
      * @param pool the threads that run it in the background
      * @param phases when it runs in a request to maintain a table, if at all
      */
-    Task(TaskServices services, String name, TaskPool pool, RequestPhase... phases) {
+    protected Task(TaskServices services, String name, TaskPool pool, RequestPhase... phases) {
         this.services = services;
         this.name = name;
         this.pool = pool;

@@ -18,7 +18,8 @@ import org.apache.iceberg.TableOperations;
  *
  * @param metadata the table when the step began
  */
-record TaskContext(OpenTable table, TableMetadata metadata, Trigger trigger, Throttle throttle, ReportBuilder report) {
+public record TaskContext(
+        OpenTable table, TableMetadata metadata, Trigger trigger, Throttle throttle, ReportBuilder report) {
     public TableName name() {
         return table.name();
     }

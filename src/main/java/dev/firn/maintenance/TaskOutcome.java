@@ -3,7 +3,7 @@ package dev.firn.maintenance;
 import java.util.Locale;
 
 /** How one run of a task ended. */
-enum TaskOutcome {
+public enum TaskOutcome {
     /** There was nothing to do. */
     IDLE,
     DONE,
@@ -13,7 +13,7 @@ enum TaskOutcome {
     CONFLICT,
     FAILED;
 
-    String label() {
+    public String label() {
         return name().toLowerCase(Locale.ROOT);
     }
 }

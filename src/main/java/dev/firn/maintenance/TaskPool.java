@@ -5,7 +5,7 @@ import java.util.Locale;
 import java.util.concurrent.ExecutorService;
 
 /** The sets of background threads. Each has a queue of its own, so that short tasks never wait behind long ones. */
-enum TaskPool {
+public enum TaskPool {
     /** Work that may take minutes. */
     REWRITE(1),
     /** The small, frequent rewrites that keep the commits of upsert tables cheap. */

@@ -8,7 +8,7 @@ import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
 
 /** What the tasks of one replica share. */
-record TaskServices(
+public record TaskServices(
         OpenTables tables,
         TableLocationIndex locationIndex,
         ReceiptStore receipts,

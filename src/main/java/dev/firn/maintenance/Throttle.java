@@ -12,7 +12,7 @@ import java.util.function.BooleanSupplier;
  * Holds one step of a task to its share of a processor, tells it when to give way to another table, and ends it when
  * Firn stops.
  */
-final class Throttle {
+public final class Throttle {
     private static final Duration STRETCH = Duration.ofMillis(20);
     private static final Duration MAX_SLEEP = Duration.ofSeconds(2);
     private static final Duration TURN = Duration.ofSeconds(5);
@@ -28,7 +28,7 @@ final class Throttle {
     private Runnable onPause = () -> {};
 
     /** Only the thread that makes a throttle may use it. */
-    Throttle(double processors, BooleanSupplier stopping, BooleanSupplier othersWait, Ticker ticker) {
+    public Throttle(double processors, BooleanSupplier stopping, BooleanSupplier othersWait, Ticker ticker) {
         this.processors = processors;
         this.stopping = stopping;
         this.othersWait = othersWait;
@@ -38,7 +38,7 @@ final class Throttle {
     }
 
     /** For work that ingestion waits for, which neither rests nor yields. */
-    Throttle withoutLimits() {
+    public Throttle withoutLimits() {
         return new Throttle(1, stopping, () -> false, ticker);
     }
 
@@ -50,7 +50,7 @@ final class Throttle {
     /**
      * Called between small pieces of work, and never while a commit waits. Time spent waiting for I/O counts as rest.
      */
-    void pause() {
+    public void pause() {
         if (stopping.getAsBoolean()) {
             throw stopped();
         }
@@ -63,7 +63,7 @@ final class Throttle {
         }
     }
 
-    void sleep(Duration time) {
+    public void sleep(Duration time) {
         try {
             TimeUnit.NANOSECONDS.sleep(time.toNanos());
         } catch (InterruptedException e) {
@@ -76,14 +76,14 @@ final class Throttle {
     }
 
     /** Whether the task should commit what it has, and go on in a later step. */
-    boolean shouldYield() {
+    public boolean shouldYield() {
         return othersWait.getAsBoolean() && ticker.hasElapsed(startNanos, TURN);
     }
 
     /**
      * Begins a wait. The result turns true once the wait has lasted this long, or for one turn if another table waits.
      */
-    BooleanSupplier beginWait(Duration longest) {
+    public BooleanSupplier beginWait(Duration longest) {
         long beganNanos = ticker.nanos();
         return () -> ticker.hasElapsed(beganNanos, othersWait.getAsBoolean() ? TURN : longest);
     }

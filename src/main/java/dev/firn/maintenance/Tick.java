@@ -11,7 +11,7 @@ import org.apache.iceberg.TableMetadata;
  *     manifest, so a table that has settled is planned once and then left until it changes
  * @param sinceLastDue how long ago a tick last found the task due, which is for ever if none has
  */
-record Tick(TableMetadata table, boolean firstIntervalOver, boolean worthPlanning, Duration sinceLastDue) {
+public record Tick(TableMetadata table, boolean firstIntervalOver, boolean worthPlanning, Duration sinceLastDue) {
     /** Whether work that nobody has asked for may begin. */
     public boolean allowsAutomaticWork() {
         return firstIntervalOver && MaintenancePolicy.isAutomatic(table);

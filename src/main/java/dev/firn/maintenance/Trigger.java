@@ -3,7 +3,7 @@ package dev.firn.maintenance;
 import org.apache.iceberg.DataFile;
 
 /** Why a task runs. */
-sealed interface Trigger {
+public sealed interface Trigger {
 
     /** The task was due. It does only the work that is worth its cost. */
     record Schedule() implements Trigger {}

@@ -1,4 +1,7 @@
-/** Keeps tables fast and small: compaction, manifest rewrites, snapshot expiry and late deletion. */
+/**
+ * What all maintenance tasks share: {@link dev.firn.maintenance.Task}, its context and its report. The tasks and their
+ * scheduling are in the packages below.
+ */
 @NullMarked
 package dev.firn.maintenance;
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
-import dev.firn.maintenance.TaskType;
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.testing.Replica;

@@ -1,7 +1,7 @@
 package dev.firn.faults;
 
-import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.testing.FaultyCatalog;

@@ -3,6 +3,7 @@ package dev.firn.maintenance;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.deadletter.DeadLetterRemover;
 import dev.firn.testing.Deletes;

@@ -3,6 +3,7 @@ package dev.firn.maintenance;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.table.commit.LongPartitionValues;
 import java.util.List;
 import org.apache.iceberg.AppendFiles;

@@ -2,6 +2,8 @@ package dev.firn.maintenance;
 
 import dev.firn.api.inspect.TableDescription;
 import dev.firn.api.inspect.TableSummary;
+import dev.firn.maintenance.schedule.MaintenanceService;
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.storage.durability.LocalFileIO;
@@ -48,28 +50,28 @@ import org.junit.jupiter.api.io.TempDir;
 import org.springframework.util.unit.DataSize;
 
 /** One replica with its maintenance, and another engine that works on the same table through the catalog. */
-abstract class MaintenanceFixture {
-    static final String TABLE = "shop.orders";
-    static final TableName NAME = TableName.parse(TABLE);
-    static final Duration GRACE = Duration.ofHours(1);
-    static final Duration PAST_GRACE = GRACE.plusMinutes(1);
-    static final MaintenanceSettings SETTINGS =
+public abstract class MaintenanceFixture {
+    protected static final String TABLE = "shop.orders";
+    protected static final TableName NAME = TableName.parse(TABLE);
+    protected static final Duration GRACE = Duration.ofHours(1);
+    protected static final Duration PAST_GRACE = GRACE.plusMinutes(1);
+    protected static final MaintenanceSettings SETTINGS =
             new MaintenanceSettings(Duration.ofMinutes(1), GRACE, Duration.ofDays(3), 1, DataSize.ofMegabytes(16));
-    static final Schema SCHEMA = new Schema(
+    protected static final Schema SCHEMA = new Schema(
             Types.NestedField.optional(1, "id", Types.LongType.get()),
             Types.NestedField.optional(2, "part", Types.IntegerType.get()));
 
     @TempDir
-    Path directory;
+    protected Path directory;
 
-    final ManualTicker clock = new ManualTicker();
-    TestCatalog store;
-    FaultyCatalog faulty;
-    Replica replica;
-    MaintenanceService maintenance;
+    protected final ManualTicker clock = new ManualTicker();
+    protected TestCatalog store;
+    protected FaultyCatalog faulty;
+    protected Replica replica;
+    protected MaintenanceService maintenance;
 
     @BeforeEach
-    void open() {
+    protected void open() {
         store = new TestCatalog(directory, new ClockedDisk(clock));
         faulty = new FaultyCatalog(store.store());
         replica = new Replica(faulty, clock);
@@ -77,19 +79,19 @@ abstract class MaintenanceFixture {
     }
 
     @AfterEach
-    void close() {
+    protected void close() {
         replica.close();
         store.close();
     }
 
     /** Replaces the replica by one that remembers nothing. */
-    void restart() {
+    protected void restart() {
         close();
         open();
     }
 
     /** Replaces the replica by one with a memory budget of this size. */
-    void limitMemory(DataSize buffer) {
+    protected void limitMemory(DataSize buffer) {
         replica.close();
         Limits usual = Replica.LIMITS;
         replica = new Replica(
@@ -107,11 +109,11 @@ abstract class MaintenanceFixture {
     }
 
     /** Creates the table as Firn does, with these keys and values as properties. */
-    void create(String... properties) {
+    protected void create(String... properties) {
         create(PartitionSpec.unpartitioned(), properties);
     }
 
-    void create(PartitionSpec spec, String... properties) {
+    protected void create(PartitionSpec spec, String... properties) {
         Map<String, String> pairs = new HashMap<>();
         for (int i = 0; i < properties.length; i += 2) {
             pairs.put(properties[i], properties[i + 1]);
@@ -119,35 +121,35 @@ abstract class MaintenanceFixture {
         replica.tables.create(NAME, SCHEMA, spec, pairs);
     }
 
-    static PartitionSpec byPart() {
+    protected static PartitionSpec byPart() {
         return PartitionSpec.builderFor(SCHEMA).identity("part").build();
     }
 
     /** Makes one commit for each id. */
-    void trickle(long from, long to) {
+    protected void trickle(long from, long to) {
         LongStream.range(from, to).forEach(id -> replica.append(TABLE, row(id, 0)));
     }
 
-    static String row(long id, long part) {
+    protected static String row(long id, long part) {
         return "{\"id\": %d, \"part\": %d}".formatted(id, part);
     }
 
     /** The table as another engine loads it. */
-    Table table() {
+    protected Table table() {
         return store.table(TABLE);
     }
 
-    TableMetadata metadata() {
+    protected TableMetadata metadata() {
         return TaskContext.operations(table()).current();
     }
 
-    TableDescription description() {
+    protected TableDescription description() {
         return TableDescription.of(
                 TableSummary.of(NAME, metadata(), clock.instant(), null, TableStatus.OK), metadata());
     }
 
     /** For making a task that remembers nothing. */
-    TaskServices services() {
+    protected TaskServices services() {
         return new TaskServices(
                 replica.tables,
                 new TableLocationIndex(faulty, SETTINGS, clock),
@@ -163,7 +165,7 @@ abstract class MaintenanceFixture {
     }
 
     /** For running one task by itself, as a user's request would. */
-    TaskContext requested(TableMetadata metadata) {
+    protected TaskContext requested(TableMetadata metadata) {
         return new TaskContext(
                 replica.tables.get(NAME),
                 metadata,
@@ -172,41 +174,41 @@ abstract class MaintenanceFixture {
                 new ReportBuilder());
     }
 
-    List<Long> ids() {
+    protected List<Long> ids() {
         return ids(table());
     }
 
-    static List<Long> ids(Table table) {
+    protected static List<Long> ids(Table table) {
         return StoredRows.of(table).stream()
                 .map(row -> (Long) row.getField("id"))
                 .sorted()
                 .toList();
     }
 
-    static List<Long> range(long from, long to) {
+    protected static List<Long> range(long from, long to) {
         return LongStream.range(from, to).boxed().toList();
     }
 
-    List<DataFile> files() {
+    protected List<DataFile> files() {
         List<DataFile> files = new ArrayList<>();
         Scans.forEachTask(table().newScan(), task -> files.add(task.file()));
         files.sort(Comparator.comparing(DataFile::dataSequenceNumber));
         return files;
     }
 
-    static Path path(String location) {
+    protected static Path path(String location) {
         return LocalFileIO.path(location);
     }
 
     /** What is left is a valid Avro file with no entries. */
-    static void cutOffAfterHeader(ManifestFile manifest) throws IOException {
+    protected static void cutOffAfterHeader(ManifestFile manifest) throws IOException {
         Path file = path(manifest.path());
         String bytes = Files.readString(file, StandardCharsets.ISO_8859_1);
         String marker = bytes.substring(bytes.length() - 16);
         Files.writeString(file, bytes.substring(0, bytes.indexOf(marker) + 16), StandardCharsets.ISO_8859_1);
     }
 
-    Set<Path> onDisk() {
+    protected Set<Path> onDisk() {
         Set<Path> files = new HashSet<>();
         ((SupportsPrefixOperations) table().io())
                 .listPrefix(table().location())
@@ -215,11 +217,11 @@ abstract class MaintenanceFixture {
     }
 
     /** Runs the action once, after the next task has written its files and before it commits. */
-    void beforeNextCommit(Runnable action) {
+    protected void beforeNextCommit(Runnable action) {
         beforeNext(FaultyCatalog.Step.SYNC, action);
     }
 
-    void beforeNext(FaultyCatalog.Step wanted, Runnable action) {
+    protected void beforeNext(FaultyCatalog.Step wanted, Runnable action) {
         faulty.inject(new FaultyCatalog.Faults() {
             @Override
             public void before(FaultyCatalog.Step step, TableName table) {
@@ -231,7 +233,7 @@ abstract class MaintenanceFixture {
         });
     }
 
-    long runs(TaskType task, String outcome) {
+    protected long runs(TaskType task, String outcome) {
         return replica
                 .registry
                 .find("firn.maintenance")
@@ -243,7 +245,7 @@ abstract class MaintenanceFixture {
     }
 
     /** Writes a file of one row as another engine would, without committing it. */
-    DataFile write(String location, FileFormat format, long id) throws IOException {
+    protected DataFile write(String location, FileFormat format, long id) throws IOException {
         Table table = table();
         DataWriter<Record> writer = new GenericFileWriterFactory.Builder(table)
                 .dataFileFormat(format)

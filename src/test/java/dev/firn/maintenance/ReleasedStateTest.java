@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.api.inspect.TableVerifier;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.maintenance.cleanup.FreedFileList;
 import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;

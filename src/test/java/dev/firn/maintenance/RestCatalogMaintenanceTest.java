@@ -2,6 +2,7 @@ package dev.firn.maintenance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.Replica;
 import dev.firn.testing.RestCatalogServer;

@@ -2,7 +2,7 @@ package dev.firn.api.http;
 
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.ingest.declaration.TableDdl;
-import dev.firn.maintenance.MaintenanceService;
+import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.TableName;
 import jakarta.servlet.http.HttpServletRequest;

@@ -1,6 +1,6 @@
 package dev.firn.api.http;
 
-import dev.firn.maintenance.TableDropper;
+import dev.firn.maintenance.drop.TableDropper;
 import dev.firn.model.table.TableName;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;

@@ -2,8 +2,8 @@ package dev.firn.api.http;
 
 import dev.firn.api.inspect.TableVerifier;
 import dev.firn.api.inspect.Verification;
-import dev.firn.maintenance.MaintenanceService;
 import dev.firn.maintenance.Report;
+import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.table.TableName;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.http.MediaType;

@@ -1,6 +1,6 @@
 package dev.firn.api.restcatalog;
 
-import dev.firn.maintenance.TableDropper;
+import dev.firn.maintenance.drop.TableDropper;
 import dev.firn.model.table.TableName;
 import dev.firn.storage.durability.DurabilityService;
 import dev.firn.table.commit.CommitAttempt;

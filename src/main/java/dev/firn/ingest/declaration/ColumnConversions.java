@@ -1,6 +1,6 @@
 package dev.firn.ingest.declaration;
 
-import dev.firn.maintenance.MaintenanceService;
+import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.commit.OpenTables;

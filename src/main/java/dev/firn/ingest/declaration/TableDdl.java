@@ -2,8 +2,8 @@ package dev.firn.ingest.declaration;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TableFaults;
-import dev.firn.maintenance.MaintenanceService;
-import dev.firn.maintenance.TaskType;
+import dev.firn.maintenance.schedule.MaintenanceService;
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.schema.NewTable;
 import dev.firn.model.schema.OnDuplicates;
 import dev.firn.model.schema.TableDefinition;

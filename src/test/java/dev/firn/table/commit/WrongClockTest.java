@@ -3,7 +3,7 @@ package dev.firn.table.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firn.maintenance.TaskType;
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;
 import dev.firn.testing.TwoReplicas;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TablePausedException;
-import dev.firn.maintenance.MaintenanceService;
-import dev.firn.maintenance.TaskType;
+import dev.firn.maintenance.schedule.MaintenanceService;
+import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.table.TableName;
 import dev.firn.table.status.TableStatus.State;
 import dev.firn.testing.FaultyCatalog;

@@ -1,0 +1,239 @@
+package dev.firn.maintenance.schedule;
+
+import dev.firn.maintenance.FileFindings;
+import dev.firn.maintenance.Lease;
+import dev.firn.maintenance.MaintenancePolicy;
+import dev.firn.maintenance.MaintenanceSettings;
+import dev.firn.maintenance.Report;
+import dev.firn.maintenance.ReportBuilder;
+import dev.firn.maintenance.RequestPhase;
+import dev.firn.maintenance.TableLocationIndex;
+import dev.firn.maintenance.TableMeters;
+import dev.firn.maintenance.Task;
+import dev.firn.maintenance.TaskServices;
+import dev.firn.maintenance.Trigger;
+import dev.firn.maintenance.rewrite.ConvertColumnsTask;
+import dev.firn.maintenance.rewrite.RewriteBase;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.storage.manifest.ManifestSettings;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.deadletter.DeadLetterReader;
+import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.scan.OutdatedFiles;
+import dev.firn.table.status.Activity;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.stereotype.Component;
+
+/**
+ * Runs maintenance on the caller's thread. No task but retention changes the rows of a table, and none deletes a file
+ * that a query may still need if it began within the reader grace.
+ */
+@Component
+public final class MaintenanceService {
+    private static final Logger LOG = LoggerFactory.getLogger(MaintenanceService.class);
+
+    private final OpenTables tables;
+    private final TaskServices services;
+    private final Map<TaskType, Task> tasks = new EnumMap<>(TaskType.class);
+    private final TaskRunner runner;
+
+    public MaintenanceService(
+            OpenTables tables,
+            TableCatalog catalog,
+            ReceiptStore receipts,
+            DeadLetterQueue deadLetterQueue,
+            ManifestSettings manifestSettings,
+            MaintenanceSettings settings,
+            MemoryBudget budget,
+            MeterRegistry registry,
+            Ticker ticker) {
+        this.tables = tables;
+        this.services = new TaskServices(
+                tables,
+                new TableLocationIndex(catalog, settings, ticker),
+                receipts,
+                deadLetterQueue,
+                manifestSettings,
+                settings,
+                budget,
+                new Lease(settings, ticker),
+                new FileFindings(ticker),
+                new TableMeters(registry),
+                ticker);
+        for (TaskType type : TaskType.values()) {
+            tasks.put(type, type.create(services));
+        }
+        this.runner = new TaskRunner(services, tasks.values(), registry);
+        tables.onEvict(services.meters()::evict);
+    }
+
+    /**
+     * Runs every task to its end. On a table without automatic maintenance it rewrites, but expires and deletes
+     * nothing. If a task fails, the others still run, and then the first failure is thrown.
+     *
+     * @throws NoSuchTableException if there is no such table
+     */
+    public Report runAll(TableName name) {
+        ReportBuilder report = new ReportBuilder();
+        runAll(name, () -> new Trigger.Request(), report);
+        return report.toReport(name);
+    }
+
+    /**
+     * As {@link #runAll}, on the table and on its dead letters. Afterwards no file that they keep holds a row that was
+     * deleted, or a column that was dropped, before this call. The replaced files go after the reader grace. Whatever
+     * stands in the way is reported as skipped.
+     */
+    public Report erase(TableName name) {
+        ReportBuilder report = erasing(name);
+        DeadLetterReader log = DeadLetterReader.open(tables, services.deadLetterQueue(), name);
+        log.letterTable().ifPresent(letters -> {
+            // A replay that was cut short may have left letters that it has replayed, and that no listing shows.
+            log.deleteThrough(log.replayedThrough());
+            erasing(letters).toReport(letters).skipped().forEach(why -> report.skipped(letters + ": " + why));
+        });
+        return report.toReport(name);
+    }
+
+    /**
+     * Runs one step of a task as the background does: only if the table has automatic maintenance, no other replica is
+     * looking after it, and the work is worth its cost.
+     *
+     * @return whether another step is waiting
+     */
+    public boolean runIfDue(TableName name, TaskType type) {
+        return runIfDue(name, type, () -> false);
+    }
+
+    /**
+     * The same, in a step that ends early if it has run for a while and {@code othersWait} says that other tables wait.
+     */
+    public boolean runIfDue(TableName name, TaskType type, BooleanSupplier othersWait) {
+        return runner.runStep(name, task(type), othersWait);
+    }
+
+    /** Finishes the table's pending conversion now, if it is small. A large one is left to the background. */
+    public void convertIfSmall(TableName name) {
+        if (isSmall(tables.get(name).refresh())) {
+            runner.runToEnd(name, task(TaskType.CONVERSION), new Trigger.Request(), new ReportBuilder());
+        }
+    }
+
+    /**
+     * Makes the rescued values of a small table follow its renames and drops now. A failure leaves that to the
+     * background.
+     */
+    public void rewriteOutdatedIfSmall(TableName name) {
+        try {
+            TableMetadata table = tables.get(name).refresh();
+            if (OutdatedFiles.mayExist(table) && isSmall(table)) {
+                runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), new ReportBuilder());
+            }
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot rewrite the outdated files of {} yet: {}", name, Futures.describe(e));
+        }
+    }
+
+    /** All tasks, in the order of {@link TaskType}. */
+    Collection<Task> tasks() {
+        return tasks.values();
+    }
+
+    TaskRunner runner() {
+        return runner;
+    }
+
+    /** The tables that the background should consider. */
+    List<TableName> managed() {
+        tables.evictDropped();
+        List<TableName> names = services.locationIndex().managed();
+        services.meters().retain(new HashSet<>(names));
+        return names;
+    }
+
+    /** Reads the table, and brings its metrics and its status up to date. */
+    public TableMetadata look(TableName name) {
+        TableMetadata metadata;
+        try {
+            OpenTable table = tables.get(name);
+            metadata = table.refresh();
+            services.locationIndex().saw(name, metadata);
+            services.meters().measure(name, table.view(metadata));
+        } catch (NoSuchTableException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            tables.statuses().failed(name, Activity.MAINTENANCE, e);
+            throw e;
+        }
+        tables.statuses().succeeded(name, Activity.MAINTENANCE);
+        for (Task task : tasks()) {
+            if (task.isFailureObsolete(name, metadata)) {
+                tables.statuses().succeeded(name, task.activity());
+            }
+        }
+        return metadata;
+    }
+
+    /** Takes note of a commit of this process, without blocking. */
+    void committed(TableName name, TableMetadata metadata) {
+        services.locationIndex().changed(name, MaintenancePolicy.isManaged(metadata));
+    }
+
+    private ReportBuilder erasing(TableName name) {
+        tables.get(name).commit(attempt -> {
+            RewriteBase.voidEarlierRewrites(attempt);
+            return true;
+        });
+        ReportBuilder report = new ReportBuilder();
+        runAll(name, () -> new Trigger.Erasure(tables.get(name).refresh().lastSequenceNumber()), report);
+        return report;
+    }
+
+    /** The trigger is asked for anew before each task. */
+    private void runAll(TableName name, Supplier<Trigger> trigger, ReportBuilder report) {
+        services.locationIndex().saw(name, tables.get(name).refresh());
+        List<RuntimeException> failures = new ArrayList<>();
+        for (RequestPhase phase : RequestPhase.values()) {
+            for (Task task : tasks()) {
+                try {
+                    if (task.runsIn(phase)) {
+                        runner.runToEnd(name, task, trigger.get(), report);
+                    }
+                } catch (RuntimeException e) {
+                    failures.add(e);
+                }
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
+        }
+        look(name);
+    }
+
+    private boolean isSmall(TableMetadata table) {
+        return ConvertColumnsTask.isSmall(table, services.settings());
+    }
+
+    private Task task(TaskType type) {
+        return Objects.requireNonNull(tasks.get(type));
+    }
+}
