@@ -6,8 +6,13 @@ import dev.firn.model.schema.TypeParser;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
 import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Predicate;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
@@ -33,27 +38,39 @@ final class ConversionErrors {
         return target.strict() ? ". Without on-error=reject, adapt stores such records" : "";
     }
 
-    /** How to give a column another type. One that rows are found, ordered or partitioned by cannot simply be converted. */
+    /** How to give a column another type, with all that must change for the conversion not to be refused. */
     String convert(String path, String type) {
         Types.NestedField field = target.schema().findField(path);
-        Set<Integer> ids = field == null
-                ? Set.of()
-                : TypeUtil.indexById(Types.StructType.of(field)).keySet();
+        Map<Integer, Types.NestedField> fields =
+                field == null ? Map.of() : TypeUtil.indexById(Types.StructType.of(field));
+        Predicate<Set<Integer>> isAmong = ids -> !Collections.disjoint(ids, fields.keySet());
         String declare = "declare " + path + " as " + type;
-        if (target.schema().identifierFieldIds().stream().anyMatch(ids::contains)) {
+        if (isAmong.test(target.schema().identifierFieldIds())) {
             return declare + " in a new table, as a key cannot be converted";
         }
-        if (target.spec().fields().stream().anyMatch(part -> ids.contains(part.sourceId()))) {
+        if (isAmong.test(target.pinned().partitioned())) {
             return declare + " in a new table, as a partition column cannot be converted";
         }
-        boolean isVersion =
-                target.key().map(UpsertKey::versionId).filter(ids::contains).isPresent();
-        return (isVersion ? "remove " + FirnTableProperties.VERSION_COLUMN + " for a while, and " : "")
-                + declaration(path, type);
+        List<String> toRemove = new ArrayList<>();
+        if (target.key().map(UpsertKey::versionId).filter(fields::containsKey).isPresent()) {
+            toRemove.add(FirnTableProperties.VERSION_COLUMN);
+        }
+        if (isAmong.test(target.pinned().retention())) {
+            toRemove.addAll(List.of(FirnTableProperties.RETENTION_COLUMN, FirnTableProperties.RETENTION_AGE));
+        }
+        if (fields.values().stream().anyMatch(part -> part.writeDefault() != null)) {
+            toRemove.add("the column's default");
+        }
+        return (toRemove.isEmpty() ? "" : "remove " + String.join(" and ", toRemove) + " for a while, and ")
+                + declaration(path, type, isAmong.test(target.pinned().sorted()) ? " and a \"sortBy\" without it" : "");
     }
 
     private String declaration(String path, String type) {
-        return "declare " + path + " as " + type + " with \"convert\": true in " + put();
+        return declaration(path, type, "");
+    }
+
+    private String declaration(String path, String type, String alsoDeclared) {
+        return "declare " + path + " as " + type + " with \"convert\": true" + alsoDeclared + " in " + put();
     }
 
     /** The error for a value that does not fit. The sentence at its end says what adapting does with it. */

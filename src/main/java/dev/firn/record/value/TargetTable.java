@@ -29,6 +29,7 @@ public record TargetTable(
         int lastColumnId,
         PartitionSpec spec,
         Set<String> partitionNames,
+        PinnedColumns pinned,
         Map<String, String> properties,
         InferredColumns inferred,
         boolean strict) {
@@ -43,6 +44,7 @@ public record TargetTable(
                 metadata.lastColumnId(),
                 metadata.spec(),
                 partitionNames,
+                PinnedColumns.of(metadata),
                 FirnTableProperties.forDecoding(metadata.properties()),
                 InferredColumns.of(metadata.properties()),
                 false);
@@ -61,6 +63,7 @@ public record TargetTable(
                 0,
                 PartitionSpec.unpartitioned(),
                 Set.of(),
+                PinnedColumns.NONE,
                 FirnTableProperties.forDecoding(properties),
                 InferredColumns.of(properties),
                 false);
@@ -69,12 +72,12 @@ public record TargetTable(
     /** The same table with these columns, none of which is new. */
     TargetTable withSchema(Schema columns) {
         return new TargetTable(
-                table, columns, columns.highestFieldId(), spec, partitionNames, properties, inferred, strict);
+                table, columns, columns.highestFieldId(), spec, partitionNames, pinned, properties, inferred, strict);
     }
 
     /** The same table for a sender that wants each value in its column or nothing stored. */
     public TargetTable asStrict() {
-        return new TargetTable(table, schema, lastColumnId, spec, partitionNames, properties, inferred, true);
+        return new TargetTable(table, schema, lastColumnId, spec, partitionNames, pinned, properties, inferred, true);
     }
 
     /** Empty unless the table is in upsert mode. */
