@@ -1,5 +1,7 @@
 package dev.firn.record.value;
 
+import dev.firn.model.vector.BytesVector;
+import java.nio.charset.StandardCharsets;
 import java.util.Optional;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Type;
@@ -9,7 +11,18 @@ import org.apache.iceberg.types.Types;
 public final class RescuedColumn {
     public static final String NAME = "_rescued";
 
+    private static final byte[] OWN_POINTER = ("/" + NAME).getBytes(StandardCharsets.UTF_8);
+
     private RescuedColumn() {}
+
+    /** Replaces what is on the tape with an object whose one value is a row's text, under the column's own name. */
+    static void readAsOneValue(BytesVector column, int index, Tape tape) {
+        tape.begin();
+        tape.add(TokenType.OBJECT, 0);
+        tape.addName(OWN_POINTER, 0);
+        tape.add(TokenType.TEXT, column.data(), column.start(index), column.end(index));
+        tape.end(0);
+    }
 
     /** Empty also if a column of another kind has the name. */
     public static Optional<Types.NestedField> of(Schema schema) {

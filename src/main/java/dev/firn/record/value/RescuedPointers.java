@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Edits a stored {@link RescuedColumn}: its values follow the renames and drops of their columns, or lose ignored fields. */
 public final class RescuedPointers implements AutoCloseable {
     // A pointer's text, its steps and its new text, at two bytes a character.
-    private static final int COPIES = 8;
+    static final int COPIES = 8;
 
     /** What has become of a field, and of those within it. */
     public sealed interface Change {
@@ -107,7 +107,7 @@ public final class RescuedPointers implements AutoCloseable {
     private boolean edit(BytesVector column, int index, ObjIntConsumer<RescuedPointers> addEntry) {
         changed = false;
         result.reset(0);
-        if (StoredJsonReader.read(column, index, stored, memory) && stored.kind(0) == TokenType.OBJECT) {
+        if (StoredJsonReader.readObject(column, index, stored, memory)) {
             for (int pointer = 1; pointer < stored.after(0); pointer = stored.after(pointer + 1)) {
                 try (ScopedReservation text = new ScopedReservation(memory)) {
                     text.grow((long) COPIES * stored.length(pointer));

@@ -4,7 +4,6 @@ import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.vector.BytesVector;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
-import java.nio.charset.StandardCharsets;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 /** One stored row's rescued values. Those within some columns are a tree of the steps in their pointers. */
 final class RescuedTree implements AutoCloseable {
     private static final int NODE_BYTES = 200;
-    private static final byte[] OWN_POINTER = ("/" + RescuedColumn.NAME).getBytes(StandardCharsets.UTF_8);
 
     /** The place that a pointer, or the start of one, leads to. */
     static final class Node {
@@ -57,12 +55,8 @@ final class RescuedTree implements AutoCloseable {
         nodes.close();
         removed.clear();
         Node root = new Node();
-        if (!StoredJsonReader.read(column, index, tape, memory) || tape.kind(0) != TokenType.OBJECT) {
-            tape.begin();
-            tape.add(TokenType.OBJECT, 0);
-            tape.addName(OWN_POINTER, 0);
-            tape.add(TokenType.TEXT, column.data(), column.start(index), column.end(index));
-            tape.end(0);
+        if (!StoredJsonReader.readObject(column, index, tape, memory)) {
+            RescuedColumn.readAsOneValue(column, index, tape);
             return root;
         }
         for (int pointer = 1; pointer < tape.after(0); pointer = tape.after(pointer + 1)) {

@@ -51,6 +51,11 @@ final class StoredJsonReader {
         }
     }
 
+    /** As {@link #read}, but returns false for an array too. */
+    static boolean readObject(BytesVector column, int index, Tape tape, Reservation memory) {
+        return read(column, index, tape, memory) && tape.kind(0) == TokenType.OBJECT;
+    }
+
     private static JsonParser open(byte[] text, int start, int length, ScopedReservation memory) throws IOException {
         if (length <= MAX_COPIED_BYTES) {
             memory.grow((long) COPIES * length);

@@ -142,7 +142,7 @@ class OtherEnginesTest extends UpsertFixture {
         overwrite.commit();
     }
 
-    private static DataFile write(Table table, List<Record> rows) throws IOException {
+    static DataFile write(Table table, List<Record> rows) throws IOException {
         PartitionKey partition = new PartitionKey(table.spec(), table.schema());
         partition.partition(rows.get(0));
         DataWriter<Record> writer = new GenericFileWriterFactory.Builder(table)

@@ -21,6 +21,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.Record;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -232,6 +235,24 @@ class UpsertTest extends UpsertFixture {
         assertThat(rows())
                 .containsExactly(
                         "(1, 1, (null, null), {'/s/b':[1.50,1e3],'/s/c':'y'})", "(2, null, null, {'/a':{'k':'v'}})");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            {"/k~1é":[1.50,"\\u0001\\n"],"/n":"x"} | {"/k~1é":[1.50,"\\u0001\\n"]}
+            no JSON                               | {"/_rescued":"no JSON"}
+            {"n":1}                               | {"/_rescued":"{\\"n\\":1}"}""")
+    void patchKeepsWhatAnotherEngineHasStoredAsRescued(String stored, String kept) throws IOException {
+        declare("{" + COLUMNS.replace("}]", "}, {'name': '_rescued', 'type': 'string'}]") + "}");
+        Table table = store.table(TABLE);
+        Record row = GenericRecord.create(table.schema()).copy("id", 1, "_rescued", stored);
+        table.newAppend()
+                .appendFile(OtherEnginesTest.write(table, List.of(row)))
+                .commit();
+
+        patch("{'id':1,'n':2}");
+
+        assertThat(two.rows(TABLE)).singleElement().matches(patched -> kept.equals(patched.getField("_rescued")));
     }
 
     @Test
