@@ -1,9 +1,11 @@
 package dev.firn.source;
 
 import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.source.driver.SourceStatus;
 import dev.firn.source.routing.RolledBackException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.status.Activity;
@@ -22,7 +24,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** How one topic or queue fares on its way to one table. One thread writes it; each change is logged once. */
-public final class RouteStatus implements AutoCloseable {
+public final class RouteStatus implements SourceStatus, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RouteStatus.class);
 
     enum State {
@@ -56,12 +58,14 @@ public final class RouteStatus implements AutoCloseable {
         this.onClose = onClose;
     }
 
+    @Override
     public void running() {
         if (change(State.RUNNING, "")) {
             LOG.info("The route {} goes on", this);
         }
     }
 
+    @Override
     public void paused(String reason) {
         if (change(State.PAUSED, reason)) {
             LOG.warn("The route {} is paused. {}", this, reason);
@@ -69,6 +73,7 @@ public final class RouteStatus implements AutoCloseable {
     }
 
     /** Pauses because an operator has paused this table, which makes no table failing. */
+    @Override
     public void pausedWith(TableName table) {
         if (change(State.PAUSED, IngestPause.reason(table), table)) {
             LOG.info("The route {} is paused, as {} is", this, table);
@@ -80,10 +85,16 @@ public final class RouteStatus implements AutoCloseable {
         return Optional.ofNullable(pausedTable);
     }
 
+    @Override
     public void stopped(String reason) {
         if (change(State.STOPPED, reason)) {
             LOG.error("The route {} is stopped. {}", this, reason);
         }
+    }
+
+    @Override
+    public void failed(Outcome.Failure failure) {
+        failed(failure.error());
     }
 
     /** Stops if only an operator can mend the failure, and otherwise pauses. */
