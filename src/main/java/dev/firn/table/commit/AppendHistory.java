@@ -45,7 +45,7 @@ public final class AppendHistory {
         return kept == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(kept));
     }
 
-    /** Makes {@link #lastAt} outlast the snapshots that this attempt expires. */
+    /** Stores {@link #lastAt} in the table's state, as this attempt may expire the snapshot that it is read from. */
     public static void keepLast(CommitAttempt attempt) {
         lastAt(attempt.base()).ifPresent(at -> attempt.setState(LAST_APPEND, at.toEpochMilli()));
     }

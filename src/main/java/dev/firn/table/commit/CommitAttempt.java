@@ -147,7 +147,8 @@ public final class CommitAttempt {
 
     /** Deletes a side file once this attempt is committed. */
     public void deleteAfterCommit(String sideFile) {
-        // The location was read from a property, which may have been copied from another table.
+        // The property that named this location may have been copied from another table, whose files must not be
+        // deleted.
         String name = sideFile.substring(sideFile.lastIndexOf('/') + 1);
         if (name.startsWith(StateProperties.SIDE_FILE_PREFIX) && sideFile.equals(staged.metadataFileLocation(name))) {
             replacedFiles.add(sideFile);
@@ -167,7 +168,8 @@ public final class CommitAttempt {
         if (staged.current().schemas().size() > base.schemas().size()) {
             MetadataSize.requireRoomForSchemas(table.name(), staged.current(), MemoryPlan.heapBytes());
         }
-        // A REST catalog asserts the branch head and never a property, so a change of state must move the head.
+        // A REST catalog detects a conflict only by the branch's head, never by a property. So each change of state
+        // adds a snapshot, even an empty one.
         if (!appended && !(updated.isEmpty() && removed.isEmpty())) {
             append(List.of());
         }

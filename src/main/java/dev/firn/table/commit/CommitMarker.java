@@ -8,8 +8,9 @@ import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 
 /**
- * Tells a writer whether its swap landed when the reply was lost. Each swap sets the writer's own property, which
- * outlives the snapshot. A writer sends no new swap under its name until it knows the fate of the last.
+ * Tells a writer whether its swap landed when the catalog's reply was lost. Each swap sets a table property named after
+ * its writer, which stays when the snapshot expires. A writer sends no new swap under that name until it knows what
+ * became of the last one.
  */
 record CommitMarker(String writer, long sequence, long millis) {
     private static final String KEY_PREFIX = "writer.";
@@ -31,8 +32,9 @@ record CommitMarker(String writer, long sequence, long millis) {
     }
 
     /**
-     * Stages the removal of the markers of writers that have long been silent. This writer's clock may be wrong about
-     * that, so the table records how new the newest removed marker was, by its own writer's clock.
+     * Stages the removal of the markers of writers that have not committed for a long time. This writer's clock may be
+     * wrong about that. So the table also records the time in the newest removed marker, by which a writer can tell
+     * that its own may be among them: see {@link #mayBePruned}.
      */
     void pruneOthers(CommitAttempt attempt) {
         List<Map.Entry<String, Long>> newestFirst = others(attempt.base())

@@ -10,7 +10,10 @@ import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 
-/** Times one table's commit attempts. Every outcome's series exists from the first, so that alerts see it rise. */
+/**
+ * Times one table's commit attempts. The series of each outcome is registered at the start, with a count of 0, so that
+ * an alert on its increase also sees the first event.
+ */
 final class CommitMeters {
     enum Outcome {
         COMMITTED,

@@ -6,8 +6,9 @@ import java.util.List;
 import java.util.UUID;
 
 /**
- * Lets one process ask the others to hold their commits back for a few seconds, for a commit that takes so long to prepare
- * that it would lose every race. It only saves effort: each process times the wait itself, and then ends the claim.
+ * Lets one process ask the others to hold their commits back for a few seconds, for a commit that takes so long to
+ * prepare that it would lose every race. Correctness does not depend on it. Each waiting process measures the time by
+ * its own clock and then removes the claim, so a process that dies with a claim blocks nobody for long.
  */
 final class CommitPriority {
     static final Duration PAUSE = Duration.ofMillis(50);

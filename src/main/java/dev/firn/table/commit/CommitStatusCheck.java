@@ -30,14 +30,16 @@ record CommitStatusCheck(
     private static final long MAX_PAUSE_MILLIS = 1000;
     // Iceberg's REST client waits at least this long before it sends a request again, unless Retry-After gives a date.
     private static final Duration CLIENT_RETRY_PAUSE = Duration.ofSeconds(1);
-    // Half of the time for which markers are kept.
+    // Markers are kept for a day. Waiting only half of that ensures that this swap's marker has not been removed for
+    // its age.
     private static final Duration MAX_WAIT = Duration.ofHours(12);
 
     /**
-     * Returns whether the swap landed, or lost to another writer. While the catalog throttles, or reports a conflict
-     * that the table does not show, it is sent again ever more seldom until the timeout.
+     * Returns true if the swap landed, and false if it lost to another writer. While the catalog throttles, or reports
+     * a conflict that the table's metadata does not show, the swap is sent again after growing pauses until the
+     * timeout.
      *
-     * @throws CommitStateUnknownException if there is no telling yet: see {@link #landed}
+     * @throws CommitStateUnknownException if the outcome is not known yet. Call {@link #landed} to wait for it
      * @throws RuntimeException of any other kind if the catalog refused it
      */
     boolean send(Duration timeout) {
@@ -63,7 +65,7 @@ record CommitStatusCheck(
     }
 
     /**
-     * Returns whether a swap whose reply was lost has landed, for as long as the catalog takes to say.
+     * Returns whether a swap whose reply was lost has landed. It keeps asking the catalog until that is known.
      *
      * @throws CommitStateUnknownException if nobody can know any more, or Firn is stopping
      */
@@ -90,7 +92,8 @@ record CommitStatusCheck(
                 LOG.info("The commit to {} landed when it was sent again", table);
                 return true;
             } catch (RuntimeException e) {
-                // Even a conflict decides nothing: the winner may be this very swap, landing late.
+                // A conflict does not prove that the swap lost: the commit that won may be an earlier copy of this very
+                // swap.
                 LOG.debug("Cannot tell yet what became of the commit to {}", table, e);
                 if (e instanceof NoSuchTableException || (e instanceof CatalogRefusalException && !isThrottling(e))) {
                     break;
@@ -113,14 +116,17 @@ record CommitStatusCheck(
         return e instanceof CatalogRefusalException refusal && refusal.isThrottling();
     }
 
-    /** Returns nothing if a first copy, which the client has given up on, may still land. */
+    /**
+     * Finds out whether the swap landed although the catalog refused it. The catalog's client may have sent it twice,
+     * and the refusal may answer only the second copy. Returns nothing if the first may still land.
+     */
     private Optional<Boolean> landedDespite(RuntimeException refusal, long sentNanos) {
         if (prepared.mayBeSentTwice()) {
             TableMetadata current;
             try {
                 current = handle.refresh();
             } catch (RuntimeException e) {
-                // Even if the table is gone: it may have been renamed after the first copy landed.
+                // A missing table proves nothing either, as it may have been renamed after the first copy landed.
                 throw new CommitStateUnknownException(e);
             }
             if (marker.isIn(current)) {
@@ -130,7 +136,7 @@ record CommitStatusCheck(
             } else if (refusal instanceof CommitFailedException && prepared.canStillLand(current)) {
                 return Optional.empty();
             } else if (ticker.hasElapsed(sentNanos, CLIENT_RETRY_PAUSE) && prepared.canStillLand(current)) {
-                // This may answer a repeat, while a gateway still holds the first copy.
+                // The client has had time to send a second copy, and a gateway may still be holding the first.
                 throw new CommitStateUnknownException(refusal);
             }
         }

@@ -12,9 +12,10 @@ import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.util.JsonUtil;
 
 /**
- * Commits to a table whose last change is dated after this machine's clock, whichever of the two is wrong. Iceberg
- * dates each change by the system clock, and rejects one that is a minute older than the last. So changes are staged on
- * a copy whose logs end now, and then made to the real metadata at its own time. No stored time is altered.
+ * Allows commits to a table whose last change has a later time than this machine's clock, whichever of the two is
+ * wrong. Iceberg dates each change by the system clock, and rejects one that is a minute older than the last. So
+ * changes are staged on a copy of the metadata whose times end now, and are then applied to the real metadata with the
+ * time of its last change. No stored time is altered.
  */
 final class FutureTimestamps {
     private static final long TOLERATED_MILLIS = 30_000;
@@ -30,7 +31,7 @@ final class FutureTimestamps {
         return lastMillis - Ticker.SYSTEM.millis() > TOLERATED_MILLIS;
     }
 
-    /** A copy on which Iceberg's operations work. */
+    /** A copy of the metadata that Iceberg's operations accept, as its last change is not in the future. */
     static TableMetadata stagingCopy(TableMetadata table) {
         long nowMillis = Ticker.SYSTEM.millis();
         ObjectNode json = parse(TableMetadataParser.toJson(table));

@@ -21,7 +21,8 @@ final class LastCommitGauges {
     void saw(TableName table, TableMetadata metadata) {
         Snapshot current = StateProperties.hasCommitted(metadata) ? metadata.currentSnapshot() : null;
         if (current != null) {
-            // A slow read may bring older metadata than a commit has.
+            // A slow read may return older metadata than a commit has reported meanwhile, so the time only moves
+            // forward.
             millis.computeIfAbsent(table, name -> register(name, current.timestampMillis()))
                     .accumulateAndGet(current.timestampMillis(), Math::max);
         }

@@ -6,8 +6,9 @@ import java.util.Map;
 import org.apache.iceberg.TableMetadata;
 
 /**
- * Keeps the schemas of loaded tables within a bound, by unloading the tables that were read longest ago. The collector
- * would drop them too, but only once the heap is so full that collecting takes most of the time.
+ * Bounds the heap that the schemas of loaded tables take, by unloading the tables that were read longest ago. The
+ * garbage collector would drop their soft references too, but only once the heap is so full that collecting takes most
+ * of the time.
  */
 final class LoadedSchemaLimit {
     // A field of the current schema is also in that schema's indexes, and in the name mapping.

@@ -21,8 +21,9 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * To remove one file, Iceberg holds the partition of every entry in that file's manifest. It bounds a manifest by its stored
- * length, and long partition values may compress a hundredfold. So they need a bound of their own.
+ * Keeps long partition values from filling the heap. To remove one file, Iceberg holds the partition of every entry in
+ * that file's manifest. It limits only a manifest's stored size, and long partition values may compress to a hundredth
+ * of theirs.
  */
 public final class LongPartitionValues {
 
@@ -51,7 +52,10 @@ public final class LongPartitionValues {
         return -Math.floorDiv(-bytesIn(table, manifests), mostBytes() / 2);
     }
 
-    /** Stages that manifests are not compressed once the table gets such values, unless its owner has chosen a codec. */
+    /**
+     * If these files have long partition values, stages a property that turns the compression of manifests off, so that
+     * their stored size bounds the heap they need. A codec that the table's owner has chosen stays.
+     */
     public static void prepareFor(CommitAttempt attempt, List<DataFile> files) {
         if (attempt.base().spec().isPartitioned()
                 && !attempt.base().properties().containsKey(TableProperties.MANIFEST_COMPRESSION)
@@ -63,7 +67,7 @@ public final class LongPartitionValues {
         }
     }
 
-    /** Whether this heap cannot take a file out of this manifest. */
+    /** Whether the manifest has too many long partition values for this heap to remove one of its files. */
     public static boolean overfill(Table table, ManifestFile manifest) {
         return bytesByBounds(manifest) > mostBytes() && bytesIn(table, List.of(manifest)) > mostBytes();
     }
@@ -82,7 +86,10 @@ public final class LongPartitionValues {
         return OfHeap.PARTITION_VALUES_OF_TABLE.bytes();
     }
 
-    /** A guess that takes no I/O. Format version 1 may leave out what it needs. */
+    /**
+     * Estimates the bytes from the manifest's partition bounds, without I/O. Format version 1 may lack the numbers for
+     * that.
+     */
     private static long bytesByBounds(ManifestFile manifest) {
         if (manifest.partitions() == null
                 || manifest.addedFilesCount() == null

@@ -15,16 +15,17 @@ public final class MetadataSize {
     public static final long SOFT_LIMIT_BYTES = 4_000_000;
 
     private static final int FIELD_BYTES = 55;
-    // Its ids and times, and its entry in the snapshot log.
+    // What each snapshot takes for its ids and times, and for its entry in the snapshot log.
     private static final int SNAPSHOT_BYTES = 270;
     private static final int PAIR_BYTES = 6;
-    // Its place in each parsed copy's map, so that many short ones are bounded too.
+    // What each property takes in the map of parsed metadata, beyond its text. Counting it also limits the number of
+    // short ones.
     private static final int PROPERTY_BYTES = 100;
     private static final long MAX_PROPERTIES_BYTES = 4_000_000;
 
     private MetadataSize() {}
 
-    /** Of all schemas and snapshots. */
+    /** The estimated size of all schemas and snapshots. */
     public static long bytes(TableMetadata table) {
         return schemaBytes(table)
                 + table.snapshots().stream().mapToLong(MetadataSize::bytes).sum();
@@ -66,7 +67,9 @@ public final class MetadataSize {
                 .sum();
     }
 
-    /** Rejects a further schema where expiry may not remove the old ones, before they exhaust the heap. */
+    /**
+     * Rejects a further schema if the old ones, which expiry may be unable to remove, would take too much of the heap.
+     */
     static void requireRoomForSchemas(String name, TableMetadata table, long heapBytes) {
         long bytes = schemaBytes(table);
         ValidationException.check(

@@ -41,7 +41,8 @@ public final class NameMappings {
     }
 
     /**
-     * The mapping that {@code staged} needs, if it has one and that is not it. A name never maps to two ids.
+     * The new name mapping for {@code staged}. It is empty if the table has no mapping, or if its mapping is up to
+     * date. A name never maps to two ids.
      *
      * @param replacedIds the fields that a conversion has put in the places of others, by the ids of those
      */
@@ -100,7 +101,8 @@ public final class NameMappings {
             NestedField old = before.findField(field.fieldId());
             MappedField earlierOwner = earlierOwners.get(field.name());
             if (earlierOwner != null && (old == null || !old.name().equals(field.name()))) {
-                // Iceberg's own schema update has given the name to the field that is new or renamed.
+                // Iceberg's schema update has moved this name to a new or renamed field. It goes back to the field that
+                // had it.
                 owners.put(field.name(), earlierOwner);
             }
             owners.putIfAbsent(field.name(), MappedField.of(field.fieldId(), field.name()));

@@ -20,8 +20,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Whichever table bears a name now. A table that is dropped and created again shows as metadata with another UUID;
- * while there is none, methods that ask the catalog throw {@link NoSuchTableException}.
+ * The table that has a given name at the moment. If it is dropped and created again, its metadata shows another UUID.
+ * While there is no such table, methods that ask the catalog throw {@link NoSuchTableException}.
  */
 public final class OpenTable {
     private static final Logger LOG = LoggerFactory.getLogger(OpenTable.class);
@@ -122,7 +122,10 @@ public final class OpenTable {
         throw new CommitFailedException("Cannot commit to %s: other writers kept winning", name);
     }
 
-    /** A rollback gets a commit of its own, before any other, as the next snapshot hides the evidence. */
+    /**
+     * Stages the record of a rollback, and returns whether there was one. That takes a commit of its own before any
+     * other, because a rollback can no longer be detected once Firn has added a snapshot after it.
+     */
     private boolean recordRollback(CommitAttempt attempt) {
         long standing = StateProperties.standingCommit(attempt.base());
         if (standing == StateProperties.number(attempt.base(), StateProperties.COMMIT)) {
@@ -139,7 +142,9 @@ public final class OpenTable {
         return committer().concurrentWriters();
     }
 
-    /** Begins the work that leads up to a commit, which makes the table failing if it hangs. */
+    /**
+     * Marks the start of the work that leads up to a commit. If that work hangs, the table's status becomes failing.
+     */
     public TableStatuses.Watch watchCommit() {
         return committer().watch();
     }

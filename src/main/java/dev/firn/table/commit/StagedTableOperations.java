@@ -12,8 +12,8 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 
 /**
- * Lets Iceberg's operations "commit" in memory. They never reach the catalog, so Iceberg's own retries and clean-ups
- * never act on an outcome that they have misread.
+ * Lets Iceberg's operations "commit" in memory. They never reach the catalog. So Iceberg cannot misjudge a lost reply,
+ * and then retry a commit that has landed or delete its files.
  */
 final class StagedTableOperations implements TableOperations {
     private final TablePointer handle;

@@ -25,7 +25,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StateProperties {
 
-    /** The start of the name of every file that state points to. Spark's orphan removal passes over it; Trino's does not. */
+    /**
+     * The start of the name of every file that state points to. Spark's removal of orphan files skips names that begin
+     * with an underscore, but Trino's does not.
+     */
     public static final String SIDE_FILE_PREFIX = "_firn-";
 
     static final String VERSION = "version";
@@ -114,8 +117,9 @@ public final class StateProperties {
     }
 
     /**
-     * The number of the newest commit whose rows are still in the main branch. It is below the table's counter after a
-     * rollback, and 0 once the table is replaced. Where expiry has removed the evidence, all commits are taken to stand.
+     * The number of Firn's newest commit whose rows are still in the main branch. After a rollback it is below the
+     * table's commit counter, and after CREATE OR REPLACE it is 0. If the snapshots that would show a rollback have
+     * expired, all commits are assumed to be in the branch.
      */
     public static long standingCommit(TableMetadata table) {
         long counter = number(table, COMMIT);
@@ -163,7 +167,7 @@ public final class StateProperties {
         return commitOf(snapshot) > 0;
     }
 
-    /** 0 for a snapshot that is not one of Firn's appends. */
+    /** The number of the commit that made this snapshot, or 0 if it is not one that Firn counts. */
     private static long commitOf(Snapshot snapshot) {
         return snapshot.summary() == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), COMMIT_IN_SUMMARY, 0);
     }

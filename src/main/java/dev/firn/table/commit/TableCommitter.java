@@ -31,7 +31,7 @@ final class TableCommitter {
     private static final String UNDECIDED =
             "Cannot tell yet whether a commit has landed, so writes wait. Check that the catalog answers";
 
-    /** A handle, and what it has just read. */
+    /** A table's pointer, and the metadata that it has just read. */
     record Refreshed(TablePointer handle, TableMetadata metadata) {}
 
     private final TableName table;
@@ -109,7 +109,8 @@ final class TableCommitter {
             if (nowNanos - firstNanos > timeout.toNanos()) {
                 throw new CommitFailedException("Cannot commit to %s: other writers kept winning", table);
             }
-            // The loser's pause does not grow, or it would starve. Winners make room instead: see concurrentWriters().
+            // The pause does not grow with each loss, or a writer that keeps losing would never get its turn. Busy
+            // writers slow down for the others instead: see concurrentWriters().
             long jitterNanos = Math.min(nowNanos - startNanos, MAX_JITTER_NANOS);
             ticker.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
         }
@@ -140,7 +141,8 @@ final class TableCommitter {
             files.sync();
         } catch (RuntimeException e) {
             files.discard();
-            // A winner deletes the side files that it has replaced.
+            // Another writer may have committed meanwhile, and deleted a side file that it replaced. That is a
+            // conflict.
             if (e instanceof NotFoundException && isOvertaken(attempt)) {
                 meters.record(Outcome.CONFLICT, startNanos);
                 return Optional.empty();
@@ -163,8 +165,8 @@ final class TableCommitter {
             landed = swap.send(timeout);
         } catch (CommitStateUnknownException e) {
             meters.record(Outcome.UNKNOWN, startNanos);
-            // A copy of this swap may arrive at any later time, and a REST catalog applies one that moves no branch
-            // again. Its mark must then not replace a later swap's.
+            // A copy of this swap may arrive at any later time, and a REST catalog applies it again if it moves no
+            // branch. Later swaps use a new writer's name, so that the copy cannot overwrite their marker.
             writer = newWriter();
             TableStatuses.Watch undecided = statuses.blocked(table, Activity.COMMITS, UNDECIDED, ticker.instant());
             try (undecided) {
@@ -172,8 +174,8 @@ final class TableCommitter {
             }
         } catch (RuntimeException e) {
             if (CommitStatusCheck.isUndecided(e)) {
-                // The client may have sent a copy before the one that was answered. The table goes on, and the files
-                // stay.
+                // The catalog's client may have sent an earlier copy, which can still land. So the files are kept, but
+                // later commits need not wait for the outcome.
                 meters.record(Outcome.FAILED, startNanos);
                 writer = newWriter();
                 throw new CommitStateUnknownException(e);
@@ -197,7 +199,10 @@ final class TableCommitter {
         }
     }
 
-    /** Nothing may be thrown from here: the caller would take the commit for lost, and delete live files. */
+    /**
+     * This must not throw: the caller would think that the commit had failed, and delete files that are now in the
+     * table.
+     */
     private void cleanUp(CommitAttempt attempt, TableMetadata next) {
         try {
             committed.accept(next);

@@ -9,8 +9,9 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 
 /**
- * Opens tables that are not in memory, a few at a time. The budget cannot pay for that, as the size of a table's metadata
- * is not known before it is read. A table that hangs takes one place, however many threads ask for it.
+ * Loads tables that are not in memory, only a few at a time. The memory budget cannot limit this, as the size of a
+ * table's metadata is not known before it is read. A table whose loading hangs blocks only one of the places, however
+ * many threads ask for it.
  */
 final class TableLoader {
     static final int MAX_TABLES = 16;

@@ -136,7 +136,8 @@ public final class ConversionRules {
                 && wanted.entrySet().stream()
                         .allMatch(type -> SchemaEdits.isSameApartFromIds(
                                 type.getValue(), Objects.requireNonNull(before.get(type.getKey()))));
-        // Rewritten files hold the old names in rescued values and in text, and lack what a declared conversion
+        // The files that are rewritten so far cannot be used after a rename or a drop, as they hold the old names in
+        // rescued values and in JSON text. Those of an automatic conversion also lack the values that a declared one
         // rescues.
         boolean reusable = schema.idToName()
                         .entrySet()
@@ -196,7 +197,10 @@ public final class ConversionRules {
                 conversion.automatic());
     }
 
-    /** The types of the fields to replace. Rescued lists are kept whole, so a list or map is replaced whole. */
+    /**
+     * The types of the fields to replace. A field within a list or map is converted by replacing that whole list or
+     * map, because a list that does not fit is rescued whole.
+     */
     private static Map<Integer, Type> wanted(Schema schema, Map<Integer, Type> pending, Map<Integer, Type> types) {
         Map<Integer, Type> wanted = new TreeMap<>(pending);
         types.forEach((id, type) -> {

@@ -33,10 +33,14 @@ public final class ConvertedColumns {
 
     private ConvertedColumns() {}
 
-    /** Stages the columns of the snapshot that the table was rolled back to in place of their replacements. */
+    /**
+     * After a rollback to before a conversion, stages a schema in which the converted columns have their earlier ids
+     * and types again.
+     */
     public static void restore(CommitAttempt attempt) {
         TableMetadata table = attempt.base();
-        // Another engine's later snapshots name the schema that the rollback left current.
+        // The schema must come from Firn's own last snapshot. A rollback does not change the current schema, so
+        // snapshots that another engine has added since name the converted one.
         Schema written = StateProperties.standingSnapshot(table)
                 .map(Snapshot::schemaId)
                 .map(table.schemasById()::get)
@@ -82,7 +86,7 @@ public final class ConvertedColumns {
                 .collect(Collectors.toMap(id -> id, id -> otherIds(earlier, id).toList()));
     }
 
-    /** Stages the note that these fields, by the ids of the old ones, have taken their places. */
+    /** Stages the record that these new fields have replaced the old ones, by whose ids they are given. */
     static void record(CommitAttempt attempt, Schema after, Map<Integer, Types.NestedField> newFields) {
         Map<Integer, List<Integer>> earlier = earlierIds(attempt.base());
         newFields.forEach((oldId, field) -> earlier.put(
@@ -90,7 +94,8 @@ public final class ConvertedColumns {
                 Stream.concat(Stream.of(oldId), earlier.getOrDefault(oldId, List.of()).stream())
                         .limit(MAX_EARLIER_IDS)
                         .toList()));
-        // A rollback can bring a replaced column back, and a second one must then find those before it.
+        // A replaced column keeps its own entry: one rollback can bring it back, and a second may then need the ids
+        // before it.
         Set<Integer> reachable = new HashSet<>();
         earlier.forEach((id, ids) -> {
             if (after.findField(id) != null) {

@@ -24,12 +24,14 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
 /**
- * A conversion that has begun, as the table's state holds it. Each column gets a replacement with a new field id, and so
- * does {@code _rescued}. Rewritten files hold the old columns and the new ones side by side, and no schema that a reader
- * uses has the new ones. Once every file has them, one commit gives them the old columns' names and places.
+ * A conversion that has begun, as the table's state holds it. Each column gets a replacement with a new field id, and
+ * so does {@code _rescued}. Rewritten files hold the old columns and the new ones side by side, and no schema that a
+ * reader uses has the new ones. Once every file has them, one commit, the switch, gives them the old columns' names and
+ * places.
  *
- * @param token is in the name of each file that has the new columns; another engine's rewrite drops both
- * @param automatic whether Firn began it by itself, and so gives it up sooner than rescue an old value
+ * @param token a random text in the name of each file that has the new columns. A file that another engine rewrites
+ *     loses the columns and this name together
+ * @param automatic whether Firn began it by itself. If so, Firn gives it up when an old value does not fit the new type
  * @param filled the columns that it adds
  * @param rescuedId the field id of the next {@code _rescued}
  * @param progress as of the last step
@@ -96,7 +98,10 @@ public record PendingConversion(
         attempt.setState(KEY, List.of());
     }
 
-    /** Whether a file's column has this name because a conversion wrote it. If it replaces a column, that comes just before. */
+    /**
+     * Whether a column of this name in a data file is one that a conversion has added. A replacement directly follows
+     * the column that it replaces.
+     */
     public static boolean isHiddenName(String name) {
         return HIDDEN_NAME.matcher(name).matches();
     }
@@ -148,7 +153,7 @@ public record PendingConversion(
                 .collect(Collectors.toMap(Replacement::oldId, replacement -> replacement.typeFor(schema)));
     }
 
-    /** Whether fields within a column have changed since the start, so that the switch would undo that. */
+    /** Whether fields within a column have changed since the conversion began. The switch would undo those changes. */
     public boolean isBehind(Schema schema) {
         Map<Integer, Type> types = types(schema);
         return newFields(schema).entrySet().stream()
@@ -156,7 +161,10 @@ public record PendingConversion(
                         field.getValue().type(), Objects.requireNonNull(types.get(field.getKey()))));
     }
 
-    /** The table's properties, in which the new fields count as inferred unless someone has asked for them. */
+    /**
+     * The table's properties for the new schema. The new fields count as inferred, unless someone has declared the
+     * conversion.
+     */
     public Map<String, String> propertiesFor(TableMetadata table) {
         List<Integer> newIds = replacements.stream()
                 .flatMap(replacement -> SchemaEdits.idsIn(replacement.newField()).stream())

@@ -20,7 +20,10 @@ import org.apache.iceberg.types.Types;
 final class SchemaEdits {
     private SchemaEdits() {}
 
-    /** Replaces each field outside lists and maps by what the function gives for it. It descends into what stays. */
+    /**
+     * Replaces each field outside lists and maps by what the function gives for it. It also visits the fields of each
+     * struct that is kept.
+     */
     static Schema replaceFields(Schema schema, Function<Types.NestedField, List<Types.NestedField>> replacement) {
         return new Schema(replaceFields(schema.asStruct(), replacement), schema.identifierFieldIds());
     }
@@ -58,7 +61,10 @@ final class SchemaEdits {
         return NestedTypes.withFields(outer, fields);
     }
 
-    /** The type that was wanted in place of {@code then}, with the changes within that one that have led to {@code now}. */
+    /**
+     * The wanted type, brought up to date. It was meant to replace {@code then}, whose fields have since changed to
+     * those of {@code now}, and it gets the same changes.
+     */
     static Type rebased(Type wanted, Type then, Type now) {
         if (isSameApartFromIds(wanted, then)) {
             return now;
@@ -86,7 +92,7 @@ final class SchemaEdits {
         return fields.isEmpty() ? wanted : NestedTypes.withFields(now, fields);
     }
 
-    /** A default of the old type does not carry over. */
+    /** The field with another type. It loses its default, which was a value of the old type. */
     static Types.NestedField retyped(Types.NestedField field, Type type) {
         return Types.NestedField.builder()
                 .withId(field.fieldId())

@@ -5,12 +5,13 @@ import java.util.List;
 /**
  * What must be true of a table for a batch to be appended to it.
  *
- * @param schemaRequirement what the batch was decoded against
- * @param keys none of them may have a receipt
- * @param progress each must begin where the table stands
+ * @param schemaRequirement the parts of the table that the batch was decoded for, which must be unchanged
+ * @param keys the batch's idempotency keys, none of which may have a receipt yet
+ * @param progress how far the batch reads in its sources. Each step must begin at the position that the table has
+ *     stored
  */
 public record CommitRequirements(
         SchemaRequirement schemaRequirement, List<Keyed> keys, List<? extends Progress> progress) {
-    /** A message that has a key, and how many of its records are rows and how many dead letters. */
+    /** A message with an idempotency key, and how many of its records became rows and how many became dead letters. */
     public record Keyed(IdempotencyKey key, int accepted, int rejected) {}
 }

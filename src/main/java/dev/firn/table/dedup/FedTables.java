@@ -9,7 +9,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 
-/** The tables that {@code route-by} has fed from a log. The base lists them, as one that is dropped leaves no other trace. */
+/**
+ * The tables to which a route with {@code route-by} has sent records from one source. The route's base table lists them
+ * in its state, because a routed table that is dropped would otherwise leave no trace.
+ */
 public final class FedTables {
     private FedTables() {}
 

@@ -19,7 +19,7 @@ public record IdempotencyKey(long high, long low, long body, boolean mayRepeat) 
         this(high, low, body, true);
     }
 
-    /** A key that names one body: meeting it with another body is the sender's mistake. */
+    /** A key that may be used for only one body. A sender that uses it with another body has made a mistake. */
     public static IdempotencyKey ofKeyAndBody(String key, byte[] body) {
         return ofKeyAndBody(key, ByteBuffer.wrap(body));
     }
@@ -40,12 +40,12 @@ public record IdempotencyKey(long high, long low, long body, boolean mayRepeat) 
         return new IdempotencyKey(high, low, body, false);
     }
 
-    /** This key as a receipt holds it, and as a repeat looks for it. */
+    /** This key as a receipt stores it, which is also the form in which a repeated message looks the receipt up. */
     public IdempotencyKey ofRepeat() {
         return mayRepeat ? this : new IdempotencyKey(high, low, body);
     }
 
-    /** This key with any body. */
+    /** This key without its body's digest, so that messages with the same key are equal whatever their bodies. */
     public IdempotencyKey name() {
         return new IdempotencyKey(high, low, 0);
     }

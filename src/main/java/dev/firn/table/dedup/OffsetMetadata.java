@@ -3,11 +3,11 @@ package dev.firn.table.dedup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a table keeps beside an offset, by which a later reader tells whether the log still follows on from it.
+ * What a table stores beside an offset, so that a later reader can tell whether it is still safe to read on from there.
  *
- * @param leaderEpoch no record before the offset has a higher one; or {@link #NO_EPOCH}
- * @param caughtUpMillis no delete at or after the offset that concerns the table's rows is older than this epoch
- *     millisecond; or {@link #UNKNOWN_TIME}
+ * @param leaderEpoch the highest leader epoch of the records before the offset, or {@link #NO_EPOCH}
+ * @param caughtUpMillis when the table was last known to be caught up, or {@link #UNKNOWN_TIME}. Each delete that it
+ *     has yet to read is newer than this
  * @param routing set in a table that gets only the records which a field's value sends to it
  */
 public record OffsetMetadata(

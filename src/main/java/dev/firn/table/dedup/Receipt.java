@@ -1,7 +1,7 @@
 package dev.firn.table.dedup;
 
 /**
- * Proof that a keyed message was stored, and the answer that it got.
+ * Proof that a message with an idempotency key was stored, and the answer that it got.
  *
  * @param commit the number of the commit that stored it
  */

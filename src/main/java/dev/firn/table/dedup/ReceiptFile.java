@@ -15,8 +15,9 @@ import org.apache.iceberg.io.OutputFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Receipts sorted by key, searched in the very bytes that are stored. Big-endian: the magic number "FRCP", the version,
- * 56 bytes a receipt in the order of its components, and a CRC-32C of all that.
+ * Receipts sorted by key. A lookup searches the stored bytes directly, without parsing them. The format is big-endian:
+ * the magic number "FRCP", the version, 56 bytes for each receipt in the order of its components, and a CRC-32C of all
+ * that.
  */
 final class ReceiptFile {
     static final String REMEDY =

@@ -31,9 +31,8 @@ import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
 /**
- * The idempotency receipts of all tables. A table's state lists a few dozen immutable files, oldest first. A commit
- * writes one file: its own receipts, merged with the newest files while those are small. So its cost has a bound,
- * however many receipts there are.
+ * The idempotency receipts of all tables. Each table keeps its own in a {@link SideFileList} of a few dozen files. A
+ * commit writes only one of them, of a bounded size, so its cost does not grow with the number of receipts.
  */
 @Component
 public final class ReceiptStore {
@@ -62,9 +61,11 @@ public final class ReceiptStore {
     }
 
     /**
-     * Stages the removal of receipt files that are past the window or the count.
+     * Stages the removal of the receipt files that are older than the table's window, or beyond its highest number of
+     * keys.
      *
-     * @param isOlder whether a second clock agrees that a file is older than the window
+     * @param isOlder asks the store's clock whether a file is older than the window, as this replica's clock may be
+     *     wrong
      */
     public void prune(CommitAttempt attempt, BiPredicate<String, Duration> isOlder) {
         Duration window = defaults.overriddenBy(attempt.base().properties()).window();
@@ -86,7 +87,10 @@ public final class ReceiptStore {
         return LIST.isKindOf(path);
     }
 
-    /** The time of a new receipt. One that a slow clock dated would have expired for the other replicas. */
+    /**
+     * The time for a new receipt. It is never before the table's last change: if this replica's clock were slow, the
+     * others would let the receipt expire too early.
+     */
     long issueMillis(TableMetadata table) {
         return Math.max(ticker.millis(), table.lastUpdatedMillis());
     }
@@ -157,7 +161,10 @@ public final class ReceiptStore {
         stage(attempt, kept);
     }
 
-    /** No other commit can pass a rollback, so a lost file must not hold it up. Restored later, it would void no key. */
+    /**
+     * Until a rollback is recorded, no other commit is possible, so a lost file must not block that. The file is
+     * dropped from the list: if it were restored later, the keys of the rolled-back commits in it would count again.
+     */
     private List<Receipt> loadForRollback(CommitAttempt attempt, Listed listed) {
         try {
             return load(attempt, listed).all();
@@ -201,7 +208,8 @@ public final class ReceiptStore {
             try {
                 file = ReceiptFile.read(attempt.io().newInputFile(listed.path()));
             } catch (NotFoundException e) {
-                // If a later commit has replaced the file, the committer repeats this attempt.
+                // Another writer may have replaced the file meanwhile. The committer checks that, and then repeats this
+                // attempt.
                 throw new NotFoundException(e, "Cannot find receipt file %s: %s", listed.path(), ReceiptFile.REMEDY);
             }
             files.put(listed.path(), file);

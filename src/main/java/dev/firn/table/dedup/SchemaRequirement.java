@@ -39,9 +39,9 @@ public record SchemaRequirement(
     }
 
     /**
-     * Whether a batch that was decoded for this schema belongs in this table as it is. Columns that were added after the batch
-     * arrived do not matter, so a stream of new columns cannot keep a batch out. On an upsert table they do, as a patch merges
-     * rows of several batches and files.
+     * Whether a batch that was decoded for this schema can be stored in the table as it is now. Columns that were added
+     * after the batch arrived do not matter, or a steady stream of new columns could keep a batch out for ever. An
+     * upsert table needs the very same schema, because a patch merges rows of several batches and files.
      */
     public boolean holdsFor(TableMetadata table) {
         return tableUuid.equals(uuidOf(table))

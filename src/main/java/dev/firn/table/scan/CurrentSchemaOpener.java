@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * converted columns have their new types, and rescued values the new names of their columns.
  */
 final class CurrentSchemaOpener {
-    // A late conversion holds the old values, the new ones and a copy of those.
+    // Converting a batch as it is read needs room for its old values, its new values and a copy of the new ones.
     private static final int PARTS_OF_ROOM = 3;
 
     private final Table table;
@@ -94,7 +94,7 @@ final class CurrentSchemaOpener {
         });
     }
 
-    /** Rows that pass through a function, which takes each batch over unless it fails. */
+    /** Rows that pass through a function. Unless it fails, the function becomes the owner of the batch that it gets. */
     private record Edited(RowSource rows, UnaryOperator<ReservedBatch> edit) implements RowSource {
         @Override
         public ReservedBatch read(long from, long to, long maxBytes) {

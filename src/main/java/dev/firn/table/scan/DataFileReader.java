@@ -59,7 +59,8 @@ public final class DataFileReader {
         constants.replace(
                 MetadataColumns.LAST_UPDATED_SEQUENCE_NUMBER.fieldId(),
                 task.file().dataSequenceNumber());
-        // A constant would hide whether the struct around it is null.
+        // A partition column within a struct is read from the file, as a constant could not tell whether that struct is
+        // null.
         constants
                 .keySet()
                 .removeIf(id ->

@@ -75,7 +75,10 @@ public final class DeletedRows {
         }
     }
 
-    /** Holds as many deleted keys as fit, passes over the data file with them, and goes on with the next. */
+    /**
+     * Applies equality deletes in rounds. Each round loads as many deleted keys as fit in memory, and checks all rows
+     * of the data file against them.
+     */
     private void applyEqualities(List<Integer> fieldIds, List<DeleteFile> files) {
         Schema schema = TypeUtil.select(newestSchemaWith(fieldIds), Set.copyOf(fieldIds));
         RowKeys keys = RowKeys.of(schema, fieldIds);

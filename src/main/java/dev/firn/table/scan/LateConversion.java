@@ -17,8 +17,9 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Converts columns as a file is read, if an engine wrote it with the schema from before their conversion. The file is read
- * as a wider schema, in which each struct ends in the old fields, so that all others keep their positions.
+ * Converts columns while a file is read, if an engine wrote it with the schema from before their conversion. The file
+ * is read with a wider schema that also has the old fields. They are added at the end of their structs, so that all
+ * other fields keep their positions.
  */
 final class LateConversion {
     // Below the ids that Iceberg reserves, and those that Firn gives its temporary columns.

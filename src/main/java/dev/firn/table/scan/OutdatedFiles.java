@@ -22,8 +22,9 @@ import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 
 /**
- * Finds the data files that a change of the table's schema has left behind. Firn reads them rightly, and other engines
- * only once they are rewritten. One thread at a time may use it, and it throws as {@link DataFileReader} does.
+ * Finds the data files that no longer match the table's schema after a conversion, a rename or a drop. Firn reads such
+ * a file correctly, but other engines do so only once it is rewritten. One thread at a time may use it, and it throws
+ * as {@link DataFileReader} does.
  */
 public final class OutdatedFiles {
     private static final long BATCH_BYTES = 1 << 20;
@@ -59,7 +60,7 @@ public final class OutdatedFiles {
                 .toList();
     }
 
-    /** As far as the file's entry tells. */
+    /** Whether the file can be outdated, judged by its manifest entry alone. */
     public boolean mayBeOutdated(DataFile file) {
         Map<Integer, Long> sizes = Objects.requireNonNullElse(file.columnSizes(), Map.of());
         Map<Integer, Long> nulls = Objects.requireNonNullElse(file.nullValueCounts(), Map.of());
@@ -114,13 +115,16 @@ public final class OutdatedFiles {
         return false;
     }
 
-    /** Expiry may have removed every schema that had a dropped column, but its id is never used again. */
+    /**
+     * Whether a field id up to the table's last is not in use, which shows that a column may have been dropped. The old
+     * schemas cannot tell, as expiry may have removed them.
+     */
     private static boolean hasUnusedIds(TableMetadata table) {
         return table.schema().idToName().size() < table.lastColumnId();
     }
 
     private static boolean hasFormerNames(TableMetadata table) {
-        // Not the schemas' own indexes, which they would keep.
+        // This avoids the schemas' own lookups, which would build an index for each old schema and keep it in memory.
         return table.schemas().stream()
                 .flatMap(schema -> TypeUtil.indexById(schema.asStruct()).values().stream())
                 .anyMatch(former -> {

@@ -50,8 +50,9 @@ public final class PositionDeleteReader {
     }
 
     /**
-     * Adds the positions that {@code deletes} removes from {@code file}. After a failure some may have been added. An index
-     * keeps a reference to the entry of each vector that is merged into it, so do not merge into one without end.
+     * Adds the positions that {@code deletes} removes from {@code file}. After a failure some may have been added.
+     * Iceberg's index keeps a reference to each deletion vector that is merged into it, so an index that is used for
+     * ever would keep growing.
      */
     public void addTo(PositionDeleteIndex positions, DataFile file, DeleteFile deletes) {
         if (ContentFileUtil.isDV(deletes)) {

@@ -79,7 +79,8 @@ final class RecordRows implements RowSource {
                 position = 0;
             }
             ColumnBatch batch = ColumnBatch.empty(schema, memory);
-            // Vectors grow by half, so this stays about within the bound.
+            // A vector grows by half of its size at a time, so stopping at half of the limit keeps the batch about
+            // within it.
             while (position <= from || (position < to && memory.bytes() < maxBytes / 2)) {
                 StructLike record = next.next();
                 if (position++ >= from) {

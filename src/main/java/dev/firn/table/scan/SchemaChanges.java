@@ -94,7 +94,7 @@ final class SchemaChanges {
         if (byName.values().stream().allMatch(Change.NONE::equals)) {
             return null;
         }
-        // A pointer spells a name as its record did.
+        // A rescued value's pointer has the name as the record spelled it, so names are compared in their folded form.
         Map<String, Change> byFoldedName = new HashMap<>();
         byName.forEach((name, change) -> byFoldedName.put(ColumnNames.fold(name), change));
         return name -> {

@@ -27,9 +27,10 @@ import org.apache.parquet.format.RowGroup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds data files whose bounds on a UUID column hide rows. Iceberg's Java library orders UUIDs as signed numbers, and
- * Parquet and other readers as unsigned bytes, so bounds whose first bits differ mislead one or the other. Firn writes no
- * such bounds, but its compaction once did, and other engines do.
+ * Finds data files whose bounds on a UUID column make readers skip rows that match a filter. Iceberg's Java library
+ * orders UUIDs as signed numbers, while Parquet and other readers order them as unsigned bytes. So if the two bounds
+ * differ in their first bit, they mislead one kind of reader. Firn writes no such bounds, but its compaction once did,
+ * and other engines do.
  */
 public final class UuidBounds {
     private final Schema schema;

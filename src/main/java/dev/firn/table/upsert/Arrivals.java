@@ -5,10 +5,13 @@ package dev.firn.table.upsert;
  * lowest bits are free for marks. Dead letters and side files store these numbers.
  */
 final class Arrivals {
-    /** In the arrival of a dead letter that an earlier release stored: that release has watched its key. */
+    /**
+     * A mark in the arrival of a dead letter that an earlier release stored. It says that the release watched the
+     * letter's key.
+     */
     static final long WATCHED = 1;
 
-    /** In the arrival of a dead letter: its key could not be read when it came. */
+    /** A mark in the arrival of a dead letter whose key could not be read when it came. */
     static final long KEYLESS = 2;
 
     private static final int MARK_BITS = 2;
@@ -33,12 +36,15 @@ final class Arrivals {
         return sequenceNumber == 0 ? 0 : of(sequenceNumber + 1, 0);
     }
 
-    /** Whether a dead letter is known to have come before another arrival. One that was never stamped is not. */
+    /**
+     * Whether a dead letter is known to have come before another arrival. That is never known of a letter without an
+     * arrival.
+     */
     static boolean isBefore(long letter, long arrival) {
         return letter > 0 && withoutMarks(letter) < arrival;
     }
 
-    /** A letter from before its table had a key counts as older than all commits. */
+    /** The arrival alone. A letter from before its table had a key has none, and counts as older than all commits. */
     static long withoutMarks(long arrival) {
         return Math.max(0, arrival) & ~MARKS;
     }

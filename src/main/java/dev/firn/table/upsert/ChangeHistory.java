@@ -86,7 +86,7 @@ public record ChangeHistory(
                 stored.rolledBack);
     }
 
-    /** Makes what an upsert table's snapshots tell of its changes outlast those that this attempt expires. */
+    /** Stores what an upsert table's snapshots tell of its changes, as this attempt may expire those snapshots. */
     public static void keep(CommitAttempt attempt) {
         stored(attempt.base()).ifPresent(stored -> {
             ChangeHistory followed = of(attempt.base());
@@ -109,7 +109,8 @@ public record ChangeHistory(
                         .map(Snapshot::sequenceNumber)
                         .orElse(0L);
         ChangeHistory history = of(table);
-        // Setting the table forward again makes the commits of a range stand up to there.
+        // The table may also have been set forward, to a snapshot that was rolled back before. The commits up to that
+        // one then count again.
         List<Range> ranges = new ArrayList<>(history.rolledBack);
         ranges.removeIf(range -> range.through >= standing);
         ranges.add(new Range(standing, table.lastSequenceNumber()));

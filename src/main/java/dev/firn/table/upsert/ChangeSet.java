@@ -145,7 +145,7 @@ public final class ChangeSet {
                 kind(change) == RowChanges.Kind.PATCH ? batch.changes().given(row(change)) : null);
     }
 
-    /** Gives each change a digest, which for one with no key is that of the change before it. */
+    /** Gives each change a digest. A change that has no key gets that of the change before it, which is never used. */
     private Digests digestAll() {
         Digests digests = new Digests(size());
         KeyHasher hasher = null;
@@ -175,7 +175,10 @@ public final class ChangeSet {
         }
     }
 
-    /** A key that has a number already is among the last ones, which have the same prefix. */
+    /**
+     * The number of a key, which is added if it is new. Keys come in the order of their prefixes, so a known one is
+     * among the last.
+     */
     private int numberOf(long high, long low) {
         for (int known = keys.size() - 1;
                 known >= 0 && Digests.prefix(keys.high(known)) == Digests.prefix(high);

@@ -48,7 +48,8 @@ final class CurrentRows {
     /** Deletes every live row of these keys. */
     void delete(IntPredicate chosen) {
         if (!duplicated.isEmpty()) {
-            // They are looked up again, as one key may have any number of rows.
+            // Only each key's newest row is remembered, as a key may have any number of rows. So all of them are looked
+            // up again.
             index.forEachRow(keys, (key, file, position, version) -> {
                 if (chosen.test(key) && !deletes.isDeleted(file, position)) {
                     deletes.delete(file, position);

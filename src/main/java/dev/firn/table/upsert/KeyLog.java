@@ -20,9 +20,9 @@ import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.OutputFile;
 
 /**
- * A number for each of some keys, which must outlast their rows. A table's state lists immutable files, oldest first, and
- * the newest entry of a key counts. A commit writes at most one file: its own entries, merged with the newest files while
- * those are small. The files are searched in scratch pages.
+ * A stored map from keys to numbers, for what must be known of a key apart from its row. It lies in a {@link
+ * SideFileList}, and the newest entry of a key counts. A commit writes at most one file. To be searched, the files are
+ * loaded into scratch pages.
  */
 final class KeyLog implements AutoCloseable {
     /** The value of a key that the log does not have. */
@@ -104,7 +104,10 @@ final class KeyLog implements AutoCloseable {
             return run.size();
         }
 
-        /** An entry that a newer one hides stays for as long as the table can be rolled back to between the two. */
+        /**
+         * Merges an older file in. An entry that a newer one of its key has replaced is kept while the table has a
+         * snapshot from before that, as a rollback would make it count again.
+         */
         boolean merge(Listed file) {
             long oldestSnapshot = attempt.base().snapshots().stream()
                     .mapToLong(Snapshot::sequenceNumber)
@@ -258,7 +261,8 @@ final class KeyLog implements AutoCloseable {
             loaded.put(file.path(), run);
             return run;
         } catch (NotFoundException e) {
-            // If a later commit has replaced the file, the committer repeats this attempt.
+            // Another writer may have replaced the file meanwhile. The committer checks that, and then repeats this
+            // attempt.
             throw new NotFoundException(e, "Cannot find key log %s: %s", file.path(), remedy);
         } catch (IOException e) {
             throw new UncheckedIOException(

@@ -126,7 +126,10 @@ final class KeyRun implements AutoCloseable {
         releaseBelow(allocatedPages);
     }
 
-    /** The first entry in a range whose prefix is not below this one. Digests are spread evenly, so a guess is close. */
+    /**
+     * The first entry in a range whose prefix is not below this one. Digests are spread evenly, so it first estimates
+     * the place from the prefix, and then searches outward from there.
+     */
     private long firstFrom(long from, long size, long prefix) {
         double entriesPerPrefix = size / (double) (1L << Digests.PREFIX_BITS);
         long guess = from;

@@ -37,7 +37,7 @@ final class ListedFile<F extends ContentFile<F>> {
         this.to = values.size();
     }
 
-    /** The entry for all but its partition, which may lack values. */
+    /** The entry, whose partition may lack its long values. */
     F outline() {
         return entry;
     }

@@ -95,12 +95,18 @@ final class LiveFile {
         return known.positions();
     }
 
-    /** Comes before any change to the positions that were handed out. */
+    /**
+     * Must be called before the positions that {@link #deletedPositions} returned are changed, as they are also the
+     * cached ones.
+     */
     void forgetPositions() {
         loaded.clear();
     }
 
-    /** Saves reading these delete files. That they name these positions is true whether or not they get committed. */
+    /**
+     * Caches the positions that these delete files name, so that the files need not be read. That stays true even if
+     * their commit fails.
+     */
     void rememberPositions(List<DeleteFile> deleteFiles, PositionDeleteIndex positions) {
         loaded = new SoftReference<>(new Loaded(idsOf(deleteFiles), positions));
     }

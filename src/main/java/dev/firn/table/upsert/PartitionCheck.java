@@ -17,8 +17,8 @@ import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds a row that is made of stored values to the partition rules that a record's values pass. A row from before the table's
- * present partitioning has never passed them. One thread at a time may use it.
+ * Checks a patched row against the partition rules that the values of new records must pass. Its stored values may be
+ * from before the table's present partitioning, and then have never been checked. One thread at a time may use it.
  */
 final class PartitionCheck {
 

@@ -28,7 +28,7 @@ import org.apache.iceberg.types.Types;
 
 /** Makes the rows whose last change is a patch. It reads each data file once, and holds a bounded number of bytes. */
 final class PatchedRows implements AutoCloseable {
-    // Reading a row costs as much as reading its page.
+    // Reading one row costs as much as reading its whole page, so rows that are closer than a page are read together.
     private static final int MAX_GAP_ROWS = TableProperties.PARQUET_PAGE_ROW_LIMIT_DEFAULT;
 
     private static final String OVERSIZED =
@@ -199,7 +199,10 @@ final class PatchedRows implements AutoCloseable {
         }
     }
 
-    /** A value that a patch gives has passed the check. So the fault is the row's, and none of its patches mends it. */
+    /**
+     * Refuses all patches of a key. Their own values were checked when they were decoded, so the fault is in a stored
+     * value that none of them replaces.
+     */
     private void refusePatchesOf(int key, String reason) {
         hasRefusals = true;
         for (int change = applied.lastChange(key);

@@ -79,7 +79,8 @@ final class RowDeletes {
 
     private void stageDelta(List<DataFile> written) {
         LongPartitionValues.requireRoomToRemove(attempt.table());
-        // The swap makes this safe. Iceberg's validations would only search history that may have expired.
+        // No conflict check is needed, as the swap fails if the table has changed. Iceberg's checks would search
+        // history that may have expired.
         RowDelta delta = attempt.table()
                 .newRowDelta()
                 .validateFromSnapshot(attempt.base().currentSnapshot().snapshotId());

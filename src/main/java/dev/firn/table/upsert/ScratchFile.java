@@ -91,7 +91,8 @@ final class ScratchFile implements AutoCloseable {
                     StandardOpenOption.WRITE,
                     StandardOpenOption.DELETE_ON_CLOSE);
         }
-        // A full disk fails a write with an exception, but a store to a hole in a mapped file with a signal.
+        // The new part is filled first. On a full disk, a write fails with an exception, whereas storing to an
+        // unallocated part of a mapped file would raise a signal.
         ByteBuffer zeros = ByteBuffer.allocate(PAGE_BYTES);
         long end = sizeBytes() + more * PAGE_BYTES;
         for (long at = sizeBytes(); at < end; ) {

@@ -25,7 +25,10 @@ public final class Truncation {
         ChangeHistory.of(attempt.base()).withTruncate(arrival, attempt.base()).stage(attempt);
     }
 
-    /** Iceberg holds the partition of each file that a commit removes, a few times over. A truncate cannot be split. */
+    /**
+     * Refuses a truncate that would fill the heap. Iceberg holds a few copies of the partition of each file that a
+     * commit removes, and a truncate must remove all files in one commit.
+     */
     static void requireRoom(Table table) {
         Snapshot head = table.currentSnapshot();
         long bytes = head == null ? 0 : LongPartitionValues.bytesIn(table, head.allManifests(table.io()));

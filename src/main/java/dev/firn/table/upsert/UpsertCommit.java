@@ -12,9 +12,13 @@ import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
 
-/** Has a table's index to itself for all attempts of one commit. It takes nothing until the table turns out to need it. */
+/**
+ * Holds a table's index for all attempts of one commit, so that no other commit uses it meanwhile. It takes the index
+ * only when an attempt first needs it.
+ */
 public final class UpsertCommit implements AutoCloseable {
-    // Reading more keys than this would keep the table's other commits waiting, and lose to those of other replicas.
+    // An attempt reads no more keys than this. Reading more would keep this process's other commits to the table
+    // waiting, and take so long that another replica would commit first.
     private static final long MAX_ROWS_INDEXED_IN_ATTEMPT = 1 << 19;
     private static final int PATIENT_CATCH_UPS = 2;
     private static final int MAX_CATCH_UPS = 8;

@@ -1,13 +1,14 @@
 package dev.firn.table.upsert;
 
 /**
- * What is known of one key's changes, as far as its dead letters need it. Each number is an {@linkplain Arrivals arrival},
- * and none is ever more hopeful than the truth. A key that keeps changing soon stops changing its watch.
+ * What is known of one key's changes, as far as the replay of its dead letters needs it. Each number is an {@linkplain
+ * Arrivals arrival}. A watch may claim less than is true, but never more. Once a key has changed after its letters,
+ * further changes leave its watch as it is, and so cost no writes.
  *
- * @param unchangedSince from here on the key has had no change
- * @param versionedSince from here on it has had only upserts and deletes with a version
- * @param replacedAt an upsert or a delete was applied here, or 0
- * @param awaitsReplacement whether one of its letters may have come after that
+ * @param unchangedSince from this arrival on, the key has had no change
+ * @param versionedSince from this arrival on, it has had only upserts and deletes with a version
+ * @param replacedAt the arrival of an upsert or a delete that was applied to it, or 0
+ * @param awaitsReplacement whether one of its letters may have come after that upsert or delete
  */
 record Watch(long unchangedSince, long versionedSince, long replacedAt, boolean awaitsReplacement) {
 

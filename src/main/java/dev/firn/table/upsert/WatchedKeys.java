@@ -11,7 +11,7 @@ import java.util.function.ToLongFunction;
  */
 final class WatchedKeys {
 
-    // Marks in the log of unchanged keys. Earlier releases wrote the first two, on the arrival of the key's last
+    // Marks in the log of unchanged keys. Only earlier releases wrote the first two, whose value is the arrival of a
     // change.
     /** The key has not changed since any letter that came after that change and has {@link Arrivals#WATCHED}. */
     private static final long QUIET_SINCE_LETTERS = 1;
@@ -68,7 +68,11 @@ final class WatchedKeys {
         this.completeSince = logs.unchanged.completeSince(attempt);
     }
 
-    /** The watch of a replayed letter's key. If the attempt has not changed that key, the age of its row is proof too. */
+    /**
+     * The watch of a replayed letter's key. If the attempt has not changed that key, the watch includes what the table
+     * itself proves: the key has had no change since its row's file was written, or if it has no row, since the last
+     * delete.
+     */
     Watch forReplay(int change) {
         int key = changes.keyOf(change);
         if (applied.lastChange(key) != AppliedChanges.BASE) {
@@ -96,7 +100,7 @@ final class WatchedKeys {
         }
     }
 
-    /** Takes note of a replayed letter that was applied on the strength of this watch. */
+    /** Takes note of a replayed letter that was applied. The watch is the one by which it was judged. */
     void addReplay(int change, Watch watch) {
         long arrival = Arrivals.withoutMarks(changes.arrival(change));
         add(change, watch.withChange(Arrivals.next(arrival), applied.isVersioned(change)), arrival);
@@ -177,7 +181,9 @@ final class WatchedKeys {
                 : Arrivals.NEVER;
     }
 
-    /** A log proves nothing about the time in which it may have missed changes. */
+    /**
+     * Moves an arrival past the last commit whose changes the logs may have missed, as they prove nothing before that.
+     */
     private long unlessUnwatched(long since) {
         return Math.max(since, Arrivals.afterCommit(history.lastUnwatched()));
     }
