@@ -11,7 +11,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
@@ -140,13 +139,12 @@ public final class CommitAttempt {
     }
 
     /** A new file in the metadata folder, for state to point to. */
-    public OutputFile newSideFile(String kind, String extension) {
-        String name = StateProperties.SIDE_FILE_PREFIX + kind + "-" + UUID.randomUUID() + "." + extension;
+    OutputFile newSideFile(String name) {
         return io().newOutputFile(staged.metadataFileLocation(name));
     }
 
     /** Deletes a side file once this attempt is committed. */
-    public void deleteAfterCommit(String sideFile) {
+    void deleteAfterCommit(String sideFile) {
         // The property that named this location may have been copied from another table, whose files must not be
         // deleted.
         String name = sideFile.substring(sideFile.lastIndexOf('/') + 1);

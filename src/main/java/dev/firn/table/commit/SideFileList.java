@@ -77,10 +77,10 @@ public record SideFileList<F extends SideFileList.Entry>(String key, Class<F> ty
 
     /** A new file for this list, which is synced before the attempt's swap and deleted if the attempt loses. */
     public OutputFile newFile(CommitAttempt attempt) {
-        return attempt.newSideFile(key, extension);
+        return attempt.newSideFile(newFileName());
     }
 
-    /** A name for a file that is written before its commit begins. */
+    /** A name for a new file. One that is written before its commit begins must be synced by its writer. */
     public String newFileName() {
         return StateProperties.SIDE_FILE_PREFIX + key + "-" + UUID.randomUUID() + "." + extension;
     }
