@@ -31,10 +31,10 @@ public final class StateProperties {
      */
     public static final String SIDE_FILE_PREFIX = "_firn-";
 
-    static final String VERSION = "version";
+    public static final String VERSION = "version";
     // Each version only adds keys and fields to the one before, so all are read alike.
     static final long NEWEST_VERSION = 3;
-    static final String COMMIT = "commit";
+    public static final String COMMIT = "commit";
     static final String COMMIT_IN_SUMMARY = "firn.commit";
 
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -168,7 +168,7 @@ public final class StateProperties {
     }
 
     /** The number of the commit that made this snapshot, or 0 if it is not one that Firn counts. */
-    private static long commitOf(Snapshot snapshot) {
+    public static long commitOf(Snapshot snapshot) {
         return snapshot.summary() == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), COMMIT_IN_SUMMARY, 0);
     }
 
