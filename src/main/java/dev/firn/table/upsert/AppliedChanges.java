@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.iceberg.TableMetadata;
@@ -116,7 +117,7 @@ final class AppliedChanges {
     /** The values of an upsert or a patch, as far as they were applied. */
     RowMerger.Source source(int change) {
         RowMerger.Source sent = changes.source(change);
-        return isLate(change) ? new RowMerger.Source(sent.struct(), sent.index(), lateFields.get(change)) : sent;
+        return isLate(change) ? sent.narrowedTo(Objects.requireNonNull(lateFields.get(change))) : sent;
     }
 
     int lastTruncate() {

@@ -5,12 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.record.format.ChangeMode.Operation;
 import dev.firn.table.deadletter.DeadLetter;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.iceberg.Files;
 import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -44,6 +47,33 @@ class LateChangesTest extends UpsertFixture {
 
         assertThat(patch("{'id':1,'v':3,'b':3}").superseded()).isOne();
         assertThat(rows()).containsExactly("(1, 6, 6, null, (null, 4))");
+    }
+
+    @Test
+    void lateUpsertReplacesOlderRescuedValuesThatHaveNoColumn() {
+        declare("{'properties': {'firn.schema.on-mismatch': 'adapt'}}");
+        upsert("{'id':1,'v':3,'':3}");
+        patch("{'id':1,'v':6,'a':6}");
+        assertThat(rows()).containsExactly("(1, 6, 6, null, null, {'/':3})");
+
+        upsert("{'id':1,'v':4,'b':4}");
+
+        assertThat(rows()).containsExactly("(1, 6, 6, 4, null, null)");
+    }
+
+    @Test
+    void stateHasTheDocumentedForm() throws Exception {
+        patch("{'id':1,'v':6,'a':6}");
+
+        ByteBuffer key = ByteBuffer.wrap(DigestUtils.sha256(
+                ByteBuffer.allocate(20).putInt(2).putInt(1).putInt(8).putLong(1).array()));
+        long high = key.getLong();
+        long low = key.getLong();
+        List<Long> stored = new ArrayList<>();
+        KeyLogFile.read(Files.localInput(files("_firn-patched-keys").get(0).toFile()), 2, stored::add);
+        assertThat(stored).containsExactly(high, low, 2L, 2L, high, low ^ (1L << 32 | 0b1110), 6L, 2L);
+        assertThat(two.table(TABLE).properties())
+                .containsEntry("firn.state.keys", "[{\"key\":{\"fieldIds\":[1],\"versionId\":2},\"since\":0}]");
     }
 
     @Test
