@@ -38,9 +38,6 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Reads schemas from a registry that speaks Confluent's API. Thread-safe. */
 final class SchemaRegistryClient {
-    /** Starts the reason of each unusable answer. Stored dead letters are known by it, so it never changes. */
-    static final String NO_SCHEMA = "Cannot read a value with schema id ";
-
     private static final String IDS = "/schemas/ids/";
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
     private static final int CACHED_CHARS = 8 << 20;
@@ -57,7 +54,8 @@ final class SchemaRegistryClient {
     /** A format with its schema, which stands alone, or else the reason why no record with its id can be read. */
     record Answer(InputFormat format, @Nullable String text) {
         static Answer unusable(SchemaId id, String reason) {
-            return new Answer(InputFormat.UNREADABLE, NO_SCHEMA + id.text() + ": " + reason);
+            return new Answer(
+                    InputFormat.UNREADABLE, "Cannot read a value with schema id " + id.text() + ": " + reason);
         }
 
         boolean usable() {

@@ -3,6 +3,7 @@ package dev.firn.source.kafka;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.source.kafka.SchemaRegistryClient.Answer;
 import dev.firn.source.kafka.SchemaRegistryClient.Question;
 import java.nio.ByteBuffer;
@@ -29,9 +30,9 @@ final class SchemaResolver {
         this.expected = expected;
     }
 
-    /** Whether the value is unreadable for a cause that may pass, as the lack of a schema id cannot. */
+    /** Whether the value is unreadable now, but might be read another time. One that lacks a schema id never will be. */
     static boolean mayBecomeReadable(Payload value) {
-        return value.format() == InputFormat.UNREADABLE && !NO_PREFIX.equals(value.context());
+        return value.format() == InputFormat.UNREADABLE && !(value.cause() instanceof UnreadableCause.NoSchemaId);
     }
 
     /** Takes the id off a message that can be read. Any other keeps all its bytes. */
@@ -39,9 +40,16 @@ final class SchemaResolver {
         Payload value = messages.payload(message);
         ByteBuffer bytes = value.view();
         SchemaId id = SchemaId.read(bytes);
-        Answer answer = id == null ? new Answer(InputFormat.UNREADABLE, NO_PREFIX) : answer(id, subject, bytes);
-        messages.setFormat(
-                message, answer.format(), answer.text(), answer.usable() ? bytes.position() - value.from() : 0);
+        if (id == null) {
+            messages.setUnreadable(message, new UnreadableCause.NoSchemaId(), NO_PREFIX);
+            return;
+        }
+        Answer answer = answer(id, subject, bytes);
+        if (answer.usable()) {
+            messages.setFormat(message, answer.format(), answer.text(), bytes.position() - value.from());
+        } else {
+            messages.setUnreadable(message, new UnreadableCause.MissingSchema(subject), answer.text());
+        }
     }
 
     private Answer answer(SchemaId id, String subject, ByteBuffer rest) {

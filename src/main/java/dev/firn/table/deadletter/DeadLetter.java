@@ -3,17 +3,18 @@ package dev.firn.table.deadletter;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import java.time.Instant;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A bad record as it is kept.
+ * A record that its table could not take, with all that a replay needs to try it again.
  *
  * @param raw its own bytes, and what a replay needs to decode them
  * @param origin where it came from, for people to read
- * @param mode what it was to do
- * @param key the key of its Kafka message, where that may name its row
+ * @param mode what it was to do to its table, such as patch or delete a row
+ * @param key the key of its Kafka message, if that key may identify its row
  * @param arrival its place among the changes of an upsert table, or 0
  */
 public record DeadLetter(
@@ -28,8 +29,20 @@ public record DeadLetter(
     private static final int OVERHEAD_BYTES = 300;
     private static final int MAX_REPEATED_CONTEXT_CHARS = 256;
 
-    /** A dead letter in its table, where ids rise in the order of arrival. */
-    public record Numbered(long id, DeadLetter letter) {}
+    /** Stands for the commit of a letter that 0.1.0 or 0.2.0 stored, as those releases did not record it. */
+    static final long UNKNOWN_COMMIT = 0;
+
+    /**
+     * A dead letter in its table.
+     *
+     * @param id rises in the order of arrival
+     * @param commit the number of the main table's commit that stored the letter
+     */
+    public record Numbered(long id, long commit, DeadLetter letter) {
+        Numbered with(DeadLetter other) {
+            return new Numbered(id, commit, other);
+        }
+    }
 
     /** The letter of a plain append. */
     public DeadLetter(Payload raw, String reason, @Nullable String field, String origin, Instant receivedAt) {
@@ -40,12 +53,12 @@ public record DeadLetter(
         return new DeadLetter(raw, reason, field, origin, receivedAt, mode, key, stamp);
     }
 
-    /** Whether a Firn that knows no upserts would replay it wrongly. */
+    /** Whether it has more to say than a plain append: an operation, an envelope, a key or an arrival. */
     boolean isChange() {
         return !mode.equals(ChangeMode.DEFAULT) || key != null || arrival != 0;
     }
 
-    /** About what it takes of the heap. Many letters share one context. */
+    /** Roughly its size on the heap. The context is left out, as many letters share one copy of it. */
     long bytesWithoutContext() {
         byte[] extraFields = raw.extraFields();
         return (long) OVERHEAD_BYTES
@@ -64,7 +77,19 @@ public record DeadLetter(
     }
 
     DeadLetter withContext(InputFormat format, @Nullable String context) {
-        return withRaw(new Payload(format, raw.array(), raw.from(), raw.to(), context, raw.extraFields()), reason);
+        return withRaw(
+                new Payload(format, raw.array(), raw.from(), raw.to(), context, raw.extraFields(), raw.cause()),
+                reason);
+    }
+
+    DeadLetter withKey(@Nullable Payload other) {
+        return new DeadLetter(raw, reason, field, origin, receivedAt, mode, other, arrival);
+    }
+
+    /** The name of the file that holds its bytes, if they were too many for a row. */
+    @Nullable
+    String payloadFile() {
+        return raw.cause() instanceof UnreadableCause.InFile file ? file.name() : null;
     }
 
     DeadLetter withRaw(Payload other, String otherReason) {

@@ -11,10 +11,11 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 
 /**
- * Numbers letters and writes them a few megabytes at a time, as this work is outside the memory budget.
+ * Numbers letters and writes them to data files of a dead-letter table. It holds only a few megabytes at a time, as the memory
+ * budget does not pay for this work.
  *
- * <p>Of the letters in a file that share a long context, only the last holds it, and the others have that letter's id.
- * If it is removed before them, {@link LetterRemoval} passes the context on.
+ * <p>Of the letters in a file that share a long context, only the last holds it, and the others refer to that letter's id.
+ * If that letter is removed before them, {@link LetterRemoval} moves the context to one that stays.
  */
 final class DeadLetterFileWriter {
     static final long FILE_BYTES = 8 << 20;
@@ -35,8 +36,10 @@ final class DeadLetterFileWriter {
         return lastId;
     }
 
-    void add(DeadLetter letter) {
-        letters.add(new DeadLetter.Numbered(++lastId, letter));
+    /** Adds a letter under the next id. */
+    void add(StagedDeadLetterFile.Entry entry) {
+        DeadLetter letter = entry.letter();
+        letters.add(new DeadLetter.Numbered(++lastId, entry.commit(), letter));
         bytes += letter.bytesWithoutContext();
         String context = letter.raw().context();
         if (context != null && (!letter.hasLongContext() || contextHolders.put(context, lastId) == null)) {
@@ -56,7 +59,6 @@ final class DeadLetterFileWriter {
         if (letters.isEmpty()) {
             return;
         }
-        DeadLetterSchema.upgrade(table);
         ColumnBatch batch = ColumnBatch.empty(DeadLetterSchema.project(table.schema()), MemoryBudget.unlimited());
         for (DeadLetter.Numbered numbered : letters) {
             long holder = contextHolders.getOrDefault(numbered.letter().raw().context(), numbered.id());

@@ -29,7 +29,7 @@ public final class DeadLetterFlusher {
 
     /**
      * Completes once all letters that were committed before this call are delivered, or their delivery has failed or
-     * taken a few seconds. It never fails, as the letters are durable in their pending files. Callers share a run.
+     * taken a few seconds. It never fails, as the letters are durable in their pending files. Callers that wait at the same time share one delivery.
      */
     public synchronized CompletableFuture<?> deliver() {
         if (next == null) {
@@ -50,7 +50,7 @@ public final class DeadLetterFlusher {
             return true;
         } catch (RuntimeException e) {
             String failure = Futures.describe(e);
-            // Each later commit tries again.
+            // Each later commit tries again, so a failure is logged only when it changes.
             if (!failure.equals(lastFailure)) {
                 LOG.error(
                         "Cannot deliver dead letters to {} yet, so they stay pending: {}",

@@ -7,12 +7,13 @@ import dev.firn.table.commit.OpenTables;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
-/** What of its dead letters must follow a table that is renamed or dropped. */
+/** Finds the dead-letter table and the payload files that belong to a table, so that they follow its rename or drop. */
 @Component
 public final class DeadLetterOwnership {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterOwnership.class);
@@ -45,7 +46,8 @@ public final class DeadLetterOwnership {
         while (after < log.lastId()) {
             try (DeadLetterPage page = log.read(after, log.lastId())) {
                 page.letters().stream()
-                        .flatMap(each -> OversizedPayloads.fileIn(each.letter().reason()).stream())
+                        .flatMap(each -> Stream.ofNullable(each.letter().payloadFile()))
+                        .filter(OversizedPayloads::isFileName)
                         .forEach(files::add);
                 after = page.through();
             }
@@ -53,12 +55,12 @@ public final class DeadLetterOwnership {
         return files;
     }
 
-    /** Renames a table, and then its dead-letter table. Should that second step fail, the next delivery takes it. */
+    /** Renames a table, and then its dead-letter table. If the second rename fails, the next delivery of letters does it. */
     public void rename(TableName from, TableName to) {
         OpenTable table = tables.get(from);
         boolean hasLetters = letterTable(from, table.refresh()).isPresent();
         if (hasLetters) {
-            table.commit(queue.letterTables::stageName);
+            table.commit(DeadLetterTables::stageName);
         }
         tables.rename(from, to);
         if (hasLetters) {

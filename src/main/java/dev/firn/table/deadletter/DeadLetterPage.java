@@ -23,7 +23,7 @@ public final class DeadLetterPage implements AutoCloseable {
     private final long after;
     private final long maxBytes;
     private final Reservation memory;
-    private final NavigableMap<Long, DeadLetter> letters = new TreeMap<>();
+    private final NavigableMap<Long, DeadLetter.Numbered> letters = new TreeMap<>();
     // For each letter whose context another row holds, the id of that row.
     private final NavigableMap<Long, Long> contextIds = new TreeMap<>();
     private final Map<String, String> contexts = new HashMap<>();
@@ -38,9 +38,7 @@ public final class DeadLetterPage implements AutoCloseable {
 
     /** The letters, in the order of their ids. */
     public List<DeadLetter.Numbered> letters() {
-        return letters.entrySet().stream()
-                .map(each -> new DeadLetter.Numbered(each.getKey(), each.getValue()))
-                .toList();
+        return List.copyOf(letters.values());
     }
 
     /** The id up to which the page has every letter of its range. */
@@ -66,7 +64,7 @@ public final class DeadLetterPage implements AutoCloseable {
         return id > after && id <= through && !letters.containsKey(id);
     }
 
-    /** Whether it has a letter for each id from one up to another that is in its range. */
+    /** Whether the page needs no further letter with an id from {@code from} up to {@code to}, both included. */
     boolean hasAll(long from, long to) {
         long first = Math.max(from, after + 1);
         long last = Math.min(to, through);
@@ -75,22 +73,24 @@ public final class DeadLetterPage implements AutoCloseable {
                         && letters.subMap(first, true, last, true).size() > last - first);
     }
 
-    /** Adds a letter that it wants. {@code contextId} is the row that holds its context, or 0. */
-    void add(long id, DeadLetter letter, long contextId) {
+    /** Adds a letter that the page {@link #wants}. {@code contextId} is the id of the row that holds its context, or 0. */
+    void add(DeadLetter.Numbered numbered, long contextId) {
+        long id = numbered.id();
+        DeadLetter letter = numbered.letter();
         memory.grow(letter.bytesWithoutContext());
-        letters.put(id, withContext(letter, letter.raw().context()));
+        letters.put(id, numbered.with(withContext(letter, letter.raw().context())));
         if (contextId != 0) {
             contextIds.put(id, contextId);
         }
         while (memory.bytes() > maxBytes && letters.size() > 1) {
-            Map.Entry<Long, DeadLetter> last = letters.pollLastEntry();
-            memory.shrink(last.getValue().bytesWithoutContext());
+            Map.Entry<Long, DeadLetter.Numbered> last = letters.pollLastEntry();
+            memory.shrink(last.getValue().letter().bytesWithoutContext());
             contextIds.remove(last.getKey());
             through = last.getKey() - 1;
         }
     }
 
-    /** Gives each letter whose context another row holds that context, which is null if the row is gone. */
+    /** Fills in the contexts that other rows hold. The function gives a row's context, or null if that row is gone. */
     void resolveContexts(LongFunction<@Nullable String> contextOfRow) {
         Map<Long, Optional<String>> found = new HashMap<>();
         for (Map.Entry<Long, Long> each : contextIds.entrySet()) {
@@ -104,14 +104,18 @@ public final class DeadLetterPage implements AutoCloseable {
                     id -> Optional.ofNullable(contextOfRow.apply(id)).map(this::share));
             letters.computeIfPresent(
                     each.getKey(),
-                    (id, letter) -> context.isPresent()
-                            ? letter.withContext(letter.raw().format(), context.get())
-                            : letter.withContext(
-                                    InputFormat.UNREADABLE,
-                                    "Cannot read the record, as dead letter %d, which held its header or schema, was deleted: send it again"
-                                            .formatted(each.getValue())));
+                    (id, numbered) -> numbered.with(withHeldContext(numbered.letter(), context, each.getValue())));
         }
         contextIds.clear();
+    }
+
+    private static DeadLetter withHeldContext(DeadLetter letter, Optional<String> context, long holderId) {
+        return context.isPresent()
+                ? letter.withContext(letter.raw().format(), context.get())
+                : letter.withContext(
+                        InputFormat.UNREADABLE,
+                        "Cannot read the record, as dead letter %d, which held its header or schema, was deleted: send it again"
+                                .formatted(holderId));
     }
 
     private DeadLetter withContext(DeadLetter letter, @Nullable String context) {

@@ -27,13 +27,15 @@ import org.springframework.stereotype.Component;
 /**
  * Gets each dead letter into the dead-letter table exactly once. The main table's commit decides which records are bad,
  * and lists a file of them as pending. Any replica then appends pending files to the dead-letter table, whose state
- * names those that it has. Names, unlike commit numbers, are never used twice, not even by a table that is set back to
- * earlier metadata.
+ * lists the names of the files that it has taken. It goes by names because they are never used twice, while a table that is set
+ * back to earlier metadata uses its commit numbers again.
  */
 @Component
 public final class DeadLetterQueue {
     private static final int MAX_PENDING = 100;
-    // Files that the main table no longer lists, but would again if it were set back to earlier metadata.
+    // How many delivered files a dead-letter table remembers after the main table has stopped listing them. The main
+    // table
+    // lists them again if it is set back to earlier metadata.
     private static final int FORMER_FILES_NAMED = 100;
     private static final int MAX_CACHED_TABLES = 10_000;
     private static final Duration MAX_DELIVERY_WAIT = Duration.ofSeconds(5);
@@ -46,7 +48,7 @@ public final class DeadLetterQueue {
     /** How long a stored batch waits for its letters' delivery before it is answered without. */
     final Duration deliveryWait;
 
-    /** By a dead-letter table's UUID, an id up to which it was seen to hold no letter. */
+    /** For each dead-letter table, by its UUID, an id up to which all of its letters were seen to be removed. */
     final Cache<String, Long> removedThrough = Caffeine.newBuilder()
             .maximumSize(MAX_CACHED_TABLES)
             .executor(Runnable::run)
@@ -54,7 +56,8 @@ public final class DeadLetterQueue {
 
     private final OpenTables tables;
     private final OversizedPayloads oversized;
-    // File names, by the main table's UUID. This only saves work: the dead-letter table's own state decides.
+    // The names of delivered files, by the main table's UUID. This only saves work: the dead-letter table's own state
+    // decides.
     private final Cache<String, List<String>> delivered = Caffeine.newBuilder()
             .maximumSize(MAX_CACHED_TABLES)
             .executor(Runnable::run)
@@ -86,7 +89,8 @@ public final class DeadLetterQueue {
             StagedDeadLetterFile.write(
                     file,
                     letters.stream()
-                            .map(letter -> oversized.moveToFile(letter, attempt))
+                            .map(letter -> new StagedDeadLetterFile.Entry(
+                                    attempt.commitNumber(), oversized.moveToFile(letter, attempt)))
                             .toList());
             pending.add(new PendingLetterFile(file.location(), letters.size()));
         }
@@ -94,11 +98,11 @@ public final class DeadLetterQueue {
         if (!letters.isEmpty()
                 || !Objects.equals(
                         attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {
-            letterTables.stageName(attempt);
+            DeadLetterTables.stageName(attempt);
         }
     }
 
-    /** Rejects more dead letters while so many commits' letters wait that the main table's metadata would swell. */
+    /** Rejects further dead letters while many pending files wait for delivery, as each makes the main table's metadata larger. */
     public void requireRoom(TableName table, TableMetadata metadata) {
         if (undelivered(metadata).size() >= MAX_PENDING) {
             throw new CommitFailedException(
@@ -137,7 +141,9 @@ public final class DeadLetterQueue {
             return;
         }
         DeadLetterTables.Found target = letterTables.prepare(name, metadata);
-        Delivery delivery = tables.get(target.name()).commit(attempt -> append(attempt, target, main, metadata.uuid()));
+        Delivery delivery = letterTables
+                .migrated(name, metadata, target)
+                .commit(attempt -> append(attempt, target, main, metadata.uuid()));
         delivered.put(metadata.uuid(), delivery.names());
         if (!delivery.missing().isEmpty()) {
             throw delivery.missing().get(0).missing(name);
@@ -146,15 +152,16 @@ public final class DeadLetterQueue {
 
     /** Stages the letters that the attempt's table lacks. */
     private static Delivery append(CommitAttempt attempt, DeadLetterTables.Found target, OpenTable main, String owner) {
-        DeadLetterSchema.requireOurs(attempt.table().name(), attempt.base().schema());
-        // Read after the attempt's base, which keeps a name for as long as the main table lists it. So a listed file
-        // that
-        // the base does not name is undelivered, or was delivered by a commit that makes this attempt lose.
+        LetterTableMigration.addColumns(attempt.table());
+        // The main table is read after the attempt's base. A dead-letter table remembers a delivered file for as long
+        // as the
+        // main table lists it. So a listed file that the base does not name is either undelivered, or was delivered by
+        // a later
+        // commit, which makes this attempt lose.
         TableMetadata metadata = main.refresh();
         if (!metadata.uuid().equals(owner)
                 || !attempt.base().uuid().equals(target.metadata().uuid())
-                || !Objects.requireNonNullElse(DeadLetterTables.ownerOf(attempt.base()), owner)
-                        .equals(owner)) {
+                || !owner.equals(DeadLetterTables.ownerOf(attempt.base()))) {
             throw new CommitFailedException(
                     "Cannot deliver to %s, as it or its table has just been replaced", target.name());
         }
@@ -176,7 +183,7 @@ public final class DeadLetterQueue {
             names.subList(0, Math.max(0, names.size() - FORMER_FILES_NAMED)).clear();
             names.addAll(delivery.names());
             attempt.append(files);
-            DeadLetterTables.stageDelivery(attempt, owner, names, writer.lastId());
+            DeadLetterTables.stageDelivery(attempt, names, writer.lastId());
         }
         return delivery;
     }

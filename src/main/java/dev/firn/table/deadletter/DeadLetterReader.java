@@ -181,11 +181,11 @@ public final class DeadLetterReader {
             return LetterRemoval.Removed.NOTHING;
         }
         String uuid = table.metadata().uuid();
-        OpenTable letters = tables.get(table.name());
-        return queue.reads.read(memory ->
-                letters.commitWithPriority(attempt -> uuid.equals(attempt.base().uuid())
-                        ? new LetterRemoval(attempt.table(), memory).stage(choice, replayed)
-                        : LetterRemoval.Removed.NOTHING));
+        OpenTable letters = queue.letterTables.migrated(name, main, table);
+        return queue.reads.read(memory -> letters.commitWithPriority(attempt -> uuid.equals(
+                        attempt.base().uuid())
+                ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), memory).stage(choice, replayed)
+                : LetterRemoval.Removed.NOTHING));
     }
 
     /** Whether the metrics of the dead-letter table leave room for a letter that matches. */
@@ -194,8 +194,7 @@ public final class DeadLetterReader {
     }
 
     private DeliveredLetters matching(Expression filter) {
-        DeadLetterTables.Found letters = Objects.requireNonNull(table);
-        return new DeliveredLetters(tables.get(letters.name()).view(letters.metadata()), filter);
+        return new DeliveredLetters(queue.letterTables.view(Objects.requireNonNull(table)), filter);
     }
 
     private SourceId source() {
@@ -219,9 +218,9 @@ public final class DeadLetterReader {
                 AtomicLong id = new AtomicLong(before);
                 try {
                     StagedDeadLetterFile.read(
-                            tables.get(name).view(main).io().newInputFile(file.path()), file.count(), letter -> {
+                            tables.get(name).view(main).io().newInputFile(file.path()), file.count(), entry -> {
                                 if (page.wants(id.incrementAndGet())) {
-                                    page.add(id.get(), letter, 0);
+                                    page.add(new DeadLetter.Numbered(id.get(), entry.commit(), entry.letter()), 0);
                                 }
                                 return id.get() < page.through();
                             });

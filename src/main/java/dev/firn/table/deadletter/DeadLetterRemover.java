@@ -48,7 +48,7 @@ public final class DeadLetterRemover {
                 new LetterRemoval.Choice(range, (batch, row) -> ids.contains(DeadLetterSchema.id(batch, row))));
     }
 
-    /** Removes the letters that were first received before the cutoff, provided that one was before {@code overdue}. */
+    /** Removes the letters that were first received before the cutoff. It does nothing until one of them is older than {@code overdue}. */
     public long expire(TableName table, Instant cutoff, Instant overdue) {
         if (table.isDeadLetters()) {
             return 0;
@@ -74,10 +74,13 @@ public final class DeadLetterRemover {
         LetterRemoval.Removed removed = log.remove(choice, log.replayedThrough());
         if (removed.waiting() > 0) {
             OpenTable table = tables.get(name);
-            // First, as nothing refers to these any more, and no sweep would find them after a failure.
+            // The files go before the commit below. Nothing refers to them any more, so after a failure nobody would
+            // delete them.
             FileIO io = table.view(log.main()).io();
-            removed.payloadFiles().forEach(file -> io.deleteFile(OversizedPayloads.location(log.main(), file)));
-            // The main table still has the delivered letters in its pending files, until its next commit.
+            removed.payloadFiles().stream()
+                    .filter(OversizedPayloads::isFileName)
+                    .forEach(file -> io.deleteFile(OversizedPayloads.location(log.main(), file)));
+            // The main table keeps delivered letters in its pending files until its next commit, so make one now.
             table.commit(attempt -> {
                 queue.stage(attempt, List.of());
                 return true;

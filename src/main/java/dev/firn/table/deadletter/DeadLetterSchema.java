@@ -18,26 +18,20 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.UpdateSchema;
-import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
 import org.jspecify.annotations.Nullable;
 
-/** Dead letters as rows of a dead-letter table. */
+/** Dead letters as rows of a dead-letter table that has all of today's columns: see {@link LetterTableMigration}. */
 final class DeadLetterSchema {
     static final String ID = "id";
     static final String REASON = "reason";
     static final String RECEIVED_AT = "received_at";
     static final String CONTEXT = "context";
-    // Ends the format of a row without its own context, so that a Firn that knows no context_id refuses to replay it.
-    private static final String SHARED = "+shared";
-    // The same for a row with an operation, envelope, key or arrival, which such a Firn would replay as an append.
-    private static final String CHANGE = "+change";
+    static final String CONTEXT_ID = "context_id";
+    static final String COMMIT = "commit_number";
+    static final String PAYLOAD_FILE = "payload_file";
 
-    static final Types.NestedField CONTEXT_ID =
-            optional(10, "context_id", Types.LongType.get(), "In place of a context, the id of the row that holds it");
     static final Schema SCHEMA = new Schema(
             required(1, ID, Types.LongType.get(), "Rises in the order of arrival"),
             required(2, "payload", Types.BinaryType.get(), "The record's own bytes"),
@@ -48,47 +42,23 @@ final class DeadLetterSchema {
             required(7, "format", Types.StringType.get()),
             optional(8, CONTEXT, Types.StringType.get(), "The payload's CSV header or Avro schema"),
             optional(9, "extra_fields", Types.BinaryType.get(), "A JSON object of fields that the route adds"),
-            CONTEXT_ID,
+            optional(10, CONTEXT_ID, Types.LongType.get(), "In place of a context, the id of the row that holds it"),
             optional(11, "operation", Types.StringType.get(), "What the record was to do to an upsert table"),
             optional(12, "envelope", Types.StringType.get()),
             optional(13, "key", Types.BinaryType.get(), "The key of its Kafka message"),
             optional(14, "key_format", Types.StringType.get()),
             optional(15, "key_context", Types.StringType.get()),
-            optional(16, "arrival", Types.LongType.get(), "Its place among the changes of an upsert table"));
+            optional(16, "arrival", Types.LongType.get(), "Its place among the changes of an upsert table"),
+            optional(17, COMMIT, Types.LongType.get(), "The firn.commit of the main table's snapshot that stored it"),
+            optional(18, PAYLOAD_FILE, Types.StringType.get(), "The file in dead-letter-payloads that holds its bytes"),
+            optional(
+                    19,
+                    "schema_subject",
+                    Types.StringType.get(),
+                    "The registry subject in which no schema was found for it"),
+            optional(20, "key_schema_subject", Types.StringType.get()));
 
     private DeadLetterSchema() {}
-
-    /** Whether older tables get this column later, and with the id that is free then. */
-    private static boolean isLater(Types.NestedField column) {
-        return column.fieldId() >= CONTEXT_ID.fieldId();
-    }
-
-    /** Rejects a table whose columns another engine has changed, other than by adding optional ones. */
-    static void requireOurs(String table, Schema schema) {
-        ValidationException.check(
-                SCHEMA.columns().stream().allMatch(ours -> {
-                    Types.NestedField theirs = schema.findField(ours.name());
-                    return isLater(ours)
-                            ? theirs == null || theirs.type().equals(ours.type())
-                            : theirs != null
-                                    && theirs.fieldId() == ours.fieldId()
-                                    && theirs.type().equals(ours.type());
-                }),
-                "Cannot keep dead letters in %s, whose columns were changed: rename or drop that table",
-                table);
-    }
-
-    /** Adds the columns that older tables lack. */
-    static void upgrade(Table table) {
-        List<Types.NestedField> missing = SCHEMA.columns().stream()
-                .filter(column -> table.schema().findField(column.name()) == null)
-                .toList();
-        if (!missing.isEmpty()) {
-            UpdateSchema update = table.updateSchema();
-            missing.forEach(column -> update.addColumn(column.name(), column.type(), column.doc()));
-            update.commit();
-        }
-    }
 
     /** A table's schema without the columns that other engines have added. */
     static Schema project(Schema table) {
@@ -96,7 +66,7 @@ final class DeadLetterSchema {
                 SCHEMA.columns().stream().map(Types.NestedField::name).toList());
     }
 
-    /** Adds a row, which gets the letter's context only if {@code contextHolder} is its own id. */
+    /** Adds a row. It holds the letter's context if {@code contextHolder} is its own id, and else refers to that row. */
     static void add(ColumnBatch batch, DeadLetter.Numbered numbered, long contextHolder) {
         DeadLetter letter = numbered.letter();
         int row = batch.root().add(batch.rows());
@@ -106,8 +76,12 @@ final class DeadLetterSchema {
         add(batch, row, "field", letter.field());
         add(batch, row, "origin", letter.origin());
         ((LongVector) column(batch, "received_at")).add(row, DateTimeUtil.microsFromInstant(letter.receivedAt()));
-        String marks = (contextHolder == numbered.id() ? "" : SHARED) + (letter.isChange() ? CHANGE : "");
-        add(batch, row, "format", label(letter.raw().format()) + marks);
+        add(batch, row, "format", label(letter.raw().format()));
+        if (numbered.commit() != DeadLetter.UNKNOWN_COMMIT) {
+            ((LongVector) column(batch, COMMIT)).add(row, numbered.commit());
+        }
+        add(batch, row, PAYLOAD_FILE, letter.payloadFile());
+        add(batch, row, "schema_subject", StoredCauses.schemaSubject(letter.raw()));
         if (letter.isChange()) {
             addChange(batch, row, letter);
         }
@@ -115,7 +89,7 @@ final class DeadLetterSchema {
         if (contextHolder == numbered.id()) {
             add(batch, row, CONTEXT, letter.raw().context());
         } else {
-            ((LongVector) column(batch, CONTEXT_ID.name())).add(row, contextHolder);
+            ((LongVector) column(batch, CONTEXT_ID)).add(row, contextHolder);
         }
     }
 
@@ -128,6 +102,7 @@ final class DeadLetterSchema {
             add(batch, row, "key", key.bytes());
             add(batch, row, "key_format", label(key.format()));
             add(batch, row, "key_context", key.context());
+            add(batch, row, "key_schema_subject", StoredCauses.schemaSubject(key));
         }
     }
 
@@ -135,8 +110,15 @@ final class DeadLetterSchema {
         return number(batch, row, ID);
     }
 
-    static String reason(ColumnBatch batch, int row) {
-        return Objects.requireNonNull(text(batch, row, REASON));
+    static long commit(ColumnBatch batch, int row) {
+        return number(batch, row, COMMIT);
+    }
+
+    /** The name of the file that holds the row's payload, if one does. The batch needs that column, the commit and the reason. */
+    static @Nullable String payloadFile(ColumnBatch batch, int row) {
+        return commit(batch, row) == DeadLetter.UNKNOWN_COMMIT
+                ? ReleasedLetters.payloadFile(Objects.requireNonNull(text(batch, row, REASON)))
+                : text(batch, row, PAYLOAD_FILE);
     }
 
     static long receivedMicros(ColumnBatch batch, int row) {
@@ -145,7 +127,7 @@ final class DeadLetterSchema {
 
     /** The id of the row that holds this row's context, or 0 if it needs no other. */
     static long contextId(ColumnBatch batch, int row) {
-        return batch.schema().findField(CONTEXT_ID.name()) == null ? 0 : number(batch, row, CONTEXT_ID.name());
+        return number(batch, row, CONTEXT_ID);
     }
 
     static @Nullable String context(ColumnBatch batch, int row) {
@@ -153,29 +135,34 @@ final class DeadLetterSchema {
     }
 
     /** A row's letter, with the context that the row itself holds. */
-    static DeadLetter read(ColumnBatch batch, int row) {
+    static DeadLetter.Numbered read(ColumnBatch batch, int row) {
+        long commit = commit(batch, row);
+        boolean isReleased = commit == DeadLetter.UNKNOWN_COMMIT;
         String format = Objects.requireNonNull(text(batch, row, "format"));
-        boolean isChange = format.endsWith(CHANGE);
         Payload raw = new Payload(
-                named(InputFormat.class, format.replace(SHARED, "").replace(CHANGE, "")),
+                named(InputFormat.class, isReleased ? ReleasedLetters.format(format) : format),
                 Objects.requireNonNull(bytes(batch, row, "payload")),
                 context(batch, row),
                 bytes(batch, row, "extra_fields"));
-        return new DeadLetter(
-                raw,
+        DeadLetter letter = new DeadLetter(
+                raw.withCause(StoredCauses.of(text(batch, row, "schema_subject"), text(batch, row, PAYLOAD_FILE))),
                 Objects.requireNonNull(text(batch, row, "reason")),
                 text(batch, row, "field"),
                 Objects.requireNonNull(text(batch, row, "origin")),
                 Instant.EPOCH.plus(number(batch, row, "received_at"), ChronoUnit.MICROS),
-                isChange ? mode(batch, row) : ChangeMode.DEFAULT,
-                isChange ? key(batch, row) : null,
-                isChange ? number(batch, row, "arrival") : 0);
+                mode(batch, row),
+                key(batch, row),
+                number(batch, row, "arrival"));
+        return new DeadLetter.Numbered(id(batch, row), commit, isReleased ? ReleasedLetters.upgrade(letter) : letter);
     }
 
     private static ChangeMode mode(ColumnBatch batch, int row) {
-        return new ChangeMode(
-                named(ChangeMode.Operation.class, text(batch, row, "operation")),
-                named(ChangeMode.Envelope.class, text(batch, row, "envelope")));
+        String operation = text(batch, row, "operation");
+        return operation == null
+                ? ChangeMode.DEFAULT
+                : new ChangeMode(
+                        named(ChangeMode.Operation.class, operation),
+                        named(ChangeMode.Envelope.class, text(batch, row, "envelope")));
     }
 
     private static @Nullable Payload key(ColumnBatch batch, int row) {
@@ -183,10 +170,11 @@ final class DeadLetterSchema {
         return key == null
                 ? null
                 : new Payload(
-                        named(InputFormat.class, text(batch, row, "key_format")),
-                        key,
-                        text(batch, row, "key_context"),
-                        null);
+                                named(InputFormat.class, text(batch, row, "key_format")),
+                                key,
+                                text(batch, row, "key_context"),
+                                null)
+                        .withCause(StoredCauses.of(text(batch, row, "key_schema_subject"), null));
     }
 
     private static String label(InputFormat format) {

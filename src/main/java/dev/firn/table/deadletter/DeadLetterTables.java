@@ -4,6 +4,7 @@ import dev.firn.model.schema.NewTable;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.commit.StateProperties;
 import java.util.ArrayList;
@@ -12,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
@@ -23,12 +25,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Ties a dead-letter table to the UUID of its main table, as names pass from one table to another. A dead-letter table
- * names its owner. The main table lists the names under which it was written to, and so finds its letters after a rename.
+ * Ties a dead-letter table to the UUID of its main table, since a name can pass from one table to another. A dead-letter
+ * table stores that UUID as its owner. The main table lists the names under which Firn has written to it, and so can find its
+ * dead-letter table after a rename.
  */
 final class DeadLetterTables {
     private static final Logger LOG = LoggerFactory.getLogger(DeadLetterTables.class);
-    private static final String OWNER = FirnTableProperties.STATE_PREFIX + "owner";
+    static final String OWNER = FirnTableProperties.STATE_PREFIX + "owner";
     private static final String NAMES = "names";
     private static final String LAST_ID = "last-id";
     private static final String DELIVERED = "delivered";
@@ -37,8 +40,8 @@ final class DeadLetterTables {
     /**
      * A name that the main table has had.
      *
-     * @param uuid the main table's, as properties may be copied to another table
-     * @param unmarked whether a Firn that marks no owner may have written to it under this name
+     * @param uuid the main table's UUID, which shows an entry that was copied with the properties of another table
+     * @param unmarked whether 0.1.0 may have made a dead-letter table under this name, which then has no owner
      */
     record Name(String table, String uuid, boolean unmarked) {}
 
@@ -61,25 +64,31 @@ final class DeadLetterTables {
         return StateProperties.list(letters, DELIVERED, String.class);
     }
 
-    /** Stages the state of a dead-letter table that has taken more of this owner's letters. */
-    static void stageDelivery(CommitAttempt letters, String owner, List<String> delivered, long lastId) {
-        stageOwner(letters, owner);
+    /** Stages the state of a dead-letter table that has taken more letters. */
+    static void stageDelivery(CommitAttempt letters, List<String> delivered, long lastId) {
         letters.setState(DELIVERED, delivered);
         letters.setState(LAST_ID, lastId);
     }
 
     /** Stages the main table's present name among those that it has had. */
-    boolean stageName(CommitAttempt main) {
+    static boolean stageName(CommitAttempt main) {
         TableName name = TableName.parse(main.table().name());
         if (!isListed(name, main.base())) {
-            List<Name> names = namesOf(name, main.base());
-            // With nothing there to inherit, an unmarked table that appears is this one's, made by an older replica.
-            boolean nothingThere = names.size() == 1 && isAbsent(name.deadLetters()) && isAbsent(aside(name, null));
-            main.setState(
-                    NAMES,
-                    nothingThere ? List.of(new Name(name.toString(), main.base().uuid(), true)) : names);
+            main.setState(NAMES, namesOf(name, main.base()));
         }
         return true;
+    }
+
+    /** A dead-letter table for reading. It has all of today's columns, also before its migration is committed. */
+    Table view(Found letters) {
+        return LetterTableMigration.addColumns(tables.get(letters.name()).view(letters.metadata()));
+    }
+
+    /** A main table's dead-letter table for writing. This commits its migration, if it needs one. */
+    OpenTable migrated(TableName name, TableMetadata main, Found letters) {
+        OpenTable table = tables.get(letters.name());
+        LetterTableMigration.run(tables.get(name), main, table, letters.metadata());
+        return table;
     }
 
     static @Nullable String ownerOf(TableMetadata letters) {
@@ -98,11 +107,7 @@ final class DeadLetterTables {
             }
             for (TableName place : places) {
                 Optional<TableMetadata> letters = tables.refresh(place);
-                String owner = letters.map(DeadLetterTables::ownerOf).orElse(null);
-                if (letters.isPresent()
-                        && (owner == null
-                                ? former.unmarked() && lastId(letters.get()) > 0
-                                : owner.equals(main.uuid()))) {
+                if (letters.isPresent() && main.uuid().equals(LetterTableMigration.ownerOf(letters.get(), former))) {
                     return Optional.of(new Found(place, letters.get()));
                 }
             }
@@ -118,7 +123,7 @@ final class DeadLetterTables {
             return own.get();
         }
         if (!isListed(name, main)) {
-            tables.get(name).commit(this::stageName);
+            tables.get(name).commit(DeadLetterTables::stageName);
         }
         Optional<TableMetadata> there = tables.refresh(wanted);
         if (there.isPresent()) {
@@ -127,15 +132,15 @@ final class DeadLetterTables {
             if (main.uuid().equals(owner) || (unused && own.isEmpty())) {
                 return new Found(wanted, there.get());
             }
-            DeadLetterSchema.requireOurs(wanted.toString(), there.get().schema());
-            // Of two replicas that decide this, the second finds the new name taken, and so cannot move the successor.
+            // This throws unless it has the columns of a dead-letter table, so that no user's own table is renamed.
+            view(new Found(wanted, there.get()));
+            // If two replicas get here, the second finds the new name taken, so it cannot move the table that the first
+            // creates.
             rename(wanted, aside(name, owner));
         }
         if (own.isPresent()) {
-            // Under its new name it is found only if it is marked.
-            String uuid = own.get().metadata().uuid();
-            tables.get(own.get().name())
-                    .commit(attempt -> attempt.base().uuid().equals(uuid) && stageOwner(attempt, main.uuid()));
+            // Under its new name it is found only by its owner, which the migration gives it.
+            migrated(name, main, own.get());
             rename(own.get().name(), wanted);
         } else {
             tables.create(
@@ -150,8 +155,9 @@ final class DeadLetterTables {
     }
 
     /**
-     * A folder for a new dead-letter table, if one that was set aside lies in the folder of that name. A catalog that
-     * names folders after tables would give it out again. The tables are listed, as another replica may have renamed it.
+     * A folder for a new dead-letter table, or null if the catalog may choose. A table that was set aside keeps its folder, and a
+     * catalog that names folders after tables would give that same folder to the new one. Such tables are found by listing all
+     * tables, since it may have been another replica that set them aside.
      */
     private @Nullable String folderApart(TableName name, TableMetadata main) {
         Pattern asideName = Pattern.compile(Pattern.quote(name + "_") + "\\p{XDigit}{8}");
@@ -173,23 +179,6 @@ final class DeadLetterTables {
                 .orElse(null);
     }
 
-    /** False if there is no telling: the main table takes writes whatever the state of its dead-letter table. */
-    private boolean isAbsent(TableName letters) {
-        try {
-            return tables.refresh(letters).isEmpty();
-        } catch (RuntimeException e) {
-            LOG.debug("Cannot look for {}", letters, e);
-            return false;
-        }
-    }
-
-    private static boolean stageOwner(CommitAttempt letters, String owner) {
-        if (ownerOf(letters.base()) == null) {
-            letters.table().updateProperties().set(OWNER, owner).commit();
-        }
-        return true;
-    }
-
     private void rename(TableName from, TableName to) {
         try {
             tables.rename(from, to);
@@ -205,7 +194,8 @@ final class DeadLetterTables {
         if (!letters.isDeadLetters() || !ASIDE.matcher(named.table()).matches()) {
             return named;
         }
-        // A table's own name may end in eight digits too, so only the owner tells.
+        // A user's table may end in eight hexadecimal digits too, so the suffix counts only if it is that of the
+        // owner's UUID.
         return tables.refresh(letters)
                 .map(metadata -> "(?<=.)(_" + Pattern.quote(tag(ownerOf(metadata))) + ")+$")
                 .map(suffix -> new TableName(named.namespace(), named.table().replaceFirst(suffix, "")))
@@ -218,7 +208,7 @@ final class DeadLetterTables {
     }
 
     private static String tag(@Nullable String owner) {
-        return owner == null ? "00000000" : owner.substring(0, Math.min(8, owner.length()));
+        return owner == null ? LetterTableMigration.NO_OWNER_TAG : owner.substring(0, Math.min(8, owner.length()));
     }
 
     private static boolean isListed(TableName name, TableMetadata main) {
@@ -229,7 +219,8 @@ final class DeadLetterTables {
     private static List<Name> namesOf(TableName name, TableMetadata main) {
         List<Name> names = new ArrayList<>(stored(main));
         if (!isListed(name, main)) {
-            names.add(new Name(name.toString(), main.uuid(), names.isEmpty() && StateProperties.hasCommitted(main)));
+            names.add(new Name(
+                    name.toString(), main.uuid(), names.isEmpty() && LetterTableMigration.mayHaveOwnerlessTable(main)));
         }
         return names;
     }

@@ -32,7 +32,10 @@ import org.jspecify.annotations.Nullable;
 final class DeliveredLetters {
     private static final long BATCH_BYTES = 128 << 10;
 
-    /** A data file, with bounds on its ids. No row before {@code position} has an id above {@code passedId}. */
+    /**
+     * A data file, with bounds on its ids. {@code position} and {@code passedId} remember the last search in it: no row before
+     * that position has an id above that id.
+     */
     private static final class LetterFile {
         final FileScanTask task;
         final long firstId;
@@ -58,7 +61,6 @@ final class DeliveredLetters {
 
     /** Lists the files that may have ids in this range. */
     DeliveredLetters(Table table, Expression ids) {
-        DeadLetterSchema.requireOurs(table.name(), table.schema());
         this.table = table;
         int idField = table.schema().findField(DeadLetterSchema.ID).fieldId();
         try (CloseableIterable<FileScanTask> tasks = table.newScan()
@@ -111,7 +113,7 @@ final class DeliveredLetters {
                     for (int row = 0; row < batch.rows(); row++) {
                         long id = DeadLetterSchema.id(batch, row);
                         if (page.wants(id)) {
-                            page.add(id, DeadLetterSchema.read(batch, row), DeadLetterSchema.contextId(batch, row));
+                            page.add(DeadLetterSchema.read(batch, row), DeadLetterSchema.contextId(batch, row));
                         }
                     }
                     return !page.hasAll(file.firstId, file.lastId);
@@ -121,7 +123,7 @@ final class DeliveredLetters {
         page.resolveContexts(id -> contextOf(id, budget));
     }
 
-    /** An id above this one, with no letter in between, or nothing if there is no later letter. */
+    /** The lowest id above this one that a file may hold, going by the files' bounds. Empty if there is no later letter. */
     Optional<Long> firstIdAbove(long id) {
         return files.stream()
                 .filter(file -> file.lastId > id)
@@ -153,21 +155,21 @@ final class DeliveredLetters {
         return found.isEmpty() ? null : found.get(0);
     }
 
-    /** As {@link #positionPast}, and the next search starts there, so that a replay reads a file's ids once. */
+    /** As {@link #positionPast}, but remembers the result for the next search, so that a replay reads a file's ids only once. */
     private long advancePast(LetterFile file, long id, MemoryBudget budget) {
         file.position = positionPast(file, id, budget);
         file.passedId = id;
         return file.position;
     }
 
-    /** A position before which no row has an id above this one. Unless rows are deleted, it is the first that has. */
+    /** A position in the file from which to read to find all ids above this one. No row before it has such an id. */
     private long positionPast(LetterFile file, long id, MemoryBudget budget) {
         return id < file.firstId
                 ? 0
                 : firstPosition(table, file.task, id >= file.passedId ? file.position : 0, other -> other > id, budget);
     }
 
-    /** A position from this one on, before which no row's id passes the test. */
+    /** The position of the first row, from {@code from} on, whose id passes the test. Deleted rows can make it an earlier one. */
     static long firstPosition(Table table, FileScanTask task, long from, LongPredicate test, MemoryBudget budget) {
         try (DataFileReader.LiveRows rows =
                 new DataFileReader(table, table.schema().select(DeadLetterSchema.ID), budget).open(task)) {

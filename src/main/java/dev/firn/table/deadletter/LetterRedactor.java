@@ -62,7 +62,9 @@ public final class LetterRedactor implements AutoCloseable {
                 ? cause
                 : "%s. Its %d bytes are not kept, as they may hold a field of %s"
                         .formatted(cause, raw.length(), FirnTableProperties.IGNORE_FIELDS);
-        return with(letter, new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields()), reason);
+        Payload empty = new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields());
+        // A letter from before the field was ignored must not lose track of its file, or nothing would delete that.
+        return with(letter, letter.payloadFile() == null ? empty : empty.withCause(raw.cause()), reason);
     }
 
     @Override

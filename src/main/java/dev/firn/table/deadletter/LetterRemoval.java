@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiPredicate;
@@ -34,12 +35,13 @@ import org.apache.iceberg.util.DataFileSet;
 import org.apache.iceberg.util.DeleteFileSet;
 
 /**
- * Stages the removal of some rows of a dead-letter table. A file that has others too is written again without them, and a
- * context that a removed row held for others passes to the last of those. It may be used once.
+ * Stages the removal of some rows of a dead-letter table. A file that also has rows which stay is written again with only
+ * those. If a removed row holds a context that other rows refer to, the last of those rows, its heir, takes the context over.
+ * An instance may be used once.
  */
 final class LetterRemoval {
 
-    private static final int BYTES_AN_HEIR = 100;
+    private static final int BYTES_PER_HEIR = 100;
 
     /** Which letters to remove. Only the files that may match {@code filter} are read. */
     record Choice(Expression filter, BiPredicate<ColumnBatch, Integer> test) {
@@ -60,7 +62,7 @@ final class LetterRemoval {
     private final PositionDeleteIndex ids = PositionDeleteReader.newIndex();
     private final Map<String, FileScanTask> replaced = new HashMap<>();
     private final Set<String> copied = new HashSet<>();
-    // For each removed row that holds the context of others, the last of those that stay.
+    // The id of each heir, by the id of the removed row whose context it takes over.
     private final Map<Long, Long> heirs = new HashMap<>();
     private final List<String> payloadFiles = new ArrayList<>();
     private long firstId = Long.MAX_VALUE;
@@ -68,12 +70,14 @@ final class LetterRemoval {
     private long waiting;
 
     LetterRemoval(Table table, MemoryBudget budget) {
-        DeadLetterSchema.requireOurs(table.name(), table.schema());
         this.table = table;
         this.budget = budget;
     }
 
-    /** The letters up to {@code replayedThrough} do not count as waiting. One of those may share its payload file with one that does. */
+    /**
+     * Stages the removal. The letters up to {@code replayedThrough} do not count as waiting, and their payload files are not
+     * reported: a letter that was still bad in its replay is listed anew with the same file.
+     */
     Removed stage(Choice choice, long replayedThrough) {
         Scans.forEachTask(table.newScan().filter(choice.filter()), task -> choose(task, choice, replayedThrough));
         if (replaced.isEmpty()) {
@@ -81,12 +85,10 @@ final class LetterRemoval {
         }
         OverwriteFiles overwrite = table.newOverwrite().scanManifestsWith(ThreadPools.SAME_THREAD);
         try (Reservation memory = budget.reserve()) {
-            if (table.schema().findField(DeadLetterSchema.CONTEXT_ID.name()) != null) {
-                Expression heldByRemoved = Expressions.and(
-                        Expressions.greaterThanOrEqual(DeadLetterSchema.CONTEXT_ID.name(), firstId),
-                        Expressions.lessThanOrEqual(DeadLetterSchema.CONTEXT_ID.name(), lastId));
-                Scans.forEachTask(table.newScan().filter(heldByRemoved), task -> findHeirs(task, memory));
-            }
+            Expression heldByRemoved = Expressions.and(
+                    Expressions.greaterThanOrEqual(DeadLetterSchema.CONTEXT_ID, firstId),
+                    Expressions.lessThanOrEqual(DeadLetterSchema.CONTEXT_ID, lastId));
+            Scans.forEachTask(table.newScan().filter(heldByRemoved), task -> findHeirs(task, memory));
             copied.forEach(location ->
                     copy(Objects.requireNonNull(replaced.get(location))).forEach(overwrite::addFile));
         }
@@ -105,7 +107,13 @@ final class LetterRemoval {
         AtomicBoolean someStay = new AtomicBoolean();
         forEachRow(
                 task,
-                table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.RECEIVED_AT, DeadLetterSchema.REASON),
+                table.schema()
+                        .select(
+                                DeadLetterSchema.ID,
+                                DeadLetterSchema.RECEIVED_AT,
+                                DeadLetterSchema.REASON,
+                                DeadLetterSchema.COMMIT,
+                                DeadLetterSchema.PAYLOAD_FILE),
                 (batch, row) -> {
                     long id = DeadLetterSchema.id(batch, row);
                     if (!choice.test().test(batch, row)) {
@@ -118,7 +126,7 @@ final class LetterRemoval {
                     replaced.putIfAbsent(task.file().location(), task);
                     if (id > replayedThrough) {
                         waiting++;
-                        OversizedPayloads.fileIn(DeadLetterSchema.reason(batch, row))
+                        Optional.ofNullable(DeadLetterSchema.payloadFile(batch, row))
                                 .ifPresent(payloadFiles::add);
                     }
                 });
@@ -128,17 +136,16 @@ final class LetterRemoval {
     }
 
     private void findHeirs(FileScanTask task, Reservation memory) {
-        forEachRow(
-                task, table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT_ID.name()), (batch, row) -> {
-                    long id = DeadLetterSchema.id(batch, row);
-                    long holder = DeadLetterSchema.contextId(batch, row);
-                    if (holder != 0 && ids.isDeleted(holder) && !ids.isDeleted(id)) {
-                        memory.grow(heirs.containsKey(holder) ? 0 : BYTES_AN_HEIR);
-                        heirs.merge(holder, id, Math::max);
-                        replaced.putIfAbsent(task.file().location(), task);
-                        copied.add(task.file().location());
-                    }
-                });
+        forEachRow(task, table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT_ID), (batch, row) -> {
+            long id = DeadLetterSchema.id(batch, row);
+            long holder = DeadLetterSchema.contextId(batch, row);
+            if (holder != 0 && ids.isDeleted(holder) && !ids.isDeleted(id)) {
+                memory.grow(heirs.containsKey(holder) ? 0 : BYTES_PER_HEIR);
+                heirs.merge(holder, id, Math::max);
+                replaced.putIfAbsent(task.file().location(), task);
+                copied.add(task.file().location());
+            }
+        });
     }
 
     private List<DataFile> copy(FileScanTask task) {
@@ -177,13 +184,14 @@ final class LetterRemoval {
             kept.addRows(batch, row, row + 1);
             return;
         }
-        DeadLetter letter = DeadLetterSchema.read(batch, row);
+        DeadLetter.Numbered numbered = DeadLetterSchema.read(batch, row);
+        DeadLetter letter = numbered.letter();
         if (heir == id) {
             String context = new DeliveredLetters(table, Expressions.equal(DeadLetterSchema.ID, holder))
                     .contextOf(holder, budget);
             letter = letter.withContext(letter.raw().format(), Objects.requireNonNull(context));
         }
-        DeadLetterSchema.add(kept, new DeadLetter.Numbered(id, letter), heir);
+        DeadLetterSchema.add(kept, numbered.with(letter), heir);
     }
 
     private void forEachRow(FileScanTask task, Schema schema, ObjIntConsumer<ColumnBatch> action) {

@@ -6,6 +6,7 @@ import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import com.github.luben.zstd.ZstdOutputStreamNoFinalizer;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.commit.CommitAttempt;
@@ -18,31 +19,29 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.Optional;
 import java.util.UUID;
-import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.util.LocationUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the bytes of a queue message in a file of their own where they are too many for a row. A payload is copied four
- * times on its way to the dead-letter table, and the file is written from the message's own array. A message
+ * Keeps the bytes of a queue message in a file of their own where they are too many for a row. A payload in a row is copied four
+ * times on its way to the dead-letter table, while a file is written straight from the message's array. A message
  * that the heap cannot hold comes here {@linkplain #compress compressed}, and is expanded into its file.
  */
 public final class OversizedPayloads {
     private static final int WRITE_BYTES = 1 << 20;
-    // Starts a compressed payload. No producer can know it, and it is never stored.
+    // Marks a payload that compress() has made. It is random and never stored, so no producer can send it.
     private static final byte[] COMPRESSED = UUID.randomUUID().toString().getBytes(UTF_8);
     private static final String FOLDER = "/dead-letter-payloads/";
-    private static final Pattern FILE =
-            Pattern.compile("(?<=" + FOLDER + ")" + StateProperties.SIDE_FILE_PREFIX + "[0-9a-f-]{36}\\.bin$");
+    private static final Pattern FILE_NAME = Pattern.compile(StateProperties.SIDE_FILE_PREFIX + "[0-9a-f-]{36}\\.bin");
 
     private final long maxPayloadBytes;
 
     OversizedPayloads(MemoryBudget budget) {
-        // A record that was decoded has paid for itself and those copies, and so is never past this.
+        // A record that was decoded has reserved memory for itself and its four copies, so it is always below this
+        // limit.
         this.maxPayloadBytes = OfBudget.DEAD_LETTER_PAYLOAD.ofAtLeastDefault(budget);
     }
 
@@ -76,26 +75,25 @@ public final class OversizedPayloads {
                 && payload.slice(payload.position(), COMPRESSED.length).equals(ByteBuffer.wrap(COMPRESSED));
     }
 
-    /** The name of the file that holds the payload of a letter with this reason, if one does. */
-    static Optional<String> fileIn(String reason) {
-        return reason.endsWith(".bin")
-                ? FILE.matcher(reason).results().map(MatchResult::group).findFirst()
-                : Optional.empty();
+    /** Whether Firn could have given a payload file this name. Any engine can write to the column that names one. */
+    static boolean isFileName(String name) {
+        return FILE_NAME.matcher(name).matches();
     }
 
-    /** Firn's orphan sweep keeps out of this folder, and those of other engines pass over the names of its files. */
+    /** Firn's orphan sweep keeps out of this folder, and other engines' sweeps skip names that start with an underscore. */
     static String location(TableMetadata table, String fileName) {
         return LocationUtil.stripTrailingSlash(table.location()) + FOLDER + fileName;
     }
 
-    /** The letter itself, or one without a payload whose reason names a file that is committed with the attempt. */
+    /** Moves an oversized payload to a file that is committed with the attempt, and returns the letter that refers to it. */
     DeadLetter moveToFile(DeadLetter letter, CommitAttempt attempt) {
         Payload raw = letter.raw();
         boolean compressed = isCompressed(raw.view());
         if (!compressed && raw.length() <= maxPayloadBytes) {
             return letter;
         }
-        String location = location(attempt.base(), StateProperties.SIDE_FILE_PREFIX + UUID.randomUUID() + ".bin");
+        String name = StateProperties.SIDE_FILE_PREFIX + UUID.randomUUID() + ".bin";
+        String location = location(attempt.base(), name);
         long length = 0;
         byte[] chunk = new byte[WRITE_BYTES];
         try (InputStream in =
@@ -110,7 +108,10 @@ public final class OversizedPayloads {
         }
         String reason = "%s. Its %d bytes are too many for a dead letter, and are in %s"
                 .formatted(letter.reason(), length, location);
-        return letter.withRaw(new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields()), reason);
+        return letter.withRaw(
+                new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields())
+                        .withCause(new UnreadableCause.InFile(name)),
+                reason);
     }
 
     private static InputStream expanded(Payload raw) throws IOException {

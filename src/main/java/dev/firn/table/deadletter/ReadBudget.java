@@ -8,8 +8,9 @@ import dev.firn.runtime.memory.TooLargeException;
 import java.util.function.Function;
 
 /**
- * The memory for reading dead letters, which is that of {@code firn.limits.buffer}. A message that was too large for a
- * small buffer is a letter too, and is read with the part of the default size that the setting leaves unused.
+ * The memory for reading dead letters, which normally comes from {@code firn.limits.buffer}. If that setting is below its
+ * default, a message can become a letter because it is too large for the buffer. Such a letter is read with a spare budget:
+ * the difference between the default and the setting.
  */
 final class ReadBudget {
     private final MemoryBudget shared;
@@ -20,12 +21,13 @@ final class ReadBudget {
         this.spare = new MemoryBudget(Math.max(0, OfHeap.BUDGET.bytes() - shared.capacityBytes()));
     }
 
-    /** Does a read, which must hold nothing after a failure and may be repeated. */
+    /** Runs a read. It may be run a second time, so it must release all its memory when it fails. */
     <T> T read(Function<MemoryBudget, T> read) {
         try {
             return read.apply(shared);
         } catch (TooLargeException | BudgetFullException e) {
-            // A read has several reservations, so it may fill the budget by itself.
+            // A full budget need not mean that others use it: one read makes several reservations, and may have filled
+            // it alone.
             boolean crowded = e instanceof BudgetFullException && shared.usedBytes() > OfBudget.UNCROWDED.of(shared);
             if (crowded || spare.capacityBytes() <= shared.capacityBytes()) {
                 throw e;

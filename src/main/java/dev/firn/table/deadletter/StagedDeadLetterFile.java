@@ -11,7 +11,6 @@ import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,17 +30,20 @@ import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The dead letters of one commit, as an Avro container whose header holds the format's version. In version 2, each long
- * context is numbered and written only with its first letter. Version 3 adds what a letter was to do to an upsert table. A
- * file has the lowest version that holds its letters, so that older replicas read all that they can.
+ * Dead letters in a side file of their main table, as an Avro container whose header holds the format's version. Each long
+ * context is numbered, and written only with the first letter that has it. Each version has only added optional fields to
+ * the one before, so one Avro schema reads them all.
  */
 final class StagedDeadLetterFile {
+    /** A letter, and the number of the main table's commit that stored it. */
+    record Entry(long commit, DeadLetter letter) {}
+
     private static final String VERSION_KEY = "firn.version";
-    private static final String PLAIN_VERSION = "1";
-    private static final String SHARED_CONTEXTS_VERSION = "2";
-    private static final String CHANGES_VERSION = "3";
+    private static final String VERSION = "4";
+    private static final List<String> RELEASED_VERSIONS = List.of("1", "2", "3");
     private static final Schema SCHEMA = SchemaBuilder.record("DeadLetter")
             .fields()
             .requiredString("format")
@@ -59,18 +61,22 @@ final class StagedDeadLetterFile {
             .optionalString("key_format")
             .optionalString("key_context")
             .nullableLong("arrival", 0)
+            .nullableLong("commit", DeadLetter.UNKNOWN_COMMIT)
+            .optionalString("payload_file")
+            .optionalString("schema_subject")
+            .optionalString("key_schema_subject")
             .endRecord();
 
     private StagedDeadLetterFile() {}
 
-    static void write(OutputFile file, List<DeadLetter> letters) {
+    static void write(OutputFile file, List<Entry> letters) {
         try (OutputStream out = file.create();
                 DataFileWriter<GenericRecord> writer = new DataFileWriter<>(new GenericDatumWriter<>(SCHEMA))) {
             writer.setCodec(CodecFactory.zstandardCodec(1))
-                    .setMeta(VERSION_KEY, versionFor(letters))
+                    .setMeta(VERSION_KEY, VERSION)
                     .create(SCHEMA, out);
             Map<String, Integer> contexts = new HashMap<>();
-            for (DeadLetter letter : letters) {
+            for (Entry letter : letters) {
                 writer.append(toRecord(letter, contexts));
             }
         } catch (IOException e) {
@@ -79,23 +85,26 @@ final class StagedDeadLetterFile {
     }
 
     /** Gives the letters in order, for as long as {@code each} returns true. */
-    static void read(InputFile file, long count, Predicate<DeadLetter> each) {
+    static void read(InputFile file, long count, Predicate<Entry> each) {
         try (InputStream in = file.newStream();
                 DataFileStream<GenericRecord> records = new DataFileStream<>(in, new GenericDatumReader<>(SCHEMA))) {
-            String version = records.getMetaString(VERSION_KEY);
+            String version = String.valueOf(records.getMetaString(VERSION_KEY));
+            boolean isReleased = RELEASED_VERSIONS.contains(version);
             List<String> contexts = new ArrayList<>();
             ValidationException.check(
-                    Arrays.asList(PLAIN_VERSION, SHARED_CONTEXTS_VERSION, CHANGES_VERSION)
-                            .contains(version),
+                    isReleased || version.equals(VERSION),
                     "Cannot read the dead letters in %s: upgrade this Firn",
                     file.location());
             for (long i = 0; i < count; i++) {
-                // Avro takes a file that is cut off in a block for a shorter one.
+                // If a file is cut off within a block, Avro reports its end and no error.
                 ValidationException.check(
                         records.hasNext(),
                         "Invalid dead-letter file %s, which is cut off: restore it",
                         file.location());
-                if (!each.test(toLetter(records.next(), contexts))) {
+                GenericRecord record = records.next();
+                DeadLetter letter = toLetter(record, contexts);
+                if (!each.test(new Entry(
+                        (Long) record.get("commit"), isReleased ? ReleasedLetters.upgrade(letter) : letter))) {
                     return;
                 }
             }
@@ -104,14 +113,8 @@ final class StagedDeadLetterFile {
         }
     }
 
-    private static String versionFor(List<DeadLetter> letters) {
-        if (letters.stream().anyMatch(DeadLetter::isChange)) {
-            return CHANGES_VERSION;
-        }
-        return letters.stream().anyMatch(DeadLetter::hasLongContext) ? SHARED_CONTEXTS_VERSION : PLAIN_VERSION;
-    }
-
-    private static GenericRecord toRecord(DeadLetter letter, Map<String, Integer> contexts) {
+    private static GenericRecord toRecord(Entry entry, Map<String, Integer> contexts) {
+        DeadLetter letter = entry.letter();
         Payload raw = letter.raw();
         byte[] extraFields = raw.extraFields();
         GenericRecord record = new GenericData.Record(SCHEMA);
@@ -128,17 +131,21 @@ final class StagedDeadLetterFile {
         record.put("operation", letter.mode().operation().name());
         record.put("envelope", letter.mode().envelope().name());
         record.put("arrival", letter.arrival());
+        record.put("commit", entry.commit());
+        record.put("payload_file", letter.payloadFile());
+        record.put("schema_subject", StoredCauses.schemaSubject(raw));
         Payload key = letter.key();
         if (key != null) {
             record.put("key", ByteBuffer.wrap(key.bytes()));
             record.put("key_format", key.format().name());
             record.put("key_context", key.context());
+            record.put("key_schema_subject", StoredCauses.schemaSubject(key));
         }
         return record;
     }
 
     private static DeadLetter toLetter(GenericRecord record, List<String> contexts) {
-        String context = Objects.toString(record.get("context"), null);
+        String context = text(record, "context");
         if (record.get("context_number") instanceof Integer number) {
             if (context != null) {
                 contexts.add(context);
@@ -151,9 +158,9 @@ final class StagedDeadLetterFile {
                 context,
                 ByteBuffers.toByteArray((ByteBuffer) record.get("extra_fields")));
         return new DeadLetter(
-                raw,
+                raw.withCause(StoredCauses.of(text(record, "schema_subject"), text(record, "payload_file"))),
                 record.get("reason").toString(),
-                Objects.toString(record.get("field"), null),
+                text(record, "field"),
                 record.get("origin").toString(),
                 Instant.EPOCH.plus((Long) record.get("received_micros"), ChronoUnit.MICROS),
                 new ChangeMode(
@@ -161,11 +168,17 @@ final class StagedDeadLetterFile {
                         ChangeMode.Envelope.valueOf(record.get("envelope").toString())),
                 record.get("key") instanceof ByteBuffer key
                         ? new Payload(
-                                InputFormat.valueOf(record.get("key_format").toString()),
-                                ByteBuffers.toByteArray(key),
-                                Objects.toString(record.get("key_context"), null),
-                                null)
+                                        InputFormat.valueOf(
+                                                record.get("key_format").toString()),
+                                        ByteBuffers.toByteArray(key),
+                                        text(record, "key_context"),
+                                        null)
+                                .withCause(StoredCauses.of(text(record, "key_schema_subject"), null))
                         : null,
                 (Long) record.get("arrival"));
+    }
+
+    private static @Nullable String text(GenericRecord record, String field) {
+        return Objects.toString(record.get(field), null);
     }
 }

@@ -11,6 +11,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.source.RoutedReplica;
 import dev.firn.source.replay.DeadLetterReplay;
 import dev.firn.table.deadletter.DeadLetter;
@@ -315,21 +316,15 @@ class SchemaRegistryIT extends KafkaFixture {
     }
 
     @Test
-    void replayResolvesKeysAndTheJsonThatTheReleaseTookForBroken() {
+    void replayResolvesKeys() {
         authorization = "Bearer abc";
         entries.put("/api/schemas/ids/9?subject=clicks-key", ENTRIES.get("/api/schemas/ids/1"));
         MessageArena letters = new MessageArena(MessageChanges.withKeys(ChangeMode.DEFAULT));
         MessageArena keys = letters.changes().keys();
-        letters.add(
-                Payload.of(InputFormat.JSON, HexFormat.of().parseHex("00000000087b7d")),
-                "kafka topic clicks, partition 0".getBytes(UTF_8),
-                0);
+        letters.add(Payload.of(InputFormat.JSON, "{}".getBytes(UTF_8)), null, 0);
         keys.add(
-                new Payload(
-                        InputFormat.UNREADABLE,
-                        HexFormat.of().parseHex("000000000902"),
-                        SchemaRegistryClient.NO_SCHEMA + "9: unknown",
-                        null),
+                new Payload(InputFormat.UNREADABLE, HexFormat.of().parseHex("000000000902"), "Unknown", null)
+                        .withCause(new UnreadableCause.MissingSchema("clicks-key")),
                 null,
                 0);
 

@@ -197,9 +197,14 @@ class DeadLetterDeliveryTest extends TwoReplicas {
     }
 
     @Test
-    void lettersThatAnOlderReplicaDeliversForANewTableAreItsOwn() {
+    void lettersThatTheFirstReleaseDeliveredForATableOfTheSecondAreItsOwn() {
         appendFirstLetter(false);
         one.append(TABLE, id(2));
+        String names = catalogTable(NAME).properties().get("firn.state.names");
+        catalogTable(NAME)
+                .updateProperties()
+                .set("firn.state.names", names.replace("false", "true"))
+                .commit();
         catalogTable(LETTERS).updateProperties().remove("firn.state.owner").commit();
 
         assertThat(texts(TABLE)).containsExactly("{\"id\":\"old\"}");

@@ -9,6 +9,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.UnreadableCause;
 import dev.firn.storage.durability.LocalFileIO;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
@@ -119,7 +120,8 @@ class DeadLetterRemoverTest {
         Files.createFile(payload);
         String reason = "Its bytes are too many for a dead letter, and are in " + payload;
         firn.tables.get(NAME).commit(attempt -> {
-            Payload raw = new Payload(InputFormat.UNREADABLE, new byte[0], reason, null);
+            Payload raw = new Payload(InputFormat.UNREADABLE, new byte[0], reason, null)
+                    .withCause(new UnreadableCause.InFile(payload.getFileName().toString()));
             firn.deadLetterQueue.stage(
                     attempt,
                     List.of(new DeadLetter(raw, reason, null, "test", Instant.EPOCH, ChangeMode.DEFAULT, null, 0)));
@@ -140,6 +142,24 @@ class DeadLetterRemoverTest {
         assertThatThrownBy(() -> remover.discardAll(NAME)).hasMessageContaining("Disk full");
         assertThat(log().waiting()).isZero();
         assertThat(payload).doesNotExist();
+    }
+
+    @Test
+    void aReasonThatEndsInTheNameOfAPayloadFileDeletesNothing() throws IOException {
+        Path payload = LocalFileIO.path(firn.table(TABLE).location())
+                .resolve("dead-letter-payloads/_firn-%s.bin".formatted(UUID.randomUUID()));
+        Files.createDirectories(payload.getParent());
+        Files.createFile(payload);
+        DeadLetter letter = new DeadLetter(
+                Payload.of(InputFormat.JSON, new byte[0]), "Cannot store " + payload, null, "test", Instant.EPOCH);
+        firn.tables.get(NAME).commit(attempt -> {
+            firn.deadLetterQueue.stage(attempt, List.of(letter));
+            return true;
+        });
+
+        assertThat(remover.discardAll(NAME)).isOne();
+
+        assertThat(payload).exists();
     }
 
     private void submit(InputFormat format, byte[] body) {

@@ -1,5 +1,6 @@
 package dev.firn.table.deadletter;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -58,7 +59,7 @@ class DeadLetterStorageTest extends TwoReplicas {
         StagedDeadLetterFile.read(
                 org.apache.iceberg.Files.localInput("src/test/resources/released/pending-dead-letters.avro"),
                 2,
-                letters::add);
+                entry -> letters.add(entry.letter()));
 
         assertThat(letters)
                 .extracting(letter -> new String(letter.raw().bytes(), UTF_8).strip())
@@ -71,6 +72,20 @@ class DeadLetterStorageTest extends TwoReplicas {
             assertThat(letter.origin()).isEqualTo("http from 127.0.0.1, record 2");
             assertThat(letter.receivedAt()).isAfter("2026-01-01T00:00:00Z");
         });
+    }
+
+    @Test
+    void pendingFileOfALaterVersionIsRefused() throws IOException {
+        one.append(TABLE, "bad");
+        Path file = files("_firn-dead-letters").get(0);
+        Files.writeString(
+                file,
+                Files.readString(file, ISO_8859_1).replace("firn.version\u00024", "firn.version\u00025"),
+                ISO_8859_1);
+
+        assertThatThrownBy(() ->
+                        StagedDeadLetterFile.read(org.apache.iceberg.Files.localInput(file.toFile()), 1, entry -> true))
+                .hasMessageContaining("upgrade this Firn");
     }
 
     @Test
@@ -95,9 +110,9 @@ class DeadLetterStorageTest extends TwoReplicas {
 
         assertThat(two.deadLetters(TABLE)).usingRecursiveComparison().isEqualTo(List.of(plain, change));
         assertThat(new String(Files.readAllBytes(files("_firn-dead-letters").get(0)), UTF_8))
-                .contains("firn.version\u00023");
+                .contains("firn.version\u00024");
         one.deadLetterQueue.deliver(NAME);
-        assertThat(two.column(LETTERS, "format")).containsExactly("json", "json+change");
+        assertThat(two.column(LETTERS, "format")).containsExactly("json", "json");
         assertThat(two.deadLetters(TABLE)).usingRecursiveComparison().isEqualTo(List.of(plain, change));
 
         assertThat(one.replay.run(NAME).rejected()).isEqualTo(2);
@@ -125,13 +140,12 @@ class DeadLetterStorageTest extends TwoReplicas {
     }
 
     @Test
-    void rowsWithoutTheirOwnSchemaHaveAFormatThatTheReleaseRefusesToReplay() {
+    void rowsWithoutTheirOwnSchemaHaveThePlainFormat() {
         appendAvro(4);
 
         assertThat(two.rows(LETTERS))
                 .extracting(row -> row.getField("format") + " " + (row.getField("context") != null))
-                .containsExactly(
-                        "avro_record+shared false", "avro_record+shared false", "avro_record true", "avro_record true");
+                .containsExactly("avro_record false", "avro_record false", "avro_record true", "avro_record true");
     }
 
     @Test

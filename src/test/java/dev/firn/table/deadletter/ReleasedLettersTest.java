@@ -43,7 +43,7 @@ class ReleasedLettersTest {
         StagedDeadLetterFile.read(
                 Files.localInput("src/test/resources/released/pending-dead-letters-" + version + ".avro"),
                 count,
-                letters::add);
+                entry -> letters.add(entry.letter()));
         return letters;
     }
 }
