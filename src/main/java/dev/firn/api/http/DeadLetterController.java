@@ -132,7 +132,7 @@ final class DeadLetterController {
             throws InterruptedException {
         Paging.limit(limit);
         TableName name = TableName.parse(table);
-        TableMetadata metadata = tables.get(name).refresh();
+        TableMetadata metadata = deadLetterQueue.refresh(name);
         DeadLetterReader log = DeadLetterReader.of(tables, deadLetterQueue, name, metadata);
         long from = log.skipGap(after);
         DeadLetterPage page = read(log, from, Math.min(log.lastId(), from + limit));

@@ -4,10 +4,8 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
-import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,21 +36,9 @@ public final class DeadLetterOwnership {
         return queue.letterTables.mainTableOf(name);
     }
 
-    /** The names of the files that hold the oversized payloads of a table's waiting letters. This reads every letter. */
+    /** The names of the files that hold the oversized payloads of a table's letters. This reads every letter. */
     public Set<String> payloadFiles(TableName name) {
-        Set<String> files = new HashSet<>();
-        DeadLetterReader log = DeadLetterReader.open(tables, queue, name);
-        long after = log.replayedThrough();
-        while (after < log.lastId()) {
-            try (DeadLetterPage page = log.read(after, log.lastId())) {
-                page.letters().stream()
-                        .flatMap(each -> Stream.ofNullable(each.letter().payloadFile()))
-                        .filter(OversizedPayloads::isFileName)
-                        .forEach(files::add);
-                after = page.through();
-            }
-        }
-        return files;
+        return DeadLetterReader.open(tables, queue, name).payloadFiles(DeadLetterPage::withVoidLetters);
     }
 
     /** Renames a table, and then its dead-letter table. If the second rename fails, the next delivery of letters does it. */

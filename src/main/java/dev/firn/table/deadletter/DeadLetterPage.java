@@ -21,6 +21,7 @@ public final class DeadLetterPage implements AutoCloseable {
     private static final long MAX_BYTES = 4 << 20;
 
     private final long after;
+    private final VoidCommits voidCommits;
     private final long maxBytes;
     private final Reservation memory;
     private final NavigableMap<Long, DeadLetter.Numbered> letters = new TreeMap<>();
@@ -29,15 +30,22 @@ public final class DeadLetterPage implements AutoCloseable {
     private final Map<String, String> contexts = new HashMap<>();
     private long through;
 
-    DeadLetterPage(long after, long through, MemoryBudget budget) {
+    DeadLetterPage(long after, long through, VoidCommits voidCommits, MemoryBudget budget) {
+        this.voidCommits = voidCommits;
         this.after = after;
         this.through = through;
         this.maxBytes = Math.min(MAX_BYTES, OfBudget.DEAD_LETTER_PAGE.of(budget));
         this.memory = budget.reserve();
     }
 
-    /** The letters, in the order of their ids. */
+    /** The letters in the order of their ids, less those that a rollback has made void. */
     public List<DeadLetter.Numbered> letters() {
+        return letters.values().stream()
+                .filter(each -> !voidCommits.contains(each.commit()))
+                .toList();
+    }
+
+    List<DeadLetter.Numbered> withVoidLetters() {
         return List.copyOf(letters.values());
     }
 

@@ -21,7 +21,6 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.OutputFile;
 import org.springframework.stereotype.Component;
 
 /**
@@ -54,6 +53,12 @@ public final class DeadLetterQueue {
             .executor(Runnable::run)
             .build();
 
+    /** The last count of void rows in each dead-letter table, by its UUID. */
+    final Cache<String, DeadLetterReader.VoidCount> voidCounts = Caffeine.newBuilder()
+            .maximumSize(MAX_CACHED_TABLES)
+            .executor(Runnable::run)
+            .build();
+
     private final OpenTables tables;
     private final OversizedPayloads oversized;
     // The names of delivered files, by the main table's UUID. This only saves work: the dead-letter table's own state
@@ -70,6 +75,7 @@ public final class DeadLetterQueue {
         this.oversized = new OversizedPayloads(budget);
         this.deliveryWait =
                 Collections.min(List.of(MAX_DELIVERY_WAIT, settings.timeout().dividedBy(4)));
+        tables.onRollback(this::stageRollback);
     }
 
     /** As the method below, for a commit that moves no source's offset. */
@@ -83,16 +89,14 @@ public final class DeadLetterQueue {
      * @param ranges the offset ranges of the batches that the commit stores
      */
     public void stage(CommitAttempt attempt, List<DeadLetter> letters, List<OffsetRange> ranges) {
+        ReplayedLetters.stage(attempt, ranges);
         List<PendingLetterFile> pending = new ArrayList<>(undelivered(attempt.base()));
         if (!letters.isEmpty()) {
-            OutputFile file = PendingLetterFile.LIST.newFile(attempt);
-            StagedDeadLetterFile.write(
-                    file,
+            pending.add(PendingLetterFile.write(
+                    attempt,
                     letters.stream()
-                            .map(letter -> new StagedDeadLetterFile.Entry(
-                                    attempt.commitNumber(), oversized.moveToFile(letter, attempt)))
-                            .toList());
-            pending.add(new PendingLetterFile(file.location(), letters.size()));
+                            .map(letter -> oversized.moveToFile(letter, attempt))
+                            .toList()));
         }
         PendingLetterFile.LIST.stage(attempt, pending);
         if (!letters.isEmpty()
@@ -100,6 +104,45 @@ public final class DeadLetterQueue {
                         attempt.table().currentSnapshot(), attempt.base().currentSnapshot())) {
             DeadLetterTables.stageName(attempt);
         }
+    }
+
+    /** The main table keeps delivered letters in its side files until its next commit. This makes one now, if it has such files. */
+    void dropUnusedSideFiles(OpenTable main) {
+        main.commit(attempt -> {
+            stage(attempt, List.of());
+            return true;
+        });
+    }
+
+    /** Makes the letters of the removed commits void, and stores the letters of the removed replays anew. */
+    private void stageRollback(CommitAttempt attempt, long standingCommit) {
+        TableName name = TableName.parse(attempt.table().name());
+        VoidCommits voidCommits = new VoidCommits(attempt.base());
+        voidCommits.stage(attempt);
+        List<PendingLetterFile> pending = PendingLetterFile.LIST.of(attempt.base());
+        ReplayedLetters.forEachRolledBack(
+                attempt, standingCommit, () -> DeadLetterReader.of(tables, this, name, attempt.base()), replayed -> {
+                    List<DeadLetter> letters = replayed.stream()
+                            .filter(entry -> !voidCommits.contains(entry.commit()))
+                            .map(StagedDeadLetterFile.Entry::letter)
+                            .toList();
+                    if (!letters.isEmpty()) {
+                        pending.add(PendingLetterFile.write(attempt, letters));
+                    }
+                });
+        PendingLetterFile.LIST.stage(attempt, pending);
+    }
+
+    /** The table's metadata now. If the table has just been rolled back past a replay, this first brings its letters back. */
+    public TableMetadata refresh(TableName name) {
+        OpenTable main = tables.get(name);
+        TableMetadata metadata = main.refresh();
+        if (!ReplayedLetters.areDueBack(metadata)) {
+            return metadata;
+        }
+        // Any commit first records the rollback.
+        main.commit(attempt -> true);
+        return main.refresh();
     }
 
     /** Rejects further dead letters while many pending files wait for delivery, as each makes the main table's metadata larger. */
@@ -136,7 +179,7 @@ public final class DeadLetterQueue {
 
     private void deliverPending(OpenTable main) {
         TableName name = main.name();
-        TableMetadata metadata = main.refresh();
+        TableMetadata metadata = refresh(name);
         if (!hasUndelivered(metadata)) {
             return;
         }

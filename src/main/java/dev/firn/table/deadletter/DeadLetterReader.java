@@ -2,16 +2,23 @@ package dev.firn.table.deadletter;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.BudgetFullException;
-import dev.firn.table.commit.OpenTable;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.OffsetMetadata;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiPredicate;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
@@ -24,9 +31,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A table's dead letters at one moment, read as a log in the order of their ids. The main table keeps its offset in
  * this log as it does for any source; the letters up to that offset have been replayed. Letters that are still pending
- * come last, with the ids that their delivery will give them. One thread at a time may use a reader.
+ * come last, with the ids that their delivery will give them. The letters of commits that were rolled back are void, and are left out. One thread at a time may use a reader.
  */
 public final class DeadLetterReader {
+    /** How many void rows a dead-letter table had, in the state that this text describes. */
+    record VoidCount(String state, long rows) {}
 
     private final OpenTables tables;
     private final DeadLetterQueue queue;
@@ -34,6 +43,7 @@ public final class DeadLetterReader {
     private final TableMetadata main;
     private final DeadLetterTables.@Nullable Found table;
     private final List<PendingLetterFile> pending;
+    private final VoidCommits voidCommits;
     private @Nullable DeliveredLetters delivered;
 
     private DeadLetterReader(
@@ -48,6 +58,7 @@ public final class DeadLetterReader {
         this.name = name;
         this.main = main;
         this.table = table;
+        this.voidCommits = new VoidCommits(main);
         List<String> had = table == null ? List.of() : DeadLetterTables.delivered(table.metadata());
         this.pending =
                 listed.stream().filter(file -> !had.contains(file.name())).toList();
@@ -76,6 +87,18 @@ public final class DeadLetterReader {
         return Optional.ofNullable(table).map(DeadLetterTables.Found::name);
     }
 
+    TableName name() {
+        return name;
+    }
+
+    DeadLetterTables.@Nullable Found table() {
+        return table;
+    }
+
+    VoidCommits voidCommits() {
+        return voidCommits;
+    }
+
     TableMetadata main() {
         return main;
     }
@@ -100,9 +123,29 @@ public final class DeadLetterReader {
     /** How many letters wait for a replay. */
     public long waiting() {
         long ids = deliveredThrough() - replayedThrough();
-        return (ids <= 0 ? 0 : Math.max(0, Math.min(ids, stored() - storedThoughReplayed())))
-                + lastId()
-                - deliveredThrough();
+        long rows = ids <= 0 ? 0 : Math.min(ids, stored() - storedThoughReplayed()) - storedThoughVoid();
+        return Math.max(0, rows)
+                + pending.stream()
+                        .filter(file -> !voidCommits.contains(file.commit()))
+                        .mapToLong(PendingLetterFile::count)
+                        .sum();
+    }
+
+    /** Counts the void rows that no replay has passed. The count is kept until one of the things that it depends on changes. */
+    private long storedThoughVoid() {
+        if (voidCommits.isEmpty()) {
+            return 0;
+        }
+        TableMetadata letters = Objects.requireNonNull(table).metadata();
+        String state = letters.metadataFileLocation() + " " + replayedThrough() + " " + voidCommits.epoch();
+        VoidCount known = queue.voidCounts.getIfPresent(letters.uuid());
+        if (known == null || !known.state().equals(state)) {
+            LetterChoice choice = LetterChoice.after(replayedThrough()).and(voidCommits.letters());
+            DeliveredLetters files = matching(choice.filter());
+            known = new VoidCount(state, queue.reads.read(memory -> files.count(choice, memory)));
+            queue.voidCounts.put(letters.uuid(), known);
+        }
+        return known.rows();
     }
 
     private long stored() {
@@ -112,7 +155,7 @@ public final class DeadLetterReader {
                 - PropertyUtil.propertyAsLong(totals, SnapshotSummary.TOTAL_POS_DELETES_PROP, 0);
     }
 
-    /** A replay removes its letters only at its end. Once they are seen to be gone, no manifest is read for this again. */
+    /** Counts the rows that a replay has taken but not removed yet. Once there are none, that is remembered, so that no manifest is read again. */
     private long storedThoughReplayed() {
         DeadLetterTables.Found letters = Objects.requireNonNull(table);
         String uuid = letters.metadata().uuid();
@@ -128,17 +171,30 @@ public final class DeadLetterReader {
         return count;
     }
 
-    /** An id, this one or a higher, up to which no later letter waits. It passes over whole files' worth of gaps. */
+    /** The id after which a list should begin: {@code after}, or a higher one if the letters in between are known to be gone. */
     public long skipGap(long after) {
         long from = Math.min(Math.max(after, replayedThrough()), lastId());
-        return from >= deliveredThrough()
-                ? from
-                : delivered().firstIdAbove(from).map(id -> id - 1).orElse(deliveredThrough());
+        if (from >= deliveredThrough()) {
+            return from;
+        }
+        if (voidCommits.isEmpty()) {
+            return delivered().firstIdAbove(from).map(id -> id - 1).orElse(deliveredThrough());
+        }
+        LetterChoice later = LetterChoice.after(from);
+        DeliveredLetters files = matching(later.filter());
+        long first = queue.reads.read(memory ->
+                files.lowestId(later.test().and(voidCommits.letters().test().negate()), memory));
+        return Math.min(first - 1, deliveredThrough());
     }
 
     /** The offset range of a batch that replays the letters above one id and up to another. */
     public OffsetRange offsetRange(long after, long through) {
-        return new OffsetRange(source(), 0, after == 0 ? OffsetRange.START : after + 1, through + 1);
+        return new OffsetRange(
+                source(),
+                0,
+                after == 0 ? OffsetRange.START : after + 1,
+                through + 1,
+                new OffsetMetadata(voidCommits.epoch(), OffsetMetadata.UNKNOWN_TIME, null));
     }
 
     /**
@@ -148,17 +204,33 @@ public final class DeadLetterReader {
      */
     public DeadLetterPage read(long after, long through) {
         // A pending file that has been delivered and deleted meanwhile has left its letters under the same ids.
-        return tryRead(after, through).orElseGet(() -> open(tables, queue, name).read(after, through));
+        return readPage(after, through, (page, memory) -> {
+                    if (after < deliveredThrough()) {
+                        delivered().fill(page, memory);
+                    }
+                    return addPending(page);
+                })
+                .orElseGet(() -> open(tables, queue, name).read(after, through));
     }
 
-    private Optional<DeadLetterPage> tryRead(long after, long through) {
+    /** Reads the first rows that a replay has taken. There are none if the dead-letter table has been replaced since. */
+    DeadLetterPage readReplayed(ReplayedLetters.Replay replay) {
+        return readPage(replay.after(), replay.through(), (page, memory) -> {
+                    if (table != null && table.metadata().uuid().equals(replay.letterTableUuid())) {
+                        matching(LetterChoice.after(replay.after()).filter()).fill(page, memory);
+                    }
+                    return true;
+                })
+                .orElseThrow();
+    }
+
+    /** Gives nothing if {@code fill} returns false. */
+    private Optional<DeadLetterPage> readPage(
+            long after, long through, BiPredicate<DeadLetterPage, MemoryBudget> fill) {
         return queue.reads.read(memory -> {
-            DeadLetterPage page = new DeadLetterPage(after, through, memory);
+            DeadLetterPage page = new DeadLetterPage(after, through, voidCommits, memory);
             try {
-                if (after < deliveredThrough()) {
-                    delivered().fill(page, memory);
-                }
-                if (addPending(page)) {
+                if (fill.test(page, memory)) {
                     return Optional.of(page);
                 }
                 page.close();
@@ -170,22 +242,35 @@ public final class DeadLetterReader {
         });
     }
 
-    /** Removes the letters up to this id from the dead-letter table. They must all have been replayed. */
-    public void deleteThrough(long id) {
-        remove(LetterRemoval.Choice.through(id), id);
+    /** Gives the pages of all letters that no replay has passed. Each is closed afterwards. */
+    void forEachPage(Consumer<DeadLetterPage> action) {
+        long after = replayedThrough();
+        while (after < lastId()) {
+            try (DeadLetterPage page = read(after, lastId())) {
+                action.accept(page);
+                after = page.through();
+            }
+        }
     }
 
-    /** Removes letters from the dead-letter table as it is now. Those up to {@code replayed} do not count as waiting. */
-    LetterRemoval.Removed remove(LetterRemoval.Choice choice, long replayed) {
-        if (table == null) {
-            return LetterRemoval.Removed.NOTHING;
+    /** The names of the files with the oversized payloads of some letters of each page. This reads every letter. */
+    Set<String> payloadFiles(Function<DeadLetterPage, List<DeadLetter.Numbered>> letters) {
+        Set<String> files = new HashSet<>();
+        forEachPage(page -> letters.apply(page).stream()
+                .flatMap(each -> Stream.ofNullable(each.letter().payloadFile()))
+                .filter(OversizedPayloads::isFileName)
+                .forEach(files::add));
+        return files;
+    }
+
+    /** Removes the letters up to this id from the dead-letter table. They must all have been replayed. */
+    public void deleteThrough(long id) {
+        DeadLetterReader now = open(tables, queue, name);
+        if (table != null
+                && now.table != null
+                && now.table.metadata().uuid().equals(table.metadata().uuid())) {
+            new DeadLetterRemover(tables, queue).remove(now, LetterChoice.through(id));
         }
-        String uuid = table.metadata().uuid();
-        OpenTable letters = queue.letterTables.migrated(name, main, table);
-        return queue.reads.read(memory -> letters.commitWithPriority(attempt -> uuid.equals(
-                        attempt.base().uuid())
-                ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), memory).stage(choice, replayed)
-                : LetterRemoval.Removed.NOTHING));
     }
 
     /** Whether the metrics of the dead-letter table leave room for a letter that matches. */

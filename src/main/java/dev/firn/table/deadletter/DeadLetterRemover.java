@@ -5,7 +5,7 @@ import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import java.time.Instant;
 import java.util.Collections;
-import java.util.List;
+import java.util.HashSet;
 import java.util.Set;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
@@ -30,7 +30,7 @@ public final class DeadLetterRemover {
     /** Removes the letters that are listed now. */
     public long discardAll(TableName table) {
         DeadLetterReader log = delivered(table);
-        return remove(table, log, LetterRemoval.Choice.through(log.deliveredThrough()));
+        return remove(log, LetterChoice.through(log.deliveredThrough()));
     }
 
     /** An id that no waiting letter has is ignored. */
@@ -42,10 +42,7 @@ public final class DeadLetterRemover {
         Expression range = Expressions.and(
                 Expressions.greaterThanOrEqual(DeadLetterSchema.ID, Collections.min(ids)),
                 Expressions.lessThanOrEqual(DeadLetterSchema.ID, Collections.max(ids)));
-        return remove(
-                table,
-                log,
-                new LetterRemoval.Choice(range, (batch, row) -> ids.contains(DeadLetterSchema.id(batch, row))));
+        return remove(log, new LetterChoice(range, (batch, row) -> ids.contains(DeadLetterSchema.id(batch, row))));
     }
 
     /** Removes the letters that were first received before the cutoff. It does nothing until one of them is older than {@code overdue}. */
@@ -57,9 +54,8 @@ public final class DeadLetterRemover {
         long micros = DateTimeUtil.microsFromInstant(cutoff);
         return log.mayHave(Expressions.lessThan(DeadLetterSchema.RECEIVED_AT, DateTimeUtil.microsFromInstant(overdue)))
                 ? remove(
-                        table,
                         log,
-                        new LetterRemoval.Choice(
+                        new LetterChoice(
                                 Expressions.lessThan(DeadLetterSchema.RECEIVED_AT, micros),
                                 (batch, row) -> DeadLetterSchema.receivedMicros(batch, row) < micros))
                 : 0;
@@ -70,22 +66,39 @@ public final class DeadLetterRemover {
         return DeadLetterReader.open(tables, queue, table);
     }
 
-    private long remove(TableName name, DeadLetterReader log, LetterRemoval.Choice choice) {
-        LetterRemoval.Removed removed = log.remove(choice, log.replayedThrough());
+    /** Removes rows from the dead-letter table as it is now. */
+    long remove(DeadLetterReader log, LetterChoice choice) {
+        DeadLetterTables.Found letters = log.table();
+        if (letters == null) {
+            return 0;
+        }
+        OpenTable main = tables.get(log.name());
+        ReplayedLetters.copy(main, log);
+        OpenTable letterTable = queue.letterTables.migrated(log.name(), log.main(), letters);
+        LetterRemoval.Removed removed = queue.reads.read(memory -> letterTable.commitWithPriority(
+                attempt -> letters.metadata().uuid().equals(attempt.base().uuid())
+                        ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), log.voidCommits(), memory)
+                                .stage(choice, log.replayedThrough())
+                        : LetterRemoval.Removed.NOTHING));
+        // The files go before the commit below. Nothing refers to them any more, so after a failure nobody would delete
+        // them.
+        deletePayloads(log, removed.payloadFiles());
+        if (!removed.voidPayloadFiles().isEmpty()) {
+            Set<String> unused = new HashSet<>(removed.voidPayloadFiles());
+            unused.removeAll(DeadLetterReader.of(tables, queue, log.name(), queue.refresh(log.name()))
+                    .payloadFiles(DeadLetterPage::letters));
+            deletePayloads(log, unused);
+        }
         if (removed.waiting() > 0) {
-            OpenTable table = tables.get(name);
-            // The files go before the commit below. Nothing refers to them any more, so after a failure nobody would
-            // delete them.
-            FileIO io = table.view(log.main()).io();
-            removed.payloadFiles().stream()
-                    .filter(OversizedPayloads::isFileName)
-                    .forEach(file -> io.deleteFile(OversizedPayloads.location(log.main(), file)));
-            // The main table keeps delivered letters in its pending files until its next commit, so make one now.
-            table.commit(attempt -> {
-                queue.stage(attempt, List.of());
-                return true;
-            });
+            queue.dropUnusedSideFiles(main);
         }
         return removed.waiting();
+    }
+
+    void deletePayloads(DeadLetterReader log, Set<String> fileNames) {
+        FileIO io = tables.get(log.name()).view(log.main()).io();
+        fileNames.stream()
+                .filter(OversizedPayloads::isFileName)
+                .forEach(name -> io.deleteFile(OversizedPayloads.location(log.main(), name)));
     }
 }

@@ -11,13 +11,16 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiPredicate;
 import java.util.function.LongPredicate;
+import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
@@ -81,23 +84,44 @@ final class DeliveredLetters {
 
     /** How many letters have an id up to this one. A file is read only if its metrics do not tell. */
     long countThrough(long id, MemoryBudget budget) {
-        DataFileReader reader = new DataFileReader(table, table.schema().select(DeadLetterSchema.ID), budget);
-        AtomicLong count = new AtomicLong();
+        return files.stream()
+                .mapToLong(file -> file.lastId <= id && file.task.deletes().isEmpty()
+                        ? file.task.file().recordCount()
+                        : ids(file, LetterChoice.through(id).test(), budget).getCount())
+                .sum();
+    }
+
+    long count(LetterChoice choice, MemoryBudget budget) {
+        return files.stream()
+                .mapToLong(file -> ids(file, choice.test(), budget).getCount())
+                .sum();
+    }
+
+    /** The lowest id among the rows that pass the test, or {@link Long#MAX_VALUE}. */
+    long lowestId(BiPredicate<ColumnBatch, Integer> test, MemoryBudget budget) {
+        long lowest = Long.MAX_VALUE;
         for (LetterFile file : files) {
-            if (file.lastId <= id && file.task.deletes().isEmpty()) {
-                count.addAndGet(file.task.file().recordCount());
-                continue;
-            }
-            try (DataFileReader.LiveRows rows = reader.open(file.task)) {
-                forEachBatch(rows, batch -> {
-                    count.addAndGet(IntStream.range(0, batch.rows())
-                            .filter(row -> DeadLetterSchema.id(batch, row) <= id)
-                            .count());
-                    return true;
-                });
+            if (file.firstId < lowest) {
+                lowest = Math.min(lowest, ids(file, test, budget).getMin());
             }
         }
-        return count.get();
+        return lowest;
+    }
+
+    /** Sums up the ids of the file's rows that pass a test of their id and commit. */
+    private LongSummaryStatistics ids(LetterFile file, BiPredicate<ColumnBatch, Integer> test, MemoryBudget budget) {
+        LongSummaryStatistics ids = new LongSummaryStatistics();
+        forEachRow(
+                table,
+                file.task,
+                table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.COMMIT),
+                budget,
+                (batch, row) -> {
+                    if (test.test(batch, row)) {
+                        ids.accept(DeadLetterSchema.id(batch, row));
+                    }
+                });
+        return ids;
     }
 
     /** Adds the letters of the page's range. */
@@ -187,6 +211,17 @@ final class DeliveredLetters {
                     }
                 }
             }
+        }
+    }
+
+    /** Reads these columns of a file's live rows. */
+    static void forEachRow(
+            Table table, FileScanTask task, Schema columns, MemoryBudget budget, ObjIntConsumer<ColumnBatch> action) {
+        try (DataFileReader.LiveRows rows = new DataFileReader(table, columns, budget).open(task)) {
+            forEachBatch(rows, batch -> {
+                IntStream.range(0, batch.rows()).forEach(row -> action.accept(batch, row));
+                return true;
+            });
         }
     }
 

@@ -19,13 +19,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiPredicate;
-import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.OverwriteFiles;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
 import org.apache.iceberg.expressions.Expression;
@@ -43,33 +40,33 @@ final class LetterRemoval {
 
     private static final int BYTES_PER_HEIR = 100;
 
-    /** Which letters to remove. Only the files that may match {@code filter} are read. */
-    record Choice(Expression filter, BiPredicate<ColumnBatch, Integer> test) {
-        static Choice through(long id) {
-            return new Choice(
-                    Expressions.lessThanOrEqual(DeadLetterSchema.ID, id),
-                    (batch, row) -> DeadLetterSchema.id(batch, row) <= id);
-        }
-    }
-
-    /** How many of the removed letters were waiting, and the names of the files with the oversized payloads of those. */
-    record Removed(long waiting, List<String> payloadFiles) {
-        static final Removed NOTHING = new Removed(0, List.of());
+    /**
+     * What a removal has taken.
+     *
+     * @param waiting how many of the letters were waiting for a replay
+     * @param payloadFiles the names of the files with the oversized payloads of those letters
+     * @param voidPayloadFiles the same for the void letters. A waiting letter may share such a file
+     */
+    record Removed(long waiting, Set<String> payloadFiles, Set<String> voidPayloadFiles) {
+        static final Removed NOTHING = new Removed(0, Set.of(), Set.of());
     }
 
     private final Table table;
+    private final VoidCommits voidCommits;
     private final MemoryBudget budget;
     private final PositionDeleteIndex ids = PositionDeleteReader.newIndex();
     private final Map<String, FileScanTask> replaced = new HashMap<>();
     private final Set<String> copied = new HashSet<>();
     // The id of each heir, by the id of the removed row whose context it takes over.
     private final Map<Long, Long> heirs = new HashMap<>();
-    private final List<String> payloadFiles = new ArrayList<>();
+    private final Set<String> payloadFiles = new HashSet<>();
+    private final Set<String> voidPayloadFiles = new HashSet<>();
     private long firstId = Long.MAX_VALUE;
     private long lastId;
     private long waiting;
 
-    LetterRemoval(Table table, MemoryBudget budget) {
+    LetterRemoval(Table table, VoidCommits voidCommits, MemoryBudget budget) {
+        this.voidCommits = voidCommits;
         this.table = table;
         this.budget = budget;
     }
@@ -78,7 +75,7 @@ final class LetterRemoval {
      * Stages the removal. The letters up to {@code replayedThrough} do not count as waiting, and their payload files are not
      * reported: a letter that was still bad in its replay is listed anew with the same file.
      */
-    Removed stage(Choice choice, long replayedThrough) {
+    Removed stage(LetterChoice choice, long replayedThrough) {
         Scans.forEachTask(table.newScan().filter(choice.filter()), task -> choose(task, choice, replayedThrough));
         if (replaced.isEmpty()) {
             return Removed.NOTHING;
@@ -100,12 +97,13 @@ final class LetterRemoval {
                         .filter(ContentFileUtil::isFileScoped)
                         .toList()));
         overwrite.commit();
-        return new Removed(waiting, payloadFiles);
+        return new Removed(waiting, payloadFiles, voidPayloadFiles);
     }
 
-    private void choose(FileScanTask task, Choice choice, long replayedThrough) {
+    private void choose(FileScanTask task, LetterChoice choice, long replayedThrough) {
         AtomicBoolean someStay = new AtomicBoolean();
-        forEachRow(
+        DeliveredLetters.forEachRow(
+                table,
                 task,
                 table.schema()
                         .select(
@@ -114,6 +112,7 @@ final class LetterRemoval {
                                 DeadLetterSchema.REASON,
                                 DeadLetterSchema.COMMIT,
                                 DeadLetterSchema.PAYLOAD_FILE),
+                budget,
                 (batch, row) -> {
                     long id = DeadLetterSchema.id(batch, row);
                     if (!choice.test().test(batch, row)) {
@@ -124,10 +123,12 @@ final class LetterRemoval {
                     firstId = Math.min(firstId, id);
                     lastId = Math.max(lastId, id);
                     replaced.putIfAbsent(task.file().location(), task);
-                    if (id > replayedThrough) {
+                    Optional<String> file = Optional.ofNullable(DeadLetterSchema.payloadFile(batch, row));
+                    if (voidCommits.contains(DeadLetterSchema.commit(batch, row))) {
+                        file.ifPresent(voidPayloadFiles::add);
+                    } else if (id > replayedThrough) {
                         waiting++;
-                        Optional.ofNullable(DeadLetterSchema.payloadFile(batch, row))
-                                .ifPresent(payloadFiles::add);
+                        file.ifPresent(payloadFiles::add);
                     }
                 });
         if (someStay.get() && replaced.containsKey(task.file().location())) {
@@ -136,16 +137,21 @@ final class LetterRemoval {
     }
 
     private void findHeirs(FileScanTask task, Reservation memory) {
-        forEachRow(task, table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT_ID), (batch, row) -> {
-            long id = DeadLetterSchema.id(batch, row);
-            long holder = DeadLetterSchema.contextId(batch, row);
-            if (holder != 0 && ids.isDeleted(holder) && !ids.isDeleted(id)) {
-                memory.grow(heirs.containsKey(holder) ? 0 : BYTES_PER_HEIR);
-                heirs.merge(holder, id, Math::max);
-                replaced.putIfAbsent(task.file().location(), task);
-                copied.add(task.file().location());
-            }
-        });
+        DeliveredLetters.forEachRow(
+                table,
+                task,
+                table.schema().select(DeadLetterSchema.ID, DeadLetterSchema.CONTEXT_ID),
+                budget,
+                (batch, row) -> {
+                    long id = DeadLetterSchema.id(batch, row);
+                    long holder = DeadLetterSchema.contextId(batch, row);
+                    if (holder != 0 && ids.isDeleted(holder) && !ids.isDeleted(id)) {
+                        memory.grow(heirs.containsKey(holder) ? 0 : BYTES_PER_HEIR);
+                        heirs.merge(holder, id, Math::max);
+                        replaced.putIfAbsent(task.file().location(), task);
+                        copied.add(task.file().location());
+                    }
+                });
     }
 
     private List<DataFile> copy(FileScanTask task) {
@@ -192,14 +198,5 @@ final class LetterRemoval {
             letter = letter.withContext(letter.raw().format(), Objects.requireNonNull(context));
         }
         DeadLetterSchema.add(kept, numbered.with(letter), heir);
-    }
-
-    private void forEachRow(FileScanTask task, Schema schema, ObjIntConsumer<ColumnBatch> action) {
-        try (DataFileReader.LiveRows rows = new DataFileReader(table, schema, budget).open(task)) {
-            DeliveredLetters.forEachBatch(rows, batch -> {
-                IntStream.range(0, batch.rows()).forEach(row -> action.accept(batch, row));
-                return true;
-            });
-        }
     }
 }

@@ -11,7 +11,7 @@ public record SourceId(String kind, String id, String name) {
     /** The kind of a table's own dead letters, which a replay reads as a log. */
     public static final String REPLAY = "replay";
 
-    /** Replayed dead letters are deleted, so after a rollback there is nothing to go back to. */
+    /** A replay goes on after a rollback, which stores the letters of the removed replays anew, under later ids. */
     boolean stopsOnRollback() {
         return !kind.equals(REPLAY);
     }

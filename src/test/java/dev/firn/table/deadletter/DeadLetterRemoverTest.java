@@ -6,10 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.model.table.TableName;
-import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.format.UnreadableCause;
 import dev.firn.storage.durability.LocalFileIO;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
@@ -114,19 +112,7 @@ class DeadLetterRemoverTest {
 
     @Test
     void anOversizedPayloadGoesWithItsLetterAndNotWithAReplayedCopyOfThat() throws IOException {
-        Path payload = LocalFileIO.path(firn.table(TABLE).location())
-                .resolve("dead-letter-payloads/_firn-%s.bin".formatted(UUID.randomUUID()));
-        Files.createDirectories(payload.getParent());
-        Files.createFile(payload);
-        String reason = "Its bytes are too many for a dead letter, and are in " + payload;
-        firn.tables.get(NAME).commit(attempt -> {
-            Payload raw = new Payload(InputFormat.UNREADABLE, new byte[0], reason, null)
-                    .withCause(new UnreadableCause.InFile(payload.getFileName().toString()));
-            firn.deadLetterQueue.stage(
-                    attempt,
-                    List.of(new DeadLetter(raw, reason, null, "test", Instant.EPOCH, ChangeMode.DEFAULT, null, 0)));
-            return true;
-        });
+        Path payload = LetterSamples.stageWithPayloadFile(firn, NAME, "bytes");
 
         assertThat(firn.replay.run(NAME).rejected()).isOne();
         assertThat(payload).exists();
