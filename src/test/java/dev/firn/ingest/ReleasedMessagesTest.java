@@ -10,16 +10,15 @@ import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.source.routing.BatchSplitter;
-import dev.firn.source.routing.LogRouter;
-import dev.firn.source.routing.TableRouter;
+import dev.firn.source.routing.Router;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
@@ -98,10 +97,10 @@ class ReleasedMessagesTest extends TwoReplicas {
     @Test
     void routedBatchKeepsOnlyTheMessagesOfTheBase() {
         one.declare(TABLE + "_a", COLUMNS);
-        LogRouter router = new LogRouter(one.ingest, one.budget, TableRouter.field("kind", ChangeMode.DEFAULT));
-        Replica.await(submit(router::submit, false, padded(1, "a")));
+        Router router = TestRouters.forOffsets(one, "kind", NAME, TOPIC);
+        Replica.await(submit(through(router), false, padded(1, "a")));
 
-        CompletableFuture<?> result = submit(router::submit, true, padded(2, "a"), id(3), padded(4, "a"));
+        CompletableFuture<?> result = submit(through(router), true, padded(2, "a"), id(3), padded(4, "a"));
 
         assertThat(one.budget.usedBytes()).isLessThan(PADDING_BYTES);
         awaitCollection();
@@ -121,14 +120,18 @@ class ReleasedMessagesTest extends TwoReplicas {
         long plainBytes = one.budget.usedBytes();
         one.ingest.flush(NAME);
         Replica.await(plain);
-        LogRouter router = new LogRouter(one.ingest, one.budget, TableRouter.field("kind", ChangeMode.DEFAULT));
-        Replica.await(submit(router::submit, false, padded(2, "a")));
-        CompletableFuture<?> routed = submit(router::submit, true, values);
+        Router router = TestRouters.forOffsets(one, "kind", NAME, TOPIC);
+        Replica.await(submit(through(router), false, padded(2, "a")));
+        CompletableFuture<?> routed = submit(through(router), true, values);
         long routedBytes = one.budget.usedBytes();
         router.flush();
         Replica.await(routed);
 
         assertThat(routedBytes).isEqualTo(plainBytes + BatchSplitter.PART_BYTES);
+    }
+
+    private static BiFunction<SourceBatch, Reservation, CompletableFuture<?>> through(Router router) {
+        return (batch, memory) -> TestRouters.submit(router, batch, memory);
     }
 
     private static String padded(long id, String kind) {

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
@@ -16,9 +17,10 @@ import dev.firn.record.format.Payload;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Limits;
-import dev.firn.source.routing.RoutedParts;
-import dev.firn.source.routing.TableRouter;
+import dev.firn.source.routing.PartOutcomes;
+import dev.firn.source.routing.PartQueue;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,9 +54,8 @@ class WideTablesTest extends TwoReplicas {
         Limits limits = new Limits(size, size, 64, 2000, 1000, DataSize.ofMegabytes(1));
         String body = IntStream.range(0, 16).mapToObj(k -> wideRow(k, 50)).collect(Collectors.joining("\n"));
         try (Replica small = new Replica(store.store(), clock, Replica.UNPACED, limits)) {
-            Map<TableName, IngestResult> results = Replica.await(
-                    new TableRouter(small.ingest, small.budget, TableRouter.field("k", ChangeMode.DEFAULT))
-                            .submit(request(NAME, body), small.budget.reserve(), table -> true));
+            Map<TableName, IngestResult> results =
+                    Replica.await(TestRouters.request(small, "k", request(NAME, body), small.budget.reserve()));
 
             assertThat(results).hasSize(16);
             assertThat(results.keySet())
@@ -68,21 +69,24 @@ class WideTablesTest extends TwoReplicas {
         List<SourceBatch> parts = IntStream.range(100, 200)
                 .mapToObj(number -> request(TableName.parse(TABLE + number), "{}"))
                 .toList();
-        List<CompletableFuture<IngestResult>> started = new ArrayList<>();
+        List<CompletableFuture<Outcome>> started = new ArrayList<>();
         List<String> added = IntStream.range(0, 1000).mapToObj(i -> "c" + i).toList();
 
-        CompletableFuture<? extends Map<TableName, IngestResult>> results = new RoutedParts(
+        CompletableFuture<? extends Map<TableName, IngestResult>> results = new PartQueue(
                         parts,
                         part -> {
                             started.add(new CompletableFuture<>());
                             return started.get(started.size() - 1);
                         },
                         Runnable::run)
-                .start();
+                .start()
+                .thenApply(PartOutcomes::orThrow);
 
         for (int ended = 0; ended < parts.size(); ended++) {
-            assertThat(started).hasSize(Math.min(parts.size(), ended + RoutedParts.MAX_COMMITTING));
-            started.get(ended).complete(new IngestResult(1, 0, false, 1L, List.of(), 0, 0, 0, added, List.of()));
+            assertThat(started).hasSize(Math.min(parts.size(), ended + PartQueue.MAX_COMMITTING));
+            started.get(ended)
+                    .complete(new Outcome.Stored(
+                            new IngestResult(1, 0, false, 1L, List.of(), 0, 0, 0, added, List.of())));
         }
         assertThat(results.join().values())
                 .hasSize(100)
@@ -93,21 +97,22 @@ class WideTablesTest extends TwoReplicas {
 
     @Test
     void partThatFindsTheBudgetFullIsRefusedOnlyOnceItHasRunAlone() {
-        List<CompletableFuture<IngestResult>> started = new ArrayList<>();
-        CompletableFuture<?> results = new RoutedParts(
+        List<CompletableFuture<Outcome>> started = new ArrayList<>();
+        CompletableFuture<?> results = new PartQueue(
                         List.of(request(NAME, "{}"), request(TableName.parse(TABLE + "_b"), "{}")),
                         part -> {
                             started.add(new CompletableFuture<>());
                             return started.get(started.size() - 1);
                         },
                         Runnable::run)
-                .start();
+                .start()
+                .thenApply(PartOutcomes::orThrow);
 
-        started.get(0).complete(new IngestResult(1, 0, false, 1L, List.of()));
-        started.get(1).completeExceptionally(new BudgetFullException());
+        started.get(0).complete(new Outcome.Stored(new IngestResult(1, 0, false, 1L, List.of())));
+        started.get(1).complete(Outcome.of(new BudgetFullException()));
         assertThat(started).hasSize(3);
 
-        started.get(2).completeExceptionally(new BudgetFullException());
+        started.get(2).complete(Outcome.of(new BudgetFullException()));
         assertThat(Futures.failureOf(results)).isInstanceOf(PartlyStoredException.class);
     }
 

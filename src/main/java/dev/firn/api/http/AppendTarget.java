@@ -6,11 +6,16 @@ import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
-import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.source.routing.TableRouter;
+import dev.firn.source.routing.FieldRule;
+import dev.firn.source.routing.RoutedBatch;
+import dev.firn.source.routing.Router;
+import dev.firn.source.routing.Routers;
+import dev.firn.source.routing.RoutingRule;
 import dev.firn.table.commit.CommitSettings;
+import java.util.Set;
+import java.util.SortedMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -30,12 +35,15 @@ final class AppendTarget {
     }
 
     private final IngestService ingest;
+    private final Routers routers;
     private final MemoryBudget budget;
     private final Authorizer access;
     private final long timeoutNanos;
 
-    AppendTarget(IngestService ingest, MemoryBudget budget, Authorizer access, CommitSettings settings) {
+    AppendTarget(
+            IngestService ingest, Routers routers, MemoryBudget budget, Authorizer access, CommitSettings settings) {
         this.ingest = ingest;
+        this.routers = routers;
         this.budget = budget;
         this.access = access;
         this.timeoutNanos = settings.timeout().toNanos();
@@ -48,21 +56,30 @@ final class AppendTarget {
                     .orTimeout(timeoutNanos, TimeUnit.NANOSECONDS)
                     .thenApply(outcome -> Appended.of(batch.table(), outcome.orThrow()));
         }
-        TableRouter router = new TableRouter(ingest, budget, field(routeBy, mode));
+        Router router = routers.forRequest(ifWritable(rule(routeBy, mode)), budget);
+        return (batch, memory) -> {
+            TableName base = batch.table();
+            RoutedBatch routed = router.submit(batch, memory, null, Set.of());
+            return routed.outcome()
+                    .orTimeout(timeoutNanos, TimeUnit.NANOSECONDS)
+                    .thenApply(outcome -> Appended.ofRouted(base, routed.resultsOrThrow()));
+        };
+    }
+
+    /** The same rule, but it refuses the whole batch unless the caller may write to every table that gets a part. */
+    private RoutingRule ifWritable(RoutingRule rule) {
         SecurityContext caller = SecurityContextHolder.getContext();
-        return (batch, memory) -> router.submit(batch, memory, table -> requireWritable(table, caller))
-                .orTimeout(timeoutNanos, TimeUnit.NANOSECONDS)
-                .thenApply(results -> Appended.ofRouted(batch.table(), results));
+        return (batch, fedTables, decoder, memory) -> {
+            SortedMap<TableName, SourceBatch> parts = rule.split(batch, fedTables, decoder, memory);
+            Runnable check = () -> parts.keySet().forEach(table -> access.require(Scope.WRITE, table));
+            new DelegatingSecurityContextRunnable(check, caller).run();
+            return parts;
+        };
     }
 
-    private boolean requireWritable(TableName table, SecurityContext caller) {
-        new DelegatingSecurityContextRunnable(() -> access.require(Scope.WRITE, table), caller).run();
-        return true;
-    }
-
-    private static FieldPath field(String routeBy, ChangeMode mode) {
+    private static FieldRule rule(String routeBy, ChangeMode mode) {
         try {
-            return TableRouter.field(routeBy, mode);
+            return FieldRule.parse(routeBy, mode);
         } catch (IllegalArgumentException e) {
             throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid " + e.getMessage());
         }

@@ -80,7 +80,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         HttpStatus status = switch (e.why()) {
             case MALFORMED, NO_KEY -> HttpStatus.BAD_REQUEST;
             case BAD_RECORDS, KEY_REUSED, TOO_MANY_TABLES, UNORDERED_TRUNCATE -> HttpStatus.UNPROCESSABLE_CONTENT;
-            case SOURCE_CHANGED -> HttpStatus.CONFLICT;
+            case SOURCE_CHANGED, ROLLED_BACK -> HttpStatus.CONFLICT;
             case OFFSET_MISMATCH, TABLE_GONE, MESSAGES_NEEDED, OUT_OF_TURN, MIGRATING -> HttpStatus.SERVICE_UNAVAILABLE;
         };
         ProblemDetail problem = ProblemDetail.forStatusAndDetail(status, e.getMessage());
@@ -92,7 +92,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
 
     @ExceptionHandler
     ResponseEntity<ProblemDetail> partlyStored(PartlyStoredException e) {
-        if (!PartlyStoredException.isPermanent(e.failure())) {
+        if (!e.isPermanent()) {
             LOG.warn("{}", Futures.describe(e));
             return unavailable(Failures.publicMessage(e), RETRY);
         }
@@ -114,7 +114,8 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         if (e instanceof TimeoutException) {
             return unavailable("Cannot confirm the commit within firn.commit.timeout", remedy(request));
         }
-        // Only as the failure itself do these two say that nothing was stored.
+        // These two have no handlers of their own, as Spring would also pick those for a failure that they have only
+        // caused, and such a failure may have stored something.
         if (e instanceof ValidationException invalid) {
             return reply(HttpStatus.CONFLICT, invalid);
         }

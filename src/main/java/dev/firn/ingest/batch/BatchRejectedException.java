@@ -17,6 +17,8 @@ public final class BatchRejectedException extends RuntimeException {
         NO_KEY(Reason.BLOCKED),
         /** The table would be one more than may be auto-created. */
         TOO_MANY_TABLES(Reason.BLOCKED),
+        /** A rollback has removed rows from before the table's position, so going on would leave a gap. */
+        ROLLED_BACK(Reason.BLOCKED),
         /** The batch has a truncate from a topic of several partitions. */
         UNORDERED_TRUNCATE(Reason.BLOCKED_AT_MESSAGE),
         /** Its events show a change of their source table that only the table's owner can judge. */

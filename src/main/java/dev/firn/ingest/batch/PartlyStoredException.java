@@ -5,13 +5,14 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** Some tables of a routed batch have its records, or may have, and the cause kept another from taking its own. */
+/** Words the failure of a routed request of which some tables have their parts. The cause is why another has not. */
 public final class PartlyStoredException extends RuntimeException {
     private static final int MAX_NAMED = 10;
 
     private final transient Set<TableName> stored;
+    private final boolean isPermanent;
 
-    public PartlyStoredException(TableName failed, Set<TableName> stored, Throwable cause) {
+    public PartlyStoredException(TableName failed, Set<TableName> stored, Outcome.Failure failure) {
         super(
                 "Cannot store the records for %s, while %d other tables have theirs (%s%s)"
                         .formatted(
@@ -22,10 +23,12 @@ public final class PartlyStoredException extends RuntimeException {
                                         .map(TableName::toString)
                                         .collect(Collectors.joining(", ")),
                                 stored.size() > MAX_NAMED ? " and more" : ""),
-                cause,
+                failure.error(),
                 false,
                 false);
         this.stored = stored;
+        this.isPermanent = failure instanceof Outcome.NotStored notStored
+                && notStored.reason().isPermanent();
     }
 
     /** The tables that are known to have their records. */
@@ -33,14 +36,13 @@ public final class PartlyStoredException extends RuntimeException {
         return stored;
     }
 
-    /** Why that table has not. */
+    /** Why the table that the message names lacks its part. */
     public Throwable failure() {
         return Objects.requireNonNull(getCause());
     }
 
-    /** Whether a table that failed in this way has stored nothing, and would refuse the same records again. */
-    public static boolean isPermanent(Throwable failure) {
-        return Outcome.of(failure) instanceof Outcome.NotStored notStored
-                && notStored.reason().isPermanent();
+    /** Whether that table has stored nothing, and would refuse the same records again. */
+    public boolean isPermanent() {
+        return isPermanent;
     }
 }

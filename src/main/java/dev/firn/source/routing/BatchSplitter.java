@@ -9,6 +9,7 @@ import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.RecordSplitter;
 import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.CsvContext;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
@@ -16,22 +17,26 @@ import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.deadletter.LetterRedactor;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Splits one batch into one for each table that its records name. Whatever names none stays with the batch's own table.
- * A log's delete that lacks the field goes by its message key. If that names none either, it also goes to each table that the
- * log has fed, as any of them may hold its row. Other sources do not know those tables, so theirs is refused.
+ * Splits one batch by a {@link FieldRule}. A record that names no table stays with the base.
+ *
+ * <p>A delete that lacks the field goes to the table that its message key names. If the key names none either, it goes to the
+ * base and to every table that the source has fed, as any of them may hold its row. If the source does not keep track of those
+ * tables, the delete is refused.
  */
 public final class BatchSplitter {
-    // What a table's batch takes on its way, beside its messages and vectors.
+    /** What one part takes of the heap on its way, beside its messages and rows. */
     public static final int PART_BYTES = 2048;
+
     private static final int MAX_CACHED_VALUES = 1024;
 
     /** One table's messages, in order. */
@@ -58,34 +63,23 @@ public final class BatchSplitter {
 
     private final SourceBatch batch;
     private final FieldPath field;
-    private final Collection<TableName> fedTables;
+    private final @Nullable Set<TableName> fedTables;
     private final Reservation memory;
     private final Map<TableName, Part> parts = new HashMap<>();
     private final Map<@Nullable String, Part> partsByValue = new HashMap<>();
 
-    private BatchSplitter(SourceBatch batch, FieldPath field, Collection<TableName> fedTables, Reservation memory) {
+    private BatchSplitter(SourceBatch batch, FieldPath field, @Nullable Set<TableName> fedTables, Reservation memory) {
         this.fedTables = fedTables;
         this.batch = batch;
         this.field = field;
         this.memory = memory;
     }
 
-    /**
-     * The batches of the tables that get a message, without offset ranges. They share the batch's bytes, so its
-     * reservation must stay open until all have ended.
-     *
-     * @throws BatchRejectedException if a request's body cannot be split into records
-     */
-    static SortedMap<TableName, SourceBatch> split(
-            SourceBatch batch, FieldPath field, BatchDecoder decoder, Reservation memory) {
-        return split(batch, field, List.of(), decoder, memory);
-    }
-
-    /** The same for a log, whose earlier batches have fed these tables. */
+    /** As {@link RoutingRule#split}. */
     static SortedMap<TableName, SourceBatch> split(
             SourceBatch batch,
             FieldPath field,
-            Collection<TableName> fedTables,
+            @Nullable Set<TableName> fedTables,
             BatchDecoder decoder,
             Reservation memory) {
         BatchSplitter splitter = new BatchSplitter(batch, field, fedTables, memory);
@@ -121,14 +115,14 @@ public final class BatchSplitter {
         }
         Payload payload = messages.payload(message);
         try {
-            if (payload.context() != null && payload.context().startsWith(Payload.HEADER_ABSENT)) {
+            if (lacksHeader(payload)) {
                 throw new MalformedInputException(
                         "Cannot use route-by on CSV with header=absent, whose cells have no names yet: send a header");
             }
             Part common = records.commonGroup(payload);
             boolean deletes = batch.mode(message).operation() == ChangeMode.Operation.DELETE;
             if (deletes && (common == null || common.equals(partOf(null))) && records.anyLacksField(payload)) {
-                if (common == null || batch.progress().isEmpty()) {
+                if (common == null || fedTables == null) {
                     refuseDelete(message);
                 } else {
                     addDelete(message, keys);
@@ -140,7 +134,7 @@ public final class BatchSplitter {
             }
         } catch (MalformedInputException e) {
             if (batch.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
-                // Which tables the body is for is not known, and one of them may ignore the field.
+                // The reason quotes no value, as it may be from a field that the record's table ignores.
                 throw new BatchRejectedException(
                         BatchRejectedException.Cause.MALFORMED, LetterRedactor.withoutQuote(e.reason()));
             }
@@ -148,7 +142,13 @@ public final class BatchSplitter {
         }
     }
 
-    /** In the base alone it would count as done, and leave the row in the table that has it. */
+    private static boolean lacksHeader(Payload payload) {
+        return (payload.format() == InputFormat.CSV || payload.format() == InputFormat.TSV)
+                && payload.context() != null
+                && CsvContext.of(payload).header() == CsvContext.Header.ABSENT;
+    }
+
+    /** Applied to the base alone, the delete would be reported as done while its row stays in another table. */
     private void refuseDelete(int message) {
         String reason =
                 "Cannot tell from which table to delete, as a record lacks %s, so none was applied: send that field, as \"\" for a row of %s itself"
@@ -163,18 +163,19 @@ public final class BatchSplitter {
     private void addDelete(int message, List<RecordSplitter<Part>> keys) {
         Part own = partOf(null);
         Part named = partOfKey(batch.messageKey(message), keys);
-        fedTables.forEach(this::partFor);
+        Set<TableName> fed = Objects.requireNonNullElse(fedTables, Set.of());
+        fed.forEach(this::partFor);
         parts.forEach((table, part) -> {
-            boolean mayHoldRow = part.equals(own) || part.size > 0 || fedTables.contains(table);
+            boolean mayHoldRow = part.equals(own) || part.size > 0 || fed.contains(table);
             if (mayHoldRow && (named.equals(own) || named.equals(part))) {
-                // An entry for the message, and one for its key. The split has paid for those of one table.
+                // Each further table's part needs an entry for the message and one for its key.
                 memory.grow(part.equals(named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
                 part.add(message, null);
             }
         });
     }
 
-    /** The field may be at the key's top, or beside Connect's schema. */
+    /** The field may be at the top of the key, or under {@code payload} if Kafka Connect has put a schema beside it. */
     private Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
         Part own = partOf(null);
         try {

@@ -1,4 +1,4 @@
-/** Sends each record to the table that one of its fields names. */
+/** Splits the batches of one source among many tables. Start with {@link dev.firn.source.routing.Router}. */
 @NullMarked
 package dev.firn.source.routing;
 

@@ -7,7 +7,6 @@ import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.source.kafka.TopicOrigin;
 import dev.firn.table.dedup.OffsetMetadata;
@@ -15,6 +14,7 @@ import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -56,7 +56,6 @@ class LogRouterTest extends TwoReplicas {
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
                 Pace.PROMPT);
-        Replica.await(new LogRouter(one.ingest, one.budget, TableRouter.field("k", ChangeMode.DEFAULT))
-                .submit(batch, one.budget.reserve()));
+        Replica.await(TestRouters.submit(TestRouters.forOffsets(one, "k", NAME, LOG), batch, one.budget.reserve()));
     }
 }

@@ -12,6 +12,7 @@ import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -57,7 +58,6 @@ class RoutedRefusalsTest extends TwoReplicas {
         Payload body = Payload.of(InputFormat.JSON, json.getBytes(UTF_8));
         SourceBatch request =
                 new RequestOrigin("test").batch(NAME, clock.instant(), body, mode, null, ErrorPolicy.REJECT_MALFORMED);
-        Replica.await(new TableRouter(one.ingest, one.budget, TableRouter.field("k", mode))
-                .submit(request, one.budget.reserve(), table -> true));
+        Replica.await(TestRouters.request(one, "k", request, one.budget.reserve()));
     }
 }

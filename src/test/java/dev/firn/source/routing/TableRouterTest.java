@@ -17,7 +17,6 @@ import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
@@ -26,6 +25,7 @@ import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -205,17 +205,17 @@ class TableRouterTest extends TwoReplicas {
                 ranges,
                 ErrorPolicy.DEAD_LETTER,
                 Pace.PROMPT);
-        FieldPath field = TableRouter.field("k", ChangeMode.DEFAULT);
-        LogRouter router = new LogRouter(one.ingest, one.budget, field);
+        SourceId log = ranges.get(0).source();
+        Router router = TestRouters.forOffsets(one, "k", NAME, log);
         onNextSwap(TableName.parse(TABLE + "_b"), swap -> {
             throw new BudgetFullException();
         });
 
-        assertThatThrownBy(() -> Replica.await(router.submit(batch, one.budget.reserve())))
+        assertThatThrownBy(() -> Replica.await(TestRouters.submit(router, batch, one.budget.reserve())))
                 .isInstanceOf(BudgetFullException.class);
-        assertThatThrownBy(() -> Replica.await(router.submit(batch, one.budget.reserve())))
+        assertThatThrownBy(() -> Replica.await(TestRouters.submit(router, batch, one.budget.reserve())))
                 .isInstanceOf(BatchRejectedException.class);
-        Replica.await(new LogRouter(one.ingest, one.budget, field).submit(batch, one.budget.reserve()));
+        Replica.await(TestRouters.submit(TestRouters.forOffsets(one, "k", NAME, log), batch, one.budget.reserve()));
 
         assertThat(contents()).isEqualTo(Map.of("", List.of(), "_a", List.of(0L), "_b", List.of(1L)));
     }
@@ -278,18 +278,9 @@ class TableRouterTest extends TwoReplicas {
             Replica replica, String field, Payload body, String key) {
         Reservation memory = replica.budget.reserve();
         memory.grow(body.length());
-        return new TableRouter(replica.ingest, replica.budget, TableRouter.field(field, ChangeMode.DEFAULT))
-                .submit(
-                        new RequestOrigin("test")
-                                .batch(
-                                        NAME,
-                                        clock.instant(),
-                                        body,
-                                        ChangeMode.DEFAULT,
-                                        key,
-                                        ErrorPolicy.REJECT_MALFORMED),
-                        memory,
-                        table -> true);
+        SourceBatch batch = new RequestOrigin("test")
+                .batch(NAME, clock.instant(), body, ChangeMode.DEFAULT, key, ErrorPolicy.REJECT_MALFORMED);
+        return TestRouters.request(replica, field, batch, memory);
     }
 
     /** The ids in each table, by the end of its name. */
