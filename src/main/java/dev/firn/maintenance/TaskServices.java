@@ -6,6 +6,7 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.upsert.UpsertService;
 
 /** What the tasks of one replica share. */
 public record TaskServices(
@@ -13,6 +14,7 @@ public record TaskServices(
         TableLocationIndex locationIndex,
         ReceiptStore receipts,
         DeadLetterQueue deadLetterQueue,
+        UpsertService upserts,
         ManifestSettings manifestSettings,
         MaintenanceSettings settings,
         MemoryBudget budget,

@@ -155,6 +155,7 @@ public abstract class MaintenanceFixture {
                 new TableLocationIndex(faulty, SETTINGS, clock),
                 replica.receipts,
                 replica.deadLetterQueue,
+                replica.upserts,
                 new ManifestSettings(DataSize.ofBytes(64_000)),
                 SETTINGS,
                 replica.budget,

@@ -142,10 +142,10 @@ public final class Replica implements AutoCloseable {
         this.receipts = new ReceiptStore(new IdempotencySettings(Duration.ofHours(1), 200_000), registry, clock);
         this.tables = new OpenTables(store, new RollbackHandler(receipts), settings, registry, clock);
         this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
-        MaintenanceService maintenance = maintenance(MAINTENANCE);
-        this.conversions = new ColumnConversions(tables, maintenance);
         this.upserts = new UpsertService(
                 new UpsertSettings(null, DataSize.ofGigabytes(1)), tables, budget, limits, registry, clock);
+        MaintenanceService maintenance = maintenance(MAINTENANCE);
+        this.conversions = new ColumnConversions(tables, maintenance);
         this.ddl = new TableDdl(tables, maintenance, upserts, limits, creation);
         this.writer = new WriterService(settings, receipts, deadLetterQueue, upserts, budget, registry, clock, workers);
         BatchDecoder decoder = new BatchDecoder(limits);
@@ -237,7 +237,7 @@ public final class Replica implements AutoCloseable {
     public MaintenanceService maintenance(MaintenanceSettings settings) {
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
         return new MaintenanceService(
-                tables, store, receipts, deadLetterQueue, manifests, settings, budget, registry, clock);
+                tables, store, receipts, deadLetterQueue, upserts, manifests, settings, budget, registry, clock);
     }
 
     /** The table as it is now. */

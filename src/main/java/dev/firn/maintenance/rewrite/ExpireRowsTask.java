@@ -167,6 +167,7 @@ public final class ExpireRowsTask extends DataRewriteTask {
     }
 
     private void drop(TaskContext context, RowEdit.Expire edit, List<FileScanTask> files) {
+        edit.keepVersions(files, context, services);
         context.commitWithPriority(attempt -> {
             if (!edit.isWantedBy(attempt.base())) {
                 return false;

@@ -83,6 +83,9 @@ final class RewriteCommit implements AutoCloseable {
      */
     void commit(PrewrittenFiles files) {
         FileIO io = files.io();
+        if (plan.edit() instanceof RowEdit.Expire expire) {
+            expire.keepVersions(replaced, context, services);
+        }
         readLateDeletes();
         context.commitFiles(files, attempt -> {
             if (!plan.edit().isWantedBy(attempt.base()) || !stageFiles(attempt)) {

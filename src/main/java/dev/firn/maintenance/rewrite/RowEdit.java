@@ -1,10 +1,15 @@
 package dev.firn.maintenance.rewrite;
 
+import dev.firn.maintenance.TaskContext;
+import dev.firn.maintenance.TaskServices;
 import dev.firn.model.table.RowRetention;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.conversion.ConversionRules;
 import dev.firn.table.conversion.PendingConversion;
+import dev.firn.table.upsert.ExpiringKeys;
+import java.util.List;
 import java.util.Optional;
+import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.slf4j.Logger;
@@ -30,6 +35,25 @@ sealed interface RowEdit {
         @Override
         public boolean isWantedBy(TableMetadata table) {
             return RowRetention.of(table.schema(), table.properties()).equals(Optional.of(retention));
+        }
+
+        /**
+         * On an upsert table, stores the versions of these files' expired rows, so that a late and older change cannot
+         * bring them back. It makes commits of its own, which must come before the removal and are harmless if that
+         * fails.
+         */
+        void keepVersions(List<FileScanTask> files, TaskContext context, TaskServices services) {
+            ExpiredRows expired = rowsIn(context.metadata().schema());
+            RewriteMemory.waiting(services.budget(), context).retrying(() -> {}, () -> {
+                new ExpiringKeys(services.upserts(), context.table())
+                        .keep(
+                                context.metadata(),
+                                files,
+                                retention.fieldId(),
+                                expired::include,
+                                context.throttle()::pause);
+                return true;
+            });
         }
 
         ExpiredRows rowsIn(Schema schema) {

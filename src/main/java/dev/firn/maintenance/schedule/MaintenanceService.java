@@ -27,6 +27,7 @@ import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.scan.OutdatedFiles;
 import dev.firn.table.status.Activity;
+import dev.firn.table.upsert.UpsertService;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -61,6 +62,7 @@ public final class MaintenanceService {
             TableCatalog catalog,
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
+            UpsertService upserts,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MemoryBudget budget,
@@ -72,6 +74,7 @@ public final class MaintenanceService {
                 new TableLocationIndex(catalog, settings, ticker),
                 receipts,
                 deadLetterQueue,
+                upserts,
                 manifestSettings,
                 settings,
                 budget,

@@ -8,6 +8,7 @@ import dev.firn.maintenance.MaintenanceFixture;
 import dev.firn.maintenance.TaskContext;
 import dev.firn.maintenance.TaskOutcome;
 import dev.firn.maintenance.schedule.TaskType;
+import dev.firn.testing.FaultyCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -91,7 +92,9 @@ class RetentionTest extends MaintenanceFixture {
                         .mapToObj(id -> aged("timestamptz", id, id % 3 == 1 ? 40 : 1))
                         .toArray(String[]::new));
         replica.append(TABLE, aged("timestamptz", 0, 2));
-        beforeNextCommit(() -> replica.append(TABLE, aged("timestamptz", 4, 3), aged("timestamptz", 5, 3)));
+        beforeNext(
+                FaultyCatalog.Step.WRITE,
+                () -> replica.append(TABLE, aged("timestamptz", 4, 3), aged("timestamptz", 5, 3)));
 
         TaskOutcome outcome = new ExpireRowsTask(services())
                 .run(requested(replica.tables.get(NAME).refresh()));
@@ -99,6 +102,26 @@ class RetentionTest extends MaintenanceFixture {
         assertThat(outcome).isEqualTo(TaskOutcome.DONE);
         assertThat(ids()).containsExactly(0L, 2L, 3L, 4L, 5L, 6L);
         assertThat(description().summary().deadRows()).isOne();
+    }
+
+    @Test
+    void aLateOlderChangeDoesNotBringAnExpiredRowBack() {
+        replica.declare(TABLE, """
+                {"columns": [{"name": "id", "type": "long"}, {"name": "ts", "type": "timestamptz"},
+                             {"name": "v", "type": "long"}], "key": ["id"],
+                 "properties": {"firn.retention.column": "ts", "firn.retention.age": "30d",
+                                "firn.write.mode": "upsert", "firn.upsert.version-column": "v"}}""");
+        // The first file is dropped whole, and the second is rewritten.
+        replica.append(TABLE, versioned(1, 40, 5));
+        replica.append(TABLE, versioned(2, 40, 5), versioned(3, 0, 5));
+        assertThat(maintenance.runAll(NAME).rowsExpired()).isEqualTo(2);
+
+        assertThat(replica.append(TABLE, versioned(1, 0, 4), versioned(2, 0, 4)).superseded())
+                .isEqualTo(2);
+        assertThat(ids()).containsExactly(3L);
+
+        replica.append(TABLE, versioned(1, 0, 6));
+        assertThat(ids()).containsExactly(1L, 3L);
     }
 
     @Test
@@ -196,6 +219,10 @@ class RetentionTest extends MaintenanceFixture {
         replica.declare(TABLE, """
                 {"columns": [{"name": "id", "type": "long"}, {"name": "ts", "type": "%s"}], %s
                  "properties": {"firn.retention.column": "ts", "firn.retention.age": "30d", %s}}""".formatted(type, more, properties));
+    }
+
+    private String versioned(long id, int days, long version) {
+        return aged("timestamptz", id, days).replace("}", ", \"v\": %d}".formatted(version));
     }
 
     private String aged(String type, long id, int days) {
