@@ -83,9 +83,9 @@ final class BaseLast implements CommitOrder {
         Place place = nextPlace(base);
         // On another thread, as the one that ends the last commit has other batches to answer.
         return others.thenComposeAsync(ended -> storeInBase(place, own, routed, outcomes), threads)
-                .whenComplete((ended, stopping) -> {
-                    if (stopping != null) {
-                        place.giveUp(Outcome.of(stopping));
+                .whenComplete((ended, thrown) -> {
+                    if (thrown != null) {
+                        place.giveUp(Outcome.of(thrown));
                     }
                 })
                 .thenCompose(ended -> listFedTables(outcomes));
@@ -94,8 +94,17 @@ final class BaseLast implements CommitOrder {
     private void loadUnseen(Collection<TableName> tables) {
         List<TableName> unseen =
                 tables.stream().filter(table -> !loads.containsKey(table)).toList();
+        if (unseen.isEmpty()) {
+            return;
+        }
         CompletableFuture<?> checked = newTables.requireCreatable(unseen);
-        unseen.forEach(table -> loads.put(table, checked.thenRunAsync(() -> log.load(table), threads)));
+        Map<TableName, CompletableFuture<?>> started = new HashMap<>();
+        unseen.forEach(table -> started.put(table, checked.thenRunAsync(() -> log.load(table), threads)));
+        // One reading of the base serves them all. A table that cannot be loaded fails only its own parts.
+        CompletableFuture<?> base = CompletableFuture.allOf(started.values().toArray(CompletableFuture[]::new))
+                .handle((loaded, failure) -> true)
+                .thenRunAsync(log::loadBase, threads);
+        started.forEach((table, load) -> loads.put(table, load.thenCompose(loaded -> base)));
     }
 
     private CompletableFuture<?> storeBesideBase(
@@ -126,7 +135,7 @@ final class BaseLast implements CommitOrder {
             return CompletableFuture.completedFuture(giveUp(place, failure));
         }
         TableName base = own.table();
-        return routed.fill(place, own).thenAccept(outcome -> outcomes.add(base, outcome));
+        return routed.fill(place, log.remainderOfBase(own)).thenAccept(outcome -> outcomes.add(base, outcome));
     }
 
     /** Costs the base another commit only if a table is new to it. */

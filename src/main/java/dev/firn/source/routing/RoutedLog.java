@@ -29,6 +29,9 @@ public interface RoutedLog {
     /** Reads the position of a table beside the base from the catalog. Called once for each table, on any thread. */
     void load(TableName table);
 
+    /** Reads the base's position from the catalog. Called on any thread after some tables are loaded, and before their parts. */
+    void loadBase();
+
     /**
      * Notes a table's part of the batch that is next. The parts come in the log's order, perhaps before their table is loaded.
      *
@@ -36,6 +39,9 @@ public interface RoutedLog {
      *     progress that takes the table from its last part to the end of {@code read}, or nothing if the table has them all
      */
     Supplier<Optional<SourceBatch>> remainder(SourceBatch part, List<? extends Progress> read);
+
+    /** The base's part without the messages that it has, and with the same progress. This may wait for the catalog. */
+    SourceBatch remainderOfBase(SourceBatch part);
 
     /** Notes that a table beside the base has stored a part. */
     void fed(TableName table);

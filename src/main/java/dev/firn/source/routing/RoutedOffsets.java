@@ -9,6 +9,7 @@ import dev.firn.table.dedup.FedTables;
 import dev.firn.table.dedup.OffsetMetadata;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.Progress;
+import dev.firn.table.dedup.Refill;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
 import dev.firn.table.dedup.SourceOffsets.PartitionOffset;
@@ -27,6 +28,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.jspecify.annotations.Nullable;
 
 /** The positions of the tables that a log of numbered partitions feeds, such as a Kafka topic. */
 final class RoutedOffsets implements RoutedLog {
@@ -57,9 +59,13 @@ final class RoutedOffsets implements RoutedLog {
     private final Set<TableName> fedTables;
     private final Set<TableName> listedTables = ConcurrentHashMap.newKeySet();
     private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
+    // The offset at which this router began to read each partition.
+    private final Map<Integer, Long> starts = new ConcurrentHashMap<>();
     // Only the submitting thread uses these two. Both are by partition.
     private final Map<Integer, Long> ends = new HashMap<>();
     private final Map<TableName, Map<Integer, Tail>> tails = new HashMap<>();
+    private volatile @Nullable Loaded loadedBase;
+    private volatile @Nullable Refill refill;
 
     RoutedOffsets(OpenTables tables, TableName base, SourceId source, FieldRule rule, Set<TableName> fedTables) {
         this.tables = tables;
@@ -86,7 +92,10 @@ final class RoutedOffsets implements RoutedLog {
                                 .formatted(range.partition(), source.name(), range.from()));
             }
         }
-        ranges.forEach(range -> ends.put(range.partition(), range.to()));
+        for (OffsetRange range : ranges) {
+            starts.putIfAbsent(range.partition(), range.from());
+            ends.put(range.partition(), range.to());
+        }
     }
 
     @Override
@@ -97,13 +106,19 @@ final class RoutedOffsets implements RoutedLog {
                     "Cannot find %s, which this route has fed, as it was dropped or renamed: rename it back, or declare it with PUT /v1/tables/%s for the records that follow",
                     table, table);
         }
-        Map<Integer, PartitionOffset> offsets = metadata.stream()
-                .flatMap(found -> new SourceOffsets(found, source).list().stream())
-                .collect(Collectors.toMap(PartitionOffset::partition, at -> at));
+        Map<Integer, PartitionOffset> offsets = offsetsIn(metadata);
         loaded.put(table, new Loaded(table, offsets));
         if (!offsets.isEmpty()) {
             fed(table);
         }
+    }
+
+    /** Synchronized, so that an older reading never replaces a newer one. */
+    @Override
+    public synchronized void loadBase() {
+        Optional<TableMetadata> metadata = tables.refresh(base);
+        refill = metadata.map(found -> Refill.of(found, source)).orElse(null);
+        loadedBase = new Loaded(base, offsetsIn(metadata));
     }
 
     @Override
@@ -144,6 +159,7 @@ final class RoutedOffsets implements RoutedLog {
         for (OffsetRange range : read) {
             int partition = range.partition();
             if (partitions.get(partition)) {
+                requireBaseNotRewound(partition);
                 // If the table had the last message of the part before, it had all earlier ones, and has not moved
                 // since.
                 Tail tail = before.get(partition);
@@ -154,8 +170,39 @@ final class RoutedOffsets implements RoutedLog {
                         source, partition, from, range.to(), range.metadata().withRouting(routing)));
             }
         }
-        SourceBatch rest = lacking.length == part.size() ? part : part.select(part.table(), lacking, Map.of());
-        return Optional.of(rest.with(ranges, part.pace()));
+        return Optional.of(only(lacking, part).with(ranges, part.pace()));
+    }
+
+    /**
+     * An operator who sets a table back to refill it rewinds the base first. A reader that had sought before that would take the
+     * table from its new offset straight to the reader's own, past the records that it is to get again.
+     */
+    private void requireBaseNotRewound(int partition) {
+        long start = Objects.requireNonNull(starts.get(partition));
+        if (Objects.requireNonNull(loadedBase).offset(partition) < start) {
+            throw new BatchRejectedException(
+                    BatchRejectedException.Cause.OFFSET_MISMATCH,
+                    "Cannot route partition %d of %s from offset %d on, as %s was set back"
+                            .formatted(partition, source.name(), start, base));
+        }
+    }
+
+    /** While another table is refilled, the log is read again below the offsets that the base had reached. */
+    @Override
+    public SourceBatch remainderOfBase(SourceBatch part) {
+        if (loadedBase == null && part.size() > 0) {
+            loadBase();
+        }
+        Refill known = refill;
+        if (known == null || known.isEmpty()) {
+            return part;
+        }
+        MessageArena messages = part.messages();
+        int[] lacking = IntStream.range(0, messages.size())
+                .filter(message -> !known.baseHas(
+                        messages.partition(message), messages.offset(message), messages.leaderEpoch(message)))
+                .toArray();
+        return only(lacking, part).with(part.progress(), part.pace());
     }
 
     @Override
@@ -177,6 +224,16 @@ final class RoutedOffsets implements RoutedLog {
         }));
     }
 
+    private Map<Integer, PartitionOffset> offsetsIn(Optional<TableMetadata> metadata) {
+        return metadata.stream()
+                .flatMap(found -> new SourceOffsets(found, source).list().stream())
+                .collect(Collectors.toMap(PartitionOffset::partition, at -> at));
+    }
+
+    private static SourceBatch only(int[] messages, SourceBatch part) {
+        return messages.length == part.size() ? part : part.select(part.table(), messages, Map.of());
+    }
+
     private static List<OffsetRange> rangesOf(List<? extends Progress> read) {
         return read.stream().map(OffsetRange.class::cast).toList();
     }
@@ -185,7 +242,8 @@ final class RoutedOffsets implements RoutedLog {
         return new BatchRejectedException(
                 BatchRejectedException.Cause.ROLLED_BACK,
                 ("Cannot go on without a gap: a rollback of %1$s has removed rows from before offset %2$d of partition %3$d. To accept that,"
-                                + " PUT /v1/tables/%1$s/positions with {\"topic\": \"%4$s\", \"topicId\": \"%5$s\", \"offsets\": {\"%3$d\": %2$d}}")
+                                + " PUT /v1/tables/%1$s/positions with {\"topic\": \"%4$s\", \"topicId\": \"%5$s\", \"offsets\": {\"%3$d\": %2$d}}."
+                                + " To read the rows again, send the offsets in the metadata file of the snapshot that you went back to")
                         .formatted(
                                 table,
                                 at.offset(),
