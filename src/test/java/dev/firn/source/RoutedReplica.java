@@ -2,8 +2,10 @@ package dev.firn.source;
 
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.writer.WriterService;
 import dev.firn.model.table.TableFeed;
 import dev.firn.model.table.TableName;
+import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.BodyReader;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Limits;
@@ -48,6 +50,8 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(IngestService.class, () -> replica.ingest);
         context.registerBean(OpenTables.class, () -> replica.tables);
         context.registerBean(TableDdl.class, () -> replica.ddl);
+        context.registerBean(BatchDecoder.class, () -> replica.ingest.decoder);
+        context.registerBean(WriterService.class, () -> replica.ingest.writer);
         context.registerBean(MemoryBudget.class, () -> replica.budget);
         context.registerBean(MeterRegistry.class, () -> replica.registry);
         context.registerBean(CommitSettings.class, () -> commits);
