@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import org.springframework.boot.web.server.context.WebServerApplicationContext;
 import org.springframework.context.SmartLifecycle;
 
-/** Keeps listeners running for as long as the service does. No failure ends one, and none holds up the start. */
+/** Runs each listener on its own thread until the service stops, and starts it again after a failure. Starting waits for none. */
 public final class ListenerRunner implements SmartLifecycle {
     private final String source;
     private final Ticker ticker;
@@ -55,7 +55,7 @@ public final class ListenerRunner implements SmartLifecycle {
         return stop.getCount() > 0;
     }
 
-    /** Listeners drain while requests do, so that one timeout covers both. */
+    /** Listeners stop in the same phase as the web server, so that one shutdown timeout covers the last commits of both. */
     @Override
     public int getPhase() {
         return WebServerApplicationContext.GRACEFUL_SHUTDOWN_PHASE;

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 public final class OperationHeader {
     public static final String NAME = "firn-op";
 
-    /** More of a value than this need not be kept to tell what it names. */
+    /** No operation has a longer name, so the rest of a value is dropped. */
     private static final int MAX_BYTES = 32;
 
     /** The header names no operation. */
@@ -22,7 +22,7 @@ public final class OperationHeader {
     private OperationHeader() {}
 
     /**
-     * The mode of a message with this value of the header, or with none. An envelope names the operation itself.
+     * The mode of a message whose header has this value, or is missing. A route with an envelope ignores the header.
      *
      * @throws InvalidException if the value is no operation
      */
@@ -37,7 +37,7 @@ public final class OperationHeader {
         }
     }
 
-    /** As much of a value as is kept. */
+    /** A header's value as text, cut off where it can no longer name an operation. */
     public static String text(byte[] value) {
         return new String(value, 0, Math.min(value.length, MAX_BYTES), UTF_8);
     }

@@ -1,8 +1,8 @@
 package dev.firn.source;
 
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.source.RouteReport.State;
 import dev.firn.source.RouteStatus.Details;
-import dev.firn.source.RouteStatus.State;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.status.TableStatuses;
 import io.micrometer.core.instrument.Counter;
@@ -23,10 +23,17 @@ import org.springframework.stereotype.Component;
 
 /**
  * Shows the routes' statuses as reports, as metrics and as the health component {@code routes}, which is down while one is stopped.
- * The probes leave it out: a restart mends no route, and the service still takes requests.
+ * The liveness and readiness probes leave that component out, as a restart mends no route and requests are still served.
  */
 @Component("routesHealthIndicator")
 public final class RouteHealthIndicator implements HealthIndicator {
+    /** A route that is held up, as health shows it: with its state in capitals, as Spring writes its own. */
+    record Problem(String source, String topic, String table, String state, String reason) {
+        Problem(Details route) {
+            this(route.source(), route.topic(), route.table(), route.state().name(), route.reason());
+        }
+    }
+
     private final MeterRegistry registry;
     private final TableStatuses tables;
     private final Ticker ticker;
@@ -38,12 +45,15 @@ public final class RouteHealthIndicator implements HealthIndicator {
         this.registry = registry;
     }
 
-    /** Adds a reader's status. Where several are open for one topic, its metrics show the worst. They go with the last. */
+    /**
+     * Adds a reader's status. Where several are open for one topic, its metrics show the worst of them, and are removed when
+     * the last is closed.
+     */
     public RouteStatus open(String source, String topic, String table) {
         return open(source, topic, table, true);
     }
 
-    /** Adds the status of a subscription, whose lag counts only while the topic has no reader here. */
+    /** Adds the status of a subscription to a topic. Its lag is shown only while this replica reads none of the topic. */
     public RouteStatus openSubscription(String source, String topic, String table) {
         return open(source, topic, table, false);
     }
@@ -82,7 +92,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
                 .toList();
         boolean stopped = troubled.stream().anyMatch(details -> details.state() == State.STOPPED);
         return (stopped ? Health.down() : Health.up())
-                .withDetail("problems", troubled)
+                .withDetail("problems", troubled.stream().map(Problem::new).toList())
                 .build();
     }
 

@@ -33,7 +33,7 @@ public record RouteReport(
         RUNNING
     }
 
-    /** Of two reports on one route the worse, with the lag that either knows. */
+    /** The worse of two reports on one route, with the lag from whichever knows it. */
     RouteReport merge(RouteReport other) {
         RouteReport worse = other.state.compareTo(state) < 0 ? other : this;
         return new RouteReport(

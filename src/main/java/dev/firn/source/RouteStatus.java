@@ -1,12 +1,12 @@
 package dev.firn.source;
 
-import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Outcome.Reason;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.source.RouteReport.State;
 import dev.firn.source.driver.SourceStatus;
-import dev.firn.source.routing.RolledBackException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.status.Activity;
 import dev.firn.table.status.IngestPause;
@@ -16,26 +16,16 @@ import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** How one topic or queue fares on its way to one table. One thread writes it; each change is logged once. */
+/** The state of one route, from a topic or a queue to a table. One thread writes it, and each change is logged once. */
 public final class RouteStatus implements SourceStatus, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(RouteStatus.class);
 
-    enum State {
-        RUNNING,
-        /** Held up by something that usually passes. */
-        PAUSED,
-        /** Held up until an operator acts. */
-        STOPPED
-    }
-
-    /** The state at one moment, as health shows it. */
+    /** The route and its state at one moment. */
     record Details(String source, String topic, String table, State state, String reason) {}
 
     private final boolean readsRecords;
@@ -46,7 +36,7 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
     private volatile Instant since;
     private volatile OptionalLong lagRecords = OptionalLong.empty();
     private @Nullable TableName pausedTable;
-    // Set while the route is held up by anything but a table's pause.
+    // Shows the table as failing. It is set while the route is held up by anything but a table's pause.
     private TableStatuses.@Nullable Watch tableFailing;
 
     RouteStatus(Details first, boolean readsRecords, TableStatuses tables, Clock clock, Consumer<RouteStatus> onClose) {
@@ -72,7 +62,7 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
         }
     }
 
-    /** Pauses because an operator has paused this table, which makes no table failing. */
+    /** An operator's pause is no fault, so the table is not shown as failing for it. */
     @Override
     public void pausedWith(TableName table) {
         if (change(State.PAUSED, IngestPause.reason(table), table)) {
@@ -92,32 +82,39 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
         }
     }
 
+    /** Stops if only an operator can mend the failure, and otherwise pauses. */
     @Override
     public void failed(Outcome.Failure failure) {
-        failed(failure.error());
+        failed(failure, Failures.publicMessage(failure.error(), "Cannot go on"));
     }
 
-    /** Stops if only an operator can mend the failure, and otherwise pauses. */
-    public void failed(Throwable failure) {
-        failed(failure, Failures.publicMessage(failure, "Cannot go on"));
-    }
-
-    /** The same, with a reason that quotes no credentials. The failure's own words may, and go to the log alone. */
-    public void failed(Throwable failure, String reason) {
-        LOG.debug("The route {} failed here", this, failure);
-        String shown = Failures.publicReason(failure, reason);
-        if (failure instanceof TablePausedException paused) {
-            pausedWith(paused.table());
-        } else if (needsOperator(failure)) {
+    /** The same, with a reason that quotes no credentials. The error's own message might, so only the log gets it. */
+    public void failed(Outcome.Failure failure, String reason) {
+        Throwable error = failure.error();
+        LOG.debug("The route {} failed here", this, error);
+        String shown = Failures.publicReason(error, reason);
+        if (failure.is(Reason.PAUSED)) {
+            pausedWith(((TablePausedException) error).table());
+        } else if (failure.is(Reason.BLOCKED) || failure.is(Reason.BLOCKED_AT_MESSAGE)) {
             if (change(State.STOPPED, shown)) {
-                LOG.error("The route {} is stopped. {}", this, Futures.describe(failure));
+                LOG.error("The route {} is stopped. {}", this, Futures.describe(error));
             }
         } else if (change(State.PAUSED, shown)) {
-            LOG.warn("The route {} is paused. {}", this, Futures.describe(failure));
+            LOG.warn("The route {} is paused. {}", this, Futures.describe(error));
         }
     }
 
-    /** Sets how many records the source has that the table does not, or that there is no telling. */
+    /** For what a listener's own work has thrown, outside any batch. */
+    public void failed(Throwable thrown) {
+        failed(Outcome.of(thrown));
+    }
+
+    /** The same, with a reason that quotes no credentials. */
+    public void failed(Throwable thrown, String reason) {
+        failed(Outcome.of(thrown), reason);
+    }
+
+    /** Sets how many records the source has that the table does not. Empty means that this is not known. */
     public void lag(OptionalLong records) {
         lagRecords = records;
     }
@@ -154,7 +151,7 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
                 now.source(),
                 now.topic(),
                 now.table(),
-                RouteReport.State.valueOf(now.state().name()),
+                now.state(),
                 now.state() == State.RUNNING ? null : now.reason(),
                 since,
                 readsRecords && lag.isPresent() ? Long.valueOf(lag.getAsLong()) : null);
@@ -187,18 +184,5 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
             tableFailing.close();
             tableFailing = null;
         }
-    }
-
-    private static boolean needsOperator(Throwable failure) {
-        return failure instanceof TableName.InvalidException
-                || failure instanceof NoSuchTableException
-                || failure instanceof RolledBackException
-                || (failure instanceof BatchRejectedException refused
-                        && Set.of(
-                                        BatchRejectedException.Cause.TOO_MANY_TABLES,
-                                        BatchRejectedException.Cause.NO_KEY,
-                                        BatchRejectedException.Cause.SOURCE_CHANGED,
-                                        BatchRejectedException.Cause.UNORDERED_TRUNCATE)
-                                .contains(refused.why()));
     }
 }

@@ -1,4 +1,4 @@
-/** What the Kafka and RabbitMQ listeners share: their threads, their way into ingest, and their status. */
+/** What the Kafka and RabbitMQ routes share: their threads, their status and their headers. */
 @NullMarked
 package dev.firn.source;
 

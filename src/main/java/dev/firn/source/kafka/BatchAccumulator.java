@@ -20,37 +20,34 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gathers one topic's records into batches, from one seek on. Records are copied when they are polled, and until they are
- * submitted they are outside the memory budget.
+ * Gathers one topic's records, from one seek on. Records are copied when they are polled, and until they are submitted they
+ * are outside the memory budget.
  *
- * <p>A consumer knows topics only by name, so the topic's id is read before the seek and again after each batch was
- * polled. An id is never used twice, so a batch between two equal answers is not from a topic that took the name over.
+ * <p>A consumer knows topics only by name, and a topic may be deleted and created again under it. So the topic's id is read
+ * before the seek, and again after each batch was polled. If both are equal, the batch is from the right topic.
  */
 final class BatchAccumulator {
     private static final String OVERSIZED =
             "Cannot hold a message of this size: send it in parts, or to a Firn with a larger heap";
 
-    /** Messages that wait for the topic's id and their schemas, and how far each partition was read for them. */
-    private record Sealed(MessageArena messages, Map<Integer, ReadPosition> ends, CompletableFuture<?> checked) {}
-
     private final RouteContext context;
     private final TopicAdmin admin;
     private final SourceId source;
     private final TableName table;
-    private final InFlightBatches inFlight;
+    private final Map<Integer, Long> committed;
     private final KnownGaps gaps;
     private final Map<Integer, ReadPosition> unsubmittedStarts;
     private final Map<Integer, CompactionWatch> watches = new HashMap<>();
-    // What the table has, or will have once the open batch is stored.
+    // For each partition, the last time at which it was caught up, as the table will have it once the open batch is
+    // stored.
     private final Map<Integer, Long> storedCaughtUpMillis = new HashMap<>();
-    // A poll gives no epoch for a partition that has nothing new.
+    // The last epoch of each partition, as a poll gives none for a partition that has nothing new.
     private final Map<Integer, Integer> leaderEpochs = new HashMap<>();
     private final Set<Integer> atGap = new HashSet<>();
 
@@ -60,14 +57,15 @@ final class BatchAccumulator {
     private @Nullable TombstoneRetention retention;
     private Map<Integer, ReadPosition> openEnds = new HashMap<>();
     private long openedNanos;
-    private @Nullable Sealed sealed;
-    private long sealedBytes;
+    private @Nullable SealedRecords sealed;
     private long sealedNanos;
 
     /**
      * The consumer must be at the check's positions.
      *
-     * @param upserts whether tombstones may delete rows. If they do only later, a batch with one is read again
+     * @param upserts whether tombstones may delete rows, so that message keys must be kept. If the table gets its key
+     *     only later, a batch with a tombstone is sent back and read again
+     * @param committed a live view of the table's offsets
      * @param gaps gets the gap at which a partition's records end
      */
     BatchAccumulator(
@@ -75,7 +73,7 @@ final class BatchAccumulator {
             TopicAdmin admin,
             OffsetCheck check,
             boolean upserts,
-            InFlightBatches inFlight,
+            Map<Integer, Long> committed,
             KnownGaps gaps) {
         this.context = context;
         this.admin = admin;
@@ -83,7 +81,7 @@ final class BatchAccumulator {
         this.table = context.route().tableOf(source.name());
         this.gaps = gaps;
         this.unsubmittedStarts = check.positions();
-        this.inFlight = inFlight;
+        this.committed = committed;
         this.mode = context.route().mode();
         this.keepsKeys = upserts || !mode.equals(ChangeMode.DEFAULT);
         this.open = newArena();
@@ -113,19 +111,20 @@ final class BatchAccumulator {
     }
 
     /**
-     * Whether an idle partition's offset is to be committed again, with a later time. After a seek, the route would
-     * otherwise seem as far behind as its last record is old. No renewal helps a retention of a few checks.
+     * Whether an idle partition's offset must be committed again, with a later time at which it was caught up. Otherwise
+     * the route would seem, after a seek, to be as far behind as its last record is old, and so to have missed tombstones.
+     * If tombstones are kept for only two check intervals or less, no renewal would come in time, and none is made.
      */
     private boolean isDueForRenewal(int partition, CompactionWatch watch) {
         return retention != null
                 && mayDelete()
                 && retention.millis() / 2 > context.checkInterval().toMillis()
                 && !atGap.contains(partition)
-                && inFlight.committed().getOrDefault(partition, OffsetRange.START) > 0
+                && committed.getOrDefault(partition, OffsetRange.START) > 0
                 && watch.caughtUpMillis() - storedCaughtUpMillis.getOrDefault(partition, 0L) > retention.millis() / 2;
     }
 
-    /** The table may have got its key since the seek, as one does that a template creates. */
+    /** Whether a tombstone could delete a row. The table may have got its key since the seek, as from a template. */
     private boolean mayDelete() {
         return keepsKeys
                 || context.route().routeBy() != null
@@ -150,7 +149,10 @@ final class BatchAccumulator {
         storedCaughtUpMillis.merge(partition, position.metadata().caughtUpMillis(), Math::max);
     }
 
-    /** Adds what a partition has before {@code end}, or before a gap. That may be no record, if it has only transaction markers. */
+    /**
+     * Adds a partition's records up to {@code end}, or up to a gap. There may be none, as transaction markers move the
+     * offset too.
+     */
     void add(int partition, List<ConsumerRecord<ByteBuffer, ByteBuffer>> records, OffsetAndMetadata end) {
         if (atGap.contains(partition)) {
             return;
@@ -238,51 +240,44 @@ final class BatchAccumulator {
     }
 
     long heldBytes() {
-        return open.chargedBytes() + (sealed == null ? 0 : sealedBytes);
+        return open.chargedBytes() + (sealed == null ? 0 : sealed.bytes());
     }
 
     boolean hasRoom() {
-        return atGap.isEmpty() && open.chargedBytes() < context.batcher().batchBytes();
+        return atGap.isEmpty() && open.chargedBytes() < context.limits().batchBytes();
     }
 
-    /**
-     * Submits what is ready and has room, and seals the next batch.
-     *
-     * @throws CompletionException if a batch's topic or schemas cannot be looked up
-     */
-    void submitReady() {
-        if (sealed != null && sealed.checked().isDone()) {
-            sealed.checked().join();
-            if (inFlight.submit(source, sealed.messages(), sealed.ends())) {
-                sealed = null;
-            }
-        }
+    /** The records to submit next. The open ones are sealed when they are due, and all earlier ones are submitted. */
+    @Nullable
+    SealedRecords sealIfDue() {
         if (sealed == null && isDue()) {
             seal();
         }
+        return sealed;
     }
 
     /** Offsets that move with no row are committed only once an interval, or they would fill the table with snapshots. */
     private boolean isDue() {
         return !openEnds.isEmpty()
-                && context.batcher().isReady(open.chargedBytes(), openedNanos)
+                && context.limits().isReady(open.chargedBytes(), openedNanos)
                 && (!hasRoom()
                         || context.intervalHasPassed(sealedNanos)
                         || open.size() > (keepsKeys ? 0 : open.tombstones()));
     }
 
     private void seal() {
-        // Quiet partitions get an offset too, or records that they later lose to retention would not be missed.
+        // A partition with no records gets an offset too. Without one, nobody would notice if retention later deleted
+        // records before they were read.
         unsubmittedStarts.forEach(openEnds::putIfAbsent);
         unsubmittedStarts.clear();
-        sealedBytes = open.chargedBytes();
+        long bytes = open.chargedBytes();
         MessageChanges changes = open.changes();
         MessageArena keys = changes.keys();
         CompletableFuture<?> values = context.values().resolve(open, source.name(), MessagePart.VALUE);
         CompletableFuture<?> resolved = keys == null
                 ? values
                 : CompletableFuture.allOf(values, context.values().resolve(keys, source.name(), MessagePart.KEY));
-        sealed = new Sealed(open, openEnds, admin.describe(source.name()).thenCompose(now -> {
+        CompletableFuture<?> checked = admin.describe(source.name()).thenCompose(now -> {
             if (!now.source().equals(source)) {
                 throw new TopicReplacedException(source.name());
             }
@@ -290,7 +285,8 @@ final class BatchAccumulator {
                 changes.setUnordered();
             }
             return resolved;
-        }));
+        });
+        sealed = new SealedRecords(source, open, openEnds, bytes, checked, () -> sealed = null);
         sealedNanos = context.ticker().nanos();
         open = newArena();
         openEnds = new HashMap<>();

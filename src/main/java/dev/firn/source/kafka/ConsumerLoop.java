@@ -24,8 +24,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One consumer in its group, with a reader for each topic that it has partitions of. It polls also while every reader is
- * held up, and so stays in the group. The group only shares out work: two owners of a partition cannot both commit it.
+ * One consumer in its group, with a reader for each topic that it has partitions of. It keeps polling while every reader is
+ * held up, so that it stays in the group. The group only shares out the work: if two consumers both believe that they own
+ * a partition, the table's offsets let only one of them commit each record.
  */
 final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
@@ -33,7 +34,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
     private static final Duration HANDOVER = Duration.ofSeconds(3);
     private static final int MAX_HELD_BATCHES = 8;
-    // More than the two batches of a topic that is held up, so that it leaves room for the others.
+    // A topic that is held up keeps two batches. The limit is higher, so that the other topics can still be read.
     private static final long MAX_HELD_BYTES = 32 << 20;
     private static final int MAX_FORMER_TOPICS = 10_000;
 
@@ -66,7 +67,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         boolean mayRead = heldBytes
                         < Math.min(
                                 MAX_HELD_BYTES,
-                                MAX_HELD_BATCHES * context.batcher().batchBytes())
+                                MAX_HELD_BATCHES * context.limits().batchBytes())
                 && readers.values().stream().noneMatch(TopicReader::holdsLargeMessage);
         boolean busy = false;
         for (TopicReader reader : readers.values()) {
@@ -86,21 +87,21 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
                 failure instanceof LogTruncationException truncation ? truncation.divergentOffsets() : Map.of();
         failure.offsetOutOfRangePartitions().forEach((at, offset) -> {
             if (consumer.assignment().contains(at)) {
-                // Without its epoch, or every poll would fail on this partition, even while it is paused.
+                // This seek drops the leader epoch. With it, every poll would fail on the partition, even a paused one.
                 consumer.seek(at, offset);
                 readerOf(at).outOfRange(at.partition(), offset, divergent.get(at));
             }
         });
     }
 
-    /** Whether the consumer remembers so many topics that it no longer reads that a new one should take its place. */
+    /** A consumer never forgets a topic. Once it remembers too many that it no longer reads, it should be replaced. */
     boolean isOverdue() {
         return sourcesRead.size() - readers.size() > MAX_FORMER_TOPICS;
     }
 
     /** Lets what is in flight commit, and tells the group how far that is. */
     void drain() {
-        finish(readers.values(), context.batcher().drainTimeout());
+        finish(readers.values(), context.limits().drainTimeout());
     }
 
     @Override
@@ -171,11 +172,14 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         return Objects.requireNonNull(readers.get(at.topic()));
     }
 
-    /** A batch that outlasts the wait may still land. The partition's next owner then fails the offset check, and seeks. */
+    /**
+     * Waits for the readers' batches, and commits the group's offsets. A batch that outlasts the wait may still be stored.
+     * The first batch of the partition's next owner is then misplaced, and that owner seeks again.
+     */
     private void finish(Collection<TopicReader> ending, Duration timeout) {
         long startNanos = context.ticker().nanos();
         ending.forEach(TopicReader::interrupt);
-        while (ending.stream().filter(TopicReader::completeBatches).count() < ending.size()
+        while (ending.stream().filter(TopicReader::collectOutcomes).count() < ending.size()
                 && context.ticker().nanos() - startNanos < timeout.toNanos()) {
             LockSupport.parkNanos(BUSY_POLL.toNanos());
         }

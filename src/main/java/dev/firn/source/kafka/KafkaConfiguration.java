@@ -1,12 +1,14 @@
 package dev.firn.source.kafka;
 
+import dev.firn.ingest.IngestService;
 import dev.firn.model.table.TableFeed;
 import dev.firn.record.format.InputFormat;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.source.ListenerRunner;
 import dev.firn.source.RouteHealthIndicator;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
 import dev.firn.source.replay.ReplayResolver;
+import dev.firn.source.routing.Routers;
 import dev.firn.table.catalog.CatalogIdentity;
 import dev.firn.table.commit.OpenTables;
 import java.util.ArrayList;
@@ -37,7 +39,9 @@ class KafkaConfiguration {
             ConsumerFactory<?, ?> connection,
             CatalogIdentity catalog,
             OpenTables tables,
-            SourceBatcher batcher,
+            IngestService ingest,
+            Routers routers,
+            SourceLimits limits,
             RouteHealthIndicator health) {
         List<KafkaRouteListener> listeners = new ArrayList<>();
         for (KafkaRoute route : settings.routes()) {
@@ -62,14 +66,16 @@ class KafkaConfiguration {
                             route,
                             values,
                             tables,
-                            new RoutedTables(tables, lookups, batcher.ticker()),
+                            new RoutedTables(tables, lookups, limits.ticker()),
                             lookups,
-                            batcher,
+                            ingest,
+                            routers,
+                            limits,
                             health,
                             settings.checkInterval()),
                     () -> ConsumerConfigs.of(users, settings, index, catalog::text),
                     ConsumerConfigs.usesInstanceId(users, settings)));
         }
-        return new ListenerRunner(RouteContext.SOURCE, listeners, batcher.ticker());
+        return new ListenerRunner(RouteContext.SOURCE, listeners, limits.ticker());
     }
 }

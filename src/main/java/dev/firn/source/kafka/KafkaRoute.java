@@ -4,9 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
-import dev.firn.record.value.FieldPath;
 import dev.firn.source.OperationHeader;
-import dev.firn.source.routing.TableRouter;
+import dev.firn.source.routing.FieldRule;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -79,7 +78,7 @@ record KafkaRoute(
             throw invalid("table, which is missing: give it as namespace.table");
         }
         try {
-            Optional.ofNullable(routeBy).ifPresent(field -> TableRouter.field(field, ChangeMode.parse(op, envelope)));
+            Optional.ofNullable(routeBy).ifPresent(field -> FieldRule.parse(field, ChangeMode.parse(op, envelope)));
         } catch (IllegalArgumentException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }
@@ -135,8 +134,8 @@ record KafkaRoute(
         return topicPattern == null ? fill(table, name -> label.replace('.', '_')) : table;
     }
 
-    Optional<FieldPath> routeField() {
-        return Optional.ofNullable(routeBy).flatMap(FieldPath::parse);
+    Optional<FieldRule> routeRule() {
+        return Optional.ofNullable(routeBy).map(field -> FieldRule.parse(field, mode()));
     }
 
     /** Whether a record's value may lead to the other route's table, which has only one set of offsets for a topic. */

@@ -44,7 +44,7 @@ final class KafkaRouteListener implements RouteListener {
         probes.clear();
         probedNanos = context.ticker().nanos();
         BoundedDeserializers deserializers = new BoundedDeserializers(
-                context.batcher().maxMessageBytes(), context.batcher().maxGatheredBytes());
+                context.limits().maxMessageBytes(), context.limits().maxGatheredBytes());
         try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
                 ConsumerLoop loop = new ConsumerLoop(context, admin, connect(clientSettings, deserializers))) {
             loop.subscribe();
@@ -72,7 +72,7 @@ final class KafkaRouteListener implements RouteListener {
                 ? new StaticMemberConsumer(clientSettings, deserializers)
                 : new KafkaConsumer<>(clientSettings, deserializers.keys(), deserializers.values());
         try {
-            BoundedFetches.install(consumer, context.batcher().maxMessageBytes());
+            BoundedFetches.install(consumer, context.limits().maxMessageBytes());
         } catch (RuntimeException e) {
             consumer.close();
             throw e;

@@ -9,13 +9,12 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Loads one topic's offsets in the background: where its log begins and ends, and then where its table stands. The
- * polling thread starts a load and picks up its result, and never waits for one.
+ * Loads one topic's offsets in the background: where its log begins and ends, and where its table stands. The polling
+ * thread starts a load and picks up its result, and never waits for one.
  */
 final class OffsetLoader {
     private final RouteContext context;
@@ -23,7 +22,6 @@ final class OffsetLoader {
     private final TopicAssignment assignment;
     private final TableName table;
     private @Nullable CompletableFuture<TopicAdmin.LogOffsets> logLoad;
-    private @Nullable CompletableFuture<OffsetCheck> tableLoad;
     private TopicAdmin.@Nullable LogOffsets log;
     private final Map<Integer, Long> formerOffsets = new HashMap<>();
     private Map<Integer, Long> expectedOffsets = Map.of();
@@ -37,16 +35,18 @@ final class OffsetLoader {
         this.startedNanos = context.ticker().nanos();
     }
 
-    /** Whether it is time for the periodic load. */
-    boolean isDue() {
-        return logLoad == null && context.intervalHasPassed(startedNanos);
+    /** Loads the log's offsets once an interval, also while batches are in flight and the table's are not loaded. */
+    void loadLogIfDue() {
+        if (logLoad == null && context.intervalHasPassed(startedNanos)) {
+            logLoad = askForLog();
+        }
     }
 
-    boolean isLoadingTable() {
-        return tableLoad != null;
+    boolean isLoadingLog() {
+        return logLoad != null;
     }
 
-    /** Remembers the table's offsets, by which a later load tells that the table is gone. */
+    /** Remembers that the table had these offsets. If a later load finds none, the table was dropped or replaced. */
     void saw(Map<Integer, Long> offsets) {
         offsets.forEach((partition, offset) -> {
             if (offset != OffsetRange.START) {
@@ -56,27 +56,20 @@ final class OffsetLoader {
     }
 
     /**
-     * Gives a live view of the offsets that this reader has committed since it sought, or none before a seek. If the table
-     * has others, another reader may have been at work, and so a load finds the routed tables too.
+     * Sets the offsets that the table should have: a live view of what this reader has committed, or none before it has
+     * sought. If a load finds others, another reader may have fed routed tables, so the load looks for those too.
      */
     void expect(Map<Integer, Long> offsets) {
         expectedOffsets = offsets;
     }
 
-    void start(boolean tableToo) {
-        startedNanos = context.ticker().nanos();
-        logLoad =
-                admin.log(assignment.topic(), assignment.all(), context.ticker().millis());
-        if (tableToo) {
-            tableLoad = loadTable(logLoad, Map.copyOf(expectedOffsets));
-        }
-    }
-
-    private CompletableFuture<OffsetCheck> loadTable(
-            CompletableFuture<TopicAdmin.LogOffsets> afterLog, Map<Integer, Long> expected) {
+    /** Loads the log's offsets, and after them the table's. Pass the result to {@link #accept}. */
+    CompletableFuture<OffsetCheck> loadTable() {
+        logLoad = askForLog();
+        Map<Integer, Long> expected = Map.copyOf(expectedOffsets);
         Set<Integer> numbers = Set.copyOf(assignment.numbers());
         List<TopicPartition> partitions = assignment.all();
-        return afterLog.thenApplyAsync(found -> readTable(found, numbers), context.lookups())
+        return logLoad.thenApplyAsync(found -> readTable(found, numbers), context.lookups())
                 .thenCompose(check -> check.hasAllOffsets()
                         ? CompletableFuture.completedFuture(check)
                         : withGroupOffsets(check, numbers, partitions))
@@ -88,11 +81,6 @@ final class OffsetLoader {
                                         check.log().source(),
                                         context.ticker().nanos())
                                 .thenApply(check::withRoutedTables));
-    }
-
-    /** Drops a load of the table's offsets, as a commit or a rebalance may have outdated it. */
-    void cancelTableLoad() {
-        tableLoad = null;
     }
 
     /** Takes in the log's offsets if their load has ended, and returns whether it has. */
@@ -110,19 +98,8 @@ final class OffsetLoader {
         return Optional.ofNullable(log);
     }
 
-    /**
-     * The table's offsets, if their load has ended.
-     *
-     * @throws CompletionException if it has failed
-     */
-    @Nullable
-    OffsetCheck pollTable() {
-        CompletableFuture<OffsetCheck> load = tableLoad;
-        if (load == null || !load.isDone()) {
-            return null;
-        }
-        tableLoad = null;
-        OffsetCheck check = load.join();
+    /** Takes in a load of the table's offsets, and adds to it what the table was known to have before. */
+    OffsetCheck accept(OffsetCheck check) {
         log = check.log();
         return check.withFormerOffsets(formerOffsets);
     }
@@ -141,7 +118,15 @@ final class OffsetLoader {
         return OptionalLong.of(lag);
     }
 
-    /** The group's offsets follow the table's, so they count only against a table that was read after them. */
+    private CompletableFuture<TopicAdmin.LogOffsets> askForLog() {
+        startedNanos = context.ticker().nanos();
+        return admin.log(assignment.topic(), assignment.all(), context.ticker().millis());
+    }
+
+    /**
+     * The group's offsets show that the table once had offsets that it now lacks. Another replica may have committed both
+     * since the table was read, so it is read once more before the two are compared.
+     */
     private CompletableFuture<OffsetCheck> withGroupOffsets(
             OffsetCheck check, Set<Integer> numbers, List<TopicPartition> partitions) {
         return admin.groupOffsets(

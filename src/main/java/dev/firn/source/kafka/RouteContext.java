@@ -1,8 +1,10 @@
 package dev.firn.source.kafka;
 
+import dev.firn.ingest.IngestService;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteHealthIndicator;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
+import dev.firn.source.routing.Routers;
 import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
 import java.util.concurrent.Executor;
@@ -18,14 +20,16 @@ record RouteContext(
         OpenTables tables,
         RoutedTables routedTables,
         Executor lookups,
-        SourceBatcher batcher,
+        IngestService ingest,
+        Routers routers,
+        SourceLimits limits,
         RouteHealthIndicator health,
         Duration checkInterval) {
     /** The kind of source in a table's offsets, and the {@code source} label of metrics. */
     static final String SOURCE = TopicOrigin.TYPE;
 
     Ticker ticker() {
-        return batcher.ticker();
+        return limits.ticker();
     }
 
     boolean intervalHasPassed(long sinceNanos) {

@@ -7,13 +7,14 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.source.RouteHealthIndicator;
 import dev.firn.source.RouteReport;
-import dev.firn.source.SourceBatcher;
-import dev.firn.source.kafka.TopicReader.State;
+import dev.firn.source.driver.SourceDriver.State;
+import dev.firn.source.driver.SourceLimits;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
 import dev.firn.table.status.TableStatus;
 import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
@@ -60,14 +61,15 @@ class TopicReaderTest extends TwoReplicas {
         health = new RouteHealthIndicator(one.registry, one.tables, clock);
         KafkaRoute route =
                 new KafkaRoute(List.of(TOPIC), null, TABLE, KafkaRoute.ValueFormat.JSON, false, null, null, null, null);
-        SourceBatcher batcher = new SourceBatcher(one.ingest, one.budget, Replica.UNPACED, clock);
         RouteContext context = new RouteContext(
                 route,
                 ValueDeserializer.JSON,
                 one.tables,
                 new RoutedTables(one.tables, Runnable::run, clock),
                 Runnable::run,
-                batcher,
+                one.ingest,
+                TestRouters.of(one),
+                new SourceLimits(one.budget, Replica.UNPACED, clock),
                 health,
                 CHECK_INTERVAL);
         consumer.assign(List.of(PARTITION));
