@@ -139,6 +139,6 @@ final class OffsetLoader {
     }
 
     private OffsetCheck readTable(TopicAdmin.LogOffsets found, Set<Integer> numbers) {
-        return new OffsetCheck(found, numbers, table, context.tables().refresh(table));
+        return OffsetCheck.load(found, numbers, table, context.tables());
     }
 }

@@ -161,6 +161,7 @@ final class TopicBatches {
         public void stored(IngestResult result) {
             ranges.forEach(range -> committed.put(range.partition(), range.to()));
             skippedTombstones.increment(tombstones);
+            OffsetCheck.recordFeed(source, table, context.tables(), context.lookups());
         }
 
         @Override
