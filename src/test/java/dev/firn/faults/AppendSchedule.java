@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.maintenance.schedule.TaskType;
-import dev.firn.runtime.concurrent.Futures;
-import dev.firn.table.dedup.OffsetRange;
 import dev.firn.testing.Replica;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
@@ -25,7 +25,6 @@ final class AppendSchedule extends Schedule {
     private final ExpectedRecords expected;
     private final List<Request> requests = new ArrayList<>();
     private final List<Request> unanswered = new ArrayList<>();
-    private final List<List<String>> log = new ArrayList<>();
 
     /** Without {@code deduplicated}, batches carry no keys and no offsets. */
     AppendSchedule(Setup setup, boolean deduplicated) {
@@ -58,7 +57,6 @@ final class AppendSchedule extends Schedule {
 
     @Override
     void run() throws IOException {
-        Stream.generate(ArrayList<String>::new).limit(PARTITIONS).forEach(log::add);
         outsider.declare(TABLE.toString(), """
                 {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}, {"name": "c", "type": "long"}],
                  "properties": {"commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2",
@@ -91,9 +89,8 @@ final class AppendSchedule extends Schedule {
     }
 
     private void send(Node node, List<Request> batch) {
-        List<CompletableFuture<IngestResult>> results = batch.stream()
-                .map(request -> submit(node, Replica.Mode.QUEUE, request.key(), List.of(), request.records()))
-                .toList();
+        List<CompletableFuture<IngestResult>> results =
+                batch.stream().map(request -> submit(node, request)).toList();
         node.finish(results);
         for (int i = 0; i < batch.size(); i++) {
             if (isAcknowledged(node, results.get(i), batch.get(i).records())) {
@@ -105,45 +102,35 @@ final class AppendSchedule extends Schedule {
         }
     }
 
-    /** Reads on from where the process believes the table to be, which another may long have passed. */
     private void consume(Node node, int partition) {
         int faultsBefore = faults;
-        List<String> records = log.get(partition);
-        records.addAll(newRecords());
-        Replica.Mode mode = node.offsets.containsKey(partition) ? Replica.Mode.QUEUE : Replica.Mode.URGENT_QUEUE;
-        long from = node.offsets.computeIfAbsent(partition, key -> offsetOf(partition));
-        List<String> polled = List.copyOf(records.subList((int) Math.max(0, from), records.size()));
-        CompletableFuture<IngestResult> result =
-                submit(node, mode, null, List.of(new OffsetRange(LOG, partition, from, records.size())), polled);
-        long to = records.size();
-        node.finish(List.of(result));
-        if (isAcknowledged(node, result, polled)) {
-            node.offsets.put(partition, to);
-        } else {
-            node.offsets.remove(partition);
-            if (faults == faultsBefore) {
-                assertThat(Futures.failureOf(result))
-                        .as("the failure of a read that met no fault")
-                        .isInstanceOfSatisfying(
-                                BatchRejectedException.class,
-                                e -> assertThat(e.why())
-                                        .isIn(
-                                                BatchRejectedException.Cause.OFFSET_MISMATCH,
-                                                BatchRejectedException.Cause.MESSAGES_NEEDED));
-            }
+        newRecords().forEach(record -> log.add(partition, record));
+        LogReader reader =
+                readerOf(node, partition, deduplicated ? LogReader.Offsets.COMMITTED : LogReader.Offsets.LEFT_OUT);
+        Optional<Outcome.Failure> failure = reader.read();
+        if (failure.isPresent() && faults == faultsBefore) {
+            assertThat(failure.get().error())
+                    .as("the failure of a read that met no fault")
+                    .isInstanceOfSatisfying(
+                            BatchRejectedException.class,
+                            e -> assertThat(e.why())
+                                    .isIn(
+                                            BatchRejectedException.Cause.OFFSET_MISMATCH,
+                                            BatchRejectedException.Cause.MESSAGES_NEEDED));
         }
-        expected.acknowledge(records.subList(0, (int) Math.max(0, offsetOf(partition))));
+        expected.acknowledge(reader.acknowledged);
+        expected.acknowledge(log.before(partition, offsetOf(partition)));
     }
 
     /** Once the faults have ended, a process that seeks to the table's offsets gets to the end of the log. */
     private void drainLog(Node node) {
-        node.offsets.clear();
+        node.readers.values().forEach(LogReader::interrupt);
         for (int partition = 0; partition < PARTITIONS; partition++) {
             consume(node, partition);
             if (deduplicated) {
                 assertThat(offsetOf(partition))
                         .as("the offset of partition %d", partition)
-                        .isEqualTo(log.get(partition).size());
+                        .isEqualTo(log.end(partition));
             }
         }
     }
@@ -179,14 +166,13 @@ final class AppendSchedule extends Schedule {
         });
     }
 
-    private CompletableFuture<IngestResult> submit(
-            Node node, Replica.Mode mode, String key, List<OffsetRange> offsetRanges, List<String> records) {
+    private CompletableFuture<IngestResult> submit(Node node, Request request) {
         return node.replica.submit(
                 TABLE.toString(),
-                mode,
-                deduplicated ? key : null,
-                deduplicated ? offsetRanges : List.of(),
-                records.toArray(String[]::new));
+                Replica.Mode.QUEUE,
+                deduplicated ? request.key() : null,
+                List.of(),
+                request.records().toArray(String[]::new));
     }
 
     private boolean isAcknowledged(Node node, CompletableFuture<IngestResult> result, List<String> records) {

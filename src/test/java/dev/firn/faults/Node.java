@@ -35,8 +35,8 @@ final class Node implements AutoCloseable {
     final FaultyCatalog store;
     final Replica replica;
     final MaintenanceService maintenance;
-    /** Where this process believes that the table stands in each partition. */
-    final Map<Integer, Long> offsets = new HashMap<>();
+    /** Its readers of the log, by the partitions that each reads. */
+    final Map<List<Integer>, LogReader> readers = new HashMap<>();
 
     boolean busy;
     boolean dead;

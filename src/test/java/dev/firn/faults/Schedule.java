@@ -2,6 +2,7 @@ package dev.firn.faults;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.source.driver.TableDestination;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
@@ -40,6 +41,7 @@ abstract class Schedule implements AutoCloseable {
     record Setup(TestCatalog real, ManualTicker clock, long seed, Map<Fault, Integer> tally) {}
 
     final List<String> trace = new ArrayList<>();
+    final MemoryLog log = new MemoryLog();
     final LateSwaps lateSwaps;
     final Random random;
     /** A process that meets no fault. */
@@ -150,6 +152,14 @@ abstract class Schedule implements AutoCloseable {
             result.join();
         }
         return !result.isCompletedExceptionally();
+    }
+
+    /** The process's reader of one partition into the table. */
+    LogReader readerOf(Node node, int partition, LogReader.Offsets offsets) {
+        return node.readers.computeIfAbsent(
+                List.of(partition),
+                partitions -> new LogReader(
+                        this, node, partitions, offsets, () -> new TableDestination(node.replica.ingest, TABLE)));
     }
 
     long offsetOf(int partition) {

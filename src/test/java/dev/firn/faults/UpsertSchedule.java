@@ -12,7 +12,6 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.table.dedup.CommitValidator;
 import dev.firn.table.dedup.IdempotencyKey;
-import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.Receipt;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TableModel;
@@ -45,7 +44,7 @@ final class UpsertSchedule extends Schedule {
     private final TableModel model;
     private final List<Request> requests = new ArrayList<>();
     private final List<Request> unanswered = new ArrayList<>();
-    private final List<List<Change>> log = new ArrayList<>();
+    private final List<List<Change>> logged = new ArrayList<>();
 
     UpsertSchedule(Setup setup) {
         super(setup);
@@ -55,7 +54,7 @@ final class UpsertSchedule extends Schedule {
 
     @Override
     void run() throws IOException {
-        Stream.generate(ArrayList<Change>::new).limit(PARTITIONS).forEach(log::add);
+        Stream.generate(ArrayList<Change>::new).limit(PARTITIONS).forEach(logged::add);
         outsider.declare(TABLE.toString(), model.declaration(formatVersion, """
                 "commit.manifest.min-count-to-merge": "4", "firn.history.max-snapshots": "2", "gc.enabled": "%s\"""".formatted(mayDeleteFiles())));
         List<Change> first = LongStream.range(0, KEYS * (PARTITIONS + 1))
@@ -68,13 +67,13 @@ final class UpsertSchedule extends Schedule {
         List.copyOf(unanswered).forEach(request -> send(last, request));
         lateSwaps.arriveAll();
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
-        last.offsets.clear();
+        last.readers.values().forEach(LogReader::interrupt);
         for (int partition = 0; partition < PARTITIONS; partition++) {
             consume(last, partition);
             assertThat(offsetOf(partition))
                     .as("the offset of partition %d", partition)
-                    .isEqualTo(log.get(partition).size());
-            log.get(partition).forEach(model::apply);
+                    .isEqualTo(log.end(partition));
+            logged.get(partition).forEach(model::apply);
         }
         applyRequestsInCommitOrder();
         sometimesSweep(last);
@@ -113,48 +112,32 @@ final class UpsertSchedule extends Schedule {
     }
 
     private void send(Node node, Request request) {
-        if (isAcknowledged(node, Map.of(0, request.key()), List.of(), List.of(request.changes()))) {
+        if (isAcknowledged(node, request)) {
             unanswered.remove(request);
         }
     }
 
-    /** Reads on from where the process believes the table to be, which another may long have passed. */
     private void consume(Node node, int partition) {
-        List<Change> changes = log.get(partition);
-        changes.addAll(newChanges(partition + 1));
-        changes.addAll(newChanges(partition + 1));
-        long from = node.offsets.computeIfAbsent(partition, key -> offsetOf(partition));
-        long to = changes.size();
-        List<Change> polled = List.copyOf(changes.subList((int) Math.max(0, from), changes.size()));
-        if (isAcknowledged(
-                node,
-                Map.of(),
-                List.of(new OffsetRange(LOG, partition, from, to)),
-                polled.stream().map(List::of).toList())) {
-            node.offsets.put(partition, to);
-        } else {
-            node.offsets.remove(partition);
-        }
+        List<Change> changes = Stream.concat(newChanges(partition + 1).stream(), newChanges(partition + 1).stream())
+                .toList();
+        logged.get(partition).addAll(changes);
+        changes.forEach(change -> log.add(partition, change.json(), ChangeMode.of(change.operation())));
+        readerOf(node, partition, LogReader.Offsets.COMMITTED).read();
     }
 
-    /** Each message has changes of one operation. */
-    private boolean isAcknowledged(
-            Node node, Map<Integer, IdempotencyKey> keys, List<OffsetRange> ranges, List<List<Change>> messages) {
-        MessageArena arena = new MessageArena(MessageChanges.of(ChangeMode.DEFAULT));
-        for (List<Change> message : messages) {
-            byte[] lines = message.stream()
-                    .map(Change::json)
-                    .collect(Collectors.joining("\n"))
-                    .getBytes(UTF_8);
-            arena.changes()
-                    .setMode(
-                            arena.add(Payload.of(InputFormat.NDJSON, lines), null, MessageArena.NO_TIMESTAMP),
-                            ChangeMode.of(message.get(0).operation()));
-        }
+    /** All changes of a request have one operation. */
+    private boolean isAcknowledged(Node node, Request request) {
+        MessageArena arena = new MessageArena(
+                MessageChanges.of(ChangeMode.of(request.changes().get(0).operation())));
+        byte[] lines = request.changes().stream()
+                .map(Change::json)
+                .collect(Collectors.joining("\n"))
+                .getBytes(UTF_8);
+        arena.add(Payload.of(InputFormat.NDJSON, lines), null, MessageArena.NO_TIMESTAMP);
         CompletableFuture<IngestResult> result =
-                node.replica.submit(TABLE.toString(), Replica.Mode.QUEUE, arena, keys, ranges);
+                node.replica.submit(TABLE.toString(), Replica.Mode.QUEUE, arena, Map.of(0, request.key()), List.of());
         node.finish(List.of(result));
-        trace.add(messages + " -> "
+        trace.add(request.changes() + " -> "
                 + result.handle((done, failure) -> done != null ? done : failure)
                         .join());
         return !node.dead && !result.isCompletedExceptionally();
