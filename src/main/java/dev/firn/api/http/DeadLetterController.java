@@ -191,7 +191,7 @@ final class DeadLetterController {
         }
         try (LetterRedactor redactor = new LetterRedactor(table, decoder, memory)) {
             return page.letters().stream()
-                    .map(each -> show(each.id(), redactor.redact(each.letter())))
+                    .map(each -> show(each.id(), redactor.redactStored(each.letter())))
                     .toList();
         }
     }

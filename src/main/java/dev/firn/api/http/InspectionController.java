@@ -10,6 +10,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterOwnership;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -36,8 +37,15 @@ final class InspectionController {
     private final MemoryBudget budget;
     private final MeterRegistry registry;
     private final TableSummaries summaries;
+    private final DeadLetterOwnership deadLetters;
 
-    InspectionController(OpenTables tables, MemoryBudget budget, MeterRegistry registry, TableSummaries summaries) {
+    InspectionController(
+            OpenTables tables,
+            MemoryBudget budget,
+            MeterRegistry registry,
+            TableSummaries summaries,
+            DeadLetterOwnership deadLetters) {
+        this.deadLetters = deadLetters;
         this.tables = tables;
         this.budget = budget;
         this.registry = registry;
@@ -61,7 +69,8 @@ final class InspectionController {
     NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
             throws InterruptedException {
         return read(table, view -> {
-            NewestRowsReader reader = new NewestRowsReader(view, budget);
+            NewestRowsReader reader = new NewestRowsReader(
+                    view, deadLetters.servedColumns(TableName.parse(table), view.schema()), budget);
             // The reply is written from the reader's vectors.
             RequestContextHolder.currentRequestAttributes()
                     .registerDestructionCallback(

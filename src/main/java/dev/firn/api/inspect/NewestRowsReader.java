@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.util.ScanTaskUtil;
@@ -22,6 +23,7 @@ public final class NewestRowsReader implements AutoCloseable {
     private static final long MAX_DELETE_BYTES = 256 << 20;
 
     private final Table table;
+    private final Schema columns;
     private final MemoryBudget budget;
     private final List<ReservedBatch> batches = new ArrayList<>();
     private final List<RawValue> records = new ArrayList<>();
@@ -29,7 +31,13 @@ public final class NewestRowsReader implements AutoCloseable {
     private long vectorBytes;
 
     public NewestRowsReader(Table table, MemoryBudget budget) {
+        this(table, table.schema(), budget);
+    }
+
+    /** Reads only these of the table's columns. */
+    public NewestRowsReader(Table table, Schema columns, MemoryBudget budget) {
         this.table = table;
+        this.columns = columns;
         this.budget = budget;
     }
 
@@ -54,7 +62,7 @@ public final class NewestRowsReader implements AutoCloseable {
 
     /** Returns false if it stopped at a bound other than the limit. */
     private boolean collect(NewestFiles files, int limit) throws IOException {
-        DataFileReader reader = new DataFileReader(table, table.schema(), budget);
+        DataFileReader reader = new DataFileReader(table, columns, budget);
         long deleteBytes = 0;
         for (FileScanTask task = files.next(); task != null; task = files.next()) {
             deleteBytes += ScanTaskUtil.contentSizeInBytes(task.deletes());

@@ -5,6 +5,7 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.UnreadableCause;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -84,6 +85,14 @@ public record DeadLetter(
 
     DeadLetter withKey(@Nullable Payload other) {
         return new DeadLetter(raw, reason, field, origin, receivedAt, mode, other, arrival);
+    }
+
+    /** Whether both have the same reason and the same bytes in their payloads, added fields and keys. */
+    boolean holdsTheSameAs(DeadLetter other) {
+        return reason.equals(other.reason)
+                && raw.view().equals(other.raw.view())
+                && Arrays.equals(raw.extraFields(), other.raw.extraFields())
+                && Objects.equals(key == null ? null : key.view(), other.key == null ? null : other.key.view());
     }
 
     /** The name of the file that holds its bytes, if they were too many for a row. */

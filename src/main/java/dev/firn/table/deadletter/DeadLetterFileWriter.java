@@ -38,8 +38,14 @@ final class DeadLetterFileWriter {
 
     /** Adds a letter under the next id. */
     void add(StagedDeadLetterFile.Entry entry) {
-        DeadLetter letter = entry.letter();
-        letters.add(new DeadLetter.Numbered(++lastId, entry.commit(), letter));
+        add(new DeadLetter.Numbered(lastId + 1, entry.commit(), entry.letter()));
+    }
+
+    /** Adds a letter under its own id, which must be above those before it. */
+    void add(DeadLetter.Numbered numbered) {
+        DeadLetter letter = numbered.letter();
+        lastId = numbered.id();
+        letters.add(numbered);
         bytes += letter.bytesWithoutContext();
         String context = letter.raw().context();
         if (context != null && (!letter.hasLongContext() || contextHolders.put(context, lastId) == null)) {

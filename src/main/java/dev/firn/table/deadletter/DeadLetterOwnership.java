@@ -1,11 +1,13 @@
 package dev.firn.table.deadletter;
 
+import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,6 +36,18 @@ public final class DeadLetterOwnership {
     /** The table whose letters a dead-letter table holds or held, or any other table itself. This may ask the catalog. */
     public TableName mainTableOf(TableName name) {
         return queue.letterTables.mainTableOf(name);
+    }
+
+    /**
+     * The columns of a table whose values may be served as they are stored. If it is the dead-letter table of a table that
+     * ignores fields, those that hold or quote a record are left out, as a row may be older than that setting.
+     */
+    public Schema servedColumns(TableName name, Schema schema) {
+        boolean ignoresFields = name.isDeadLetters()
+                && tables.refresh(mainTableOf(name))
+                        .filter(main -> !new IgnoredNames(main.properties()).isEmpty())
+                        .isPresent();
+        return ignoresFields ? DeadLetterSchema.withoutValues(schema) : schema;
     }
 
     /** The names of the files that hold the oversized payloads of a table's letters. This reads every letter. */

@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Set;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
@@ -64,6 +65,14 @@ final class DeadLetterSchema {
     static Schema project(Schema table) {
         return table.select(
                 SCHEMA.columns().stream().map(Types.NestedField::name).toList());
+    }
+
+    /** A table's schema without the columns that hold or quote a record's values. */
+    static Schema withoutValues(Schema table) {
+        Set<String> withValues = Set.of("payload", REASON, "extra_fields", "key");
+        return new Schema(table.columns().stream()
+                .filter(column -> !withValues.contains(column.name()))
+                .toList());
     }
 
     /** Adds a row. It holds the letter's context if {@code contextHolder} is its own id, and else refers to that row. */

@@ -20,10 +20,16 @@ public final class LetterRedactor implements AutoCloseable {
 
     private static final Pattern QUOTED_CHARACTER = Pattern.compile(" but found ('.'|byte 0x\\p{XDigit}+)");
     private static final String NO_FIELDS = "Cannot split this into the fields of one record: send an object";
+    private static final String REASON_NOT_KEPT =
+            "Cannot show why this record was not stored, as the reason may quote a field of "
+                    + FirnTableProperties.IGNORE_FIELDS + ": replay the letter to get a new one";
+    private static final String FILE_NOT_KEPT =
+            "Cannot store a message that was too large. Its bytes were erased, as they may hold a field of "
+                    + FirnTableProperties.IGNORE_FIELDS;
 
     private final RecordRedactor records;
 
-    /** The memory is left charged with what is new in the letters. */
+    /** The reservation grows by the bytes that redacting makes, and stays so, as the letters keep those. */
     public LetterRedactor(TargetTable target, BatchDecoder decoder, Reservation memory) {
         this.records = decoder.redactor(target, memory);
     }
@@ -53,6 +59,29 @@ public final class LetterRedactor implements AutoCloseable {
         }
         String cause = ((RecordRedactor.Unparsed) result).reason();
         return withoutBytes(letter, quotesIgnored || cause == null ? NO_FIELDS : withoutQuote(cause));
+    }
+
+    /**
+     * The same for a letter that may have been stored before its table ignored a field. If that had an ignored value, its reason
+     * goes too, since a reason can quote a whole object with the value inside.
+     */
+    public DeadLetter redactStored(DeadLetter letter) {
+        DeadLetter redacted = redact(letter);
+        boolean mayQuote = redacted.reason().equals(letter.reason())
+                && redacted.raw().format() != InputFormat.UNREADABLE
+                && !redacted.holdsTheSameAs(letter);
+        return mayQuote ? redacted.withRaw(redacted.raw(), REASON_NOT_KEPT) : redacted;
+    }
+
+    /** A letter whose bytes lay in a file, for when that file is deleted. */
+    static DeadLetter withoutFile(DeadLetter letter) {
+        return letter.withRaw(
+                new Payload(
+                        InputFormat.UNREADABLE,
+                        new byte[0],
+                        FILE_NOT_KEPT,
+                        letter.raw().extraFields()),
+                FILE_NOT_KEPT);
     }
 
     /** The letter of a message that is not to be parsed, for a reason that quotes nothing of it. */

@@ -90,7 +90,7 @@ final class LetterTableMigration {
     }
 
     private static boolean hasReleasedState(TableMetadata main) {
-        return StateProperties.number(main, "version") <= LAST_RELEASED_STATE_VERSION;
+        return StateProperties.number(main, StateProperties.VERSION) <= LAST_RELEASED_STATE_VERSION;
     }
 
     private static boolean isUpToDate(TableMetadata letters) {

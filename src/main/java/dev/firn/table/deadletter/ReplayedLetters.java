@@ -88,13 +88,13 @@ final class ReplayedLetters {
     /** Whether the table has just been rolled back past a replay, whose letters its next commit will bring back. */
     static boolean areDueBack(TableMetadata main) {
         long standing = StateProperties.standingCommit(main);
-        return standing < StateProperties.number(main, "commit")
+        return standing < StateProperties.number(main, StateProperties.COMMIT)
                 && (hasCopies(main) || !replays(main).isEmpty());
     }
 
     /** Copies the letters that the reader sees as replayed, a page in each commit, so that their rows may be removed. */
     static void copy(OpenTable main, DeadLetterReader log) {
-        long lastSeenCommit = StateProperties.number(log.main(), "commit");
+        long lastSeenCommit = StateProperties.number(log.main(), StateProperties.COMMIT);
         // The list is read anew each time, as another replica may be copying too, with pages of another size.
         for (List<Replay> left = replays(log.main());
                 !left.isEmpty() && left.get(0).commit <= lastSeenCommit;
@@ -186,7 +186,7 @@ final class ReplayedLetters {
         for (Snapshot snapshot : main.snapshots()) {
             boolean counted = StateProperties.isCounted(snapshot);
             if (counted) {
-                long commit = Long.parseLong(snapshot.summary().get("firn.commit"));
+                long commit = StateProperties.commitOf(snapshot);
                 targets.add(commit);
                 if (followsUncounted) {
                     // A snapshot of maintenance or of another engine has the rows of the commit before it, which may

@@ -28,7 +28,7 @@ final class VoidCommits {
     VoidCommits(TableMetadata main) {
         rollbacks = new ArrayList<>(StateProperties.list(main, STATE, Rollback.class));
         long standing = StateProperties.standingCommit(main);
-        long last = StateProperties.number(main, "commit");
+        long last = StateProperties.number(main, StateProperties.COMMIT);
         if (standing < last) {
             rollbacks.add(new Rollback(standing, last));
         }

@@ -363,6 +363,27 @@ class WriteRoutesTest {
                 .isEqualTo("delete");
     }
 
+    @Test
+    void noRouteServesAValueOfALetterFromBeforeItsFieldWasIgnored() {
+        String table = "/v1/tables/web.cards";
+        json(send("PUT", table, "{\"columns\": [{\"name\": \"card\", \"type\": \"int\"}]}", FORM), 201);
+        json(post("web.cards", "{\"card\":{\"cvc\":\"hunter2\"}}"), 200);
+        assertThat(json(send("GET", table + "__dead_letters/records", "", FORM), 200)
+                        .at("/records/0")
+                        .has("payload"))
+                .isTrue();
+
+        json(send("PUT", table, "{\"properties\": {\"firn.schema.ignore-fields\": \"card.cvc\"}}", FORM), 200);
+
+        JsonNode letter =
+                json(send("GET", table + "/dead-letters", "", FORM), 200).at("/deadLetters/0");
+        JsonNode row = json(send("GET", table + "__dead_letters/records", "", FORM), 200)
+                .at("/records/0");
+        assertThat(letter.get("text").stringValue()).isEqualTo("{\"card\":{}}");
+        assertThat(List.of(letter.toString(), row.toString())).noneMatch(text -> text.contains("hunter2"));
+        assertThat(row.propertyNames()).contains("id", "origin").doesNotContain("payload");
+    }
+
     private static void assertProblem(HttpResponse<String> reply, int status, String says) {
         assertThat(json(reply, status).get("detail").stringValue()).contains(says);
         assertThat(reply.headers().firstValue("Content-Type")).hasValue("application/problem+json");
