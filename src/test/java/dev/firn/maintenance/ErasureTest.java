@@ -80,6 +80,21 @@ class ErasureTest extends MaintenanceFixture {
     }
 
     @Test
+    void aLetterFromBeforeItsFieldWasIgnoredLosesTheValue() throws IOException {
+        replica.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"int\"}]}");
+        replica.append(TABLE, "{\"name\": \"" + PERSON + "\", \"id\": 3000000000}");
+        replica.replay.run(NAME);
+        replica.declare(TABLE, "{\"properties\": {\"firn.schema.ignore-fields\": \"name\"}}");
+        assertThat(traces()).isNotEmpty();
+
+        assertThat(maintenance.erase(NAME).skipped()).isEmpty();
+        passGrace();
+
+        assertThat(traces()).isEmpty();
+        assertThat(replica.deadLetters(TABLE)).hasSize(1);
+    }
+
+    @Test
     void aLetterThatAnInterruptedReplayHasLeftGoesToo() throws IOException {
         replica.append(TABLE, row(1, 0), PERSON + " is no JSON");
         DeadLetterReader log = DeadLetterReader.open(replica.tables, replica.deadLetterQueue, NAME);

@@ -36,6 +36,7 @@ import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.deadletter.DeadLetterEraser;
 import dev.firn.table.deadletter.DeadLetterPage;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
@@ -96,6 +97,7 @@ public final class Replica implements AutoCloseable {
     private final Ticker clock;
     private final Map<TableName, Place> lastPlaces = new ConcurrentHashMap<>();
     public final UpsertService upserts;
+    private final BatchDecoder decoder;
 
     /** How the listeners submit batches. */
     public enum Mode {
@@ -144,11 +146,12 @@ public final class Replica implements AutoCloseable {
         this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
         this.upserts = new UpsertService(
                 new UpsertSettings(null, DataSize.ofGigabytes(1)), tables, budget, limits, registry, clock);
+        this.decoder = new BatchDecoder(limits);
         MaintenanceService maintenance = maintenance(MAINTENANCE);
         this.conversions = new ColumnConversions(tables, maintenance);
         this.ddl = new TableDdl(tables, maintenance, upserts, limits, creation);
         this.writer = new WriterService(settings, receipts, deadLetterQueue, upserts, budget, registry, clock, workers);
-        BatchDecoder decoder = new BatchDecoder(limits);
+
         this.migrations = new SourceMigrations(tables, upserts, conversions, decoder, limits);
         this.ingest = new IngestService(
                 decoder, tables, ddl, migrations, receipts, writer, registry, clock, Optional.of(conversions));
@@ -235,9 +238,20 @@ public final class Replica implements AutoCloseable {
 
     /** Maintenance for this process, which runs only when it is called. */
     public MaintenanceService maintenance(MaintenanceSettings settings) {
+        DeadLetterEraser eraser = new DeadLetterEraser(tables, deadLetterQueue, decoder);
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
         return new MaintenanceService(
-                tables, store, receipts, deadLetterQueue, upserts, manifests, settings, budget, registry, clock);
+                tables,
+                store,
+                receipts,
+                deadLetterQueue,
+                eraser,
+                upserts,
+                manifests,
+                settings,
+                budget,
+                registry,
+                clock);
     }
 
     /** The table as it is now. */

@@ -22,6 +22,7 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterEraser;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
@@ -53,6 +54,7 @@ public final class MaintenanceService {
     private static final Logger LOG = LoggerFactory.getLogger(MaintenanceService.class);
 
     private final OpenTables tables;
+    private final DeadLetterEraser eraser;
     private final TaskServices services;
     private final Map<TaskType, Task> tasks = new EnumMap<>(TaskType.class);
     private final TaskRunner runner;
@@ -62,6 +64,7 @@ public final class MaintenanceService {
             TableCatalog catalog,
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
+            DeadLetterEraser eraser,
             UpsertService upserts,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
@@ -69,6 +72,7 @@ public final class MaintenanceService {
             MeterRegistry registry,
             Ticker ticker) {
         this.tables = tables;
+        this.eraser = eraser;
         this.services = new TaskServices(
                 tables,
                 new TableLocationIndex(catalog, settings, ticker),
@@ -108,12 +112,12 @@ public final class MaintenanceService {
      */
     public Report erase(TableName name) {
         ReportBuilder report = erasing(name);
-        DeadLetterReader log = DeadLetterReader.open(tables, services.deadLetterQueue(), name);
-        log.letterTable().ifPresent(letters -> {
-            // A replay that was cut short may have left letters that it has replayed, and that no listing shows.
-            log.deleteThrough(log.replayedThrough());
-            erasing(letters).toReport(letters).skipped().forEach(why -> report.skipped(letters + ": " + why));
-        });
+        eraser.erase(name).forEach(report::skipped);
+        DeadLetterReader.open(tables, services.deadLetterQueue(), name)
+                .letterTable()
+                .ifPresent(letters -> {
+                    erasing(letters).toReport(letters).skipped().forEach(why -> report.skipped(letters + ": " + why));
+                });
         return report.toReport(name);
     }
 
