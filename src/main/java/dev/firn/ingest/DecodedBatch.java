@@ -94,7 +94,7 @@ final class DecodedBatch {
         memory.grow((long) DEAD_LETTER_BYTES * decoded.badRecords().size());
         this.badRecords = new ArrayList<>(decoded.badRecords());
         for (MalformedMessage malformed : decoded.malformed()) {
-            String reason = ignoresFields ? LetterRedactor.withoutQuote(malformed.reason()) : malformed.reason();
+            String reason = malformed.reason();
             if (source.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
                 throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, reason);
             }

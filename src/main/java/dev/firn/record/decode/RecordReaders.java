@@ -2,6 +2,7 @@ package dev.firn.record.decode;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
@@ -14,6 +15,7 @@ import dev.firn.record.format.csv.CsvRecordReader;
 import dev.firn.record.format.json.JsonReader;
 import dev.firn.record.format.json.JsonScanner;
 import dev.firn.record.format.json.NdjsonReader;
+import dev.firn.record.format.json.Quoting;
 import dev.firn.record.format.otlp.OtlpLogsReader;
 import dev.firn.record.format.parquet.ParquetRecordReader;
 import dev.firn.record.format.protobuf.CompiledProtobufSchema;
@@ -33,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks the parser for each message. Thread-safe. */
 final class RecordReaders {
+    private static final Schema NO_COLUMNS = new Schema();
     private static final int CACHED_SCHEMA_BYTES = 16 << 20;
     private static final int CACHED_CONTEXT_CHARS = 1 << 20;
     private static final String KAFKA_COLUMN_PREFIX = "_kafka_";
@@ -63,22 +66,40 @@ final class RecordReaders {
 
     /** Opens a message. The memory is for the parser's own buffers, and can be closed after the last record. */
     RecordReader open(Payload message, TargetTable table, Tape tape, ScopedReservation memory) {
-        return open(message, table.schema(), name -> new IgnoredFields(table.properties()).matches(name), tape, memory);
+        Quoting quoting =
+                table.properties().containsKey(FirnTableProperties.IGNORE_FIELDS) ? Quoting.NOTHING : Quoting.CHARACTER;
+        return open(
+                message,
+                table.schema(),
+                name -> new IgnoredFields(table.properties()).matches(name),
+                quoting,
+                tape,
+                memory);
     }
 
-    /** The same for a message of which only the key or the routing field is wanted. */
+    /** The same for a message of which only the key is wanted. */
     RecordReader open(Payload message, Schema table, Tape tape, ScopedReservation memory) {
-        return open(message, table, name -> false, tape, memory);
+        return open(message, table, name -> false, Quoting.CHARACTER, tape, memory);
+    }
+
+    /** The same for a message whose tables are not known yet, any of which may ignore a field. */
+    RecordReader openForRouting(Payload message, Tape tape, ScopedReservation memory) {
+        return open(message, NO_COLUMNS, name -> false, Quoting.NOTHING, tape, memory);
     }
 
     private RecordReader open(
-            Payload message, Schema table, Predicate<String> isIgnored, Tape tape, ScopedReservation memory) {
+            Payload message,
+            Schema table,
+            Predicate<String> isIgnored,
+            Quoting quoting,
+            Tape tape,
+            ScopedReservation memory) {
         return switch (message.format()) {
-            case JSON -> new JsonReader(message, tape, limits.depth());
+            case JSON -> new JsonReader(message, tape, limits.depth(), quoting);
             case NDJSON ->
                 NdjsonReader.isIndentedJson(message)
-                        ? new JsonReader(message, tape, limits.depth())
-                        : new NdjsonReader(message, tape, limits.depth());
+                        ? new JsonReader(message, tape, limits.depth(), quoting)
+                        : new NdjsonReader(message, tape, limits.depth(), quoting);
             case UNREADABLE ->
                 new SingleRecordReader(
                         message,
@@ -146,7 +167,8 @@ final class RecordReaders {
     void addFields(byte[] object, Tape tape) {
         try {
             if (tape.isValidObject()) {
-                new JsonScanner(tape, Payload.of(InputFormat.JSON, object), limits.depth(), false).moreFields();
+                new JsonScanner(tape, Payload.of(InputFormat.JSON, object), limits.depth(), false, Quoting.CHARACTER)
+                        .moreFields();
             }
         } catch (MalformedInputException e) {
             tape.reject("Invalid JSON in the fields that are added to each record: " + e.reason());

@@ -32,7 +32,7 @@ public final class RecordRedactor implements AutoCloseable {
     /** The record without its ignored fields, which is the very same payload if it is JSON and has none. */
     public record Kept(Payload record) implements Result {}
 
-    /** Nothing, as the record cannot be split into fields. The parser's reason quotes no value but a character of JSON. */
+    /** Nothing, as the record cannot be split into fields. The parser's reason quotes no value. */
     public record Unparsed(@Nullable String reason) implements Result {}
 
     private final RecordReaders readers;

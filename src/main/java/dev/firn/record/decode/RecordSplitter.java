@@ -10,7 +10,6 @@ import dev.firn.runtime.memory.ScopedReservation;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Function;
-import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  * @param <G> a group
  */
 public final class RecordSplitter<G> implements AutoCloseable {
-    private static final Schema NO_COLUMNS = new Schema();
 
     private final RecordReaders readers;
     private final FieldPath field;
@@ -44,7 +42,7 @@ public final class RecordSplitter<G> implements AutoCloseable {
     public @Nullable G commonGroup(Payload message) {
         G common = null;
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            for (RecordReader records = readers.open(message, NO_COLUMNS, tape, buffers); records.next(); ) {
+            for (RecordReader records = readers.openForRouting(message, tape, buffers); records.next(); ) {
                 G group = groupOf(records);
                 if (common != null && !common.equals(group)) {
                     return null;
@@ -62,7 +60,7 @@ public final class RecordSplitter<G> implements AutoCloseable {
      */
     public boolean anyLacksField(Payload message) {
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            for (RecordReader records = readers.open(message, NO_COLUMNS, tape, buffers); records.next(); ) {
+            for (RecordReader records = readers.openForRouting(message, tape, buffers); records.next(); ) {
                 records.parse();
                 if (tape.isValidObject() && field.textIn(tape) == null) {
                     return true;
@@ -80,7 +78,7 @@ public final class RecordSplitter<G> implements AutoCloseable {
     public Map<G, SelectedRecords> split(Payload message) {
         Map<G, SelectedRecords> split = new HashMap<>();
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            RecordReader records = readers.open(message, NO_COLUMNS, tape, buffers);
+            RecordReader records = readers.openForRouting(message, tape, buffers);
             for (int number = 1; records.next(); number++) {
                 G group = groupOf(records);
                 memory.grow((long) SelectedRecords.RECORD_BYTES + records.rawLength());

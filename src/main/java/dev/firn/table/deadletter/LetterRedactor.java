@@ -58,7 +58,7 @@ public final class LetterRedactor implements AutoCloseable {
             return with(letter, kept.record(), reason);
         }
         String cause = ((RecordRedactor.Unparsed) result).reason();
-        return withoutBytes(letter, quotesIgnored || cause == null ? NO_FIELDS : withoutQuote(cause));
+        return withoutBytes(letter, quotesIgnored || cause == null ? NO_FIELDS : cause);
     }
 
     /**

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.Table;
@@ -135,6 +136,22 @@ class WritableCatalogTest extends WritableCatalogFixture {
         assertThat(firn.table("web.replaced").currentSnapshot().sequenceNumber())
                 .isEqualTo(5);
         assertThat(firn.table("web.replaced").properties()).containsEntry("firn.state.commit", "4");
+    }
+
+    @Test
+    void requiredColumnCannotBeIgnored() {
+        TableIdentifier name = TableIdentifier.of("web", "ignoring");
+        Schema schema = new Schema(Types.NestedField.required(1, "id", Types.LongType.get()));
+
+        assertThatThrownBy(() -> engine.buildTable(name, schema)
+                        .withProperty("firn.schema.ignore-fields", "id")
+                        .create())
+                .hasMessageContaining("required column id");
+        Table table = engine.createTable(name, schema);
+        assertThatThrownBy(() -> table.updateProperties()
+                        .set("firn.schema.ignore-fields", "i*")
+                        .commit())
+                .hasMessageContaining("required column id");
     }
 
     @Test

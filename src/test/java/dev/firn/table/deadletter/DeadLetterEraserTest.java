@@ -2,6 +2,7 @@ package dev.firn.table.deadletter;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.record.decode.BatchDecoder;
@@ -73,6 +74,24 @@ class DeadLetterEraserTest extends TwoReplicas {
         assertThat(stored()).doesNotContain(SECRET, payload.toString());
         assertThat(payload).doesNotExist();
         assertThat(two.deadLetters(TABLE)).hasSize(2);
+    }
+
+    @Test
+    void invalidJsonIsNotQuotedOnceAFieldIsIgnored() {
+        String broken = "{\"password\":Z}";
+        assertThatThrownBy(() -> submit(InputFormat.JSON, broken)).hasMessageContaining("'Z'");
+        one.append(TABLE, broken);
+        ignore("password");
+        one.append(TABLE, broken);
+
+        erase();
+
+        assertThatThrownBy(() -> submit(InputFormat.JSON, broken))
+                .hasMessageContaining("expected a value")
+                .hasMessageNotContaining("Z");
+        assertThat(two.deadLetters(TABLE))
+                .hasSize(2)
+                .noneMatch(letter -> letter.reason().contains("Z"));
     }
 
     @Test

@@ -18,10 +18,14 @@ public final class JsonReader implements JsonRecordReader {
     private int start;
 
     public JsonReader(Payload message, Tape tape, int maxDepth) {
+        this(message, tape, maxDepth, Quoting.CHARACTER);
+    }
+
+    public JsonReader(Payload message, Tape tape, int maxDepth, Quoting quoting) {
         this.message = message;
         this.in = message.array();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, message, maxDepth, false);
+        this.scanner = new JsonScanner(tape, message, maxDepth, false, quoting);
     }
 
     @Override

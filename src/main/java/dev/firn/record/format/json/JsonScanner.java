@@ -28,11 +28,13 @@ public final class JsonScanner implements JsonFastPath.Parser {
     private final int limit;
     private final int maxDepth;
     private final boolean oneLine;
+    private final Quoting quoting;
     private int at;
     private int found;
 
     /** With {@code oneLine}, a line feed is not white space. */
-    public JsonScanner(Tape tape, Payload json, int maxDepth, boolean oneLine) {
+    public JsonScanner(Tape tape, Payload json, int maxDepth, boolean oneLine, Quoting quoting) {
+        this.quoting = quoting;
         this.tape = tape;
         this.in = json.array();
         this.at = json.from();
@@ -121,6 +123,8 @@ public final class JsonScanner implements JsonFastPath.Parser {
         String instead;
         if (next == END || next == '\n') {
             instead = next == END && !oneLine ? "the end of the input" : "the end of the line";
+        } else if (quoting == Quoting.NOTHING) {
+            return new MalformedInputException("expected " + what);
         } else {
             instead = next >= ' ' && next < 0x7f ? "'" + (char) next + "'" : "byte 0x" + Integer.toHexString(next);
         }

@@ -19,11 +19,15 @@ public final class NdjsonReader implements JsonRecordReader {
     private int end;
 
     public NdjsonReader(Payload message, Tape tape, int maxDepth) {
+        this(message, tape, maxDepth, Quoting.CHARACTER);
+    }
+
+    public NdjsonReader(Payload message, Tape tape, int maxDepth, Quoting quoting) {
         this.message = message;
         this.in = message.array();
         this.limit = message.to();
         this.tape = tape;
-        this.scanner = new JsonScanner(tape, message, maxDepth, true);
+        this.scanner = new JsonScanner(tape, message, maxDepth, true, quoting);
     }
 
     /** Whether the first line is a lone opening bracket that more lines follow, so that values span lines. */
