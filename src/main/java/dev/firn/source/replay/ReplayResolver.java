@@ -2,7 +2,10 @@ package dev.firn.source.replay;
 
 import dev.firn.ingest.batch.MessageArena;
 
-/** Lets a source try again to find out how messages are read that it could not read when they came. */
+/**
+ * Gives a source a second chance at messages whose format it could not find out when they came, such as for lack of
+ * their schema.
+ */
 public interface ReplayResolver {
     /**
      * Gives a format to those of these replayed letters and their keys that it can read now, and leaves the others unreadable.
