@@ -1,9 +1,11 @@
 package dev.firn.source.amqp;
 
+import dev.firn.ingest.IngestService;
 import dev.firn.record.format.BodyReader;
 import dev.firn.source.ListenerRunner;
 import dev.firn.source.RouteHealthIndicator;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
+import dev.firn.source.routing.Routers;
 import java.util.List;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.context.annotation.Bean;
@@ -16,17 +18,19 @@ class AmqpConfiguration {
             AmqpSettings settings,
             ConnectionFactory connections,
             BodyReader bodies,
-            SourceBatcher batcher,
+            IngestService ingest,
+            Routers routers,
+            SourceLimits limits,
             RouteHealthIndicator health) {
         List<AmqpRouteListener> listeners = settings.routes().stream()
                 .map(route -> new AmqpRouteListener(
-                        route,
+                        new QueueTables(route, ingest, routers),
                         connections,
-                        new AmqpMessageConverter(route, bodies, batcher),
-                        batcher,
-                        batcher.windowBytes() / settings.routes().size(),
+                        new AmqpMessageConverter(route, bodies, limits.ticker()),
+                        limits,
+                        limits.windowBytes() / settings.routes().size(),
                         health.open(AmqpRoute.SOURCE, route.queue(), route.table())))
                 .toList();
-        return new ListenerRunner(AmqpRoute.SOURCE, listeners, batcher.ticker());
+        return new ListenerRunner(AmqpRoute.SOURCE, listeners, limits.ticker());
     }
 }

@@ -6,7 +6,7 @@ import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 import org.springframework.stereotype.Component;
 
-/** Tells which tables the RabbitMQ routes feed. A table keeps no trace of its queue, so this goes by its name. */
+/** Tells which tables the RabbitMQ routes feed, by the names in their settings. */
 @Component
 record AmqpFeeds(AmqpSettings settings) implements TableFeed {
     @Override

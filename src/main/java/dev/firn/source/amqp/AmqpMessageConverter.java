@@ -7,7 +7,6 @@ import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.model.table.TableName;
 import dev.firn.record.format.BodyBytes;
 import dev.firn.record.format.BodyReader;
 import dev.firn.record.format.ChangeMode;
@@ -16,71 +15,36 @@ import dev.firn.record.format.Payload;
 import dev.firn.record.format.UnreadableBodyException;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.OperationHeader;
-import dev.firn.source.SourceBatcher;
-import dev.firn.source.routing.TableRouter;
 import dev.firn.table.dedup.IdempotencyKey;
 import java.nio.charset.Charset;
+import java.time.Clock;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.StringJoiner;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
-/** Submits a queue's messages as one batch. */
+/** Makes one batch of a queue's messages: it unpacks their bodies, and gives those with an id their idempotency keys. */
 final class AmqpMessageConverter {
     private static final Pattern CHARSET = Pattern.compile("(?i);\\s*charset=\"?([^\";\\s]+)");
     private static final Pattern CHARSET_NAME = Pattern.compile("\\p{Alnum}[\\w+.-]*");
 
     private final AmqpRoute route;
     private final BodyReader bodies;
-    private final SourceBatcher batcher;
-    private final @Nullable TableRouter router;
+    private final Clock clock;
 
-    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, SourceBatcher batcher) {
+    AmqpMessageConverter(AmqpRoute route, BodyReader bodies, Clock clock) {
         this.route = route;
         this.bodies = bodies;
-        this.batcher = batcher;
-        this.router = route.routeField().map(batcher::tableRouter).orElse(null);
+        this.clock = clock;
     }
 
-    /**
-     * With a {@code rejection}, the messages are not read, and become dead letters with that reason.
-     *
-     * @param stored the tables that have their part of these messages, and so are left out
-     */
-    CompletableFuture<?> submit(List<AmqpMessage> received, @Nullable String rejection, Set<TableName> stored) {
-        long bytes = rejection == null ? AmqpMessage.bytes(received) : 0;
-        Function<Reservation, SourceBatch> build = memory -> toBatch(received, rejection, memory);
-        TableRouter tables = router;
-        return tables == null
-                ? batcher.submit(bytes, build)
-                : batcher.submit(
-                        bytes,
-                        build,
-                        (batch, memory) -> tables.submit(batch, memory, table -> !stored.contains(table)));
-    }
-
-    /** Whether the messages may be for an upsert table. With route-by, only their records can tell. */
-    boolean needsOrder() {
-        return router != null || batcher.mayUpsert(route.tableName());
-    }
-
-    /** Commits the route's waiting batches without lingering. */
-    void flush() {
-        batcher.flush(route.tableName());
-        if (router != null) {
-            router.flush();
-        }
-    }
-
-    private SourceBatch toBatch(List<AmqpMessage> received, @Nullable String rejection, Reservation memory) {
+    /** With a {@code rejection}, the messages are not read, and become dead letters with that reason. */
+    SourceBatch toBatch(List<AmqpMessage> received, @Nullable String rejection, Reservation memory, Pace pace) {
         ChangeMode routeMode = route.mode();
         MessageArena messages = new MessageArena(MessageChanges.of(routeMode));
         Map<Integer, IdempotencyKey> keys = new HashMap<>();
@@ -107,17 +71,17 @@ final class AmqpMessageConverter {
                 messages.reject(index, rejection);
             }
         }
-        // The bodies stay too, for a retry, so the arena's copies count as well.
+        // The original bodies are kept for a retry, so the arena's copies of them take memory of their own.
         memory.grow(messages.copiedBytes());
         return new SourceBatch(
                 route.tableName(),
                 new QueueOrigin(route.queue()),
-                batcher.ticker().instant(),
+                clock.instant(),
                 messages,
                 keys,
                 List.of(),
                 ErrorPolicy.DEAD_LETTER,
-                Pace.LINGER);
+                pace);
     }
 
     /** Clients use {@code content-encoding} for a compression, a charset, or both, as in {@code gzip:UTF-8}. */

@@ -3,9 +3,8 @@ package dev.firn.source.amqp;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
-import dev.firn.record.value.FieldPath;
 import dev.firn.source.OperationHeader;
-import dev.firn.source.routing.TableRouter;
+import dev.firn.source.routing.FieldRule;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -71,7 +70,7 @@ record AmqpRoute(
             throw invalid("op or envelope. " + e.getMessage());
         }
         try {
-            Optional.ofNullable(routeBy).ifPresent(field -> TableRouter.field(field, ChangeMode.parse(op, envelope)));
+            Optional.ofNullable(routeBy).ifPresent(field -> FieldRule.parse(field, ChangeMode.parse(op, envelope)));
         } catch (IllegalArgumentException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }
@@ -80,8 +79,8 @@ record AmqpRoute(
         }
     }
 
-    Optional<FieldPath> routeField() {
-        return Optional.ofNullable(routeBy).flatMap(FieldPath::parse);
+    Optional<FieldRule> rule() {
+        return Optional.ofNullable(routeBy).map(field -> FieldRule.parse(field, mode()));
     }
 
     ChangeMode mode() {

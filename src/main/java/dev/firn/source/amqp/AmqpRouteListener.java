@@ -3,75 +3,84 @@ package dev.firn.source.amqp;
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Connection;
-import com.rabbitmq.client.ShutdownSignalException;
+import dev.firn.ingest.batch.Outcome;
+import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteListener;
 import dev.firn.source.RouteStatus;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 
-/** Reads one queue, and acknowledges each message only once it and all before it are committed. */
+/**
+ * Decides when this replica subscribes to a route's queue, and with which prefetch. A message that a subscription does not
+ * store goes back to the queue, and a quorum queue allows that only a few times. So this subscribes only while the table can
+ * be read and is not paused.
+ */
 final class AmqpRouteListener implements RouteListener {
     private static final Logger LOG = LoggerFactory.getLogger(AmqpRouteListener.class);
-    private static final Duration BUSY_WAIT = Duration.ofMillis(10);
-    private static final Duration IDLE_WAIT = Duration.ofMillis(100);
-    private static final long COUNT_INTERVAL_NANOS = Duration.ofSeconds(5).toNanos();
-    // A consumer's argument that changes nothing on a queue, and that a stream refuses. AMQP has no way to ask for the
-    // type.
+    private static final Duration CATALOG_WAIT = Duration.ofSeconds(5);
+    private static final Duration COUNT_INTERVAL = Duration.ofSeconds(5);
+    // AMQP has no way to ask for a queue's type. A stream refuses this consumer argument, which changes nothing
+    // elsewhere.
     private static final String PRIORITY = "x-priority";
 
     private final AmqpRoute route;
     private final ConnectionFactory connections;
     private final AmqpMessageConverter converter;
-    private final SourceBatcher batcher;
+    private final QueueTables tables;
+    private final SourceLimits limits;
     private final Ticker ticker;
     private final long limitBytes;
     private final RouteStatus status;
-    private final PauseWatch pause;
     private final QueueLock lock;
     private int prefetch;
     private boolean awaitsLarge;
+    // Kept from one attempt to the next while the catalog does not answer.
+    private @Nullable CompletableFuture<Optional<TableName>> tableCheck;
 
     /** {@code limitBytes} bounds the unacknowledged messages, apart from the newest. */
     AmqpRouteListener(
-            AmqpRoute route,
+            QueueTables tables,
             ConnectionFactory connections,
             AmqpMessageConverter converter,
-            SourceBatcher batcher,
+            SourceLimits limits,
             long limitBytes,
             RouteStatus status) {
-        this.route = route;
+        this.route = tables.route();
+        this.tables = tables;
         this.lock = new QueueLock(route.queue());
         this.connections = connections;
         this.converter = converter;
-        this.batcher = batcher;
-        this.ticker = batcher.ticker();
+        this.limits = limits;
+        this.ticker = limits.ticker();
         this.limitBytes = limitBytes;
         this.status = status;
-        this.pause = new PauseWatch(batcher, status, route.tableName());
         this.prefetch = route.prefetch();
     }
 
     @Override
     public void listen(BooleanSupplier stopping) throws IOException, InterruptedException {
-        // Not one of Spring's cached channels: those open again by themselves, and delivery tags then mean other
-        // messages.
+        // Spring's own channels open again by themselves, after which a delivery tag means another message.
         Connection connection =
                 Objects.requireNonNull(connections.createConnection().getDelegate());
-        // The messages wait in the queue. Held here, they would time out again and again, up to its delivery limit.
-        if (pause.isPaused() || pause.isUnreadable()) {
+        if (!isTableReady()) {
             measureLag(connection, 0);
-        } else if (!converter.needsOrder()) {
-            read(connection, stopping, converter::needsOrder);
+        } else if (!tables.needOneReader()) {
+            read(connection, stopping, tables::needOneReader);
         } else if (lock.tryAcquire(connection)) {
             try {
                 read(connection, stopping, () -> false);
@@ -98,35 +107,53 @@ final class AmqpRouteListener implements RouteListener {
         }
     }
 
+    /** Whether the table can be read and is not paused. If not, the route's status says why. */
+    private boolean isTableReady() throws InterruptedException {
+        CompletableFuture<Optional<TableName>> check =
+                tableCheck == null ? tables.findPaused(status.pausedTable()) : tableCheck;
+        tableCheck = null;
+        try {
+            Optional<TableName> paused = check.get(CATALOG_WAIT.toNanos(), TimeUnit.NANOSECONDS);
+            paused.ifPresent(status::pausedWith);
+            return paused.isEmpty();
+        } catch (ExecutionException e) {
+            status.failed(Outcome.of(Objects.requireNonNull(e.getCause())));
+        } catch (TimeoutException e) {
+            tableCheck = check;
+            status.paused("Cannot read the table, as the catalog does not answer");
+        }
+        return false;
+    }
+
     /** Subscribes, and returns once the messages that it took are stored or handed back. */
     private void read(Connection connection, BooleanSupplier stopping, BooleanSupplier needsLock)
             throws IOException, InterruptedException {
         Channel channel = connection.createChannel();
-        try (UnackedBatches unacked = new UnackedBatches(converter, status, batcher)) {
-            PrefetchBuffer buffer = new PrefetchBuffer(channel, batcher, prefetch, limitBytes, awaitsLarge);
+        PrefetchBuffer buffer = new PrefetchBuffer(channel, limits, prefetch, limitBytes, awaitsLarge);
+        try (Subscription subscription = new Subscription(buffer, converter, tables, limits, status)) {
             channel.basicQos(prefetch);
             String consumerTag = channel.basicConsume(route.queue(), false, Map.of(PRIORITY, 0), buffer);
             status.running();
-            consume(connection, buffer, unacked, () -> stopping.getAsBoolean() || needsLock.getAsBoolean());
-            if (converter.needsOrder()) {
+            consume(connection, buffer, subscription, () -> stopping.getAsBoolean() || needsLock.getAsBoolean());
+            if (tables.needOneReader()) {
                 // Cancelling would let the queue's next consumer overtake the messages that are held here.
                 buffer.refuseMore();
             } else if (!buffer.hasEnded()) {
                 channel.basicCancel(consumerTag);
             }
-            drain(buffer, unacked, stopping);
+            subscription.drain(stopping);
             awaitsLarge = buffer.awaitsLarge();
         } finally {
             channel.abort();
         }
     }
 
-    /** Returns when it is time to stop, to pause, or to subscribe anew: a consumer's prefetch cannot be changed. */
-    private void consume(Connection connection, PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier done)
+    /** Returns when it is time to stop, to pause, or to subscribe anew, which is the only way to change the prefetch. */
+    private void consume(Connection connection, PrefetchBuffer buffer, Subscription subscription, BooleanSupplier done)
             throws IOException, InterruptedException {
-        long countedNanos = ticker.nanos() - COUNT_INTERVAL_NANOS;
-        while (!done.getAsBoolean() && !buffer.hasEnded() && !pause.isPaused()) {
-            if (ticker.nanos() - countedNanos >= COUNT_INTERVAL_NANOS) {
+        long countedNanos = ticker.nanos() - COUNT_INTERVAL.toNanos();
+        while (!done.getAsBoolean() && !buffer.hasEnded() && !subscription.isPaused()) {
+            if (ticker.hasElapsed(countedNanos, COUNT_INTERVAL)) {
                 countedNanos = ticker.nanos();
                 measureLag(connection, buffer.unacknowledged());
             }
@@ -136,41 +163,14 @@ final class AmqpRouteListener implements RouteListener {
                 prefetch = fitting;
                 return;
             }
-            turn(buffer, unacked);
+            subscription.step();
         }
     }
 
-    private void drain(PrefetchBuffer buffer, UnackedBatches unacked, BooleanSupplier stopping)
-            throws IOException, InterruptedException {
-        long runningNanos = ticker.nanos();
-        while ((!buffer.hasEnded() || buffer.unacknowledged() > 0)
-                && (unacked.hasSubmitted() || !pause.isPaused())
-                && ticker.nanos() - runningNanos < batcher.drainTimeout().toNanos()) {
-            runningNanos = stopping.getAsBoolean() ? runningNanos : ticker.nanos();
-            turn(buffer, unacked);
-        }
-    }
-
-    private void turn(PrefetchBuffer buffer, UnackedBatches unacked) throws IOException, InterruptedException {
-        ShutdownSignalException closed = buffer.getChannel().getCloseReason();
-        if (closed != null) {
-            throw closed;
-        }
-        List<AmqpMessage> taken = buffer.take(buffer.unacknowledged() > 0 ? BUSY_WAIT : IDLE_WAIT);
-        boolean inOrder = converter.needsOrder();
-        unacked.add(taken, inOrder);
-        unacked.submit(inOrder);
-        if (buffer.isFull() || unacked.hasFullBatchWaiting()) {
-            converter.flush();
-        }
-        List<AmqpMessage> stored = unacked.takeStored();
-        if (!stored.isEmpty()) {
-            buffer.acknowledged(stored);
-            buffer.getChannel().basicAck(stored.get(stored.size() - 1).tag(), true);
-        }
-    }
-
-    /** Counts this consumer's share, so that replicas add up. It asks on a channel of its own, as a refusal closes it. */
+    /**
+     * Reports this consumer's share of the queue as its lag, so that the figures of all replicas add up. It asks on a
+     * channel of its own, as the broker closes a channel on which it refuses a request.
+     */
     private void measureLag(Connection connection, long unacknowledged) throws IOException {
         Channel channel = connection.createChannel();
         try {

@@ -7,7 +7,9 @@ import com.rabbitmq.client.Envelope;
 import com.rabbitmq.client.LongString;
 import dev.firn.runtime.text.Excerpts;
 import dev.firn.source.OperationHeader;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,14 +18,16 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds what the broker pushes until the listener takes it. RabbitMQ limits unacknowledged messages only by number, so
- * the limit in bytes is kept here: once it is reached, all further messages are dropped, and are redelivered when the channel closes.
+ * Holds what the broker delivers on one channel until the source takes it. RabbitMQ limits unacknowledged messages only
+ * by their number, so the limit in bytes is kept here. Once it is reached, all further messages are dropped, and the
+ * broker delivers them again after the channel is closed.
  *
- * <p>The client holds a message twice while it arrives, whatever is held here. So one that is large beside the heap is
- * dropped once, to come again with a prefetch of 1, under which nothing follows it until it is acknowledged.
+ * <p>The client holds a message twice while it arrives, whatever is held here. So a message that is large beside the
+ * heap is dropped once too. It comes again under a prefetch of 1, with which no other message arrives until it is
+ * acknowledged.
  */
 final class PrefetchBuffer extends DefaultConsumer {
-    private final SourceBatcher batcher;
+    private final SourceLimits limits;
     private final int prefetch;
     private final long limitBytes;
     private List<AmqpMessage> waiting = new ArrayList<>();
@@ -36,11 +40,11 @@ final class PrefetchBuffer extends DefaultConsumer {
     private boolean refuses;
     private boolean awaitsLarge;
 
-    /** {@code awaitsLarge} is what the route's previous buffer said. */
-    PrefetchBuffer(Channel channel, SourceBatcher batcher, int prefetch, long limitBytes, boolean awaitsLarge) {
+    /** {@code awaitsLarge} is what {@link #awaitsLarge} said at the end of the last subscription. */
+    PrefetchBuffer(Channel channel, SourceLimits limits, int prefetch, long limitBytes, boolean awaitsLarge) {
         super(channel);
         this.awaitsLarge = awaitsLarge;
-        this.batcher = batcher;
+        this.limits = limits;
         this.prefetch = prefetch;
         this.limitBytes = limitBytes;
     }
@@ -59,11 +63,12 @@ final class PrefetchBuffer extends DefaultConsumer {
         if (refuses) {
             return;
         }
-        // The message's own size does not count. A quorum queue may put it last, and it would then never get in.
+        // The limit is compared without this message's own size. Otherwise one above the limit would get in only as
+        // the first, and a quorum queue may put it behind the others each time that it is dropped.
         if (overflowedAt == 0 && unacknowledgedBytes >= limitBytes) {
             overflowedAt = unacknowledged;
         }
-        if (overflowedAt == 0 && body.length > batcher.largeMessageBytes()) {
+        if (overflowedAt == 0 && body.length > limits.largeMessageBytes()) {
             awaitsLarge = !awaitsLarge && prefetch > 1;
             overflowedAt = awaitsLarge ? 1 : 0;
         }
@@ -71,13 +76,13 @@ final class PrefetchBuffer extends DefaultConsumer {
             return;
         }
         if (waiting.isEmpty()) {
-            waitingSinceNanos = batcher.ticker().nanos();
+            waitingSinceNanos = limits.ticker().nanos();
         }
         waiting.add(message);
         waitingBytes += message.bytes();
         unacknowledged++;
         unacknowledgedBytes += message.bytes();
-        if (isFull() || waitingBytes >= batcher.batchBytes()) {
+        if (isFull() || waitingBytes >= limits.batchBytes()) {
             notifyAll();
         }
     }
@@ -93,7 +98,7 @@ final class PrefetchBuffer extends DefaultConsumer {
         ended = true;
     }
 
-    /** Ends without the broker's knowledge, and drops all further messages. */
+    /** Drops all further messages, without telling the broker, for which this stays a consumer of the queue. */
     synchronized void refuseMore() {
         refuses = true;
         ended = true;
@@ -101,9 +106,9 @@ final class PrefetchBuffer extends DefaultConsumer {
 
     /** Gives the messages that are ready to be submitted. If there are none, it first waits a while. */
     synchronized List<AmqpMessage> take(Duration timeout) throws InterruptedException {
-        long endNanos = batcher.ticker().nanos() + timeout.toNanos();
+        long endNanos = limits.ticker().nanos() + timeout.toNanos();
         while (!isReady()) {
-            long leftNanos = endNanos - batcher.ticker().nanos();
+            long leftNanos = endNanos - limits.ticker().nanos();
             if (leftNanos <= 0) {
                 return List.of();
             }
@@ -115,7 +120,27 @@ final class PrefetchBuffer extends DefaultConsumer {
         return taken;
     }
 
-    synchronized void acknowledged(List<AmqpMessage> messages) {
+    /** Acknowledges these messages, which are the oldest unacknowledged ones, with one frame. */
+    void acknowledgeThrough(List<AmqpMessage> messages) {
+        acknowledge(messages.get(messages.size() - 1), true);
+        forget(messages);
+    }
+
+    /** Acknowledges these messages, and leaves earlier ones unacknowledged. */
+    void acknowledgeEach(List<AmqpMessage> messages) {
+        messages.forEach(message -> acknowledge(message, false));
+        forget(messages);
+    }
+
+    private void acknowledge(AmqpMessage message, boolean allBeforeIt) {
+        try {
+            getChannel().basicAck(message.tag(), allBeforeIt);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private synchronized void forget(List<AmqpMessage> messages) {
         unacknowledged -= messages.size();
         unacknowledgedBytes -= AmqpMessage.bytes(messages);
     }
@@ -143,7 +168,10 @@ final class PrefetchBuffer extends DefaultConsumer {
         return roomy ? Math.min(most, 4 * prefetch) : prefetch;
     }
 
-    /** Whether a large message was dropped, and the next must be taken under any prefetch. */
+    /**
+     * Whether a large message was dropped to get it alone. The next large one is then taken, so that none is dropped
+     * for ever.
+     */
     synchronized boolean awaitsLarge() {
         return awaitsLarge;
     }
@@ -153,7 +181,7 @@ final class PrefetchBuffer extends DefaultConsumer {
     }
 
     private boolean isReady() {
-        return !waiting.isEmpty() && (isFull() || batcher.isReady(waitingBytes, waitingSinceNanos));
+        return !waiting.isEmpty() && (isFull() || limits.isReady(waitingBytes, waitingSinceNanos));
     }
 
     private static @Nullable String operation(@Nullable Map<String, Object> headers) {

@@ -12,9 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Makes one replica the only reader of a queue. The others wait while the queue has a consumer. Of several that find none
- * at once, the one wins that declares an exclusive queue, which the broker gives to one connection and deletes with it. An
- * exclusive consumer would not do, as quorum queues ignore that flag.
+ * Makes one replica the only reader of a queue. A replica waits while the queue has a consumer. Several may find none
+ * at the same moment, so each then declares an exclusive queue as a lock. The broker gives that to one connection only,
+ * and deletes it when the connection ends. An exclusive consumer would not do, as quorum queues ignore that flag.
  */
 final class QueueLock {
     private static final Logger LOG = LoggerFactory.getLogger(QueueLock.class);
@@ -26,7 +26,7 @@ final class QueueLock {
 
     QueueLock(String queue) {
         this.queue = queue;
-        // The queue's own name may have all of the 255 bytes that a name can.
+        // The lock is named by a digest, as the queue's own name may take all of the 255 bytes that a name can have.
         this.lock = "firn.lock." + UUID.nameUUIDFromBytes(queue.getBytes(UTF_8));
     }
 

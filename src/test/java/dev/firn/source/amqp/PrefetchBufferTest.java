@@ -6,14 +6,13 @@ import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Envelope;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.source.SourceBatcher;
+import dev.firn.source.driver.SourceLimits;
 import dev.firn.testing.Replica;
 import org.junit.jupiter.api.Test;
 
 class PrefetchBufferTest {
-    private final SourceBatcher batcher =
-            new SourceBatcher(null, new MemoryBudget(1 << 20), Replica.UNPACED, Ticker.SYSTEM);
-    private final PrefetchBuffer buffer = new PrefetchBuffer(null, batcher, 100, 10_000, false);
+    private final SourceLimits limits = new SourceLimits(new MemoryBudget(1 << 20), Replica.UNPACED, Ticker.SYSTEM);
+    private final PrefetchBuffer buffer = new PrefetchBuffer(null, limits, 100, 10_000, false);
 
     @Test
     void messageIsHandedBackOnlyOnceTheLimitIsReachedWhateverItsOwnSize() {

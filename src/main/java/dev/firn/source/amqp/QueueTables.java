@@ -1,0 +1,35 @@
+package dev.firn.source.amqp;
+
+import dev.firn.ingest.IngestService;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.source.driver.Destination;
+import dev.firn.source.driver.TableDestination;
+import dev.firn.source.routing.Routers;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The table that a queue's route feeds, or with {@code route-by} all of them. */
+record QueueTables(AmqpRoute route, IngestService ingest, Routers routers) {
+    Destination destination(MemoryBudget budget) {
+        return route.rule()
+                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> List.of()))
+                .orElseGet(() -> new TableDestination(ingest, route.tableName()));
+    }
+
+    /** Whether the messages may be for an upsert table. With {@code route-by}, only their records could tell. */
+    boolean needOneReader() {
+        return route.routeBy() != null || ingest.mayUpsert(route.tableName());
+    }
+
+    /**
+     * Reads a table from the catalog in the background, and gives its name if it is paused.
+     *
+     * @param refusing the table whose pause last held the route up. It is read in place of the route's own while it is paused
+     */
+    CompletableFuture<Optional<TableName>> findPaused(Optional<TableName> refusing) {
+        TableName table = refusing.filter(ingest::isPaused).orElseGet(route::tableName);
+        return ingest.refresh(table).thenApply(read -> Optional.of(table).filter(ingest::isPaused));
+    }
+}
