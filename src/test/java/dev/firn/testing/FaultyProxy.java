@@ -57,6 +57,13 @@ public final class FaultyProxy implements AutoCloseable {
         return () -> release.complete(null);
     }
 
+    /** Breaks every connection that is open now. New ones work. */
+    public void breakConnections() throws IOException {
+        for (Socket socket : sockets) {
+            socket.close();
+        }
+    }
+
     private Void accept() throws IOException {
         while (true) {
             Socket client = listener.accept();
@@ -107,9 +114,7 @@ public final class FaultyProxy implements AutoCloseable {
     @Override
     public void close() throws IOException {
         listener.close();
-        for (Socket socket : sockets) {
-            socket.close();
-        }
+        breakConnections();
         threads.shutdownNow();
     }
 }

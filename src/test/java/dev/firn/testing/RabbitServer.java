@@ -46,6 +46,10 @@ public final class RabbitServer implements AutoCloseable {
         start();
     }
 
+    public int port() {
+        return port;
+    }
+
     /** The settings that point Firn at this node. */
     public List<String> settings() {
         return List.of("spring.rabbitmq.host=127.0.0.1", "spring.rabbitmq.port=" + port);

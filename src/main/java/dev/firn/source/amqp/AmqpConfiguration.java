@@ -6,6 +6,7 @@ import dev.firn.source.ListenerRunner;
 import dev.firn.source.RouteHealthIndicator;
 import dev.firn.source.driver.SourceLimits;
 import dev.firn.source.routing.Routers;
+import dev.firn.table.commit.OpenTables;
 import java.util.List;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.context.annotation.Bean;
@@ -19,12 +20,13 @@ class AmqpConfiguration {
             ConnectionFactory connections,
             BodyReader bodies,
             IngestService ingest,
+            OpenTables tables,
             Routers routers,
             SourceLimits limits,
             RouteHealthIndicator health) {
         List<AmqpRouteListener> listeners = settings.routes().stream()
                 .map(route -> new AmqpRouteListener(
-                        new QueueTables(route, ingest, routers),
+                        new QueueTables(route, ingest, tables, routers),
                         connections,
                         new AmqpMessageConverter(route, bodies, limits.ticker()),
                         limits,

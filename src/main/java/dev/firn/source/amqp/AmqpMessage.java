@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * A message from the broker, with those of its properties that Firn reads.
  *
  * @param mayBeStored whether the broker has delivered it before, or an attempt to store it has had no clear outcome
+ * @param usesUpDeliveries whether it comes again from a quorum queue, which drops it at the queue's {@code delivery-limit}
  */
 @SuppressWarnings("ArrayRecordComponent") // Bodies are too large to copy, and messages are never compared.
 record AmqpMessage(
@@ -17,11 +18,12 @@ record AmqpMessage(
         @Nullable String contentType,
         @Nullable String contentEncoding,
         @Nullable String operation,
-        boolean mayBeStored) {
+        boolean mayBeStored,
+        boolean usesUpDeliveries) {
     private static final int PROPERTIES_BYTES = 160;
 
     AmqpMessage asMaybeStored() {
-        return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, true);
+        return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, true, usesUpDeliveries);
     }
 
     long bytes() {

@@ -16,6 +16,7 @@ import dev.firn.record.format.UnreadableBodyException;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.OperationHeader;
 import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.Progress;
 import java.nio.charset.Charset;
 import java.time.Clock;
 import java.util.HashMap;
@@ -44,7 +45,12 @@ final class AmqpMessageConverter {
     }
 
     /** With a {@code rejection}, the messages are not read, and become dead letters with that reason. */
-    SourceBatch toBatch(List<AmqpMessage> received, @Nullable String rejection, Reservation memory, Pace pace) {
+    SourceBatch toBatch(
+            List<AmqpMessage> received,
+            @Nullable String rejection,
+            List<Progress> progress,
+            Reservation memory,
+            Pace pace) {
         ChangeMode routeMode = route.mode();
         MessageArena messages = new MessageArena(MessageChanges.of(routeMode));
         Map<Integer, IdempotencyKey> keys = new HashMap<>();
@@ -79,7 +85,7 @@ final class AmqpMessageConverter {
                 clock.instant(),
                 messages,
                 keys,
-                List.of(),
+                progress,
                 ErrorPolicy.DEAD_LETTER,
                 pace);
     }

@@ -26,9 +26,10 @@ import org.slf4j.LoggerFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 
 /**
- * Decides when this replica subscribes to a route's queue, and with which prefetch. A message that a subscription does not
- * store goes back to the queue, and a quorum queue allows that only a few times. So this subscribes only while the table can
- * be read and is not paused.
+ * Decides when this replica subscribes to a route's queue, and with which prefetch. A message that a subscription does
+ * not store goes back to the queue, and a quorum queue allows that only a few times. So this subscribes only while the
+ * table can be read and is not paused, and after a {@linkplain Subscription#isStranded stranded} subscription only once
+ * a commit works.
  */
 final class AmqpRouteListener implements RouteListener {
     private static final Logger LOG = LoggerFactory.getLogger(AmqpRouteListener.class);
@@ -49,6 +50,7 @@ final class AmqpRouteListener implements RouteListener {
     private final QueueLock lock;
     private int prefetch;
     private boolean awaitsLarge;
+    private @Nullable Subscription stranded;
     // Kept from one attempt to the next while the catalog does not answer.
     private @Nullable CompletableFuture<Optional<TableName>> tableCheck;
 
@@ -74,6 +76,13 @@ final class AmqpRouteListener implements RouteListener {
 
     @Override
     public void listen(BooleanSupplier stopping) throws IOException, InterruptedException {
+        try (Subscription last = stranded) {
+            stranded = null;
+            if (last != null) {
+                last.retryStranded(stopping);
+                return;
+            }
+        }
         // Spring's own channels open again by themselves, after which a delivery tag means another message.
         Connection connection =
                 Objects.requireNonNull(connections.createConnection().getDelegate());
@@ -130,7 +139,8 @@ final class AmqpRouteListener implements RouteListener {
             throws IOException, InterruptedException {
         Channel channel = connection.createChannel();
         PrefetchBuffer buffer = new PrefetchBuffer(channel, limits, prefetch, limitBytes, awaitsLarge);
-        try (Subscription subscription = new Subscription(buffer, converter, tables, limits, status)) {
+        Subscription subscription = new Subscription(buffer, converter, tables, limits, status);
+        try (subscription) {
             channel.basicQos(prefetch);
             String consumerTag = channel.basicConsume(route.queue(), false, Map.of(PRIORITY, 0), buffer);
             status.running();
@@ -144,6 +154,7 @@ final class AmqpRouteListener implements RouteListener {
             subscription.drain(stopping);
             awaitsLarge = buffer.awaitsLarge();
         } finally {
+            stranded = subscription.isStranded() ? subscription : null;
             channel.abort();
         }
     }

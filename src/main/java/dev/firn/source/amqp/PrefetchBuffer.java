@@ -5,6 +5,7 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.DefaultConsumer;
 import com.rabbitmq.client.Envelope;
 import com.rabbitmq.client.LongString;
+import com.rabbitmq.client.ShutdownSignalException;
 import dev.firn.runtime.text.Excerpts;
 import dev.firn.source.OperationHeader;
 import dev.firn.source.driver.SourceLimits;
@@ -59,7 +60,8 @@ final class PrefetchBuffer extends DefaultConsumer {
                 properties.getContentType(),
                 properties.getContentEncoding(),
                 operation(properties.getHeaders()),
-                envelope.isRedeliver());
+                envelope.isRedeliver(),
+                isCountedRedelivery(properties.getHeaders()));
         if (refuses) {
             return;
         }
@@ -132,9 +134,22 @@ final class PrefetchBuffer extends DefaultConsumer {
         forget(messages);
     }
 
+    /** Whether the broker has the channel open now. The client itself may notice only much later that it has not. */
+    boolean askIfOpen() {
+        try {
+            // It sets what is set already, and only the answer matters.
+            getChannel().basicQos(prefetch);
+            return true;
+        } catch (IOException | ShutdownSignalException e) {
+            return false;
+        }
+    }
+
     private void acknowledge(AmqpMessage message, boolean allBeforeIt) {
         try {
-            getChannel().basicAck(message.tag(), allBeforeIt);
+            if (getChannel().isOpen()) {
+                getChannel().basicAck(message.tag(), allBeforeIt);
+            }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -182,6 +197,10 @@ final class PrefetchBuffer extends DefaultConsumer {
 
     private boolean isReady() {
         return !waiting.isEmpty() && (isFull() || limits.isReady(waitingBytes, waitingSinceNanos));
+    }
+
+    private static boolean isCountedRedelivery(@Nullable Map<String, Object> headers) {
+        return headers != null && headers.get("x-delivery-count") instanceof Number count && count.longValue() > 0;
     }
 
     private static @Nullable String operation(@Nullable Map<String, Object> headers) {

@@ -2,6 +2,7 @@ package dev.firn.source.amqp;
 
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Outcome.Reason;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TablePausedException;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * <p>A queue has no position to look up, so locating it only finds out whether a table is paused.
  */
 final class QueueSource implements Source<Optional<TableName>> {
+    private static final Set<Reason> ROUTINE_REASONS =
+            Set.of(Reason.NO_MEMORY, Reason.TOO_LARGE, Reason.SENT_BACK, Reason.MISPLACED);
+
     /** A message, with what earlier attempts to store it have shown. */
     private static final class Held {
         AmqpMessage message;
@@ -48,6 +52,7 @@ final class QueueSource implements Source<Optional<TableName>> {
     private final PrefetchBuffer buffer;
     private final AmqpMessageConverter converter;
     private final QueueTables tables;
+    private final ReaderFence fence;
     private final Destination destination;
     private final long maxBatchBytes;
     // In the queue's order, the messages of failed batches come first, then those in flight, then the unsubmitted ones.
@@ -55,19 +60,42 @@ final class QueueSource implements Source<Optional<TableName>> {
     private final List<Held> unsubmitted = new ArrayList<>();
     private int batchesInFlight;
     private boolean isPolled;
+    private boolean isFailing;
+    private boolean hasCountedRedelivery;
     private Optional<TableName> refusingTable = Optional.empty();
 
     QueueSource(PrefetchBuffer buffer, AmqpMessageConverter converter, QueueTables tables, SourceLimits limits) {
         this.buffer = buffer;
         this.converter = converter;
         this.tables = tables;
-        this.destination = tables.destination(limits.budget());
+        this.fence = new ReaderFence(tables.route().queue(), buffer::askIfOpen);
+        this.destination = tables.destination(limits.budget(), fence);
         this.maxBatchBytes = limits.maxGatheredBytes();
     }
 
     /** Takes in the messages that the broker has delivered, and waits at most this long for some. */
     void receive(Duration timeout) throws InterruptedException {
-        buffer.take(timeout).forEach(message -> unsubmitted.add(new Held(message)));
+        for (AmqpMessage message : buffer.take(timeout)) {
+            unsubmitted.add(new Held(message));
+            hasCountedRedelivery |= message.usesUpDeliveries();
+        }
+    }
+
+    /** Whether batches keep failing, and so the broker would drop a message if it went on delivering it in vain. */
+    boolean risksDeliveryLimit() {
+        return isFailing && hasCountedRedelivery;
+    }
+
+    /** Forgets all messages but those of the oldest batch. No batch is in flight. */
+    void keepOldestBatch() {
+        rewind();
+        unsubmitted
+                .subList(nextBatchSize(Integer.MAX_VALUE), unsubmitted.size())
+                .clear();
+    }
+
+    boolean holdsMessages() {
+        return batchesInFlight > 0 || !failed.isEmpty() || !unsubmitted.isEmpty();
     }
 
     @Override
@@ -83,8 +111,7 @@ final class QueueSource implements Source<Optional<TableName>> {
         if (isPolled) {
             return new Resumed.Unmoved();
         }
-        unsubmitted.addAll(0, failed);
-        failed.clear();
+        rewind();
         isPolled = true;
         return new Resumed.Rewound(destination);
     }
@@ -104,6 +131,11 @@ final class QueueSource implements Source<Optional<TableName>> {
             return buffer.isFull() ? Polled.None.UNTIL_STORED : Polled.None.YET;
         }
         return new Polled.Ready(new Batch(List.copyOf(unsubmitted.subList(0, size))));
+    }
+
+    private void rewind() {
+        unsubmitted.addAll(0, failed);
+        failed.clear();
     }
 
     private int nextBatchSize(int maxMessages) {
@@ -154,7 +186,12 @@ final class QueueSource implements Source<Optional<TableName>> {
 
         @Override
         public SourceBatch build(Reservation memory, Pace pace) {
-            return converter.toBatch(messages(), first.rejection, memory, pace);
+            return converter.toBatch(
+                    messages(),
+                    first.rejection,
+                    tables.progressOf(tables.route().tableName(), fence),
+                    memory,
+                    pace);
         }
 
         @Override
@@ -167,6 +204,7 @@ final class QueueSource implements Source<Optional<TableName>> {
         @Override
         public void stored(IngestResult result) {
             batchesInFlight--;
+            isFailing = false;
             if (failed.isEmpty()) {
                 buffer.acknowledgeThrough(messages());
             } else {
@@ -180,16 +218,21 @@ final class QueueSource implements Source<Optional<TableName>> {
             storedIn.addAll(tablesWithTheirPart);
             for (Held each : held) {
                 each.storedIn = storedIn;
-                if (failure instanceof Outcome.Unknown) {
+                // A batch that was withdrawn may have been in a commit already.
+                if (failure instanceof Outcome.Unknown || failure.is(Reason.INTERRUPTED)) {
                     each.message = each.message.asMaybeStored();
                 }
             }
             if (failure.error() instanceof TablePausedException paused) {
                 refusingTable = Optional.of(paused.table());
             }
+            isFailing |= ROUTINE_REASONS.stream().noneMatch(failure::is);
             if (isSubmitted) {
                 batchesInFlight--;
-                failed.addAll(held);
+                // The fence has refused them, and the queue's next reader has them.
+                boolean areTakenBack =
+                        failure.is(Reason.MISPLACED) && !buffer.getChannel().isOpen();
+                failed.addAll(areTakenBack ? List.of() : held);
             }
         }
 

@@ -6,15 +6,22 @@ import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.source.driver.Destination;
 import dev.firn.source.driver.TableDestination;
 import dev.firn.source.routing.Routers;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.Progress;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The table that a queue's route feeds, or with {@code route-by} all of them. */
-record QueueTables(AmqpRoute route, IngestService ingest, Routers routers) {
-    Destination destination(MemoryBudget budget) {
+record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Routers routers) {
+    /** What each commit of a subscription to this table must check. */
+    List<Progress> progressOf(TableName table, ReaderFence fence) {
+        return List.of(fence, new FedTable(route.queue(), table, tables));
+    }
+
+    Destination destination(MemoryBudget budget, ReaderFence fence) {
         return route.rule()
-                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> List.of()))
+                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> progressOf(table, fence)))
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 

@@ -62,6 +62,27 @@ final class Subscription implements AutoCloseable {
         }
     }
 
+    /** Whether the channel was lost while batches kept failing, so that the next subscription would cost a delivery in vain. */
+    boolean isStranded() {
+        return !buffer.getChannel().isOpen() && source.risksDeliveryLimit();
+    }
+
+    /**
+     * Tries the oldest batch until it is stored or fenced off, although the broker has taken its messages back. Nothing else
+     * can show that the table takes these messages again. When they are delivered anew, those without an id land twice.
+     */
+    void retryStranded(BooleanSupplier stopping) throws InterruptedException {
+        buffer.refuseMore();
+        source.receive(Duration.ZERO);
+        driver.cancel();
+        driver.collectOutcomes();
+        source.keepOldestBatch();
+        while (source.holdsMessages() && !isPaused() && !stopping.getAsBoolean()) {
+            source.receive(IDLE_WAIT);
+            driver.step();
+        }
+    }
+
     /** Withdraws the batches whose commit has not begun, as the broker will deliver their messages again. */
     @Override
     public void close() {

@@ -41,7 +41,7 @@ class QueueSourceTest extends TwoReplicas {
         source = new QueueSource(
                 buffer,
                 new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
-                new QueueTables(route, one.ingest, TestRouters.of(one)),
+                new QueueTables(route, one.ingest, one.tables, TestRouters.of(one)),
                 limits);
         driver = new SourceDriver<>(source, limits, SourceStatus.UNWATCHED, Duration.ofHours(1));
         stepUntil(() -> driver.state() == SourceDriver.State.READING);
