@@ -67,6 +67,27 @@ class KafkaGapIT extends KafkaFixture {
     }
 
     @Test
+    void droppedTableDoesNotComeBackOnceKafkaHasForgottenTheGroup() {
+        kafka.create(name, 1);
+        kafka.sendIds(name, 1, 0, 5);
+        RoutedReplica first = start(ROUTE + "group-id=" + name + ".expiring");
+        awaitIds(5);
+        String topicId = positions().get(0).source().id();
+        first.close();
+
+        store.catalog().dropTable(TableName.parse(TABLE).identifier(), false);
+        get(kafka.admin().deleteConsumerGroups(List.of(name + ".expiring")).all());
+        RoutedReplica second = start(ROUTE + "group-id=" + name + ".expiring");
+
+        awaitStop(second, "dropped or renamed", "\"offsets\": {\"0\": -1}");
+        assertThat(observer.tables.list()).isEmpty();
+        observer.declare(TABLE, "{}");
+        awaitStop(second, "lacks the offsets");
+        new OffsetReset(observer.tables).reset(TableName.parse(TABLE), name, topicId, Map.of(0, OffsetRange.START));
+        awaitIds(5);
+    }
+
+    @Test
     void tableIsFedByAPatternForAsLongAsItsTopicExists() {
         kafka.create(name, 1);
         kafka.sendIds(name, 1, 0, 5);

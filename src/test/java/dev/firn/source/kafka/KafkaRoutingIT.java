@@ -78,6 +78,29 @@ class KafkaRoutingIT extends KafkaFixture {
     }
 
     @Test
+    void oneRequestFillsARolledBackTableWhileTheRouteRunsAndTheBaseStoresNothingAgain() {
+        send(0, 4);
+        RoutedReplica firn = start(BY_KIND);
+        eventually(() -> assertThat(offsets()).isEqualTo(Map.of(0, 2L, 1, 2L)));
+        long kept = observer.table(EVEN.toString()).currentSnapshot().snapshotId();
+        send(4, 8);
+        kafka.send(Stream.of("{\"id\":-1}", "{\"id\":").map(value -> KafkaBroker.record(name, 0, value)));
+        eventually(() -> assertThat(offsets()).isEqualTo(Map.of(0, 6L, 1, 4L)));
+        store.table(EVEN.toString()).manageSnapshots().rollbackTo(kept).commit();
+        send(8, 12);
+        kafka.send(Stream.of(KafkaBroker.record(name, 0, "{\"id\":-2}")));
+        eventually(() -> assertThat(firn.problems()).contains("STOPPED", "PUT /v1/tables/" + EVEN + "/positions"));
+
+        new OffsetReset(observer.tables).reset(EVEN, name, null, Map.of(0, 2L, 1, 2L));
+
+        eventually(() -> assertThat(offsets()).isEqualTo(Map.of(0, 9L, 1, 6L)));
+        assertThat(ids(EVEN.toString())).isEqualTo(everySecond(0, 12));
+        assertThat(ids(ODD)).isEqualTo(everySecond(1, 12));
+        assertThat(ids(TABLE)).containsExactly(-2, -1);
+        assertThat(observer.deadLetters(TABLE)).hasSize(1);
+    }
+
+    @Test
     void tableOverTheLimitStopsTheRouteUntilItIsDeclared() {
         observer.declare(TABLE, "{}");
         send(0, 4);
