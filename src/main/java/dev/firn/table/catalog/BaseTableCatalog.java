@@ -8,6 +8,7 @@ import dev.firn.storage.io.FileIOFactory;
 import dev.firn.storage.manifest.ManifestReblocker;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.Optional;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -47,6 +48,11 @@ public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
 
     /** Iceberg's view of the same catalog, for reading. Commits through it lack the guarantees of a {@link PreparedCommit}. */
     public abstract Catalog catalog();
+
+    /** The database of a JDBC catalog, which closes with the catalog. */
+    public Optional<SqlDatabase> database() {
+        return Optional.empty();
+    }
 
     @Override
     public void create(TableName name, NewTable table, @Nullable String location) {

@@ -64,6 +64,11 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     }
 
     @Override
+    public Optional<SqlDatabase> database() {
+        return Optional.of(pointers.database());
+    }
+
+    @Override
     public Catalog catalog() {
         return catalog;
     }

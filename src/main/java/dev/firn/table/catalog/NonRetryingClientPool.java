@@ -6,6 +6,7 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
@@ -21,7 +22,7 @@ import org.apache.iceberg.util.PropertyUtil;
  * Connections to a JDBC catalog's database. Iceberg's own pool repeats a statement after a connection error, so an
  * UPDATE whose reply was lost looks like a lost race, and the files of a live commit get deleted. This one does not.
  */
-final class NonRetryingClientPool extends JdbcClientPool {
+final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase {
     private static final long CONNECT_TIMEOUT_MS = 5000;
     private static final int DEFAULT_CONNECTIONS = 8;
     // The codes with which SQLite says that it changed nothing: SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and
@@ -31,32 +32,39 @@ final class NonRetryingClientPool extends JdbcClientPool {
     private static final Pattern REFUSALS = Pattern.compile("(22|23|25|28|42|53|55)...|40001|40P01");
 
     private final HikariDataSource pool;
+    private final String role;
     private final boolean sqlite;
 
     NonRetryingClientPool(CatalogOptions options) {
-        super(1, options.safeUri(), Map.of());
-        this.sqlite = options.uri().startsWith(CatalogOptions.SQLITE);
+        this("catalog", options.uri(), options.properties());
+    }
+
+    NonRetryingClientPool(String role, String uri, Map<String, String> properties) {
+        // Iceberg's own connections are never opened, so it needs no URI, which may hold a password.
+        super(1, "", Map.of());
+        this.role = role;
+        this.sqlite = uri.startsWith(CatalogOptions.SQLITE);
         try {
-            DriverManager.getDriver(options.uri());
+            DriverManager.getDriver(uri);
         } catch (SQLException e) {
             throw new IllegalArgumentException("No JDBC driver takes this URI: use jdbc:postgresql: or jdbc:sqlite:");
         }
         HikariConfig config = new HikariConfig();
-        config.setPoolName("firn-catalog");
-        config.setJdbcUrl(options.uri());
-        config.setMaximumPoolSize(PropertyUtil.propertyAsInt(
-                options.properties(), CatalogProperties.CLIENT_POOL_SIZE, DEFAULT_CONNECTIONS));
+        config.setPoolName("firn-" + role);
+        config.setJdbcUrl(uri);
+        config.setMaximumPoolSize(
+                PropertyUtil.propertyAsInt(properties, CatalogProperties.CLIENT_POOL_SIZE, DEFAULT_CONNECTIONS));
         config.setMinimumIdle(1);
         config.setConnectionTimeout(CONNECT_TIMEOUT_MS);
         config.setValidationTimeout(CONNECT_TIMEOUT_MS / 2);
         Properties driver = config.getDataSourceProperties();
-        if (options.uri().startsWith("jdbc:postgresql:")) {
+        if (uri.startsWith("jdbc:postgresql:")) {
             driver.putAll(Map.of(
                     "connectTimeout", "5", "socketTimeout", "20", "tcpKeepAlive", "true", "ApplicationName", "firn"));
             config.setConnectionInitSql("SELECT set_config('synchronous_commit', 'on', false)"
                     + " WHERE current_setting('synchronous_commit') = 'off'");
         }
-        driver.putAll(PropertyUtil.propertiesWithPrefix(options.properties(), JdbcCatalog.PROPERTY_PREFIX));
+        driver.putAll(PropertyUtil.propertiesWithPrefix(properties, JdbcCatalog.PROPERTY_PREFIX));
         if (sqlite) {
             driver.putIfAbsent("busy_timeout", "10000");
             // With SQLite's default journal, a commit ends by deleting the journal file. That is not synced, so a
@@ -78,7 +86,8 @@ final class NonRetryingClientPool extends JdbcClientPool {
     }
 
     /** Runs a query, and once more on a new connection if the first one turns out to be dead. */
-    <R> R read(Action<R, Connection, SQLException> query) {
+    @Override
+    public <R> R read(Action<R, Connection, SQLException> query) {
         for (int attempt = 1; ; attempt++) {
             Connection connection = connect();
             try (connection) {
@@ -114,6 +123,37 @@ final class NonRetryingClientPool extends JdbcClientPool {
         }
     }
 
+    @Override
+    public boolean isSqlite() {
+        return sqlite;
+    }
+
+    @Override
+    public <R> R transaction(Action<R, Connection, SQLException> work) {
+        Connection connection = connect();
+        boolean isCommitting = false;
+        try (connection) {
+            try (Statement control = connection.createStatement()) {
+                // SQLite waits for its write lock only if the transaction has read nothing yet.
+                control.execute(sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
+                R result = work.run(connection);
+                isCommitting = true;
+                control.execute("COMMIT");
+                return result;
+            } catch (SQLException | RuntimeException | Error e) {
+                // Closing the connection rolls back, whatever state it is in.
+                pool.evictConnection(connection);
+                throw e;
+            }
+        } catch (SQLException e) {
+            if (refused(e)) {
+                throw failure("update", e);
+            }
+            pool.getHikariPoolMXBean().softEvictConnections();
+            throw isCommitting ? new CommitStateUnknownException(failure("update", e)) : failure("update", e);
+        }
+    }
+
     static PreparedStatement prepare(Connection connection, String sql, String... parameters) throws SQLException {
         PreparedStatement statement = connection.prepareStatement(sql);
         for (int i = 0; i < parameters.length; i++) {
@@ -146,6 +186,6 @@ final class NonRetryingClientPool extends JdbcClientPool {
      */
     private UncheckedSQLException failure(String action, SQLException cause) {
         String reason = sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState();
-        return new UncheckedSQLException(cause, "Cannot %s the catalog's database: %s", action, reason);
+        return new UncheckedSQLException(cause, "Cannot %s the %s's database: %s", action, role, reason);
     }
 }

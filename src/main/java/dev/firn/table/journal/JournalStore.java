@@ -1,0 +1,191 @@
+package dev.firn.table.journal;
+
+import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.SqlDatabase;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+
+/** The journal's SQL tables: which tables it knows, what waits for each, and which replica holds it. Thread-safe. */
+public final class JournalStore {
+    private final SqlDatabase database;
+    private final String catalog;
+    private final String id;
+    private final String now;
+    private final EntryWriter writer;
+    private final RoundStore rounds;
+
+    /** Creates the SQL tables if need be. Journals of several catalogs may share them. */
+    public JournalStore(SqlDatabase database, String catalog) {
+        this.database = database;
+        this.catalog = catalog;
+        this.id = JournalSchema.open(database);
+        this.now = JournalSchema.now(database);
+        this.writer = new EntryWriter(database);
+        this.rounds = new RoundStore(database);
+    }
+
+    /** Tells this journal from any other that a table has been fed from. */
+    public String id() {
+        return id;
+    }
+
+    public EntryWriter writer() {
+        return writer;
+    }
+
+    public RoundStore rounds() {
+        return rounds;
+    }
+
+    public Optional<JournalTable> find(String uuid) {
+        return database.read(connection -> find(new Sql(connection), uuid));
+    }
+
+    /** Adds a table, unless the journal has it. Its first round is one that the table has no part of. */
+    public void register(String uuid, TableName name, JournalPosition position) {
+        database.transaction(connection -> {
+            Sql sql = new Sql(connection);
+            int added = sql.update(
+                    "INSERT INTO firn_journal_tables (table_uuid, catalog_name, table_name, round) VALUES (?, ?, ?, ?)"
+                            + " ON CONFLICT DO NOTHING",
+                    uuid,
+                    catalog,
+                    name.toString(),
+                    position.round() + 1);
+            if (added > 0 && position.highestId() > 0) {
+                JournalSchema.skipIdsThrough(sql, database.isSqlite(), position.highestId());
+            }
+            return added;
+        });
+    }
+
+    public void rename(String uuid, TableName name) {
+        update(
+                "UPDATE firn_journal_tables SET catalog_name = ?, table_name = ? WHERE table_uuid = ?",
+                catalog,
+                name.toString(),
+                uuid);
+    }
+
+    /** Forgets a table that was dropped, with whatever waits for it. */
+    public void discard(String uuid) {
+        database.transaction(connection -> {
+            Sql sql = new Sql(connection);
+            for (String table : List.of("firn_journal_tables", "firn_journal_entries", "firn_journal_keys")) {
+                sql.update("DELETE FROM " + table + " WHERE table_uuid = ?", uuid);
+            }
+            return true;
+        });
+    }
+
+    /** The id of the table's newest entry, if any waits. */
+    public OptionalLong newestId(String uuid) {
+        return database.read(connection -> new Sql(connection)
+                        .query(
+                                "SELECT id FROM firn_journal_entries WHERE table_uuid = ? ORDER BY id DESC LIMIT 1",
+                                row -> row.getLong(1),
+                                uuid)
+                        .stream()
+                        .mapToLong(Long::longValue)
+                        .findFirst());
+    }
+
+    /** Whether the table has an entry with this id or a lower one. */
+    public boolean hasEntryThrough(String uuid, long entryId) {
+        return database.read(connection -> !new Sql(connection)
+                .query(
+                        "SELECT 1 FROM firn_journal_entries WHERE table_uuid = ? AND id <= ? LIMIT 1",
+                        row -> true,
+                        uuid,
+                        entryId)
+                .isEmpty());
+    }
+
+    /** All tables of this catalog that have entries, in one query. */
+    public List<Backlog> backlogs() {
+        return backlogs("", catalog);
+    }
+
+    public Optional<Backlog> backlog(String uuid) {
+        return backlogs("WHERE table_uuid = ?", uuid, catalog).stream().findFirst();
+    }
+
+    /** The replica whose lease on the table has not ended. */
+    public Optional<String> holder(String uuid) {
+        return database.read(connection -> new Sql(connection)
+                        .query(
+                                "SELECT holder FROM firn_journal_tables WHERE table_uuid = ? AND lease_end_millis > "
+                                        + now,
+                                row -> row.getString(1),
+                                uuid)
+                        .stream()
+                        .findFirst());
+    }
+
+    /** Takes or renews the leases on these tables, unless another replica's still lasts. Returns which it got. */
+    public List<String> claim(List<String> uuids, String replica, Duration lease) {
+        List<String> sorted = uuids.stream().sorted().toList();
+        int[] changed = database.transaction(connection -> new Sql(connection)
+                .updateEach(
+                        "UPDATE firn_journal_tables SET holder = ?, lease_end_millis = %s + ?".formatted(now)
+                                + " WHERE table_uuid = ? AND (holder = ? OR lease_end_millis <= %s)".formatted(now),
+                        sorted.stream()
+                                .map(uuid -> new Object[] {replica, lease.toMillis(), uuid, replica})
+                                .toList()));
+        return IntStream.range(0, changed.length)
+                .filter(index -> changed[index] > 0)
+                .mapToObj(sorted::get)
+                .toList();
+    }
+
+    /** Ends all leases of this replica. */
+    public void release(String replica) {
+        update("UPDATE firn_journal_tables SET holder = NULL, lease_end_millis = 0 WHERE holder = ?", replica);
+    }
+
+    static Optional<JournalTable> find(Sql sql, String uuid) throws SQLException {
+        return sql
+                .query(
+                        "SELECT table_name, round, sealed IS NOT NULL FROM firn_journal_tables WHERE table_uuid = ?",
+                        row -> new JournalTable(
+                                uuid, TableName.parse(row.getString(1)), row.getLong(2), row.getBoolean(3)),
+                        uuid)
+                .stream()
+                .findFirst();
+    }
+
+    private List<Backlog> backlogs(String ofEntries, Object... parameters) {
+        String query = """
+                SELECT t.table_uuid, t.table_name, e.records, e.bytes, e.oldest, t.holder, t.lease_end_millis, %s
+                FROM (SELECT table_uuid, sum(records) AS records, sum(bytes) AS bytes, min(created_millis) AS oldest
+                      FROM firn_journal_entries %s GROUP BY table_uuid) AS e
+                JOIN firn_journal_tables AS t ON t.table_uuid = e.table_uuid WHERE t.catalog_name = ?""".formatted(now, ofEntries);
+        return database.read(connection -> new Sql(connection)
+                .query(
+                        query,
+                        row -> {
+                            long nowMillis = row.getLong(8);
+                            long leaseMillis = Math.max(0, row.getLong(7) - nowMillis);
+                            return new Backlog(
+                                    row.getString(1),
+                                    TableName.parse(row.getString(2)),
+                                    row.getLong(3),
+                                    row.getLong(4),
+                                    Instant.ofEpochMilli(row.getLong(5)),
+                                    // A clock that has jumped back must not keep entries waiting.
+                                    Duration.ofMillis(Math.abs(nowMillis - row.getLong(5))),
+                                    leaseMillis > 0 ? row.getString(6) : null,
+                                    Duration.ofMillis(leaseMillis));
+                        },
+                        parameters));
+    }
+
+    private void update(String sql, Object... parameters) {
+        database.transaction(connection -> new Sql(connection).update(sql, parameters));
+    }
+}
