@@ -158,6 +158,10 @@ paths:
           in: query
           description: With `reject`, one bad record makes the answer a 422, and nothing is stored.
           schema: {type: string, enum: [dead-letter, reject], default: dead-letter}
+        - name: wait
+          in: query
+          description: With `commit`, the reply waits for its commit, even if the table is busy and would answer from the journal.
+          schema: {type: string, enum: [commit]}
         - name: route-by
           in: query
           description: >-
@@ -374,6 +378,17 @@ paths:
                 filesDeleted: 0
                 orphansDeleted: 0
                 skipped: []
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/flush:
+    post:
+      tags: [Administer]
+      summary: Commit all that any replica has acknowledged for the table
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {snapshotId: "8411306519231871"}
         "404": {$ref: "#/components/responses/NoTable"}
 
   /v1/tables/{table}/verify:

@@ -247,7 +247,7 @@ final class DecodedBatch {
     }
 
     /** The answer to the batch, for which the table was given these schemas. */
-    IngestResult stored(ValidationResult.Accepted outcome, List<EvolvedSchema> committed) {
+    IngestResult stored(ValidationResult.Accepted outcome, List<EvolvedSchema> committed, boolean isCommitted) {
         int records = Arrays.stream(accepted).sum();
         return new IngestResult(
                 records,
@@ -267,7 +267,8 @@ final class DecodedBatch {
                                 decoded.warnings().stream())
                         .distinct()
                         .limit(Warnings.MAX)
-                        .toList());
+                        .toList(),
+                isCommitted);
     }
 
     /** How many records one message holds. */

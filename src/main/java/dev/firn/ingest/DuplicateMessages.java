@@ -68,9 +68,21 @@ final class DuplicateMessages {
     IngestResult firstResult() {
         int accepted = receipts.values().stream().mapToInt(Receipt::accepted).sum();
         int rejected = receipts.values().stream().mapToInt(Receipt::rejected).sum();
-        Long snapshotId =
-                accepted == 0 ? null : receipts.values().iterator().next().snapshotId();
-        return new IngestResult(accepted, rejected, true, snapshotId, List.of());
+        // The journal answers a repeat with a receipt that names no snapshot.
+        long snapshotId = receipts.values().iterator().next().snapshotId();
+        boolean committed = snapshotId != 0;
+        return new IngestResult(
+                accepted,
+                rejected,
+                true,
+                accepted > 0 && committed ? snapshotId : null,
+                List.of(),
+                0,
+                0,
+                0,
+                List.of(),
+                List.of(),
+                committed);
     }
 
     /** How many records the duplicates hold. */

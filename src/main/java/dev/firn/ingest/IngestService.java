@@ -5,6 +5,7 @@ import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.ColumnWidener;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.ingest.mirror.SourceMigrations;
 import dev.firn.ingest.writer.WriterService;
 import dev.firn.model.table.TableName;
@@ -35,6 +36,7 @@ public final class IngestService {
     public final WriterService writer;
     final StepPlanner planner;
     final TableChanges changes;
+    final Journal journal;
     final IngestMeters meters;
     final Ticker ticker;
     // Only tables with places that have not ended are here, so names that are no table's take no memory.
@@ -49,6 +51,7 @@ public final class IngestService {
             SourceMigrations migrations,
             ReceiptStore receipts,
             WriterService writer,
+            Journal journal,
             MeterRegistry registry,
             Ticker ticker,
             Optional<ColumnWidener> widener) {
@@ -58,8 +61,9 @@ public final class IngestService {
         this.migrations = migrations;
         this.receipts = receipts;
         this.writer = writer;
+        this.journal = journal;
         this.planner = new StepPlanner(ddl, widener);
-        this.changes = new TableChanges(ddl, widener);
+        this.changes = new TableChanges(ddl, widener, journal);
         this.meters = new IngestMeters(registry);
         this.ticker = ticker;
 

@@ -1,6 +1,8 @@
 package dev.firn.ingest;
 
+import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.mirror.BatchMigrations;
 import dev.firn.ingest.mirror.SourceKeys;
@@ -92,6 +94,18 @@ final class PendingBatch implements AutoCloseable {
                 && source.idempotencyKeys().isEmpty();
     }
 
+    /**
+     * Whether the journal could answer for these rows. A strict request with patches is not answered from it, as only a commit
+     * can tell whether all of them find their rows.
+     */
+    boolean mayBeJournaled(DecodedBatch rows) {
+        return source.pace() == Pace.DURABLE
+                && rows.purpose() == PendingWrite.Purpose.STORE
+                && source.progress().isEmpty()
+                && source.idempotencyKeys().size() <= 1
+                && !(source.errorPolicy() == ErrorPolicy.REJECT && rows.mayBeRefused());
+    }
+
     /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */
     PendingWrite toWrite(DecodedBatch rows, SchemaRequirement schema, PartitionSpec spec, @Nullable Turn after) {
         long freedBytes = 0;
@@ -148,7 +162,11 @@ final class PendingBatch implements AutoCloseable {
     }
 
     IngestResult result(ValidationResult.Accepted commit) {
-        return Objects.requireNonNull(decoded).stored(commit, committedSchemas);
+        return Objects.requireNonNull(decoded).stored(commit, committedSchemas, true);
+    }
+
+    IngestResult journaledResult() {
+        return Objects.requireNonNull(decoded).stored(NO_COMMIT, committedSchemas, false);
     }
 
     IngestResult resultWithoutCommit() {

@@ -2,6 +2,7 @@ package dev.firn.ingest;
 
 import dev.firn.ingest.declaration.ColumnWidener;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.TableName;
 import java.util.Optional;
 import org.apache.iceberg.Schema;
@@ -10,10 +11,12 @@ import org.apache.iceberg.TableMetadata;
 /** Takes the {@link Step}s that change a table. Each is a commit of its own, and does nothing if another writer was first. */
 final class TableChanges {
     private final TableDdl ddl;
+    private final Journal journal;
     private final Optional<ColumnWidener> widener;
 
-    TableChanges(TableDdl ddl, Optional<ColumnWidener> widener) {
+    TableChanges(TableDdl ddl, Optional<ColumnWidener> widener, Journal journal) {
         this.ddl = ddl;
+        this.journal = journal;
         this.widener = widener;
     }
 
@@ -33,8 +36,10 @@ final class TableChanges {
         if (step instanceof Step.Alter alter) {
             ddl.alter(name, alter.definition());
         } else if (step instanceof Step.Migrate migrate) {
+            journal.flushForChange(name);
             batch.migrations().advance(table, migrate.sourceSchemas());
         } else if (step instanceof Step.Widen widen) {
+            journal.flushForChange(name);
             if (!widener.orElseThrow().widen(name, widen.types())) {
                 batch.wideningDeclined();
             }

@@ -7,6 +7,7 @@ import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TableFaults;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.ingest.mirror.BatchMigrations;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.ingest.writer.Turn;
@@ -244,7 +245,15 @@ final class TablePipeline {
             return;
         }
         PendingWrite write = batch.toWrite(rows, schema, table.spec(), after);
-        service.writer.submit(service.tables.get(name), write);
+        if (after == null && batch.mayBeJournaled(rows)) {
+            SourceBatch source = batch.source();
+            service.journal.submit(
+                    service.tables.get(name),
+                    write,
+                    new Journal.Sender(source.origin().sender(), source.receivedAt()));
+        } else {
+            service.writer.submit(service.tables.get(name), write);
+        }
         order.handedOver(place, write, rows.purpose());
         wake();
         write.result()
@@ -263,6 +272,9 @@ final class TablePipeline {
         if (validation instanceof ValidationResult.Accepted accepted) {
             TableFaults.batchStored(service.tables.statuses(), name);
             succeed(place, batch.result(accepted));
+        } else if (validation instanceof ValidationResult.Journaled) {
+            TableFaults.batchStored(service.tables.statuses(), name);
+            succeed(place, batch.journaledResult());
         } else if (validation instanceof ValidationResult.Misplaced misplaced) {
             throw new BatchRejectedException(Cause.OFFSET_MISMATCH, misplaced.reason());
         } else if (validation instanceof ValidationResult.Duplicate duplicate) {

@@ -55,7 +55,7 @@ public final class SourceBatcher {
     public boolean isReady(long bytes, long sinceNanos) {
         return bytes >= batchBytes()
                 || ticker.hasElapsed(sinceNanos, MAX_LINGER)
-                || ticker.hasElapsed(sinceNanos, settings.queueDelay());
+                || ticker.hasElapsed(sinceNanos, settings.quietQueueDelay());
     }
 
     /** The size to which messages are gathered. */

@@ -90,8 +90,8 @@ class AdaptingTableTest extends TwoReplicas {
     void serviceSettingGoesToNewTablesThatDoNotSayOtherwise() {
         IngestSettings adapting =
                 new IngestSettings(true, new IngestSettings.SchemaDefaults(MismatchMode.ADAPT), List.of());
-        TableDdl manager =
-                new TableDdl(one.tables, one.maintenance(Replica.MAINTENANCE), one.upserts, Replica.LIMITS, adapting);
+        TableDdl manager = new TableDdl(
+                one.tables, one.maintenance(Replica.MAINTENANCE), one.upserts, one.journal, Replica.LIMITS, adapting);
         manager.autoCreate(NAME, new Schema());
         manager.declare(TableName.parse("shop.declared"), TableDefinition.of(List.of()));
         manager.declare(

@@ -32,6 +32,9 @@ public final class FirnProcess implements AutoCloseable {
 
     /** Settings are written as {@code name=value}. Nothing runs until {@link #start} or {@link #launch}. */
     public FirnProcess(Path dataDir, String... settings) {
+        // Most tests read the catalog straight after a reply. Those of the journal set an interval, which overrides
+        // this.
+        environment.put("FIRN_COMMIT_INTERVAL", "0");
         arguments.add("--server.port=" + port);
         arguments.add("--firn.data-dir=" + dataDir);
         Stream.of(settings).forEach(setting -> arguments.add("--" + setting));

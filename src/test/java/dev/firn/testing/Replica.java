@@ -15,7 +15,12 @@ import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.journal.Journal;
+import dev.firn.ingest.journal.NoJournal;
+import dev.firn.ingest.journal.RoundCommitter;
+import dev.firn.ingest.journal.SqlJournal;
 import dev.firn.ingest.mirror.SourceMigrations;
+import dev.firn.ingest.writer.AcknowledgedBatches;
 import dev.firn.ingest.writer.WriterService;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.schedule.MaintenanceService;
@@ -46,6 +51,8 @@ import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.RollbackHandler;
 import dev.firn.table.dedup.SourceId;
+import dev.firn.table.journal.JournalSettings;
+import dev.firn.table.journal.JournalStore;
 import dev.firn.table.upsert.UpsertService;
 import dev.firn.table.upsert.UpsertSettings;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -81,6 +88,8 @@ public final class Replica implements AutoCloseable {
     public static final MaintenanceSettings MAINTENANCE = new MaintenanceSettings(
             Duration.ofMinutes(1), Duration.ofHours(1), Duration.ofDays(3), 1, DataSize.ofMegabytes(16));
 
+    public static final JournalSettings JOURNAL = new JournalSettings(null, null, null, DataSize.ofMegabytes(64));
+
     public final MeterRegistry registry = new SimpleMeterRegistry();
     public final MemoryBudget budget;
     public final ReceiptStore receipts;
@@ -89,6 +98,7 @@ public final class Replica implements AutoCloseable {
     public final TableDdl ddl;
     public final ColumnConversions conversions;
     public final WriterService writer;
+    public final Journal journal;
     public final SourceMigrations migrations;
     public final IngestService ingest;
     public final DeadLetterReplay replay;
@@ -137,6 +147,18 @@ public final class Replica implements AutoCloseable {
             Limits limits,
             Executor workers,
             IngestSettings creation) {
+        this(store, clock, settings, limits, workers, creation, null);
+    }
+
+    /** With a journal, unless that is null. It is polled only when a test calls {@link SqlJournal#poll}. */
+    public Replica(
+            TableCatalog store,
+            Ticker clock,
+            CommitSettings settings,
+            Limits limits,
+            Executor workers,
+            IngestSettings creation,
+            JournalStore journalStore) {
         this.store = store;
         this.clock = clock;
 
@@ -149,12 +171,25 @@ public final class Replica implements AutoCloseable {
         this.decoder = new BatchDecoder(limits);
         MaintenanceService maintenance = maintenance(MAINTENANCE);
         this.conversions = new ColumnConversions(tables, maintenance);
-        this.ddl = new TableDdl(tables, maintenance, upserts, limits, creation);
-        this.writer = new WriterService(settings, receipts, deadLetterQueue, upserts, budget, registry, clock, workers);
-
+        this.writer = new WriterService(
+                settings,
+                receipts,
+                deadLetterQueue,
+                upserts,
+                journalStore == null
+                        ? AcknowledgedBatches.NONE
+                        : new RoundCommitter(journalStore, tables, budget, registry),
+                budget,
+                registry,
+                clock,
+                workers);
+        this.journal = journalStore == null
+                ? new NoJournal(writer)
+                : new SqlJournal(journalStore, tables, receipts, writer, settings, JOURNAL, registry, clock);
+        this.ddl = new TableDdl(tables, maintenance, upserts, journal, limits, creation);
         this.migrations = new SourceMigrations(tables, upserts, conversions, decoder, limits);
         this.ingest = new IngestService(
-                decoder, tables, ddl, migrations, receipts, writer, registry, clock, Optional.of(conversions));
+                decoder, tables, ddl, migrations, receipts, writer, journal, registry, clock, Optional.of(conversions));
         this.replay = new DeadLetterReplay(tables, deadLetterQueue, ingest, budget, settings, clock, List.of());
     }
 

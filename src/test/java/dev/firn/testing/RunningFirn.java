@@ -34,6 +34,8 @@ public final class RunningFirn implements AutoCloseable {
             Path dataDir, ApplicationContextInitializer<GenericApplicationContext> beans, String... settings) {
         context = new SpringApplicationBuilder(Firn.class)
                 .initializers(beans)
+                // Most tests read the catalog straight after a reply. Those of the journal set an interval.
+                .properties("firn.commit.interval=0")
                 .run(Stream.concat(Stream.of("server.port=0", "firn.data-dir=" + dataDir), Stream.of(settings))
                         .map(setting -> "--" + setting)
                         .toArray(String[]::new));

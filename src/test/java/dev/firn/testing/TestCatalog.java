@@ -12,8 +12,10 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.catalog.BaseTableCatalog;
 import dev.firn.table.catalog.CatalogSettings;
 import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.catalog.TablePointer;
+import dev.firn.table.journal.JournalStore;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -67,6 +69,15 @@ public final class TestCatalog implements AutoCloseable {
 
     public Catalog catalog() {
         return store.catalog();
+    }
+
+    /** The journal in the catalog's own database. */
+    public JournalStore journal() {
+        return new JournalStore(database(), "firn");
+    }
+
+    public SqlDatabase database() {
+        return store.database().orElseThrow();
     }
 
     public MeterRegistry registry() {

@@ -33,7 +33,11 @@ final class AuthorizationRules {
         // These dispatches only finish a request that has been authorized already.
         rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR, DispatcherType.FORWARD)
                 .permitAll();
-        rules.requestMatchers(POST, "/v1/tables/{table}/records", "/v1/tables/{table}/otlp/v1/logs")
+        rules.requestMatchers(
+                        POST,
+                        "/v1/tables/{table}/records",
+                        "/v1/tables/{table}/otlp/v1/logs",
+                        "/v1/tables/{table}/flush")
                 .access(onTheTable(access, Scope.WRITE));
         rules.requestMatchers(
                         EndpointRequest.to("health", "info"),

@@ -1,6 +1,7 @@
 package dev.firn.api.http;
 
 import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
@@ -50,7 +51,7 @@ final class AppendFilter extends HttpFilter {
 
     private static final Logger LOG = LoggerFactory.getLogger(AppendFilter.class);
     private static final String IDEMPOTENCY_KEY = "Idempotency-Key";
-    private static final List<String> PARAMETERS = List.of("op", "on-error", "envelope", "route-by");
+    private static final List<String> PARAMETERS = List.of("op", "on-error", "envelope", "route-by", "wait");
 
     private final Map<AppendProtocol, RequestMatcher> routes = new LinkedHashMap<>();
     private final BodyArrays arrays = new BodyArrays();
@@ -68,6 +69,7 @@ final class AppendFilter extends HttpFilter {
             TableName table,
             ErrorPolicy errorPolicy,
             ChangeMode mode,
+            Pace pace,
             @Nullable String key) {}
 
     AppendFilter(
@@ -118,6 +120,7 @@ final class AppendFilter extends HttpFilter {
                     TableName.parse(table).requireWritable(),
                     errorPolicy(parameters.get("on-error")),
                     mode(parameters),
+                    pace(parameters.get("wait")),
                     key(request.getHeader(IDEMPOTENCY_KEY)));
             target = targets.of(parameters.get("route-by"), head.mode());
             bodies.checkSize(request.getContentLengthLong());
@@ -154,7 +157,8 @@ final class AppendFilter extends HttpFilter {
         Payload payload = head.protocol().read(request, body, memory);
         memory.shrinkTo(payload.length());
         return new RequestOrigin(request.getRemoteAddr())
-                .batch(head.table(), clock.instant(), payload, head.mode(), head.key(), head.errorPolicy());
+                .batch(head.table(), clock.instant(), payload, head.mode(), head.key(), head.errorPolicy())
+                .with(List.of(), head.pace());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.
@@ -192,6 +196,14 @@ final class AppendFilter extends HttpFilter {
         } catch (IllegalArgumentException e) {
             throw new ResponseStatusException(HttpStatus.BAD_REQUEST, e.getMessage());
         }
+    }
+
+    private static Pace pace(@Nullable String wait) {
+        if (wait != null && !wait.equals("commit")) {
+            throw new ResponseStatusException(
+                    HttpStatus.BAD_REQUEST, "Invalid wait '" + wait + "': use commit, or leave it out");
+        }
+        return wait == null ? Pace.DURABLE : Pace.PROMPT;
     }
 
     private static ErrorPolicy errorPolicy(@Nullable String onError) {

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The answer to a batch that is stored. {@code snapshotId} is text, as JavaScript would round the number.
  *
+ * @param deleted null if the batch is not committed, and so is {@code superseded}
+ * @param committed false if the batch waits in the journal
  * @param tables with {@code route-by}, the answer of each table that got records
  */
 record Appended(
@@ -18,9 +20,10 @@ record Appended(
         int accepted,
         int rejected,
         int rescued,
-        int deleted,
-        int superseded,
+        @Nullable Integer deleted,
+        @Nullable Integer superseded,
         boolean duplicate,
+        boolean committed,
         @Nullable String snapshotId,
         List<String> addedColumns,
         List<IngestResult.RecordError> errors,
@@ -45,9 +48,10 @@ record Appended(
                 result.accepted(),
                 result.rejected(),
                 result.rescued(),
-                result.deleted(),
-                result.superseded(),
+                result.committed() ? result.deleted() : null,
+                result.committed() ? result.superseded() : null,
                 result.duplicate(),
+                result.committed(),
                 Objects.toString(result.snapshotId(), null),
                 result.addedColumns(),
                 result.errors(),

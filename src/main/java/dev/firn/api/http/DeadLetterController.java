@@ -2,6 +2,7 @@ package dev.firn.api.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.TableName;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
@@ -107,6 +108,7 @@ final class DeadLetterController {
     private final DeadLetterReplay replay;
     private final DeadLetterRemover remover;
     private final BatchDecoder decoder;
+    private final Journal journal;
     private final MemoryBudget budget;
 
     DeadLetterController(
@@ -115,7 +117,9 @@ final class DeadLetterController {
             DeadLetterReplay replay,
             DeadLetterRemover remover,
             BatchDecoder decoder,
+            Journal journal,
             MemoryBudget budget) {
+        this.journal = journal;
         this.decoder = decoder;
         this.budget = budget;
         this.remover = remover;
@@ -132,6 +136,7 @@ final class DeadLetterController {
             throws InterruptedException {
         Paging.limit(limit);
         TableName name = TableName.parse(table);
+        journal.flushForRead(name);
         TableMetadata metadata = deadLetterQueue.refresh(name);
         DeadLetterReader log = DeadLetterReader.of(tables, deadLetterQueue, name, metadata);
         long from = log.skipGap(after);
@@ -151,7 +156,9 @@ final class DeadLetterController {
 
     @PostMapping("/v1/tables/{table}/dead-letters/replay")
     DeadLetterReplay.ReplayResult replay(@PathVariable String table) {
-        return replay.run(TableName.parse(table));
+        TableName name = TableName.parse(table);
+        journal.flushForChange(name);
+        return replay.run(name);
     }
 
     @PostMapping("/v1/tables/{table}/dead-letters/discard")
@@ -159,6 +166,7 @@ final class DeadLetterController {
         TableName name = TableName.parse(table);
         Discard which = JsonBody.read(request, Discard.class);
         if (which.ids() == null && Boolean.TRUE.equals(which.all())) {
+            journal.flushForChange(name);
             return new Discarded(remover.discardAll(name));
         }
         if (which.ids() != null

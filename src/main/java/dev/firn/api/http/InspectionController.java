@@ -6,6 +6,7 @@ import dev.firn.api.inspect.NewestRowsReader;
 import dev.firn.api.inspect.TableActivity;
 import dev.firn.api.inspect.TableDescription;
 import dev.firn.api.inspect.TableSummaries;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.commit.OpenTable;
@@ -34,6 +35,7 @@ final class InspectionController {
     // Manifests are read outside the memory budget, so readers take turns.
     private final Semaphore readers = new Semaphore(2, true);
     private final OpenTables tables;
+    private final Journal journal;
     private final MemoryBudget budget;
     private final MeterRegistry registry;
     private final TableSummaries summaries;
@@ -41,12 +43,14 @@ final class InspectionController {
 
     InspectionController(
             OpenTables tables,
+            Journal journal,
             MemoryBudget budget,
             MeterRegistry registry,
             TableSummaries summaries,
             DeadLetterOwnership deadLetters) {
         this.deadLetters = deadLetters;
         this.tables = tables;
+        this.journal = journal;
         this.budget = budget;
         this.registry = registry;
         this.summaries = summaries;
@@ -68,6 +72,7 @@ final class InspectionController {
     @GetMapping("/v1/tables/{table}/records")
     NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
             throws InterruptedException {
+        journal.flushForRead(TableName.parse(table));
         return read(table, view -> {
             NewestRowsReader reader = new NewestRowsReader(
                     view, deadLetters.servedColumns(TableName.parse(table), view.schema()), budget);

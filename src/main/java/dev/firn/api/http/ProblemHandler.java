@@ -12,6 +12,7 @@ import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.catalog.CatalogRefusalException;
+import dev.firn.table.journal.JournalFullException;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.concurrent.TimeoutException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
@@ -70,8 +71,8 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         return reply(HttpStatus.SERVICE_UNAVAILABLE, e);
     }
 
-    @ExceptionHandler
-    ResponseEntity<ProblemDetail> full(BudgetFullException e) {
+    @ExceptionHandler({BudgetFullException.class, JournalFullException.class})
+    ResponseEntity<ProblemDetail> full(RuntimeException e) {
         return reply(HttpStatus.TOO_MANY_REQUESTS, e);
     }
 

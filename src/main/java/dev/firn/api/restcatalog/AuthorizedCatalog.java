@@ -3,6 +3,7 @@ package dev.firn.api.restcatalog;
 import dev.firn.api.access.Authorizer;
 import dev.firn.api.access.Scope;
 import dev.firn.api.inspect.PropertyRedactor;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.TableName;
 import dev.firn.table.catalog.TableCatalog;
 import java.util.LinkedHashMap;
@@ -31,8 +32,10 @@ final class AuthorizedCatalog {
     private final Catalog catalog;
     private final TableCatalog store;
     private final Authorizer access;
+    private final Journal journal;
 
-    AuthorizedCatalog(Catalog catalog, TableCatalog store, Authorizer access) {
+    AuthorizedCatalog(Catalog catalog, TableCatalog store, Authorizer access, Journal journal) {
+        this.journal = journal;
         this.catalog = catalog;
         this.store = store;
         this.access = access;
@@ -75,6 +78,7 @@ final class AuthorizedCatalog {
     /** The reply holds the metadata alone: no FileIO settings, and no credentials that the catalog gave to Firn. */
     LoadTableResponse loadTable(TableIdentifier table, SnapshotMode snapshots) {
         requireReadable(table);
+        journal.flushForRead(TableName.of(table).parent());
         return CatalogHandlers.loadTable(catalog, table, snapshots);
     }
 

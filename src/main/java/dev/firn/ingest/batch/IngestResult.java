@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A batch that is durably in its table.
+ * A batch that is durable.
  *
  * @param accepted how many of its records are not bad
  * @param duplicate whether all of it was there already; accepted and rejected are then those of the first time
@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param superseded how many of them lost to a newer version of their row
  * @param addedColumns the full names of the columns that the batch added
  * @param warnings the first few things that were stored otherwise than their sender may expect
+ * @param committed false if it waits in the journal. There is then no snapshot, and deletes and superseded records are not known
  */
 public record IngestResult(
         int accepted,
@@ -31,13 +32,14 @@ public record IngestResult(
         int deleted,
         int superseded,
         List<String> addedColumns,
-        List<String> warnings) {
+        List<String> warnings,
+        boolean committed) {
     private static final int MAX_ERRORS = 10;
 
     /** A result with no rescued, deleted or superseded records, no added columns and no warnings. */
     public IngestResult(
             int accepted, int rejected, boolean duplicate, @Nullable Long snapshotId, List<RecordError> errors) {
-        this(accepted, rejected, duplicate, snapshotId, errors, 0, 0, 0, List.of(), List.of());
+        this(accepted, rejected, duplicate, snapshotId, errors, 0, 0, 0, List.of(), List.of(), true);
     }
 
     /** The tables of a routed batch together. Snapshots and columns are a single table's, so it has none. */
@@ -60,7 +62,8 @@ public record IngestResult(
                         .flatMap(part -> part.warnings().stream())
                         .distinct()
                         .limit(Warnings.MAX)
-                        .toList());
+                        .toList(),
+                parts.stream().allMatch(IngestResult::committed));
     }
 
     /** The same with a warning in place of the names of the added columns. */
@@ -71,7 +74,17 @@ public record IngestResult(
                 .limit(Warnings.MAX)
                 .toList();
         return new IngestResult(
-                accepted, rejected, duplicate, snapshotId, errors, rescued, deleted, superseded, List.of(), all);
+                accepted,
+                rejected,
+                duplicate,
+                snapshotId,
+                errors,
+                rescued,
+                deleted,
+                superseded,
+                List.of(),
+                all,
+                committed);
     }
 
     /** What is wrong with a record, which is counted from 1. */

@@ -14,6 +14,11 @@ public interface Origin {
     /** Says where a record came from, for its dead letter. Records are counted from 1 within their message. */
     String describe(SourceBatch batch, int message, int record);
 
+    /** Who sent the batch. A record that becomes a dead letter after the journal has taken it has this as its origin. */
+    default String sender() {
+        return type();
+    }
+
     /** When the message first reached Firn. */
     default Instant receivedAt(SourceBatch batch, int message) {
         return batch.receivedAt();

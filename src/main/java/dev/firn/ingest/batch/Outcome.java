@@ -7,6 +7,7 @@ import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.table.catalog.CatalogRefusalException;
+import dev.firn.table.journal.JournalFullException;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.RejectedExecutionException;
@@ -16,7 +17,7 @@ import org.apache.iceberg.exceptions.ValidationException;
 
 /** What became of a batch. This is all that a source learns, and {@link #of} is the one place that sorts exceptions for it. */
 public sealed interface Outcome {
-    /** The whole batch is durably in its table. */
+    /** The whole batch is durable: in its table, or in the journal if the result says that it is not committed. */
     record Stored(IngestResult result) implements Outcome {}
 
     /** Nothing of the batch is in its table. */
@@ -33,7 +34,7 @@ public sealed interface Outcome {
 
     /** Why a batch was not stored, by what its sender can do about it. */
     enum Reason {
-        /** The memory budget is full. Send the same batch again shortly. */
+        /** The memory budget or the journal is full. Send the same batch again shortly. */
         NO_MEMORY,
         /** The batch would not fit even in an empty budget. Send fewer messages at a time. */
         TOO_LARGE,
@@ -89,7 +90,7 @@ public sealed interface Outcome {
     private static Reason reasonOf(Throwable error) {
         if (error instanceof BatchRejectedException rejected) {
             return rejected.why().reason;
-        } else if (error instanceof BudgetFullException) {
+        } else if (error instanceof BudgetFullException || error instanceof JournalFullException) {
             return Reason.NO_MEMORY;
         } else if (error instanceof TooLargeException) {
             return Reason.TOO_LARGE;

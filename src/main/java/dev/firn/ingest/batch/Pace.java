@@ -2,7 +2,9 @@ package dev.firn.ingest.batch;
 
 /** How soon a batch is committed, and what it holds until then. */
 public enum Pace {
-    /** Its sender waits, so the commit begins as soon as it can. */
+    /** Its sender waits until it is durable. That is its commit on a quiet table, and its entry in the journal on a busy one. */
+    DURABLE,
+    /** Its sender waits for its commit, which begins as soon as it can. */
     PROMPT,
     /** It may wait up to {@code firn.commit.queue-delay} for other batches to share its commit. */
     LINGER,
@@ -13,6 +15,6 @@ public enum Pace {
     LINGER_AS_ROWS;
 
     public boolean lingers() {
-        return this != PROMPT;
+        return this == LINGER || this == LINGER_AS_ROWS;
     }
 }

@@ -20,7 +20,12 @@ public record RequestOrigin(String client) implements Origin {
 
     @Override
     public String describe(SourceBatch batch, int message, int record) {
-        return "http from " + client + ", record " + record;
+        return sender() + ", record " + record;
+    }
+
+    @Override
+    public String sender() {
+        return "http from " + client;
     }
 
     /** The request's body as a batch of one message. */

@@ -2,6 +2,7 @@ package dev.firn.ingest.declaration;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TableFaults;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.schema.NewTable;
@@ -49,6 +50,7 @@ public final class TableDdl {
     private final OpenTables tables;
     private final MaintenanceService maintenance;
     private final UpsertService upserts;
+    private final Journal journal;
     private final Limits limits;
     private final IngestSettings settings;
     private final TableTemplates templates;
@@ -61,11 +63,13 @@ public final class TableDdl {
             OpenTables tables,
             MaintenanceService maintenance,
             UpsertService upserts,
+            Journal journal,
             Limits limits,
             IngestSettings settings) {
         this.tables = tables;
         this.maintenance = maintenance;
         this.upserts = upserts;
+        this.journal = journal;
         this.limits = limits;
         this.settings = settings;
         this.templates = new TableTemplates(settings.templates(), limits);
@@ -97,6 +101,7 @@ public final class TableDdl {
     }
 
     public void alter(TableName name, TableDefinition definition) {
+        journal.flushForChange(name);
         try (KeyDeclaration keys = new KeyDeclaration(upserts, withRoom(name))) {
             keys.commit(attempt -> {
                 definition.applyTo(attempt.table(), limits);

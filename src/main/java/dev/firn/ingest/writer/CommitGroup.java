@@ -76,6 +76,11 @@ final class CommitGroup {
         }
     }
 
+    /** Deletes what was encoded ahead, for a group that will not be committed. */
+    void abandon() {
+        prewritten.close();
+    }
+
     CommitResult commit() {
         try (prewritten;
                 UpsertCommit upserts = service.upserts.newCommit(table)) {
@@ -135,7 +140,9 @@ final class CommitGroup {
         if (accepted.isEmpty()) {
             files.discard();
         } else {
-            List<DataFile> written = files.of(upsert == null ? allRows(accepted) : upsert.rows(), attempt.base());
+            List<DataFile> written =
+                    new ArrayList<>(files.of(upsert == null ? allRows(accepted) : upsert.rows(), attempt.base()));
+            accepted.forEach(write -> written.addAll(write.stagedFiles));
             LongPartitionValues.prepareFor(attempt, written);
             if (upsert == null) {
                 attempt.append(written);

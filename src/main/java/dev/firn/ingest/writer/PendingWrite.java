@@ -8,7 +8,9 @@ import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.upsert.ChangeBatch;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.iceberg.DataFile;
 import org.jspecify.annotations.Nullable;
 
 /** A decoded batch that waits for its commit. It is stored whole or not at all. */
@@ -21,11 +23,14 @@ public final class PendingWrite {
     }
 
     final Purpose purpose;
-    final ColumnBatch rows;
+    public final ColumnBatch rows;
     private final @Nullable ChangeBatch changes;
-    final List<DeadLetter> deadLetters;
-    final CommitRequirements requirements;
-    final long bytes;
+    public final List<DeadLetter> deadLetters;
+    public final CommitRequirements requirements;
+    public final long bytes;
+    /** Data files that are written and synced already, and are added with the rows. An upsert table has none. */
+    List<DataFile> stagedFiles = List.of();
+
     final boolean mayLinger;
     final @Nullable Turn after;
     private final Turn turn = new Turn();
@@ -59,6 +64,17 @@ public final class PendingWrite {
         this.bytes = bytes;
         this.mayLinger = mayLinger;
         this.after = after;
+    }
+
+    /** Has the commit add these files too. It never deletes them. */
+    public PendingWrite withStagedFiles(List<DataFile> files) {
+        stagedFiles = files;
+        return this;
+    }
+
+    /** What the rows do, if they were decoded for an upsert table. */
+    public Optional<RowChanges> rowChanges() {
+        return Optional.ofNullable(changes).map(ChangeBatch::changes);
     }
 
     public Turn turn() {

@@ -12,13 +12,18 @@ import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.status.TableStatuses;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,15 +36,22 @@ final class TableWriter {
     private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
     private static final long STUCK_NANOS = Duration.ofSeconds(2).toNanos();
 
+    private static final int QUIET_COMMITS = 30;
+
     private final WriterService service;
     private final OpenTable table;
     private final Ticker ticker;
     private final DeadLetterFlusher deadLetterFlusher;
     private final CommitPacer pacer;
+    private final CommitBudget quietCommits;
+    // Held for each commit, as the journal's rounds come from other threads and need the table's key index too.
+    private final Lock commitLock = new ReentrantLock(true);
     private final Set<PendingWrite> waiting = new LinkedHashSet<>();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
+    // Whether a commit was taken from the budget for the batches that wait.
+    private boolean isPaid;
     private long waitingBytes;
     private long heldBytes;
     private int incomplete;
@@ -51,6 +63,7 @@ final class TableWriter {
         this.table = table;
         this.ticker = service.ticker;
         this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
+        this.quietCommits = new CommitBudget(QUIET_COMMITS, ticker);
         this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
     }
 
@@ -70,6 +83,26 @@ final class TableWriter {
         write.result().whenComplete((validation, failure) -> completed(write.bytes));
         flushRequested |= !write.mayLinger;
         sealIfDue();
+    }
+
+    /** Submits the batch if the table's budget has a commit for it, and otherwise returns false. */
+    synchronized boolean submitIfQuiet(PendingWrite write) {
+        isPaid = isPaid || quietCommits.takeOne(interval());
+        boolean isQuiet = isPaid;
+        if (isQuiet) {
+            submit(write);
+        }
+        return isQuiet;
+    }
+
+    /** Commits what the journal holds for the table, on the calling thread. */
+    void commitAcknowledged() {
+        commitLock.lock();
+        try {
+            service.acknowledged.commitAll(table, this::commitAlone);
+        } finally {
+            commitLock.unlock();
+        }
     }
 
     synchronized boolean withdraw(PendingWrite write) {
@@ -127,18 +160,36 @@ final class TableWriter {
         long waitNanos = pacer.nextSealNanos() - nowNanos;
         if (!flushRequested && waitingBytes < OfBudget.LINGERING_IN_TABLE.of(service.budget)) {
             long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
-            waitNanos = Math.max(waitNanos, service.settings.queueDelay().toNanos() - waitedNanos);
+            waitNanos = Math.max(waitNanos, lingerTime().toNanos() - waitedNanos);
         }
         if (waitNanos > 0) {
             scheduleSeal(nowNanos + waitNanos, waitNanos);
             return;
         }
         CommitGroup group = new CommitGroup(List.copyOf(waiting), table, service, nowNanos);
+        boolean wasPaid = isPaid
+                || (group.writes.stream().anyMatch(write -> write.mayLinger) && quietCommits.takeOne(interval()));
+        isPaid = false;
         waiting.clear();
         waitingBytes = 0;
         flushRequested = false;
         sealed.add(group);
-        service.executor().execute(() -> run(group));
+        service.executor().execute(() -> run(group, wasPaid));
+    }
+
+    private Duration interval() {
+        return service.settings.intervalOf(
+                table.lastSeen().map(TableMetadata::properties).orElse(Map.of()));
+    }
+
+    /** Once the table's budget is spent, queue records wait a whole interval, unless the user has set their delay. */
+    private Duration lingerTime() {
+        Duration quiet = service.settings.quietQueueDelay();
+        Duration interval = interval();
+        if (service.settings.queueDelay() != null || interval.isZero()) {
+            return quiet;
+        }
+        return quietCommits.hasOne(interval) ? Collections.min(List.of(quiet, interval)) : interval;
     }
 
     private void scheduleSeal(long atNanos, long inNanos) {
@@ -156,23 +207,48 @@ final class TableWriter {
         sealIfDue();
     }
 
-    private void run(CommitGroup group) {
+    private void run(CommitGroup group, boolean wasPaid) {
         CommitGroup.CommitResult outcome;
         TableStatuses.Watch watch = table.watchCommit();
         try (watch) {
             try {
                 group.encodeAhead();
                 awaitTurn(group, ticker.nanos() - group.sealedNanos);
-                outcome = group.commit();
+                outcome = commitBehindJournal(group);
             } finally {
                 leave(group);
             }
         } catch (RuntimeException | InterruptedException | Error e) {
             logFailure(group, e);
+            if (wasPaid) {
+                // A table that cannot commit must not become a busy one, whose batches are acknowledged without a
+                // commit.
+                quietCommits.giveBack();
+            }
             group.writes.forEach(write -> write.result().completeExceptionally(e));
             return;
         }
         answer(group.writes, outcome);
+    }
+
+    private CommitGroup.CommitResult commitBehindJournal(CommitGroup group) {
+        commitLock.lock();
+        try {
+            service.acknowledged.commitAll(table, this::commitAlone);
+            return group.commit();
+        } finally {
+            commitLock.unlock();
+            group.abandon();
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // A delivery's future never fails, and nobody waits for this one.
+    private ValidationResult commitAlone(PendingWrite write) {
+        CommitGroup.CommitResult result = new CommitGroup(List.of(write), table, service, ticker.nanos()).commit();
+        if (result.lettersPending()) {
+            deadLetterFlusher.deliver();
+        }
+        return result.validations().get(0);
     }
 
     private void logFailure(CommitGroup group, Throwable e) {

@@ -38,6 +38,7 @@ public final class WriterService implements AutoCloseable {
     final ReceiptStore receipts;
     final DeadLetterQueue deadLetterQueue;
     final UpsertService upserts;
+    final AcknowledgedBatches acknowledged;
     final MemoryBudget budget;
     final Ticker ticker;
     final ScheduledExecutorService timer = ThreadPools.writerTimer();
@@ -54,10 +55,20 @@ public final class WriterService implements AutoCloseable {
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
             UpsertService upserts,
+            AcknowledgedBatches acknowledged,
             MemoryBudget budget,
             MeterRegistry registry,
             Ticker ticker) {
-        this(settings, receipts, deadLetterQueue, upserts, budget, registry, ticker, ThreadPools.writer());
+        this(
+                settings,
+                receipts,
+                deadLetterQueue,
+                upserts,
+                acknowledged,
+                budget,
+                registry,
+                ticker,
+                ThreadPools.writer());
     }
 
     /** With an executor of their own, tests run the tasks in an order that repeats. */
@@ -66,6 +77,7 @@ public final class WriterService implements AutoCloseable {
             ReceiptStore receipts,
             DeadLetterQueue deadLetterQueue,
             UpsertService upserts,
+            AcknowledgedBatches acknowledged,
             MemoryBudget budget,
             MeterRegistry registry,
             Ticker ticker,
@@ -74,6 +86,7 @@ public final class WriterService implements AutoCloseable {
         this.receipts = receipts;
         this.deadLetterQueue = deadLetterQueue;
         this.upserts = upserts;
+        this.acknowledged = acknowledged;
         this.budget = budget;
         this.registry = registry;
         this.ticker = ticker;
@@ -91,17 +104,23 @@ public final class WriterService implements AutoCloseable {
      * @throws dev.firn.runtime.memory.BudgetFullException if the table's commits hang and it holds half of the budget
      */
     public void submit(OpenTable table, PendingWrite write) {
-        if (timer.isShutdown()) {
-            throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
-        }
-        if (!write.deadLetters.isEmpty()) {
-            table.lastSeen().ifPresent(metadata -> deadLetterQueue.requireRoom(table.name(), metadata));
-        }
+        requireAdmitted(table, write);
         writerOf(table).submit(write);
         // Lingering batches hold memory, so all are flushed once the budget is half full.
         if (write.mayLinger && (stopping || budget.usedBytes() > OfBudget.LINGERING.of(budget))) {
             writers.values().forEach(TableWriter::flush);
         }
+    }
+
+    /** As {@link #submit}, if the table's budget of commits allows one for this batch. Otherwise it returns false. */
+    public boolean submitIfQuiet(OpenTable table, PendingWrite write) {
+        requireAdmitted(table, write);
+        return writerOf(table).submitIfQuiet(write);
+    }
+
+    /** Returns once the table has all batches that any replica has acknowledged from the journal. */
+    public void commitAcknowledged(OpenTable table) {
+        writerOf(table).commitAcknowledged();
     }
 
     /** Takes a batch out of the queue and cancels its result, unless its commit has begun. */
@@ -158,6 +177,15 @@ public final class WriterService implements AutoCloseable {
             if (executor instanceof ExecutorService pool) {
                 pool.shutdownNow();
             }
+        }
+    }
+
+    private void requireAdmitted(OpenTable table, PendingWrite write) {
+        if (timer.isShutdown()) {
+            throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
+        }
+        if (!write.deadLetters.isEmpty()) {
+            table.lastSeen().ifPresent(metadata -> deadLetterQueue.requireRoom(table.name(), metadata));
         }
     }
 

@@ -68,6 +68,9 @@ public final class TablePropertyValidator {
                 new Rule("a duration such as 1h or PT1H, up to 3650d", TablePropertyValidator::isWindow),
                 FirnTableProperties.IDEMPOTENCY_WINDOW);
         allow(
+                new Rule("a duration such as 1m, from 0 up to 1h", TablePropertyValidator::isCommitInterval),
+                FirnTableProperties.COMMIT_INTERVAL);
+        allow(
                 new Rule("dead-letter or adapt", value -> MismatchMode.parse(value) != null),
                 FirnTableProperties.ON_MISMATCH);
         allow(
@@ -198,6 +201,14 @@ public final class TablePropertyValidator {
         } catch (IllegalArgumentException e) {
             return false;
         }
+    }
+
+    private static boolean isCommitInterval(String value) {
+        Duration interval = DurationStyle.detectAndParse(value);
+        // A bare number would be taken as milliseconds.
+        return (interval.isZero() || !Character.isDigit(value.charAt(value.length() - 1)))
+                && !interval.isNegative()
+                && interval.compareTo(Duration.ofHours(1)) <= 0;
     }
 
     private static boolean isWindow(String value) {

@@ -38,6 +38,7 @@ public final class FirnTableProperties {
     /** While it is true, the table takes no records from requests or routes. */
     public static final String INGEST_PAUSED = "firn.ingest.paused";
 
+    public static final String COMMIT_INTERVAL = "firn.commit.interval";
     public static final String IDEMPOTENCY_WINDOW = "firn.idempotency.window";
     public static final String IDEMPOTENCY_MAX_KEYS = "firn.idempotency.max-keys";
     public static final String MAINTENANCE_ENABLED = "firn.maintenance.enabled";

@@ -27,7 +27,7 @@ public final class RowChanges {
     // The kind, the given fields and the arrival.
     private static final int ROW_BYTES = 16;
 
-    /** What a row does. */
+    /** What a row does.  */
     public enum Kind {
         /** Replaces the row with its key, if there is one. */
         UPSERT,

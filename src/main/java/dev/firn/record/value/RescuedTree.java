@@ -8,7 +8,7 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One stored row's rescued values. Those within some columns are a tree of the steps in their pointers. */
@@ -37,13 +37,13 @@ final class RescuedTree implements AutoCloseable {
 
     final Tape tape;
 
-    private final Set<String> columns;
+    private final Predicate<String> columns;
     private final Reservation memory;
     private final ScopedReservation nodes;
     private final BitSet removed = new BitSet();
 
-    /** The columns are top-level ones, by their folded names. */
-    RescuedTree(Set<String> columns, Reservation memory) {
+    /** {@code columns} picks top-level columns by their folded names. */
+    RescuedTree(Predicate<String> columns, Reservation memory) {
         this.columns = columns;
         this.tape = new Tape(memory);
         this.memory = memory;
@@ -92,7 +92,7 @@ final class RescuedTree implements AutoCloseable {
         long textBytes = 4L * tape.length(pointer);
         nodes.grow(textBytes);
         List<String> steps = RescuedPointers.steps(tape, pointer);
-        if (steps.isEmpty() || !columns.contains(ColumnNames.fold(steps.get(0)))) {
+        if (steps.isEmpty() || !columns.test(ColumnNames.fold(steps.get(0)))) {
             nodes.shrink(textBytes);
             return;
         }

@@ -42,7 +42,7 @@ final class RowConverter implements AutoCloseable {
                                         .columns()
                                         .get(replacement.route().get(0)))
                         .map(column -> ColumnNames.fold(column.name()))
-                        .collect(Collectors.toSet()),
+                        .collect(Collectors.toSet())::contains,
                 memory);
         this.after = new RescuedValues(tape, memory);
         this.tokenizer = new VectorTokenizer(tape, before.tape);

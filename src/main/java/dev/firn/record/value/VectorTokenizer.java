@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class VectorTokenizer {
     private final Tape tape;
     private final Tape rescued;
+    private Set<Integer> statedNulls = Set.of();
     private final List<RescuedTree.Node> taken = new ArrayList<>();
 
     VectorTokenizer(Tape tape, Tape rescued) {
@@ -38,6 +40,11 @@ final class VectorTokenizer {
         taken.clear();
         value(type, column, slot, node);
         return taken;
+    }
+
+    /** From now on, a struct's fields with these ids are put on the tape even where they are null. */
+    void stateNulls(Set<Integer> fieldIds) {
+        statedNulls = fieldIds;
     }
 
     /** A map's key as the name that an object would give it. The tape is left as it was. */
@@ -80,7 +87,7 @@ final class VectorTokenizer {
         for (int position = 0; position < fields.size(); position++) {
             Types.NestedField field = fields.get(position);
             ColumnVector part = column.filled(position);
-            if (part != null && part.indexOf(index) >= 0) {
+            if ((part != null && part.indexOf(index) >= 0) || statedNulls.contains(field.fieldId())) {
                 tape.add(TokenType.TEXT, field.name());
                 value(field.type(), part, index, others.remove(field.name()));
             }

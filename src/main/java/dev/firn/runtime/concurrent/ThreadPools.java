@@ -44,6 +44,11 @@ public final class ThreadPools {
         return new ScheduledThreadPoolExecutor(1, named("writer-timer"));
     }
 
+    /** Polls the journal for tables whose round is due. */
+    public static ScheduledExecutorService journalTimer() {
+        return new ScheduledThreadPoolExecutor(1, named("journal-timer"));
+    }
+
     /** Each waiting sync holds a file descriptor, so once the queue is full the caller syncs its own file. */
     public static ExecutorService fsync() {
         return fixed("fsync", 16, new ArrayBlockingQueue<>(64), new ThreadPoolExecutor.CallerRunsPolicy());

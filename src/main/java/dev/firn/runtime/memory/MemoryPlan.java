@@ -88,6 +88,9 @@ public final class MemoryPlan {
         /** How far a commit may overdraw the budget. It frees the batches that fill the budget, so it cannot wait for them. */
         OVERDRAFT(1, 8),
 
+        /** The journal's entries that one commit takes. A larger round is committed in parts. */
+        JOURNAL_COMMIT(1, 8),
+
         /** The rows that an upsert table reads at a time, to index their keys or to patch them. */
         UPSERT_STEP(1, 64),
         /** One row while patches are merged into it. */

@@ -41,7 +41,7 @@ public final class SourceLimits {
     public boolean isReady(long bytes, long sinceNanos) {
         return bytes >= batchBytes()
                 || ticker.hasElapsed(sinceNanos, MAX_GATHERING)
-                || ticker.hasElapsed(sinceNanos, settings.queueDelay());
+                || ticker.hasElapsed(sinceNanos, settings.quietQueueDelay());
     }
 
     /** The size to which messages are gathered. */

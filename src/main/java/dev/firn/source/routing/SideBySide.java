@@ -2,7 +2,6 @@ package dev.firn.source.routing;
 
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.Outcome;
-import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.model.table.TableName;
@@ -53,7 +52,7 @@ final class SideBySide implements CommitOrder {
     @Override
     public CompletableFuture<PartOutcomes> store(
             SourceBatch batch, SortedMap<TableName, SourceBatch> parts, RoutedBatch routed) {
-        if (batch.pace() == Pace.PROMPT) {
+        if (!batch.pace().lingers()) {
             // A request is refused whole if the budget has no room for its rows. A queue's listener has asked already.
             routed.memory().grow(2 * batch.payloadBytes());
             routed.memory().shrink(2 * batch.payloadBytes());

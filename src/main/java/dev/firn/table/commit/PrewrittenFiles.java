@@ -1,6 +1,7 @@
 package dev.firn.table.commit;
 
 import dev.firn.storage.io.UncommittedFiles;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -49,6 +50,25 @@ public final class PrewrittenFiles implements AutoCloseable {
     /** As {@link #commit}, through {@link OpenTable#commitWithPriority}. */
     public <T> Optional<T> commitWithPriority(Function<CommitAttempt, Optional<T>> change) {
         return keepIfLive(() -> table.commitWithPriority(thenSync(change)));
+    }
+
+    /**
+     * As {@link #commit}, for a step other than a commit that makes the files part of the table's state, such as an entry in the
+     * journal. The step throws {@link CommitStateUnknownException} if it cannot tell whether it did.
+     */
+    public static <T> T handOver(List<PrewrittenFiles> all, Supplier<T> step) {
+        try {
+            all.forEach(PrewrittenFiles::sync);
+            return step.get();
+        } catch (CommitStateUnknownException | Error e) {
+            all.forEach(PrewrittenFiles::keep);
+            throw e;
+        }
+    }
+
+    /** Leaves the files in place for good, as something durable names them. */
+    public void keep() {
+        files = null;
     }
 
     /** Deletes the files that no commit has taken, so that others can be written in their place. */

@@ -107,7 +107,7 @@ public final class StateProperties {
         }
     }
 
-    static void requireKnownVersion(TableMetadata table) {
+    public static void requireKnownVersion(TableMetadata table) {
         long version = number(table, VERSION);
         // Not a permanent error: during an upgrade, another replica takes the request.
         if (version > NEWEST_VERSION) {

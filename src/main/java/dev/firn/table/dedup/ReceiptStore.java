@@ -8,6 +8,7 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.SideFileList;
+import dev.firn.table.commit.StateProperties;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.ByteBuffer;
@@ -25,6 +26,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.OutputFile;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -97,10 +99,20 @@ public final class ReceiptStore {
 
     /** Looks keys up in the attempt's base. */
     Function<IdempotencyKey, Optional<Receipt>> finder(CommitAttempt attempt) {
-        long sinceMillis = sinceMillis(attempt.base());
-        List<ReceiptFile> oldestFirst = LIST.of(attempt.base()).stream()
+        return finder(attempt.base(), attempt.io());
+    }
+
+    /** Looks keys up outside a commit. It leaves out the receipts that a rollback has made void, which a commit would delete. */
+    public Function<IdempotencyKey, Optional<Receipt>> standingReceipts(TableMetadata table, FileIO io) {
+        long standingCommit = StateProperties.standingCommit(table);
+        return finder(table, io).andThen(found -> found.filter(receipt -> receipt.commit() <= standingCommit));
+    }
+
+    private Function<IdempotencyKey, Optional<Receipt>> finder(TableMetadata table, FileIO io) {
+        long sinceMillis = sinceMillis(table);
+        List<ReceiptFile> oldestFirst = LIST.of(table).stream()
                 .filter(listed -> listed.newestMillis() >= sinceMillis)
-                .map(listed -> load(attempt, listed))
+                .map(listed -> load(io, listed))
                 .toList();
         return key -> {
             for (ReceiptFile file : oldestFirst) {
@@ -133,7 +145,7 @@ public final class ReceiptStore {
         Map<IdempotencyKey, Receipt> merged = new HashMap<>();
         added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
         SideFileList.mergeNewest(kept, merged::size, settings.maxKeys() / FULL_FILES_IN_WINDOW, newest -> {
-            load(attempt, newest).all().stream()
+            load(attempt.io(), newest).all().stream()
                     .filter(receipt -> receipt.millis() >= sinceMillis)
                     .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
             return true;
@@ -167,7 +179,7 @@ public final class ReceiptStore {
      */
     private List<Receipt> loadForRollback(CommitAttempt attempt, Listed listed) {
         try {
-            return load(attempt, listed).all();
+            return load(attempt.io(), listed).all();
         } catch (NotFoundException | ReceiptFile.DamagedException e) {
             if (!attempt.isCurrent()) {
                 throw e;
@@ -202,11 +214,11 @@ public final class ReceiptStore {
         LIST.stage(attempt, kept).forEach(dropped -> files.invalidate(dropped.path()));
     }
 
-    private ReceiptFile load(CommitAttempt attempt, Listed listed) {
+    private ReceiptFile load(FileIO io, Listed listed) {
         ReceiptFile file = files.getIfPresent(listed.path());
         if (file == null) {
             try {
-                file = ReceiptFile.read(attempt.io().newInputFile(listed.path()));
+                file = ReceiptFile.read(io.newInputFile(listed.path()));
             } catch (NotFoundException e) {
                 // Another writer may have replaced the file meanwhile. The committer checks that, and then repeats this
                 // attempt.

@@ -49,13 +49,16 @@ public record SchemaRequirement(
                 && properties.equals(FirnTableProperties.forDecoding(table.properties()))
                 && InferredColumns.of(table.properties()).containsAll(inferred)
                 && (schema.sameSchema(table.schema())
-                        || (confirmed && !UpsertKey.isUpsertMode(properties) && isOnlyExtendedBy(table)));
+                        || (confirmed
+                                && !UpsertKey.isUpsertMode(properties)
+                                && isOnlyExtended(schema, table.schema())));
     }
 
-    private boolean isOnlyExtendedBy(TableMetadata table) {
+    /** Whether the later schema differs from the earlier only by new optional fields. */
+    public static boolean isOnlyExtended(Schema schema, Schema later) {
         Map<Integer, NestedField> before = TypeUtil.indexById(schema.asStruct());
-        Map<Integer, NestedField> after = TypeUtil.indexById(table.schema().asStruct());
-        Map<Integer, Integer> parents = TypeUtil.indexParents(table.schema().asStruct());
+        Map<Integer, NestedField> after = TypeUtil.indexById(later.asStruct());
+        Map<Integer, Integer> parents = TypeUtil.indexParents(later.asStruct());
         return after.keySet().containsAll(before.keySet())
                 && after.values().stream().allMatch(field -> {
                     NestedField old = before.get(field.fieldId());

@@ -3,7 +3,7 @@ package dev.firn.table.dedup;
 import java.util.List;
 import java.util.SortedMap;
 
-/** What a commit decided about one batch. Only {@link Accepted} means that anything of it was stored. */
+/** What a commit decided about one batch. Only {@link Accepted} and {@link Journaled} mean that anything of it was stored. */
 public sealed interface ValidationResult {
     /**
      * The batch is in this snapshot.
@@ -12,6 +12,9 @@ public sealed interface ValidationResult {
      * @param superseded how many lost to a newer version of their row
      */
     record Accepted(long snapshotId, int deleted, int superseded) implements ValidationResult {}
+
+    /** The batch is durable in the journal, and a later commit adds it to the table. */
+    record Journaled() implements ValidationResult {}
 
     /** The table's rows make these rows of the batch bad records. It must be decoded again with them as such. */
     record Refused(SortedMap<Integer, String> reasonsByRow) implements ValidationResult {}

@@ -1,0 +1,159 @@
+package dev.firn.ingest.journal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.luben.zstd.ZstdOutputStream;
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.VectorCodec;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.commit.StateProperties;
+import dev.firn.table.deadletter.DeadLetterBytes;
+import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.journal.NewEntry;
+import java.io.BufferedOutputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.UUID;
+import org.apache.iceberg.ContentFileParser;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.io.OutputFile;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes a decoded batch as its part of an entry, which {@link RoundReader} reads. A small batch lies in the entry. A large
+ * one is staged in the table's folder: appends as data files, and changes in a file of their own, since only their commit can
+ * tell which of them become rows. See docs/internals/stored-formats.md.
+ */
+final class BatchEncoder {
+    /** A kind of change is stored as its index in this list. */
+    static final List<RowChanges.Kind> KINDS = List.of(
+            RowChanges.Kind.UPSERT,
+            RowChanges.Kind.PATCH,
+            RowChanges.Kind.DELETE,
+            RowChanges.Kind.TRUNCATE,
+            RowChanges.Kind.REJECTED);
+
+    /** The size in memory from which a batch is staged. About half of that is its messages. */
+    private static final long LARGE_BYTES = 256 << 10;
+
+    private static final int MAX_FILES_IN_ENTRY = 32;
+    private static final int BUFFER_BYTES = 64 << 10;
+
+    private BatchEncoder() {}
+
+    /** Whether encoding this batch writes files, and so waits for the store. */
+    static boolean isLarge(PendingWrite write) {
+        return write.bytes > LARGE_BYTES;
+    }
+
+    /** {@code table} has the partition spec of the entry's layout, and {@code staged} gets any files. */
+    static NewEntry.Batch encode(PendingWrite write, Journal.Sender sender, Table table, PrewrittenFiles staged) {
+        List<DataFile> files = List.of();
+        if (isLarge(write)
+                && write.rowChanges().isEmpty()
+                && !write.rows.schema().columns().isEmpty()) {
+            files = new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), staged.io())
+                    .write(List.of(write.rows));
+        }
+        long stagedBytes = files.stream().mapToLong(DataFile::fileSizeInBytes).sum();
+        CommitRequirements.Keyed keyed =
+                write.requirements.keys().stream().findFirst().orElse(null);
+        ByteArrayOutputStream body = new ByteArrayOutputStream(512);
+        try (DataOutputStream out = new DataOutputStream(body)) {
+            out.writeUTF(sender.name());
+            out.writeLong(DateTimeUtil.microsFromInstant(sender.receivedAt()));
+            writeKey(keyed, out);
+            boolean hasOwnFile = isLarge(write)
+                    && (files.isEmpty() || files.size() > MAX_FILES_IN_ENTRY || !write.deadLetters.isEmpty());
+            out.writeBoolean(hasOwnFile);
+            if (hasOwnFile) {
+                OutputFile file = staged.io().newOutputFile(newLocation(table));
+                stagedBytes += writeFile(write, files, table.spec(), file);
+
+                writeText(file.location(), out);
+            } else {
+
+                writeContent(write, files, table.spec(), out);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot stage records for " + table.name(), e);
+        }
+        // On an upsert table, each bad record has a row too.
+        long records = (long) write.rows.rows() + (write.rowChanges().isEmpty() ? write.deadLetters.size() : 0);
+        return new NewEntry.Batch(body.toByteArray(), keyed, records, stagedBytes);
+    }
+
+    private static String newLocation(Table table) {
+        return ((HasTableOperations) table)
+                .operations()
+                .metadataFileLocation(StateProperties.SIDE_FILE_PREFIX + "journal-" + UUID.randomUUID() + ".bin");
+    }
+
+    private static void writeKey(CommitRequirements.@Nullable Keyed keyed, DataOutputStream out) throws IOException {
+        out.writeBoolean(keyed != null);
+        if (keyed != null) {
+            out.writeLong(keyed.key().high());
+            out.writeLong(keyed.key().low());
+            out.writeLong(keyed.key().body());
+            out.writeInt(keyed.accepted());
+            out.writeInt(keyed.rejected());
+        }
+    }
+
+    /** Returns the size of the content before compression. */
+    private static long writeFile(PendingWrite write, List<DataFile> files, PartitionSpec spec, OutputFile file)
+            throws IOException {
+        try (DataOutputStream out = new DataOutputStream(new BufferedOutputStream(
+                new ZstdOutputStream(file.createOrOverwrite(), 1).setChecksum(true), BUFFER_BYTES))) {
+            writeContent(write, files, spec, out);
+            return out.size();
+        }
+    }
+
+    /** The rows are in the data files if there are any. */
+    private static void writeContent(PendingWrite write, List<DataFile> files, PartitionSpec spec, DataOutputStream out)
+            throws IOException {
+        out.writeInt(files.size());
+        for (DataFile file : files) {
+            writeText(ContentFileParser.toJson(file, spec), out);
+        }
+        if (files.isEmpty()) {
+            VectorCodec.write(write.rows, out);
+        }
+        RowChanges changes = write.rowChanges().orElse(null);
+        for (int row = 0; changes != null && row < write.rows.rows(); row++) {
+            out.writeByte(KINDS.indexOf(changes.kind(row)));
+            if (changes.kind(row) == RowChanges.Kind.PATCH) {
+                out.writeInt(changes.given(row).size());
+                for (int fieldId : changes.given(row)) {
+                    out.writeInt(fieldId);
+                }
+            }
+        }
+        out.writeInt(write.deadLetters.size());
+        if (!write.deadLetters.isEmpty()) {
+            writeBytes(DeadLetterBytes.of(write.deadLetters), out);
+            for (int letter = 0; letter < write.deadLetters.size(); letter++) {
+                out.writeInt(changes == null ? 0 : changes.placeOfLetter(letter));
+            }
+        }
+    }
+
+    private static void writeText(String text, DataOutputStream out) throws IOException {
+        writeBytes(text.getBytes(UTF_8), out);
+    }
+
+    private static void writeBytes(byte[] bytes, DataOutputStream out) throws IOException {
+        out.writeInt(bytes.length);
+        out.write(bytes);
+    }
+}

@@ -1,0 +1,175 @@
+package dev.firn.ingest.journal;
+
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Backoff;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.journal.Backlog;
+import dev.firn.table.status.Activity;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Polls the journal, takes the lease on each table that has entries and no holder, and commits its rounds when they are due.
+ * It also knows how large the journal is. One thread at a time polls.
+ */
+final class JournalHolder {
+    private static final Logger LOG = LoggerFactory.getLogger(JournalHolder.class);
+    private static final Duration LEASE = Duration.ofSeconds(10);
+    private static final Duration SEARCH_INTERVAL = Duration.ofMinutes(10);
+    private static final Activity ROUNDS = new Activity("Journal");
+    // A table commits before its interval is over once it has this share of the journal's size.
+    private static final int PARTS_OF_MAX_SIZE = 4;
+
+    /** A table that this replica holds and that has entries. */
+    private static final class Held {
+        final Backoff backoff;
+        volatile boolean isCommitting;
+        OptionalLong searchedNanos = OptionalLong.empty();
+
+        Held(Ticker ticker) {
+            this.backoff = new Backoff(ticker);
+        }
+    }
+
+    /** This replica's name as a holder. */
+    final String replica;
+
+    private final SqlJournal journal;
+    private final JournalGauges gauges;
+    private final Ticker ticker;
+    private final Map<String, Held> held = new HashMap<>();
+    private final AtomicLong sizeBytes = new AtomicLong();
+
+    JournalHolder(SqlJournal journal, MeterRegistry registry, Ticker ticker) {
+        this.journal = journal;
+        this.gauges = new JournalGauges(registry);
+        this.ticker = ticker;
+        // In Kubernetes this is the pod's name.
+        this.replica = Objects.requireNonNullElse(System.getenv("HOSTNAME"), "firn") + "-"
+                + UUID.randomUUID().toString().substring(0, 8);
+    }
+
+    /** The size at the last poll, with what this replica has added since. */
+    long sizeBytes() {
+        return sizeBytes.get();
+    }
+
+    void added(long bytes) {
+        sizeBytes.addAndGet(bytes);
+    }
+
+    void poll() {
+        long countedBytes = sizeBytes.get();
+        List<Backlog> backlogs = journal.store.backlogs();
+        long totalBytes = backlogs.stream().mapToLong(Backlog::bytes).sum();
+        sizeBytes.addAndGet(totalBytes - countedBytes);
+        Set<String> mine = renewLeases(backlogs);
+        gauges.show(backlogs, mine);
+        held.entrySet().removeIf(table -> !mine.contains(table.getKey()) && !table.getValue().isCommitting);
+        for (Backlog backlog : backlogs) {
+            if (mine.contains(backlog.tableUuid())) {
+                Held table = held.computeIfAbsent(backlog.tableUuid(), uuid -> new Held(ticker));
+                if (!table.isCommitting && table.backoff.isOver() && isDue(backlog, totalBytes)) {
+                    table.isCommitting = true;
+                    journal.writer.executor().execute(() -> commit(backlog, table, totalBytes));
+                }
+            }
+        }
+    }
+
+    /** Returns the UUIDs of the tables that this replica holds. */
+    private Set<String> renewLeases(List<Backlog> backlogs) {
+        Set<String> mine = new HashSet<>();
+        List<String> wanted = new ArrayList<>();
+        for (Backlog backlog : backlogs) {
+            boolean isMine = replica.equals(backlog.holder());
+            if (isMine && backlog.leaseLeft().compareTo(LEASE.dividedBy(2)) > 0) {
+                mine.add(backlog.tableUuid());
+            } else if (isMine || backlog.holder() == null) {
+                wanted.add(backlog.tableUuid());
+            }
+        }
+        if (!wanted.isEmpty()) {
+            mine.addAll(journal.store.claim(wanted, replica, LEASE));
+        }
+        return mine;
+    }
+
+    /** A table that is not in memory counts as due, so that it is read and its own interval becomes known. */
+    private boolean isDue(Backlog backlog, long totalBytes) {
+        Optional<TableMetadata> seen = journal.tables.known(backlog.table()).flatMap(OpenTable::lastSeen);
+        long maxBytes = journal.maxBytes;
+        return seen.isEmpty()
+                || backlog.age()
+                                .compareTo(
+                                        journal.settings.intervalOf(seen.get().properties()))
+                        >= 0
+                || backlog.bytes() > maxBytes / PARTS_OF_MAX_SIZE
+                || totalBytes >= maxBytes;
+    }
+
+    private void commit(Backlog backlog, Held table, long totalBytes) {
+        TableName name = backlog.table();
+        try {
+            if (!journal.journalTables.hasUuid(name, backlog.tableUuid())) {
+                followRename(backlog, table);
+            } else if (isDue(backlog, totalBytes)) {
+                journal.flush(name);
+            }
+            table.backoff.reset();
+            journal.tables.statuses().succeeded(name, ROUNDS);
+        } catch (RuntimeException | Error e) {
+            LOG.warn("Cannot commit the journal's records to {}: {}", name, Futures.describe(e));
+            LOG.debug("The round for {} failed here", name, e);
+            table.backoff.failed();
+            journal.tables.statuses().failed(name, ROUNDS, e);
+        } finally {
+            table.isCommitting = false;
+        }
+    }
+
+    private void followRename(Backlog backlog, Held table) {
+        Optional<TableName> renamed = Optional.empty();
+        if (table.searchedNanos.isEmpty() || ticker.hasElapsed(table.searchedNanos.getAsLong(), SEARCH_INTERVAL)) {
+            table.searchedNanos = OptionalLong.of(ticker.nanos());
+            renamed = journal.journalTables.search(backlog.tableUuid());
+        }
+        journal.store.rename(
+                backlog.tableUuid(),
+                renamed.orElseThrow(() -> new NoSuchTableException(
+                        "Cannot find the table %s with the UUID %s, for which %d acknowledged records wait: register it again, or discard them with DELETE /v1/journal/%2$s",
+                        backlog.table(), backlog.tableUuid(), backlog.records())));
+    }
+
+    /** Commits what waits for this replica's tables, and gives their leases up. */
+    void handOver(Duration timeout) {
+        CompletableFuture<?>[] rounds = journal.store.backlogs().stream()
+                .filter(backlog -> backlog.holder() == null || replica.equals(backlog.holder()))
+                .map(backlog -> CompletableFuture.runAsync(
+                        () -> journal.flushForChange(backlog.table()), journal.writer.executor()))
+                .toArray(CompletableFuture[]::new);
+        CompletableFuture.allOf(rounds)
+                .completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS)
+                .join();
+        journal.store.release(replica);
+    }
+}

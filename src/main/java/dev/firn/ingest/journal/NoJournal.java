@@ -1,0 +1,33 @@
+package dev.firn.ingest.journal;
+
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.ingest.writer.WriterService;
+import dev.firn.model.table.TableName;
+import dev.firn.table.commit.OpenTable;
+import org.apache.iceberg.TableMetadata;
+import org.springframework.boot.health.contributor.Status;
+
+/** Stands in where there is no database for a journal. Every batch waits for its commit. */
+public record NoJournal(WriterService writer) implements Journal {
+    @Override
+    public void submit(OpenTable table, PendingWrite write, Sender sender) {
+        writer.submit(table, write);
+    }
+
+    @Override
+    public void flush(TableName table) {}
+
+    @Override
+    public void flushForRead(TableName table) {}
+
+    @Override
+    public void flushForChange(TableName table) {}
+
+    @Override
+    public Status status(TableName name, TableMetadata table) {
+        return Status.EMPTY;
+    }
+
+    @Override
+    public void discard(String tableUuid) {}
+}

@@ -1,0 +1,270 @@
+package dev.firn.ingest.journal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.github.luben.zstd.ZstdInputStream;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.ReservedBatch;
+import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.VectorCodec;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.conversion.ConvertedColumns;
+import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.deadletter.DeadLetterBytes;
+import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.Receipt;
+import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.scan.UncommittedRows;
+import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.iceberg.ContentFileParser;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.util.JsonUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Reads entries, as {@link BatchEncoder} wrote them, into the {@link RoundRows} of one commit. */
+final class RoundReader implements AutoCloseable {
+
+    private final TableMetadata metadata;
+    private final Table table;
+    private final EntryLayout present;
+    private final Map<IdempotencyKey, Receipt> receipts;
+    private final Map<Integer, List<Integer>> otherIds;
+    private final MemoryBudget budget;
+    private final Reservation memory;
+    private final PrewrittenFiles scratch;
+    private final RoundRows round;
+    private final List<String> consumedFiles = new ArrayList<>();
+
+    private byte[] header = {};
+    private EntryLayout layout;
+    // Rows of an earlier layout. They are gathered and converted together, and follow the rows that the round has.
+    private @Nullable ReservedBatch earlier;
+
+    /** {@code receipts} are those that the table is known to have, by the names of their keys. */
+    RoundReader(OpenTable open, TableMetadata metadata, Map<IdempotencyKey, Receipt> receipts, MemoryBudget budget) {
+        this.metadata = metadata;
+        this.table = open.view(metadata);
+        this.present = EntryLayout.of(metadata);
+        this.layout = present;
+        this.receipts = receipts;
+        this.otherIds = ConvertedColumns.otherIds(metadata);
+        this.budget = budget;
+        this.memory = budget.reserve();
+        this.scratch = new PrewrittenFiles(open);
+        this.round = new RoundRows(metadata, memory);
+    }
+
+    void read(byte[] entry) {
+        try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(entry))) {
+            byte[] next = EntryLayout.readHeader(in);
+            if (!Arrays.equals(next, header)) {
+                convertEarlier();
+                header = next;
+                EntryLayout parsed = EntryLayout.parse(next);
+                layout = parsed.hasRowsOf(present)
+                        ? new EntryLayout(present.schema(), parsed.spec(), present.isUpsert())
+                        : parsed;
+            }
+            while (in.available() > 0) {
+                readBatch(in);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot read an entry of the journal for " + table.name(), e);
+        }
+    }
+
+    /** The memory that the entries take so far. */
+    long bytes() {
+        return memory.bytes() + (earlier == null ? 0 : earlier.bytes());
+    }
+
+    /** All that was read. It is valid until this reader is closed. */
+    RoundRows finish() {
+        convertEarlier();
+        return round;
+    }
+
+    /** The staged files that the table will not need once it has these rows. */
+    List<String> consumedFiles() {
+        return consumedFiles;
+    }
+
+    @Override
+    public void close() {
+        if (earlier != null) {
+            earlier.close();
+        }
+        memory.close();
+        scratch.close();
+    }
+
+    private void readBatch(DataInputStream in) throws IOException {
+        Journal.Sender sender = new Journal.Sender(in.readUTF(), Instant.EPOCH.plus(in.readLong(), ChronoUnit.MICROS));
+        CommitRequirements.Keyed key = null;
+        boolean isStored = false;
+        if (in.readBoolean()) {
+            IdempotencyKey sent = new IdempotencyKey(in.readLong(), in.readLong(), in.readLong());
+            // A receipt comes from a request with this key that another replica committed at the same moment. If that
+            // had
+            // another body, both were acknowledged, so both are stored.
+            Receipt receipt = receipts.get(sent.name());
+            isStored = receipt != null && receipt.key().equals(sent);
+            key = new CommitRequirements.Keyed(
+                    receipt == null ? sent : sent.ofFirstDelivery(), in.readInt(), in.readInt());
+        }
+        boolean hasOwnFile = in.readBoolean();
+        if (!hasOwnFile) {
+            readContent(in, isStored, sender, key);
+            return;
+        }
+        String location = new String(readBytes(in), UTF_8);
+        consumedFiles.add(location);
+        try (DataInputStream file = new DataInputStream(new BufferedInputStream(
+                new ZstdInputStream(table.io().newInputFile(location).newStream())))) {
+            readContent(file, isStored, sender, key);
+            // Reading to the end checks the checksum.
+            ValidationException.check(file.read() < 0, "Invalid staged file %s: restore it", location);
+        }
+    }
+
+    private void readContent(
+            DataInputStream in, boolean isStored, Journal.Sender sender, CommitRequirements.@Nullable Keyed key)
+            throws IOException {
+        if (isStored) {
+            skipContent(in);
+            return;
+        }
+        int files = in.readInt();
+        if (files > 0) {
+            convertEarlier();
+        }
+        int first = nextRow();
+        round.addBatch(first, sender, key);
+        for (int file = 0; file < files; file++) {
+            addFile(readBytes(in));
+        }
+        if (files == 0) {
+            VectorCodec.read(in, layout.hasRowsOf(present) ? round.rows : earlierRows());
+        }
+        for (int row = first; layout.isUpsert() && row < nextRow(); row++) {
+            RowChanges.Kind kind = BatchEncoder.KINDS.get(in.readByte());
+            if (kind == RowChanges.Kind.PATCH) {
+                round.changes.setPatch(row, readGiven(in));
+            } else if (kind != RowChanges.Kind.UPSERT) {
+                round.changes.setKind(row, kind);
+            }
+        }
+        int letters = in.readInt();
+        if (letters > 0) {
+            for (DeadLetter letter : DeadLetterBytes.read(readBytes(in), letters, memory)) {
+                round.addLetter(letter, first + in.readInt());
+            }
+        }
+    }
+
+    private void skipContent(DataInputStream in) throws IOException {
+        int files = in.readInt();
+        for (int file = 0; file < files; file++) {
+            consumedFiles.add(
+                    JsonUtil.mapper().readTree(readBytes(in)).path("file-path").asText());
+        }
+        try (ReservedBatch skipped = ReservedBatch.empty(layout.schema(), budget)) {
+            if (files == 0) {
+                VectorCodec.read(in, skipped.batch());
+            }
+            for (int row = 0; layout.isUpsert() && row < skipped.rows(); row++) {
+                if (BatchEncoder.KINDS.get(in.readByte()) == RowChanges.Kind.PATCH) {
+                    readGiven(in);
+                }
+            }
+        }
+        int letters = in.readInt();
+        in.skipNBytes(letters == 0 ? 0 : in.readInt() + (long) Integer.BYTES * letters);
+    }
+
+    /** A data file is committed as it is, unless the table has changed in more than new columns. Its rows are then read. */
+    private void addFile(byte[] description) throws IOException {
+        JsonNode json = JsonUtil.mapper().readTree(description);
+        if (!present.isUpsert()
+                && layout.spec().equals(present.spec())
+                && SchemaRequirement.isOnlyExtended(layout.schema(), present.schema())) {
+            round.addFile((DataFile) ContentFileParser.fromJson(json, metadata.specsById()), description.length);
+            return;
+        }
+        DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
+                .withPath(json.path("file-path").asText())
+                .withFileSizeInBytes(json.path("file-size-in-bytes").asLong())
+                .withRecordCount(json.path("record-count").asLong())
+                .withFormat(FileFormat.PARQUET)
+                .build();
+        consumedFiles.add(file.location());
+        int first = round.rows.rows();
+        new UncommittedRows(table, budget).addTo(round.rows, file);
+        round.checkConverted(first, round.rows.rows(), false);
+    }
+
+    /** A patch that gave a column before its conversion gives the column that has taken its place. */
+    private Set<Integer> readGiven(DataInputStream in) throws IOException {
+        Set<Integer> given = new HashSet<>();
+        for (int count = in.readInt(); count > 0; count--) {
+            given.add(in.readInt());
+        }
+        otherIds.forEach((id, others) -> {
+            if (!Collections.disjoint(given, others)) {
+                given.add(id);
+            }
+        });
+        return given;
+    }
+
+    private int nextRow() {
+        return round.rows.rows() + (earlier == null ? 0 : earlier.rows());
+    }
+
+    private ColumnBatch earlierRows() {
+        if (earlier == null) {
+            earlier = ReservedBatch.empty(layout.schema(), budget);
+        }
+        return earlier.batch();
+    }
+
+    private void convertEarlier() {
+        if (earlier != null) {
+            int first = round.rows.rows();
+            new UncommittedRows(table, budget).addTo(round.rows, earlier.batch(), scratch.io());
+            earlier.close();
+            earlier = null;
+            round.checkConverted(first, round.rows.rows(), layout.hasKeyOf(present));
+        }
+    }
+
+    private static byte[] readBytes(DataInputStream in) throws IOException {
+        byte[] bytes = new byte[in.readInt()];
+        in.readFully(bytes);
+        return bytes;
+    }
+}

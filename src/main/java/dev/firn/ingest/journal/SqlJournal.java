@@ -1,0 +1,193 @@
+package dev.firn.ingest.journal;
+
+import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.writer.CommitBudget;
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.ingest.writer.WriterService;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.JournalFullException;
+import dev.firn.table.journal.JournalSettings;
+import dev.firn.table.journal.JournalStore;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.apache.iceberg.TableMetadata;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.health.contributor.Status;
+
+/** The journal in SQLite or PostgreSQL. */
+public final class SqlJournal implements Journal, AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(SqlJournal.class);
+    private static final long POLL_MILLIS = 500;
+    private static final int READ_COMMITS = 10;
+
+    final JournalStore store;
+    final OpenTables tables;
+    final JournalTables journalTables;
+    final ReceiptStore receipts;
+    final WriterService writer;
+    final CommitSettings settings;
+    final long maxBytes;
+    final JournalHolder holder;
+
+    private final Ticker ticker;
+    private final ScheduledExecutorService timer = ThreadPools.journalTimer();
+    private final Map<TableName, TableAppender> appenders = new ConcurrentHashMap<>();
+    private final Map<TableName, CommitBudget> readCommits = new ConcurrentHashMap<>();
+    // Tables whose last round was refused. Their batches go to the writer, so that their senders learn the cause.
+    private final Set<TableName> refusing = ConcurrentHashMap.newKeySet();
+    private boolean isReachable = true;
+
+    /** The writer must commit behind a {@link RoundCommitter} of the same store. */
+    public SqlJournal(
+            JournalStore store,
+            OpenTables tables,
+            ReceiptStore receipts,
+            WriterService writer,
+            CommitSettings settings,
+            JournalSettings journalSettings,
+            MeterRegistry registry,
+            Ticker ticker) {
+        this.store = store;
+        this.tables = tables;
+        this.journalTables = new JournalTables(store, tables);
+        this.receipts = receipts;
+        this.writer = writer;
+        this.settings = settings;
+        this.maxBytes = journalSettings.maxSize().toBytes();
+        this.ticker = ticker;
+        this.holder = new JournalHolder(this, registry, ticker);
+        tables.onEvict(appenders::remove);
+        tables.onEvict(readCommits::remove);
+        tables.onEvict(refusing::remove);
+        tables.onCommit((table, metadata) -> refusing.remove(table));
+    }
+
+    /** From now on this replica polls the journal, and commits the rounds of the tables that it holds. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Closing ends the timer.
+    public SqlJournal start() {
+        timer.scheduleWithFixedDelay(this::pollQuietly, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
+        return this;
+    }
+
+    /** One poll, for a journal that was not started. */
+    public void poll() {
+        holder.poll();
+    }
+
+    @Override
+    public void submit(OpenTable table, PendingWrite write, Sender sender) {
+        Optional<TableMetadata> seen = table.lastSeen();
+        if (seen.isEmpty() || refusing.contains(table.name())) {
+            writer.submit(table, write);
+        } else if (!writer.submitIfQuiet(table, write)) {
+            if (holder.sizeBytes() >= maxBytes) {
+                throw new JournalFullException(maxBytes);
+            }
+            appenders
+                    .compute(
+                            table.name(),
+                            (name, known) ->
+                                    known != null && known.writesTo(table) ? known : new TableAppender(this, table))
+                    .submit(write, sender, seen.get());
+        }
+    }
+
+    @Override
+    public void flush(TableName table) {
+        try {
+            OpenTable open = tables.get(table);
+            // Another table may have taken the name since this replica last looked.
+            open.refresh();
+            writer.commitAcknowledged(open);
+        } catch (RuntimeException e) {
+            if (Outcome.of(e).is(Outcome.Reason.REFUSED)) {
+                refusing.add(table);
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public void flushForRead(TableName table) {
+        flushWithinTimeout(
+                table,
+                metadata -> readCommits
+                        .computeIfAbsent(table, name -> new CommitBudget(READ_COMMITS, ticker))
+                        .takeOne(settings.intervalOf(metadata.properties())));
+    }
+
+    @Override
+    public void flushForChange(TableName table) {
+        flushWithinTimeout(table, metadata -> true);
+    }
+
+    @Override
+    public Status status(TableName name, TableMetadata table) {
+        String uuid = table.uuid();
+        if (uuid == null) {
+            return Status.EMPTY;
+        }
+        return store.backlog(uuid)
+                .filter(backlog -> backlog.table().equals(name))
+                .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
+                .orElseGet(() -> new Status(0, null, store.holder(uuid).orElse(null)));
+    }
+
+    @Override
+    public void discard(String tableUuid) {
+        store.discard(tableUuid);
+    }
+
+    /** Commits what waits, so that a service which is shut down for good leaves nothing in the journal. */
+    @Override
+    public void close() {
+        timer.shutdownNow();
+        try {
+            holder.handOver(settings.timeout().dividedBy(2));
+        } catch (RuntimeException e) {
+            LOG.warn("Stopping with records in the journal, which the next replica commits: {}", Futures.describe(e));
+        }
+    }
+
+    /** {@code isWanted} is asked only if entries wait. */
+    private void flushWithinTimeout(TableName table, Predicate<TableMetadata> isWanted) {
+        try {
+            Optional<TableMetadata> metadata = tables.refresh(table);
+            String uuid = metadata.map(TableMetadata::uuid).orElse(null);
+            if (uuid != null && store.newestId(uuid).isPresent() && isWanted.test(metadata.orElseThrow())) {
+                CompletableFuture.runAsync(() -> flush(table), writer.executor())
+                        .orTimeout(settings.timeout().toNanos() / 2, TimeUnit.NANOSECONDS)
+                        .join();
+            }
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
+        }
+    }
+
+    private void pollQuietly() {
+        try {
+            poll();
+            isReachable = true;
+        } catch (RuntimeException | Error e) {
+            if (isReachable && !timer.isShutdown()) {
+                LOG.warn("Cannot poll the journal: {}", Futures.describe(e));
+            }
+            isReachable = false;
+        }
+    }
+}

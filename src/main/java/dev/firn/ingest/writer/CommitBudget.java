@@ -1,0 +1,43 @@
+package dev.firn.ingest.writer;
+
+import dev.firn.runtime.concurrent.Ticker;
+import java.time.Duration;
+
+/** How many commits a table may still make at once. It regains one each interval, up to its size. Thread-safe. */
+public final class CommitBudget {
+    private final int size;
+    private final Ticker ticker;
+    private int left;
+    private long regainedNanos;
+
+    public CommitBudget(int size, Ticker ticker) {
+        this.size = size;
+        this.ticker = ticker;
+        this.left = size;
+    }
+
+    /** With an interval of 0 there is always one. */
+    public synchronized boolean hasOne(Duration interval) {
+        long nowNanos = ticker.nanos();
+        long regained = interval.isZero() ? size : (nowNanos - regainedNanos) / interval.toNanos();
+        if (left == size || regained >= size - left) {
+            left = size;
+            regainedNanos = nowNanos;
+        } else {
+            left += (int) regained;
+            regainedNanos += regained * interval.toNanos();
+        }
+        return left > 0;
+    }
+
+    public synchronized boolean takeOne(Duration interval) {
+        boolean hasOne = hasOne(interval);
+        left -= hasOne ? 1 : 0;
+        return hasOne;
+    }
+
+    /** Returns one that was taken for a commit which failed. */
+    public synchronized void giveBack() {
+        left = Math.min(size, left + 1);
+    }
+}
