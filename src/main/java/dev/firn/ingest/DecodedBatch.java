@@ -33,6 +33,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -43,6 +44,7 @@ import org.jspecify.annotations.Nullable;
 /** A source batch, less its duplicates, as decoded for one state of its table. */
 final class DecodedBatch {
     private static final int DEAD_LETTER_BYTES = 200;
+    private static final long DETACHED_LETTER_BYTES = 600;
     // On its way to the dead-letter table, one payload at a time passes through Avro's and Parquet's buffers.
     private static final int COPIES_IN_DELIVERY = 4;
 
@@ -204,6 +206,29 @@ final class DecodedBatch {
     /** Whether its commit needs the messages: for dead letters, or to refuse rows of an upsert table. */
     boolean needsMessages() {
         return changes != null || !badRecords.isEmpty();
+    }
+
+    /** The memory that the dead letters need once they are {@linkplain #detachLetters detached}, and for their delivery. */
+    long detachedLetterBytes() {
+        LongSummaryStatistics sizes = letters.stream()
+                .mapToLong(letter -> DETACHED_LETTER_BYTES
+                        + letter.raw().length()
+                        + letter.reason().length())
+                .summaryStatistics();
+        return letters.isEmpty() ? 0 : sizes.getSum() + COPIES_IN_DELIVERY * sizes.getMax();
+    }
+
+    /** Gives the dead letters, which the write shares, arrays of their own, so that they do not keep all messages in the heap. */
+    void detachLetters() {
+        letters.replaceAll(letter -> new DeadLetter(
+                letter.raw().detached(),
+                letter.reason(),
+                letter.field(),
+                letter.origin(),
+                letter.receivedAt(),
+                letter.mode(),
+                letter.key(),
+                letter.arrival()));
     }
 
     boolean hasNoRecords() {

@@ -133,6 +133,11 @@ public final class IngestService {
         writer.flush(table);
     }
 
+    /** As {@link WriterService#freeMemory}. */
+    public CompletableFuture<Boolean> freeMemory(TableName table) {
+        return writer.freeMemory(table);
+    }
+
     /** False if the table took plain appends when it was last seen, so that the order of its batches does not matter. */
     public boolean mayUpsert(TableName table) {
         return tables.known(table)

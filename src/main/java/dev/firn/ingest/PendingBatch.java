@@ -45,6 +45,8 @@ final class PendingBatch implements AutoCloseable {
     private Findings findings = Findings.NONE;
     private boolean mayLinger;
     private @Nullable DecodedBatch decoded;
+    // Takes the place of the rows once the writer has staged them.
+    private @Nullable IngestResult stagedResult;
 
     /** {@code memory} holds the messages' bytes, and closes with this. */
     PendingBatch(
@@ -117,7 +119,21 @@ final class PendingBatch implements AutoCloseable {
         PendingWrite write = rows.toWrite(schema, spec, mayLinger, after, memory);
         // Only now, as toWrite gives back whatever was taken since decoding.
         memory.grow(Math.max(0, -freedBytes));
+        if (mayLinger && source.mayReleaseMessages() && !rows.isForUpsertTable()) {
+            // One bit a message says that it is no duplicate.
+            long keptBytes = RELEASED_BATCH_BYTES + source.size() / Byte.SIZE + rows.detachedLetterBytes();
+            write.allowStaging(new PendingWrite.Stageable(keptBytes, this::staged));
+        }
         return write;
+    }
+
+    /** The rows are in files. If the commit leaves them out, the batch is sent back, as its messages are gone too. */
+    private void staged(long keptBytes) {
+        source.messages().release();
+        stagedResult = resultWithoutCommit();
+        Objects.requireNonNull(decoded).detachLetters();
+        decoded = null;
+        memory.shrinkTo(keptBytes);
     }
 
     /** Notes that the table was given the schema of these rows, which the answer reports. */
@@ -162,7 +178,9 @@ final class PendingBatch implements AutoCloseable {
     }
 
     IngestResult result(ValidationResult.Accepted commit) {
-        return Objects.requireNonNull(decoded).stored(commit, committedSchemas, true);
+        return stagedResult != null
+                ? stagedResult.inSnapshot(commit.snapshotId())
+                : Objects.requireNonNull(decoded).stored(commit, committedSchemas, true);
     }
 
     IngestResult journaledResult() {

@@ -66,6 +66,22 @@ public record IngestResult(
                 parts.stream().allMatch(IngestResult::committed));
     }
 
+    /** The same for a batch that this snapshot has added. */
+    public IngestResult inSnapshot(long id) {
+        return new IngestResult(
+                accepted,
+                rejected,
+                duplicate,
+                accepted == 0 ? null : id,
+                errors,
+                rescued,
+                deleted,
+                superseded,
+                addedColumns,
+                warnings,
+                committed);
+    }
+
     /** The same with a warning in place of the names of the added columns. */
     public IngestResult withoutAddedColumns() {
         String warning = "Added %d columns, more than this reply can list: the table's description has them"

@@ -10,7 +10,8 @@ public enum Pace {
     LINGER,
     /**
      * It lingers, and gives up its messages once they are rows, so that more rows fit in one commit. If the table's
-     * columns change meanwhile, it is sent back, and its source must read the messages again.
+     * columns change meanwhile, it is sent back, and its source must read the messages again. While a busy table waits for
+     * its next commit, plain appends give up their rows too, which are staged in data files.
      */
     LINGER_AS_ROWS;
 

@@ -24,8 +24,10 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +52,7 @@ final class CommitGroup {
     private final WriterService service;
     private final PrewrittenFiles prewritten;
     private final PendingDataFiles files;
+    private final List<StagedFiles> staged;
     private @Nullable ChangeSet changes;
 
     CommitGroup(List<PendingWrite> writes, OpenTable table, WriterService service, long sealedNanos) {
@@ -59,6 +62,11 @@ final class CommitGroup {
         this.service = service;
         this.prewritten = new PrewrittenFiles(table);
         this.files = new PendingDataFiles(table, prewritten);
+        this.staged = writes.stream()
+                .map(write -> write.stagedIn)
+                .filter(Objects::nonNull)
+                .distinct()
+                .toList();
     }
 
     /** Writes the files that the commit will most likely want, while the commit before it still runs. */
@@ -76,12 +84,18 @@ final class CommitGroup {
         }
     }
 
-    /** Deletes what was encoded ahead, for a group that will not be committed. */
-    void abandon() {
+    /** Deletes the files that were staged or encoded ahead, unless a commit has taken them or may have. */
+    void deleteUnusedFiles() {
         prewritten.close();
+        staged.forEach(each -> each.prewritten.close());
     }
 
     CommitResult commit() {
+        return PrewrittenFiles.handOver(
+                staged.stream().map(each -> each.prewritten).toList(), this::commitWrites);
+    }
+
+    private CommitResult commitWrites() {
         try (prewritten;
                 UpsertCommit upserts = service.upserts.newCommit(table)) {
             while (true) {
@@ -106,7 +120,11 @@ final class CommitGroup {
     private void markStored(CommitResult result) {
         for (int i = 0; i < writes.size(); i++) {
             if (result.validations().get(i) instanceof ValidationResult.Accepted) {
-                writes.get(i).turn().setStored();
+                PendingWrite write = writes.get(i);
+                write.turn().setStored();
+                if (write.stagedIn != null) {
+                    write.stagedIn.prewritten.keep();
+                }
             }
         }
     }
@@ -115,19 +133,25 @@ final class CommitGroup {
     private Optional<CommitResult> attempt(CommitAttempt attempt, UpsertCommit upserts) {
         Optional<ChangeSet> keyed = changesFor(attempt.base());
         if (keyed.isEmpty()) {
-            return Optional.of(stage(attempt, null));
+            return Optional.of(stage(attempt, null, unsuited(attempt.base())));
         }
-        return upserts.begin(attempt, keyed.get()).map(upsert -> stage(attempt, upsert));
+        return upserts.begin(attempt, keyed.get()).map(upsert -> stage(attempt, upsert, new HashSet<>(staged)));
     }
 
-    private CommitResult stage(CommitAttempt attempt, @Nullable UpsertAttempt upsert) {
+    private Set<StagedFiles> unsuited(TableMetadata metadata) {
+        return staged.stream().filter(each -> !each.suit(metadata)).collect(Collectors.toCollection(HashSet::new));
+    }
+
+    /** The writes whose rows are in the files that are {@code leftOut} are returned as out of turn. */
+    private CommitResult stage(CommitAttempt attempt, @Nullable UpsertAttempt upsert, Set<StagedFiles> leftOut) {
         CommitValidator validator = new CommitValidator(attempt, service.receipts);
         List<ValidationResult> validations = new ArrayList<>();
         List<PendingWrite> accepted = new ArrayList<>();
         Set<Turn> acceptedTurns = new HashSet<>();
         List<DeadLetter> letters = new ArrayList<>();
         for (PendingWrite write : writes) {
-            boolean inTurn = write.after == null || write.after.isStored() || acceptedTurns.contains(write.after);
+            boolean inTurn = !leftOut.contains(write.stagedIn)
+                    && (write.after == null || write.after.isStored() || acceptedTurns.contains(write.after));
             ValidationResult validation =
                     validator.validate(write.requirements, inTurn, () -> applyRows(write, attempt, upsert));
             validations.add(validation);
@@ -137,11 +161,26 @@ final class CommitGroup {
                 letters.addAll(upsert == null ? write.deadLetters : withArrivals(write, upsert));
             }
         }
+        List<DataFile> written = new ArrayList<>();
+        List<StagedFiles> partlyAccepted = new ArrayList<>();
+        for (StagedFiles shared : staged) {
+            long taken = shared.writes.stream()
+                    .filter(write -> acceptedTurns.contains(write.turn()))
+                    .count();
+            if (taken == shared.writes.size()) {
+                written.addAll(shared.dataFiles);
+            } else if (taken > 0) {
+                partlyAccepted.add(shared);
+            }
+        }
+        if (leftOut.addAll(partlyAccepted)) {
+            // Those files also hold rows that must not be stored. The attempt is unchanged so far, and begins again.
+            return stage(attempt, upsert, leftOut);
+        }
         if (accepted.isEmpty()) {
             files.discard();
         } else {
-            List<DataFile> written =
-                    new ArrayList<>(files.of(upsert == null ? allRows(accepted) : upsert.rows(), attempt.base()));
+            written.addAll(files.of(upsert == null ? allRows(accepted) : upsert.rows(), attempt.base()));
             accepted.forEach(write -> written.addAll(write.stagedFiles));
             LongPartitionValues.prepareFor(attempt, written);
             if (upsert == null) {
@@ -200,7 +239,10 @@ final class CommitGroup {
     }
 
     private static List<SelectedRows> allRows(List<PendingWrite> writes) {
-        return writes.stream().map(write -> SelectedRows.all(write.rows)).toList();
+        return writes.stream()
+                .filter(write -> write.stagedIn == null)
+                .map(write -> SelectedRows.all(write.rows))
+                .toList();
     }
 
     private List<PendingWrite> fitting(TableMetadata metadata) {

@@ -2,15 +2,19 @@ package dev.firn.ingest.writer;
 
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.upsert.ChangeBatch;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** A decoded batch that waits for its commit. It is stored whole or not at all. */
@@ -22,14 +26,34 @@ public final class PendingWrite {
         TRY_OUT
     }
 
+    /**
+     * How a write gives up its memory once its rows are in {@link StagedFiles}.
+     *
+     * @param keptBytes what it holds even then, such as its dead letters
+     * @param release lets go of the rows and the messages, and of all memory but the given number of bytes
+     */
+    public record Stageable(long keptBytes, LongConsumer release) {}
+
+    private static final ColumnBatch NO_ROWS = ColumnBatch.empty(new Schema(), MemoryBudget.unlimited());
+
     final Purpose purpose;
-    public final ColumnBatch rows;
+    /** Empty once the write is staged. */
+    public ColumnBatch rows;
+
     private final @Nullable ChangeBatch changes;
     public final List<DeadLetter> deadLetters;
-    public final CommitRequirements requirements;
-    public final long bytes;
+    public CommitRequirements requirements;
+    /** The memory that it holds, which is less once it is staged. */
+    public long bytes;
+
     /** Data files that are written and synced already, and are added with the rows. An upsert table has none. */
     List<DataFile> stagedFiles = List.of();
+
+    @Nullable
+    Stageable stageable;
+    /** The files that have its rows, and those of other writes. */
+    @Nullable
+    StagedFiles stagedIn;
 
     final boolean mayLinger;
     final @Nullable Turn after;
@@ -72,6 +96,14 @@ public final class PendingWrite {
         return this;
     }
 
+    /**
+     * Lets the writer move the rows to files while they wait. Only for plain appends whose source can read them again, as a
+     * commit that leaves the write out cannot give its rows back.
+     */
+    public void allowStaging(Stageable how) {
+        stageable = how;
+    }
+
     /** What the rows do, if they were decoded for an upsert table. */
     public Optional<RowChanges> rowChanges() {
         return Optional.ofNullable(changes).map(ChangeBatch::changes);
@@ -87,6 +119,17 @@ public final class PendingWrite {
      */
     public CompletableFuture<ValidationResult> result() {
         return result;
+    }
+
+    /** Keeps only what the commit needs beside the staged files, and {@code entryBytes} for its share of their descriptions. */
+    void releaseRows(SchemaRequirement confirmed, long entryBytes) {
+        Stageable how = Objects.requireNonNull(stageable);
+        rows = NO_ROWS;
+        bytes = how.keptBytes() + entryBytes;
+        if (!requirements.schemaRequirement().confirmed()) {
+            requirements = new CommitRequirements(confirmed, requirements.keys(), requirements.progress());
+        }
+        how.release().accept(bytes);
     }
 
     /** The rows as changes. Only a batch that was decoded for an upsert table has them. */

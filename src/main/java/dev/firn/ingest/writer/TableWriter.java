@@ -14,10 +14,9 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -31,12 +30,18 @@ import org.slf4j.LoggerFactory;
 /**
  * One table's group commit loop. Batches wait, are sealed into a group, and the group is encoded and committed on a
  * thread of its own. One group may be encoded while the one before it commits. An idle writer holds no thread.
+ *
+ * <p>Once the table has spent its budget of commits, queue records wait for a whole interval. If their memory is needed before
+ * that, they are moved to {@link StagedFiles} and wait on. Those that cannot be staged are committed early.
  */
 final class TableWriter {
     private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
     private static final long STUCK_NANOS = Duration.ofSeconds(2).toNanos();
 
     private static final int QUIET_COMMITS = 30;
+    // Another engine can set any interval, and staged files must be committed long before the orphan sweep may take
+    // them.
+    private static final Duration MAX_LINGER = Duration.ofHours(1);
 
     private final WriterService service;
     private final OpenTable table;
@@ -46,13 +51,13 @@ final class TableWriter {
     private final CommitBudget quietCommits;
     // Held for each commit, as the journal's rounds come from other threads and need the table's key index too.
     private final Lock commitLock = new ReentrantLock(true);
-    private final Set<PendingWrite> waiting = new LinkedHashSet<>();
+    private final WaitingWrites waiting = new WaitingWrites();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
     // Whether a commit was taken from the budget for the batches that wait.
     private boolean isPaid;
-    private long waitingBytes;
+    private long stagingNanos;
     private long heldBytes;
     private int incomplete;
     private @Nullable Future<?> timerTask;
@@ -65,22 +70,20 @@ final class TableWriter {
         this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
         this.quietCommits = new CommitBudget(QUIET_COMMITS, ticker);
         this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
+        this.stagingNanos = ticker.nanos() - service.settings.minInterval().toNanos();
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
     synchronized void submit(PendingWrite write) {
         // A table whose commits hang must leave memory for the others.
-        if (heldBytes > OfBudget.HANGING_TABLE.of(service.budget)
-                && !sealed.isEmpty()
-                && ticker.nanos() - sealed.getFirst().sealedNanos > STUCK_NANOS) {
+        if (heldBytes > OfBudget.HANGING_TABLE.of(service.budget) && isStuck()) {
             throw new BudgetFullException();
         }
         write.queuedNanos = ticker.nanos();
         waiting.add(write);
-        waitingBytes += write.bytes;
         heldBytes += write.bytes;
         incomplete++;
-        write.result().whenComplete((validation, failure) -> completed(write.bytes));
+        write.result().whenComplete((validation, failure) -> completed(write));
         flushRequested |= !write.mayLinger;
         sealIfDue();
     }
@@ -108,7 +111,6 @@ final class TableWriter {
     synchronized boolean withdraw(PendingWrite write) {
         boolean removed = waiting.remove(write);
         if (removed) {
-            waitingBytes -= write.bytes;
             flushRequested &= !waiting.isEmpty();
         }
         return removed;
@@ -118,6 +120,13 @@ final class TableWriter {
     synchronized void flush() {
         flushRequested = !waiting.isEmpty();
         sealIfDue();
+    }
+
+    /** As {@link WriterService#freeMemory}. */
+    synchronized CompletableFuture<Boolean> freeMemory() {
+        CompletableFuture<Boolean> isStaged = waiting.requestMemory(isCommitting());
+        sealIfDue();
+        return isStaged;
     }
 
     /** Returns whether every batch had its result in time. */
@@ -138,43 +147,107 @@ final class TableWriter {
     }
 
     synchronized double uncommittedSeconds() {
-        Iterable<PendingWrite> oldestFirst = sealed.isEmpty() ? waiting : sealed.getFirst().writes;
-        for (PendingWrite oldest : oldestFirst) {
-            return (ticker.nanos() - oldest.queuedNanos) / 1e9;
+        if (!sealed.isEmpty()) {
+            return (ticker.nanos() - sealed.getFirst().writes.get(0).queuedNanos) / 1e9;
         }
-        return 0;
+        return waiting.isEmpty() ? 0 : (ticker.nanos() - waiting.oldestNanos()) / 1e9;
     }
 
-    private synchronized void completed(long bytes) {
-        heldBytes -= bytes;
+    private boolean isCommitting() {
+        return flushRequested || !sealed.isEmpty();
+    }
+
+    private boolean isStuck() {
+        return (!sealed.isEmpty() && ticker.nanos() - sealed.getFirst().sealedNanos > STUCK_NANOS)
+                || (waiting.isStaging() && ticker.nanos() - stagingNanos > STUCK_NANOS);
+    }
+
+    private synchronized void completed(PendingWrite write) {
+        heldBytes -= write.bytes;
+        if (write.stagedIn != null) {
+            service.stagedBytes.addAndGet(-write.bytes);
+        }
         if (--incomplete == 0) {
             notifyAll();
         }
     }
 
     private synchronized void sealIfDue() {
-        if (waiting.isEmpty() || sealed.size() > (committing ? 1 : 0)) {
+        if (waiting.isEmpty() || waiting.isStaging()) {
             return;
         }
         long nowNanos = ticker.nanos();
-        long waitNanos = pacer.nextSealNanos() - nowNanos;
-        if (!flushRequested && waitingBytes < OfBudget.LINGERING_IN_TABLE.of(service.budget)) {
-            long waitedNanos = nowNanos - waiting.iterator().next().queuedNanos;
-            waitNanos = Math.max(waitNanos, lingerTime().toNanos() - waitedNanos);
+        long lingerNanos = flushRequested ? 0 : lingerTime().toNanos() - (nowNanos - waiting.oldestNanos());
+        if (lingerNanos > 0 && waiting.mustFreeMemory(OfBudget.LINGERING_IN_TABLE.of(service.budget))) {
+            if (mayStage()) {
+                stageIfDue(nowNanos);
+                return;
+            }
+            lingerNanos = 0;
         }
+        if (sealed.size() > (committing ? 1 : 0)) {
+            return;
+        }
+        long waitNanos = Math.max(pacer.nextSealNanos() - nowNanos, lingerNanos);
         if (waitNanos > 0) {
             scheduleSeal(nowNanos + waitNanos, waitNanos);
             return;
         }
-        CommitGroup group = new CommitGroup(List.copyOf(waiting), table, service, nowNanos);
+        CommitGroup group = new CommitGroup(waiting.takeAll(), table, service, nowNanos);
         boolean wasPaid = isPaid
                 || (group.writes.stream().anyMatch(write -> write.mayLinger) && quietCommits.takeOne(interval()));
         isPaid = false;
-        waiting.clear();
-        waitingBytes = 0;
         flushRequested = false;
         sealed.add(group);
         service.executor().execute(() -> run(group, wasPaid));
+    }
+
+    private boolean mayStage() {
+        return isBusy()
+                && waiting.mayStage(OfBudget.STAGED_IN_TABLE.of(service.budget))
+                && service.stagedBytes.get() < OfBudget.STAGED.of(service.budget);
+    }
+
+    /** Files are staged no more often than they could be committed, or a full budget would make one for each batch. */
+    private void stageIfDue(long nowNanos) {
+        long waitNanos = stagingNanos + service.settings.minInterval().toNanos() - nowNanos;
+        if (waitNanos > 0) {
+            scheduleSeal(nowNanos + waitNanos, waitNanos);
+            return;
+        }
+        stagingNanos = nowNanos;
+        List<PendingWrite> writes = waiting.beginStaging();
+        service.executor().execute(() -> stage(writes));
+    }
+
+    private void stage(List<PendingWrite> writes) {
+        Optional<StagedFiles> files = Optional.empty();
+        TableStatuses.Watch watch = table.watchCommit();
+        try (watch) {
+            files = StagedFiles.write(writes, table);
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot stage batches for {}, so they go to a commit, which reports the cause", table.name(), e);
+        } finally {
+            endStaging(writes, files);
+        }
+    }
+
+    /** Writes that got no files still have their rows, and are committed now. */
+    private synchronized void endStaging(List<PendingWrite> writes, Optional<StagedFiles> files) {
+        long bytesBefore = bytesOf(writes);
+        try {
+            files.ifPresent(StagedFiles::releaseRows);
+        } finally {
+            heldBytes += bytesOf(writes) - bytesBefore;
+            service.stagedBytes.addAndGet(files.isPresent() ? bytesOf(writes) : 0);
+            flushRequested |= files.isEmpty();
+            waiting.endStaging(files.map(StagedFiles::entryBytes).orElse(0L), isCommitting());
+            sealIfDue();
+        }
+    }
+
+    private static long bytesOf(List<PendingWrite> writes) {
+        return writes.stream().mapToLong(write -> write.bytes).sum();
     }
 
     private Duration interval() {
@@ -182,14 +255,18 @@ final class TableWriter {
                 table.lastSeen().map(TableMetadata::properties).orElse(Map.of()));
     }
 
-    /** Once the table's budget is spent, queue records wait a whole interval, unless the user has set their delay. */
+    /** Whether queue records wait a whole interval: the table's budget is spent, and the user has not set their delay. */
+    private boolean isBusy() {
+        return service.settings.queueDelay() == null && !quietCommits.hasOne(interval());
+    }
+
     private Duration lingerTime() {
         Duration quiet = service.settings.quietQueueDelay();
         Duration interval = interval();
         if (service.settings.queueDelay() != null || interval.isZero()) {
             return quiet;
         }
-        return quietCommits.hasOne(interval) ? Collections.min(List.of(quiet, interval)) : interval;
+        return Collections.min(List.of(isBusy() ? MAX_LINGER : quiet, interval));
     }
 
     private void scheduleSeal(long atNanos, long inNanos) {
@@ -217,6 +294,7 @@ final class TableWriter {
                 outcome = commitBehindJournal(group);
             } finally {
                 leave(group);
+                group.deleteUnusedFiles();
             }
         } catch (RuntimeException | InterruptedException | Error e) {
             logFailure(group, e);
@@ -238,7 +316,6 @@ final class TableWriter {
             return group.commit();
         } finally {
             commitLock.unlock();
-            group.abandon();
         }
     }
 

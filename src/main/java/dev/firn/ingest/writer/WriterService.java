@@ -13,11 +13,13 @@ import dev.firn.table.upsert.UpsertService;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ToDoubleFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,6 +44,8 @@ public final class WriterService implements AutoCloseable {
     final MemoryBudget budget;
     final Ticker ticker;
     final ScheduledExecutorService timer = ThreadPools.writerTimer();
+    /** What the staged writes of all tables still hold in memory. */
+    final AtomicLong stagedBytes = new AtomicLong();
 
     private final Executor executor;
     private final MeterRegistry registry;
@@ -103,12 +107,14 @@ public final class WriterService implements AutoCloseable {
      *
      * @throws dev.firn.runtime.memory.BudgetFullException if the table's commits hang and it holds half of the budget
      */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits here for the memory that the tables free.
     public void submit(OpenTable table, PendingWrite write) {
         requireAdmitted(table, write);
         writerOf(table).submit(write);
-        // Lingering batches hold memory, so all are flushed once the budget is half full.
-        if (write.mayLinger && (stopping || budget.usedBytes() > OfBudget.LINGERING.of(budget))) {
+        if (write.mayLinger && stopping) {
             writers.values().forEach(TableWriter::flush);
+        } else if (write.mayLinger && budget.usedBytes() > OfBudget.LINGERING.of(budget)) {
+            writers.values().forEach(TableWriter::freeMemory);
         }
     }
 
@@ -137,6 +143,17 @@ public final class WriterService implements AutoCloseable {
         if (writer != null) {
             writer.flush();
         }
+    }
+
+    /**
+     * Frees the memory of this table's waiting batches. A busy table stages them if it can, and any other commits them.
+     *
+     * @return true once every batch that the table has now is staged. False means that a commit frees some of them, or that
+     *     there are none. It never fails
+     */
+    public CompletableFuture<Boolean> freeMemory(TableName table) {
+        TableWriter writer = writers.get(table);
+        return writer == null ? CompletableFuture.completedFuture(false) : writer.freeMemory();
     }
 
     /** Forgets the writer of a table that was dropped. Its batches still get their results. */

@@ -79,10 +79,14 @@ public final class MemoryPlan {
         /** The rows that are read from a Parquet body at a time. */
         PARQUET_BODY_STEP(1, 16),
 
-        /** A table's batches stop lingering once they hold this much. */
+        /** A table's lingering batches are staged or committed once they hold this much. */
         LINGERING_IN_TABLE(1, 4),
-        /** All batches stop lingering once this much of the budget is in use. */
+        /** All lingering batches are staged or committed once this much of the budget is in use. */
         LINGERING(1, 2),
+        /** What stays of one table's staged batches: offsets, dead letters and file entries. Past it, the table commits. */
+        STAGED_IN_TABLE(1, 8),
+        /** The same for all tables together. */
+        STAGED(1, 4),
         /** A table whose commit hangs takes no more batches once it holds this much. */
         HANGING_TABLE(1, 2),
         /** How far a commit may overdraw the budget. It frees the batches that fill the budget, so it cannot wait for them. */

@@ -13,9 +13,16 @@ final class BatchShaper {
         ON_TIME
     }
 
+    private final long maxBytesToRepeat;
     private long maxMessages = Integer.MAX_VALUE;
     private Next next = Next.OVERDUE;
     private long messagesToRepeat;
+    private long bytesToRepeat;
+
+    /** A whole interval's staged batches may be sent back at once. Only {@code maxBytesToRepeat} of them stop lingering. */
+    BatchShaper(long maxBytesToRepeat) {
+        this.maxBytesToRepeat = maxBytesToRepeat;
+    }
 
     int maxMessages() {
         return (int) maxMessages;
@@ -41,7 +48,11 @@ final class BatchShaper {
     }
 
     void sentBack(PolledBatch batch) {
-        messagesToRepeat += batch.size();
+        bytesToRepeat = messagesToRepeat == 0 ? 0 : bytesToRepeat;
+        if (bytesToRepeat < maxBytesToRepeat) {
+            messagesToRepeat += batch.size();
+            bytesToRepeat += batch.bytes();
+        }
     }
 
     /**

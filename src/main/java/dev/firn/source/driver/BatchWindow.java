@@ -24,14 +24,18 @@ final class BatchWindow {
     private enum Round {
         /** A batch is admitted whenever there is room. */
         OPEN,
+        /** No batch is admitted until all in flight have ended or are staged. */
+        CLOSED,
         /** No batch is admitted until all in flight have ended. */
-        CLOSED
+        BEHIND_BARRIER
     }
 
     private final SourceLimits limits;
     private final Deque<InFlight> batches = new ArrayDeque<>();
     private Round round = Round.OPEN;
     private long largeBytes;
+    // How many of the oldest batches have given up their messages, and no longer count in largeBytes.
+    private int staged;
 
     BatchWindow(SourceLimits limits) {
         this.limits = limits;
@@ -54,12 +58,26 @@ final class BatchWindow {
         batches.add(added);
         largeBytes += added.batch().largeBytes();
         if (added.submission().isBarrier()) {
-            round = Round.CLOSED;
+            round = Round.BEHIND_BARRIER;
+        }
+    }
+
+    /** The batches in flight are staged. A routed one still holds the messages that are for its base table. */
+    void staged(Destination destination) {
+        round = round == Round.CLOSED ? Round.OPEN : round;
+        if (!destination.fansOut()) {
+            staged = batches.size();
+            largeBytes = 0;
         }
     }
 
     void removeOldest() {
-        largeBytes -= batches.removeFirst().batch().largeBytes();
+        InFlight oldest = batches.removeFirst();
+        if (staged > 0) {
+            staged--;
+        } else {
+            largeBytes -= oldest.batch().largeBytes();
+        }
         if (batches.isEmpty()) {
             round = Round.OPEN;
         }
@@ -69,21 +87,30 @@ final class BatchWindow {
      * Whether another batch may be submitted now. None follows a batch that waits for its table to change, or a backlog
      * would keep the table's queue from ever emptying.
      *
-     * <p>Where batches fan out to many tables, a full window stays closed until it is empty. A full window is flushed, so
-     * a batch that slipped in as soon as there was room would cost each of its tables a commit for a few rows.
+     * <p>Where batches fan out to many tables, a full window stays closed until all of it is stored or staged. A batch that
+     * slipped in as soon as there was room would cost each of its tables a commit or a file for a few rows.
      */
     boolean admits(Destination destination) {
         if (batches.isEmpty()) {
             return true;
         }
-        MemoryBudget budget = limits.budget();
-        boolean isFull = largeBytes > limits.windowBytes()
-                || budget.ownBytes() > OfBudget.SOURCE_BATCHES.of(budget)
-                || batches.getLast().submission().isPreparing();
-        if (destination.fansOut() && (isFull || wouldEndLingering(budget))) {
+        boolean isFull = isFull();
+        if (round == Round.OPEN && destination.fansOut() && (isFull || wouldEndLingering(limits.budget()))) {
             round = Round.CLOSED;
         }
-        return round == Round.OPEN && !isFull;
+        return round == Round.OPEN && !isFull && !awaitsOutcomes();
+    }
+
+    /** Whether the source holds as much memory as it may. */
+    boolean isFull() {
+        MemoryBudget budget = limits.budget();
+        return largeBytes > limits.windowBytes() || budget.ownBytes() > OfBudget.SOURCE_BATCHES.of(budget);
+    }
+
+    /** Whether the next batch must wait for those in flight, however much memory there is. */
+    boolean awaitsOutcomes() {
+        return round == Round.BEHIND_BARRIER
+                || (!batches.isEmpty() && batches.getLast().submission().isPreparing());
     }
 
     /** Whether a message is in flight beside which the heap has no room for another like it. */
@@ -96,7 +123,7 @@ final class BatchWindow {
         batches.forEach(inFlight -> inFlight.submission().outcome().cancel(false));
     }
 
-    /** Whether one more batch, with its rows, may fill the budget to the point at which every table commits at once. */
+    /** Whether one more batch, with its rows, may fill the budget to the point at which every table must free its memory. */
     private boolean wouldEndLingering(MemoryBudget budget) {
         return budget.usedBytes() + 3 * limits.batchBytes() > OfBudget.LINGERING.of(budget);
     }

@@ -48,6 +48,16 @@ public interface Destination {
     /** Commits the waiting batches without lingering. */
     void flush();
 
+    /**
+     * Frees the memory of the waiting batches, by staging their rows in files where a table is busy, and else by a commit.
+     *
+     * @return true once batches are staged, so that waiting frees no more until their commit is due. It never fails
+     */
+    default CompletableFuture<Boolean> freeMemory() {
+        flush();
+        return CompletableFuture.completedFuture(false);
+    }
+
     /** Whether a batch may be split among many tables, so that each flush costs many commits. */
     boolean fansOut();
 }

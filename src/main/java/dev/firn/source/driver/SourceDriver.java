@@ -55,7 +55,7 @@ public final class SourceDriver<P> {
     private final SourceStatus status;
     private final Duration checkInterval;
     private final BatchWindow window;
-    private final BatchShaper shaper = new BatchShaper();
+    private final BatchShaper shaper;
     private final Backoff seekBackoff;
     private final Backoff memoryBackoff;
 
@@ -65,6 +65,8 @@ public final class SourceDriver<P> {
     // A batch that was polled and waits for room.
     private @Nullable PolledBatch waiting;
     private @Nullable CompletableFuture<P> locating;
+    // The destination's answer to a request for memory. A batch that is submitted later outdates it.
+    private @Nullable CompletableFuture<Boolean> freeing;
     private long checkedNanos;
     // Keeps the source shown as held up through its retries, until a batch is stored or none is left to read.
     private Outcome.@Nullable Failure shownFailure;
@@ -79,6 +81,7 @@ public final class SourceDriver<P> {
         this.status = status;
         this.checkInterval = checkInterval;
         this.window = new BatchWindow(limits);
+        this.shaper = new BatchShaper(limits.budget().capacityBytes());
         this.seekBackoff = new Backoff(limits.ticker());
         this.memoryBackoff = new Backoff(limits.ticker());
         this.checkedNanos = limits.ticker().nanos();
@@ -92,6 +95,10 @@ public final class SourceDriver<P> {
     public void step() {
         collectOutcomes();
         submitBatches();
+        if (state == State.READING && destination != null && waiting == null && window.holdsLargeMessage()) {
+            // The source reads nothing beside such a message, so no later batch would come to ask for room.
+            makeRoom(destination);
+        }
         finishLocating();
         startLocating();
     }
@@ -187,14 +194,41 @@ public final class SourceDriver<P> {
             if (batch == null) {
                 return;
             }
-            if (!window.admits(destination) || !memoryBackoff.isOver()) {
+            if (!findsRoom(batch, destination)) {
                 waiting = batch;
-                flush();
                 return;
             }
             waiting = null;
+            freeing = null;
             submit(batch, destination);
         }
+    }
+
+    /** Whether the batch may be submitted now. If not, this sees to it that the batches in flight make way. */
+    private boolean findsRoom(PolledBatch batch, Destination to) {
+        if (window.admits(to) && memoryBackoff.isOver()) {
+            return true;
+        }
+        // A very large batch may need even the little memory that staged batches keep.
+        if (window.awaitsOutcomes() || batch.bytes() > limits.windowBytes()) {
+            flush();
+            return false;
+        }
+        return makeRoom(to) && memoryBackoff.isOver();
+    }
+
+    /** Has the destination free memory, and returns whether staging has made room. If that was not enough, a commit must. */
+    private boolean makeRoom(Destination to) {
+        CompletableFuture<Boolean> answer = freeing != null ? freeing : to.freeMemory();
+        freeing = answer.isDone() ? null : answer;
+        if (freeing != null || !answer.join()) {
+            return false;
+        }
+        window.staged(to);
+        if (window.isFull()) {
+            flush();
+        }
+        return !window.isFull();
     }
 
     private @Nullable PolledBatch poll() {
@@ -305,6 +339,7 @@ public final class SourceDriver<P> {
 
     private void suspendIn(State next) {
         waiting = null;
+        freeing = null;
         state = next;
         source.suspend();
     }

@@ -10,8 +10,10 @@ import dev.firn.record.decode.BatchDecoder;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.driver.Destination;
+import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -75,6 +77,14 @@ public final class Router implements Destination {
     @Override
     public void flush() {
         writtenTables.forEach(ingest::flush);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> freeMemory() {
+        List<CompletableFuture<Boolean>> tables =
+                writtenTables.stream().map(ingest::freeMemory).toList();
+        return CompletableFuture.allOf(tables.toArray(CompletableFuture[]::new))
+                .thenApply(all -> tables.stream().anyMatch(CompletableFuture::join));
     }
 
     @Override

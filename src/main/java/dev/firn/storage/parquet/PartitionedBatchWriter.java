@@ -91,13 +91,17 @@ public final class PartitionedBatchWriter {
     public static void reserveEntries(PartitionSpec spec, ColumnBatch batch, Reservation memory) {
         memory.grow(batch.rows() / Byte.SIZE);
         if (spec.isPartitioned()) {
-            int columns = Math.min(
-                    batch.schema().idToName().size(), TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS_DEFAULT);
-            int runs = new Partitioner(spec, batch.schema())
-                    .forEachPartition(
-                            batch.root(), () -> memory.grow(ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns));
+            long entryBytes = entryBytes(batch.schema());
+            int runs =
+                    new Partitioner(spec, batch.schema()).forEachPartition(batch.root(), () -> memory.grow(entryBytes));
             memory.grow((long) RUN_BYTES * runs);
         }
+    }
+
+    /** The memory that the manifest entry of one file takes. */
+    public static long entryBytes(Schema schema) {
+        int columns = Math.min(schema.idToName().size(), TableProperties.METRICS_MAX_INFERRED_COLUMN_DEFAULTS_DEFAULT);
+        return ENTRY_BYTES + (long) ENTRY_BYTES_A_COLUMN * columns;
     }
 
     private static Collection<List<SelectedRows>> bySchema(List<SelectedRows> batches) {

@@ -1,0 +1,395 @@
+package dev.firn.source.driver;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.ingest.journal.JournalFixture;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.testing.FaultyCatalog;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.types.Types;
+import org.assertj.core.util.Lists;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.springframework.util.unit.DataSize;
+
+/** A log that is read into a busy table, with several times as many records as fit in memory. */
+class StagedBatchesTest extends JournalFixture {
+    private static final Duration LONG_INTERVAL = Duration.ofMinutes(30);
+    private static final Limits SMALL =
+            new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 2000, 1000, DataSize.ofMegabytes(4));
+    private static final String COLUMNS =
+            "'columns':[{'name':'id','type':'long'},{'name':'k','type':'string'},{'name':'text','type':'string'}]";
+    private static final String TEXT = "x".repeat(3000);
+    private static final int FIRST = NumberedLog.PER_BATCH;
+    private static final int MANY = 2000;
+
+    private final List<SourceDriver<Long>> drivers = new ArrayList<>();
+    private CommitSettings settings;
+
+    @BeforeEach
+    void declareTable() {
+        restart(null);
+        declare("{" + COLUMNS + "}");
+    }
+
+    @AfterEach
+    void commitTheRest() {
+        one.writer.beginStopping();
+    }
+
+    @Test
+    void fullBufferCommitsNothingUntilTheIntervalHasPassed() throws IOException {
+        NumberedLog log = open("a", 0);
+        busy(one);
+
+        submit(log, MANY);
+
+        assertThat(log.stored).isEqualTo(FIRST);
+        assertThat(snapshots(TABLE)).isOne();
+        assertThat(files(".parquet")).hasSizeGreaterThan(2);
+
+        clock.advance(LONG_INTERVAL);
+        submit(log, MANY + 1);
+        stepUntil(() -> log.stored >= MANY);
+
+        assertThat(snapshots(TABLE)).isEqualTo(2);
+        assertStoredOnce(log);
+        assertThat(log.accepted).isEqualTo(MANY + 1);
+        assertThat(log.rewinds).isOne();
+    }
+
+    @Test
+    void quietTableCommitsWhenItsBufferIsFull() {
+        NumberedLog log = open("a", 0);
+
+        submit(log, MANY);
+
+        assertThat(log.stored).isGreaterThan(FIRST);
+    }
+
+    @Test
+    void ownQueueDelayCommitsWhenTheBufferIsFull() {
+        restart(Duration.ofHours(1));
+        NumberedLog log = open("a", 0);
+        busy(one);
+
+        submit(log, MANY);
+
+        assertThat(log.stored).isGreaterThan(FIRST);
+    }
+
+    @Test
+    void upsertTableCommitsWhenItsBufferIsFull() throws IOException {
+        declare("{" + COLUMNS + ",'key':['id']}");
+        NumberedLog log = open("a", 0);
+        busy(one);
+
+        submit(log, MANY);
+
+        assertThat(log.stored).isGreaterThan(FIRST);
+        assertStoredOnce(log);
+    }
+
+    @Test
+    void deadLettersWaitWithTheirOffsets() {
+        NumberedLog log = open("a", 0);
+        busy(one);
+        log.message = offset -> offset % FIRST == 7 ? "bad " + offset : row(offset, "");
+
+        submit(log, MANY);
+        assertThat(snapshots(TABLE)).isOne();
+        assertThat(two.deadLetters(TABLE)).isEmpty();
+        finish(log);
+
+        assertThat(two.deadLetters(TABLE))
+                .extracting(letter -> new String(letter.raw().bytes(), UTF_8))
+                .isEqualTo(LongStream.iterate(FIRST + 7, offset -> offset < MANY, offset -> offset + FIRST)
+                        .mapToObj(offset -> "bad " + offset)
+                        .toList());
+        assertThat(ids()).hasSize(MANY - MANY / FIRST + 1).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void tableCommitsOnceWhatStaysOfItsStagedBatchesIsTooMuch() {
+        NumberedLog log = open("a", 0);
+        busy(one);
+        log.message = offset -> offset % 5 == 0 ? "bad " + TEXT : row(offset, "");
+
+        submit(log, MANY);
+
+        assertThat(log.stored).isGreaterThan(FIRST);
+    }
+
+    @Test
+    void batchThatAnotherReplicaHasStoredTakesNoRowOfItsFileIntoTheTable() throws IOException {
+        NumberedLog overtaken = open("a", 0);
+        NumberedLog other = open("b", MANY);
+        busy(one);
+        for (int end = 2 * FIRST; end <= 4 * FIRST; end += FIRST) {
+            submit(other, end);
+            submit(overtaken, end);
+            assertThat(Replica.await(one.ingest.freeMemory(NAME))).isTrue();
+        }
+
+        Replica.await(two.submit(
+                TABLE,
+                Replica.Mode.URGENT_QUEUE,
+                null,
+                List.of(new OffsetRange(overtaken.id, 0, FIRST, FIRST + 1)),
+                row(FIRST, "")));
+        finish(overtaken);
+        finish(other);
+
+        assertThat(ids())
+                .isEqualTo(LongStream.concat(LongStream.range(0, 4 * FIRST), LongStream.range(MANY, MANY + 4 * FIRST))
+                        .boxed()
+                        .toList());
+        assertThat(other.rewinds).isEqualTo(2);
+        assertNoFileIsLeftOver();
+    }
+
+    @Test
+    void newColumnSendsNoStagedBatchBack() throws IOException {
+        NumberedLog log = staged();
+
+        two.tables.get(NAME).commit(attempt -> {
+            attempt.table().updateSchema().addColumn("n", Types.LongType.get()).commit();
+            return true;
+        });
+
+        assertStoredOnce(log);
+        assertThat(log.rewinds).isOne();
+    }
+
+    @Test
+    void newKeyHasStagedBatchesReadAgain() throws IOException {
+        NumberedLog log = staged();
+
+        declare("{" + COLUMNS + ",'key':['id']}");
+
+        assertStoredOnce(log);
+        assertThat(log.rewinds).isGreaterThan(1);
+    }
+
+    @Test
+    void failedCommitDeletesTheStagedFiles() throws IOException {
+        NumberedLog log = staged();
+
+        onNextSwap(swap -> {
+            throw new IllegalStateException("Cannot swap");
+        });
+
+        assertStoredOnce(log);
+        assertThat(log.rewinds).isEqualTo(2);
+    }
+
+    @Test
+    void commitThatLandsWithoutAnAnswerKeepsTheStagedFiles() throws IOException {
+        NumberedLog log = staged();
+
+        onNextSwap(swap -> {
+            swap.apply();
+            throw new CommitStateUnknownException(new IOException("No answer"));
+        });
+
+        assertStoredOnce(log);
+    }
+
+    @Test
+    void errorAfterTheSwapKeepsTheStagedFiles() throws IOException {
+        NumberedLog log = staged();
+
+        onNextSwap(swap -> {
+            swap.apply();
+            throw new OutOfMemoryError("For a test");
+        });
+
+        assertStoredOnce(log);
+    }
+
+    @Test
+    void batchesWhoseFilesCannotBeSyncedAreCommittedFromMemory() throws IOException {
+        NumberedLog log = open("a", 0);
+        busy(one);
+        submit(log, 2 * FIRST);
+        AtomicBoolean hasFailed = new AtomicBoolean();
+        faulty.inject(new FaultyCatalog.Faults() {
+            @Override
+            public void before(FaultyCatalog.Step step, TableName table) {
+                if (step == FaultyCatalog.Step.SYNC && !hasFailed.getAndSet(true)) {
+                    throw new UncheckedIOException(new IOException("Cannot sync"));
+                }
+            }
+        });
+
+        assertThat(Replica.await(one.ingest.freeMemory(NAME))).isFalse();
+        stepUntil(() -> log.stored == log.end);
+
+        assertStoredOnce(log);
+        assertThat(log.rewinds).isOne();
+    }
+
+    @Test
+    void interruptionCommitsWhatIsStaged() {
+        NumberedLog log = staged();
+
+        drivers.get(0).interrupt();
+
+        stepUntil(() -> log.stored == MANY);
+    }
+
+    @Test
+    void shutdownCommitsWhatIsStaged() {
+        staged();
+
+        one.close();
+
+        assertThat(ids()).hasSize(MANY);
+    }
+
+    @Test
+    void largeMessageIsStagedSoThatItsSourceReadsOn() {
+        NumberedLog log = open("a", 0);
+        busy(one);
+        log.hasLargeMessages = true;
+
+        submit(log, FIRST + 1);
+
+        stepUntil(() -> !drivers.get(0).holdsLargeMessage());
+        assertThat(snapshots(TABLE)).isOne();
+    }
+
+    @Test
+    void routedTablesStageTheirParts() {
+        SourceId id = new SourceId("kafka", "a", "a");
+        NumberedLog log = open(id, () -> TestRouters.forOffsets(one, "k", NAME, id));
+        log.message = offset -> row(offset, offset % 2 == 0 ? "even" : "odd");
+        // Each flush costs both tables one of their 30 commits.
+        for (int round = 1; round <= 32; round++) {
+            log.end = 2L * round;
+            finish(log);
+        }
+        int before = snapshots(TABLE + "_odd");
+
+        submit(log, MANY);
+
+        assertThat(snapshots(TABLE + "_odd")).isEqualTo(before);
+        assertThat(log.stored).isEqualTo(64);
+        finish(log);
+        assertThat(two.column(TABLE + "_odd", "id")).hasSize(MANY / 2).doesNotHaveDuplicates();
+        assertThat(two.column(TABLE + "_even", "id")).hasSize(MANY / 2).doesNotHaveDuplicates();
+    }
+
+    private void restart(Duration queueDelay) {
+        one.close();
+        settings = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), queueDelay, LONG_INTERVAL);
+        one = new Replica(faulty, clock, settings, SMALL, ThreadPools.writer(), new IngestSettings(true), journal);
+    }
+
+    /** A log whose first batch is stored. The id of each record is its offset plus {@code firstId}. */
+    private NumberedLog open(String name, long firstId) {
+        NumberedLog log = open(new SourceId("kafka", name, name), () -> new TableDestination(one.ingest, NAME));
+        log.message = offset -> row(firstId + offset, "");
+        log.end = FIRST;
+        finish(log);
+        return log;
+    }
+
+    private NumberedLog open(SourceId id, Supplier<Destination> destination) {
+        NumberedLog log = new NumberedLog(id, NAME, one.tables, destination);
+        drivers.add(new SourceDriver<>(
+                log,
+                new SourceLimits(one.budget, settings, clock).forOneSource(),
+                SourceStatus.UNWATCHED,
+                Duration.ofDays(1)));
+        return log;
+    }
+
+    /** A log of which all but the first batch is staged. */
+    private NumberedLog staged() {
+        NumberedLog log = open("a", 0);
+        busy(one);
+        submit(log, MANY);
+        assertThat(Replica.await(one.ingest.freeMemory(NAME))).isTrue();
+        assertThat(snapshots(TABLE)).isOne();
+        return log;
+    }
+
+    private static String row(long id, String kind) {
+        return "{\"id\":%d,\"k\":\"%s\",\"text\":\"%s\"}".formatted(id, kind, TEXT);
+    }
+
+    private void submit(NumberedLog log, long end) {
+        log.end = end;
+        stepUntil(() -> log.submitted == end);
+    }
+
+    private void finish(NumberedLog log) {
+        stepUntil(() -> {
+            List.of(TABLE, TABLE + "_even", TABLE + "_odd").forEach(table -> one.ingest.flush(TableName.parse(table)));
+            return log.stored == log.end;
+        });
+    }
+
+    private void stepUntil(BooleanSupplier condition) {
+        await().atMost(Duration.ofMinutes(1))
+                .pollInSameThread()
+                .pollInterval(Duration.ofMillis(2))
+                .until(() -> {
+                    drivers.forEach(SourceDriver::step);
+                    return condition.getAsBoolean();
+                });
+    }
+
+    private void onNextSwap(Consumer<PreparedCommit> instead) {
+        AtomicBoolean isDone = new AtomicBoolean();
+        faulty.inject(new FaultyCatalog.Faults() {
+            @Override
+            public void swap(TableName table, PreparedCommit swap) {
+                if (isDone.getAndSet(true)) {
+                    swap.apply();
+                } else {
+                    instead.accept(swap);
+                }
+            }
+        });
+    }
+
+    private int snapshots(String table) {
+        return Lists.newArrayList(two.table(table).snapshots()).size();
+    }
+
+    private void assertStoredOnce(NumberedLog log) throws IOException {
+        finish(log);
+        assertThat(ids()).isEqualTo(LongStream.range(0, log.end).boxed().toList());
+        assertNoFileIsLeftOver();
+    }
+
+    private void assertNoFileIsLeftOver() throws IOException {
+        assertThat(files(".parquet"))
+                .hasSize(Integer.parseInt(
+                        two.table(TABLE).currentSnapshot().summary().get("total-data-files")));
+    }
+}
