@@ -162,7 +162,7 @@ public final class SourceDriver<P> {
         }
         boolean willBeSmaller = shaper.shrink(ended.batch(), failure);
         if (state == State.READING && willBeSmaller) {
-            interruptAndBackOff();
+            interrupt();
         } else if (state == State.READING) {
             fail(failure);
         }

@@ -58,6 +58,16 @@ class SourceDriverTest {
     }
 
     @Test
+    void batchThatTurnsOutTooLargeIsSentInHalvesWithNoBackoff() {
+        read(8, 8);
+
+        sent.get(0).outcome.complete(failure(Reason.TOO_LARGE));
+        step(3);
+
+        assertThat(sent).extracting(batch -> batch.range.size()).containsExactly(8, 4, 4);
+    }
+
+    @Test
     void everythingBeforeAMessageThatBlocksIsStored() {
         read(8, 8);
         for (int round = 0; round < 10; round++) {
