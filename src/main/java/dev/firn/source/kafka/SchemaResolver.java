@@ -30,11 +30,6 @@ final class SchemaResolver {
         this.expected = expected;
     }
 
-    /** Whether the value is unreadable now, but might be read another time. One that lacks a schema id never will be. */
-    static boolean mayBecomeReadable(Payload value) {
-        return value.format() == InputFormat.UNREADABLE && !(value.cause() instanceof UnreadableCause.NoSchemaId);
-    }
-
     /** Takes the id off a message that can be read. Any other keeps all its bytes. */
     void resolve(MessageArena messages, int message, String subject) {
         Payload value = messages.payload(message);
