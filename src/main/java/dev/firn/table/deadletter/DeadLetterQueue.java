@@ -44,20 +44,9 @@ public final class DeadLetterQueue {
 
     final DeadLetterTables letterTables;
     final ReadBudget reads;
+    final WaitingCounter waitingCounter;
     /** How long a stored batch waits for its letters' delivery before it is answered without. */
     final Duration deliveryWait;
-
-    /** For each dead-letter table, by its UUID, an id up to which all of its letters were seen to be removed. */
-    final Cache<String, Long> removedThrough = Caffeine.newBuilder()
-            .maximumSize(MAX_CACHED_TABLES)
-            .executor(Runnable::run)
-            .build();
-
-    /** The last count of void rows in each dead-letter table, by its UUID. */
-    final Cache<String, DeadLetterReader.VoidCount> voidCounts = Caffeine.newBuilder()
-            .maximumSize(MAX_CACHED_TABLES)
-            .executor(Runnable::run)
-            .build();
 
     private final OpenTables tables;
     private final OversizedPayloads oversized;
@@ -72,6 +61,7 @@ public final class DeadLetterQueue {
         this.tables = tables;
         this.letterTables = new DeadLetterTables(tables);
         this.reads = new ReadBudget(budget);
+        this.waitingCounter = new WaitingCounter(reads);
         this.oversized = new OversizedPayloads(budget);
         this.deliveryWait =
                 Collections.min(List.of(MAX_DELIVERY_WAIT, settings.timeout().dividedBy(4)));

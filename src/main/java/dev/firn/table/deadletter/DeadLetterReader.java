@@ -8,9 +8,9 @@ import dev.firn.table.dedup.OffsetMetadata;
 import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -19,13 +19,11 @@ import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.util.PropertyUtil;
+import org.apache.iceberg.io.InputFile;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,9 +32,6 @@ import org.jspecify.annotations.Nullable;
  * come last, with the ids that their delivery will give them. The letters of commits that were rolled back are void, and are left out. One thread at a time may use a reader.
  */
 public final class DeadLetterReader {
-    /** How many void rows a dead-letter table had, in the state that this text describes. */
-    record VoidCount(String state, long rows) {}
-
     private final OpenTables tables;
     private final DeadLetterQueue queue;
     private final TableName name;
@@ -122,53 +117,30 @@ public final class DeadLetterReader {
 
     /** How many letters wait for a replay. */
     public long waiting() {
-        long ids = deliveredThrough() - replayedThrough();
-        long rows = ids <= 0 ? 0 : Math.min(ids, stored() - storedThoughReplayed()) - storedThoughVoid();
-        return Math.max(0, rows)
+        return queue.waitingCounter.count(this)
                 + pending.stream()
-                        .filter(file -> !voidCommits.contains(file.commit()))
+                        .filter(file -> !isVoid(file))
                         .mapToLong(PendingLetterFile::count)
                         .sum();
     }
 
-    /** Counts the void rows that no replay has passed. The count is kept until one of the things that it depends on changes. */
-    private long storedThoughVoid() {
+    /** All letters of a pending file have the same commit, so the first one tells. */
+    private boolean isVoid(PendingLetterFile file) {
         if (voidCommits.isEmpty()) {
-            return 0;
+            return false;
         }
-        TableMetadata letters = Objects.requireNonNull(table).metadata();
-        String state = letters.metadataFileLocation() + " " + replayedThrough() + " " + voidCommits.epoch();
-        VoidCount known = queue.voidCounts.getIfPresent(letters.uuid());
-        if (known == null || !known.state().equals(state)) {
-            LetterChoice choice = LetterChoice.after(replayedThrough()).and(voidCommits.letters());
-            DeliveredLetters files = matching(choice.filter());
-            known = new VoidCount(state, queue.reads.read(memory -> files.count(choice, memory)));
-            queue.voidCounts.put(letters.uuid(), known);
+        List<StagedDeadLetterFile.Entry> first = new ArrayList<>();
+        try {
+            StagedDeadLetterFile.read(inputOf(file), 1, first::add);
+            return voidCommits.contains(first.get(0).commit());
+        } catch (NotFoundException e) {
+            // It has just been delivered, or it is lost, which a list of the letters reports.
+            return false;
         }
-        return known.rows();
     }
 
-    private long stored() {
-        Snapshot current = Objects.requireNonNull(table).metadata().currentSnapshot();
-        Map<String, String> totals = current == null ? Map.of() : current.summary();
-        return PropertyUtil.propertyAsLong(totals, SnapshotSummary.TOTAL_RECORDS_PROP, Long.MAX_VALUE)
-                - PropertyUtil.propertyAsLong(totals, SnapshotSummary.TOTAL_POS_DELETES_PROP, 0);
-    }
-
-    /** Counts the rows that a replay has taken but not removed yet. Once there are none, that is remembered, so that no manifest is read again. */
-    private long storedThoughReplayed() {
-        DeadLetterTables.Found letters = Objects.requireNonNull(table);
-        String uuid = letters.metadata().uuid();
-        long replayed = replayedThrough();
-        if (replayed <= Objects.requireNonNullElse(queue.removedThrough.getIfPresent(uuid), 0L)) {
-            return 0;
-        }
-        DeliveredLetters files = matching(Expressions.lessThanOrEqual(DeadLetterSchema.ID, replayed));
-        long count = queue.reads.read(memory -> files.countThrough(replayed, memory));
-        if (count == 0) {
-            queue.removedThrough.put(uuid, replayed);
-        }
-        return count;
+    private InputFile inputOf(PendingLetterFile file) {
+        return tables.get(name).view(main).io().newInputFile(file.path());
     }
 
     /** The id after which a list should begin: {@code after}, or a higher one if the letters in between are known to be gone. */
@@ -278,7 +250,8 @@ public final class DeadLetterReader {
         return table != null && !matching(filter).isEmpty();
     }
 
-    private DeliveredLetters matching(Expression filter) {
+    /** The files of the dead-letter table whose metrics leave room for a row that matches. */
+    DeliveredLetters matching(Expression filter) {
         return new DeliveredLetters(queue.letterTables.view(Objects.requireNonNull(table)), filter);
     }
 
@@ -302,13 +275,12 @@ public final class DeadLetterReader {
             if (!page.hasAll(before + 1, before + file.count())) {
                 AtomicLong id = new AtomicLong(before);
                 try {
-                    StagedDeadLetterFile.read(
-                            tables.get(name).view(main).io().newInputFile(file.path()), file.count(), entry -> {
-                                if (page.wants(id.incrementAndGet())) {
-                                    page.add(new DeadLetter.Numbered(id.get(), entry.commit(), entry.letter()), 0);
-                                }
-                                return id.get() < page.through();
-                            });
+                    StagedDeadLetterFile.read(inputOf(file), file.count(), entry -> {
+                        if (page.wants(id.incrementAndGet())) {
+                            page.add(new DeadLetter.Numbered(id.get(), entry.commit(), entry.letter()), 0);
+                        }
+                        return id.get() < page.through();
+                    });
                 } catch (NotFoundException e) {
                     if (PendingLetterFile.of(tables.get(name).refresh()).contains(file)) {
                         throw file.missing(name);

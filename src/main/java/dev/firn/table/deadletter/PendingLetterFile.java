@@ -8,12 +8,8 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.io.OutputFile;
 
-/**
- * A file of one commit's dead letters. The main table's state lists it until they are known to be delivered.
- *
- * @param commit that commit's number, or {@link DeadLetter#UNKNOWN_COMMIT}
- */
-record PendingLetterFile(String path, long count, long commit) implements SideFileList.Entry {
+/** A file of one commit's dead letters. The main table's state lists it until they are known to be delivered. */
+record PendingLetterFile(String path, long count) implements SideFileList.Entry {
     static final SideFileList<PendingLetterFile> LIST =
             new SideFileList<>("dead-letters", PendingLetterFile.class, "avro");
 
@@ -31,7 +27,7 @@ record PendingLetterFile(String path, long count, long commit) implements SideFi
                 letters.stream()
                         .map(letter -> new StagedDeadLetterFile.Entry(commit, letter))
                         .toList());
-        return new PendingLetterFile(file.location(), letters.size(), commit);
+        return new PendingLetterFile(file.location(), letters.size());
     }
 
     NotFoundException missing(TableName table) {
