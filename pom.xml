@@ -84,6 +84,19 @@
       <groupId>org.springdoc</groupId>
       <artifactId>springdoc-openapi-starter-webmvc-api</artifactId>
       <version>3.2.0</version>
+      <exclusions>
+        <!-- Firn uses no Bean Validation, and this would set up a validator at each start. -->
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-validation</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <!-- springdoc cannot describe a route without one of its annotations. -->
+    <dependency>
+      <groupId>org.hibernate.validator</groupId>
+      <artifactId>hibernate-validator</artifactId>
+      <scope>runtime</scope>
     </dependency>
 
     <dependency>
@@ -121,18 +134,6 @@
       <groupId>org.apache.parquet</groupId>
       <artifactId>parquet-hadoop</artifactId>
       <version>${parquet.version}</version>
-    </dependency>
-    <!-- parquet-java's classes refer to Hadoop's, and Iceberg's reader, which shredded variants need, loads them. -->
-    <dependency>
-      <groupId>org.apache.hadoop</groupId>
-      <artifactId>hadoop-client-api</artifactId>
-      <version>${hadoop.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.hadoop</groupId>
-      <artifactId>hadoop-client-runtime</artifactId>
-      <version>${hadoop.version}</version>
-      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>com.github.luben</groupId>
@@ -294,6 +295,21 @@
       <artifactId>postgresql</artifactId>
       <scope>runtime</scope>
     </dependency>
+    <!--
+      parquet-java's classes refer to Hadoop's, and Iceberg's reader, which shredded variants need, loads them. These
+      two jars are the largest, so they come late on the class path.
+    -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-client-api</artifactId>
+      <version>${hadoop.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-client-runtime</artifactId>
+      <version>${hadoop.version}</version>
+      <scope>runtime</scope>
+    </dependency>
 
     <dependency>
       <groupId>org.springframework.boot</groupId>
@@ -358,136 +374,10 @@
   <build>
     <finalName>firn</finalName>
     <plugins>
-      <!--
-        The jar holds only parts of these libraries: what Iceberg's readers load of Hadoop and parquet-avro, the
-        annotations that springdoc looks for, and native code for x86-64 and ARM64. Unit tests see them whole, so
-        PackagedLibrariesIT checks the parts.
-      -->
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>default</id>
-            <configuration>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <transformers combine.self="override"/>
-              <artifactSet>
-                <includes>
-                  <include>org.apache.hadoop:*</include>
-                  <include>org.apache.parquet:parquet-avro</include>
-                  <include>org.hibernate.validator:hibernate-validator</include>
-                  <include>org.xerial:sqlite-jdbc</include>
-                  <include>com.github.luben:zstd-jni</include>
-                  <include>org.xerial.snappy:snappy-java</include>
-                </includes>
-              </artifactSet>
-              <filters combine.self="override">
-                <filter>
-                  <artifact>org.apache.hadoop:hadoop-client-api</artifact>
-                  <includes>
-                    <include>META-INF/*.txt</include>
-                    <include>core-default.xml</include>
-                    <include>org/apache/hadoop/conf/*</include>
-                    <include>org/apache/hadoop/fs/*</include>
-                    <include>org/apache/hadoop/fs/impl/*</include>
-                    <include>org/apache/hadoop/fs/permission/*</include>
-                    <include>org/apache/hadoop/fs/statistics/*</include>
-                    <include>org/apache/hadoop/io/*</include>
-                    <include>org/apache/hadoop/io/compress/**</include>
-                    <include>org/apache/hadoop/mapreduce/*</include>
-                    <include>org/apache/hadoop/mapreduce/lib/input/*</include>
-                    <include>org/apache/hadoop/security/*</include>
-                    <include>org/apache/hadoop/security/alias/*</include>
-                    <include>org/apache/hadoop/security/token/*</include>
-                    <include>org/apache/hadoop/util/*</include>
-                    <include>org/apache/hadoop/util/concurrent/*</include>
-                  </includes>
-                </filter>
-                <filter>
-                  <artifact>org.apache.hadoop:hadoop-client-runtime</artifact>
-                  <includes>
-                    <include>org/apache/hadoop/shaded/com/ctc/wstx/**</include>
-                    <include>org/apache/hadoop/shaded/org/codehaus/stax2/**</include>
-                    <include>org/apache/hadoop/shaded/org/apache/commons/collections4/*</include>
-                    <include>org/apache/hadoop/shaded/org/apache/commons/collections4/collection/*</include>
-                    <include>org/apache/hadoop/shaded/org/apache/commons/collections4/iterators/*</include>
-                    <include>org/apache/hadoop/shaded/org/apache/commons/collections4/map/*</include>
-                    <include>org/apache/hadoop/shaded/org/apache/commons/collections4/set/*</include>
-                    <include>org/apache/hadoop/thirdparty/com/google/common/base/**</include>
-                    <include>org/apache/hadoop/thirdparty/com/google/common/cache/*</include>
-                    <include>org/apache/hadoop/thirdparty/com/google/common/collect/*</include>
-                    <include>org/apache/hadoop/thirdparty/com/google/common/primitives/*</include>
-                    <include>org/apache/hadoop/thirdparty/com/google/common/util/**</include>
-                  </includes>
-                </filter>
-                <filter>
-                  <artifact>org.apache.parquet:parquet-avro</artifact>
-                  <includes>
-                    <include>org/apache/parquet/avro/*</include>
-                  </includes>
-                </filter>
-                <filter>
-                  <artifact>org.hibernate.validator:hibernate-validator</artifact>
-                  <includes>
-                    <include>org/hibernate/validator/constraints/*</include>
-                  </includes>
-                </filter>
-                <filter>
-                  <artifact>org.xerial:sqlite-jdbc</artifact>
-                  <includes>
-                    <include>**/*.class</include>
-                    <include>META-INF/maven/**</include>
-                    <include>META-INF/services/*</include>
-                    <include>sqlite-jdbc.properties</include>
-                    <include>org/sqlite/native/*/x86_64/*</include>
-                    <include>org/sqlite/native/*/aarch64/*</include>
-                  </includes>
-                  <excludes>
-                    <exclude>org/sqlite/native/FreeBSD/**</exclude>
-                  </excludes>
-                </filter>
-                <filter>
-                  <artifact>com.github.luben:zstd-jni</artifact>
-                  <includes>
-                    <include>com/**</include>
-                    <include>*/amd64/*</include>
-                    <include>*/x86_64/*</include>
-                    <include>*/aarch64/*</include>
-                  </includes>
-                  <excludes>
-                    <exclude>freebsd/**</exclude>
-                  </excludes>
-                </filter>
-                <filter>
-                  <artifact>org.xerial.snappy:snappy-java</artifact>
-                  <includes>
-                    <include>**/*.class</include>
-                    <include>org/xerial/snappy/VERSION</include>
-                    <include>org/xerial/snappy/native/*/x86_64*/*</include>
-                    <include>org/xerial/snappy/native/*/aarch64/*</include>
-                  </includes>
-                </filter>
-              </filters>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
       <plugin>
         <groupId>org.springframework.boot</groupId>
         <artifactId>spring-boot-maven-plugin</artifactId>
         <executions>
-          <execution>
-            <id>repackage</id>
-            <configuration>
-              <excludeGroupIds>org.apache.hadoop,org.hibernate.validator,org.xerial,org.xerial.snappy,com.github.luben</excludeGroupIds>
-              <excludes>
-                <exclude>
-                  <groupId>org.apache.parquet</groupId>
-                  <artifactId>parquet-avro</artifactId>
-                </exclude>
-              </excludes>
-            </configuration>
-          </execution>
           <execution>
             <id>build-info</id>
             <goals>
@@ -553,8 +443,6 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
-          <!-- Or a second build would shade the first one's executable jar. -->
-          <forceCreation>true</forceCreation>
           <archive>
             <manifestEntries>
               <!-- SQLite and zstd are native libraries, about which JDK 25 would warn at each start. -->

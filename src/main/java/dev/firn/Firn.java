@@ -19,9 +19,10 @@ import org.springframework.boot.persistence.autoconfigure.PersistenceExceptionTr
 import org.springframework.boot.servlet.autoconfigure.actuate.web.exchanges.ServletHttpExchangesAutoConfiguration;
 import org.springframework.boot.transaction.autoconfigure.TransactionAutoConfiguration;
 import org.springframework.boot.transaction.autoconfigure.TransactionManagerCustomizationAutoConfiguration;
-import org.springframework.boot.validation.autoconfigure.ValidationAutoConfiguration;
 import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.config.KafkaListenerConfigUtils;
+import org.springframework.validation.Validator;
+import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
 /** Starts the service. What is excluded comes with its libraries, is never used, and would slow the start. */
 @SpringBootApplication(
@@ -37,8 +38,7 @@ import org.springframework.kafka.config.KafkaListenerConfigUtils;
             TaskSchedulingAutoConfiguration.class,
             PersistenceExceptionTranslationAutoConfiguration.class,
             TransactionAutoConfiguration.class,
-            TransactionManagerCustomizationAutoConfiguration.class,
-            ValidationAutoConfiguration.class
+            TransactionManagerCustomizationAutoConfiguration.class
         })
 @ConfigurationPropertiesScan
 public class Firn {
@@ -55,6 +55,17 @@ public class Firn {
                         RabbitListenerConfigUtils.RABBIT_LISTENER_ANNOTATION_PROCESSOR_BEAN_NAME)
                 .filter(registry::containsBeanDefinition)
                 .forEach(registry::removeBeanDefinition);
+    }
+
+    /** Spring MVC would set up Hibernate Validator, which is on the class path only for springdoc. */
+    @Bean
+    WebMvcConfigurer withoutBeanValidation() {
+        return new WebMvcConfigurer() {
+            @Override
+            public Validator getValidator() {
+                return Validator.forInstanceOf(Object.class, (target, errors) -> {});
+            }
+        };
     }
 
     @Bean

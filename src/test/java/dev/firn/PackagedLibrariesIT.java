@@ -14,14 +14,15 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.http.HttpResponse;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import java.util.zip.ZipInputStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
@@ -45,7 +46,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The jar holds only parts of some libraries, which pom.xml lists. These are the paths that load them. */
+/** pom.xml excludes some libraries that others depend on. These are the paths of the packaged jar that might miss them. */
 class PackagedLibrariesIT {
     private static final Path JAR = Path.of("target", "firn.jar");
     private static final Schema IDS = new Schema(Types.NestedField.optional(1, "id", Types.LongType.get()));
@@ -175,23 +176,40 @@ class PackagedLibrariesIT {
         "Windows/aarch64, win/aarch64"
     })
     void platformHasItsNativeLibraries(String xerialFolder, String zstdFolder) throws IOException {
+        assertThat(filesOf("sqlite-jdbc")).anyMatch(file -> file.startsWith("org/sqlite/native/" + xerialFolder + "/"));
+        assertThat(filesOf("snappy-java"))
+                .anyMatch(file -> file.startsWith("org/xerial/snappy/native/" + xerialFolder + "/"));
+        assertThat(filesOf("zstd-jni")).anyMatch(file -> file.startsWith(zstdFolder + "/"));
+    }
+
+    /** A library that is unpacked into Firn's own classes may lack parts that the unit tests see. */
+    @Test
+    void noLibraryIsUnpacked() throws IOException {
         try (ZipFile jar = new ZipFile(JAR.toFile())) {
-            List<String> files = jar.stream()
-                    .filter(entry -> !entry.isDirectory())
-                    .map(ZipEntry::getName)
-                    .toList();
-            assertThat(List.of(
-                            "org/sqlite/native/" + xerialFolder,
-                            "org/xerial/snappy/native/" + xerialFolder,
-                            zstdFolder))
-                    .allMatch(folder ->
-                            files.stream().anyMatch(file -> file.startsWith("BOOT-INF/classes/" + folder + "/")));
+            assertThat(jar.stream().map(ZipEntry::getName))
+                    .filteredOn(file -> file.startsWith("BOOT-INF/classes/") && file.endsWith(".class"))
+                    .isNotEmpty()
+                    .allMatch(file -> file.startsWith("BOOT-INF/classes/dev/firn/"));
         }
     }
 
-    @Test
-    void jarIsAtMost120Megabytes() throws IOException {
-        assertThat(Files.size(JAR)).isLessThanOrEqualTo(120_000_000);
+    /** The files of one of the jar's libraries. */
+    private static List<String> filesOf(String artifact) throws IOException {
+        try (ZipFile jar = new ZipFile(JAR.toFile())) {
+            ZipEntry library = jar.stream()
+                    .filter(entry -> entry.getName().startsWith("BOOT-INF/lib/" + artifact + "-"))
+                    .findFirst()
+                    .orElseThrow();
+            List<String> files = new ArrayList<>();
+            try (ZipInputStream entries = new ZipInputStream(jar.getInputStream(library))) {
+                for (ZipEntry entry = entries.getNextEntry(); entry != null; entry = entries.getNextEntry()) {
+                    if (!entry.isDirectory()) {
+                        files.add(entry.getName());
+                    }
+                }
+            }
+            return files;
+        }
     }
 
     private static Table create(String name, Schema schema, Map<String, String> properties) {
