@@ -15,6 +15,8 @@ import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CharsetEncoder;
+import java.nio.charset.CoderResult;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Base64;
@@ -37,12 +39,13 @@ import tools.jackson.databind.json.JsonMapper;
  * no value, as that may be one of a field that the table ignores.
  */
 public final class OtlpJsonTranscoder {
-    // The parser holds a string as characters in pieces, and then whole.
+    // The parser holds a long string twice, in pieces and then whole, at two bytes a character.
     private static final int PARSER_BYTES_A_BYTE = 4;
-    // A length is written after its content, so each takes the room of the longest.
+    // A length is known only after its content is written, so each is given the room of the longest varint.
     private static final int LENGTH_BYTES = 5;
     // The lone surrogates whose low byte stands for a byte that is not UTF-8.
     private static final int ESCAPED_BYTES = 0xDC00;
+    private static final int ENCODED_CHUNK_BYTES = 1024;
     private static final int MAX_NUMBER_CHARS = 400;
     private static final int MAX_INTEGER_DIGITS = 20;
     private static final List<String> SEVERITIES = Stream.concat(
@@ -54,6 +57,8 @@ public final class OtlpJsonTranscoder {
 
     private final JsonParser in;
     private final EncodingBuffer out;
+    private final CharsetEncoder encoder = StandardCharsets.UTF_8.newEncoder();
+    private final ByteBuffer encoded = ByteBuffer.allocate(ENCODED_CHUNK_BYTES);
     // The first unknown field that stands where log records could.
     private @Nullable String unknownField;
     private boolean hasRecord;
@@ -186,23 +191,28 @@ public final class OtlpJsonTranscoder {
         return parse("a number", parser);
     }
 
-    /** A lone surrogate becomes bytes that are not UTF-8, so that it spoils only its record. */
     private void putString() {
         require(in.hasToken(JsonToken.VALUE_STRING), "a string");
-        char[] chars = in.getStringCharacters();
-        int end = in.getStringOffset() + in.getStringLength();
-        for (int at = in.getStringOffset(); at < end; ) {
-            int point = Character.codePointAt(chars, at, end);
-            at += Character.charCount(point);
-            if (point >= (ESCAPED_BYTES | 0x80) && point <= (ESCAPED_BYTES | 0xff)) {
-                out.put(point & 0xff);
-                continue;
+        CharBuffer chars = CharBuffer.wrap(in.getStringCharacters(), in.getStringOffset(), in.getStringLength());
+        encoder.reset();
+        while (chars.hasRemaining()) {
+            CoderResult result = encoder.encode(chars, encoded.clear(), true);
+            out.put(encoded.array(), 0, encoded.position());
+            if (result.isError()) {
+                putLoneSurrogate(chars.get());
             }
-            int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-            out.put(more == 0 ? point : (0xff80 >> more) | (point >> (6 * more)));
-            for (int i = more - 1; i >= 0; i--) {
-                out.put(0x80 | ((point >> (6 * i)) & 0x3f));
-            }
+        }
+    }
+
+    /** Writes bytes that are not UTF-8, so that the surrogate spoils only its record, whose dead letter keeps what was sent. */
+    private void putLoneSurrogate(char surrogate) {
+        if (surrogate >= (ESCAPED_BYTES | 0x80) && surrogate <= (ESCAPED_BYTES | 0xff)) {
+            out.put(surrogate & 0xff);
+        } else {
+            // The three bytes that UTF-8 would give it, if it allowed surrogates.
+            out.put(0xed);
+            out.put(0x80 | ((surrogate >> 6) & 0x3f));
+            out.put(0x80 | (surrogate & 0x3f));
         }
     }
 
