@@ -5,6 +5,7 @@ import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.value.CompiledSchema;
 import dev.firn.record.value.EvolvedSchema;
+import dev.firn.record.value.JsonFastPath;
 import dev.firn.record.value.RowWriter;
 import dev.firn.record.value.SchemaInference;
 import dev.firn.record.value.Tape;
@@ -124,8 +125,10 @@ final class InferenceLoop {
                 RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, limits, memory);
                 ChangeReader reader = new ChangeReader(readers, target, messages, tape, limits, memory)) {
             ActionWriter actions = new ActionWriter(target, messages, tape, writer, batch.root(), memory);
-            DecodePass pass =
-                    new DecodePass(messages, reader, actions, writer.fastPath(), batch, known, refused, memory);
+            JsonFastPath fastPath = writer.takesSingleValues()
+                    ? new JsonFastPath(target, compiled, tape, batch.root(), writer, limits)
+                    : null;
+            DecodePass pass = new DecodePass(messages, reader, actions, fastPath, batch, known, refused, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = writer.changes();
                 try {

@@ -1,6 +1,6 @@
 package dev.firn.record.format;
 
-import dev.firn.record.value.JsonBytes;
+import dev.firn.record.value.ByteWords;
 
 /** Checks UTF-8 in place, which the JDK can do only by decoding it into characters. */
 public final class Utf8 {
@@ -24,7 +24,7 @@ public final class Utf8 {
     public static int firstInvalid(byte[] bytes, int from, int to) {
         int at = from;
         while (true) {
-            while (at <= to - Long.BYTES && (JsonBytes.word(bytes, at) & JsonBytes.TOP_BITS) == 0) {
+            while (at <= to - Long.BYTES && (ByteWords.word(bytes, at) & ByteWords.TOP_BITS) == 0) {
                 at += Long.BYTES;
             }
             while (at < to && bytes[at] >= 0) {

@@ -1,7 +1,5 @@
 package dev.firn.record.value;
 
-import static dev.firn.record.value.JsonBytes.OTHER;
-
 import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 
@@ -11,6 +9,9 @@ import java.time.LocalDate;
  * absent. The accessors describe the last text that was read.
  */
 final class IsoTimestampParser {
+    /** Stands for a position if the text is spelt otherwise. */
+    static final int NO_MATCH = -1;
+
     private static final int WHOLE_SECONDS_CHARS = 19;
     private static final int OFFSET_CHARS = 6;
     private static final int MICRO_DIGITS = 6;
@@ -31,13 +32,13 @@ final class IsoTimestampParser {
     private boolean zoned;
     private boolean cut;
 
-    /** Reads as much as belongs to a timestamp, and returns where that ends or {@link JsonBytes#OTHER}. */
+    /** Reads as much as belongs to a timestamp, and returns where that ends or {@link #NO_MATCH}. */
     int read(byte[] text, int from) {
-        if (text.length - from < WHOLE_SECONDS_CHARS || !readMonth(JsonBytes.word(text, from))) {
-            return OTHER;
+        if (text.length - from < WHOLE_SECONDS_CHARS || !readMonth(ByteWords.word(text, from))) {
+            return NO_MATCH;
         }
         int day = pair(text, from + 8);
-        long time = JsonBytes.word(text, from + 11) ^ TIME;
+        long time = ByteWords.word(text, from + 11) ^ TIME;
         int hour = pair(time, 0);
         int minute = pair(time, 3);
         int second = pair(time, 6);
@@ -48,12 +49,12 @@ final class IsoTimestampParser {
                 || hour > 23
                 || minute > 59
                 || second > 59) {
-            return OTHER;
+            return NO_MATCH;
         }
         micros = ((daysBeforeMonth + day) * TimestampParser.SECONDS_PER_DAY + hour * 3600L + minute * 60L + second)
                 * 1_000_000;
         int end = readFraction(text, from + WHOLE_SECONDS_CHARS);
-        return end == OTHER ? OTHER : readOffset(text, end);
+        return end == NO_MATCH ? NO_MATCH : readOffset(text, end);
     }
 
     /** Microseconds since 1970 in UTC. */
@@ -86,7 +87,7 @@ final class IsoTimestampParser {
 
     private int readFraction(byte[] text, int point) {
         cut = false;
-        if (JsonBytes.byteAt(text, point) != '.') {
+        if (ByteWords.byteAt(text, point) != '.') {
             return point;
         }
         int value = 0;
@@ -100,23 +101,23 @@ final class IsoTimestampParser {
         }
         int digits = at - point - 1;
         micros += value * NumberParser.powerOfTen(Math.max(0, MICRO_DIGITS - digits));
-        return digits == 0 ? OTHER : at;
+        return digits == 0 ? NO_MATCH : at;
     }
 
     private int readOffset(byte[] text, int at) {
-        int sign = JsonBytes.byteAt(text, at);
+        int sign = ByteWords.byteAt(text, at);
         offsetMinutes = 0;
         zoned = sign == 'Z' || sign == '+' || sign == '-';
         if (sign != '+' && sign != '-') {
             return sign == 'Z' ? at + 1 : at;
         }
         if (text.length - at < OFFSET_CHARS || text[at + 3] != ':') {
-            return OTHER;
+            return NO_MATCH;
         }
         int hours = pair(text, at + 1);
         int minutes = pair(text, at + 4);
         offsetMinutes = (hours * 60 + minutes) * (sign == '-' ? -1 : 1);
-        return (hours | minutes) < 0 || hours > MAX_OFFSET_HOURS || minutes > 59 ? OTHER : at + OFFSET_CHARS;
+        return (hours | minutes) < 0 || hours > MAX_OFFSET_HOURS || minutes > 59 ? NO_MATCH : at + OFFSET_CHARS;
     }
 
     /** Whether eight bytes, less their pattern, are numbers up to 9 with zeros for the separators. */
@@ -138,6 +139,6 @@ final class IsoTimestampParser {
     }
 
     private static long word(String pattern) {
-        return JsonBytes.word(pattern.getBytes(StandardCharsets.US_ASCII), 0);
+        return ByteWords.word(pattern.getBytes(StandardCharsets.US_ASCII), 0);
     }
 }

@@ -1,5 +1,9 @@
 package dev.firn.record.value;
 
+import static dev.firn.record.value.ByteWords.TOP_BITS;
+import static dev.firn.record.value.ByteWords.byteAt;
+import static dev.firn.record.value.ByteWords.word;
+
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -11,12 +15,10 @@ public final class JsonBytes {
     static final int OTHER = -1;
 
     private static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
-    private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final long ONES = 0x0101010101010101L;
     private static final long QUOTES = '"' * ONES;
     private static final long BACKSLASHES = '\\' * ONES;
     private static final long SPACES = ' ' * ONES;
-    public static final long TOP_BITS = ONES << 7;
     private static final int TRUE = fourBytes("true");
     private static final int FALS = fourBytes("false");
     private static final int NULL = fourBytes("null");
@@ -42,8 +44,8 @@ public final class JsonBytes {
     }
 
     /**
-     * Passes over the fields of an object that begin here and end with a comma before the limit, as long as they are
-     * plainly valid scalars whose names cannot begin this path.
+     * Skips the fields of an object, from this position on, that cannot lead to the wanted field. It stops at the first that
+     * might, at one that is not a plainly valid scalar, and at the last before the limit, and returns where that field begins.
      */
     public static int afterOtherFields(byte[] in, int from, int limit, FieldPath wanted) {
         int field = from;
@@ -85,16 +87,6 @@ public final class JsonBytes {
 
     static boolean isDigit(byte next) {
         return next >= '0' && next <= '9';
-    }
-
-    /** Zero past the end. */
-    static int byteAt(byte[] in, int at) {
-        return at < in.length ? in[at] : 0;
-    }
-
-    /** Eight bytes, with the first in the lowest bits. */
-    public static long word(byte[] in, int at) {
-        return (long) WORDS.get(in, at);
     }
 
     private static int endOfScalar(byte[] in, int at) {

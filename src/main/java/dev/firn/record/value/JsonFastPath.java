@@ -1,11 +1,13 @@
 package dev.firn.record.value;
 
+import static dev.firn.record.value.ByteWords.byteAt;
 import static dev.firn.record.value.JsonBytes.OTHER;
 import static dev.firn.record.value.JsonBytes.afterSpace;
-import static dev.firn.record.value.JsonBytes.byteAt;
 
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
+import dev.firn.runtime.memory.Limits;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.apache.iceberg.types.Type.TypeID;
 import org.jspecify.annotations.Nullable;
@@ -34,29 +36,29 @@ public final class JsonFastPath {
     private final Tape tape;
     private final int maxDepth;
     private final int rescuedIndex;
-    // For each field, the object in which it was last named.
+    // For each field, the number of the last object that named it, by which a name that comes twice is found.
     private final long[] namedIn;
     private @Nullable Consumer<Tape> extraFields;
     private int firstExtraField;
     private long objects;
     private int misses;
-    private int passOver;
+    private int recordsToSkip;
 
-    JsonFastPath(
+    /** Writes to the writer's rows and tape. The writer must {@linkplain RowWriter#takesSingleValues take single values}. */
+    public JsonFastPath(
+            TargetTable target,
             CompiledSchema compiled,
             Tape tape,
             StructVector rows,
             RowWriter writer,
-            JsonScalars scalars,
-            @Nullable CompiledField rescued,
-            int maxDepth) {
-        this.rescuedIndex = (rescued == null ? compiled.root : rescued).index;
+            Limits limits) {
+        this.rescuedIndex = Objects.requireNonNullElse(writer.rescuedField(), compiled.root).index;
         this.root = compiled.root;
         this.tape = tape;
         this.rows = rows;
         this.writer = writer;
-        this.scalars = scalars;
-        this.maxDepth = maxDepth;
+        this.scalars = new JsonScalars(target);
+        this.maxDepth = limits.depth();
         this.namedIn = new long[compiled.size()];
     }
 
@@ -67,13 +69,14 @@ public final class JsonFastPath {
 
     /** Adds the record that begins here and ends by the limit as a row, and gives its end or {@link #DECLINED}. */
     public int write(byte[] in, int at, int limit, Parser parser) {
-        if (passOver > 0) {
-            passOver--;
+        if (recordsToSkip > 0) {
+            recordsToSkip--;
             return DECLINED;
         }
         int row = rows.size();
         long object = objects + 1;
-        // A record that names this column then seems to name it twice, and is declined.
+        // Marking the rescued column as named already makes a record that names it look like a duplicate, so it is
+        // declined.
         namedIn[rescuedIndex] = object;
         writer.beginRow();
         int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
@@ -85,7 +88,7 @@ public final class JsonFastPath {
             end = DECLINED;
             writer.undoRow(row);
             // A producer whose records are all unusual should not pay twice for each.
-            passOver = misses;
+            recordsToSkip = misses;
             misses = Math.min(2 * misses + 1, MAX_RECORDS_SKIPPED);
         } else {
             misses = 0;

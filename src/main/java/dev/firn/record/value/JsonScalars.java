@@ -1,7 +1,7 @@
 package dev.firn.record.value;
 
+import static dev.firn.record.value.ByteWords.byteAt;
 import static dev.firn.record.value.JsonBytes.OTHER;
-import static dev.firn.record.value.JsonBytes.byteAt;
 import static dev.firn.record.value.JsonBytes.isDigit;
 
 import ch.randelshofer.fastdoubleparser.JavaDoubleParser;
@@ -16,7 +16,7 @@ import dev.firn.model.vector.LongVector;
  */
 final class JsonScalars {
     private static final int LONG_DIGITS = 18;
-    // No truncate transform overflows on a negative int of this length.
+    // A longer negative int may overflow in a truncate partition, which only ValueConverter checks.
     private static final int NEGATIVE_INT_DIGITS = 9;
 
     private final IsoTimestampParser timestamps = new IsoTimestampParser();
@@ -106,8 +106,11 @@ final class JsonScalars {
     }
 
     private int timestamp(CompiledField field, LongVector column, int slot, byte[] in, int at) {
-        int end = hasTimePatterns || byteAt(in, at) != '"' ? OTHER : timestamps.read(in, at + 1);
-        if (end == OTHER || byteAt(in, end) != '"' || !timestamps.plainlyFits(field, target)) {
+        if (hasTimePatterns || byteAt(in, at) != '"') {
+            return OTHER;
+        }
+        int end = timestamps.read(in, at + 1);
+        if (end == IsoTimestampParser.NO_MATCH || byteAt(in, end) != '"' || !timestamps.plainlyFits(field, target)) {
             return OTHER;
         }
         column.add(slot, timestamps.micros());

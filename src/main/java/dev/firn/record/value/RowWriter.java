@@ -23,14 +23,12 @@ public final class RowWriter implements AutoCloseable {
     private final PartitionValueLimit partitionValues;
     private final KeyColumns keys;
     private final PartialRecord partial;
-    private final JsonScalars scalars;
-    private final int maxDepth;
 
     /**
      * Writes what is on this tape to these rows.
      *
-     * @param inference is told of the columns to add and to promote. The rows lack those values, and so are of no use
-     *     once it has changes. Without it, such values are rescued or refused
+     * @param inference is told of the columns to add and to promote. The rows lack the values for those columns, so they
+     *     must be written again if it finds any. Without it, such values are rescued or refused
      */
     public RowWriter(
             TargetTable target,
@@ -51,8 +49,6 @@ public final class RowWriter implements AutoCloseable {
         this.misfits = fields.misfits;
         this.ignored = new IgnoredFields(target.properties());
         this.partitionValues = new PartitionValueLimit(target.spec(), compiled, limits);
-        this.scalars = new JsonScalars(target);
-        this.maxDepth = limits.depth();
     }
 
     /**
@@ -125,11 +121,14 @@ public final class RowWriter implements AutoCloseable {
         }
     }
 
-    /** A quicker way to the same rows for JSON. There is none if fields are ignored, which takes the whole record. */
-    public @Nullable JsonFastPath fastPath() {
-        return ignored.isEmpty()
-                ? new JsonFastPath(compiled, tape, rows, this, scalars, misfits.rescuedField(), maxDepth)
-                : null;
+    /** Whether a row may be filled value by value. It may not if fields are ignored, as finding those takes the whole record. */
+    public boolean takesSingleValues() {
+        return ignored.isEmpty();
+    }
+
+    /** The table's {@link RescuedColumn}, if it has one. */
+    public @Nullable CompiledField rescuedField() {
+        return misfits.rescuedField();
     }
 
     /** Grows whenever a record wants the table changed. */
@@ -163,6 +162,7 @@ public final class RowWriter implements AutoCloseable {
         rescued.close();
     }
 
+    /** Begins a row that is filled value by value. {@link #endRow} or {@link #undoRow} must follow. */
     void beginRow() {
         misfits.beginRow();
         fields.warnings.beginRow();
@@ -174,12 +174,12 @@ public final class RowWriter implements AutoCloseable {
         fields.warnings.forgetRow();
     }
 
-    /** Stores or rescues one value of the tape. Returns false if that takes the whole record. */
+    /** Stores or rescues one value of the tape. Returns false if only the whole record can decide what becomes of it. */
     boolean writeValue(CompiledField field, ColumnVector column, int slot, int token) {
         return !tape.hasFault() && fields.tryField(field, column, slot, token);
     }
 
-    /** Ends a row whose values came one by one. Returns false if it is bad, or would leave more behind than its values. */
+    /** Ends a row whose values came one by one. Returns false if it is bad, or asks for a change of the table. */
     boolean endRow(int row) {
         if (misfits.rowWantsChange()
                 || partitionValues.check(rows) != null
