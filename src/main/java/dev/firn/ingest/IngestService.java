@@ -1,6 +1,5 @@
 package dev.firn.ingest;
 
-import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.ColumnWidener;
@@ -16,7 +15,6 @@ import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.ReceiptStore;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -28,8 +26,8 @@ import org.springframework.stereotype.Component;
 @Component
 public final class IngestService {
     public final BatchDecoder decoder;
-    public final OpenTables tables;
-    public final TableDdl ddl;
+    final OpenTables tables;
+    final TableDdl ddl;
     final SourceMigrations migrations;
     final ReceiptStore receipts;
     public final WriterService writer;
@@ -91,27 +89,6 @@ public final class IngestService {
     void placeEnded(TableName table) {
         pipelines.computeIfPresent(
                 table, (name, known) -> known.places() == 1 ? null : new Active(known.pipeline(), known.places() - 1));
-    }
-
-    private final Map<List<Object>, Place> latest = new ConcurrentHashMap<>();
-
-    /** For the sources that do not take places yet. It goes with the last of them. */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public CompletableFuture<IngestResult> submitAfterLast(SourceBatch source, Reservation memory) {
-        List<Object> key = List.of(source.table(), source.origin());
-        Place place = takePlace(source.table(), source.progress().isEmpty() ? null : latest.get(key));
-        latest.put(key, place);
-        CompletableFuture<IngestResult> result = new CompletableFuture<>();
-        place.submit(source, memory).whenComplete((outcome, cancelled) -> {
-            latest.remove(key, place);
-            if (outcome instanceof Outcome.Stored stored) {
-                result.complete(stored.result());
-            } else if (outcome instanceof Outcome.Failure failure) {
-                result.completeExceptionally(failure.error());
-            }
-        });
-        result.whenComplete((done, failure) -> place.outcome().cancel(false));
-        return result;
     }
 
     /** Whether the table was paused when it was last read. */

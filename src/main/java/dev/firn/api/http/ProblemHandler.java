@@ -1,7 +1,6 @@
 package dev.firn.api.http;
 
 import dev.firn.ingest.batch.BatchRejectedException;
-import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.model.schema.IncompatibleDeclarationException;
 import dev.firn.model.schema.InvalidDeclarationException;
@@ -10,6 +9,7 @@ import dev.firn.record.format.UnreadableBodyException;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.source.routing.PartlyStoredException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.catalog.CatalogRefusalException;
 import jakarta.servlet.http.HttpServletRequest;

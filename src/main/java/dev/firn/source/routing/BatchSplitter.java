@@ -15,7 +15,6 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.value.FieldPath;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.table.deadletter.LetterRedactor;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -134,9 +133,7 @@ public final class BatchSplitter {
             }
         } catch (MalformedInputException e) {
             if (batch.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
-                // The reason quotes no value, as it may be from a field that the record's table ignores.
-                throw new BatchRejectedException(
-                        BatchRejectedException.Cause.MALFORMED, LetterRedactor.withoutQuote(e.reason()));
+                throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, e.reason());
             }
             partOf(null).add(message, null);
         }

@@ -2,7 +2,6 @@ package dev.firn.source.routing;
 
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
-import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.model.table.TableName;
 import java.util.Comparator;
 import java.util.Map;

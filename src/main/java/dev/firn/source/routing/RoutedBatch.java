@@ -3,7 +3,6 @@ package dev.firn.source.routing;
 import dev.firn.ingest.Place;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
-import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;

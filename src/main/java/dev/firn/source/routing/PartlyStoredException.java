@@ -1,5 +1,6 @@
-package dev.firn.ingest.batch;
+package dev.firn.source.routing;
 
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.model.table.TableName;
 import java.util.Objects;
 import java.util.Set;

@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-class LogRouterTest extends TwoReplicas {
+class RoutedOffsetsTest extends TwoReplicas {
     private static final SourceId LOG = new SourceId("kafka", "id", "topic");
 
     @Test

@@ -10,7 +10,6 @@ import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.Pace;
-import dev.firn.ingest.batch.PartlyStoredException;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
@@ -47,7 +46,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.util.unit.DataSize;
 
-class TableRouterTest extends TwoReplicas {
+class RouterTest extends TwoReplicas {
 
     @AfterEach
     void memoryIsGivenBack() {
