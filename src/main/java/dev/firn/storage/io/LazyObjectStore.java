@@ -15,7 +15,7 @@ public final class LazyObjectStore {
     public static final String S3 = "org.apache.iceberg.aws.s3.S3FileIO";
 
     private static final Pattern S3_LOCATION = Pattern.compile("^s3[an]?://");
-    // A REST catalog may suggest these. They would fall back on Hadoop's file systems, which Firn does not carry.
+    // A REST catalog may suggest these. They would fall back on Hadoop's file systems, which Firn does not use.
     private static final Set<String> GENERIC =
             Set.of("org.apache.iceberg.hadoop.HadoopFileIO", "org.apache.iceberg.io.ResolvingFileIO");
 
