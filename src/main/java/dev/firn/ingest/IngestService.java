@@ -25,12 +25,12 @@ import org.springframework.stereotype.Component;
 /** The one way in for records: it decodes them, evolves or creates their table, and has them committed. */
 @Component
 public final class IngestService {
-    public final BatchDecoder decoder;
+    final BatchDecoder decoder;
     final OpenTables tables;
     final TableDdl ddl;
     final SourceMigrations migrations;
     final ReceiptStore receipts;
-    public final WriterService writer;
+    final WriterService writer;
     final StepPlanner planner;
     final TableChanges changes;
     final IngestMeters meters;

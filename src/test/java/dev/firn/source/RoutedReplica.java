@@ -50,8 +50,8 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(IngestService.class, () -> replica.ingest);
         context.registerBean(OpenTables.class, () -> replica.tables);
         context.registerBean(TableDdl.class, () -> replica.ddl);
-        context.registerBean(BatchDecoder.class, () -> replica.ingest.decoder);
-        context.registerBean(WriterService.class, () -> replica.ingest.writer);
+        context.registerBean(BatchDecoder.class, () -> new BatchDecoder(Replica.LIMITS));
+        context.registerBean(WriterService.class, () -> replica.writer);
         context.registerBean(MemoryBudget.class, () -> replica.budget);
         context.registerBean(MeterRegistry.class, () -> replica.registry);
         context.registerBean(CommitSettings.class, () -> commits);

@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LetterRedactor implements AutoCloseable {
 
-    private static final Pattern QUOTED_CHARACTER = Pattern.compile(" but found ('.'|byte 0x\\p{XDigit}+)");
     private static final String NO_FIELDS = "Cannot split this into the fields of one record: send an object";
     private static final String REASON_NOT_KEPT =
             "Cannot show why this record was not stored, as the reason may quote a field of "
@@ -32,11 +31,6 @@ public final class LetterRedactor implements AutoCloseable {
     /** The reservation grows by the bytes that redacting makes, and stays so, as the letters keep those. */
     public LetterRedactor(TargetTable target, BatchDecoder decoder, Reservation memory) {
         this.records = decoder.redactor(target, memory);
-    }
-
-    /** A parser's reason, without the character at which it stopped. */
-    public static String withoutQuote(String reason) {
-        return QUOTED_CHARACTER.matcher(reason).replaceAll("");
     }
 
     /** The letter without any ignored value. One that was redacted before stays the same. */
