@@ -13,7 +13,7 @@ import dev.firn.record.decode.RecordPlace;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.storage.parquet.PartitionedBatchWriter;

@@ -6,7 +6,7 @@ import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.DecodeResult;
 import dev.firn.record.decode.Messages;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.nio.ByteBuffer;
 import java.util.BitSet;

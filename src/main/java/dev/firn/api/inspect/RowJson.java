@@ -8,7 +8,7 @@ import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.IcebergValues;
 import dev.firn.model.vector.RepeatedVector;
 import dev.firn.model.vector.StructVector;
-import dev.firn.record.value.PlainText;
+import dev.firn.record.tape.PlainText;
 import java.io.ByteArrayInputStream;
 import java.io.InputStreamReader;
 import java.io.OutputStream;

@@ -2,7 +2,7 @@ package dev.firn.ingest.batch;
 
 import dev.firn.model.schema.ColumnDefinition;
 import dev.firn.record.debezium.SourcePosition;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import java.time.Instant;
 import java.util.List;
 

@@ -13,7 +13,7 @@ import dev.firn.record.decode.DecodeResult;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.text.Excerpts;

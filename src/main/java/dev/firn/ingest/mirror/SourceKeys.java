@@ -8,7 +8,7 @@ import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.util.BitSet;
 import java.util.List;

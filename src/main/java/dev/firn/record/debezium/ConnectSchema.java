@@ -3,8 +3,8 @@ package dev.firn.record.debezium;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.debezium.ConnectType.Encoding;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -3,8 +3,8 @@ package dev.firn.record.debezium;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.format.TypedTokens;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;

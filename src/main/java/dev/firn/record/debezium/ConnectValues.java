@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.debezium.ConnectType.Encoding;
 import dev.firn.record.format.TypedTokens;
-import dev.firn.record.value.Base64Text;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Base64Text;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Arrays;

@@ -1,9 +1,9 @@
 package dev.firn.record.debezium;
 
 import dev.firn.record.format.TypedTokens;
-import dev.firn.record.value.Base64Text;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Base64Text;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Instant;

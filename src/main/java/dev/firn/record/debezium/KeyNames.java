@@ -3,7 +3,7 @@ package dev.firn.record.debezium;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

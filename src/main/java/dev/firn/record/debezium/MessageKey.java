@@ -1,6 +1,6 @@
 package dev.firn.record.debezium;
 
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 
 /** The key of a change event's Kafka message, as an object on a tape. It is valid until the next key is read. */
 public record MessageKey(Tape tape, int object) {

@@ -3,9 +3,9 @@ package dev.firn.record.debezium;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.format.RecordAction;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TapeValues;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TapeValues;
+import dev.firn.record.tape.TokenType;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Map;
 

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.debezium.ConnectType.Encoding;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.Map;

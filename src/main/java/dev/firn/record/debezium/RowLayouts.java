@@ -1,6 +1,6 @@
 package dev.firn.record.debezium;
 
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.debezium.ConnectType.Encoding;
 import dev.firn.record.debezium.SourceColumn.OldRows;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.List;

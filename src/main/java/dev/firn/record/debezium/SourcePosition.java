@@ -1,7 +1,7 @@
 package dev.firn.record.debezium;
 
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import dev.firn.runtime.text.Excerpts;
 import java.time.Duration;
 import java.util.Arrays;

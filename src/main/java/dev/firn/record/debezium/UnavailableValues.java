@@ -2,8 +2,8 @@ package dev.firn.record.debezium;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;

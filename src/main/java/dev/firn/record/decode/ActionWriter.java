@@ -4,10 +4,10 @@ import dev.firn.model.vector.RowChanges;
 import dev.firn.model.vector.StructVector;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.RecordAction;
-import dev.firn.record.value.BadRecordException;
-import dev.firn.record.value.RowWriter;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.row.RowWriter;
+import dev.firn.record.tape.BadRecordException;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import org.jspecify.annotations.Nullable;
 

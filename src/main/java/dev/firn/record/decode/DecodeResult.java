@@ -3,7 +3,7 @@ package dev.firn.record.decode;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.record.debezium.SchemaRun;
 import dev.firn.record.format.BadRecord;
-import dev.firn.record.value.EvolvedSchema;
+import dev.firn.record.inference.EvolvedSchema;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.types.Type;

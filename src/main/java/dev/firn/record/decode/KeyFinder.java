@@ -5,7 +5,7 @@ import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.RecordAction;
 import dev.firn.record.format.RecordReader;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.ArrayList;

@@ -4,7 +4,7 @@ import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 

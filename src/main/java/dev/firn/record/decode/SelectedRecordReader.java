@@ -2,8 +2,8 @@ package dev.firn.record.decode;
 
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.json.JsonFastPath;
 import dev.firn.record.format.json.JsonRecordReader;
-import dev.firn.record.value.JsonFastPath;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.Objects;
 import java.util.function.Function;

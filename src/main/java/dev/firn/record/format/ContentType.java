@@ -1,6 +1,6 @@
 package dev.firn.record.format;
 
-import dev.firn.record.value.DecimalMark;
+import dev.firn.record.tape.DecimalMark;
 import dev.firn.runtime.text.Excerpts;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;

@@ -1,6 +1,6 @@
 package dev.firn.record.format;
 
-import dev.firn.record.value.DecimalMark;
+import dev.firn.record.tape.DecimalMark;
 import java.util.Locale;
 import java.util.StringJoiner;
 import java.util.regex.Matcher;

@@ -1,8 +1,8 @@
 package dev.firn.record.format;
 
-import dev.firn.record.value.PlainText;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.PlainText;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoField;

@@ -1,6 +1,6 @@
 package dev.firn.record.format;
 
-import dev.firn.record.value.ByteWords;
+import dev.firn.record.tape.ByteWords;
 
 /** Checks UTF-8 in place, which the JDK can do only by decoding it into characters. */
 public final class Utf8 {

@@ -5,6 +5,11 @@ import dev.firn.model.schema.TimePattern;
 import dev.firn.model.schema.TypeParser;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
+import dev.firn.record.tape.BadRecordException;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TapeJsonWriter;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.TargetTable;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,20 +23,20 @@ import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 
 /** The errors for one table's values: what did not fit where, and what to do about it. */
-final class ConversionErrors {
+public final class ConversionErrors {
     private final TargetTable target;
 
-    ConversionErrors(TargetTable target) {
+    public ConversionErrors(TargetTable target) {
         this.target = target;
     }
 
     /** The request that changes the table. */
-    String put() {
+    public String put() {
         return "PUT /v1/tables/" + target.table();
     }
 
     /** The sentence that ends a reason if adapting would have stored the record. */
-    String adapt() {
+    public String adapt() {
         if (MismatchMode.of(target.properties()) != MismatchMode.ADAPT) {
             return ". With " + FirnTableProperties.ON_MISMATCH + " set to adapt, such records are stored";
         }
@@ -39,7 +44,7 @@ final class ConversionErrors {
     }
 
     /** How to give a column another type, with all that must change for the conversion not to be refused. */
-    String convert(String path, String type) {
+    public String convert(String path, String type) {
         Types.NestedField field = target.schema().findField(path);
         Map<Integer, Types.NestedField> fields =
                 field == null ? Map.of() : TypeUtil.indexById(Types.StructType.of(field));
@@ -74,7 +79,7 @@ final class ConversionErrors {
     }
 
     /** The error for a value that does not fit. The sentence at its end says what adapting does with it. */
-    BadRecordException of(Misfit misfit, CompiledField field, Tape tape, int token, String ending) {
+    public BadRecordException of(Misfit misfit, CompiledField field, Tape tape, int token, String ending) {
         if (misfit == Misfit.MISSING) {
             return new BadRecordException(
                     field.path,
@@ -88,7 +93,7 @@ final class ConversionErrors {
     }
 
     /** The error for a typed value whose inferred column has not been converted to a type that holds it. */
-    BadRecordException notWidened(CompiledField field, Type wider) {
+    public BadRecordException notWidened(CompiledField field, Type wider) {
         return new BadRecordException(
                 field.path,
                 "Cannot store a value in " + field.type + " column " + field.path + " until that is converted to "
@@ -97,7 +102,7 @@ final class ConversionErrors {
     }
 
     /** The error for a record of an upsert table without its "key" or its "version". */
-    static BadRecordException lacks(String role, CompiledField field) {
+    public static BadRecordException lacks(String role, CompiledField field) {
         return new BadRecordException(
                 field.path,
                 "Cannot store a record without a value for " + role + " column " + field.path + ": send one");

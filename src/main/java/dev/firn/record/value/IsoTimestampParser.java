@@ -1,5 +1,8 @@
 package dev.firn.record.value;
 
+import dev.firn.record.tape.ByteWords;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.TargetTable;
 import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 
@@ -8,9 +11,9 @@ import java.time.LocalDate;
  * TimestampParser}'s time. A space may stand for the T and a Z for the offset, and the fraction and the offset may be
  * absent. The accessors describe the last text that was read.
  */
-final class IsoTimestampParser {
+public final class IsoTimestampParser {
     /** Stands for a position if the text is spelt otherwise. */
-    static final int NO_MATCH = -1;
+    public static final int NO_MATCH = -1;
 
     private static final int WHOLE_SECONDS_CHARS = 19;
     private static final int OFFSET_CHARS = 6;
@@ -33,7 +36,7 @@ final class IsoTimestampParser {
     private boolean cut;
 
     /** Reads as much as belongs to a timestamp, and returns where that ends or {@link #NO_MATCH}. */
-    int read(byte[] text, int from) {
+    public int read(byte[] text, int from) {
         if (text.length - from < WHOLE_SECONDS_CHARS || !readMonth(ByteWords.word(text, from))) {
             return NO_MATCH;
         }
@@ -58,12 +61,12 @@ final class IsoTimestampParser {
     }
 
     /** Microseconds since 1970 in UTC. */
-    long micros() {
+    public long micros() {
         return micros - offsetMinutes * 60_000_000L;
     }
 
     /** Whether a column of microseconds takes it with no warning. Otherwise {@link TimeConverter} must judge it. */
-    boolean plainlyFits(CompiledField field, TargetTable table) {
+    public boolean plainlyFits(CompiledField field, TargetTable table) {
         return !cut && (zoned == field.zoned || (offsetMinutes == 0 && !table.isInferred(field)));
     }
 

@@ -3,6 +3,10 @@ package dev.firn.record.value;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
+import dev.firn.record.tape.BadRecordException;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.CompiledSchema;
+import dev.firn.record.target.TargetTable;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -10,9 +14,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The key and the version column of an upsert table, as fields of a compiled schema. */
-final class KeyColumns {
+public final class KeyColumns {
     /** Those of a table that is not in upsert mode. */
-    static final KeyColumns NONE = new KeyColumns();
+    public static final KeyColumns NONE = new KeyColumns();
 
     // By a field's index: the columns themselves, and the structs around them.
     private final BitSet key = new BitSet();
@@ -24,21 +28,21 @@ final class KeyColumns {
 
     private KeyColumns() {}
 
-    static KeyColumns of(TargetTable target, CompiledSchema compiled) {
+    public static KeyColumns of(TargetTable target, CompiledSchema compiled) {
         KeyColumns columns = new KeyColumns();
         target.key().ifPresent(ids -> columns.mark(compiled.root, ids));
         return columns;
     }
 
-    boolean holdsKey(CompiledField field) {
+    public boolean holdsKey(CompiledField field) {
         return key.get(field.index);
     }
 
-    boolean holdsVersion(CompiledField field) {
+    public boolean holdsVersion(CompiledField field) {
         return version.get(field.index);
     }
 
-    boolean holdsKeyOrVersion(CompiledField field) {
+    public boolean holdsKeyOrVersion(CompiledField field) {
         return key.get(field.index) || version.get(field.index);
     }
 
@@ -48,7 +52,7 @@ final class KeyColumns {
      * @param given the fields of a patch, or null for a whole row
      */
     @Nullable
-    BadRecordException checkVersion(StructVector rows, int row, @Nullable Set<Integer> given) {
+    public BadRecordException checkVersion(StructVector rows, int row, @Nullable Set<Integer> given) {
         ColumnVector column = rows;
         int slot = row;
         for (int level = 0; level < toVersion.size(); level++) {

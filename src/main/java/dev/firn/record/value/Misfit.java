@@ -1,7 +1,7 @@
 package dev.firn.record.value;
 
 /** Why a value does not fit its column. Conversions return one in place of throwing, as streams of misfits are common. */
-enum Misfit {
+public enum Misfit {
     /** It is not of a kind that the column takes. */
     KIND,
     /** It is null, and the column is required. */

@@ -1,6 +1,11 @@
 package dev.firn.record.value;
 
 import dev.firn.model.vector.LongVector;
+import dev.firn.record.tape.PlainText;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.TargetTable;
 import java.math.BigInteger;
 import java.math.RoundingMode;
 import org.apache.iceberg.types.Type;
@@ -8,8 +13,8 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a token as a number of a column's type. Each method returns why it would change there, or null if it fits. */
-final class NumberConverter {
-    static final int MAX_PRECISION = 38;
+public final class NumberConverter {
+    public static final int MAX_PRECISION = 38;
 
     // Any decimal of this many digits survives as a float.
     private static final int FLOAT_DIGITS = 6;

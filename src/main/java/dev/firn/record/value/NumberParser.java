@@ -2,11 +2,12 @@ package dev.firn.record.value;
 
 import ch.randelshofer.fastdoubleparser.JavaDoubleParser;
 import ch.randelshofer.fastdoubleparser.JavaFloatParser;
+import dev.firn.record.tape.PlainText;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 
 /** Reads decimal numbers from bytes. The accessors describe the last text that {@link #read} took. */
-final class NumberParser {
+public final class NumberParser {
     /** What {@link #scaled} gives when only {@link #exact} can tell. No number of 18 digits has this value. */
     static final long UNKNOWN = Long.MIN_VALUE;
 
@@ -15,9 +16,9 @@ final class NumberParser {
     private static final int MAX_EXPONENT_DIGITS = 4;
     private static final int LONG_DIGITS = 18;
     private static final int SHORTENED_DIGITS = 12;
-    static final int EXACT_DOUBLE_DIGITS = 15;
+    public static final int EXACT_DOUBLE_DIGITS = 15;
     // Enough to tell any two doubles apart.
-    static final int MAX_DOUBLE_DIGITS = 17;
+    public static final int MAX_DOUBLE_DIGITS = 17;
     private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
 
     static {
@@ -43,12 +44,12 @@ final class NumberParser {
     }
 
     /** The nearest double to a decimal of up to 15 digits. Both operands are exact, so only the division rounds. */
-    static double quotient(long digits, int places) {
+    public static double quotient(long digits, int places) {
         return (double) digits / POWERS_OF_TEN[places];
     }
 
     /** Whether a positive double, rounded to this many places, has these digits. Both may be up to 18. */
-    static boolean printsAs(double value, long digits, int places) {
+    public static boolean printsAs(double value, long digits, int places) {
         double power = (double) POWERS_OF_TEN[places];
         double product = value * power;
         long whole = (long) product;
@@ -106,32 +107,32 @@ final class NumberParser {
     }
 
     /** Whether it was written with no point and no exponent. */
-    boolean isInteger() {
+    public boolean isInteger() {
         return !point && !exponent;
     }
 
-    boolean hasPoint() {
+    public boolean hasPoint() {
         return point;
     }
 
-    boolean hasExponent() {
+    public boolean hasExponent() {
         return exponent;
     }
 
     /** Whether it has so many whole digits that a spreadsheet shortens it to a few and an exponent. */
-    boolean isLongAsAnId() {
+    public boolean isLongAsAnId() {
         return (exponent || wholeDigits >= SHORTENED_DIGITS) && wholeLength() >= SHORTENED_DIGITS;
     }
 
     /** Whether it is written as identifiers are, and numbers hardly ever: with a plus, leading zeros, or like 12E3. */
-    boolean looksLikeCode() {
+    public boolean looksLikeCode() {
         return bytes[from] == '+'
                 || (wholeDigits > 1 && bytes[afterSign(from)] == '0')
                 || (exponent && !point && afterSign(digitsEnd + 1) == digitsEnd + 1);
     }
 
     /** Whether it is written like the number of a chapter. */
-    boolean endsWithPoint() {
+    public boolean endsWithPoint() {
         return point && fractionDigits == 0;
     }
 
@@ -144,7 +145,7 @@ final class NumberParser {
     }
 
     /** Whether it is no integer, and its nearest double gives other digits when printed to as many as it has. */
-    boolean changesAs(double nearest) {
+    public boolean changesAs(double nearest) {
         int length = wholeDigits + fractionDigits;
         boolean isPlainlyKept = length <= EXACT_DOUBLE_DIGITS
                 ? zero || Math.abs(nearest) >= Double.MIN_NORMAL
@@ -159,7 +160,7 @@ final class NumberParser {
     }
 
     /** The digits before the point once the exponent is applied. Below 0.1 it is negative. */
-    int wholeLength() {
+    public int wholeLength() {
         int digitsBefore = afterSign(from) + wholeDigits - firstSignificant();
         return zero ? 0 : digitsBefore + (digitsBefore < 0 ? 1 : 0) + exponentValue();
     }
@@ -202,14 +203,14 @@ final class NumberParser {
         return bytes[from] == '-' ? -value : value;
     }
 
-    boolean fitsLong() {
+    public boolean fitsLong() {
         int length = wholeLength();
         return length <= LONG_DIGITS
                 || (length == LONG_DIGITS + 1 && exact().toBigInteger().bitLength() < Long.SIZE);
     }
 
     /** Whether this integer is exactly that double. */
-    boolean isExactly(double rounded) {
+    public boolean isExactly(double rounded) {
         long value = scaled(0);
         return value != UNKNOWN ? value == (long) rounded : new BigDecimal(rounded).compareTo(exact()) == 0;
     }
@@ -218,7 +219,7 @@ final class NumberParser {
         return new BigDecimal(new String(bytes, from, to - from, StandardCharsets.US_ASCII));
     }
 
-    double nearestDouble() {
+    public double nearestDouble() {
         if (!exponent && wholeDigits + fractionDigits <= EXACT_DOUBLE_DIGITS) {
             double value = quotient(digits, fractionDigits);
             return bytes[from] == '-' ? -value : value;
@@ -231,7 +232,7 @@ final class NumberParser {
     }
 
     /** Whether rounding to this value neither overflowed nor left nothing of it. */
-    boolean survivesAs(double rounded) {
+    public boolean survivesAs(double rounded) {
         return Double.isFinite(rounded) && (rounded != 0 || zero);
     }
 }

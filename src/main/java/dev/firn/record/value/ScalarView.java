@@ -1,14 +1,18 @@
 package dev.firn.record.value;
 
+import dev.firn.record.tape.DecimalMark;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TapeJsonWriter;
+import dev.firn.record.tape.TokenType;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 
 /** A scalar token as text without surrounding spaces, to be read as whatever a column needs. */
-final class ScalarView {
+public final class ScalarView {
     private static final DecimalMark[] MARKS = DecimalMark.values();
 
-    final NumberParser number = new NumberParser();
-    final TimestampParser time = new TimestampParser();
+    public final NumberParser number = new NumberParser();
+    public final TimestampParser time = new TimestampParser();
 
     private byte[] bytes = {};
     private int from;
@@ -17,7 +21,7 @@ final class ScalarView {
     private final byte[] plain = new byte[DecimalMark.MAX_CHARS];
 
     /** Looks at a token. Binary values, objects and arrays give the empty text, which no type takes. */
-    ScalarView of(Tape tape, int token) {
+    public ScalarView of(Tape tape, int token) {
         TokenType kind = tape.kind(token);
         mark = kind == TokenType.CELL ? MARKS[(int) tape.number(token)] : DecimalMark.POINT;
         if (kind == TokenType.TEXT || kind == TokenType.NUMBER || kind == TokenType.CELL) {
@@ -39,7 +43,7 @@ final class ScalarView {
     }
 
     /** Looks at text that is on no tape. */
-    ScalarView of(String text) {
+    public ScalarView of(String text) {
         mark = DecimalMark.POINT;
         bytes = text.strip().getBytes(StandardCharsets.UTF_8);
         from = 0;
@@ -62,12 +66,12 @@ final class ScalarView {
         return next == ' ' || next == '\t';
     }
 
-    int length() {
+    public int length() {
         return to - from;
     }
 
     /** Whether it is this word, which is given in lower case, in any case. */
-    boolean is(String word) {
+    public boolean is(String word) {
         if (word.length() != length()) {
             return false;
         }
@@ -83,18 +87,18 @@ final class ScalarView {
         return bytes[from + index];
     }
 
-    String text() {
+    public String text() {
         return new String(bytes, from, length(), StandardCharsets.UTF_8);
     }
 
     /** Whether it is one of the ways in which files spell a missing value. */
-    boolean isNullMarker() {
+    public boolean isNullMarker() {
         return length() == 0
                 || (length() <= 4 && bytes[from] > '9' && (is("na") || is("n/a") || is("null") || is("\\n")));
     }
 
     /** The double that it names, if it is NaN or an infinity in any usual spelling, and else 0. */
-    double notFinite() {
+    public double notFinite() {
         if (is("nan")) {
             return Double.NaN;
         }
@@ -104,7 +108,7 @@ final class ScalarView {
         return is("-infinity") || is("-inf") ? Double.NEGATIVE_INFINITY : 0;
     }
 
-    boolean readNumber() {
+    public boolean readNumber() {
         if (mark == DecimalMark.POINT) {
             return number.read(bytes, from, to);
         }
@@ -121,7 +125,7 @@ final class ScalarView {
         return mark == DecimalMark.UNKNOWN && DecimalMark.hasTwoReadings(bytes, from, to);
     }
 
-    TimestampParser.TextForm readTimestamp() {
+    public TimestampParser.TextForm readTimestamp() {
         return time.read(bytes, from, to);
     }
 

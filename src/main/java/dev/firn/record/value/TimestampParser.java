@@ -17,7 +17,7 @@ import java.time.temporal.TemporalAccessor;
 import java.time.temporal.TemporalQueries;
 
 /** Reads the spellings of dates and times that have only one meaning. The accessors describe the last text that was read. */
-final class TimestampParser {
+public final class TimestampParser {
     static final long SECONDS_PER_DAY = 86_400;
     // The years 1 to 9999: what SQL engines can read, and no partition transform overflows on.
     static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
@@ -34,7 +34,7 @@ final class TimestampParser {
     private static final int MAX_RFC_1123_CHARS = "Sun, 19 May 2024 10:00:00 +0200".length();
 
     /** How much the text said. */
-    enum TextForm {
+    public enum TextForm {
         INVALID,
         DATE,
         LOCAL,
@@ -157,12 +157,12 @@ final class TimestampParser {
     }
 
     /** Whether it was in ISO 8601's extended form, which other text is hardly ever mistaken for. */
-    boolean isIso() {
+    public boolean isIso() {
         return regular && iso;
     }
 
     /** Whether it was so, or differed only by a date as spreadsheets write it: 2024/04/03 or 15.04.2024. */
-    boolean isRegular() {
+    public boolean isRegular() {
         return regular;
     }
 

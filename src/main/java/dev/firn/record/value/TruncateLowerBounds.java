@@ -32,7 +32,7 @@ public final class TruncateLowerBounds {
     }
 
     /** The width of a truncate transform, which Iceberg tells only in its name, or 0 for any other. */
-    static int width(PartitionField field) {
+    public static int width(PartitionField field) {
         String transform = field.transform().toString();
         return transform.startsWith(TRUNCATE)
                 ? Integer.parseInt(transform, TRUNCATE.length(), transform.length() - 1, 10)

@@ -3,6 +3,12 @@ package dev.firn.record.value;
 import dev.firn.model.vector.BytesVector;
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.LongVector;
+import dev.firn.record.tape.Base64Text;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TapeJsonWriter;
+import dev.firn.record.tape.TokenType;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.math.BigDecimal;
@@ -26,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * Stores tokens in columns of primitive types: exactly, or not at all. All formats share these conversions. A method
  * that returns a misfit has stored nothing.
  */
-final class ValueConverter {
+public final class ValueConverter {
     private static final int UUID_BYTES = 16;
     private static final int UUID_CHARS = 36;
 
@@ -39,7 +45,7 @@ final class ValueConverter {
     private final Map<Integer, BigInteger> floors;
     private final byte[] buffer = new byte[UUID_BYTES];
 
-    ValueConverter(
+    public ValueConverter(
             TargetTable target,
             KeyColumns keys,
             WriterTypes writerTypes,
@@ -55,7 +61,7 @@ final class ValueConverter {
     }
 
     /** Whether this is null, or text that stands for null in a column that cannot hold it as text. */
-    boolean isNull(CompiledField field, int token) {
+    public boolean isNull(CompiledField field, int token) {
         TokenType kind = tape.kind(token);
         if (kind == TokenType.TEXT) {
             // The empty text is also Base64 for no bytes.
@@ -68,7 +74,7 @@ final class ValueConverter {
     }
 
     @Nullable
-    Misfit store(CompiledField field, ColumnVector column, int slot, int token) {
+    public Misfit store(CompiledField field, ColumnVector column, int slot, int token) {
         if (column instanceof LongVector longs) {
             return storeLong(field, longs, slot, token);
         }
@@ -80,11 +86,11 @@ final class ValueConverter {
     }
 
     /** A wider type for the column, in which the misfit that was just returned would fit. */
-    Type.@Nullable PrimitiveType widerType(Misfit misfit, CompiledField field, int token) {
+    public Type.@Nullable PrimitiveType widerType(Misfit misfit, CompiledField field, int token) {
         return numbers.widerType(misfit, field, token);
     }
 
-    void storeDefault(CompiledField field, ColumnVector column, int slot) {
+    public void storeDefault(CompiledField field, ColumnVector column, int slot) {
         Object value = Objects.requireNonNull(field.definition.writeDefault());
         if (column instanceof LongVector longs) {
             longs.add(slot, bits(value));

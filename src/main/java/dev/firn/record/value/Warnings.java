@@ -1,6 +1,10 @@
 package dev.firn.record.value;
 
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.rescued.RescuedColumn;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TapeJsonWriter;
+import dev.firn.record.target.CompiledField;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -29,22 +33,22 @@ public final class Warnings {
     private final int[] causes = new int[MAX];
     private int toldBeforeRow;
 
-    Warnings(Tape tape, ConversionErrors errors) {
+    public Warnings(Tape tape, ConversionErrors errors) {
         this.tape = tape;
         this.errors = errors;
     }
 
-    List<String> sentences() {
+    public List<String> sentences() {
         return Stream.concat(Stream.ofNullable(tape.warning()), sentences.stream())
                 .toList();
     }
 
-    void beginRow() {
+    public void beginRow() {
         toldBeforeRow = sentences.size();
     }
 
     /** Takes back what was told of a row that is not stored. */
-    void forgetRow() {
+    public void forgetRow() {
         while (sentences.size() > toldBeforeRow) {
             sentences.remove(sentences.size() - 1);
             told.clear(causes[sentences.size()]);
@@ -59,7 +63,7 @@ public final class Warnings {
         }
     }
 
-    void rescued(Misfit misfit, CompiledField field, int token) {
+    public void rescued(Misfit misfit, CompiledField field, int token) {
         if (isFirst(field, RESCUED)) {
             sentences.add("Column " + field.path + " cannot hold " + TapeJsonWriter.excerpt(tape, token)
                     + ", which went into " + RescuedColumn.NAME + ": " + errors.advice(misfit, field, tape, token));
@@ -67,7 +71,7 @@ public final class Warnings {
     }
 
     /** A field of this struct can have no column. */
-    void rescuedField(CompiledField struct, int name) {
+    public void rescuedField(CompiledField struct, int name) {
         if (isFirst(struct, RESCUED + 1)) {
             sentences.add("Field " + ColumnNames.join(struct.path, tape.nameExcerpt(name)) + " went into "
                     + RescuedColumn.NAME

@@ -1,12 +1,15 @@
 package dev.firn.record.value;
 
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.CompiledSchema;
+import dev.firn.record.target.TargetTable;
 import java.util.List;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** The types that the writer of the record at hand gave its fields, as Avro, Parquet, Protobuf and Kafka Connect do. */
-final class WriterTypes {
+public final class WriterTypes {
     private static final int INT_DIGITS = 10;
     private static final int LONG_DIGITS = 19;
 
@@ -15,7 +18,7 @@ final class WriterTypes {
     private final @Nullable Type[] sent;
     private final Type.@Nullable PrimitiveType[] wider;
 
-    WriterTypes(TargetTable target, CompiledSchema compiled) {
+    public WriterTypes(TargetTable target, CompiledSchema compiled) {
         this.target = target;
         this.sent = new Type[compiled.size()];
         this.wider = new Type.PrimitiveType[compiled.size()];
@@ -23,7 +26,7 @@ final class WriterTypes {
 
     /** Notes the writer's type for a field and for the parts of a list or map. It is null in a format without types. */
     @SuppressWarnings("ReferenceEquality") // The records of one schema share their types, and this runs for each value.
-    void set(CompiledField field, @Nullable Type type) {
+    public void set(CompiledField field, @Nullable Type type) {
         if (sent[field.index] == type) {
             return;
         }
@@ -47,12 +50,12 @@ final class WriterTypes {
     }
 
     /** The type that an inferred column needs for all that this writer can send, or null if it has that. */
-    Type.@Nullable PrimitiveType widerType(CompiledField field) {
+    public Type.@Nullable PrimitiveType widerType(CompiledField field) {
         return wider[field.index];
     }
 
     /** The type that holds the numbers of a column and of a writer, or null if the column's does, or none does. */
-    static Type.@Nullable PrimitiveType widen(Type column, Type writer) {
+    public static Type.@Nullable PrimitiveType widen(Type column, Type writer) {
         Type.PrimitiveType both = null;
         if (isExact(column) && isExact(writer)) {
             int scale = Math.max(scale(column), scale(writer));

@@ -1,4 +1,4 @@
-/** Stores the values on a tape in vectors, exactly or not at all, and infers the columns that a table lacks. */
+/** Converts one token to a column's type, exactly or not at all, and words why a value does not fit. */
 @NullMarked
 package dev.firn.record.value;
 

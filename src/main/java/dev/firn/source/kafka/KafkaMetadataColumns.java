@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.model.schema.ColumnDefinition;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.Arrays;

@@ -5,7 +5,7 @@ import dev.firn.ingest.batch.Origin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.schema.ColumnDefinition;
 import dev.firn.record.debezium.SourcePosition;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.table.dedup.SourceId;
 import java.util.List;
 

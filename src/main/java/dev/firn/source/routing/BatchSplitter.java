@@ -13,7 +13,7 @@ import dev.firn.record.format.CsvContext;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.FieldPath;
+import dev.firn.record.tape.FieldPath;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Arrays;
 import java.util.HashMap;

@@ -8,7 +8,7 @@ import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.UnreadableCause;
-import dev.firn.record.value.FieldPath;
+import dev.firn.record.tape.FieldPath;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.text.Excerpts;
 import java.util.Set;

@@ -4,7 +4,7 @@ import dev.firn.model.schema.ColumnUses;
 import dev.firn.model.schema.IncompatibleDeclarationException;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
-import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import java.util.ArrayList;

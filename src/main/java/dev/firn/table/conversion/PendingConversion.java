@@ -2,7 +2,7 @@ package dev.firn.table.conversion;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.model.table.InferredColumns;
-import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import java.util.ArrayList;

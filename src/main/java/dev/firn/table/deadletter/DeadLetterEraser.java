@@ -4,7 +4,7 @@ import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.record.decode.BatchDecoder;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;

@@ -6,10 +6,9 @@ import dev.firn.record.decode.RecordRedactor;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Objects;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,6 +1,6 @@
 package dev.firn.table.scan;
 
-import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.rescued.RescuedColumn;
 import java.util.Objects;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.types.Types;

@@ -2,9 +2,9 @@ package dev.firn.table.scan;
 
 import dev.firn.model.vector.BytesVector;
 import dev.firn.model.vector.ReservedBatch;
-import dev.firn.record.value.IgnoredFields;
-import dev.firn.record.value.RescuedColumn;
-import dev.firn.record.value.RescuedPointers;
+import dev.firn.record.rescued.RescuedColumn;
+import dev.firn.record.rescued.RescuedPointers;
+import dev.firn.record.tape.IgnoredFields;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.conversion.ConvertedColumns;

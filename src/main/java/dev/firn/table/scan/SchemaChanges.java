@@ -1,8 +1,8 @@
 package dev.firn.table.scan;
 
 import dev.firn.model.schema.ColumnNames;
-import dev.firn.record.value.RescuedPointers.Change;
-import dev.firn.record.value.RescuedPointers.Kept;
+import dev.firn.record.rescued.RescuedPointers.Change;
+import dev.firn.record.rescued.RescuedPointers.Kept;
 import dev.firn.table.conversion.PendingConversion;
 import java.util.Comparator;
 import java.util.HashMap;

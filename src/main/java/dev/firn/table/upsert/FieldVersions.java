@@ -1,6 +1,6 @@
 package dev.firn.table.upsert;
 
-import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.rescued.RescuedColumn;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;

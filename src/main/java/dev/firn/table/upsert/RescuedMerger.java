@@ -1,7 +1,7 @@
 package dev.firn.table.upsert;
 
 import dev.firn.model.vector.BytesVector;
-import dev.firn.record.value.RescuedEntries;
+import dev.firn.record.rescued.RescuedEntries;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayDeque;
 import java.util.Deque;

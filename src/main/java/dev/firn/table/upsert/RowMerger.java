@@ -4,7 +4,7 @@ import dev.firn.model.vector.BytesVector;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
-import dev.firn.record.value.RescuedColumn;
+import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.List;

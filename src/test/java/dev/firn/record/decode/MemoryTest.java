@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;

@@ -2,6 +2,7 @@ package dev.firn.record.value;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firn.record.tape.PlainText;
 import dev.firn.testing.DecodingTable;
 import java.math.BigDecimal;
 import java.math.MathContext;

@@ -6,7 +6,7 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
 import dev.firn.record.format.StreamCodec;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.runtime.text.Excerpts;

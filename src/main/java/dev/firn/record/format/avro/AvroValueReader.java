@@ -1,7 +1,7 @@
 package dev.firn.record.format.avro;
 
 import dev.firn.record.format.MalformedInputException;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 
 /** Reads one value of one Avro type onto a tape. Immutable. */
 interface AvroValueReader {

@@ -2,8 +2,8 @@ package dev.firn.record.format.avro;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.format.MalformedInputException;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.text.Excerpts;
 import java.nio.charset.StandardCharsets;

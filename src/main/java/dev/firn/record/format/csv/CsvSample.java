@@ -2,7 +2,7 @@ package dev.firn.record.format.csv;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.format.MalformedInputException;
-import dev.firn.record.value.ScalarClassifier;
+import dev.firn.record.inference.ScalarClassifier;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;

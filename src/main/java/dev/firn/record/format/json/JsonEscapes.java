@@ -1,8 +1,7 @@
 package dev.firn.record.format.json;
 
-import dev.firn.record.value.JsonBytes;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.util.HexFormat;
 
 /** Undoes the escapes of JSON strings. */

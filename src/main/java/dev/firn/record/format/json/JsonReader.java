@@ -4,8 +4,7 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Lines;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.JsonFastPath;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import java.util.Arrays;
 
 /** JSON values one after another, where an array stands for its elements. */

@@ -1,7 +1,6 @@
 package dev.firn.record.format.json;
 
 import dev.firn.record.format.RecordReader;
-import dev.firn.record.value.JsonFastPath;
 
 /** A reader of JSON records, which can often store one without parsing it onto the tape. */
 public interface JsonRecordReader extends RecordReader {

@@ -4,11 +4,9 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.TypedTokens;
 import dev.firn.record.format.Utf8;
-import dev.firn.record.value.FieldPath;
-import dev.firn.record.value.JsonBytes;
-import dev.firn.record.value.JsonFastPath;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 
 /**
  * Parses RFC 8259 JSON, and the bare NaN and Infinity that Python writes, from bytes onto a tape, without copying or

@@ -4,8 +4,7 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.Utf8;
-import dev.firn.record.value.JsonFastPath;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import java.util.Arrays;
 
 /** One JSON value a line. A broken line is one bad record, and does not disturb the next. */

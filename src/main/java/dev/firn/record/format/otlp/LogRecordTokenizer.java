@@ -7,8 +7,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.format.TypedTokens;
 import dev.firn.record.format.protobuf.WireMessage;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TokenType;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;

@@ -9,7 +9,7 @@ import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
 import dev.firn.record.format.avro.AvroInput;
 import dev.firn.record.format.avro.CompiledAvroSchema;
-import dev.firn.record.value.Tape;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;

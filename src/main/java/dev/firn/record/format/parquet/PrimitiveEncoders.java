@@ -9,7 +9,7 @@ import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.LongVector;
 import dev.firn.record.format.EncodingBuffer;
 import dev.firn.record.format.avro.CompiledAvroSchema;
-import dev.firn.record.value.PlainText;
+import dev.firn.record.tape.PlainText;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;

@@ -1,0 +1,173 @@
+package dev.firn.record.format.json;
+
+import static dev.firn.record.format.json.JsonBytes.OTHER;
+import static dev.firn.record.format.json.JsonBytes.afterSpace;
+import static dev.firn.record.tape.ByteWords.byteAt;
+
+import dev.firn.model.vector.ColumnVector;
+import dev.firn.model.vector.StructVector;
+import dev.firn.record.row.RowWriter;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import dev.firn.record.target.CompiledField;
+import dev.firn.record.target.CompiledSchema;
+import dev.firn.record.target.TargetTable;
+import dev.firn.runtime.memory.Limits;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.apache.iceberg.types.Type.TypeID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stores the usual JSON record straight from its bytes: one on a single line, whose fields all have columns of exactly
+ * their names. It stores the {@link JsonScalars} itself, and hands any other to the {@link RowWriter}. It never
+ * rejects a record: at anything unusual it leaves no trace, and the record is parsed onto the tape instead.
+ */
+public final class JsonFastPath {
+    /** Stands for a position when the fast path does not apply. */
+    public static final int DECLINED = -1;
+
+    private static final int MAX_RECORDS_SKIPPED = 64;
+
+    /** The general parser, for one value. */
+    public interface Parser {
+        /** Puts the value that lies within this many objects on the tape, and gives its end or {@link #DECLINED}. */
+        int parse(int at, int depth);
+    }
+
+    private final CompiledField root;
+    private final StructVector rows;
+    private final RowWriter writer;
+    private final JsonScalars scalars;
+    private final Tape tape;
+    private final int maxDepth;
+    private final int rescuedIndex;
+    // For each field, the number of the last object that named it, by which a name that comes twice is found.
+    private final long[] namedIn;
+    private @Nullable Consumer<Tape> extraFields;
+    private int firstExtraField;
+    private long objects;
+    private int misses;
+    private int recordsToSkip;
+
+    /** Writes to the writer's rows and tape. The writer must {@linkplain RowWriter#takesSingleValues take single values}. */
+    public JsonFastPath(
+            TargetTable target,
+            CompiledSchema compiled,
+            Tape tape,
+            StructVector rows,
+            RowWriter writer,
+            Limits limits) {
+        this.rescuedIndex = Objects.requireNonNullElse(writer.rescuedField(), compiled.root).index;
+        this.root = compiled.root;
+        this.tape = tape;
+        this.rows = rows;
+        this.writer = writer;
+        this.scalars = new JsonScalars(target);
+        this.maxDepth = limits.depth();
+        this.namedIn = new long[compiled.size()];
+    }
+
+    /** Gives the records that follow these fields too, which the action adds to an object on the tape. */
+    public void setExtraFields(@Nullable Consumer<Tape> fields) {
+        extraFields = fields;
+    }
+
+    /** Adds the record that begins here and ends by the limit as a row, and gives its end or {@link #DECLINED}. */
+    public int write(byte[] in, int at, int limit, Parser parser) {
+        if (recordsToSkip > 0) {
+            recordsToSkip--;
+            return DECLINED;
+        }
+        int row = rows.size();
+        long object = objects + 1;
+        // Marking the rescued column as named already makes a record that names it look like a duplicate, so it is
+        // declined.
+        namedIn[rescuedIndex] = object;
+        writer.beginRow();
+        int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
+        // The bytes past the limit belong to other messages.
+        if (end == DECLINED
+                || end > limit
+                || (extraFields != null && !addFields(extraFields, row, object))
+                || !writer.endRow(row)) {
+            end = DECLINED;
+            writer.undoRow(row);
+            // A producer whose records are all unusual should not pay twice for each.
+            recordsToSkip = misses;
+            misses = Math.min(2 * misses + 1, MAX_RECORDS_SKIPPED);
+        } else {
+            misses = 0;
+        }
+        return end;
+    }
+
+    /** Takes back the row that was just added. */
+    public void undo() {
+        writer.undoRow(rows.size() - 1);
+    }
+
+    private boolean addFields(Consumer<Tape> fields, int row, long object) {
+        tape.begin();
+        tape.add(TokenType.OBJECT, 0);
+        fields.accept(tape);
+        int position = firstExtraField - 1;
+        for (int name = 1; name < tape.after(0); name = tape.after(name + 1)) {
+            position = root.findExactly(tape.bytes(name), tape.from(name), tape.to(name), position + 1);
+            if (position < 0
+                    || namedIn[root.parts[position].index] == object
+                    || !writer.writeValue(root.parts[position], rows.field(position), row, name + 1)) {
+                return false;
+            }
+            firstExtraField = name == 1 ? position : firstExtraField;
+        }
+        return true;
+    }
+
+    private int struct(
+            CompiledField field, StructVector column, int slot, byte[] in, int start, int depth, Parser parser) {
+        CompiledField[] parts = field.parts;
+        int inner = column.add(slot);
+        long object = ++objects;
+        int needed = 0;
+        int position = -1;
+        int at = start;
+        do {
+            at = afterSpace(in, at + 1);
+            if (++position >= parts.length || !parts[position].quotedName.isAt(in, at)) {
+                position = find(field, in, at);
+            }
+            if (position < 0 || namedIn[parts[position].index] == object) {
+                return DECLINED;
+            }
+            CompiledField part = parts[position];
+            namedIn[part.index] = object;
+            needed += part.needed ? 1 : 0;
+            at = afterSpace(in, at + part.quotedName.length);
+            ColumnVector values = column.field(position);
+            int end = scalars.store(part, values, inner, in, at);
+            at = end != OTHER ? end : otherValue(part, values, inner, in, at, depth, parser);
+        } while (at != DECLINED && byteAt(in, at) == ',');
+        return at != DECLINED && byteAt(in, at) == '}' && needed == field.neededParts ? at + 1 : DECLINED;
+    }
+
+    private static int find(CompiledField struct, byte[] in, int at) {
+        int end = JsonBytes.endOfPlainString(in, at);
+        return end == OTHER || byteAt(in, end) != ':' ? CompiledField.UNKNOWN : struct.findExactly(in, at + 1, end - 1);
+    }
+
+    /** A value that is no plain scalar of its column's type. */
+    private int otherValue(
+            CompiledField field, ColumnVector column, int slot, byte[] in, int at, int depth, Parser parser) {
+        int end = JsonBytes.endOfNull(in, at);
+        if (end != OTHER && field.definition.isOptional()) {
+            return end;
+        }
+        if (field.typeId == TypeID.STRUCT && byteAt(in, at) == '{' && depth < maxDepth && byteAt(in, at + 1) != '}') {
+            return struct(field, (StructVector) column, slot, in, at, depth + 1, parser);
+        }
+        tape.begin();
+        end = parser.parse(at, depth);
+        return end != DECLINED && writer.writeValue(field, column, slot, 0) ? end : DECLINED;
+    }
+}
