@@ -3,12 +3,13 @@ package dev.firn.record.decode;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.MalformedInputException;
-import dev.firn.record.value.CompiledSchema;
-import dev.firn.record.value.EvolvedSchema;
-import dev.firn.record.value.RowWriter;
-import dev.firn.record.value.SchemaInference;
-import dev.firn.record.value.Tape;
-import dev.firn.record.value.TargetTable;
+import dev.firn.record.format.json.JsonFastPath;
+import dev.firn.record.inference.EvolvedSchema;
+import dev.firn.record.inference.SchemaInference;
+import dev.firn.record.row.RowWriter;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.target.CompiledSchema;
+import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
@@ -124,8 +125,10 @@ final class InferenceLoop {
                 RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, limits, memory);
                 ChangeReader reader = new ChangeReader(readers, target, messages, tape, limits, memory)) {
             ActionWriter actions = new ActionWriter(target, messages, tape, writer, batch.root(), memory);
-            DecodePass pass =
-                    new DecodePass(messages, reader, actions, writer.fastPath(), batch, known, refused, memory);
+            JsonFastPath fastPath = writer.takesSingleValues()
+                    ? new JsonFastPath(target, compiled, tape, batch.root(), writer, limits)
+                    : null;
+            DecodePass pass = new DecodePass(messages, reader, actions, fastPath, batch, known, refused, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = writer.changes();
                 try {

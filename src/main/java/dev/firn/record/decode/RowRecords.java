@@ -3,7 +3,7 @@ package dev.firn.record.decode;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.value.RowTokenizer;
+import dev.firn.record.row.RowTokenizer;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
