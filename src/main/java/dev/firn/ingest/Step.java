@@ -1,8 +1,8 @@
 package dev.firn.ingest;
 
 import dev.firn.model.schema.TableDefinition;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.SchemaRun;
-import dev.firn.record.target.TargetTable;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.types.Type;

@@ -12,7 +12,7 @@ import dev.firn.model.schema.MismatchMode;
 import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
-import dev.firn.record.target.TargetTable;
+import dev.firn.record.column.TargetTable;
 import dev.firn.table.dedup.Progress;
 import dev.firn.table.status.IngestPause;
 import java.util.HashMap;

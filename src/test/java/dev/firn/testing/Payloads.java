@@ -2,11 +2,11 @@ package dev.firn.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.DecodeResult;
 import dev.firn.record.decode.Messages;
 import dev.firn.record.format.Payload;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.nio.ByteBuffer;
 import java.util.BitSet;

@@ -11,7 +11,7 @@ import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.InferredColumns;
 import dev.firn.model.table.TableName;
 import dev.firn.model.table.UpsertKey;
-import dev.firn.record.target.TargetTable;
+import dev.firn.record.column.TargetTable;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.table.commit.MetadataSize;

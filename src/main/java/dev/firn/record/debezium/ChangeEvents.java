@@ -1,11 +1,11 @@
 package dev.firn.record.debezium;
 
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.RecordAction;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeValues;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Set;
 import java.util.function.IntPredicate;

@@ -1,10 +1,10 @@
 package dev.firn.record.debezium;
 
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeValues;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.List;

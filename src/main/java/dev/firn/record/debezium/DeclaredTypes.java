@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.schema.TimePattern;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.ConnectType.Encoding;
-import dev.firn.record.target.TargetTable;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.iceberg.types.Type;

@@ -2,7 +2,7 @@ package dev.firn.record.debezium;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.FirnTableProperties;
-import dev.firn.record.target.TargetTable;
+import dev.firn.record.column.TargetTable;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;

@@ -2,12 +2,12 @@ package dev.firn.record.decode;
 
 import dev.firn.model.vector.RowChanges;
 import dev.firn.model.vector.StructVector;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.RecordAction;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.BadRecordException;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import org.jspecify.annotations.Nullable;
 

@@ -3,6 +3,7 @@ package dev.firn.record.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.vector.RowChanges;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.ChangeEvents;
 import dev.firn.record.debezium.ConnectRecord;
 import dev.firn.record.debezium.MessageKey;
@@ -15,7 +16,6 @@ import dev.firn.record.format.RecordAction;
 import dev.firn.record.format.RecordReader;
 import dev.firn.record.format.SingleRecordReader;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;

@@ -1,6 +1,8 @@
 package dev.firn.record.decode;
 
 import dev.firn.model.vector.ColumnBatch;
+import dev.firn.record.column.CompiledSchema;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.json.JsonFastPath;
@@ -8,8 +10,6 @@ import dev.firn.record.inference.EvolvedSchema;
 import dev.firn.record.inference.SchemaInference;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.target.CompiledSchema;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;

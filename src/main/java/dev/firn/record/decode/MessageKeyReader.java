@@ -1,6 +1,7 @@
 package dev.firn.record.decode;
 
 import dev.firn.model.table.UpsertKey;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.ConnectRecord;
 import dev.firn.record.debezium.MessageKey;
 import dev.firn.record.format.InputFormat;
@@ -11,7 +12,6 @@ import dev.firn.record.format.SchemaIdPrefix;
 import dev.firn.record.format.Utf8;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;

@@ -2,6 +2,7 @@ package dev.firn.record.decode;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
@@ -10,7 +11,6 @@ import dev.firn.record.format.RecordReader;
 import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;

@@ -1,8 +1,8 @@
 package dev.firn.record.inference;
 
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.rescued.RescuedColumn;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.TargetTable;
 import dev.firn.record.value.ConversionErrors;
 import dev.firn.record.value.Warnings;
 import java.util.ArrayList;

@@ -2,15 +2,15 @@ package dev.firn.record.inference;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.FirnTableProperties;
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.CompiledSchema;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.BadRecordException;
 import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeJsonWriter;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.CompiledSchema;
-import dev.firn.record.target.TargetTable;
 import dev.firn.record.value.ConversionErrors;
 import dev.firn.record.value.WriterTypes;
 import dev.firn.runtime.memory.Limits;

@@ -1,6 +1,6 @@
 package dev.firn.record.inference;
 
-import dev.firn.record.target.CompiledField;
+import dev.firn.record.column.CompiledField;
 import java.util.Map;
 
 /** The struct with the most fields, old and new. Its path is empty if it is the row itself. */

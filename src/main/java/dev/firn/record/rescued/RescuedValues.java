@@ -1,9 +1,9 @@
 package dev.firn.record.rescued;
 
 import dev.firn.model.vector.BytesVector;
+import dev.firn.record.column.CompiledField;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeJsonWriter;
-import dev.firn.record.target.CompiledField;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.runtime.memory.TooLargeException;

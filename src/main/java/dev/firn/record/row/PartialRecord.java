@@ -1,7 +1,7 @@
 package dev.firn.record.row;
 
+import dev.firn.record.column.CompiledField;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.target.CompiledField;
 import dev.firn.record.value.KeyColumns;
 import java.util.HashSet;
 import java.util.Set;

@@ -2,15 +2,15 @@ package dev.firn.record.row;
 
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.CompiledSchema;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.inference.SchemaInference;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.rescued.RescuedValues;
 import dev.firn.record.tape.BadRecordException;
 import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.CompiledSchema;
-import dev.firn.record.target.TargetTable;
 import dev.firn.record.value.KeyColumns;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;

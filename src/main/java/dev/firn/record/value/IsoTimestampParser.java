@@ -1,8 +1,8 @@
 package dev.firn.record.value;
 
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.tape.ByteWords;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.TargetTable;
 import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 

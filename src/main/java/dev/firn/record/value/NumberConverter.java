@@ -1,11 +1,11 @@
 package dev.firn.record.value;
 
 import dev.firn.model.vector.LongVector;
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.tape.PlainText;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.TargetTable;
 import java.math.BigInteger;
 import java.math.RoundingMode;
 import org.apache.iceberg.types.Type;

@@ -1,10 +1,10 @@
 package dev.firn.record.value;
 
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.column.CompiledField;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeJsonWriter;
-import dev.firn.record.target.CompiledField;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;

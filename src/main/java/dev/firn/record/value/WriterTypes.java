@@ -1,8 +1,8 @@
 package dev.firn.record.value;
 
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.CompiledSchema;
-import dev.firn.record.target.TargetTable;
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.CompiledSchema;
+import dev.firn.record.column.TargetTable;
 import java.util.List;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;

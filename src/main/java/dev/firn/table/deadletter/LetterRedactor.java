@@ -1,12 +1,12 @@
 package dev.firn.table.deadletter;
 
 import dev.firn.model.table.FirnTableProperties;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.RecordRedactor;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.firn.table.deadletter;
 
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;

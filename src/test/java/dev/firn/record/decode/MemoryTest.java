@@ -5,9 +5,9 @@ import static dev.firn.testing.DecodingTable.message;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;

@@ -6,12 +6,12 @@ import static dev.firn.record.tape.ByteWords.byteAt;
 
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.CompiledSchema;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.target.CompiledField;
-import dev.firn.record.target.CompiledSchema;
-import dev.firn.record.target.TargetTable;
 import dev.firn.runtime.memory.Limits;
 import java.util.Objects;
 import java.util.function.Consumer;

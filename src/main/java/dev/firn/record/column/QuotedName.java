@@ -1,0 +1,45 @@
+package dev.firn.record.column;
+
+import dev.firn.record.tape.ByteWords;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+
+/**
+ * A field's name as JSON spells it, with its quotes and the colon, to be recognised in two comparisons. It is part of the
+ * compiled schema, so that no batch pays for making it.
+ */
+public final class QuotedName {
+    private static final int SPAN = 2 * Long.BYTES;
+
+    public final int length;
+
+    private final byte[] bytes;
+    private final boolean plain;
+    private final long head;
+    private final long headMask;
+    private final long tail;
+    private final long tailMask;
+
+    QuotedName(String name) {
+        this.bytes = ('"' + name + "\":").getBytes(StandardCharsets.UTF_8);
+        this.length = bytes.length;
+        // With a quote or a backslash in it, the same bytes in a record would mean another name.
+        this.plain = name.chars().allMatch(each -> each >= ' ' && each < 0x80 && each != '"' && each != '\\');
+        byte[] padded = Arrays.copyOf(bytes, SPAN);
+        byte[] mask = new byte[SPAN];
+        Arrays.fill(mask, 0, Math.min(length, SPAN), (byte) -1);
+        this.head = ByteWords.word(padded, 0);
+        this.headMask = ByteWords.word(mask, 0);
+        this.tail = ByteWords.word(padded, Long.BYTES);
+        this.tailMask = ByteWords.word(mask, Long.BYTES);
+    }
+
+    /** True only if the name stands here. False proves nothing: it may be escaped, or close to the end. */
+    public boolean isAt(byte[] in, int at) {
+        return plain
+                && in.length - at >= Math.max(length, SPAN)
+                && (ByteWords.word(in, at) & headMask) == head
+                && (ByteWords.word(in, at + Long.BYTES) & tailMask) == tail
+                && (length <= SPAN || Arrays.equals(bytes, 0, length, in, at, at + length));
+    }
+}
