@@ -115,6 +115,11 @@ public final class IngestService {
         return writer.freeMemory(table);
     }
 
+    /** As {@link Journal#takesBatches}. */
+    public boolean usesJournal(TableName table) {
+        return journal.takesBatches(table);
+    }
+
     /** False if the table took plain appends when it was last seen, so that the order of its batches does not matter. */
     public boolean mayUpsert(TableName table) {
         return tables.known(table)

@@ -15,6 +15,7 @@ import dev.firn.record.decode.RecordPlace;
 import dev.firn.record.inference.EvolvedSchema;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.Receipt;
 import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.dedup.ValidationResult;
@@ -101,6 +102,12 @@ final class PendingBatch implements AutoCloseable {
      * can tell whether all of them find their rows.
      */
     boolean mayBeJournaled(DecodedBatch rows) {
+        if (source.pace() == Pace.LINGER_OR_JOURNAL) {
+            return !rows.isForUpsertTable()
+                    && rows.purpose() == PendingWrite.Purpose.STORE
+                    && source.idempotencyKeys().isEmpty()
+                    && source.progress().stream().noneMatch(Progress::mattersToAppends);
+        }
         return source.pace() == Pace.DURABLE
                 && rows.purpose() == PendingWrite.Purpose.STORE
                 && source.progress().isEmpty()

@@ -29,9 +29,13 @@ public interface Journal {
      * Hands the batch to the writer if its table is quiet, and otherwise to the journal. The write's result is then {@link
      * ValidationResult.Journaled} once it is durable. This does not wait for I/O.
      *
-     * @throws JournalFullException if it would go to the journal, and that is full
+     * @throws JournalFullException if it would go to the journal, and that is full. A batch that may linger waits for a
+     *     commit then
      */
     void submit(OpenTable table, PendingWrite write, Sender sender);
+
+    /** Whether a batch that is submitted now would most likely go to the journal. */
+    boolean takesBatches(TableName table);
 
     /** Returns once the table has all that any replica has acknowledged for it. */
     void flush(TableName table);

@@ -15,6 +15,11 @@ public record NoJournal(WriterService writer) implements Journal {
     }
 
     @Override
+    public boolean takesBatches(TableName table) {
+        return false;
+    }
+
+    @Override
     public void flush(TableName table) {}
 
     @Override

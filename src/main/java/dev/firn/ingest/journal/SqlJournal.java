@@ -92,10 +92,10 @@ public final class SqlJournal implements Journal, AutoCloseable {
     @Override
     public void submit(OpenTable table, PendingWrite write, Sender sender) {
         Optional<TableMetadata> seen = table.lastSeen();
-        if (seen.isEmpty() || refusing.contains(table.name())) {
+        if (seen.isEmpty() || refusing.contains(table.name()) || (write.mayLinger && isFull())) {
             writer.submit(table, write);
         } else if (!writer.submitIfQuiet(table, write)) {
-            if (holder.sizeBytes() >= maxBytes) {
+            if (isFull()) {
                 throw new JournalFullException(maxBytes);
             }
             appenders
@@ -105,6 +105,11 @@ public final class SqlJournal implements Journal, AutoCloseable {
                                     known != null && known.writesTo(table) ? known : new TableAppender(this, table))
                     .submit(write, sender, seen.get());
         }
+    }
+
+    @Override
+    public boolean takesBatches(TableName table) {
+        return writer.isBusy(table) && !refusing.contains(table) && !isFull();
     }
 
     @Override
@@ -177,6 +182,10 @@ public final class SqlJournal implements Journal, AutoCloseable {
         } catch (RuntimeException e) {
             LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
         }
+    }
+
+    private boolean isFull() {
+        return holder.sizeBytes() >= maxBytes;
     }
 
     private void pollQuietly() {

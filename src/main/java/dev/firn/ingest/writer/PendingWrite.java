@@ -55,7 +55,7 @@ public final class PendingWrite {
     @Nullable
     StagedFiles stagedIn;
 
-    final boolean mayLinger;
+    public final boolean mayLinger;
     final @Nullable Turn after;
     private final Turn turn = new Turn();
     /** Set when the write is queued. */

@@ -256,8 +256,8 @@ final class TableWriter {
     }
 
     /** Whether queue records wait a whole interval: the table's budget is spent, and the user has not set their delay. */
-    private boolean isBusy() {
-        return service.settings.queueDelay() == null && !quietCommits.hasOne(interval());
+    synchronized boolean isBusy() {
+        return service.settings.queueDelay() == null && !isPaid && !quietCommits.hasOne(interval());
     }
 
     private Duration lingerTime() {

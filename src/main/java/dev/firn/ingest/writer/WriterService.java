@@ -107,21 +107,24 @@ public final class WriterService implements AutoCloseable {
      *
      * @throws dev.firn.runtime.memory.BudgetFullException if the table's commits hang and it holds half of the budget
      */
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits here for the memory that the tables free.
     public void submit(OpenTable table, PendingWrite write) {
         requireAdmitted(table, write);
         writerOf(table).submit(write);
-        if (write.mayLinger && stopping) {
-            writers.values().forEach(TableWriter::flush);
-        } else if (write.mayLinger && budget.usedBytes() > OfBudget.LINGERING.of(budget)) {
-            writers.values().forEach(TableWriter::freeMemory);
-        }
+        limitLingering(write);
     }
 
     /** As {@link #submit}, if the table's budget of commits allows one for this batch. Otherwise it returns false. */
     public boolean submitIfQuiet(OpenTable table, PendingWrite write) {
         requireAdmitted(table, write);
-        return writerOf(table).submitIfQuiet(write);
+        boolean isQuiet = writerOf(table).submitIfQuiet(write);
+        limitLingering(write);
+        return isQuiet;
+    }
+
+    /** Whether the table has spent its budget of commits, so that queue records wait a whole interval. */
+    public boolean isBusy(TableName table) {
+        TableWriter writer = writers.get(table);
+        return writer != null && writer.isBusy();
     }
 
     /** Returns once the table has all batches that any replica has acknowledged from the journal. */
@@ -194,6 +197,15 @@ public final class WriterService implements AutoCloseable {
             if (executor instanceof ExecutorService pool) {
                 pool.shutdownNow();
             }
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits here for the memory that the tables free.
+    private void limitLingering(PendingWrite added) {
+        if (added.mayLinger && stopping) {
+            writers.values().forEach(TableWriter::flush);
+        } else if (added.mayLinger && budget.usedBytes() > OfBudget.LINGERING.of(budget)) {
+            writers.values().forEach(TableWriter::freeMemory);
         }
     }
 

@@ -34,6 +34,11 @@ record FedTable(String queue, TableName table, OpenTables tables) implements Pro
         return Optional.empty();
     }
 
+    @Override
+    public boolean mattersToAppends() {
+        return !tables.feedHistory().isRecorded(source(), table);
+    }
+
     /** Only a process's first commit to the table waits for the catalog here. */
     @Override
     public void advance(StoredPositions positions) {

@@ -16,8 +16,13 @@ record QueueOrigin(String queue) implements Origin {
     }
 
     @Override
+    public String sender() {
+        return "amqp queue " + queue;
+    }
+
+    @Override
     public String describe(SourceBatch batch, int message, int record) {
         ByteBuffer id = batch.messages().key(message);
-        return "amqp queue " + queue + (id == null ? "" : ", message-id " + UTF_8.decode(id)) + ", record " + record;
+        return sender() + (id == null ? "" : ", message-id " + UTF_8.decode(id)) + ", record " + record;
     }
 }

@@ -55,6 +55,7 @@ final class QueueSource implements Source<Optional<TableName>> {
     private final ReaderFence fence;
     private final Destination destination;
     private final long maxBatchBytes;
+    private final QueuePace pace;
     // In the queue's order, the messages of failed batches come first, then those in flight, then the unsubmitted ones.
     private final List<Held> failed = new ArrayList<>();
     private final List<Held> unsubmitted = new ArrayList<>();
@@ -71,12 +72,14 @@ final class QueueSource implements Source<Optional<TableName>> {
         this.fence = new ReaderFence(tables.route().queue(), buffer::askIfOpen);
         this.destination = tables.destination(limits.budget(), fence);
         this.maxBatchBytes = limits.maxGatheredBytes();
+        this.pace = new QueuePace(limits, tables::journalTakesBatches);
     }
 
     /** Takes in the messages that the broker has delivered, and waits at most this long for some. */
     void receive(Duration timeout) throws InterruptedException {
         for (AmqpMessage message : buffer.take(timeout)) {
             unsubmitted.add(new Held(message));
+            pace.received(message);
             hasCountedRedelivery |= message.usesUpDeliveries();
         }
     }
@@ -124,11 +127,16 @@ final class QueueSource implements Source<Optional<TableName>> {
     @Override
     public Polled poll(int maxMessages) {
         int size = nextBatchSize(maxMessages);
+        boolean mayGrow = size == unsubmitted.size();
         // A routed batch must be stored before the next is submitted. To offer the next one early would end its
         // lingering.
-        boolean isEarly = destination.fansOut() && batchesInFlight > 0 && size == unsubmitted.size();
-        if (size == 0 || isEarly) {
-            return buffer.isFull() ? Polled.None.UNTIL_STORED : Polled.None.YET;
+        boolean isEarly = destination.fansOut() && batchesInFlight > 0 && mayGrow;
+        if (size == 0 || isEarly || (batchesInFlight > 0 && pace.goesAlone())) {
+            boolean isOverdue = batchesInFlight > 0 && pace.isOverdue();
+            return buffer.isFull() || isOverdue ? Polled.None.UNTIL_STORED : Polled.None.YET;
+        }
+        if (mayGrow && pace.gathers() && !buffer.isFull()) {
+            return Polled.None.YET;
         }
         return new Polled.Ready(new Batch(List.copyOf(unsubmitted.subList(0, size))));
     }
@@ -175,7 +183,7 @@ final class QueueSource implements Source<Optional<TableName>> {
 
         @Override
         public Pace pace() {
-            return Pace.LINGER;
+            return pace.pace();
         }
 
         @Override
@@ -185,19 +193,21 @@ final class QueueSource implements Source<Optional<TableName>> {
         }
 
         @Override
-        public SourceBatch build(Reservation memory, Pace pace) {
+        public SourceBatch build(Reservation memory, Pace given) {
             return converter.toBatch(
                     messages(),
                     first.rejection,
                     tables.progressOf(tables.route().tableName(), fence),
                     memory,
-                    pace);
+                    given);
         }
 
         @Override
         public void submitted() {
             unsubmitted.subList(0, held.size()).clear();
-            batchesInFlight++;
+            if (batchesInFlight++ == 0) {
+                pace.submittedFirst();
+            }
             isSubmitted = true;
         }
 
@@ -205,6 +215,7 @@ final class QueueSource implements Source<Optional<TableName>> {
         public void stored(IngestResult result) {
             batchesInFlight--;
             isFailing = false;
+            pace.stored(result);
             if (failed.isEmpty()) {
                 buffer.acknowledgeThrough(messages());
             } else {

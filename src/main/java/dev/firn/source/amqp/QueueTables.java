@@ -25,6 +25,12 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 
+    /** Whether the route's one table takes plain appends, and is so busy that the journal answers for it. */
+    boolean journalTakesBatches() {
+        TableName table = route.tableName();
+        return route.routeBy() == null && !ingest.mayUpsert(table) && ingest.usesJournal(table);
+    }
+
     /** Whether the messages may be for an upsert table. With {@code route-by}, only their records could tell. */
     boolean needOneReader() {
         return route.routeBy() != null || ingest.mayUpsert(route.tableName());

@@ -80,6 +80,11 @@ final class ReaderFence implements Progress {
     }
 
     @Override
+    public boolean mattersToAppends() {
+        return false;
+    }
+
+    @Override
     public void advance(StoredPositions positions) {
         LastReader last = lastReader(positions);
         if (keepsOrder(positions) && !last.id.equals(id)) {

@@ -44,6 +44,16 @@ public final class SourceLimits {
                 || ticker.hasElapsed(sinceNanos, settings.quietQueueDelay());
     }
 
+    /** Whether the user has set {@code firn.commit.queue-delay}, so that no table's pace changes how long records wait. */
+    public boolean hasOwnQueueDelay() {
+        return settings.queueDelay() != null;
+    }
+
+    /** The longest that records wait for a commit on a table that is not busy. */
+    public Duration quietQueueDelay() {
+        return settings.quietQueueDelay();
+    }
+
     /** The size to which messages are gathered. */
     public long batchBytes() {
         return Math.max(1, Math.min(MAX_BATCH_BYTES, OfBudget.SOURCE_BATCH.of(budget)));

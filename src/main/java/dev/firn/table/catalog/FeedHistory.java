@@ -41,6 +41,11 @@ public final class FeedHistory {
         return notes.get(new Feed(source, table).key()).isPresent();
     }
 
+    /** Whether this process has recorded the feed, or is doing so. */
+    public boolean isRecorded(String source, TableName table) {
+        return recorded.contains(new Feed(source, table));
+    }
+
     /** Records in the background that the table has records of the source. It is cheap to call for every stored batch. */
     public void record(String source, TableName table, Executor background) {
         Feed feed = new Feed(source, table);

@@ -14,6 +14,11 @@ public interface Progress {
     /** Why the table cannot take the batch where it stands, worded for people. Empty if it can. */
     Optional<String> mismatch(StoredPositions positions);
 
+    /** False if a table of plain appends has nothing to check or to note for the batch, so that the journal may take it. */
+    default boolean mattersToAppends() {
+        return true;
+    }
+
     /** Moves the table's position past the batch, which the commit has accepted. */
     void advance(StoredPositions positions);
 }

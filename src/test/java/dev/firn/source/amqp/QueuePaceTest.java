@@ -1,0 +1,228 @@
+package dev.firn.source.amqp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.rabbitmq.client.AMQP;
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.Envelope;
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.ingest.journal.JournalFixture;
+import dev.firn.model.table.TableName;
+import dev.firn.record.format.BodyReader;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.source.driver.Source;
+import dev.firn.source.driver.SourceDriver;
+import dev.firn.source.driver.SourceLimits;
+import dev.firn.source.driver.SourceStatus;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A queue that feeds a busy table. */
+class QueuePaceTest extends JournalFixture {
+    private static final Duration LONG_INTERVAL = Duration.ofHours(1);
+    private static final int PREFETCH = 10;
+
+    private long delivered;
+    private long acknowledged;
+    private boolean hasIds;
+    private PrefetchBuffer buffer;
+    private QueueSource source;
+    private SourceDriver<?> driver;
+
+    @BeforeEach
+    void declareTable() {
+        declare("{'columns':[{'name':'id','type':'long'}]}");
+    }
+
+    @Test
+    void fullPrefetchIsAcknowledgedFromTheJournal() {
+        subscribeToBusyTable(null);
+
+        for (int round = 0; round < 5; round++) {
+            fillPrefetch();
+        }
+
+        assertThat(ids()).hasSize(PREFETCH);
+        two.journal.flush(NAME);
+        assertThat(ids()).isEqualTo(LongStream.rangeClosed(1, delivered).boxed().toList());
+        assertThat(two.table(TABLE).snapshots()).hasSize(2);
+    }
+
+    @Test
+    void badMessageInTheJournalBecomesADeadLetter() {
+        subscribeToBusyTable(null);
+
+        deliver("Dear queue");
+        fillPrefetch();
+        two.journal.flush(NAME);
+
+        assertThat(two.deadLetters(TABLE))
+                .extracting(DeadLetter::origin)
+                .containsExactly("amqp queue orders, record 1");
+    }
+
+    @Test
+    void fewMessagesAreGatheredForOneEntry() {
+        subscribeToBusyTable(null);
+        fillPrefetch();
+
+        deliver("{\"id\":-1}");
+        deliver("{\"id\":-2}");
+        assertThat(source.poll(PREFETCH)).isEqualTo(Source.Polled.None.YET);
+        clock.advance(Duration.ofSeconds(5));
+
+        stepUntil(() -> acknowledged == delivered);
+        assertThat(ids()).hasSize(PREFETCH);
+    }
+
+    @Test
+    void queueThatIsNewToABusyTableCommitsOnceToRecordThatItFeedsIt() {
+        subscribe(null, null);
+        busy(one);
+
+        fillPrefetch();
+        int committed = ids().size();
+        fillPrefetch();
+
+        assertThat(one.tables.feedHistory().hasFed("amqp.orders", NAME)).isTrue();
+        assertThat(ids()).isNotEmpty().hasSize(committed);
+    }
+
+    @Test
+    void routedTablesAreAcknowledgedFromTheJournalOnceTheyAreBusy() {
+        subscribe(null, "k");
+
+        for (int round = 0; round < 40; round++) {
+            fillPrefetch();
+        }
+
+        assertThat(two.table(TABLE + "_a").snapshots()).hasSizeLessThanOrEqualTo(30);
+        two.journal.flush(TableName.parse(TABLE + "_a"));
+        assertThat(two.column(TABLE + "_a", "id")).hasSize((int) delivered).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void messagesWithIdsAreAcknowledgedOnlyByCommits() {
+        hasIds = true;
+        subscribeToBusyTable(null);
+
+        fillPrefetch();
+
+        assertThat(ids()).hasSize(2 * PREFETCH);
+    }
+
+    @Test
+    void changesAreAcknowledgedOnlyByCommits() {
+        declare("{'columns':[{'name':'id','type':'long'}],'key':['id']}");
+        subscribeToBusyTable(null);
+
+        fillPrefetch();
+
+        assertThat(ids()).hasSize(2 * PREFETCH);
+    }
+
+    @Test
+    void ownQueueDelayKeepsMessagesOutOfTheJournal() {
+        subscribeToBusyTable(Duration.ofHours(1));
+
+        fillPrefetch();
+
+        assertThat(ids()).hasSize(2 * PREFETCH);
+    }
+
+    @Test
+    void messageIsCommittedBeforeTheBrokerWouldTakeItBack() {
+        hasIds = true;
+        subscribeToBusyTable(null);
+        deliver("{\"id\":-1}");
+
+        clock.advance(Duration.ofMinutes(10));
+
+        stepUntil(() -> acknowledged == delivered);
+    }
+
+    private void subscribeToBusyTable(Duration queueDelay) {
+        subscribe(queueDelay, null);
+        fillPrefetch();
+        busy(one);
+    }
+
+    private void subscribe(Duration queueDelay, String routeBy) {
+        one.close();
+        CommitSettings settings = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), queueDelay, LONG_INTERVAL);
+        one = new Replica(
+                faulty, clock, settings, Replica.LIMITS, ThreadPools.writer(), new IngestSettings(true), journal);
+        SourceLimits limits = new SourceLimits(one.budget, settings, clock).forOneSource();
+        AmqpRoute route =
+                new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, false, PREFETCH, routeBy, null, null);
+        buffer = new PrefetchBuffer(channel(), limits, PREFETCH, limits.windowBytes(), false);
+        source = new QueueSource(
+                buffer,
+                new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
+                new QueueTables(route, one.ingest, one.tables, TestRouters.of(one)),
+                limits);
+        driver = new SourceDriver<>(source, limits, SourceStatus.UNWATCHED, Duration.ofDays(1));
+        stepUntil(() -> driver.state() == SourceDriver.State.READING);
+    }
+
+    /** Delivers as many messages as the broker would, and waits until all are acknowledged. */
+    private void fillPrefetch() {
+        while (delivered - acknowledged < PREFETCH) {
+            hand("{\"id\":%d,\"k\":\"a\"}".formatted(delivered + 1));
+        }
+        stepUntil(() -> acknowledged == delivered);
+    }
+
+    private void deliver(String body) {
+        hand(body);
+        clock.advance(Duration.ofMillis(100));
+        step();
+    }
+
+    private void hand(String body) {
+        AMQP.BasicProperties properties = new AMQP.BasicProperties.Builder()
+                .messageId(hasIds ? "m" + delivered : null)
+                .build();
+        buffer.handleDelivery("firn", new Envelope(++delivered, false, "", "orders"), properties, body.getBytes(UTF_8));
+    }
+
+    private void stepUntil(BooleanSupplier condition) {
+        await().atMost(Duration.ofMinutes(1))
+                .pollInSameThread()
+                .pollInterval(Duration.ofMillis(2))
+                .until(() -> {
+                    step();
+                    return condition.getAsBoolean();
+                });
+    }
+
+    private void step() {
+        try {
+            source.receive(Duration.ZERO);
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+        driver.step();
+    }
+
+    /** An open channel that keeps the last tag which was acknowledged. */
+    private Channel channel() {
+        return (Channel) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {Channel.class}, (proxy, method, arguments) -> {
+                    if (method.getName().equals("basicAck")) {
+                        acknowledged = (Long) arguments[0];
+                    }
+                    return method.getName().equals("isOpen") ? true : null;
+                });
+    }
+}
