@@ -12,17 +12,14 @@ import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.status.TableStatuses;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
-import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,25 +35,18 @@ final class TableWriter {
     private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
     private static final long STUCK_NANOS = Duration.ofSeconds(2).toNanos();
 
-    private static final int QUIET_COMMITS = 30;
-    // Another engine can set any interval, and staged files must be committed long before the orphan sweep may take
-    // them.
-    private static final Duration MAX_LINGER = Duration.ofHours(1);
-
     private final WriterService service;
     private final OpenTable table;
     private final Ticker ticker;
     private final DeadLetterFlusher deadLetterFlusher;
     private final CommitPacer pacer;
-    private final CommitBudget quietCommits;
+    private final TablePace pace;
     // Held for each commit, as the journal's rounds come from other threads and need the table's key index too.
     private final Lock commitLock = new ReentrantLock(true);
     private final WaitingWrites waiting = new WaitingWrites();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
-    // Whether a commit was taken from the budget for the batches that wait.
-    private boolean isPaid;
     private long stagingNanos;
     private long heldBytes;
     private int incomplete;
@@ -68,7 +58,7 @@ final class TableWriter {
         this.table = table;
         this.ticker = service.ticker;
         this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
-        this.quietCommits = new CommitBudget(QUIET_COMMITS, ticker);
+        this.pace = new TablePace(service.settings, table, ticker);
         this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
         this.stagingNanos = ticker.nanos() - service.settings.minInterval().toNanos();
     }
@@ -90,8 +80,7 @@ final class TableWriter {
 
     /** Submits the batch if the table's budget has a commit for it, and otherwise returns false. */
     synchronized boolean submitIfQuiet(PendingWrite write) {
-        isPaid = isPaid || quietCommits.takeOne(interval());
-        boolean isQuiet = isPaid;
+        boolean isQuiet = pace.pay();
         if (isQuiet) {
             submit(write);
         }
@@ -142,6 +131,10 @@ final class TableWriter {
         return table == other;
     }
 
+    synchronized boolean isBusy() {
+        return pace.isBusy();
+    }
+
     synchronized long heldBytes() {
         return heldBytes;
     }
@@ -177,7 +170,7 @@ final class TableWriter {
             return;
         }
         long nowNanos = ticker.nanos();
-        long lingerNanos = flushRequested ? 0 : lingerTime().toNanos() - (nowNanos - waiting.oldestNanos());
+        long lingerNanos = flushRequested ? 0 : pace.lingerTime().toNanos() - (nowNanos - waiting.oldestNanos());
         if (lingerNanos > 0 && waiting.mustFreeMemory(OfBudget.LINGERING_IN_TABLE.of(service.budget))) {
             if (mayStage()) {
                 stageIfDue(nowNanos);
@@ -194,16 +187,14 @@ final class TableWriter {
             return;
         }
         CommitGroup group = new CommitGroup(waiting.takeAll(), table, service, nowNanos);
-        boolean wasPaid = isPaid
-                || (group.writes.stream().anyMatch(write -> write.mayLinger) && quietCommits.takeOne(interval()));
-        isPaid = false;
+        boolean wasPaid = pace.sealed(group.writes);
         flushRequested = false;
         sealed.add(group);
         service.executor().execute(() -> run(group, wasPaid));
     }
 
     private boolean mayStage() {
-        return isBusy()
+        return pace.isBusy()
                 && waiting.mayStage(OfBudget.STAGED_IN_TABLE.of(service.budget))
                 && service.stagedBytes.get() < OfBudget.STAGED.of(service.budget);
     }
@@ -250,25 +241,6 @@ final class TableWriter {
         return writes.stream().mapToLong(write -> write.bytes).sum();
     }
 
-    private Duration interval() {
-        return service.settings.intervalOf(
-                table.lastSeen().map(TableMetadata::properties).orElse(Map.of()));
-    }
-
-    /** Whether queue records wait a whole interval: the table's budget is spent, and the user has not set their delay. */
-    synchronized boolean isBusy() {
-        return service.settings.queueDelay() == null && !isPaid && !quietCommits.hasOne(interval());
-    }
-
-    private Duration lingerTime() {
-        Duration quiet = service.settings.quietQueueDelay();
-        Duration interval = interval();
-        if (service.settings.queueDelay() != null || interval.isZero()) {
-            return quiet;
-        }
-        return Collections.min(List.of(isBusy() ? MAX_LINGER : quiet, interval));
-    }
-
     private void scheduleSeal(long atNanos, long inNanos) {
         if (timerTask == null || atNanos - timerNanos < 0) {
             if (timerTask != null) {
@@ -301,7 +273,7 @@ final class TableWriter {
             if (wasPaid) {
                 // A table that cannot commit must not become a busy one, whose batches are acknowledged without a
                 // commit.
-                quietCommits.giveBack();
+                pace.refund();
             }
             group.writes.forEach(write -> write.result().completeExceptionally(e));
             return;
