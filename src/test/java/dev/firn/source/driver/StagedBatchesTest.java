@@ -21,6 +21,7 @@ import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -300,6 +301,42 @@ class StagedBatchesTest extends JournalFixture {
         finish(log);
         assertThat(two.column(TABLE + "_odd", "id")).hasSize(MANY / 2).doesNotHaveDuplicates();
         assertThat(two.column(TABLE + "_even", "id")).hasSize(MANY / 2).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void rivalReadersStoreEachRecordOnceWhateverIsStagedOrFails() throws IOException {
+        List<NumberedLog> logs = List.of(open("a", 0), open("a", 0), open("b", MANY));
+        busy(one);
+        Random random = new Random(27);
+
+        for (int step = 0; step < 200; step++) {
+            int reader = random.nextInt(logs.size());
+            switch (random.nextInt(12)) {
+                case 0 -> one.ingest.flush(NAME);
+                case 1 -> drivers.get(reader).cancel();
+                case 2 ->
+                    onNextSwap(swap -> {
+                        throw new IllegalStateException("Cannot swap");
+                    });
+                case 3, 4, 5 -> Replica.await(one.ingest.freeMemory(NAME));
+                default -> logs.get(reader).end += 1 + random.nextInt(20);
+            }
+            clock.advance(Duration.ofSeconds(5));
+            drivers.forEach(SourceDriver::step);
+        }
+        faulty.inject(FaultyCatalog.NONE);
+        logs.forEach(log -> log.end = 1000);
+        stepUntil(() -> {
+            clock.advance(Duration.ofSeconds(1));
+            one.ingest.flush(NAME);
+            return logs.stream().allMatch(log -> log.stored == log.end);
+        });
+
+        assertThat(ids())
+                .isEqualTo(LongStream.concat(LongStream.range(0, 1000), LongStream.range(MANY, MANY + 1000))
+                        .boxed()
+                        .toList());
+        assertNoFileIsLeftOver();
     }
 
     private void restart(Duration queueDelay) {
