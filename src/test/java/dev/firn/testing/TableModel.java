@@ -23,9 +23,6 @@ public final class TableModel {
     private final Map<Long, Change> rows = new TreeMap<>();
     private final Map<Long, Long> versions = new HashMap<>();
 
-    // The version of each row's last upsert. Every patch gives n and v, so only the zone is left of a late upsert.
-    private final Map<Long, Long> upsertVersions = new HashMap<>();
-
     public TableModel(boolean versioned) {
         this.versioned = versioned;
     }
@@ -49,14 +46,6 @@ public final class TableModel {
 
     public void apply(Change change) {
         Change old = rows.get(change.id);
-        if (versioned
-                && change.operation == Operation.UPSERT
-                && old != null
-                && change.v < old.v
-                && change.v > upsertVersions.get(change.id)) {
-            rows.put(change.id, new Change(Operation.UPSERT, change.id, change.zone, old.n, old.v));
-            upsertVersions.put(change.id, change.v);
-        }
         if ((versioned && change.v < versions.getOrDefault(change.id, Long.MIN_VALUE))
                 || (change.operation == Operation.PATCH && old == null)) {
             return;
@@ -65,10 +54,7 @@ public final class TableModel {
         switch (change.operation) {
             case DELETE -> rows.remove(change.id);
             case PATCH -> rows.put(change.id, new Change(Operation.UPSERT, change.id, old.zone, change.n, change.v));
-            default -> {
-                rows.put(change.id, change);
-                upsertVersions.put(change.id, change.v);
-            }
+            default -> rows.put(change.id, change);
         }
     }
 
@@ -82,7 +68,6 @@ public final class TableModel {
         TableModel copy = new TableModel(versioned);
         copy.rows.putAll(rows);
         copy.versions.putAll(versions);
-        copy.upsertVersions.putAll(upsertVersions);
         return copy;
     }
 

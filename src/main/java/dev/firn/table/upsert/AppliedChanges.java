@@ -3,10 +3,6 @@ package dev.firn.table.upsert;
 import dev.firn.model.vector.RowChanges;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.iceberg.TableMetadata;
 
@@ -24,10 +20,7 @@ final class AppliedChanges {
     private final int[] previousChanges;
     private final long[] versions;
     private final BitSet applied = new BitSet();
-    // For each change that came after patches with a higher version: the fields that it still sets.
-    private final Map<Integer, Set<Integer>> lateFields = new HashMap<>();
-    // Most late changes set the same fields, and share one set.
-    private final Map<Set<Integer>, Set<Integer>> fieldSets = new HashMap<>();
+
     private int lastTruncate = BASE;
 
     AppliedChanges(ChangeSet changes, CurrentRows current, KeyVersions baseVersions) {
@@ -48,12 +41,6 @@ final class AppliedChanges {
         applied.set(change);
     }
 
-    /** Adds a late upsert or patch as a patch of only these fields. */
-    void addLate(int change, Set<Integer> fields) {
-        lateFields.put(change, fieldSets.computeIfAbsent(fields, first -> first));
-        add(change);
-    }
-
     void addTruncate(int change) {
         lastTruncate = change;
     }
@@ -62,7 +49,7 @@ final class AppliedChanges {
     void undoFrom(int first, int truncateBefore) {
         for (int change = applied.length() - 1; change >= first; change = applied.length() - 1) {
             lastChanges[changes.keyOf(change)] = previousChanges[change];
-            lateFields.remove(change);
+
             applied.clear(change);
         }
         lastTruncate = truncateBefore;
@@ -89,35 +76,21 @@ final class AppliedChanges {
     }
 
     long version(int key) {
-        return versionAfter(key, lastChange(key));
-    }
-
-    /** The version that a key had after one of its changes, or before the first of them for {@link #BASE}. */
-    long versionAfter(int key, int change) {
+        int change = lastChange(key);
         if (change != BASE) {
             return versions[change];
         }
         return truncates() ? KeyHasher.NO_VERSION : baseVersions.of(key);
     }
 
-    boolean isLate(int change) {
-        return !lateFields.isEmpty() && lateFields.containsKey(change);
-    }
-
     /** Whether the change was applied to some fields of a row, and has left the others. */
     boolean isPatch(int change) {
-        return changes.kind(change) == RowChanges.Kind.PATCH || isLate(change);
+        return changes.kind(change) == RowChanges.Kind.PATCH;
     }
 
     /** Whether its version alone decides what the change leaves of others: it has one, and is no patch. */
     boolean isVersioned(int change) {
         return changes.version(change) != KeyHasher.NO_VERSION && !isPatch(change);
-    }
-
-    /** The values of an upsert or a patch, as far as they were applied. */
-    RowMerger.Source source(int change) {
-        RowMerger.Source sent = changes.source(change);
-        return isLate(change) ? sent.narrowedTo(Objects.requireNonNull(lateFields.get(change))) : sent;
     }
 
     int lastTruncate() {

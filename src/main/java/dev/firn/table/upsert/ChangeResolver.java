@@ -23,7 +23,7 @@ final class ChangeResolver {
     private final AppliedChanges applied;
     private final ChangeHistory history;
     private final WatchedKeys watched;
-    private final PatchLog patches;
+
     private final FormerKeys formerKeys;
 
     ChangeResolver(
@@ -32,14 +32,13 @@ final class ChangeResolver {
             AppliedChanges applied,
             ChangeHistory history,
             WatchedKeys watched,
-            PatchLog patches,
             FormerKeys formerKeys) {
         this.changes = changes;
         this.current = current;
         this.applied = applied;
         this.history = history;
         this.watched = watched;
-        this.patches = patches;
+
         this.formerKeys = formerKeys;
     }
 
@@ -83,7 +82,6 @@ final class ChangeResolver {
                 }
             } else if (kind == RowChanges.Kind.TRUNCATE && !changes.isReplayed(change)) {
                 applied.addTruncate(change);
-                patches.forgetApplied();
             } else {
                 Verdict verdict = judge(change);
                 if (verdict instanceof Verdict.Supersede) {
@@ -91,7 +89,7 @@ final class ChangeResolver {
                 } else if (verdict instanceof Verdict.Refuse refusal) {
                     refusals.put(row, refusal.reason());
                 } else {
-                    apply(change, verdict);
+                    apply(change);
                     deleted += kind == RowChanges.Kind.DELETE ? 1 : 0;
                 }
             }
@@ -103,12 +101,12 @@ final class ChangeResolver {
 
     /** Judges a change by its order first, and then by whether its key has the row that it needs. */
     private Verdict judge(int change) {
-        Verdict verdict = changes.isReplayed(change) ? judgeReplay(change) : byVersion(change, Verdict.SUPERSEDE);
+        Verdict verdict = changes.isReplayed(change) ? judgeReplay(change) : byVersion(change);
         if (verdict instanceof Verdict.Supersede || verdict instanceof Verdict.Refuse) {
             return verdict;
         }
         int key = changes.keyOf(change);
-        if (changes.kind(change) != RowChanges.Kind.PATCH && verdict instanceof Verdict.Apply) {
+        if (changes.kind(change) != RowChanges.Kind.PATCH) {
             return formerKeys.isOlderThanADelete(change) && !applied.hasRow(key) && !applied.truncates()
                     ? DELETED_UNDER_FORMER_KEY
                     : verdict;
@@ -123,16 +121,11 @@ final class ChangeResolver {
         return fault == null ? verdict : new Verdict.Refuse(fault);
     }
 
-    /** A change that is older than its row gets {@code unlessPatched} if that row is not known to come from patches. */
-    private Verdict byVersion(int change, Verdict unlessPatched) {
-        int key = changes.keyOf(change);
+    private Verdict byVersion(int change) {
         long version = changes.version(change);
-        if (version == KeyHasher.NO_VERSION || version >= applied.version(key)) {
-            return Verdict.APPLY;
-        }
-        return changes.kind(change) == RowChanges.Kind.DELETE || !applied.hasRow(key)
-                ? Verdict.SUPERSEDE
-                : patches.judgeLate(change).orElse(unlessPatched);
+        return version == KeyHasher.NO_VERSION || version >= applied.version(changes.keyOf(change))
+                ? Verdict.APPLY
+                : Verdict.SUPERSEDE;
     }
 
     /** A replay must leave the row that the letter would have led to, had it been applied when it came. */
@@ -155,28 +148,23 @@ final class ChangeResolver {
                 ? Arrivals.next(arrival)
                 : Arrivals.withoutMarks(arrival);
         if (watch.unchangedSince() <= place) {
-            // A letter may wait for longer than the patches of its row are remembered.
-            return byVersion(change, history.lastUnversioned() > 0 ? FieldVersions.CANNOT_MERGE : Verdict.SUPERSEDE);
+            return byVersion(change);
         }
         if (changes.version(change) != KeyHasher.NO_VERSION) {
             if (watch.versionedSince() > place || applied.version(key) == KeyHasher.NO_VERSION) {
                 return MAY_BE_OLD;
             }
             if (changes.version(change) != applied.version(key)) {
-                return byVersion(change, Verdict.SUPERSEDE);
+                return byVersion(change);
             }
         }
         // An upsert or a delete leaves nothing of the letter, but a patch may have left some of its fields.
         return Arrivals.isBefore(arrival, watch.replacedAt()) ? Verdict.SUPERSEDE : MAY_BE_OLD;
     }
 
-    private void apply(int change, Verdict verdict) {
+    private void apply(int change) {
         Watch before = changes.isReplayed(change) ? watched.forReplay(change) : null;
-        if (verdict instanceof Verdict.Merge merge) {
-            applied.addLate(change, merge.fields());
-        } else {
-            applied.add(change);
-        }
+        applied.add(change);
         if (before != null) {
             watched.addReplay(change, before);
         } else {
@@ -187,6 +175,5 @@ final class ChangeResolver {
     private void undo(ChangeBatch batch, int truncateBefore) {
         applied.undoFrom(changes.firstChange(batch), truncateBefore);
         watched.undo();
-        patches.forgetApplied();
     }
 }

@@ -132,10 +132,6 @@ public final class ChangeSet {
         return versions.length == 0 ? KeyHasher.NO_VERSION : versions[change];
     }
 
-    boolean hasPatches() {
-        return IntStream.range(0, size()).anyMatch(change -> kind(change) == RowChanges.Kind.PATCH);
-    }
-
     /** The values of an upsert or a patch, as they were sent. */
     RowMerger.Source source(int change) {
         ChangeBatch batch = batch(change);

@@ -46,17 +46,6 @@ final class KeyLog implements AutoCloseable {
         boolean isEmpty() {
             return oldestFirst.isEmpty();
         }
-
-        /** Gives those whose digests have this upper half, in the order of their commits. */
-        void forEachWith(long high, Sink action) {
-            for (KeyRun run : oldestFirst) {
-                run.forEachWith(high, entry -> {
-                    if (counts.test(run.get(entry, SEQUENCE))) {
-                        action.add(high, run.get(entry, KeyRun.LOW), run.get(entry, VALUE));
-                    }
-                });
-            }
-        }
     }
 
     /** The values of an attempt's keys, by their numbers. */

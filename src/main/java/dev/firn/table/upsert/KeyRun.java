@@ -2,7 +2,6 @@ package dev.firn.table.upsert;
 
 import java.nio.LongBuffer;
 import java.util.Arrays;
-import java.util.function.LongConsumer;
 import java.util.function.LongPredicate;
 
 /**
@@ -90,19 +89,6 @@ final class KeyRun implements AutoCloseable {
                 if (get(entry, HIGH) == keys.high(key) && get(entry, LOW) == keys.low(key)) {
                     action.accept(key, entry);
                 }
-            }
-        }
-    }
-
-    /** Gives each entry whose digest has this upper half. */
-    void forEachWith(long high, LongConsumer action) {
-        long size = size();
-        long prefix = Digests.prefix(high);
-        for (long entry = size == 0 ? 0 : firstFrom(0, size, prefix);
-                entry < size && prefix(entry) == prefix;
-                entry++) {
-            if (get(entry, HIGH) == high) {
-                action.accept(entry);
             }
         }
     }

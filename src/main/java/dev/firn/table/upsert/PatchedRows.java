@@ -97,10 +97,10 @@ final class PatchedRows implements AutoCloseable {
         List<RowMerger.Source> sources = new ArrayList<>();
         int change = applied.lastChange(key);
         for (; change != AppliedChanges.BASE && applied.isPatch(change); change = applied.previousChange(change)) {
-            sources.add(applied.source(change));
+            sources.add(changes.source(change));
         }
         if (change != AppliedChanges.BASE) {
-            sources.add(applied.source(change));
+            sources.add(changes.source(change));
         }
         return sources;
     }
@@ -146,7 +146,7 @@ final class PatchedRows implements AutoCloseable {
         Set<Set<Integer>> patches = Collections.newSetFromMap(new IdentityHashMap<>());
         for (int key : keys) {
             patches.add(Objects.requireNonNull(
-                    applied.source(applied.lastChange(key)).given()));
+                    changes.source(applied.lastChange(key)).given()));
         }
         return IntStream.range(0, schema.columns().size())
                 .filter(position -> {

@@ -40,10 +40,6 @@ final class RescuedMerger {
                 if (source.struct().filled(position) instanceof BytesVector values && source.hasValue(position)) {
                     oldestFirst.push(entries.read(values, values.indexOf(source.index()), later::leaves));
                 }
-                if (source.isLateUpsert()) {
-                    // It is merged only if no newer patch has rescued a value, so it replaces all that the row has.
-                    break;
-                }
                 if (source.given() != null) {
                     later.given.addAll(source.given());
                     source.forEachReplaced(later.row, later.replaced::add);

@@ -21,18 +21,8 @@ final class RowMerger {
      *
      * @param index its place in the vector
      * @param given the ids of the fields that a patch gives, or null for a whole row
-     * @param isLateUpsert whether it is a whole row of which only the given fields are still current
      */
-    record Source(StructVector struct, int index, @Nullable Set<Integer> given, boolean isLateUpsert) {
-        Source(StructVector struct, int index, @Nullable Set<Integer> given) {
-            this(struct, index, given, false);
-        }
-
-        /** What is left of it if newer patches have given all fields but these. */
-        Source narrowedTo(Set<Integer> fields) {
-            return new Source(struct, index, fields, given == null);
-        }
-
+    record Source(StructVector struct, int index, @Nullable Set<Integer> given) {
         boolean gives(Types.NestedField field) {
             return given == null || given.contains(field.fieldId());
         }

@@ -25,7 +25,7 @@ final class TableIndex implements AutoCloseable {
     final LiveFiles files;
     final KeyIndex keys;
     final KeyVersions.Logs removedKeys;
-    final KeyLog patchedKeys;
+
     final WatchedKeys.Logs watchedKeys;
 
     TableIndex(Layout layout, ScratchFile scratch, FileAllowance allowance, MemoryBudget budget) {
@@ -33,7 +33,7 @@ final class TableIndex implements AutoCloseable {
         this.keys = new KeyIndex(scratch, layout.key(), budget);
         this.files = new LiveFiles(scratch, allowance);
         this.removedKeys = new KeyVersions.Logs(scratch);
-        this.patchedKeys = new KeyLog(PatchLog.STATE, scratch);
+
         this.watchedKeys = new WatchedKeys.Logs(scratch);
     }
 
@@ -54,7 +54,6 @@ final class TableIndex implements AutoCloseable {
         return Stream.of(
                 removedKeys.deleted(),
                 removedKeys.expired(),
-                patchedKeys,
                 watchedKeys.unchanged(),
                 watchedKeys.versioned(),
                 watchedKeys.replaced());

@@ -29,7 +29,7 @@ public final class UpsertAttempt {
     private final KeyHistory keys;
     private final ChangeHistory history;
     private final AppliedChanges applied;
-    private final PatchLog patches;
+
     private final KeyVersions versions;
     private final WatchedKeys watched;
     private final ChangeResolver resolver;
@@ -47,9 +47,9 @@ public final class UpsertAttempt {
         this.versions = new KeyVersions(attempt, changes, current, history, index.removedKeys);
         this.applied = new AppliedChanges(changes, current, versions);
         this.watched = new WatchedKeys(attempt, changes, current, applied, history, index.watchedKeys);
-        this.patches = new PatchLog(attempt, changes, applied, history, index.patchedKeys);
+
         FormerKeys formerKeys = new FormerKeys(attempt, changes, keys, index.removedKeys, history, service.budget);
-        this.resolver = new ChangeResolver(changes, current, applied, history, watched, patches, formerKeys);
+        this.resolver = new ChangeResolver(changes, current, applied, history, watched, formerKeys);
     }
 
     /** Applies a batch whole, or refuses it. Batches come in the order that the change set has, and some may be left out. */
@@ -77,7 +77,7 @@ public final class UpsertAttempt {
 
     /** The rows to write as they were sent: each key's last change, if that is an upsert. */
     public List<SelectedRows> rows() {
-        return changes.upsertsAmong(applied.lastChanges().filter(change -> !applied.isLate(change)));
+        return changes.upsertsAmong(applied.lastChanges());
     }
 
     /**
@@ -100,7 +100,7 @@ public final class UpsertAttempt {
         long nowMillis = service.ticker.millis();
         long keepSinceMillis = service.keepVersionsSinceMillis();
         versions.stage(applied, nowMillis, keepSinceMillis);
-        patches.stage(nowMillis, keepSinceMillis);
+
         watched.stage(nowMillis);
         applied.addTo(history, attempt.base()).stage(attempt);
         keys.stage(attempt);
