@@ -132,6 +132,7 @@ public final class OpenTable {
             return false;
         }
         LOG.warn("{} was rolled back: later idempotency keys are void, and sources that are ahead of it stop", name);
+        new VoidCommits(attempt.base()).stage(attempt);
         rollbacks.rolledBack(attempt, standing);
         attempt.append(List.of());
         return true;

@@ -53,7 +53,7 @@ public final class DeadLetterEraser {
         // No list shows these, so nobody can discard them. A replay that was cut short leaves the replayed ones.
         remover.remove(
                 log,
-                LetterChoice.through(log.replayedThrough()).or(log.voidCommits().letters()));
+                LetterChoice.through(log.replayedThrough()).or(log.voidLetters().letters()));
         List<String> skipped = new ArrayList<>();
         if (!new IgnoredNames(log.main().properties()).isEmpty()) {
             redact(DeadLetterReader.open(tables, queue, name)).ifPresent(skipped::add);
@@ -74,7 +74,7 @@ public final class DeadLetterEraser {
             return Optional.empty();
         }
         TargetTable target = TargetTable.of(log.name().toString(), log.main());
-        RedactionPass found = new RedactionPass(target, log.voidCommits(), decoder, queue.reads);
+        RedactionPass found = new RedactionPass(target, log.voidLetters(), decoder, queue.reads);
         found.run(queue.letterTables.view(letters), letter -> {});
         if (found.changesAny()) {
             found = queue.letterTables.migrated(log.name(), log.main(), letters).commitWithPriority(attempt -> {
@@ -83,7 +83,7 @@ public final class DeadLetterEraser {
                 }
                 return stageRewrite(
                         LetterTableMigration.addColumns(attempt.table()),
-                        new RedactionPass(target, log.voidCommits(), decoder, queue.reads));
+                        new RedactionPass(target, log.voidLetters(), decoder, queue.reads));
             });
             remover.deletePayloads(log, found.payloadFiles());
         }

@@ -21,7 +21,7 @@ public final class DeadLetterPage implements AutoCloseable {
     private static final long MAX_BYTES = 4 << 20;
 
     private final long after;
-    private final VoidCommits voidCommits;
+    private final VoidLetters voidLetters;
     private final long maxBytes;
     private final Reservation memory;
     private final NavigableMap<Long, DeadLetter.Numbered> letters = new TreeMap<>();
@@ -30,8 +30,8 @@ public final class DeadLetterPage implements AutoCloseable {
     private final Map<String, String> contexts = new HashMap<>();
     private long through;
 
-    DeadLetterPage(long after, long through, VoidCommits voidCommits, MemoryBudget budget) {
-        this.voidCommits = voidCommits;
+    DeadLetterPage(long after, long through, VoidLetters voidLetters, MemoryBudget budget) {
+        this.voidLetters = voidLetters;
         this.after = after;
         this.through = through;
         this.maxBytes = Math.min(MAX_BYTES, OfBudget.DEAD_LETTER_PAGE.of(budget));
@@ -41,7 +41,7 @@ public final class DeadLetterPage implements AutoCloseable {
     /** The letters in the order of their ids, less those that a rollback has made void. */
     public List<DeadLetter.Numbered> letters() {
         return letters.values().stream()
-                .filter(each -> !voidCommits.contains(each.commit()))
+                .filter(each -> !voidLetters.contains(each.commit()))
                 .toList();
     }
 

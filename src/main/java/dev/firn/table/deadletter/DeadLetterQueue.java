@@ -104,16 +104,15 @@ public final class DeadLetterQueue {
         });
     }
 
-    /** Makes the letters of the removed commits void, and stores the letters of the removed replays anew. */
+    /** Stores the letters of the replays that a rollback has removed anew. */
     private void stageRollback(CommitAttempt attempt, long standingCommit) {
         TableName name = TableName.parse(attempt.table().name());
-        VoidCommits voidCommits = new VoidCommits(attempt.base());
-        voidCommits.stage(attempt);
+        VoidLetters voidLetters = new VoidLetters(attempt.base());
         List<PendingLetterFile> pending = PendingLetterFile.LIST.of(attempt.base());
         ReplayedLetters.forEachRolledBack(
                 attempt, standingCommit, () -> DeadLetterReader.of(tables, this, name, attempt.base()), replayed -> {
                     List<DeadLetter> letters = replayed.stream()
-                            .filter(entry -> !voidCommits.contains(entry.commit()))
+                            .filter(entry -> !voidLetters.contains(entry.commit()))
                             .map(StagedDeadLetterFile.Entry::letter)
                             .toList();
                     if (!letters.isEmpty()) {

@@ -38,7 +38,7 @@ public final class DeadLetterReader {
     private final TableMetadata main;
     private final DeadLetterTables.@Nullable Found table;
     private final List<PendingLetterFile> pending;
-    private final VoidCommits voidCommits;
+    private final VoidLetters voidLetters;
     private @Nullable DeliveredLetters delivered;
 
     private DeadLetterReader(
@@ -53,7 +53,7 @@ public final class DeadLetterReader {
         this.name = name;
         this.main = main;
         this.table = table;
-        this.voidCommits = new VoidCommits(main);
+        this.voidLetters = new VoidLetters(main);
         List<String> had = table == null ? List.of() : DeadLetterTables.delivered(table.metadata());
         this.pending =
                 listed.stream().filter(file -> !had.contains(file.name())).toList();
@@ -90,8 +90,8 @@ public final class DeadLetterReader {
         return table;
     }
 
-    VoidCommits voidCommits() {
-        return voidCommits;
+    VoidLetters voidLetters() {
+        return voidLetters;
     }
 
     TableMetadata main() {
@@ -126,13 +126,13 @@ public final class DeadLetterReader {
 
     /** All letters of a pending file have the same commit, so the first one tells. */
     private boolean isVoid(PendingLetterFile file) {
-        if (voidCommits.isEmpty()) {
+        if (voidLetters.isEmpty()) {
             return false;
         }
         List<StagedDeadLetterFile.Entry> first = new ArrayList<>();
         try {
             StagedDeadLetterFile.read(inputOf(file), 1, first::add);
-            return voidCommits.contains(first.get(0).commit());
+            return voidLetters.contains(first.get(0).commit());
         } catch (NotFoundException e) {
             // It has just been delivered, or it is lost, which a list of the letters reports.
             return false;
@@ -149,13 +149,13 @@ public final class DeadLetterReader {
         if (from >= deliveredThrough()) {
             return from;
         }
-        if (voidCommits.isEmpty()) {
+        if (voidLetters.isEmpty()) {
             return delivered().firstIdAbove(from).map(id -> id - 1).orElse(deliveredThrough());
         }
         LetterChoice later = LetterChoice.after(from);
         DeliveredLetters files = matching(later.filter());
         long first = queue.reads.read(memory ->
-                files.lowestId(later.test().and(voidCommits.letters().test().negate()), memory));
+                files.lowestId(later.test().and(voidLetters.letters().test().negate()), memory));
         return Math.min(first - 1, deliveredThrough());
     }
 
@@ -166,7 +166,7 @@ public final class DeadLetterReader {
                 0,
                 after == 0 ? OffsetRange.START : after + 1,
                 through + 1,
-                new OffsetMetadata(voidCommits.epoch(), OffsetMetadata.UNKNOWN_TIME, null));
+                new OffsetMetadata(voidLetters.epoch(), OffsetMetadata.UNKNOWN_TIME, null));
     }
 
     /**
@@ -200,7 +200,7 @@ public final class DeadLetterReader {
     private Optional<DeadLetterPage> readPage(
             long after, long through, BiPredicate<DeadLetterPage, MemoryBudget> fill) {
         return queue.reads.read(memory -> {
-            DeadLetterPage page = new DeadLetterPage(after, through, voidCommits, memory);
+            DeadLetterPage page = new DeadLetterPage(after, through, voidLetters, memory);
             try {
                 if (fill.test(page, memory)) {
                     return Optional.of(page);

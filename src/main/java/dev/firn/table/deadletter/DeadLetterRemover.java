@@ -77,7 +77,7 @@ public final class DeadLetterRemover {
         OpenTable letterTable = queue.letterTables.migrated(log.name(), log.main(), letters);
         LetterRemoval.Removed removed = queue.reads.read(memory -> letterTable.commitWithPriority(
                 attempt -> letters.metadata().uuid().equals(attempt.base().uuid())
-                        ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), log.voidCommits(), memory)
+                        ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), log.voidLetters(), memory)
                                 .stage(choice, log.replayedThrough())
                         : LetterRemoval.Removed.NOTHING));
         // The files go before the commit below. Nothing refers to them any more, so after a failure nobody would delete

@@ -52,7 +52,7 @@ final class LetterRemoval {
     }
 
     private final Table table;
-    private final VoidCommits voidCommits;
+    private final VoidLetters voidLetters;
     private final MemoryBudget budget;
     private final PositionDeleteIndex ids = PositionDeleteReader.newIndex();
     private final Map<String, FileScanTask> replaced = new HashMap<>();
@@ -65,8 +65,8 @@ final class LetterRemoval {
     private long lastId;
     private long waiting;
 
-    LetterRemoval(Table table, VoidCommits voidCommits, MemoryBudget budget) {
-        this.voidCommits = voidCommits;
+    LetterRemoval(Table table, VoidLetters voidLetters, MemoryBudget budget) {
+        this.voidLetters = voidLetters;
         this.table = table;
         this.budget = budget;
     }
@@ -124,7 +124,7 @@ final class LetterRemoval {
                     lastId = Math.max(lastId, id);
                     replaced.putIfAbsent(task.file().location(), task);
                     Optional<String> file = Optional.ofNullable(DeadLetterSchema.payloadFile(batch, row));
-                    if (voidCommits.contains(DeadLetterSchema.commit(batch, row))) {
+                    if (voidLetters.contains(DeadLetterSchema.commit(batch, row))) {
                         file.ifPresent(voidPayloadFiles::add);
                     } else if (id > replayedThrough) {
                         waiting++;

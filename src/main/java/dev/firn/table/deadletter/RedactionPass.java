@@ -24,16 +24,16 @@ final class RedactionPass {
     private record Page(List<DeadLetter.Numbered> letters, long through) {}
 
     private final TargetTable target;
-    private final VoidCommits voidCommits;
+    private final VoidLetters voidLetters;
     private final BatchDecoder decoder;
     private final ReadBudget reads;
     private final Set<Long> tooLargeIds = new TreeSet<>();
     private final Set<String> payloadFiles = new HashSet<>();
     private boolean changesAny;
 
-    RedactionPass(TargetTable target, VoidCommits voidCommits, BatchDecoder decoder, ReadBudget reads) {
+    RedactionPass(TargetTable target, VoidLetters voidLetters, BatchDecoder decoder, ReadBudget reads) {
         this.target = target;
-        this.voidCommits = voidCommits;
+        this.voidLetters = voidLetters;
         this.decoder = decoder;
         this.reads = reads;
     }
@@ -65,7 +65,7 @@ final class RedactionPass {
     }
 
     private Page read(DeliveredLetters rows, long after, MemoryBudget budget) {
-        try (DeadLetterPage page = new DeadLetterPage(after, Long.MAX_VALUE, voidCommits, budget);
+        try (DeadLetterPage page = new DeadLetterPage(after, Long.MAX_VALUE, voidLetters, budget);
                 Reservation memory = budget.reserve();
                 LetterRedactor redactor = new LetterRedactor(target, decoder, memory)) {
             rows.fill(page, budget);

@@ -60,7 +60,7 @@ final class ReplayedLetters {
         List<Replay> noted = new ArrayList<>();
         for (OffsetRange range : ranges) {
             if (range.source().kind().equals(SourceId.REPLAY)) {
-                if (range.metadata().leaderEpoch() != new VoidCommits(attempt.base()).epoch()) {
+                if (range.metadata().leaderEpoch() != new VoidLetters(attempt.base()).epoch()) {
                     throw new CommitFailedException(
                             "Cannot commit to %s, which was rolled back during a replay of its dead letters: try again",
                             attempt.table().name());

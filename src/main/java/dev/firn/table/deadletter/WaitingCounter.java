@@ -61,16 +61,16 @@ final class WaitingCounter {
 
     /** The void rows that no replay has passed. */
     private long voidRows(DeadLetterReader log, TableMetadata letters) {
-        if (log.voidCommits().isEmpty()) {
+        if (log.voidLetters().isEmpty()) {
             return 0;
         }
         long replayed = log.replayedThrough();
-        int epoch = log.voidCommits().epoch();
+        int epoch = log.voidLetters().epoch();
         VoidCount known = voidCounts.getIfPresent(letters.uuid());
         if (known != null && known.equals(new VoidCount(letters.metadataFileLocation(), replayed, epoch, known.rows))) {
             return known.rows;
         }
-        LetterChoice choice = LetterChoice.after(replayed).and(log.voidCommits().letters());
+        LetterChoice choice = LetterChoice.after(replayed).and(log.voidLetters().letters());
         DeliveredLetters files = log.matching(choice.filter());
         long rows = reads.read(memory -> files.count(choice, memory));
         voidCounts.put(letters.uuid(), new VoidCount(letters.metadataFileLocation(), replayed, epoch, rows));

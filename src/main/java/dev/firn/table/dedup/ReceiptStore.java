@@ -8,11 +8,11 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.SideFileList;
+import dev.firn.table.commit.VoidCommits;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -102,10 +102,11 @@ public final class ReceiptStore {
                 .filter(listed -> listed.newestMillis() >= sinceMillis)
                 .map(listed -> load(attempt, listed))
                 .toList();
+        VoidCommits voidCommits = new VoidCommits(attempt.base());
         return key -> {
             for (ReceiptFile file : oldestFirst) {
                 Receipt receipt = file.find(key);
-                if (receipt != null && receipt.millis() >= sinceMillis) {
+                if (receipt != null && receipt.millis() >= sinceMillis && !voidCommits.contains(receipt.commit())) {
                     return Optional.of(receipt);
                 }
             }
@@ -132,10 +133,14 @@ public final class ReceiptStore {
         }
         Map<IdempotencyKey, Receipt> merged = new HashMap<>();
         added.forEach(receipt -> merged.put(receipt.key().name(), receipt));
+        VoidCommits voidCommits = new VoidCommits(attempt.base());
         SideFileList.mergeNewest(kept, merged::size, settings.maxKeys() / FULL_FILES_IN_WINDOW, newest -> {
             load(attempt, newest).all().stream()
                     .filter(receipt -> receipt.millis() >= sinceMillis)
-                    .forEach(receipt -> merged.putIfAbsent(receipt.key().name(), receipt));
+                    .forEach(receipt -> merged.merge(
+                            receipt.key().name(),
+                            receipt,
+                            (newer, older) -> voidCommits.contains(newer.commit()) ? older : newer));
             return true;
         });
         write(attempt, merged.values()).ifPresent(kept::add);
@@ -145,29 +150,17 @@ public final class ReceiptStore {
         reportWindow(attempt.table().name(), Math.max(0, ticker.millis() - Math.max(sinceMillis, heldSinceMillis)));
     }
 
-    /** Stages the removal of the receipts whose rows a rollback has removed. */
-    void voidAfter(CommitAttempt attempt, long standingCommit) {
-        List<Listed> kept = new ArrayList<>();
-        for (Listed listed : LIST.of(attempt.base())) {
-            List<Receipt> standing = loadForRollback(attempt, listed).stream()
-                    .filter(receipt -> receipt.commit() <= standingCommit)
-                    .toList();
-            if (standing.size() == listed.count()) {
-                kept.add(listed);
-            } else {
-                write(attempt, standing).ifPresent(kept::add);
-            }
-        }
+    /** Stages the removal of the receipt files that are lost. After a rollback, batches must be able to be sent again. */
+    void dropLostFiles(CommitAttempt attempt) {
+        List<Listed> kept = LIST.of(attempt.base());
+        kept.removeIf(listed -> isLost(attempt, listed));
         stage(attempt, kept);
     }
 
-    /**
-     * Until a rollback is recorded, no other commit is possible, so a lost file must not block that. The file is
-     * dropped from the list: if it were restored later, the keys of the rolled-back commits in it would count again.
-     */
-    private List<Receipt> loadForRollback(CommitAttempt attempt, Listed listed) {
+    private boolean isLost(CommitAttempt attempt, Listed listed) {
         try {
-            return load(attempt, listed).all();
+            load(attempt, listed);
+            return false;
         } catch (NotFoundException | ReceiptFile.DamagedException e) {
             if (!attempt.isCurrent()) {
                 throw e;
@@ -176,7 +169,7 @@ public final class ReceiptStore {
                     "Cannot read {} after a rollback, so its {} idempotency keys are void",
                     listed.path(),
                     listed.count());
-            return List.of();
+            return true;
         }
     }
 

@@ -190,6 +190,19 @@ class ReceiptStoreTest extends TwoReplicas {
     }
 
     @Test
+    void keysCountAgainWhenARollbackIsUndone() {
+        long first = one.append(TABLE, id(1)).snapshotId();
+        long second = one.appendKeyed(TABLE, "k", id(2)).snapshotId();
+        store.table(TABLE).manageSnapshots().rollbackTo(first).commit();
+        one.appendKeyed(TABLE, "other", id(3));
+        store.table(TABLE).manageSnapshots().setCurrentSnapshot(second).commit();
+
+        assertThat(two.appendKeyed(TABLE, "k", id(2)).duplicate()).isTrue();
+        assertThat(two.appendKeyed(TABLE, "other", id(3)).duplicate()).isFalse();
+        assertThat(ids()).containsExactly(1L, 2L, 3L);
+    }
+
+    @Test
     void lostFileDoesNotHoldUpARollback() throws IOException {
         long kept = one.append(TABLE, id(1)).snapshotId();
         one.appendKeyed(TABLE, "k", id(2));
