@@ -26,6 +26,10 @@ record AmqpMessage(
         return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, true, usesUpDeliveries);
     }
 
+    AmqpMessage withBody(byte[] other) {
+        return new AmqpMessage(tag, other, id, contentType, contentEncoding, operation, mayBeStored, usesUpDeliveries);
+    }
+
     long bytes() {
         return (long) body.length + MessageArena.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
     }

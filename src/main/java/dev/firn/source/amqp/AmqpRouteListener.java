@@ -138,15 +138,24 @@ final class AmqpRouteListener implements RouteListener {
     private void read(Connection connection, BooleanSupplier stopping, BooleanSupplier needsLock)
             throws IOException, InterruptedException {
         Channel channel = connection.createChannel();
-        PrefetchBuffer buffer = new PrefetchBuffer(channel, limits, prefetch, limitBytes, awaitsLarge);
+        PrefetchBuffer buffer =
+                new PrefetchBuffer(channel, limits, prefetch, limitBytes, awaitsLarge, tables.needOneReader());
         Subscription subscription = new Subscription(buffer, converter, tables, limits, status);
-        try (subscription) {
+        try (buffer;
+                subscription) {
             channel.basicQos(prefetch);
             String consumerTag = channel.basicConsume(route.queue(), false, Map.of(PRIORITY, 0), buffer);
             status.running();
             consume(connection, buffer, subscription, () -> stopping.getAsBoolean() || needsLock.getAsBoolean());
-            if (tables.needOneReader()) {
-                // Cancelling would let the queue's next consumer overtake the messages that are held here.
+            if (needsLock.getAsBoolean()) {
+                // The table has got a key, and other replicas may hold messages from between these. All go back to the
+                // queue, from which one replica then takes them in order.
+                subscription.withdraw();
+                return;
+            }
+            if (tables
+                    .needOneReader()) { // Cancelling would let the queue's next consumer overtake the messages that are
+                                        // held here.
                 buffer.refuseMore();
             } else if (!buffer.hasEnded()) {
                 channel.basicCancel(consumerTag);

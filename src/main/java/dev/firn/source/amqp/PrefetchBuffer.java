@@ -9,6 +9,7 @@ import com.rabbitmq.client.ShutdownSignalException;
 import dev.firn.runtime.text.Excerpts;
 import dev.firn.source.OperationHeader;
 import dev.firn.source.driver.SourceLimits;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -23,14 +24,22 @@ import org.jspecify.annotations.Nullable;
  * by their number, so the limit in bytes is kept here. Once it is reached, all further messages are dropped, and the
  * broker delivers them again after the channel is closed.
  *
+ * <p>Where order matters, the excess waits on disk instead. A quorum queue puts returned messages behind those that were
+ * returned earlier, so returning some again before all have been taken would reorder them. If messages must be dropped all the
+ * same, they are taken one at a time until the queue gives a new one.
+ *
  * <p>The client holds a message twice while it arrives, whatever is held here. So a message that is large beside the
  * heap is dropped once too. It comes again under a prefetch of 1, with which no other message arrives until it is
  * acknowledged.
  */
-final class PrefetchBuffer extends DefaultConsumer {
+final class PrefetchBuffer extends DefaultConsumer implements Closeable {
+    private static final long MAX_SPILLED_BYTES = 1 << 30;
+
     private final SourceLimits limits;
     private final int prefetch;
     private final long limitBytes;
+    private final boolean keepsOrder;
+    private final SpilledMessages spilled;
     private List<AmqpMessage> waiting = new ArrayList<>();
     private long waitingBytes;
     private long waitingSinceNanos;
@@ -40,10 +49,19 @@ final class PrefetchBuffer extends DefaultConsumer {
     private boolean ended;
     private boolean refuses;
     private boolean awaitsLarge;
+    private boolean lastWasReturned;
 
     /** {@code awaitsLarge} is what {@link #awaitsLarge} said at the end of the last subscription. */
-    PrefetchBuffer(Channel channel, SourceLimits limits, int prefetch, long limitBytes, boolean awaitsLarge) {
+    PrefetchBuffer(
+            Channel channel,
+            SourceLimits limits,
+            int prefetch,
+            long limitBytes,
+            boolean awaitsLarge,
+            boolean keepsOrder) {
         super(channel);
+        this.keepsOrder = keepsOrder;
+        this.spilled = new SpilledMessages(keepsOrder ? MAX_SPILLED_BYTES : 0);
         this.awaitsLarge = awaitsLarge;
         this.limits = limits;
         this.prefetch = prefetch;
@@ -62,27 +80,43 @@ final class PrefetchBuffer extends DefaultConsumer {
                 operation(properties.getHeaders()),
                 envelope.isRedeliver(),
                 isCountedRedelivery(properties.getHeaders()));
-        if (refuses) {
+        if (refuses || overflowedAt > 0) {
             return;
         }
+        lastWasReturned = message.usesUpDeliveries();
         // The limit is compared without this message's own size. Otherwise one above the limit would get in only as
         // the first, and a quorum queue may put it behind the others each time that it is dropped.
-        if (overflowedAt == 0 && unacknowledgedBytes >= limitBytes) {
+        boolean hasRoom = unacknowledgedBytes < limitBytes && spilled.isEmpty();
+        if (body.length > limits.largeMessageBytes() && (hasRoom || keepsOrder)) {
+            awaitsLarge = !awaitsLarge && prefetch > 1;
+            if (awaitsLarge) {
+                overflowedAt = 1;
+                return;
+            }
+        }
+        if (hasRoom) {
+            unacknowledged++;
+            hold(message);
+        } else if (spilled.add(message)) {
+            unacknowledged++;
+            notifyAll();
+        } else {
             overflowedAt = unacknowledged;
         }
-        if (overflowedAt == 0 && body.length > limits.largeMessageBytes()) {
-            awaitsLarge = !awaitsLarge && prefetch > 1;
-            overflowedAt = awaitsLarge ? 1 : 0;
-        }
-        if (overflowedAt > 0) {
-            return;
-        }
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        refuseMore();
+        spilled.close();
+    }
+
+    private void hold(AmqpMessage message) {
         if (waiting.isEmpty()) {
             waitingSinceNanos = limits.ticker().nanos();
         }
         waiting.add(message);
         waitingBytes += message.bytes();
-        unacknowledged++;
         unacknowledgedBytes += message.bytes();
         if (isFull() || waitingBytes >= limits.batchBytes()) {
             notifyAll();
@@ -158,6 +192,9 @@ final class PrefetchBuffer extends DefaultConsumer {
     private synchronized void forget(List<AmqpMessage> messages) {
         unacknowledged -= messages.size();
         unacknowledgedBytes -= AmqpMessage.bytes(messages);
+        while (!spilled.isEmpty() && unacknowledgedBytes < limitBytes) {
+            hold(spilled.removeOldest());
+        }
     }
 
     synchronized int unacknowledged() {
@@ -166,7 +203,7 @@ final class PrefetchBuffer extends DefaultConsumer {
 
     /** Whether no more will come until some are acknowledged. */
     synchronized boolean isFull() {
-        return unacknowledged >= prefetch || overflowedAt > 0 || ended;
+        return unacknowledged >= prefetch || overflowedAt > 0 || ended || !spilled.isEmpty();
     }
 
     /** Whether no more will come at all. */
@@ -177,9 +214,10 @@ final class PrefetchBuffer extends DefaultConsumer {
     /** The prefetch that suits the size of the messages, up to {@code most}. */
     synchronized int fittingPrefetch(int most) {
         if (overflowedAt > 0) {
-            return Math.max(1, overflowedAt / 2);
+            return keepsOrder ? 1 : Math.max(1, overflowedAt / 2);
         }
-        boolean roomy = unacknowledged >= prefetch && unacknowledgedBytes < limitBytes / 8;
+        boolean roomy =
+                unacknowledged >= prefetch && unacknowledgedBytes < limitBytes / 8 && !(keepsOrder && lastWasReturned);
         return roomy ? Math.min(most, 4 * prefetch) : prefetch;
     }
 

@@ -2,6 +2,7 @@ package dev.firn.source.amqp;
 
 import dev.firn.ingest.IngestService;
 import dev.firn.model.table.TableName;
+import dev.firn.record.format.ChangeMode;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.source.driver.Destination;
 import dev.firn.source.driver.TableDestination;
@@ -25,9 +26,12 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 
-    /** Whether the messages may be for an upsert table. With {@code route-by}, only their records could tell. */
+    /** Whether the messages may be for an upsert table. With {@code route-by}, only their records could tell. A route
+     * with {@code op} or {@code envelope} waits for its table to get a key. */
     boolean needOneReader() {
-        return route.routeBy() != null || ingest.mayUpsert(route.tableName());
+        return route.routeBy() != null
+                || !route.mode().equals(ChangeMode.DEFAULT)
+                || ingest.mayUpsert(route.tableName());
     }
 
     /**

@@ -62,6 +62,15 @@ final class Subscription implements AutoCloseable {
         }
     }
 
+    /** Submits nothing more, and acknowledges what the commits that have begun store. */
+    void withdraw() throws InterruptedException {
+        buffer.refuseMore();
+        driver.interrupt();
+        while (!driver.collectOutcomes()) {
+            limits.ticker().sleep(BUSY_WAIT.toNanos());
+        }
+    }
+
     /** Whether the channel was lost while batches kept failing, so that the next subscription would cost a delivery in vain. */
     boolean isStranded() {
         return !buffer.getChannel().isOpen() && source.risksDeliveryLimit();

@@ -37,7 +37,7 @@ class QueueSourceTest extends TwoReplicas {
                 "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}, {\"name\": \"n\", \"type\": \"long\"}], \"key\": [\"id\"]}");
         SourceLimits limits = new SourceLimits(one.budget, Replica.UNPACED, clock).forOneSource();
         AmqpRoute route = new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, true, 100, null, null, null);
-        buffer = new PrefetchBuffer(channel(), limits, route.prefetch(), limits.windowBytes(), false);
+        buffer = new PrefetchBuffer(channel(), limits, route.prefetch(), limits.windowBytes(), false, false);
         source = new QueueSource(
                 buffer,
                 new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
