@@ -16,6 +16,7 @@ import dev.firn.record.decode.DecodeResult;
 import dev.firn.record.decode.DecodedChanges;
 import dev.firn.record.decode.MalformedMessage;
 import dev.firn.record.decode.RecordPlace;
+import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.decode.UnorderedTruncateException;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.inference.EvolvedSchema;
@@ -277,8 +278,15 @@ final class DecodedBatch {
     }
 
     private void rejectWhole(int message, String reason) {
-        if (included.get(message)) {
+        if (!included.get(message)) {
+            return;
+        }
+        SelectedRecords selection = source.selection(message);
+        if (selection == null) {
             badRecords.add(new BadRecord(message, 1, null, reason, source.payload(message)));
+        }
+        for (int index = 0; selection != null && index < selection.size(); index++) {
+            badRecords.add(new BadRecord(message, selection.number(index), null, reason, selection.get(index)));
         }
     }
 }

@@ -38,16 +38,16 @@ public final class SelectedRecords {
         payloadBytes += record.length();
     }
 
-    int size() {
+    public int size() {
         return records.size();
     }
 
-    Payload get(int index) {
+    public Payload get(int index) {
         return records.get(index);
     }
 
     /** A record's place in its message, counted from 1. */
-    int number(int index) {
+    public int number(int index) {
         return numbers[index];
     }
 }

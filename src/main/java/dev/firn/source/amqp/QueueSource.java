@@ -180,8 +180,7 @@ final class QueueSource implements Source<Optional<TableName>> {
 
         @Override
         public Set<TableName> storedIn() {
-            // A rejected message is not routed. Its dead letter goes to the base, even if that has some of its records.
-            return first.rejection == null ? first.storedIn : Set.of();
+            return first.storedIn;
         }
 
         @Override

@@ -15,6 +15,7 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.tape.FieldPath;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.TooLargeException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -105,7 +106,7 @@ public final class BatchSplitter {
     private void add(int message, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
         MessageArena messages = batch.messages();
         if (!messages.rejections().isEmpty() && messages.rejections().containsKey(message)) {
-            partOf(null).add(message, null);
+            addRejected(message, records);
             return;
         }
         if (messages.isTombstone(message)) {
@@ -135,6 +136,25 @@ public final class BatchSplitter {
             if (batch.errorPolicy() != ErrorPolicy.DEAD_LETTER) {
                 throw new BatchRejectedException(BatchRejectedException.Cause.MALFORMED, e.reason());
             }
+            partOf(null).add(message, null);
+        }
+    }
+
+    /**
+     * A message that is too large is a dead letter of the base. But if its records are for several tables, some of those may
+     * have theirs already. Each record is then a dead letter of its own table, unless that table is left out.
+     */
+    private void addRejected(int message, RecordSplitter<Part> records) {
+        Payload payload = batch.payload(message);
+        Map<Part, SelectedRecords> selections;
+        try {
+            selections =
+                    lacksHeader(payload) || records.commonGroup(payload) != null ? Map.of() : records.split(payload);
+        } catch (MalformedInputException | TooLargeException neverSplit) {
+            selections = Map.of();
+        }
+        selections.forEach((part, selection) -> part.add(message, selection));
+        if (selections.isEmpty()) {
             partOf(null).add(message, null);
         }
     }

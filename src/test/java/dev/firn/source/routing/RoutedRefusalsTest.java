@@ -8,6 +8,7 @@ import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
@@ -52,6 +53,21 @@ class RoutedRefusalsTest extends TwoReplicas {
         assertThatThrownBy(() -> route(ChangeMode.DEFAULT, "[{\"k\":\"a\",\"password\":hunter2}]"))
                 .isInstanceOf(BatchRejectedException.class)
                 .hasMessageNotContaining("'h'");
+    }
+
+    @Test
+    void rejectedMessageForSeveralTablesLeavesEachTheDeadLettersOfItsOwnRecords() {
+        Payload body = Payload.of(InputFormat.JSON, "[{\"id\":5,\"k\":\"a\"},{\"id\":6}]".getBytes(UTF_8));
+        SourceBatch batch = new RequestOrigin("test")
+                .batch(NAME, clock.instant(), body, ChangeMode.DEFAULT, null, ErrorPolicy.DEAD_LETTER);
+        batch.messages().reject(0, "too large");
+
+        Replica.await(TestRouters.request(one, "k", batch, one.budget.reserve()));
+        one.replay.run(NAME);
+        one.replay.run(TableName.parse(ROUTED));
+
+        assertThat(two.column(TABLE, "id")).contains(6L).doesNotContain(5L);
+        assertThat(two.column(ROUTED, "id")).contains(5L).doesNotContain(6L);
     }
 
     private void route(ChangeMode mode, String json) {
