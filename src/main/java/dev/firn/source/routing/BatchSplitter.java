@@ -184,27 +184,29 @@ public final class BatchSplitter {
         fed.forEach(this::partFor);
         parts.forEach((table, part) -> {
             boolean mayHoldRow = part.equals(own) || part.size > 0 || fed.contains(table);
-            if (mayHoldRow && (named.equals(own) || named.equals(part))) {
+            if (mayHoldRow && (named == null || named.equals(part))) {
                 // Each further table's part needs an entry for the message and one for its key.
-                memory.grow(part.equals(named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
+                memory.grow(part.equals(named == null ? own : named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
                 part.add(message, null);
             }
         });
     }
 
-    /** The field may be at the top of the key, or under {@code payload} if Kafka Connect has put a schema beside it. */
-    private Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
-        Part own = partOf(null);
+    /**
+     * Null if the key lacks the field. That may be at the top of the key, or under {@code payload} if Kafka Connect has put a
+     * schema beside it.
+     */
+    private @Nullable Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
         try {
             for (int index = 0; key != null && index < keys.size(); index++) {
                 Part part = keys.get(index).commonGroup(key);
-                if (part != null && !part.equals(own)) {
+                if (part != null && !keys.get(index).anyLacksField(key)) {
                     return part;
                 }
             }
-            return own;
+            return null;
         } catch (MalformedInputException e) {
-            return own;
+            return null;
         }
     }
 
