@@ -212,8 +212,7 @@ final class TableAppender {
         StateProperties.requireKnownVersion(metadata);
         Function<IdempotencyKey, Optional<Receipt>> receipts =
                 group.stream().anyMatch(each -> each.batch().key() != null)
-                        ? journal.receipts.standingReceipts(
-                                metadata, table.view(metadata).io())
+                        ? journal.receipts.finder(metadata, table.view(metadata).io())
                         : key -> Optional.empty();
         Map<SchemaRequirement, Boolean> holds = new HashMap<>();
         for (Iterator<Encoded> each = group.iterator(); each.hasNext(); ) {

@@ -15,6 +15,7 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.tape.FieldPath;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.TooLargeException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -105,7 +106,7 @@ public final class BatchSplitter {
     private void add(int message, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
         MessageArena messages = batch.messages();
         if (!messages.rejections().isEmpty() && messages.rejections().containsKey(message)) {
-            partOf(null).add(message, null);
+            addRejected(message, records);
             return;
         }
         if (messages.isTombstone(message)) {
@@ -139,6 +140,25 @@ public final class BatchSplitter {
         }
     }
 
+    /**
+     * A message that is too large is a dead letter of the base. But if its records are for several tables, some of those may
+     * have theirs already. Each record is then a dead letter of its own table, unless that table is left out.
+     */
+    private void addRejected(int message, RecordSplitter<Part> records) {
+        Payload payload = batch.payload(message);
+        Map<Part, SelectedRecords> selections;
+        try {
+            selections =
+                    lacksHeader(payload) || records.commonGroup(payload) != null ? Map.of() : records.split(payload);
+        } catch (MalformedInputException | TooLargeException neverSplit) {
+            selections = Map.of();
+        }
+        selections.forEach((part, selection) -> part.add(message, selection));
+        if (selections.isEmpty()) {
+            partOf(null).add(message, null);
+        }
+    }
+
     private static boolean lacksHeader(Payload payload) {
         return (payload.format() == InputFormat.CSV || payload.format() == InputFormat.TSV)
                 && payload.context() != null
@@ -164,27 +184,29 @@ public final class BatchSplitter {
         fed.forEach(this::partFor);
         parts.forEach((table, part) -> {
             boolean mayHoldRow = part.equals(own) || part.size > 0 || fed.contains(table);
-            if (mayHoldRow && (named.equals(own) || named.equals(part))) {
+            if (mayHoldRow && (named == null || named.equals(part))) {
                 // Each further table's part needs an entry for the message and one for its key.
-                memory.grow(part.equals(named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
+                memory.grow(part.equals(named == null ? own : named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
                 part.add(message, null);
             }
         });
     }
 
-    /** The field may be at the top of the key, or under {@code payload} if Kafka Connect has put a schema beside it. */
-    private Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
-        Part own = partOf(null);
+    /**
+     * Null if the key lacks the field. That may be at the top of the key, or under {@code payload} if Kafka Connect has put a
+     * schema beside it.
+     */
+    private @Nullable Part partOfKey(@Nullable Payload key, List<RecordSplitter<Part>> keys) {
         try {
             for (int index = 0; key != null && index < keys.size(); index++) {
                 Part part = keys.get(index).commonGroup(key);
-                if (part != null && !part.equals(own)) {
+                if (part != null && !keys.get(index).anyLacksField(key)) {
                     return part;
                 }
             }
-            return own;
+            return null;
         } catch (MalformedInputException e) {
-            return own;
+            return null;
         }
     }
 

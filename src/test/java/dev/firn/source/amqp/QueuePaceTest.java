@@ -165,7 +165,7 @@ class QueuePaceTest extends JournalFixture {
         SourceLimits limits = new SourceLimits(one.budget, settings, clock).forOneSource();
         AmqpRoute route =
                 new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, false, PREFETCH, routeBy, null, null);
-        buffer = new PrefetchBuffer(channel(), limits, PREFETCH, limits.windowBytes(), false);
+        buffer = new PrefetchBuffer(channel(), limits, PREFETCH, limits.windowBytes(), false, false);
         source = new QueueSource(
                 buffer,
                 new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
