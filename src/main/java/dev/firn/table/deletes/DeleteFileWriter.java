@@ -2,32 +2,18 @@ package dev.firn.table.deletes;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.model.vector.BytesVector;
-import dev.firn.model.vector.ColumnBatch;
-import dev.firn.model.vector.LongVector;
-import dev.firn.model.vector.StructVector;
-import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.runtime.memory.Reservation;
-import dev.firn.storage.parquet.RollingFileWriter;
-import dev.firn.storage.parquet.WriteSettings;
-import dev.firn.table.scan.PositionDeleteReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.function.LongConsumer;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileMetadata;
 import org.apache.iceberg.Metrics;
-import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
@@ -40,8 +26,6 @@ import org.apache.iceberg.io.LocationProvider;
  */
 public final class DeleteFileWriter {
     private static final int FIRST_VERSION_WITH_VECTORS = 3;
-    private static final int ROWS_A_BATCH = 1024;
-    private static final int BATCHES_A_ROW_GROUP = 512;
 
     private final TableMetadata table;
     private final LocationProvider locations;
@@ -92,25 +76,11 @@ public final class DeleteFileWriter {
     }
 
     private List<DeleteFile> writeFiles(Map<DataFile, PositionDeleteIndex> positions) {
-        // Readers match a delete file to its data file by the bounds of the path, so those must be whole.
-        Map<String, String> properties = new HashMap<>(Map.of(TableProperties.DEFAULT_WRITE_METRICS_MODE, "full"));
-        properties.compute(
-                TableProperties.PARQUET_COMPRESSION,
-                (key, none) -> table.properties().get(key));
-        properties.put(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(Integer.MAX_VALUE));
-        WriteSettings settings = WriteSettings.of(properties);
-
         List<DeleteFile> files = new ArrayList<>();
         positions.forEach((file, deleted) -> {
-            try (RollingFileWriter writer = new RollingFileWriter(
-                    PositionDeleteReader.SCHEMA,
-                    settings,
-                    DataFiles.builder(PartitionSpec.unpartitioned()),
-                    locations,
-                    io)) {
-                RowGroups rows = new RowGroups(file.location(), writer);
-                deleted.forEach(rows);
-                rows.flush();
+            try (PositionWriter writer = new PositionWriter(table.properties(), locations, io)) {
+                byte[] path = file.location().getBytes(UTF_8);
+                deleted.forEach(position -> writer.add(path, position));
                 writer.finish().forEach(written -> files.add(entry(written, file)));
             }
         });
@@ -128,48 +98,5 @@ public final class DeleteFileWriter {
                 .withMetrics(new Metrics(
                         written.recordCount(), null, null, null, null, written.lowerBounds(), written.upperBounds()))
                 .build();
-    }
-
-    /** Holds one row group of positions at a time. Its full batches share one column of paths. */
-    private static final class RowGroups implements LongConsumer {
-        private final byte[] path;
-        private final RollingFileWriter writer;
-        private final Reservation memory = MemoryBudget.unlimited();
-        private final List<ColumnBatch> batches = new ArrayList<>();
-
-        RowGroups(String path, RollingFileWriter writer) {
-            this.path = path.getBytes(UTF_8);
-            this.writer = writer;
-        }
-
-        @Override
-        public void accept(long position) {
-            if (batches.isEmpty() || last().rows() == ROWS_A_BATCH) {
-                if (batches.size() == BATCHES_A_ROW_GROUP) {
-                    flush();
-                }
-                batches.add(ColumnBatch.empty(PositionDeleteReader.SCHEMA, memory));
-            }
-            StructVector root = last().root();
-            ((LongVector) root.field(1)).add(root.add(root.size()), position);
-        }
-
-        void flush() {
-            for (ColumnBatch batch : batches) {
-                if (batch.rows() == batches.get(0).root().field(0).size()) {
-                    batch.root().replace(0, batches.get(0).root().field(0));
-                } else {
-                    for (int row = 0; row < batch.rows(); row++) {
-                        ((BytesVector) batch.root().field(0)).add(row, path, 0, path.length);
-                    }
-                }
-            }
-            writer.write(batches);
-            batches.clear();
-        }
-
-        private ColumnBatch last() {
-            return batches.get(batches.size() - 1);
-        }
     }
 }
