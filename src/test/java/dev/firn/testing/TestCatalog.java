@@ -2,6 +2,7 @@ package dev.firn.testing;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firn.ingest.relocate.DirectoryRelocator;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.storage.durability.Disk;
@@ -12,6 +13,7 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.catalog.BaseTableCatalog;
 import dev.firn.table.catalog.CatalogSettings;
 import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.Relocator;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.catalog.TablePointer;
@@ -24,6 +26,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -55,12 +58,32 @@ public final class TestCatalog implements AutoCloseable {
     }
 
     public TestCatalog(Path directory, Disk disk, int syncIntervalBytes, Map<String, String> properties, Ticker clock) {
+        this(directory, disk, syncIntervalBytes, properties, clock, Optional.empty());
+    }
+
+    /** Opens a directory that may have been moved, as {@code firn.relocate=true} does. */
+    public static TestCatalog relocated(Path directory, Disk disk, Map<String, String> properties) {
+        Relocator relocator = new DirectoryRelocator(
+                new DurabilityService(new SimpleMeterRegistry(), disk),
+                new ManifestSettings(DataSize.ofBytes(64_000)),
+                Replica.JOURNAL);
+        return new TestCatalog(directory, new Disk(), 64_000, properties, Ticker.SYSTEM, Optional.of(relocator));
+    }
+
+    private TestCatalog(
+            Path directory,
+            Disk disk,
+            int syncIntervalBytes,
+            Map<String, String> properties,
+            Ticker clock,
+            Optional<Relocator> relocator) {
         this.directory = directory;
         this.store = BaseTableCatalog.open(
                 new CatalogSettings(directory.toString(), new CatalogSettings.Named("firn", properties)),
                 new DurabilityService(registry, disk),
                 new ManifestReblocker(new ManifestSettings(DataSize.ofBytes(syncIntervalBytes)), registry),
-                clock);
+                clock,
+                relocator);
     }
 
     public TableCatalog store() {

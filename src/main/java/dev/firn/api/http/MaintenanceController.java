@@ -1,26 +1,37 @@
 package dev.firn.api.http;
 
+import dev.firn.api.inspect.TableRestorer;
 import dev.firn.api.inspect.TableVerifier;
 import dev.firn.api.inspect.Verification;
 import dev.firn.maintenance.Report;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.table.TableName;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
 
-/** Runs maintenance and verification on request. Neither has a timeout. */
+/** Runs maintenance, verification and restores on request. None has a timeout. */
 @RestController
 final class MaintenanceController {
+    /** {@code metadata} is the location of one of the table's metadata files. */
+    record Restore(@Nullable String metadata) {}
+
     private final MaintenanceService maintenance;
     private final TableVerifier verifier;
+    private final TableRestorer restorer;
     private final AdminExecutor executor;
 
-    MaintenanceController(MaintenanceService maintenance, TableVerifier verifier, AdminExecutor executor) {
+    MaintenanceController(
+            MaintenanceService maintenance, TableVerifier verifier, TableRestorer restorer, AdminExecutor executor) {
+        this.restorer = restorer;
         this.maintenance = maintenance;
         this.verifier = verifier;
         this.executor = executor;
@@ -37,6 +48,18 @@ final class MaintenanceController {
     CompletableFuture<ResponseEntity<Verification>> verify(@PathVariable String table) {
         TableName name = TableName.parse(table);
         return executor.verify(() -> json(verifier.verify(name)));
+    }
+
+    @PostMapping("/v1/tables/{table}/restore")
+    CompletableFuture<ResponseEntity<TableRestorer.Restored>> restore(
+            @PathVariable String table, HttpServletRequest request) {
+        TableName name = TableName.parse(table);
+        String metadata = JsonBody.read(request, Restore.class).metadata();
+        if (metadata == null) {
+            throw new ResponseStatusException(
+                    HttpStatus.BAD_REQUEST, "Invalid metadata: give the location that verify names as its recovery");
+        }
+        return executor.verify(() -> json(restorer.restore(name, metadata)));
     }
 
     private static <T> ResponseEntity<T> json(T body) {

@@ -1,62 +1,59 @@
 package dev.firn.api.inspect;
 
+import dev.firn.api.inspect.MetadataFolder.Version;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.storage.io.Listings;
-import java.util.ArrayList;
-import java.util.Comparator;
+import dev.firn.table.catalog.TableCatalog;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.SupportsPrefixOperations;
 
-/** Finds the newest metadata file before a damaged one from which the table can be read whole. */
-final class MetadataRecovery {
-    private static final Pattern VERSIONED = Pattern.compile("v?(\\d{1,18})[-.][^/]*metadata\\.json(\\.gz)?");
-    private static final int MAX_TRIED = 100;
-
-    private record Version(String location, long number, long writtenMillis) {}
-
-    private MetadataRecovery() {}
-
-    static Optional<Verification.Recovery> find(TableName name, String damaged, FileIO io, MemoryBudget budget) {
-        if (!(io instanceof SupportsPrefixOperations)) {
-            return Optional.empty();
-        }
-        String folder = damaged.substring(0, damaged.lastIndexOf('/') + 1);
-        // A file of the damaged one's number or above is from a commit that lost or never finished.
-        long limit = number(damaged.substring(folder.length())).orElse(Long.MAX_VALUE);
-        List<Version> versions = new ArrayList<>();
-        // Of two with one number, the one written first is the likelier to have won.
-        Comparator<Version> bestFirst =
-                Comparator.comparingLong(Version::number).reversed().thenComparingLong(Version::writtenMillis);
-        Listings.forEach(
-                io,
-                folder,
-                file -> number(file.location().substring(file.location().lastIndexOf('/') + 1))
-                        .filter(number -> number < limit)
-                        .ifPresent(number -> {
-                            versions.add(new Version(file.location(), number, file.createdAtMillis()));
-                            versions.sort(bestFirst);
-                            if (versions.size() > MAX_TRIED) {
-                                versions.remove(MAX_TRIED);
-                            }
-                        }));
-        return versions.stream()
-                .filter(version -> isIntact(version.location(), io, budget))
-                .findFirst()
-                .map(found -> new Verification.Recovery(found.location(), remedy(name, damaged, found, versions)));
+/** Finds the newest metadata file of a table from which its rows can be read, if that is not the one in the catalog. */
+record MetadataRecovery(TableName name, MetadataFolder folder, String named, MemoryBudget budget) {
+    /** For a table whose own metadata file is missing or damaged. */
+    static Optional<Verification.Recovery> ofUnreadable(
+            TableName name, TableCatalog.Pointer pointer, MemoryBudget budget) {
+        MetadataFolder folder = MetadataFolder.of(pointer.metadataLocation(), pointer.io());
+        return folder.soleUuid()
+                .flatMap(uuid ->
+                        new MetadataRecovery(name, folder, pointer.metadataLocation(), budget).find(uuid, true));
     }
 
-    private static String remedy(TableName name, String damaged, Version found, List<Version> versions) {
+    /** An earlier file is offered only if the rows of this metadata cannot be read. */
+    static Optional<Verification.Recovery> of(
+            TableName name, TableMetadata table, boolean isReadable, FileIO io, MemoryBudget budget) {
+        String named = table.metadataFileLocation();
+        return new MetadataRecovery(name, MetadataFolder.of(named, io), named, budget)
+                .find(String.valueOf(table.uuid()), !isReadable);
+    }
+
+    private Optional<Verification.Recovery> find(String uuid, boolean mayBeEarlier) {
+        long own = folder.number(named).orElse(Long.MAX_VALUE);
+        // Another file with the catalog's own number is from a commit that lost.
+        List<Version> versions = folder.newest(number -> number > own || (mayBeEarlier && number < own));
+        return versions.stream()
+                .filter(version -> folder.read(version.location())
+                        .filter(table -> uuid.equals(String.valueOf(table.uuid())))
+                        .filter(table -> SnapshotCheck.hasIntactSnapshot(table, folder.io(), budget))
+                        .isPresent())
+                .findFirst()
+                .map(found -> new Verification.Recovery(found.location(), remedy(found, own, versions)));
+    }
+
+    private String remedy(Version found, long own, List<Version> versions) {
+        String effect;
+        if (found.number() < own) {
+            effect = "Commits after that file are lost.";
+        } else if (found.number() == own + 1) {
+            effect = "That file is one commit later than the catalog's. If the table is intact and the catalog was not"
+                    + " restored by itself, that commit never finished, and there is nothing to do.";
+        } else {
+            effect = "That file is later than the catalog's, as after a restore of the catalog. Do it before the table"
+                    + " takes more records.";
+        }
         String remedy =
-                ("Stop the table's writers, then copy %s over %s; or drop %s from the catalog without purging it"
-                                + " and register it again from the first file. Commits after that file are lost."
-                                + " Then verify again, as it may name side files that are gone.")
-                        .formatted(found.location(), damaged, name);
+                "POST /v1/tables/%s/restore with {\"metadata\": \"%s\"}. %s".formatted(name, found.location(), effect);
         List<String> others = versions.stream()
                 .filter(version -> version.number() == found.number() && !version.equals(found))
                 .map(Version::location)
@@ -65,20 +62,5 @@ final class MetadataRecovery {
                 ? remedy
                 : remedy + " Only one file of a number was ever committed, so first compare it with "
                         + String.join(", ", others);
-    }
-
-    private static Optional<Long> number(String fileName) {
-        Matcher name = VERSIONED.matcher(fileName);
-        return name.matches() ? Optional.of(Long.parseLong(name.group(1))) : Optional.empty();
-    }
-
-    private static boolean isIntact(String location, FileIO io, MemoryBudget budget) {
-        CheckedFileIO checked = new CheckedFileIO(io);
-        try {
-            return SnapshotCheck.hasIntactSnapshot(TableMetadataParser.read(checked, location), checked, budget);
-        } catch (RuntimeException e) {
-            checked.requireNoReadError();
-            return false;
-        }
     }
 }

@@ -42,13 +42,16 @@ public final class TableVerifier {
         TableCatalog.Pointer pointer = pointer(name);
         for (int attempt = 1; ; attempt++) {
             Verification found = verify(name, pointer);
-            if (found.intact() || attempt == ATTEMPTS) {
+            if (found.intact() && found.recovery() == null) {
                 return found;
             }
-            // Files may rightly be gone if the table has moved on during the check.
+            // If the table has moved on during the check, files may rightly be gone, and later metadata is no news.
             TableCatalog.Pointer now = pointer(name);
             if (now.metadataLocation().equals(pointer.metadataLocation())) {
                 return found;
+            }
+            if (found.intact() || attempt == ATTEMPTS) {
+                return found.withRecovery(null);
             }
             pointer = now;
         }
@@ -63,12 +66,12 @@ public final class TableVerifier {
             table = TableMetadataParser.read(checked, location);
         } catch (RuntimeException e) {
             checked.requireNoReadError();
-            Optional<Verification.Recovery> recovery = MetadataRecovery.find(name, location, pointer.io(), budget);
+            Optional<Verification.Recovery> recovery = MetadataRecovery.ofUnreadable(name, pointer, budget);
             String reason = "Cannot read the table's metadata, which may be empty or cut off (%s). %s"
                     .formatted(
                             SnapshotCheck.reason(e),
                             recovery.map(Verification.Recovery::remedy)
-                                    .orElse("No earlier metadata file is intact: restore one from a backup."));
+                                    .orElse("No other metadata file is intact: restore one from a backup."));
             return new Verification(
                     name.toString(),
                     false,
@@ -78,7 +81,10 @@ public final class TableVerifier {
                     List.of(new Verification.Problem(location, reason)),
                     recovery.orElse(null));
         }
-        return SnapshotCheck.of(name, table, pointer.io(), budget, missing -> stillNeeded(name, missing));
+        Verification found = SnapshotCheck.of(name, table, pointer.io(), budget, missing -> stillNeeded(name, missing));
+        boolean isReadable = found.intact() || SnapshotCheck.hasIntactSnapshot(table, pointer.io(), budget);
+        return found.withRecovery(MetadataRecovery.of(name, table, isReadable, pointer.io(), budget)
+                .orElse(null));
     }
 
     /**

@@ -23,12 +23,22 @@ public abstract sealed class BaseTableCatalog implements TableCatalog, Closeable
     /** Connects to the catalog, and sets up the embedded one if need be. A failure names the setting to look at. */
     public static BaseTableCatalog open(
             CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Ticker ticker) {
+        return open(settings, durability, blocks, ticker, Optional.empty());
+    }
+
+    /** The same, but a data directory that was moved or copied is relocated if there is a relocator. */
+    public static BaseTableCatalog open(
+            CatalogSettings settings,
+            DurabilityService durability,
+            ManifestReblocker blocks,
+            Ticker ticker,
+            Optional<Relocator> relocator) {
         CatalogOptions options = new CatalogOptions(settings);
         String name = settings.catalog().name();
         FileIOFactory ioFactory = new FileIOFactory(durability, blocks);
         try {
             return options.type().equals("jdbc")
-                    ? JdbcTableCatalog.connect(name, options, ioFactory)
+                    ? JdbcTableCatalog.connect(name, options, ioFactory, relocator)
                     : DelegatingTableCatalog.connect(name, options, ioFactory, ticker);
         } catch (MovedDataDirectoryException e) {
             throw e;

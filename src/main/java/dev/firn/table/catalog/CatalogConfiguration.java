@@ -3,6 +3,7 @@ package dev.firn.table.catalog;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.storage.durability.DurabilityService;
 import dev.firn.storage.manifest.ManifestReblocker;
+import java.util.Optional;
 import org.apache.iceberg.catalog.Catalog;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -12,8 +13,12 @@ import org.springframework.context.annotation.Configuration;
 class CatalogConfiguration {
     @Bean
     BaseTableCatalog tableCatalog(
-            CatalogSettings settings, DurabilityService durability, ManifestReblocker blocks, Ticker ticker) {
-        return BaseTableCatalog.open(settings, durability, blocks, ticker);
+            CatalogSettings settings,
+            DurabilityService durability,
+            ManifestReblocker blocks,
+            Ticker ticker,
+            Optional<Relocator> relocator) {
+        return BaseTableCatalog.open(settings, durability, blocks, ticker, relocator);
     }
 
     @Bean(destroyMethod = "")

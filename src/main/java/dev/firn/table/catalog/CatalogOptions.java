@@ -86,6 +86,11 @@ final class CatalogOptions {
         return properties;
     }
 
+    /** Where a JDBC catalog puts new tables. */
+    String warehouse() {
+        return required(CatalogProperties.WAREHOUSE_LOCATION);
+    }
+
     String uri() {
         return properties.getOrDefault(CatalogProperties.URI, "");
     }

@@ -7,8 +7,10 @@ import java.nio.file.Path;
 import java.sql.ResultSet;
 import java.sql.Statement;
 import java.util.Collection;
+import java.util.LinkedHashSet;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Refuses an embedded catalog that was copied or moved. Tables hold absolute paths, so Firn on a copy would write and
@@ -32,46 +34,58 @@ final class DataDirectoryCheck {
     }
 
     /**
-     * Records the directory as the catalog's own, unless the tables belong to another.
+     * Records the directory as the catalog's own. If the tables belong to another, they are relocated first.
      *
-     * @throws MovedDataDirectoryException if they do
+     * @param warehouse where new tables go
+     * @throws MovedDataDirectoryException if they belong to another, and are not to be relocated or cannot be
      */
-    void run() throws IOException {
+    void run(Optional<Relocator> relocator, String warehouse) throws IOException {
         Collection<String> metadataFiles = catalog.metadataLocations();
-        for (String location : metadataFiles) {
-            if (LocalFileIO.isLocal(location)) {
-                requireNoOtherDirectory(LocalFileIO.path(location));
-            }
-        }
         Home here = new Home(directory.toString(), directory.toRealPath().toString());
         Optional<Home> recorded = recorded();
-        if (recorded.equals(Optional.of(here))) {
-            return;
+        CatalogRelocation relocation = new CatalogRelocation(catalog.database(), catalogFile);
+        Set<Path> former = new LinkedHashSet<>(relocation.unfinished());
+        if (!former.isEmpty() && relocator.isEmpty()) {
+            throw new MovedDataDirectoryException(
+                    "Cannot start in %s (firn.data-dir): its relocation was interrupted. Start with firn.relocate=true to finish it"
+                            .formatted(directory));
+        }
+        for (String location : metadataFiles) {
+            if (LocalFileIO.isLocal(location)) {
+                otherDirectory(LocalFileIO.path(location)).ifPresent(former::add);
+            }
         }
         // If the warehouse is outside the data directory, the tables' paths are the same for the original catalog and
         // its copy. Only the recorded directory tells the two apart.
         if (recorded.isPresent()
                 && !isHere(recorded.get())
                 && !metadataFiles.stream().allMatch(this::isInside)) {
-            throw new MovedDataDirectoryException(
-                    directory,
-                    recorded.get().path(),
-                    "If it was moved and the original will never run again, say so with: sqlite3 '%s' 'DELETE FROM %s'"
-                            .formatted(catalogFile, TABLE));
+            former.add(Path.of(recorded.get().path()));
+            former.add(Path.of(recorded.get().realPath()));
         }
-        catalog.database()
-                .write(
-                        "INSERT OR REPLACE INTO " + TABLE + " VALUES (1, ?, ?, ?)",
-                        VERSION,
-                        here.path(),
-                        here.realPath());
+        if (!former.isEmpty()) {
+            relocation.run(
+                    relocator.orElseThrow(() -> new MovedDataDirectoryException(
+                            directory, former.iterator().next())),
+                    new DirectoryMove(former, directory),
+                    metadataFiles,
+                    warehouse);
+        }
+        if (!recorded.equals(Optional.of(here))) {
+            catalog.database()
+                    .write(
+                            "INSERT OR REPLACE INTO " + TABLE + " VALUES (1, ?, ?, ?)",
+                            VERSION,
+                            here.path(),
+                            here.realPath());
+        }
     }
 
     /**
-     * Refuses the start if a table's metadata file lies in another data directory, of which this one is a copy. This
-     * works without a recorded directory, which earlier releases did not write.
+     * The data directory in which a table's metadata file lies, if this one is a copy of that. This works without a
+     * recorded directory, which earlier releases did not write.
      */
-    private void requireNoOtherDirectory(Path metadataFile) throws IOException {
+    private Optional<Path> otherDirectory(Path metadataFile) throws IOException {
         Path folder = Objects.requireNonNull(metadataFile.getParent());
         for (Path above = folder; above != null; above = above.getParent()) {
             Path twin = directory.resolve(above.relativize(folder));
@@ -81,12 +95,10 @@ final class DataDirectoryCheck {
                     && Files.exists(otherCatalog)
                     && !isSame(otherCatalog, catalogFile);
             if (hasOwnCopy || isInOthersWarehouse) {
-                throw new MovedDataDirectoryException(
-                        directory,
-                        above.toString(),
-                        "To run from here, take away whatever is at that path and make it a symbolic link to this directory");
+                return Optional.of(above);
             }
         }
+        return Optional.empty();
     }
 
     private boolean isHere(Home home) throws IOException {
@@ -117,7 +129,7 @@ final class DataDirectoryCheck {
         });
     }
 
-    private static boolean isSame(Path one, Path other) throws IOException {
+    static boolean isSame(Path one, Path other) throws IOException {
         return Files.exists(one) && Files.exists(other) && Files.isSameFile(one, other);
     }
 }

@@ -34,7 +34,9 @@ final class JdbcTableCatalog extends BaseTableCatalog {
         this.catalog = new FirnJdbcCatalog(pointers, io);
     }
 
-    static JdbcTableCatalog connect(String name, CatalogOptions options, FileIOFactory ioFactory) throws IOException {
+    static JdbcTableCatalog connect(
+            String name, CatalogOptions options, FileIOFactory ioFactory, Optional<Relocator> relocator)
+            throws IOException {
         Optional<Path> file = sqliteFile(options);
         Optional<Path> home = file.map(Path::getParent);
         if (home.isPresent()) {
@@ -46,7 +48,8 @@ final class JdbcTableCatalog extends BaseTableCatalog {
                     new JdbcCatalogClient(database, name), ioFactory, ioFactory.catalogIo(options.properties()));
             store.setUp(name, options);
             if (home.isPresent()) {
-                new DataDirectoryCheck(store.pointers, home.get(), file.orElseThrow()).run();
+                new DataDirectoryCheck(store.pointers, home.get(), file.orElseThrow())
+                        .run(relocator, options.warehouse());
                 // A killed process may have left a commit in SQLite's write-ahead log that is visible but not yet
                 // synced. A checkpoint syncs it before anything builds on it.
                 database.read(connection -> {
@@ -81,6 +84,11 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     @Override
     public Optional<Pointer> pointer(TableName name) {
         return pointers.read(name).map(location -> new Pointer(location, io));
+    }
+
+    @Override
+    public void repoint(TableName name, String from, String to) {
+        pointers.swap(name, from, to);
     }
 
     @Override

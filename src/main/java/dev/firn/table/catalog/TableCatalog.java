@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,17 @@ public interface TableCatalog {
                 .map(table -> new Pointer(
                         table.current().metadataFileLocation(),
                         table.operations(table.current()).io()));
+    }
+
+    /**
+     * Moves a table's pointer to a metadata file that exists already, without reading either file. It fails as {@link
+     * PreparedCommit#apply} does. Only a JDBC catalog can do it.
+     */
+    default void repoint(TableName name, String from, String to) {
+        throw new ValidationException(
+                "Cannot restore %s, as only a JDBC catalog lets Firn choose a table's metadata file: drop the table"
+                        + " without purging it, and register it again from that file with the catalog's own tools",
+                name);
     }
 
     /** All tables of all namespaces, sorted. */

@@ -103,7 +103,7 @@ class TableVerifierTest {
     void showsAWayBackFromDamagedMetadataThatWorks(String damage) throws IOException {
         String damaged = metadata.metadataFileLocation();
         Files.copy(
-                LocalFileIO.path(damaged), LocalFileIO.path(damaged).resolveSibling("00003-uncommitted.metadata.json"));
+                LocalFileIO.path(damaged), LocalFileIO.path(damaged).resolveSibling("00002-uncommitted.metadata.json"));
         damage(damaged, damage);
 
         Verification found = verifier.verify(NAME);
@@ -111,10 +111,10 @@ class TableVerifierTest {
         assertThat(found.problems()).extracting(Verification.Problem::path).containsExactly(damaged);
         String earlier = found.recovery().metadataLocation();
         assertThat(earlier).isEqualTo(metadata.previousFiles().get(1).file());
-        assertThat(found.recovery().remedy()).contains("copy " + earlier + " over " + damaged);
-        Files.write(LocalFileIO.path(damaged), Files.readAllBytes(LocalFileIO.path(earlier)));
-        assertThat(verifier.verify(NAME).intact()).isTrue();
+        assertThat(found.recovery().remedy()).contains("/restore", earlier);
         try (Replica replica = new Replica(store.store())) {
+            new TableRestorer(store.store(), replica.journal).restore(NAME, earlier);
+            assertThat(verifier.verify(NAME).intact()).isTrue();
             replica.append(TABLE, "{\"id\": 3}");
             assertThat(replica.column(TABLE, "id")).containsExactlyInAnyOrder(1L, 3L);
         }

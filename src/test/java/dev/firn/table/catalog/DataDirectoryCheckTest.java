@@ -3,6 +3,7 @@ package dev.firn.table.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firn.storage.durability.Disk;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -107,6 +108,51 @@ class DataDirectoryCheckTest {
         Files.move(original, other);
 
         assertStarts(other, 0);
+    }
+
+    @Test
+    void copyThatSharesAWarehouseIsRelocatedOnlyOnceTheOriginalIsGone() throws Exception {
+        properties = Map.of("warehouse", lake.toString());
+        create(original, "shop.orders");
+        FileSystemUtils.copyRecursively(original, other);
+
+        assertNotRelocated("lies outside it");
+        FileSystemUtils.deleteRecursively(original);
+        TestCatalog.relocated(other, new Disk(), properties).close();
+
+        assertStarts(other, 1);
+    }
+
+    @Test
+    void copyThatWouldReachTheOriginalsFilesIsNotRelocated() throws Exception {
+        create(original, "shop.orders");
+        Files.copy(original.resolve("catalog.db"), Files.createDirectory(other).resolve("catalog.db"));
+        assertNotRelocated("Copy or move the whole directory");
+
+        Files.createSymbolicLink(other.resolve("warehouse"), original.resolve("warehouse"));
+        assertNotRelocated("is a link");
+
+        properties = Map.of("warehouse", original.resolve("warehouse").toString());
+        assertNotRelocated("firn.catalog.properties.warehouse is still");
+        assertStarts(original, 1);
+    }
+
+    @Test
+    void directoryThatRecordsNoPathIsRelocatedIntoItsOwnSubfolder() throws Exception {
+        create(original, "shop.orders");
+        execute(original, AS_RELEASED);
+        Files.move(original, other);
+        Path inner = Files.move(other, Files.createDirectory(original).resolve("a b%20"));
+
+        TestCatalog.relocated(inner, new Disk(), properties).close();
+
+        assertStarts(inner, 1);
+    }
+
+    private void assertNotRelocated(String cause) {
+        assertThatThrownBy(() -> TestCatalog.relocated(other, new Disk(), properties))
+                .isInstanceOf(MovedDataDirectoryException.class)
+                .hasMessageContainingAll("firn.data-dir", cause);
     }
 
     private void create(Path directory, String table) {
