@@ -9,6 +9,8 @@ components:
     limit: {name: limit, in: query, schema: {type: integer}, description: "The most to return, from 1 to 1000."}
     purge: {name: purge, in: query, schema: {type: boolean}, description: Whether to delete the files too. There is no way back.}
     erase: {name: erase, in: query, schema: {type: boolean}, description: "Whether to remove deleted rows from all files, and to expire all earlier snapshots. There is no way back."}
+    flush: {name: flush, in: query, schema: {type: boolean}, description: Whether to commit what waits in the journal first. Readers share a budget for that.}
+    uuid: {name: uuid, in: path, required: true, schema: {type: string}, description: "The dropped table's UUID, as its status and the log give it."}
     offset: {name: offset, in: query, schema: {type: integer}, description: How many to skip.}
     after: {name: after, in: query, schema: {type: integer}, description: The `next` of the page before.}
     sort: {name: sort, in: query, schema: {type: string}, description: "`name`, or `status` for failing and then paused tables first."}
@@ -94,7 +96,7 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/ProblemDetail"}
     Unavailable:
-      description: The catalog or the store failed, or the commit took too long. A write may yet land. Try again
+      description: The catalog, the store or the journal failed, or the commit took too long. A write may yet land. Try again
       headers: {Retry-After: {$ref: "#/components/headers/Retry-After"}}
       content:
         application/problem+json:

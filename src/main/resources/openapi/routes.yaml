@@ -3,7 +3,8 @@ info:
   title: Firn
   version: v1
   description: >-
-    Turns batches of records into Apache Iceberg tables. A 200 means that the rows are committed and on stable storage.
+    Turns batches of records into Apache Iceberg tables. A 200 means that the rows are on stable storage: committed or,
+    on a busy table, in the journal, from which they are committed within about a minute.
     After a 4xx nothing of the request is stored. After a 5xx or a broken connection a batch is stored whole or not at
     all, and sending it again with the same Idempotency-Key is safe. The routes under /iceberg follow Iceberg's REST
     catalog specification, and are not repeated here.
@@ -66,6 +67,9 @@ paths:
     get:
       tags: [Read]
       summary: Describe a table
+      description: >-
+        `journal` counts the acknowledged records that wait for their commit, and is null while its database is down. `holder` is
+        the replica that commits them. `historySince` is the earliest time that time travel reaches.
       responses:
         "200":
           content:
@@ -74,7 +78,8 @@ paths:
                 {table: web.clicks, rows: 2, dataFiles: 1, deleteFiles: 0, bytes: 918, snapshotId: "8411306519231871",
                  lastCommitAt: "2026-01-02T03:04:05Z", lastAppendAt: "2026-01-02T03:04:05Z", rowsPerSecond: 0.03,
                  deadLetters: 0, status: {state: ok, reason: null, since: null},
-                 location: "s3://lake/web/clicks", formatVersion: 2, snapshots: 1,
+                 location: "s3://lake/web/clicks", formatVersion: 2, snapshots: 1, historySince: "2026-01-02T03:04:05Z",
+                 journal: {records: 12, oldest: "2026-01-02T03:04:06Z"}, holder: firn-0-5d41402a,
                  columns: [{name: id, type: long, required: true, doc: null}], partitionBy: ["bucket(16, id)"],
                  sortBy: [id], key: [], properties: {firn.maintenance.enabled: "true"},
                  positions: [{source: kafka, topic: clicks, partition: 0, offset: 1500, rolledBack: false}]}
@@ -121,7 +126,9 @@ paths:
     delete:
       tags: [Administer]
       summary: Drop a table and its dead letters
-      description: Records that come afterwards create the table anew, unless `firn.auto-create` is false.
+      description: >-
+        Commits what waits in the journal first. If that fails, only a purge goes on. Records that come afterwards create the table
+        anew, unless `firn.auto-create` is false.
       responses:
         "204":
           description: The table is dropped and, with `purge`, its files are deleted
@@ -149,7 +156,8 @@ paths:
       operationId: append
       summary: Append a batch
       description: >-
-        Answers once the batch is committed. Creates the namespace, the table and new columns as needed. Bad records
+        Answers once the batch is committed or, on a busy table, in the journal.
+        Creates the namespace, the table and new columns as needed. Bad records
         become dead letters, and the others land. If the table's `firn.schema.on-mismatch` is `adapt`, a value that does
         not fit its column widens it or goes into `_rescued`, and its record lands too.
       parameters:
@@ -213,7 +221,8 @@ paths:
       responses:
         "200":
           description: >-
-            The batch is committed. `rescued` counts the accepted records with a value in `_rescued`, and `addedColumns`
+            The batch is durable. If `committed` is false it waits in the journal, and `snapshotId`, `deleted` and `superseded` are
+            null. `rescued` counts the accepted records with a value in `_rescued`, and `addedColumns`
             names the columns that the batch added. `errors` holds the first 10 bad records, counted from 1. `warnings`
             holds up to 10 sentences on values that were stored otherwise than expected. On an upsert table, `deleted`
             counts the deletes that were applied and `superseded` the records that lost to a newer version. A duplicate repeats only
@@ -223,7 +232,7 @@ paths:
               schema: {$ref: "#/components/schemas/Appended"}
               example:
                 {table: web.clicks, accepted: 2, rejected: 1, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
-                 snapshotId: "8411306519231871", addedColumns: [page],
+                 committed: true, snapshotId: "8411306519231871", addedColumns: [page],
                  errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}],
                  warnings: []}
         "404": {$ref: "#/components/responses/NoTable"}
@@ -257,7 +266,7 @@ paths:
             schema: {type: string, format: binary, description: An ExportLogsServiceRequest.}
       responses:
         "200":
-          description: The batch is committed. `partialSuccess` is there if records became dead letters.
+          description: The batch is durable. `partialSuccess` is there if records became dead letters.
           content:
             application/json:
               schema: {type: object, description: An ExportLogsServiceResponse.}
@@ -382,7 +391,7 @@ paths:
 
   /v1/tables/{table}/flush:
     post:
-      tags: [Administer]
+      tags: [Write]
       summary: Commit all that any replica has acknowledged for the table
       responses:
         "200":
@@ -390,6 +399,27 @@ paths:
             application/json:
               example: {snapshotId: "8411306519231871"}
         "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/journal/{uuid}:
+    delete:
+      tags: [Administer]
+      summary: Discard the records that wait for a table which another engine has dropped
+      description: Needs the admin scope for every table. There is no way back.
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {discarded: 12}
+        "404":
+          description: No records wait for this UUID
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/ProblemDetail"}
+        "409":
+          description: The catalog has the table, under any name, so its records stay
+          content:
+            application/problem+json:
+              schema: {$ref: "#/components/schemas/ProblemDetail"}
 
   /v1/tables/{table}/verify:
     post:

@@ -6,6 +6,7 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.JournaledRecords;
 import dev.firn.table.upsert.UpsertService;
 
 /** What the tasks of one replica share. */
@@ -15,6 +16,7 @@ public record TaskServices(
         ReceiptStore receipts,
         DeadLetterQueue deadLetterQueue,
         UpsertService upserts,
+        JournaledRecords journal,
         ManifestSettings manifestSettings,
         MaintenanceSettings settings,
         MemoryBudget budget,

@@ -29,6 +29,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.LongStream;
 import org.apache.iceberg.DataFile;
@@ -145,7 +146,7 @@ public abstract class MaintenanceFixture {
 
     protected TableDescription description() {
         return TableDescription.of(
-                TableSummary.of(NAME, metadata(), clock.instant(), null, TableStatus.OK), metadata());
+                TableSummary.of(NAME, metadata(), clock.instant(), null, TableStatus.OK), metadata(), Optional.empty());
     }
 
     /** For making a task that remembers nothing. */
@@ -156,6 +157,7 @@ public abstract class MaintenanceFixture {
                 replica.receipts,
                 replica.deadLetterQueue,
                 replica.upserts,
+                replica.journal,
                 new ManifestSettings(DataSize.ofBytes(64_000)),
                 SETTINGS,
                 replica.budget,

@@ -169,8 +169,6 @@ public final class Replica implements AutoCloseable {
         this.upserts = new UpsertService(
                 new UpsertSettings(null, DataSize.ofGigabytes(1)), tables, budget, limits, registry, clock);
         this.decoder = new BatchDecoder(limits);
-        MaintenanceService maintenance = maintenance(MAINTENANCE);
-        this.conversions = new ColumnConversions(tables, maintenance);
         this.writer = new WriterService(
                 settings,
                 receipts,
@@ -185,7 +183,10 @@ public final class Replica implements AutoCloseable {
                 workers);
         this.journal = journalStore == null
                 ? new NoJournal(writer)
-                : new SqlJournal(journalStore, tables, receipts, writer, settings, JOURNAL, registry, clock);
+                : new SqlJournal(
+                        journalStore, tables, receipts, deadLetterQueue, writer, settings, JOURNAL, registry, clock);
+        MaintenanceService maintenance = maintenance(MAINTENANCE);
+        this.conversions = new ColumnConversions(tables, maintenance);
         this.ddl = new TableDdl(tables, maintenance, upserts, journal, limits, creation);
         this.migrations = new SourceMigrations(tables, upserts, conversions, decoder, limits);
         this.ingest = new IngestService(
@@ -282,6 +283,7 @@ public final class Replica implements AutoCloseable {
                 deadLetterQueue,
                 eraser,
                 upserts,
+                journal,
                 manifests,
                 settings,
                 budget,

@@ -132,11 +132,14 @@ final class DeadLetterController {
     DeadLetters list(
             @PathVariable String table,
             @RequestParam(defaultValue = "100") int limit,
-            @RequestParam(defaultValue = "0") long after)
+            @RequestParam(defaultValue = "0") long after,
+            @RequestParam(defaultValue = "true") boolean flush)
             throws InterruptedException {
         Paging.limit(limit);
         TableName name = TableName.parse(table);
-        journal.flushForRead(name);
+        if (flush) {
+            journal.flushForRead(name);
+        }
         TableMetadata metadata = deadLetterQueue.refresh(name);
         DeadLetterReader log = DeadLetterReader.of(tables, deadLetterQueue, name, metadata);
         long from = log.skipGap(after);

@@ -60,7 +60,7 @@ final class InspectionController {
     TableDescription describe(@PathVariable String table) {
         TableName name = TableName.parse(table);
         TableMetadata metadata = tables.get(name).refresh();
-        return TableDescription.of(summaries.of(name, metadata), metadata);
+        return TableDescription.of(summaries.of(name, metadata), metadata, journal.status(name, metadata));
     }
 
     @GetMapping("/v1/tables/{table}/activity")
@@ -70,9 +70,14 @@ final class InspectionController {
     }
 
     @GetMapping("/v1/tables/{table}/records")
-    NewestRows records(@PathVariable String table, @RequestParam(defaultValue = "100") int limit)
+    NewestRows records(
+            @PathVariable String table,
+            @RequestParam(defaultValue = "100") int limit,
+            @RequestParam(defaultValue = "true") boolean flush)
             throws InterruptedException {
-        journal.flushForRead(TableName.parse(table));
+        if (flush) {
+            journal.flushForRead(TableName.parse(table));
+        }
         return read(table, view -> {
             NewestRowsReader reader = new NewestRowsReader(
                     view, deadLetters.servedColumns(TableName.parse(table), view.schema()), budget);

@@ -1,5 +1,6 @@
 package dev.firn.api.http;
 
+import dev.firn.ingest.journal.Journal;
 import dev.firn.ingest.mirror.SourceMigrations;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.TableName;
@@ -44,9 +45,11 @@ final class MigrationController {
     record Mirrored(String table) {}
 
     private final SourceMigrations migrations;
+    private final Journal journal;
     private final AdminExecutor executor;
 
-    MigrationController(SourceMigrations migrations, AdminExecutor executor) {
+    MigrationController(SourceMigrations migrations, Journal journal, AdminExecutor executor) {
+        this.journal = journal;
         this.migrations = migrations;
         this.executor = executor;
     }
@@ -77,6 +80,7 @@ final class MigrationController {
 
     private CompletableFuture<ResponseEntity<Mirrored>> commit(TableName name, Runnable change) {
         return executor.commit(() -> {
+            journal.flushForChange(name);
             change.run();
             return ResponseEntity.ok().contentType(MediaType.APPLICATION_JSON).body(new Mirrored(name.toString()));
         });

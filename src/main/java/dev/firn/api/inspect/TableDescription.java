@@ -2,14 +2,17 @@ package dev.firn.api.inspect;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.table.conversion.FilledColumn;
 import dev.firn.table.conversion.PendingConversion;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.SourceOffsets;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -23,12 +26,21 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types.NestedField;
 import org.jspecify.annotations.Nullable;
 
-/** A table as its metadata describes it. Columns, partitioning, sort order and key are spelt as a declaration takes them. */
+/**
+ * A table as its metadata describes it. Columns, partitioning, sort order and key are spelt as a declaration takes them.
+ *
+ * @param historySince the earliest time that time travel reaches, or null if the table has no snapshot
+ * @param journal null while the journal's database does not answer
+ * @param holder the replica that commits the table's rounds, or null if none does now
+ */
 public record TableDescription(
         @JsonUnwrapped TableSummary summary,
         String location,
         int formatVersion,
         int snapshots,
+        @Nullable Instant historySince,
+        @Nullable Waiting journal,
+        @Nullable String holder,
         List<Column> columns,
         List<String> partitionBy,
         List<String> sortBy,
@@ -37,6 +49,9 @@ public record TableDescription(
         List<Position> positions,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Conversion conversion) {
     private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
+
+    /** The records that are acknowledged and not committed yet, and when the oldest of them was acknowledged. */
+    public record Waiting(long records, @Nullable Instant oldest) {}
 
     /** A top-level column. */
     public record Column(
@@ -56,13 +71,20 @@ public record TableDescription(
      */
     public record Conversion(List<Column> columns, long remainingBytes) {}
 
-    public static TableDescription of(TableSummary summary, TableMetadata metadata) {
+    public static TableDescription of(TableSummary summary, TableMetadata metadata, Optional<Journal.Status> journal) {
         Schema schema = metadata.schema();
         return new TableDescription(
                 summary,
                 metadata.location(),
                 metadata.formatVersion(),
                 metadata.snapshots().size(),
+                metadata.snapshotLog().stream()
+                        .findFirst()
+                        .map(entry -> Instant.ofEpochMilli(entry.timestampMillis()))
+                        .orElse(null),
+                journal.map(status -> new Waiting(status.records(), status.oldest()))
+                        .orElse(null),
+                journal.map(Journal.Status::holder).orElse(null),
                 schema.columns().stream()
                         .map(field -> new Column(field.name(), spell(field.type()), field.isRequired(), field.doc()))
                         .toList(),

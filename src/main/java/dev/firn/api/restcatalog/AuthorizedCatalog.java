@@ -78,7 +78,7 @@ final class AuthorizedCatalog {
     /** The reply holds the metadata alone: no FileIO settings, and no credentials that the catalog gave to Firn. */
     LoadTableResponse loadTable(TableIdentifier table, SnapshotMode snapshots) {
         requireReadable(table);
-        journal.flushForRead(TableName.of(table).parent());
+        journal.flushForRead(TableName.of(table));
         return CatalogHandlers.loadTable(catalog, table, snapshots);
     }
 

@@ -1,5 +1,6 @@
 package dev.firn.api.restcatalog;
 
+import dev.firn.ingest.journal.Journal;
 import dev.firn.maintenance.drop.TableDropper;
 import dev.firn.model.table.TableName;
 import dev.firn.storage.durability.DurabilityService;
@@ -36,6 +37,7 @@ final class CatalogWriter {
     private final DeadLetterOwnership deadLetters;
     private final DurabilityService durability;
     private final ImportCheck imports;
+    private final Journal journal;
 
     CatalogWriter(
             Catalog catalog,
@@ -44,7 +46,8 @@ final class CatalogWriter {
             TableDropper dropper,
             DeadLetterOwnership deadLetters,
             DurabilityService durability,
-            ImportCheck imports) {
+            ImportCheck imports,
+            Journal journal) {
         this.catalog = catalog;
         this.tables = tables;
         this.creator = creator;
@@ -52,6 +55,7 @@ final class CatalogWriter {
         this.deadLetters = deadLetters;
         this.durability = durability;
         this.imports = imports;
+        this.journal = journal;
     }
 
     CreateNamespaceResponse createNamespace(CreateNamespaceRequest request) {
@@ -91,6 +95,12 @@ final class CatalogWriter {
         if (request.requirements().stream().anyMatch(UpdateRequirement.AssertTableDoesNotExist.class::isInstance)) {
             creator.commit(name, request.updates());
         } else {
+            // A commit that builds on a snapshot goes ahead of the journal. A round would replace that snapshot, so on
+            // a
+            // busy table the engine would lose every time.
+            if (request.requirements().stream().noneMatch(UpdateRequirement.AssertRefSnapshotID.class::isInstance)) {
+                journal.flushForChange(name);
+            }
             tables.get(name).commit(attempt -> stage(request, attempt));
         }
         try {
@@ -104,6 +114,7 @@ final class CatalogWriter {
     }
 
     void renameTable(TableName from, TableName to) {
+        journal.flushForChange(from);
         deadLetters.rename(from.requireWritable(), to.requireCreatable());
         to.warnOfCapitals();
     }

@@ -3,12 +3,16 @@ package dev.firn.ingest.journal;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.model.table.TableName;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.journal.JournaledRecords;
 import java.time.Instant;
+import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a busy table answer before it commits. A batch waits in the journal, and is committed with others in a round. */
-public interface Journal {
+public interface Journal extends JournaledRecords {
     /** Who sent a batch, and when. A record that becomes a dead letter only at its commit says this as its origin. */
     record Sender(String name, Instant receivedAt) {}
 
@@ -37,17 +41,20 @@ public interface Journal {
     /** Whether a batch that is submitted now would most likely go to the journal. */
     boolean takesBatches(TableName table);
 
-    /** Returns once the table has all that any replica has acknowledged for it. */
-    void flush(TableName table);
-
-    /** Flushes before a read, if the table's budget for that allows it. After a failure, the reader gets the last commit. */
+    /**
+     * Flushes before a read, if the table's budget for that allows it. For a table of dead letters it flushes their source, and
+     * delivers them. After a failure, the reader gets the last commit.
+     */
     void flushForRead(TableName table);
 
-    /** Flushes before the table is changed. A failure does not stop the change, which may be what mends the table. */
-    void flushForChange(TableName table);
+    /** Empty while the journal's database does not answer. */
+    Optional<Status> status(TableName name, TableMetadata table);
 
-    Status status(TableName name, TableMetadata table);
-
-    /** Forgets the table with this UUID, which was dropped, and deletes whatever still waits for it. */
-    void discard(String tableUuid);
+    /**
+     * Deletes the entries of a table that another engine has dropped, and returns how many records they held.
+     *
+     * @throws NoSuchTableException if no entries wait for this UUID
+     * @throws ValidationException if the catalog has the table, under any name
+     */
+    long discardAbandoned(String tableUuid);
 }

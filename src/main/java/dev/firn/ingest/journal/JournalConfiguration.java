@@ -9,6 +9,7 @@ import dev.firn.table.catalog.CatalogSettings;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
@@ -64,6 +65,7 @@ class JournalConfiguration {
             Opened opened,
             OpenTables tables,
             ReceiptStore receipts,
+            DeadLetterQueue deadLetters,
             WriterService writer,
             CommitSettings settings,
             JournalSettings journalSettings,
@@ -71,7 +73,15 @@ class JournalConfiguration {
             Ticker ticker) {
         if (opened.store().isPresent()) {
             return new SqlJournal(
-                            opened.store().get(), tables, receipts, writer, settings, journalSettings, registry, ticker)
+                            opened.store().get(),
+                            tables,
+                            receipts,
+                            deadLetters,
+                            writer,
+                            settings,
+                            journalSettings,
+                            registry,
+                            ticker)
                     .start();
         }
         if (!settings.interval().isZero()) {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -24,6 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,6 +45,8 @@ final class JournalHolder {
     private static final class Held {
         final Backoff backoff;
         volatile boolean isCommitting;
+        // The name whose status shows that the last round failed.
+        volatile @Nullable TableName failedAs;
         OptionalLong searchedNanos = OptionalLong.empty();
 
         Held(Ticker ticker) {
@@ -84,7 +88,7 @@ final class JournalHolder {
         sizeBytes.addAndGet(totalBytes - countedBytes);
         Set<String> mine = renewLeases(backlogs);
         gauges.show(backlogs, mine);
-        held.entrySet().removeIf(table -> !mine.contains(table.getKey()) && !table.getValue().isCommitting);
+        forgetAllBut(mine);
         for (Backlog backlog : backlogs) {
             if (mine.contains(backlog.tableUuid())) {
                 Held table = held.computeIfAbsent(backlog.tableUuid(), uuid -> new Held(ticker));
@@ -93,6 +97,25 @@ final class JournalHolder {
                     journal.writer.executor().execute(() -> commit(backlog, table, totalBytes));
                 }
             }
+        }
+    }
+
+    /** A failure ends with its entries, which a flush on any replica may have committed, or an operator discarded. */
+    private void forgetAllBut(Set<String> mine) {
+        for (Iterator<Map.Entry<String, Held>> each = held.entrySet().iterator(); each.hasNext(); ) {
+            Map.Entry<String, Held> table = each.next();
+            if (!mine.contains(table.getKey()) && !table.getValue().isCommitting) {
+                clearFailure(table.getValue());
+                each.remove();
+            }
+        }
+    }
+
+    private void clearFailure(Held table) {
+        TableName name = table.failedAs;
+        if (name != null) {
+            journal.tables.statuses().succeeded(name, ROUNDS);
+            table.failedAs = null;
         }
     }
 
@@ -136,11 +159,12 @@ final class JournalHolder {
                 journal.flush(name);
             }
             table.backoff.reset();
-            journal.tables.statuses().succeeded(name, ROUNDS);
+            clearFailure(table);
         } catch (RuntimeException | Error e) {
             LOG.warn("Cannot commit the journal's records to {}: {}", name, Futures.describe(e));
             LOG.debug("The round for {} failed here", name, e);
             table.backoff.failed();
+            table.failedAs = name;
             journal.tables.statuses().failed(name, ROUNDS, e);
         } finally {
             table.isCommitting = false;

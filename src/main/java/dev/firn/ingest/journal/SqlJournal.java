@@ -11,10 +11,13 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.Backlog;
 import dev.firn.table.journal.JournalFullException;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
 import java.util.Optional;
@@ -23,8 +26,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.health.contributor.Status;
@@ -34,6 +41,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(SqlJournal.class);
     private static final long POLL_MILLIS = 500;
     private static final int READ_COMMITS = 10;
+    private static final Activity POLLS = new Activity("Journal").task("database");
 
     final JournalStore store;
     final OpenTables tables;
@@ -44,19 +52,22 @@ public final class SqlJournal implements Journal, AutoCloseable {
     final long maxBytes;
     final JournalHolder holder;
 
+    private final DeadLetterQueue deadLetters;
     private final Ticker ticker;
     private final ScheduledExecutorService timer = ThreadPools.journalTimer();
     private final Map<TableName, TableAppender> appenders = new ConcurrentHashMap<>();
     private final Map<TableName, CommitBudget> readCommits = new ConcurrentHashMap<>();
     // Tables whose last round was refused. Their batches go to the writer, so that their senders learn the cause.
     private final Set<TableName> refusing = ConcurrentHashMap.newKeySet();
-    private boolean isReachable = true;
+    // As of the last poll. Reads do not wait for a database that is known to be down.
+    private volatile boolean isReachable = true;
 
     /** The writer must commit behind a {@link RoundCommitter} of the same store. */
     public SqlJournal(
             JournalStore store,
             OpenTables tables,
             ReceiptStore receipts,
+            DeadLetterQueue deadLetters,
             WriterService writer,
             CommitSettings settings,
             JournalSettings journalSettings,
@@ -66,6 +77,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
         this.tables = tables;
         this.journalTables = new JournalTables(store, tables);
         this.receipts = receipts;
+        this.deadLetters = deadLetters;
         this.writer = writer;
         this.settings = settings;
         this.maxBytes = journalSettings.maxSize().toBytes();
@@ -80,13 +92,30 @@ public final class SqlJournal implements Journal, AutoCloseable {
     /** From now on this replica polls the journal, and commits the rounds of the tables that it holds. */
     @SuppressWarnings("FutureReturnValueIgnored") // Closing ends the timer.
     public SqlJournal start() {
-        timer.scheduleWithFixedDelay(this::pollQuietly, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
+        timer.scheduleWithFixedDelay(this::poll, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
         return this;
     }
 
-    /** One poll, for a journal that was not started. */
+    /** One poll, which never throws. Only a journal that was not started needs this call. */
     public void poll() {
-        holder.poll();
+        try {
+            holder.poll();
+        } catch (RuntimeException | Error e) {
+            if (isReachable && !timer.isShutdown()) {
+                LOG.warn("Cannot poll the journal: {}", Futures.describe(e));
+            }
+            isReachable = false;
+            // No table can take records now, as even a direct commit must go behind what the journal holds.
+            tables.knownNames().forEach(table -> tables.statuses().failed(table, POLLS, e));
+            return;
+        }
+        if (!isReachable) {
+            isReachable = true;
+            tables.statuses()
+                    .troubled()
+                    .keySet()
+                    .forEach(table -> tables.statuses().succeeded(table, POLLS));
+        }
     }
 
     @Override
@@ -129,11 +158,17 @@ public final class SqlJournal implements Journal, AutoCloseable {
 
     @Override
     public void flushForRead(TableName table) {
-        flushWithinTimeout(
-                table,
-                metadata -> readCommits
-                        .computeIfAbsent(table, name -> new CommitBudget(READ_COMMITS, ticker))
-                        .takeOne(settings.intervalOf(metadata.properties())));
+        TableName source = table.parent();
+        if (isReachable) {
+            flushWithinTimeout(
+                    source,
+                    metadata -> readCommits
+                            .computeIfAbsent(source, name -> new CommitBudget(READ_COMMITS, ticker))
+                            .takeOne(settings.intervalOf(metadata.properties())));
+        }
+        if (table.isDeadLetters()) {
+            deliverWithinTimeout(source);
+        }
     }
 
     @Override
@@ -142,20 +177,58 @@ public final class SqlJournal implements Journal, AutoCloseable {
     }
 
     @Override
-    public Status status(TableName name, TableMetadata table) {
+    public Optional<Status> status(TableName name, TableMetadata table) {
         String uuid = table.uuid();
         if (uuid == null) {
-            return Status.EMPTY;
+            return Optional.of(Status.EMPTY);
         }
-        return store.backlog(uuid)
-                .filter(backlog -> backlog.table().equals(name))
-                .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
-                .orElseGet(() -> new Status(0, null, store.holder(uuid).orElse(null)));
+        if (!isReachable) {
+            return Optional.empty();
+        }
+        try {
+            return store.backlog(uuid)
+                    .filter(backlog -> backlog.table().equals(name) || !journalTables.hasUuid(backlog.table(), uuid))
+                    .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
+                    .or(() -> Optional.of(new Status(0, null, store.holder(uuid).orElse(null))));
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot tell what waits in the journal for {}: {}", name, Futures.describe(e));
+            return Optional.empty();
+        }
     }
 
     @Override
-    public void discard(String tableUuid) {
+    public void discard(TableName table, String tableUuid) {
+        if (store.find(tableUuid).filter(row -> row.name().equals(table)).isPresent()) {
+            store.discard(tableUuid);
+        }
+    }
+
+    @Override
+    public long discardAbandoned(String tableUuid) {
+        Backlog backlog = store.backlog(tableUuid)
+                .orElseThrow(() -> new NoSuchTableException(
+                        "Cannot find records in the journal for that UUID: copy it from Firn's log"));
+        Optional<TableName> present = journalTables.hasUuid(backlog.table(), tableUuid)
+                ? Optional.of(backlog.table())
+                : journalTables.search(tableUuid);
+        if (present.isPresent()) {
+            throw new ValidationException(
+                    "Cannot discard the records that wait for %s, as that table exists: flush it, or purge it",
+                    present.get());
+        }
         store.discard(tableUuid);
+        LOG.warn("Discarded {} acknowledged records of the dropped table {}", backlog.records(), backlog.table());
+        return backlog.records();
+    }
+
+    @Override
+    public void scrub() {
+        store.scrub();
+    }
+
+    @Override
+    public void forEachStagedFile(FileIO io, Predicate<String> mayOpen, Consumer<String> action) {
+        store.forEachEntryWithFiles(new EntryFiles(io, mayOpen, action)::list);
     }
 
     /** Commits what waits, so that a service which is shut down for good leaves nothing in the journal. */
@@ -175,9 +248,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
             Optional<TableMetadata> metadata = tables.refresh(table);
             String uuid = metadata.map(TableMetadata::uuid).orElse(null);
             if (uuid != null && store.newestId(uuid).isPresent() && isWanted.test(metadata.orElseThrow())) {
-                CompletableFuture.runAsync(() -> flush(table), writer.executor())
-                        .orTimeout(settings.timeout().toNanos() / 2, TimeUnit.NANOSECONDS)
-                        .join();
+                runWithinTimeout(() -> flush(table));
             }
         } catch (RuntimeException e) {
             LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
@@ -188,15 +259,20 @@ public final class SqlJournal implements Journal, AutoCloseable {
         return holder.sizeBytes() >= maxBytes;
     }
 
-    private void pollQuietly() {
+    /** A round leaves its dead letters in a pending file, and does not wait for their delivery. */
+    private void deliverWithinTimeout(TableName source) {
         try {
-            poll();
-            isReachable = true;
-        } catch (RuntimeException | Error e) {
-            if (isReachable && !timer.isShutdown()) {
-                LOG.warn("Cannot poll the journal: {}", Futures.describe(e));
+            if (tables.refresh(source).filter(deadLetters::hasUndelivered).isPresent()) {
+                runWithinTimeout(() -> deadLetters.deliver(source));
             }
-            isReachable = false;
+        } catch (RuntimeException e) {
+            LOG.warn("Cannot deliver the dead letters of {} first: {}", source, Futures.describe(e));
         }
+    }
+
+    private void runWithinTimeout(Runnable work) {
+        CompletableFuture.runAsync(work, writer.executor())
+                .orTimeout(settings.timeout().toNanos() / 2, TimeUnit.NANOSECONDS)
+                .join();
     }
 }

@@ -27,7 +27,7 @@ import org.apache.iceberg.io.FileInfo;
 
 /**
  * Deletes what crashes leave behind: old files of Iceberg's or Firn's kinds, in the table's own data and metadata
- * folders, that nothing refers to. Any sign of a second table in the location stops it.
+ * folders, that neither it nor the journal refers to. Any sign of a second table in the location stops it.
  */
 public final class DeleteOrphanFilesTask extends Task {
     private static final int FILES_IN_ONE_PASS = 200_000;
@@ -94,6 +94,11 @@ public final class DeleteOrphanFilesTask extends Task {
     }
 
     private void deleteUnused(TaskContext context, DeletionCandidates files) {
+        if (files.size() == 0) {
+            return;
+        }
+        TableLocations folders = TableLocations.of(context.metadata());
+        services.journal().forEachStagedFile(context.view().io(), folders::contain, files::keep);
         // The first check is long, and another engine may add an old file to the table during it. So the files that it
         // finds unused are checked a second time.
         keep(context, files);
@@ -101,9 +106,7 @@ public final class DeleteOrphanFilesTask extends Task {
         context.report()
                 .add(
                         ReportBuilder.Count.ORPHANS_DELETED,
-                        files.deleteWithin(
-                                TableLocations.of(context.metadata()),
-                                context.view().io()));
+                        files.deleteWithin(folders, context.view().io()));
     }
 
     private void keep(TaskContext context, DeletionCandidates files) {

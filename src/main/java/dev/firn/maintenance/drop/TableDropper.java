@@ -11,6 +11,7 @@ import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterOwnership;
+import dev.firn.table.journal.JournaledRecords;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +19,7 @@ import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -36,6 +38,7 @@ public final class TableDropper {
     private final TableCatalog store;
     private final OpenTables tables;
     private final DeadLetterOwnership deadLetters;
+    private final JournaledRecords journal;
     private final List<TableFeed> feeds;
     private final MaintenanceSettings settings;
     private final Ticker ticker;
@@ -45,6 +48,7 @@ public final class TableDropper {
             TableCatalog store,
             OpenTables tables,
             DeadLetterOwnership deadLetters,
+            JournaledRecords journal,
             List<TableFeed> feeds,
             MaintenanceSettings settings,
             Ticker ticker) {
@@ -52,6 +56,7 @@ public final class TableDropper {
         this.store = store;
         this.tables = tables;
         this.deadLetters = deadLetters;
+        this.journal = journal;
         this.feeds = feeds;
         this.settings = settings;
         this.ticker = ticker;
@@ -64,10 +69,14 @@ public final class TableDropper {
      * @throws NoSuchTableException if there is no such table
      * @throws ValidationException if a route feeds the table or it may not be purged, and then nothing was dropped.
      *     Also if it was dropped but some of its files or its dead letters remain
+     * @throws CommitFailedException if, without {@code purge}, the records that wait in the journal cannot be committed first
      */
     public void drop(TableName name, boolean purge) {
         Optional<TableMetadata> main = read(name, purge);
-        main.ifPresent(table -> requireUnfed(name, table));
+        main.ifPresent(table -> {
+            requireUnfed(name, table);
+            flush(name, purge);
+        });
         List<TableName> names = new ArrayList<>(List.of(name));
         main.flatMap(table -> deadLetters.letterTable(name, table)).ifPresent(names::add);
         List<TablePurge> purges = purge ? names.stream().map(this::planPurge).toList() : List.of();
@@ -79,18 +88,44 @@ public final class TableDropper {
             // Looked up again, as a producer may have created the table anew by now, with a dead-letter table of its
             // own.
             main.flatMap(table -> deadLetters.letterTable(name, table)).ifPresent(this::remove);
+            // What was acknowledged since the flush goes with the table. If the table's metadata cannot be read, its
+            // entries stay, and are reported.
+            main.map(TableMetadata::uuid).ifPresent(uuid -> journal.discard(name, uuid));
             // A fresh index, as a shared one may remember other tables' locations from an hour ago.
             purges.forEach(each -> each.run(new TableLocationIndex(store, settings, ticker)));
+            if (purge) {
+                journal.scrub();
+            }
         } catch (RuntimeException e) {
             // The caller is told not to try again, as a second call would find no table.
             LOG.warn("Cannot finish the drop of {}", name, e);
-            List<String> left = Stream.concat(
+            List<String> left = Stream.of(
                             names.stream().skip(1).map(letters -> "table " + letters),
-                            purges.stream().map(each -> "folder " + each.root()))
+                            purges.stream().map(each -> "folder " + each.root()),
+                            Stream.of("its entries in the journal"))
+                    .flatMap(parts -> parts)
                     .toList();
             throw new ValidationException(
                     "Cannot finish the drop of %s, which is gone, for a cause that is in Firn's log: remove what it left of %s",
                     name, String.join(", ", left));
+        }
+    }
+
+    /** A table that is dropped without a purge can be registered again, so it must have all that was acknowledged. */
+    private void flush(TableName name, boolean purge) {
+        if (purge) {
+            journal.flushForChange(name);
+            return;
+        }
+        try {
+            journal.flush(name);
+        } catch (NoSuchTableException e) {
+            throw e;
+        } catch (RuntimeException e) {
+            throw new CommitFailedException(
+                    e,
+                    "Cannot drop %s before it has the records that wait in the journal, which only a purge discards",
+                    name);
         }
     }
 
@@ -135,6 +170,7 @@ public final class TableDropper {
                 table.view(metadata),
                 () -> deadLetters.payloadFiles(name),
                 tables,
+                journal,
                 new Throttle(1, () -> false, () -> false, ticker));
     }
 }

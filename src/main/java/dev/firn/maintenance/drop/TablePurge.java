@@ -14,6 +14,7 @@ import dev.firn.storage.io.Listings;
 import dev.firn.storage.manifest.CutOffException;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.commit.StateProperties;
+import dev.firn.table.journal.JournaledRecords;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryNotEmptyException;
@@ -40,7 +41,7 @@ import org.slf4j.LoggerFactory;
 /**
  * Deletes the files of a dropped table, inside its own folders only. It first deletes those that the table referred to
  * and no other table does. Other files that are named like a table's are deleted only if there is no sign of a second
- * table in the location.
+ * table in the location. Files that the journal holds for another table always stay.
  */
 final class TablePurge {
     private static final Logger LOG = LoggerFactory.getLogger(TablePurge.class);
@@ -53,6 +54,7 @@ final class TablePurge {
     private final TableFolder folder;
     private final Set<String> payloadFiles;
     private final OpenTables tables;
+    private final JournaledRecords journal;
     private final Throttle throttle;
 
     private DeletionCandidates pass = new DeletionCandidates();
@@ -62,7 +64,12 @@ final class TablePurge {
      *
      * @param payloadFiles gives the names of the files that the table's dead letters refer to
      */
-    TablePurge(Table table, Supplier<Set<String>> payloadFiles, OpenTables tables, Throttle throttle) {
+    TablePurge(
+            Table table,
+            Supplier<Set<String>> payloadFiles,
+            OpenTables tables,
+            JournaledRecords journal,
+            Throttle throttle) {
         this.table = table;
         this.metadata = TaskContext.operations(table).current();
         this.locations = TableLocations.of(metadata);
@@ -70,6 +77,7 @@ final class TablePurge {
         this.payloadFiles =
                 Listings.find(table.io(), root() + PAYLOADS, file -> true).isPresent() ? payloadFiles.get() : Set.of();
         this.tables = tables;
+        this.journal = journal;
         this.throttle = throttle;
     }
 
@@ -110,6 +118,7 @@ final class TablePurge {
 
     private void endPass(Runnable spare) {
         if (pass.size() > 0) {
+            journal.forEachStagedFile(table.io(), locations::contain, pass::keep);
             spare.run();
             pass.deleteWithin(locations, table.io());
             pass = new DeletionCandidates();

@@ -26,6 +26,7 @@ import dev.firn.table.deadletter.DeadLetterEraser;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.JournaledRecords;
 import dev.firn.table.scan.OutdatedFiles;
 import dev.firn.table.status.Activity;
 import dev.firn.table.upsert.UpsertService;
@@ -66,6 +67,7 @@ public final class MaintenanceService {
             DeadLetterQueue deadLetterQueue,
             DeadLetterEraser eraser,
             UpsertService upserts,
+            JournaledRecords journal,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MemoryBudget budget,
@@ -79,6 +81,7 @@ public final class MaintenanceService {
                 receipts,
                 deadLetterQueue,
                 upserts,
+                journal,
                 manifestSettings,
                 settings,
                 budget,
@@ -100,6 +103,7 @@ public final class MaintenanceService {
      * @throws NoSuchTableException if there is no such table
      */
     public Report runAll(TableName name) {
+        services.journal().flushForChange(name.parent());
         ReportBuilder report = new ReportBuilder();
         runAll(name, () -> new Trigger.Request(), report);
         return report.toReport(name);
@@ -108,9 +112,11 @@ public final class MaintenanceService {
     /**
      * As {@link #runAll}, on the table and on its dead letters. Afterwards no file that they keep holds a row that was
      * deleted, or a column that was dropped, before this call. The replaced files go after the reader grace. Whatever
-     * stands in the way is reported as skipped.
+     * stands in the way is reported as skipped. It fails if the journal cannot be drained, as a delete may wait there.
      */
     public Report erase(TableName name) {
+        tables.refresh(name.parent()).ifPresent(source -> services.journal().flush(name.parent()));
+        services.journal().scrub();
         ReportBuilder report = erasing(name);
         eraser.erase(name).forEach(report::skipped);
         DeadLetterReader.open(tables, services.deadLetterQueue(), name)

@@ -98,6 +98,11 @@ public final class OpenTables {
         return Optional.ofNullable(known.get(name));
     }
 
+    /** The tables that this replica has opened. It does no I/O. */
+    public Set<TableName> knownNames() {
+        return Set.copyOf(known.keySet());
+    }
+
     /**
      * The table of this name. One that is known may have been dropped since.
      *

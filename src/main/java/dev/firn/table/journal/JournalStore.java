@@ -8,7 +8,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.apache.iceberg.exceptions.CommitFailedException;
 
 /** The journal's SQL tables: which tables it knows, what waits for each, and which replica holds it. Thread-safe. */
 public final class JournalStore {
@@ -76,11 +78,51 @@ public final class JournalStore {
     public void discard(String uuid) {
         database.transaction(connection -> {
             Sql sql = new Sql(connection);
-            for (String table : List.of("firn_journal_tables", "firn_journal_entries", "firn_journal_keys")) {
-                sql.update("DELETE FROM " + table + " WHERE table_uuid = ?", uuid);
+            sql.update("DELETE FROM firn_journal_tables WHERE table_uuid = ?", uuid);
+            // This also deletes an entry that PostgreSQL let in while an earlier table was being discarded.
+            for (String table : List.of("firn_journal_entries", "firn_journal_keys")) {
+                sql.update("DELETE FROM " + table
+                        + " WHERE table_uuid NOT IN (SELECT table_uuid FROM firn_journal_tables)");
             }
             return true;
         });
+    }
+
+    /** Gives the body of each entry that has staged files, for the tables of any catalog. It holds one body at a time. */
+    public void forEachEntryWithFiles(Consumer<byte[]> action) {
+        // An entry's size counts its staged files, and so is that of its body if it has none.
+        List<Object[]> found = database.read(connection -> new Sql(connection)
+                .query("SELECT table_uuid, id FROM firn_journal_entries WHERE bytes <> length(body)", row ->
+                        new Object[] {row.getString(1), row.getLong(2)}));
+        for (Object[] uuidAndId : found) {
+            database.read(connection -> new Sql(connection)
+                            .query(
+                                    "SELECT body FROM firn_journal_entries WHERE table_uuid = ? AND id = ?",
+                                    row -> row.getBytes(1),
+                                    uuidAndId))
+                    .forEach(action);
+        }
+    }
+
+    /**
+     * In SQLite, leaves nothing of deleted entries in the database's files. Its {@code secure_delete} would not do, as it misses
+     * the copies that stay behind when rows move from one page to another. Writers wait while the live rows are copied.
+     */
+    public void scrub() {
+        if (!database.isSqlite()) {
+            return;
+        }
+        // Neither statement can run in a transaction, and both may be repeated.
+        boolean isBlocked = database.read(connection -> {
+            Sql sql = new Sql(connection);
+            sql.update("VACUUM");
+            return sql.query("PRAGMA wal_checkpoint(TRUNCATE)", row -> row.getBoolean(1))
+                    .get(0);
+        });
+        if (isBlocked) {
+            throw new CommitFailedException(
+                    "Cannot empty the write-ahead log of the journal's database, as another program is reading it");
+        }
     }
 
     /** The id of the table's newest entry, if any waits. */

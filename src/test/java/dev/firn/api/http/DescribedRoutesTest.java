@@ -67,6 +67,7 @@ class DescribedRoutesTest {
             POST | /v1/tables/{table}/dead-letters/discard | web.declared | ''                | {}        | 400
             POST | /v1/tables/{table}/dead-letters/discard | web.declared | ''                | {"ids":[null]} | 400
             POST | /v1/tables/{table}/maintenance         | web.declared | ''                 | ''        | 200
+            POST | /v1/tables/{table}/flush               | web.clicks   | ''                 | ''        | 200
             POST | /v1/tables/{table}/verify              | web.clicks   | ''                 | ''        | 200
             POST | /v1/tables/{table}/records             | other.a      | ''                 | [7]       | 200
             POST | /v1/tables/{table}/records             | other.a      | ?on-error=reject   | [7]       | 422
@@ -94,7 +95,7 @@ class DescribedRoutesTest {
         List<JsonNode> operations =
                 api.get("paths").valueStream().flatMap(JsonNode::valueStream).toList();
 
-        assertThat(operations).hasSize(19).allSatisfy(operation -> {
+        assertThat(operations).hasSize(20).allSatisfy(operation -> {
             assertThat(operation.propertyNames()).contains("summary", "tags", "operationId");
             assertThat(operation.path("parameters")).allMatch(parameter -> parameter.has("description"));
             assertThat(operation.at("/responses/200/content/application~1json").has("example")

@@ -65,7 +65,10 @@ class JournalTest extends JournalFixture {
     void anyReplicaCommitsManyEntriesInOneSnapshotAndOneFile() {
         busy(one);
         IntStream.range(0, 20).forEach(id -> journal(one, "{'id':" + id + "}"));
-        assertThat(two.journal.status(NAME, two.tables.get(NAME).refresh()).records())
+        assertThat(two.journal
+                        .status(NAME, two.tables.get(NAME).refresh())
+                        .orElseThrow()
+                        .records())
                 .isEqualTo(20);
 
         two.journal.flush(NAME);

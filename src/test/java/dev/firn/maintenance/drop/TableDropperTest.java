@@ -290,6 +290,7 @@ class TableDropperTest extends MaintenanceFixture {
                 catalog,
                 replica.tables,
                 new DeadLetterOwnership(replica.tables, replica.deadLetterQueue),
+                replica.journal,
                 List.of(feeds),
                 SETTINGS,
                 clock);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firn.api.inspect.TableDescription;
 import dev.firn.api.inspect.TableSummary;
 import dev.firn.table.status.TableStatus;
+import java.util.Optional;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.junit.jupiter.api.Test;
@@ -26,7 +27,10 @@ class KeyDeclarationTest extends UpsertFixture {
         assertThat(two.table(TABLE).currentSnapshot().snapshotId()).isNotEqualTo(head);
         assertThat(two.table(TABLE).schema().identifierFieldNames()).containsExactly("id");
         TableMetadata keyed = two.tables.get(NAME).refresh();
-        assertThat(TableDescription.of(TableSummary.of(NAME, keyed, clock.instant(), null, TableStatus.OK), keyed)
+        assertThat(TableDescription.of(
+                                TableSummary.of(NAME, keyed, clock.instant(), null, TableStatus.OK),
+                                keyed,
+                                Optional.empty())
                         .key())
                 .containsExactly("id");
         patch("{'id':1,'b':9}");
