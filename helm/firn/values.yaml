@@ -17,9 +17,19 @@ catalog:
   properties: {}
 
 commit:
+  # How long a busy table's records wait in the journal. With 0s, every reply waits for its commit.
+  interval: 1m
   minInterval: 200ms
   # The pod's grace period follows from it.
   timeoutSeconds: 30
+
+journal:
+  # A PostgreSQL database, like jdbc:postgresql://db:5432/journal. Empty means that of a JDBC catalog; REST and Glue have none.
+  url: ""
+  username: ""
+  # A Secret whose key "password" holds that user's password.
+  existingSecret: ""
+  maxSize: 10GB
 
 # Declare the tables that records create, each like
 # {tables: ["app.events_*"], columns: [{name: ts, type: timestamptz}], partitionBy: ["day(ts)"]}.

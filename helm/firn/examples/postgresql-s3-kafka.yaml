@@ -5,7 +5,7 @@ replicaCount: 3
 persistence:
   enabled: false
 
-# Each replica commits on its own, and each commit costs S3 requests.
+# The journal is in the catalog's database. This paces only the commits that replies wait for, which cost S3 requests.
 commit:
   minInterval: 1s
 

@@ -1,5 +1,6 @@
 # Replicas that keep no state and follow the load, on a REST catalog that vends the credentials for its store.
-# It expects the Secret firn-catalog, whose key credential holds client-id:client-secret.
+# It expects the Secret firn-catalog, whose key credential holds client-id:client-secret, and the Secret firn-journal,
+# whose key password holds that of the journal's database.
 autoscaling:
   enabled: true
 
@@ -8,6 +9,12 @@ persistence:
 
 commit:
   minInterval: 1s
+
+# Without this, every reply waits for a commit.
+journal:
+  url: jdbc:postgresql://db.example.com:5432/firn_journal
+  username: firn
+  existingSecret: firn-journal
 
 catalog:
   properties:

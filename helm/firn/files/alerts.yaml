@@ -2,9 +2,10 @@ groups:
   - name: firn
     rules:
       # Records that time out leave the buffer, so its age alone would miss commits that keep failing.
+      # A busy table's queue records wait for firn.commit.interval, so keep the age here at three times that.
       - alert: FirnCommitsStalled
         expr: |
-          max by (namespace, job, table) (firn_uncommitted_age_seconds) > 60
+          max by (namespace, job, table) (firn_uncommitted_age_seconds) > 180
           or (
             sum by (namespace, job, table) (rate(firn_commit_seconds_count{outcome!="committed"}[3m])) > 0
             unless sum by (namespace, job, table) (rate(firn_commit_seconds_count{outcome="committed"}[3m])) > 0
@@ -15,6 +16,16 @@ groups:
         annotations:
           summary: Records for {{ $labels.table }} are not being committed.
           runbook_url: docs/operate/runbook.md#firncommitsstalled
+
+      # Every replica reports the same age. Keep the age here at three times firn.commit.interval.
+      - alert: FirnJournalStalled
+        expr: max by (namespace, job, table) (firn_journal_age_seconds) > 180
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Acknowledged records for {{ $labels.table }} are stuck in the journal.
+          runbook_url: docs/operate/runbook.md#firnjournalstalled
 
       - alert: FirnRequestsRefused
         expr: |
@@ -71,11 +82,15 @@ groups:
           summary: Records for {{ $labels.table }} keep going to its dead letters.
           runbook_url: docs/operate/runbook.md#firndeadlettersrising
 
-      # Lag rises and falls with each commit, so this compares its low points.
+      # Lag rises and falls with each commit, so this compares its low points. With a commit a minute, those also rise
+      # with the traffic, so the lag must never fall to half of its peak either.
       - alert: FirnLagGrowing
         expr: |
           min_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s])
           > 1000 + min_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s] offset 10m)
+          and
+          2 * min_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s])
+          > max_over_time(sum by (namespace, job, source, topic) (firn_source_lag_records)[5m:30s])
         for: 15m
         labels:
           severity: warning

@@ -10,8 +10,21 @@ firn:
       {{- end }}
     {{- end }}
   commit:
+    {{- if hasKey .Values.commit "interval" }}
+    interval: {{ .Values.commit.interval | quote }}
+    {{- end }}
     min-interval: {{ .Values.commit.minInterval }}
     timeout: {{ int .Values.commit.timeoutSeconds }}s
+  {{- with .Values.journal }}
+  journal:
+    max-size: {{ .maxSize | default "10GB" }}
+    {{- with .url }}
+    url: {{ . | quote }}
+    {{- end }}
+    {{- with .username }}
+    username: {{ . | quote }}
+    {{- end }}
+  {{- end }}
   kafka:
     {{- /* The pod's name, which a restarted container keeps. */}}
     instance-id: ${HOSTNAME:}
@@ -47,7 +60,7 @@ firn:
     {{- $service := printf "%s.%s" (include "firn.fullname" .) .Release.Namespace }}
     allowed-hosts: {{ concat (list $service .Values.ingress.host) .Values.auth.allowedHosts | compact | toJson }}
     {{- end }}
-{{- if .Values.secretConfig }}
+{{- if include "firn.secretConfig" . | fromJson }}
 spring.config.import: configtree:/etc/firn/secrets/config/
 {{- end }}
 {{- if eq .Values.auth.mode "jwt" }}

@@ -56,6 +56,15 @@ metadata:
 {{- toJson $tokens -}}
 {{- end -}}
 
+{{/* All settings whose values are in Secrets, as JSON. */}}
+{{- define "firn.secretConfig" -}}
+{{- $all := deepCopy (.Values.secretConfig | default dict) -}}
+{{- with (.Values.journal).existingSecret -}}
+{{- $_ := set $all "firn.journal.password" (dict "secret" . "key" "password") -}}
+{{- end -}}
+{{- toJson $all -}}
+{{- end -}}
+
 {{/* Not empty if the catalog is a file that only one pod can open. */}}
 {{- define "firn.embedded" -}}
 {{- $catalog := .Values.catalog.properties -}}
@@ -89,6 +98,9 @@ metadata:
 {{- end -}}
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
 {{- fail "Invalid ingress.enabled: set ingress.host as well" -}}
+{{- end -}}
+{{- if and (or (.Values.journal).username (.Values.journal).existingSecret) (not (.Values.journal).url) (not (hasKey .Values.secretConfig "firn.journal.url")) -}}
+{{- fail "Invalid journal.username or .existingSecret: set journal.url as well" -}}
 {{- end -}}
 {{- include "firn.refuseOwnSettings" (dict "prefix" "" "settings" .Values.config) -}}
 {{- end -}}

@@ -1,5 +1,6 @@
 {{- include "firn.validate" . -}}
 {{- $tokens := include "firn.tokens" . | fromJsonArray -}}
+{{- $secretConfig := include "firn.secretConfig" . | fromJson -}}
 {{- $leaveServiceSeconds := 5 -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -86,7 +87,7 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: firn-key-index, mountPath: /var/cache/firn}
             - {name: config, mountPath: /etc/firn/config, readOnly: true}
-            {{- if or $tokens .Values.secretConfig }}
+            {{- if or $tokens $secretConfig }}
             - {name: secrets, mountPath: /etc/firn/secrets, readOnly: true}
             {{- end }}
             {{- if .Values.tls.existingSecret }}
@@ -110,7 +111,7 @@ spec:
         - name: config
           configMap:
             name: {{ include "firn.fullname" . | quote }}
-        {{- if or $tokens .Values.secretConfig }}
+        {{- if or $tokens $secretConfig }}
         - name: secrets
           projected:
             sources:
@@ -119,7 +120,7 @@ spec:
                   name: {{ $token.secret | quote }}
                   items: [{key: {{ $token.key | quote }}, path: tokens/{{ $number }}}]
               {{- end }}
-              {{- range $setting, $source := .Values.secretConfig }}
+              {{- range $setting, $source := $secretConfig }}
               - secret:
                   name: {{ $source.secret | quote }}
                   items: [{key: {{ $source.key | quote }}, path: {{ printf "config/%s" $setting | quote }}}]

@@ -9,6 +9,12 @@ tests:
         values: 0+60x20
       - series: 'firn_uncommitted_age_seconds{table="a.busy"}'
         values: 5+0x20
+      - series: 'firn_uncommitted_age_seconds{table="a.paced"}'
+        values: 62+0x20
+      - series: 'firn_commit_seconds_count{table="a.paced", outcome="conflict"}'
+        values: 0+1x20
+      - series: 'firn_commit_seconds_count{table="a.paced", outcome="committed"}'
+        values: 0+1x20
       - series: 'firn_commit_seconds_count{table="a.failing", outcome="failed"}'
         values: 0+2x20
       - series: 'firn_commit_seconds_count{table="a.failing", outcome="committed"}'
@@ -34,6 +40,29 @@ tests:
             exp_annotations:
               summary: Records for a.failing are not being committed.
               runbook_url: docs/operate/runbook.md#firncommitsstalled
+
+  - name: a journal that only ages, but not one that waits for its rounds or recovers from a short outage
+    interval: 1m
+    input_series:
+      - series: 'firn_journal_age_seconds{table="a.stuck", instance="a"}'
+        values: 0+60x20
+      - series: 'firn_journal_age_seconds{table="a.stuck", instance="b"}'
+        values: 0+60x20
+      - series: 'firn_journal_age_seconds{table="a.paced", instance="a"}'
+        values: 62+0x20
+      - series: 'firn_journal_age_seconds{table="a.recovered", instance="a"}'
+        values: 0+60x7 30+0x12
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: FirnJournalStalled
+        exp_alerts: []
+      - eval_time: 10m
+        alertname: FirnJournalStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, table: a.stuck}
+            exp_annotations:
+              summary: Acknowledged records for a.stuck are stuck in the journal.
+              runbook_url: docs/operate/runbook.md#firnjournalstalled
 
   - name: refusals for lack of room or time, but not clients' mistakes
     interval: 1m
@@ -181,6 +210,16 @@ tests:
             exp_annotations:
               summary: Firn is falling behind growing on kafka.
               runbook_url: docs/operate/runbook.md#firnlaggrowing
+
+  - name: no lag alert while traffic rises and each minute's commit takes all that waits
+    interval: 30s
+    input_series:
+      - series: 'firn_source_lag_records{source="kafka", topic="paced"}'
+        values: 20000+30000x1 20400+30600x1 20800+31200x1 21200+31800x1 21600+32400x1 22000+33000x1 22400+33600x1 22800+34200x1 23200+34800x1 23600+35400x1 24000+36000x1 24400+36600x1 24800+37200x1 25200+37800x1 25600+38400x1 26000+39000x1 26400+39600x1 26800+40200x1 27200+40800x1 27600+41400x1 28000+42000x1 28400+42600x1 28800+43200x1 29200+43800x1 29600+44400x1 30000+45000x1 30400+45600x1 30800+46200x1 31200+46800x1 31600+47400x1 32000+48000x1 32400+48600x1 32800+49200x1 33200+49800x1 33600+50400x1 34000+51000x1 34400+51600x1
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: FirnLagGrowing
+        exp_alerts: []
 
   - name: a route that any replica has stopped
     interval: 1m

@@ -34,15 +34,17 @@ export async function append(table, body, headers) {
   }
 }
 
-export function outcome({ table, accepted, rejected, rescued, duplicate, addedColumns, warnings, errors }) {
+export function outcome({ table, accepted, rejected, rescued, duplicate, committed, addedColumns, warnings, errors }) {
   if (accepted + rejected === 0) {
     return notice("warn", "Found no records. CSV needs a header row and then at least one more.");
   }
+  const verb = duplicate ? "An earlier try had stored" : committed ? "Stored" : "Acknowledged";
   return notice(
     rejected || warnings.length ? "warn" : "good",
-    `${duplicate ? "An earlier try had stored" : "Stored"} ${plural(accepted, "row")} in `,
+    `${verb} ${plural(accepted, "row")} in `,
     tableLink(table),
     rejected ? `, and ${plural(rejected, "dead letter")}.` : ".",
+    !committed && " The table is busy, so the batch waits in the journal for the next commit.",
     duplicate && " Nothing was stored twice.",
     rescued > 0 && ` Rescued values from ${plural(rescued, "row")}.`,
     addedColumns.length > 0 && el("p", {}, "New columns: ", el("code", {}, addedColumns.join(", "))),

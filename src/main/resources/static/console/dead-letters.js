@@ -11,7 +11,7 @@ const record = ({ text, payload }) => el("code", {}, clip(text ?? `Base64: ${pay
 /** The section of a table's dead letters, a page at a time. */
 export function deadLetters(path, changed) {
   const status = el("div", { role: "status" });
-  const view = fileView(read);
+  const view = fileView((_table, hurried) => read(hurried));
   // The `after` of each page up to the one that is shown, and of the one that follows.
   const starts = [0];
   let following = null;
@@ -76,19 +76,19 @@ export function deadLetters(path, changed) {
     { title: "", cell: discardOne, kind: "number" },
   ];
 
-  async function read() {
+  async function read(flush) {
     const after = starts.at(-1);
     const {
       total,
       next,
       deadLetters: letters,
-    } = await call(`${path}/dead-letters?limit=${PAGE_LETTERS}&after=${after}`);
+    } = await call(`${path}/dead-letters?limit=${PAGE_LETTERS}&after=${after}&flush=${flush}`);
     if (after !== starts.at(-1)) {
-      return read();
+      return read(flush);
     }
     if (letters.length === 0 && next == null && starts.length > 1) {
       starts.pop();
-      return read();
+      return read(flush);
     }
     [waiting, following] = [total, next];
     back.disabled = starts.length === 1;

@@ -5,6 +5,7 @@ const REST_PER_READ = 4;
 /**
  * A part of a table's page that costs Firn a read of files. It reads once for each version of the table, and the page
  * does not wait for it. Where reads stay slow it rests between them, unless it is hurried.
+ * Only a hurried read commits the journal first, so that an open page does not spend the flushes that all readers share.
  */
 export function fileView(read) {
   const element = el("div", { class: "stack" }, muted("Reading…"));
@@ -21,7 +22,7 @@ export function fileView(read) {
     }
     const turn = ++latest;
     restUntil = Infinity;
-    const [content, reached] = await read(table).then(
+    const [content, reached] = await read(table, hurried).then(
       (parts) => [parts, version],
       (error) => [failure(error), null],
     );

@@ -13,8 +13,8 @@ function cell(value) {
   return el("span", { class: "value", title: text.length > 40 ? text : null }, text);
 }
 
-export async function newestRows(path, columns) {
-  const { records, truncated } = await call(`${path}/records?limit=${MOST_ROWS}`, { reviver: exactly });
+export async function newestRows(path, columns, flush) {
+  const { records, truncated } = await call(`${path}/records?limit=${MOST_ROWS}&flush=${flush}`, { reviver: exactly });
   const shown = columns.map(({ name, type }) => ({
     title: name,
     cell: (record) => cell(Object.hasOwn(record, name) ? record[name] : null),

@@ -4,7 +4,7 @@ import { columnsSection } from "./columns.js";
 import { deadLetters } from "./dead-letters.js";
 import { el, notice, section, show } from "./dom.js";
 import { fileView } from "./file-view.js";
-import { ago, bytes, count, rate } from "./format.js";
+import { ago, bytes, count, plural, rate } from "./format.js";
 import { maintenance } from "./maintenance.js";
 import { newestRows } from "./rows.js";
 import { sendBox } from "./send.js";
@@ -30,6 +30,12 @@ function figures(table, writable) {
     "Data files": count(table.dataFiles),
     Size: bytes(table.bytes),
     Snapshots: count(table.snapshots),
+    "History since": ago(table.historySince),
+    ...(table.journal?.records > 0 && {
+      "In the journal": plural(table.journal.records, "record"),
+      "Oldest in the journal": ago(table.journal.oldest),
+    }),
+    ...(table.holder && { Holder: table.holder }),
   };
   return Object.entries(shown).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)));
 }
@@ -47,7 +53,7 @@ export function tablePage(name, refresh) {
   const state = el("div", { id: "state", role: "status" });
   const facts = el("dl", { class: "figures" });
   const [routeList, times] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
-  const rows = fileView((table) => newestRows(path, table.columns));
+  const rows = fileView((table, hurried) => newestRows(path, table.columns, hurried));
   const blocks = fileView(async () => manifestPictures(await call(`${path}/manifests?limit=${MOST_MANIFESTS}`)));
   const letters = writable ? deadLetters(path, changed) : null;
   const columns = columnsSection(path, writable, changed);

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.declaration.TableTemplate;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.upsert.UpsertSettings;
 import dev.firn.testing.ServerProcess;
 import java.io.IOException;
@@ -22,6 +24,7 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.env.YamlPropertySourceLoader;
 import org.springframework.core.io.ByteArrayResource;
+import org.springframework.util.unit.DataSize;
 import tools.jackson.databind.JsonNode;
 
 class ChartIT {
@@ -88,6 +91,9 @@ class ChartIT {
                         + " | a volume that they do not share",
                 "config.firn.catalog.properties.type=rest           | use the chart's value catalog",
                 "config.firn\\.commit.timeout=5m                    | commit.timeoutSeconds",
+                "journal.existingSecret=db                          | set journal.url",
+                "journal.url=jdbc:sqlite:a                          | /journal/url",
+                "commit.interval=60                                 | /commit/interval",
                 "auth.mode=jwt                                      | set auth.jwt.issuer",
                 "ingress.enabled=true                               | set ingress.host",
                 "replicas=3                                         | properties 'replicas' not allowed",
@@ -97,6 +103,22 @@ class ChartIT {
             })
     void mistakeIsRefusedAtRenderTime(String values, String message) {
         assertThatThrownBy(() -> Release.render("--set", values)).hasMessageContaining(message);
+    }
+
+    @Test
+    void journalsValuesReachFirnAndItsPasswordComesFromASecret() {
+        Release release = Release.render(
+                "--set=commit.interval=0,journal.maxSize=2GB,journal.username=me,journal.existingSecret=db",
+                "--set=journal.url=jdbc:postgresql://db/journal,auth.mode=none");
+        Binder settings = settingsOf(release);
+
+        assertThat(settings.bindOrCreate("firn.commit", CommitSettings.class).interval())
+                .isZero();
+        assertThat(settings.bindOrCreate("firn.journal", JournalSettings.class))
+                .isEqualTo(new JournalSettings("jdbc:postgresql://db/journal", "me", null, DataSize.ofGigabytes(2)));
+        assertThat(settings.bind("spring.config.import", String.class).get()).contains("/etc/firn/secrets/config");
+        assertThat(release.pod().path("volumes").findValuesAsString("path"))
+                .containsExactly("config/firn.journal.password");
     }
 
     @Test

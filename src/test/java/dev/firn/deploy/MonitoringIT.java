@@ -67,7 +67,7 @@ class MonitoringIT {
                 Pod pod = new Pod(
                         Release.render(
                                 Release.STATELESS,
-                                "--set=serviceMonitor.enabled=true",
+                                "--set=serviceMonitor.enabled=true,commit.minInterval=50ms",
                                 "--set=replicaCount=1,catalog.properties.warehouse=" + root.resolve("warehouse"),
                                 "--set=catalog.properties.uri=" + database.uri(),
                                 "--set=config.spring.kafka.bootstrap-servers=" + kafka.address(),
@@ -106,6 +106,12 @@ class MonitoringIT {
         assertThat(firn.send("POST", "/v1/tables/shop.orders/maintenance", "", pod.bearer())
                         .statusCode())
                 .isEqualTo(200);
+        // Enough to spend a table's budget of commits, so that the journal has something to show.
+        firn.send("PUT", "/v1/tables/shop.busy", "{\"properties\": {\"firn.commit.interval\": \"1m\"}}", pod.bearer());
+        for (int sent = 0; sent < 32; sent++) {
+            assertThat(firn.post("shop.busy", "{\"id\": 1}", pod.bearer()).statusCode())
+                    .isEqualTo(200);
+        }
     }
 
     /** What the dashboard's panels and variables ask, and each series that an alert reads in a healthy service. */
