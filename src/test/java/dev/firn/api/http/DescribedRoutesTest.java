@@ -95,7 +95,7 @@ class DescribedRoutesTest {
         List<JsonNode> operations =
                 api.get("paths").valueStream().flatMap(JsonNode::valueStream).toList();
 
-        assertThat(operations).hasSize(20).allSatisfy(operation -> {
+        assertThat(operations).hasSize(21).allSatisfy(operation -> {
             assertThat(operation.propertyNames()).contains("summary", "tags", "operationId");
             assertThat(operation.path("parameters")).allMatch(parameter -> parameter.has("description"));
             assertThat(operation.at("/responses/200/content/application~1json").has("example")

@@ -143,15 +143,15 @@ class JournalRoutesTest {
         assertThat(committedRows("web.changed")).isEqualTo(sent);
 
         acknowledge("web.changed");
-        send(ADMIN, "POST", "/v1/tables/web.changed/resync", "");
-        assertThat(committedRows("web.changed")).isEqualTo(++sent);
+        json(send(ADMIN, "POST", "/v1/tables/web.changed/resync", ""), 200);
+        assertThat(get("/v1/tables/web.changed/records").get("records")).isEmpty();
 
         acknowledge("web.changed");
         String rename =
                 "{'source':{'namespace':['web'],'name':'changed'},'destination':{'namespace':['web'],'name':'renamed'}}";
         assertThat(send(ADMIN, "POST", "/iceberg/v1/tables/rename", rename).statusCode())
                 .isEqualTo(204);
-        assertThat(committedRows("web.renamed")).isEqualTo(sent + 1);
+        assertThat(committedRows("web.renamed")).isEqualTo(1);
     }
 
     @Test
