@@ -425,7 +425,9 @@ paths:
     post:
       tags: [Administer]
       summary: Check that every file of the current snapshot is whole
-      description: If the metadata file is itself damaged, `recovery` names the newest intact one and the way back to it.
+      description: >-
+        `recovery` names the newest intact metadata file, if that is later than the catalog's, or if the rows cannot be
+        read from the catalog's.
       responses:
         "200":
           content:
@@ -433,6 +435,28 @@ paths:
               example:
                 {table: web.clicks, intact: false, snapshotId: "8411306519231871", checkedFiles: 4, damagedFiles: 1,
                  problems: [{path: "s3://lake/web/clicks/data/9d2e.parquet", reason: The file is missing}]}
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/restore:
+    post:
+      tags: [Administer]
+      summary: Set the table to one of its metadata files
+      description: >-
+        The file must lie in the table's metadata folder, and its current snapshot must be intact. `replaced` is the file
+        that the catalog named before. `lostSideFiles` are those that no longer exist, and that the table now does without.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {metadata: "s3://lake/web/clicks/metadata/00042-5e1c.metadata.json"}
+      responses:
+        "200":
+          content:
+            application/json:
+              example:
+                {table: web.clicks, metadataLocation: "s3://lake/web/clicks/metadata/00042-5e1c.metadata.json",
+                 replaced: "s3://lake/web/clicks/metadata/00007-a90b.metadata.json", snapshotId: "8411306519231871",
+                 lostSideFiles: []}
         "404": {$ref: "#/components/responses/NoTable"}
 
   /v1/tables/{table}/positions:

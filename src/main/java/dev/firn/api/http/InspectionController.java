@@ -60,7 +60,7 @@ final class InspectionController {
     TableDescription describe(@PathVariable String table) {
         TableName name = TableName.parse(table);
         TableMetadata metadata = tables.get(name).refresh();
-        return TableDescription.of(summaries.of(name, metadata), metadata, journal.status(name, metadata));
+        return TableDescription.of(summaries.of(name, metadata), metadata, journal.statusForRead(name, metadata));
     }
 
     @GetMapping("/v1/tables/{table}/activity")

@@ -47,8 +47,10 @@ public interface Journal extends JournaledRecords {
      */
     void flushForRead(TableName table);
 
-    /** Empty while the journal's database does not answer. */
-    Optional<Status> status(TableName name, TableMetadata table);
+    Status status(TableName name, TableMetadata table);
+
+    /** As {@link #status}, but empty while the journal's database does not answer. */
+    Optional<Status> statusForRead(TableName name, TableMetadata table);
 
     /**
      * Deletes the entries of a table that another engine has dropped, and returns how many records they held.

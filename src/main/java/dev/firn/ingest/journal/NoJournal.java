@@ -34,7 +34,12 @@ public record NoJournal(WriterService writer) implements Journal {
     public void flushForChange(TableName table) {}
 
     @Override
-    public Optional<Status> status(TableName name, TableMetadata table) {
+    public Status status(TableName name, TableMetadata table) {
+        return Status.EMPTY;
+    }
+
+    @Override
+    public Optional<Status> statusForRead(TableName name, TableMetadata table) {
         return Optional.of(Status.EMPTY);
     }
 

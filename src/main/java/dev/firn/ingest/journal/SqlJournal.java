@@ -177,19 +177,22 @@ public final class SqlJournal implements Journal, AutoCloseable {
     }
 
     @Override
-    public Optional<Status> status(TableName name, TableMetadata table) {
+    public Status status(TableName name, TableMetadata table) {
         String uuid = table.uuid();
         if (uuid == null) {
-            return Optional.of(Status.EMPTY);
+            return Status.EMPTY;
         }
-        if (!isReachable) {
-            return Optional.empty();
-        }
+        return store.backlog(uuid)
+                // After a rename, the journal has the former name until the next round.
+                .filter(backlog -> backlog.table().equals(name) || !journalTables.hasUuid(backlog.table(), uuid))
+                .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
+                .orElseGet(() -> new Status(0, null, store.holder(uuid).orElse(null)));
+    }
+
+    @Override
+    public Optional<Status> statusForRead(TableName name, TableMetadata table) {
         try {
-            return store.backlog(uuid)
-                    .filter(backlog -> backlog.table().equals(name) || !journalTables.hasUuid(backlog.table(), uuid))
-                    .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
-                    .or(() -> Optional.of(new Status(0, null, store.holder(uuid).orElse(null))));
+            return isReachable ? Optional.of(status(name, table)) : Optional.empty();
         } catch (RuntimeException e) {
             LOG.warn("Cannot tell what waits in the journal for {}: {}", name, Futures.describe(e));
             return Optional.empty();

@@ -69,6 +69,9 @@ class DescribedRoutesTest {
             POST | /v1/tables/{table}/maintenance         | web.declared | ''                 | ''        | 200
             POST | /v1/tables/{table}/flush               | web.clicks   | ''                 | ''        | 200
             POST | /v1/tables/{table}/verify              | web.clicks   | ''                 | ''        | 200
+            POST | /v1/tables/{table}/restore             | web.clicks   | ''                 | {}        | 400
+            POST | /v1/tables/{table}/restore             | web.clicks   | ''                 | {"metadata":"/elsewhere/00001-a.metadata.json"} | 400
+            POST | /v1/tables/{table}/restore             | web.absent   | ''                 | {"metadata":"x"} | 404
             POST | /v1/tables/{table}/records             | other.a      | ''                 | [7]       | 200
             POST | /v1/tables/{table}/records             | other.a      | ?on-error=reject   | [7]       | 422
             PUT  | /v1/tables/{table}                     | other.b      | ''                 | {}        | 201
@@ -95,7 +98,7 @@ class DescribedRoutesTest {
         List<JsonNode> operations =
                 api.get("paths").valueStream().flatMap(JsonNode::valueStream).toList();
 
-        assertThat(operations).hasSize(21).allSatisfy(operation -> {
+        assertThat(operations).hasSize(22).allSatisfy(operation -> {
             assertThat(operation.propertyNames()).contains("summary", "tags", "operationId");
             assertThat(operation.path("parameters")).allMatch(parameter -> parameter.has("description"));
             assertThat(operation.at("/responses/200/content/application~1json").has("example")

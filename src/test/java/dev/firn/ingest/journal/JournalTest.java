@@ -65,10 +65,7 @@ class JournalTest extends JournalFixture {
     void anyReplicaCommitsManyEntriesInOneSnapshotAndOneFile() {
         busy(one);
         IntStream.range(0, 20).forEach(id -> journal(one, "{'id':" + id + "}"));
-        assertThat(two.journal
-                        .status(NAME, two.tables.get(NAME).refresh())
-                        .orElseThrow()
-                        .records())
+        assertThat(two.journal.status(NAME, two.tables.get(NAME).refresh()).records())
                 .isEqualTo(20);
 
         two.journal.flush(NAME);
