@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.rabbitmq.client.AMQP;
-import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Envelope;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.journal.JournalFixture;
@@ -20,7 +19,6 @@ import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestRouters;
-import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import java.util.stream.LongStream;
@@ -165,7 +163,8 @@ class QueuePaceTest extends JournalFixture {
         SourceLimits limits = new SourceLimits(one.budget, settings, clock).forOneSource();
         AmqpRoute route =
                 new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, false, PREFETCH, routeBy, null, null);
-        buffer = new PrefetchBuffer(channel(), limits, PREFETCH, limits.windowBytes(), false, false);
+        buffer = new PrefetchBuffer(
+                Brokerless.channel(tag -> acknowledged = tag), limits, PREFETCH, limits.windowBytes(), false, false);
         source = new QueueSource(
                 buffer,
                 new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
@@ -207,22 +206,6 @@ class QueuePaceTest extends JournalFixture {
     }
 
     private void step() {
-        try {
-            source.receive(Duration.ZERO);
-        } catch (InterruptedException e) {
-            throw new IllegalStateException(e);
-        }
-        driver.step();
-    }
-
-    /** An open channel that keeps the last tag which was acknowledged. */
-    private Channel channel() {
-        return (Channel) Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {Channel.class}, (proxy, method, arguments) -> {
-                    if (method.getName().equals("basicAck")) {
-                        acknowledged = (Long) arguments[0];
-                    }
-                    return method.getName().equals("isOpen") ? true : null;
-                });
+        Brokerless.step(source, driver);
     }
 }

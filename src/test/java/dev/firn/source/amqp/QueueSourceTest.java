@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.rabbitmq.client.AMQP;
-import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Envelope;
 import dev.firn.record.format.BodyReader;
 import dev.firn.source.driver.SourceDriver;
@@ -14,7 +13,6 @@ import dev.firn.source.driver.SourceStatus;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestRouters;
 import dev.firn.testing.TwoReplicas;
-import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -37,7 +35,13 @@ class QueueSourceTest extends TwoReplicas {
                 "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}, {\"name\": \"n\", \"type\": \"long\"}], \"key\": [\"id\"]}");
         SourceLimits limits = new SourceLimits(one.budget, Replica.UNPACED, clock).forOneSource();
         AmqpRoute route = new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, true, 100, null, null, null);
-        buffer = new PrefetchBuffer(channel(), limits, route.prefetch(), limits.windowBytes(), false, false);
+        buffer = new PrefetchBuffer(
+                Brokerless.channel(tag -> acknowledged = tag),
+                limits,
+                route.prefetch(),
+                limits.windowBytes(),
+                false,
+                false);
         source = new QueueSource(
                 buffer,
                 new AmqpMessageConverter(route, new BodyReader(Replica.LIMITS), clock),
@@ -123,22 +127,6 @@ class QueueSourceTest extends TwoReplicas {
 
     private void step() {
         clock.advance(Duration.ofMillis(100));
-        try {
-            source.receive(Duration.ZERO);
-        } catch (InterruptedException e) {
-            throw new IllegalStateException(e);
-        }
-        driver.step();
-    }
-
-    /** An open channel that keeps the last tag which was acknowledged. */
-    private Channel channel() {
-        return (Channel) Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {Channel.class}, (proxy, method, arguments) -> {
-                    if (method.getName().equals("basicAck")) {
-                        acknowledged = (Long) arguments[0];
-                    }
-                    return method.getName().equals("isOpen") ? true : null;
-                });
+        Brokerless.step(source, driver);
     }
 }
