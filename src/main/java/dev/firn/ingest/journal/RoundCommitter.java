@@ -106,6 +106,9 @@ public final class RoundCommitter implements AcknowledgedBatches {
                 } catch (NoPlaceForValueException e) {
                     table.commit(attempt -> e.makePlace(attempt.table()));
                     requireProgress(metadata, e);
+                } catch (LostColumnsException e) {
+                    table.commit(e::addThem);
+                    requireProgress(metadata, e);
                 } catch (NotFoundException | UnreadableFileException e) {
                     // A replica that has committed these entries deletes them, and their files.
                     requireProgress(metadata, e);

@@ -85,6 +85,9 @@ final class RoundReader implements AutoCloseable {
                 convertEarlier();
                 header = next;
                 EntryLayout parsed = EntryLayout.parse(next);
+                if (parsed.schema().highestFieldId() > metadata.lastColumnId()) {
+                    throw new LostColumnsException(table.name(), parsed.schema());
+                }
                 layout = parsed.hasRowsOf(present)
                         ? new EntryLayout(present.schema(), parsed.spec(), present.isUpsert())
                         : parsed;

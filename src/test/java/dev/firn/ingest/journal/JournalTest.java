@@ -237,6 +237,18 @@ class JournalTest extends JournalFixture {
     }
 
     @Test
+    void entryBringsItsColumnBackToATableThatWasSetBackToBeforeIt() {
+        String before = one.tables.get(NAME).refresh().metadataFileLocation();
+        busy(one);
+        journal(one, "{'id':1,'added':7}");
+        execute("UPDATE iceberg_tables SET metadata_location = '%s'".formatted(before));
+
+        two.journal.flush(NAME);
+
+        assertThat(two.column(TABLE, "added")).containsExactly(7L);
+    }
+
+    @Test
     void entriesThatArriveDuringAConversionAreConverted() {
         declare("{'columns': [{'name': 'n', 'type': 'string'}], 'key': ['id']}");
         send(two, "{'id':1,'n':'1'}");
