@@ -24,7 +24,7 @@ public final class CompiledField {
     public final boolean zoned;
     /** The full name, as Iceberg writes it. Empty for the row itself. */
     public final String path;
-    /** Counts the nodes of one layout from 0. */
+    /** This field's number within its {@link CompiledSchema}, counted from 0. Arrays of per-field state use it. */
     public final int index;
     /** Whether this is or lies in the key of a map, which Iceberg cannot change. */
     public final boolean inKey;
@@ -36,7 +36,7 @@ public final class CompiledField {
 
     /** A struct's fields, a list's element, or a map's key and value. */
     public final CompiledField[] parts;
-    /** Whether a struct that lacks this field is refused or gets a default. */
+    /** Whether the field is required or has a write default, so that a record cannot simply leave it null. */
     public final boolean needed;
 
     public final int neededParts;
@@ -45,7 +45,7 @@ public final class CompiledField {
 
     /** In UTF-8. */
     public final byte[] name;
-    // Open addressing; an entry is a position plus one.
+    // A hash table of the parts' names, with open addressing. An entry is an index in parts plus one, or 0 if free.
     private final int[] byExactName;
     private final Map<String, Integer> byFoldedName = new HashMap<>();
 
@@ -79,7 +79,10 @@ public final class CompiledField {
                 (int) Arrays.stream(parts).filter(part -> part.needed).count();
     }
 
-    /** The position of the field that a name token means. Records mostly keep one order, so a guess comes first. */
+    /**
+     * The position in {@link #parts} of the field that a name token names, or {@link #UNKNOWN} or {@link #AMBIGUOUS}.
+     * The position {@code guess} is tried first, because records mostly send their fields in the same order.
+     */
     public int find(Tape tape, int token, int guess) {
         int position = findExactly(tape.bytes(token), tape.from(token), tape.to(token), guess);
         return position != UNKNOWN ? position : findFolded(ColumnNames.fold(tape.name(token)));

@@ -13,7 +13,10 @@ public final class CompiledSchema {
         this(schema.asStruct(), "");
     }
 
-    /** For rows that stand for the struct with this full name. */
+    /**
+     * Compiles a struct as if it were a whole row. {@code path} is the struct's full name, with which its fields' paths
+     * begin.
+     */
     public CompiledSchema(Types.StructType struct, String path) {
         AtomicInteger count = new AtomicInteger();
         this.root = new CompiledField(Types.NestedField.required(-1, "row", struct), null, path, false, count);

@@ -23,7 +23,8 @@ public final class QuotedName {
     QuotedName(String name) {
         this.bytes = ('"' + name + "\":").getBytes(StandardCharsets.UTF_8);
         this.length = bytes.length;
-        // With a quote or a backslash in it, the same bytes in a record would mean another name.
+        // JSON must escape quotes and backslashes, so only a name of plain ASCII without them is compared byte for
+        // byte.
         this.plain = name.chars().allMatch(each -> each >= ' ' && each < 0x80 && each != '"' && each != '\\');
         byte[] padded = Arrays.copyOf(bytes, SPAN);
         byte[] mask = new byte[SPAN];
@@ -34,7 +35,10 @@ public final class QuotedName {
         this.tailMask = ByteWords.word(mask, Long.BYTES);
     }
 
-    /** True only if the name stands here. False proves nothing: it may be escaped, or close to the end. */
+    /**
+     * Whether the quoted name and its colon begin at this position. False does not rule the name out: it may be written
+     * with escapes, or lie too near the end of the array to be compared.
+     */
     public boolean isAt(byte[] in, int at) {
         return plain
                 && in.length - at >= Math.max(length, SPAN)

@@ -26,7 +26,7 @@ public final class ChangeEvents implements AutoCloseable {
     private final MongoDocuments documents;
     private final KeyNames keyNames = new KeyNames();
 
-    // Of the event that was read last.
+    // The next four fields describe the event that was read last.
     private SourcePosition position = SourcePosition.UNKNOWN;
     private SourceSchema schema = SourceSchema.UNKNOWN;
     private boolean partial;
@@ -48,13 +48,16 @@ public final class ChangeEvents implements AutoCloseable {
         return in.rejection() == null && in.kind(event.payload()) == TokenType.NULL;
     }
 
-    /** Takes note of a tombstone in the place of an event, and gives what it does. */
+    /** Reads a tombstone in place of an event. It is a delete, or is skipped if it precedes the mirror's restart. */
     public RecordAction readTombstone(SourcePosition ofMessage) {
         begin(ofMessage);
         return isReplaced() ? RecordAction.SKIP : RecordAction.DELETE_ANY_VERSION;
     }
 
-    /** Puts the row of the event that was loaded last on the tape, or rejects that, and gives what it does. */
+    /**
+     * Puts the row of the event that was loaded last on the row tape, and returns what to do with it. If the event is
+     * invalid, the row is marked as a bad record.
+     */
     public RecordAction read(@Nullable MessageKey key, SourcePosition ofMessage) {
         begin(ofMessage);
         event.begin(row);
@@ -107,7 +110,7 @@ public final class ChangeEvents implements AutoCloseable {
         return addDocumentId(key);
     }
 
-    /** Whether the last event is an update that has given its row another key of the table. */
+    /** Whether the last event is an update whose rows before and after differ in a column of the table's key. */
     public boolean changesKey() {
         int payload = event.payload();
         int before = Tokens.field(in, payload, BEFORE);
@@ -232,7 +235,10 @@ public final class ChangeEvents implements AutoCloseable {
         return partial ? RecordAction.PATCH : RecordAction.INSERT;
     }
 
-    /** A delete may list only some columns, so its schema counts only if it shows that a column of the key has gone. */
+    /**
+     * Keeps the schema of a delete event only if it lacks a key column of the mirror. A delete may list just some of
+     * the source's columns, so the absence of any other column proves nothing.
+     */
     private void noteSchemaOfDelete(SourceSchema sent) {
         if (event.schema() != null
                 && !sent.hasSameColumnsAs(mirror.source().schema())
@@ -242,14 +248,17 @@ public final class ChangeEvents implements AutoCloseable {
         }
     }
 
-    /** Returns the schema that the row was sent in. */
+    /** Copies the wanted fields of an object in the event to the row, and returns the schema that they were sent in. */
     private SourceSchema copy(int object, @Nullable String within, IntPredicate wanted) {
         RowLayout layout = layouts.of(object, within, position);
         layout.copy(in, object, wanted, values, row);
         return layout.schema;
     }
 
-    /** Absent also if it is null, or was not sent. */
+    /**
+     * The token of a key column's value in this object. It is {@link Tokens#ABSENT} if the value is missing, null, or
+     * Debezium's placeholder for a value that it did not send.
+     */
     private int keyValue(int object, String column) {
         int value = Tokens.field(in, object, column);
         boolean search = value == Tokens.ABSENT && Tokens.is(in, object, TokenType.OBJECT);

@@ -11,8 +11,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A key or value of Kafka Connect on a tape: it finds the payload and its types. It keeps the last schema, which the next
- * record nearly always has too. One thread at a time may use it.
+ * A Kafka Connect key or value that has been parsed onto a tape. This class finds its payload and its types. It caches
+ * the last schema, because the next record nearly always has the same. One thread at a time may use it.
  */
 public final class ConnectRecord implements AutoCloseable {
     private static final int MAX_SCHEMA_BYTES = 1 << 20;
@@ -42,7 +42,8 @@ public final class ConnectRecord implements AutoCloseable {
     }
 
     /**
-     * Takes the record that is on the tape now, which may reject it.
+     * Finds the schema and the payload of the record that is now on the tape. A JSON schema that is too large makes it
+     * a bad record.
      *
      * @param avroSchema the schema by which it was read, if it is Avro
      */
@@ -81,7 +82,8 @@ public final class ConnectRecord implements AutoCloseable {
     }
 
     /**
-     * Adds those fields to a record that it lacks. They are the payload's, or else those of the payload's field of this name.
+     * Adds to {@code row} the fields that it lacks. They come from the payload or, if {@code within} is given, from the
+     * payload's field of that name.
      *
      * @param typed whether {@link #begin} began the record
      */

@@ -27,17 +27,20 @@ final class ConnectSchema {
     private static final String PRECISION = "connect.decimal.precision";
     // Debezium adds this parameter to the columns that datatype.propagate.source.type names.
     private static final String SOURCE_TYPE = "__debezium.source.column.type";
-    // The default of a PostgreSQL serial is sent as 0, though each row has a number of its own.
+    // Debezium reports the default of a PostgreSQL serial column as 0, although each row gets a number of its own.
     private static final Set<String> SERIALS = Set.of("SMALLSERIAL", "SERIAL", "BIGSERIAL");
 
-    /** The column types that {@link ConnectType.Field#writerType} counts. */
+    /** The column types of the schema's fields. {@link ConnectType.Field#writerType} is a place in this list. */
     final List<Type> writerTypes = new ArrayList<>();
 
     private ConnectType root = ConnectType.UNKNOWN;
 
     private ConnectSchema() {}
 
-    /** Reads a schema as Connect's JsonConverter writes it. The values of a type that makes no sense speak for themselves. */
+    /**
+     * Reads a schema as Connect's JsonConverter writes it. A type that is not understood becomes
+     * {@link ConnectType#UNKNOWN}, which leaves it to the values to decide the column's type.
+     */
     static ConnectSchema ofJson(Tape json) {
         ConnectSchema schema = new ConnectSchema();
         schema.root = schema.json(json, 0);
@@ -155,10 +158,13 @@ final class ConnectSchema {
         };
     }
 
-    /** Avro's own decimals allow no scale that is negative or above the precision, so its parser does not know those. */
+    /**
+     * Reads a decimal's precision and scale from the schema's raw properties. Avro's parser does not recognise a
+     * decimal whose scale is negative or above its precision, but Connect can send one.
+     */
     private static ConnectType avroDecimal(Schema schema) {
         Map<?, ?> parameters = schema.getObjectProp("connect.parameters") instanceof Map<?, ?> given ? given : null;
-        // A converter gives 64 digits to a decimal that names none.
+        // Connect's parameters come first: a converter sets Avro's precision to 64 for a decimal that states none.
         return parameters == null
                 ? decimal(
                         integer(schema.getObjectProp("precision")),
@@ -171,7 +177,7 @@ final class ConnectSchema {
                                         : schema.getObjectProp("scale")));
     }
 
-    /** With no scale the bytes are all that can be kept. */
+    /** The type of a decimal. Without a scale its bytes cannot be read as a number, so they are stored as binary. */
     private static ConnectType decimal(@Nullable Integer precision, @Nullable Integer scale) {
         if (scale == null) {
             return plain(Types.BinaryType.get());
@@ -184,7 +190,10 @@ final class ConnectSchema {
         return field(field.name(), avro(field.schema()), !field.schema().isNullable(), avroDefault(field));
     }
 
-    /** A union's default is of its first type. A nested one has not been validated, and only its presence matters. */
+    /**
+     * The field's default as JSON, or null if it has none. A union's default has the union's first type. The default of
+     * a record, array or map has not been validated, so it is only reported as unknown.
+     */
     private static @Nullable String avroDefault(Schema.Field field) {
         Schema schema = field.schema();
         Schema first = schema.isUnion() && !schema.getTypes().isEmpty()

@@ -42,11 +42,11 @@ final class ConnectTimes {
             return addIso(token, type);
         }
         if (in.kind(token) == TokenType.INSTANT && type.encoding == ConnectType.Encoding.TIMESTAMP) {
-            // Connect's Timestamp has no zone in Debezium's use of it, but is an instant in Avro.
+            // Debezium uses Connect's Timestamp for times without a zone, although Avro marks that type as an instant.
             out.add(TokenType.LOCAL_TIMESTAMP, in.number(token));
             return true;
         }
-        // JSON's parser leaves the least long as digits.
+        // The JSON parser gives Long.MIN_VALUE as a NUMBER token of digits, not as an INTEGER.
         boolean isLeast = in.kind(token) == TokenType.NUMBER && Tokens.hasBytes(in, token, LEAST_LONG);
         if (!isLeast && in.kind(token) != TokenType.INTEGER && in.kind(token) != TokenType.DATE) {
             return false;
@@ -91,7 +91,7 @@ final class ConnectTimes {
             }
             return true;
         } catch (DateTimeException | ArithmeticException e) {
-            // Such as MySQL's 0000-00-00, which stays an object and so is a misfit.
+            // An invalid date, such as MySQL's 0000-00-00, is left as an object, which is a misfit in a date column.
             return false;
         }
     }
@@ -104,7 +104,10 @@ final class ConnectTimes {
         }
     }
 
-    /** Debezium ends these with a Z, though they have no zone. */
+    /**
+     * Adds an ISO date or time without the Z that Debezium appends although the value has no zone. Returns false, and
+     * adds nothing, for any other text.
+     */
     private boolean addIso(int token, ConnectType type) {
         if (in.length(token) < 2 || in.bytes(token)[in.to(token) - 1] != 'Z') {
             return false;
@@ -151,7 +154,10 @@ final class ConnectTimes {
         }
     }
 
-    /** Text keeps all nine digits for a table that has a column for them. */
+    /**
+     * Adds a timestamp without a zone. One that a count of microseconds cannot hold is added as text, so that a
+     * nanosecond column still gets all nine digits.
+     */
     private void addLocal(long seconds, int nanos) {
         if (nanos % 1000 == 0 && Math.abs(seconds) <= FARTHEST_SECOND) {
             out.add(TokenType.LOCAL_TIMESTAMP, seconds * 1_000_000 + nanos / 1000);
@@ -163,7 +169,7 @@ final class ConnectTimes {
         }
     }
 
-    /** No date or timestamp column holds it, so it is a misfit there. */
+    /** Adds the text "infinity" or "-infinity", which is a misfit in any date or timestamp column. */
     private void addInfinity(boolean positive) {
         out.add(TokenType.TEXT, positive ? "infinity" : "-infinity");
     }

@@ -28,7 +28,7 @@ final class ConnectType {
     private static final Type DATE = Types.DateType.get();
     private static final Type TIMESTAMP = Types.TimestampType.withoutZone();
     private static final Type TIMESTAMPTZ = Types.TimestampType.withZone();
-    // Also for times of day, as one time column makes Spark refuse the whole table.
+    // Times of day get string columns too, because Spark refuses a whole table that has a time column.
     private static final Type STRING = Types.StringType.get();
     private static final List<String> PACKAGES = List.of("org.apache.kafka.connect.data.", "io.debezium.");
 
@@ -62,18 +62,18 @@ final class ConnectType {
         PLAIN,
         /** The unscaled value's bytes, or else a {@link #VARIABLE_DECIMAL}. */
         DECIMAL,
-        /** The same in Base64, or the number as text. Nothing says which. */
+        /** Either the unscaled value's bytes in Base64, or the number as text. No schema or property says which. */
         DECIMAL_OR_TEXT,
         /** A struct of a scale and the unscaled value's bytes. */
         VARIABLE_DECIMAL,
-        /** That, or any other value. Nothing says which. */
+        /** Either a {@link #VARIABLE_DECIMAL} or an ordinary value. No schema or property says which. */
         VARIABLE_DECIMAL_OR_PLAIN,
         DAYS,
-        /** A count since midnight, of which the scale's digits are a fraction of a second. */
+        /** A count of units since midnight. The type's scale gives the unit: 3 for milliseconds, 6 for microseconds. */
         TIME,
         /** A count since midnight, in a unit that nothing names. */
         TIME_OF_UNKNOWN_UNIT,
-        /** A count since 1970, of which the scale's digits are a fraction of a second. */
+        /** A count of units since 1970. The type's scale gives the unit, as for {@link #TIME}. */
         TIMESTAMP,
         /** Text that ends in Z, though the value has no zone. */
         ISO_TIME,
@@ -82,7 +82,7 @@ final class ConnectType {
         STRUCTURED,
         /** A boolean for an integer column, or an integer for a boolean one. */
         FLAG,
-        /** A float, of which the source has since made a double. */
+        /** A value that was sent as a float, for a column that the source has since changed to a double. */
         WIDENED_FLOAT,
         STRUCT,
         ARRAY,
@@ -116,7 +116,7 @@ final class ConnectType {
     }
 
     final Encoding encoding;
-    /** Null where the values are to decide. */
+    /** The Iceberg type of a new column for these values, or null if it is to be inferred from the values. */
     final @Nullable Type column;
 
     final int scale;
@@ -143,7 +143,9 @@ final class ConnectType {
         return LOGICAL.get(unshaded(name));
     }
 
-    /** Flink CDC moves Connect's classes into a package of its own, and their types' names with them. */
+    /**
+     * A type's name without the package prefix that Flink CDC adds when it relocates Connect's and Debezium's classes.
+     */
     static String unshaded(String name) {
         for (String original : PACKAGES) {
             int start = name.indexOf("." + original);
@@ -189,7 +191,7 @@ final class ConnectType {
         return new ConnectType(Encoding.ARRAY, column, 0, List.of(), element);
     }
 
-    /** Its keys become text. */
+    /** The type of a map with these values. The keys of its column are always strings. */
     static ConnectType map(ConnectType value) {
         Type column =
                 value.column == null ? null : Types.MapType.ofOptional(0, 0, Types.StringType.get(), value.column);
@@ -201,7 +203,10 @@ final class ConnectType {
         return element == null ? UNKNOWN : element;
     }
 
-    /** The place of the field that a name token means, or -1. Values mostly keep the order of their schema. */
+    /**
+     * The index of the field that a name token names, or -1. The index {@code guess} is tried first, because values
+     * mostly come in the order of their schema.
+     */
     int indexOf(Tape tape, int name, int guess) {
         if (guess < fields.size() && Tokens.hasBytes(tape, name, fields.get(guess).name)) {
             return guess;

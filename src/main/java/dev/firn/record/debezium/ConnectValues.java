@@ -87,7 +87,10 @@ final class ConnectValues {
         out.end(container);
     }
 
-    /** JSON has a map whose keys are no text as an array of arrays of two. */
+    /**
+     * Whether each element is an array of two values, which is how Connect's JSON writes a map whose keys are not
+     * strings.
+     */
     private boolean holdsPairs(int array) {
         for (int pair = array + 1; pair < in.after(array); pair = in.after(pair)) {
             int end = in.after(pair);
@@ -132,7 +135,10 @@ final class ConnectValues {
         return isFlag;
     }
 
-    /** A database keeps the float's exact value, so that 0.1 becomes 0.10000000149. */
+    /**
+     * Adds a float as the double of exactly the same value, as the source database did when it widened the column: 0.1
+     * becomes about 0.10000000149. Returns false if the token is not such a number.
+     */
     private boolean addWidenedFloat(int token) {
         TokenType kind = in.kind(token);
         if (kind == TokenType.FLOAT) {
@@ -145,7 +151,10 @@ final class ConnectValues {
         return true;
     }
 
-    /** Returns false unless the object is such a decimal, or may be one. */
+    /**
+     * Adds an object of {@code scale} and {@code value} as a decimal, or rejects the record if it is unclear whether a
+     * decimal is meant. Returns false if the object is to be copied as it is.
+     */
     private boolean addVariableDecimal(int object, ConnectType type) {
         boolean isDecimal = type.encoding == Encoding.VARIABLE_DECIMAL
                 || type.encoding == Encoding.DECIMAL

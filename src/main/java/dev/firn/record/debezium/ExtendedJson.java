@@ -104,7 +104,7 @@ final class ExtendedJson {
                 || !Base64Text.isValid(in.bytes(base64), in.from(base64), in.to(base64))) {
             return false;
         }
-        // The scratch space is what pays for these bytes.
+        // Reserve scratch space before decoding, because that is what charges these bytes to the memory budget.
         int start = out.reserve(in.length(base64));
         byte[] bytes = Base64.getDecoder().decode(Arrays.copyOfRange(in.bytes(base64), in.from(base64), in.to(base64)));
         if (bytes.length == UUID_BYTES && (Tokens.isText(in, subtype, "04") || Tokens.isText(in, subtype, "4"))) {

@@ -4,7 +4,10 @@ import dev.firn.record.tape.Tape;
 
 /** The key of a change event's Kafka message, as an object on a tape. It is valid until the next key is read. */
 public record MessageKey(Tape tape, int object) {
-    /** The value of its only field, if that is {@code id}, as in each key of MongoDB. Otherwise it is absent. */
+    /**
+     * The token of the key's value if its only field is {@code id}, as in every key from MongoDB. Otherwise
+     * {@link Tokens#ABSENT}.
+     */
     int onlyId() {
         return Tokens.fieldCount(tape, object) == 1 ? Tokens.field(tape, object, "id") : Tokens.ABSENT;
     }

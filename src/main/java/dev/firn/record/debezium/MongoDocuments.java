@@ -74,7 +74,10 @@ final class MongoDocuments implements AutoCloseable {
                 : !Tokens.isText(in, op, "c") && !Tokens.isText(in, op, "r");
     }
 
-    /** Rejects the row unless a patch of it does what the update did. A patch would merge an object with the old one. */
+    /**
+     * Treats the row as a patch, but rejects it if the update sets a nested field or an object. MongoDB replaces such
+     * an object, whereas a patch would merge it with the stored one.
+     */
     RecordAction asPatch() {
         for (int name = 1; row.rejection() == null && name < row.after(0); name = row.after(name + 1)) {
             if (row.name(name).indexOf('.') >= 0

@@ -15,8 +15,8 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the rows of one schema of a source table go into its mirror. A row of an earlier schema gets what the source has done to
- * its rows since: new names, and the values of new columns.
+ * Says how rows in one schema of a source table are copied to its mirror. A row in an earlier schema is brought up to
+ * date: renamed columns get their new names, and columns added since get the values that the source gave old rows.
  */
 final class RowLayout implements AutoCloseable {
     private static final int FIELD_BYTES = 600;
@@ -32,7 +32,7 @@ final class RowLayout implements AutoCloseable {
 
     /** What the rows were sent as. Without a schema, it has only the names of their fields. */
     final ConnectType sent;
-    /** The columns whose values are those of dropped columns of the same names. */
+    /** The fields to leave out, because they belong to dropped columns whose names the source has since used again. */
     final Set<String> stale;
 
     final SourceSchema schema;
@@ -106,7 +106,9 @@ final class RowLayout implements AutoCloseable {
         return index == slots.length;
     }
 
-    /** Adds the fields of an object that are wanted, which is asked with each name token, to a row. */
+    /**
+     * Adds an object's fields to the row. {@code wanted} is given each name token, and says whether to copy that field.
+     */
     void copy(Tape in, int object, IntPredicate wanted, ConnectValues values, Tape row) {
         int position = 0;
         for (int name = object + 1; name < in.after(object); name = in.after(name + 1)) {
@@ -156,7 +158,7 @@ final class RowLayout implements AutoCloseable {
         if (present == null || present.equals(type.column)) {
             return new Slot(name, type, field.writerType());
         }
-        // The column's type is the newest schema's to say.
+        // The newest schema decides the column's type, so this older field is passed on without a writer type.
         boolean widened = sentAs == Type.TypeID.FLOAT && present.typeId() == Type.TypeID.DOUBLE;
         return new Slot(name, widened ? ConnectType.scalar(Encoding.WIDENED_FLOAT, null) : type, 0);
     }

@@ -66,7 +66,7 @@ final class RowLayouts implements AutoCloseable {
                     Arrays.copyOfRange(tape.bytes(name), tape.from(name), tape.to(name)), ConnectType.UNKNOWN));
         }
         ConnectType names = ConnectType.struct(fields);
-        // The layout pays for them from here on.
+        // The RowLayout that is built from these names charges their memory again, so release it here.
         memory.shrink(bytes);
         return names;
     }

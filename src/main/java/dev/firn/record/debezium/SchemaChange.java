@@ -28,7 +28,7 @@ public record SchemaChange(
     /** A column that both schemas have, with different types. */
     public record Retyped(SourceColumn before, SourceColumn after) {}
 
-    /** A column that only one of the schemas has, after so many of those that both have. */
+    /** A column that only one of the schemas has. Its place is the number of shared columns that come before it. */
     private record Placed(SourceColumn column, int place) {}
 
     /** The renames give the new name for each folded former one. */
@@ -56,7 +56,10 @@ public record SchemaChange(
         return new SchemaChange(columns(removed), columns(added), moved, retyped, likelyRenames(removed, added, moved));
     }
 
-    /** The folded names that renames give to columns of a schema, and that no rename takes from their present holders. */
+    /**
+     * The folded names that renamed columns of this schema take, unless the name is itself renamed away. A column that
+     * had such a name in the schema has been replaced by the renamed one.
+     */
     public static Set<String> displaced(SourceSchema schema, Map<String, String> renames) {
         return schema.columns().stream()
                 .map(column -> renames.get(column.foldedName()))

@@ -26,7 +26,10 @@ public final class SchemaRuns {
         return runs;
     }
 
-    /** The content is asked for only if the event begins a run and has no position. */
+    /**
+     * Adds an event to the last run, or begins a new run. {@code content} gives the event's bytes, and is called only
+     * if the event begins a run and has no position: a checksum of them then stands in for one.
+     */
     void add(SourceSchema schema, Set<String> key, SourcePosition position, Supplier<byte[]> content) {
         SchemaRun last = runs.isEmpty() ? null : runs.get(runs.size() - 1);
         if (last != null && key.equals(last.key())) {

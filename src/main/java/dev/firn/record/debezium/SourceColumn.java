@@ -23,7 +23,10 @@ public record SourceColumn(
     public enum OldRows {
         NULL,
         DEFAULT,
-        /** The column is optional, so they have its default only if that came with the column. */
+        /**
+         * The column is optional and has a default. Old rows have that default if it was set when the column was added,
+         * and are otherwise null.
+         */
         DEFAULT_OR_NULL,
         /** The column is required and has no default, or its default is computed. */
         UNKNOWN
@@ -34,7 +37,7 @@ public record SourceColumn(
         return new SourceColumn(name, null, OldRows.NULL, null);
     }
 
-    /** Equal for the names of one column. */
+    /** The name in the form in which column names are compared, so that case does not tell them apart. */
     public String foldedName() {
         return ColumnNames.fold(name);
     }

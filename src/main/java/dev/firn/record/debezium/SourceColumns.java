@@ -15,19 +15,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a source table's columns from the type of an event's row. */
 final class SourceColumns {
-    // Far above what a database allows. The mirror's properties hold the names.
+    // The mirror's table properties store the names, so they need a bound. These are far above what databases allow.
     private static final int MAX_NAME_BYTES = 256 << 10;
     private static final int MAX_COLUMNS = 4096;
     private static final int MAX_DEFAULT_CHARS = 1024;
     // What Debezium gives as the default where the database computes one, as with now() or gen_random_uuid().
     private static final Pattern COMPUTED =
             Pattern.compile("\"(1970-01-01)?T?(00:00(:00)?([.]0+)?(Z|[+]00:00)?)?\"|\"0{8}(-0{4}){3}-0{12}\"");
-    // It gives these functions of PostgreSQL, which have no parentheses, by their names.
+    // For these PostgreSQL functions, which take no parentheses, Debezium gives the function's name as the default.
     private static final Pattern OF_SESSION = Pattern.compile("\"(CURRENT_(USER|ROLE|SCHEMA|CATALOG)|SESSION_USER)\"");
 
     private SourceColumns() {}
 
-    /** Fields whose names begin with two underscores are not the source's, if the event is unwrapped. */
+    /**
+     * The columns of a row type, or an unknown schema if they are too many or their names too long. In an unwrapped
+     * event, fields that begin with two underscores are Debezium's metadata, and are left out.
+     */
     static SourceSchema of(ConnectType row, boolean unwrapped, Reservation memory) {
         if (row.fields.size() > MAX_COLUMNS
                 || row.fields.stream().mapToLong(field -> field.name().length).sum() > MAX_NAME_BYTES) {
@@ -62,7 +65,7 @@ final class SourceColumns {
         return new SourceColumn(field.nameText(), type.toString(), oldRows, value);
     }
 
-    /** As JSON that a record without a schema could hold. */
+    /** The field's default as plain JSON that needs no schema, or null if it is not known to be a constant. */
     private static @Nullable String constantDefault(ConnectType.Field field, Type column, Reservation memory) {
         String sent = field.defaultValue();
         if (sent == null

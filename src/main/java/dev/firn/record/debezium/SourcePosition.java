@@ -19,7 +19,8 @@ public record SourcePosition(long sourceMillis, long log, long sentMillis, long 
     private static final long NONE = -1;
     private static final int PARTS = 5;
     private static final int BINLOG_FILE_SHIFT = 40;
-    // The log is exact, but starts again after a failover or an upgrade. So it counts only where the times are close.
+    // A log position orders events exactly, but may start again after a failover or an upgrade. So log positions are
+    // compared only for events whose times are less than this far apart.
     private static final long CLOSE_MILLIS = Duration.ofMinutes(1).toMillis();
 
     public static final SourcePosition UNKNOWN = ofMessage(NONE, NONE, NONE);
@@ -72,7 +73,10 @@ public record SourcePosition(long sourceMillis, long log, long sentMillis, long 
         return sentMillis >= 0 && sentMillis == other.sentMillis && !precedes(other) && !other.precedes(this);
     }
 
-    /** For an event that says nothing of its order. It counts as a partition of its own, and so is known if it comes again. */
+    /**
+     * A stand-in position for an event that has none. The event's checksum takes the place of the partition, so that
+     * the same event is recognised if it comes again.
+     */
     static SourcePosition ofContent(byte[] event) {
         CRC32C checksum = new CRC32C();
         checksum.update(event);
@@ -84,7 +88,7 @@ public record SourcePosition(long sourceMillis, long log, long sentMillis, long 
         return partition >= 0 && equals(ofMessage(NONE, partition, NONE));
     }
 
-    /** This position of a message, with what an object of its event says. */
+    /** This message's position, completed with the source time and the log position from an object in its event. */
     SourcePosition with(Tape tape, int object, Fields fields) {
         long lsn = number(tape, Tokens.field(tape, object, fields.lsn));
         return new SourcePosition(
@@ -102,7 +106,7 @@ public record SourcePosition(long sourceMillis, long log, long sentMillis, long 
         return differ(sentMillis, other.sentMillis) ? Math.abs(sentMillis - other.sentMillis) : 0;
     }
 
-    /** MySQL's files have names such as binlog.000002. */
+    /** MySQL's binlog position as one number: that of the file, as in binlog.000002, and then the offset in it. */
     private static long binlogPosition(Tape tape, int object, Fields fields) {
         long pos = number(tape, Tokens.field(tape, object, fields.pos));
         int file = Tokens.field(tape, object, fields.file);

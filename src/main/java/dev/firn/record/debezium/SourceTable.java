@@ -82,7 +82,7 @@ public record SourceTable(
             return new History(List.of(), gone, Map.of(), Map.of(), Map.of(), first, Map.of());
         }
 
-        /** Whether an event from before this position had the column, which the newest schema has. */
+        /** Whether a column of the newest schema had already appeared in an event from before this position. */
         public boolean hadBefore(String column, SourcePosition position) {
             return addedAt.getOrDefault(column, first).precedes(position);
         }
@@ -94,7 +94,10 @@ public record SourceTable(
             return values;
         }
 
-        /** The columns whose values in an event of this position are those of a dropped column. */
+        /**
+         * The columns that the source dropped and then added again after this position. An event at the position holds
+         * values of the dropped column under such a name.
+         */
         Set<String> staleAt(SourcePosition position) {
             return addedAgain.isEmpty()
                     ? Set.of()
@@ -105,8 +108,9 @@ public record SourceTable(
         }
 
         /**
-         * Those renames that apply to an earlier schema. If it has both names, either a new column has since been given the
-         * former one, or the new one was that of a column which the source has since dropped.
+         * The renames that apply to an earlier schema. A schema that has both the former and the present name is
+         * ambiguous. If the former name has since been given to a new column, the rename is taken to have happened
+         * already. Otherwise the present name belonged to a column that has since been dropped, and the rename applies.
          */
         public Map<String, String> renamesOf(SourceSchema earlier) {
             Map<String, SourceColumn> columns = SchemaChange.byName(earlier);

@@ -11,7 +11,10 @@ import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import org.jspecify.annotations.Nullable;
 
-/** Makes the record on the tape the row that its action needs. Without a key, a table takes only inserts. */
+/**
+ * Writes the record on the tape as the row that its {@link RecordAction} calls for. A table without a key accepts only
+ * inserts.
+ */
 final class ActionWriter {
     private final TargetTable target;
     private final Messages messages;
@@ -80,7 +83,8 @@ final class ActionWriter {
     }
 
     /**
-     * On an upsert table, gives a bad record a row with its key, so that its replay can be told from newer changes.
+     * On an upsert table, adds a placeholder row with a bad record's key. A later replay of the record can then be
+     * ordered against newer changes to that key.
      *
      * @param readMessageKey puts the message's key on the tape, for a record whose own key cannot be read
      */

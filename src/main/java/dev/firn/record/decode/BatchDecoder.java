@@ -58,7 +58,7 @@ public final class BatchDecoder {
             BitSet skipped,
             Map<RecordPlace, String> refused,
             Reservation memory) {
-        // Declarations refuse this, but another engine can change the table in the catalog itself.
+        // Firn's declarations refuse to ignore a field that the table needs, but another engine can set the property.
         new IgnoredNames(target.properties()).requireNoneNeededBy(target.schema());
         long before = memory.bytes();
         try {
@@ -73,7 +73,10 @@ public final class BatchDecoder {
         }
     }
 
-    /** The same without any change to the table's columns. The rows then lack values, and serve only to be tried out. */
+    /**
+     * Like {@link #decode}, but never adds or changes a column. The rows lack the values that would need such a change,
+     * so they are fit only for a trial and must not be stored.
+     */
     public DecodeResult decodeForTrial(
             TargetTable target,
             Messages messages,
@@ -95,8 +98,8 @@ public final class BatchDecoder {
     }
 
     /**
-     * The fields of the first message key that names the row of a change event. That is nothing if no such event has a
-     * key, and no column if none of those keys has fields.
+     * The key columns that the change events' message keys suggest, taken from the first usable key. The result is
+     * absent if no event that changes a row has a message key, and an empty list if none of those keys has fields.
      */
     public Optional<List<ColumnDefinition>> keyColumns(
             TargetTable target, Messages messages, BitSet skipped, Reservation memory) {

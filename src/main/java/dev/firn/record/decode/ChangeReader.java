@@ -41,7 +41,7 @@ final class ChangeReader implements AutoCloseable {
     private final SchemaRuns sourceSchemas;
     private @Nullable Debezium debezium;
 
-    // Of the message that was opened last.
+    // The fields below describe the message that was opened last.
     private int index;
     private ChangeMode mode = ChangeMode.DEFAULT;
     private boolean isKeyParsed;
@@ -51,7 +51,7 @@ final class ChangeReader implements AutoCloseable {
     private byte @Nullable [] extraFields;
     private @Nullable Consumer<Tape> metadataFields;
 
-    /** What reading change events takes, which most batches do without. */
+    /** The state for reading Debezium events. It is created on first use, because most batches have none. */
     private record Debezium(Tape parsed, ConnectRecord event, ChangeEvents events, Set<ByteBuffer> keyNames) {}
 
     ChangeReader(
@@ -128,7 +128,10 @@ final class ChangeReader implements AutoCloseable {
                 && debezium().events.changesKey();
     }
 
-    /** Runs this with the row from before such an update on the tape, and then puts the record there again. */
+    /**
+     * For an update that changes its row's key: runs {@code use} with the old row on the tape, and then puts the new
+     * row back.
+     */
     void withFormerRow(Runnable use) {
         debezium().events.readBefore();
         use.run();
@@ -157,7 +160,7 @@ final class ChangeReader implements AutoCloseable {
 
     private RecordAction unwrap(RecordReader records, Debezium reader) {
         if (isAvro && avroSchema == null) {
-            // A container tells its schema only with a record.
+            // An Avro container's schema is not in the payload's context, so take it from the record just read.
             avroSchema = records.raw().context();
         }
         reader.event.load(avroSchema);
@@ -175,7 +178,8 @@ final class ChangeReader implements AutoCloseable {
         MessageKey fields = keyFields();
         RecordAction action = reader.events.read(fields, messages.position(index));
         if (action == RecordAction.TRUNCATE) {
-            // It has no key, so it may come before the event that gives its table one.
+            // A truncate has no message key, so it can arrive before the event that gives the table its columns and
+            // key. There is nothing to truncate then.
             return target.schema().columns().isEmpty() ? RecordAction.SKIP : action;
         }
         if (action == RecordAction.SKIP || tape.rejection() != null) {
@@ -196,7 +200,10 @@ final class ChangeReader implements AutoCloseable {
         return action;
     }
 
-    /** A replayed dead letter is old, and says nothing of its source as that is now. */
+    /**
+     * Records what the event says of its source table. A replayed dead letter is left out, because it is old and may
+     * describe a schema that has since changed.
+     */
     private void report(Debezium reader, @Nullable MessageKey key) {
         if (messages.arrival(index) == RowChanges.NOT_REPLAYED) {
             reader.events.reportTo(sourceSchemas, key);

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One pass over a batch's messages, which fills the vectors of one schema. */
 final class DecodePass {
-    // A bad record, its message, their strings and array, and its places in lists.
+    // The heap that a bad record takes beside its text: its objects, their strings and array, and list entries.
     private static final int BAD_RECORD_BYTES = 224;
     private static final int MIN_SAMPLE_RECORDS = 16;
     private static final int MAX_SAMPLE_RECORDS = 512;
@@ -42,7 +42,10 @@ final class DecodePass {
     private int sampledRecords;
     private long sampledBytes;
 
-    /** The known bad records, which are in the order sent, are not tried again, and nor are the refused ones. */
+    /**
+     * {@code known} holds the bad records of earlier passes, in the order sent. Neither they nor the {@code refused}
+     * records are tried again.
+     */
     DecodePass(
             Messages messages,
             ChangeReader reader,
@@ -159,13 +162,17 @@ final class DecodePass {
         found.add(new BadRecord(index, record, field, reason, records.raw()));
     }
 
-    /** Sizes the columns once from the first records, as growing them step by step makes twice their size in garbage. */
+    /**
+     * Counts one more record. After enough of them, sizes the columns for the whole batch at once, because growing them
+     * step by step would leave twice their size as garbage.
+     */
     private void sample(int recordBytes) {
         sampledBytes += recordBytes;
         sized = ++sampledRecords == MAX_SAMPLE_RECORDS
                 || (sampledRecords >= MIN_SAMPLE_RECORDS && SAMPLES_A_BATCH * sampledBytes > messages.payloadBytes());
         if (sized) {
-            // A wrong guess then wastes no more than the input's size.
+            // Dividing by the larger of input and memory used keeps a wrong guess from wasting much more than the
+            // input's size.
             long perSample = Math.max(sampledBytes, memory.bytes() - heldBefore);
             batch.root().expect(ROOM_TO_SPARE * messages.payloadBytes() / Math.max(1, perSample));
         }

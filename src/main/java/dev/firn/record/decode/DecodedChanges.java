@@ -8,7 +8,7 @@ import java.util.Arrays;
 public final class DecodedChanges {
     private final RowChanges changes;
     private final Reservation memory;
-    // For each row, its message and its record in one number. They ascend.
+    // For each row, its message's index in the high half and its record's number in the low half, in ascending order.
     private long[] places = {};
     private int rows;
 

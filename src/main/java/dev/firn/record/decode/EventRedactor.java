@@ -91,7 +91,10 @@ final class EventRedactor implements AutoCloseable {
         });
     }
 
-    /** MySQL's connector can add the statement that made the change. */
+    /**
+     * Copies a field of the event's "source", except "query": MySQL's connector can put the SQL statement there, with
+     * the values of ignored fields in it.
+     */
     private void copySourceField(String field, int name) {
         if (!field.equals("query")) {
             keep(name);
@@ -169,7 +172,10 @@ final class EventRedactor implements AutoCloseable {
         copyFields(name + 1, eachField);
     }
 
-    /** Copies an object, whose fields the action adds by their names and name tokens. Another value may hold anything. */
+    /**
+     * Copies an object, calling {@code eachField} with each name and its token to copy that field. Any other value
+     * becomes null, as it might hold ignored data, and makes a bad record unless it was null already.
+     */
     private void copyFields(int object, BiConsumer<String, Integer> eachField) {
         if (in.kind(object) != TokenType.OBJECT) {
             if (in.kind(object) != TokenType.NULL) {

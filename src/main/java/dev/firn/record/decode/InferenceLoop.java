@@ -109,7 +109,10 @@ final class InferenceLoop {
         return Objects.requireNonNull(result);
     }
 
-    /** Replaces the last pass. Returns false if a message wanted the table changed before it turned out malformed. */
+    /**
+     * Decodes all messages again, replacing the last pass's result. Returns false if a message asked for a change of
+     * the table and then turned out to be malformed: the pass must then be repeated without it.
+     */
     private boolean pass(
             EvolvedSchema evolved,
             CompiledSchema compiled,

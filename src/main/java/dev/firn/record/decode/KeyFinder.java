@@ -42,7 +42,8 @@ final class KeyFinder {
                 reader.readKey();
                 if (tape.isValidObject() && tape.after(0) > 1) {
                     found = columns(rowTypes);
-                    // A tombstone has no row to say what a key without a schema holds.
+                    // Keep looking after a tombstone: it has no row from which to learn the types of a key without a
+                    // schema.
                     if (messages.mode(message).operation() != ChangeMode.Operation.TOMBSTONE) {
                         break;
                     }
@@ -54,7 +55,10 @@ final class KeyFinder {
         return Optional.ofNullable(found);
     }
 
-    /** Heartbeats and the like have keys too. */
+    /**
+     * Whether the message's first event changes a row. Heartbeats and other notices have message keys too, but those
+     * are not the table's key.
+     */
     private boolean changesRow(int message) {
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
             RecordReader records = reader.open(message, messages.payload(message), buffers);
@@ -99,7 +103,10 @@ final class KeyFinder {
         };
     }
 
-    /** Text stands in for the types that Iceberg allows in no key. */
+    /**
+     * The type for a key column. It is a string if the type sent is nested, float or double, which Iceberg does not
+     * allow in a key.
+     */
     private Type typeOf(int name, @Nullable Type inRow) {
         Type sent = inRow == null ? tape.writerType(name) : inRow;
         if (sent == null) {

@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the key of a Kafka message as fields of a record: those of an object, or the value of a key of one column. */
 final class MessageKeyReader implements AutoCloseable {
-    // An Avro key need not be a record, but is written just like a record with it as the only field.
+    // An Avro key may be a bare value. Avro encodes that exactly like a record with one field, so each key is read as
+    // the only field of such a record.
     private static final String AVRO_FIELD = "key";
     private static final String AVRO_RECORD =
             "{\"type\":\"record\",\"name\":\"firn.MessageKey\",\"fields\":[{\"name\":\"key\",\"type\":%s}]}";
@@ -114,7 +115,7 @@ final class MessageKeyReader implements AutoCloseable {
             }
         } else if (key.format() == InputFormat.JSON
                 || (key.format() == InputFormat.UNREADABLE && key.length() > 0 && !isFramed)) {
-            // A route's format is that of its values, beside which keys are often plain text.
+            // A route's format describes only its values. Keys are often plain text, whatever that format is.
             parsePlain(new Payload(InputFormat.JSON, key.array(), key.from(), key.to(), null, null), isFramed);
         } else {
             parseRecord(key);

@@ -47,7 +47,7 @@ public interface Messages {
         return RowChanges.NOT_REPLAYED;
     }
 
-    /** Whether the source gives all its changes in their order, and not only those of each key. */
+    /** Whether the source delivers all changes in order, as a truncate needs, and not just the changes of each key. */
     default boolean isOrdered() {
         return true;
     }

@@ -32,7 +32,7 @@ public final class RecordRedactor implements AutoCloseable {
     /** The record without its ignored fields, which is the very same payload if it is JSON and has none. */
     public record Kept(Payload record) implements Result {}
 
-    /** Nothing, as the record cannot be split into fields. The parser's reason quotes no value. */
+    /** The record could not be split into fields, so nothing of it is kept. The reason quotes none of its values. */
     public record Unparsed(@Nullable String reason) implements Result {}
 
     private final RecordReaders readers;
@@ -44,7 +44,7 @@ public final class RecordRedactor implements AutoCloseable {
     private final EventRedactor events;
     private final MessageKeyReader keys;
 
-    // The last context, which the next record nearly always shares.
+    // The last TypedJson context and what it was made from, cached because the next record nearly always has the same.
     private List<Type> writerTypes = List.of();
     private @Nullable String avroSchema;
     private @Nullable String context;
@@ -102,7 +102,10 @@ public final class RecordRedactor implements AutoCloseable {
         in.close();
     }
 
-    /** Whether the key on the tape was taken as the plain value of its one column, though it seems to have fields. */
+    /**
+     * Whether the key was read as one text value although it looks like a broken JSON object, which might hold ignored
+     * fields.
+     */
     private boolean isBrokenJson() {
         return in.after(0) == 3
                 && in.kind(2) == TokenType.TEXT
@@ -130,7 +133,7 @@ public final class RecordRedactor implements AutoCloseable {
         if (isJson && envelope == ChangeMode.Envelope.NONE && out.after(0) == in.after(0)) {
             return new Kept(record);
         }
-        // JSON has no way to write the NaN that its parser takes.
+        // A DOUBLE token in JSON is a NaN or an infinity, which plain JSON cannot write back. TypedJson keeps those.
         if (isJson && IntStream.range(0, out.after(0)).noneMatch(token -> out.kind(token) == TokenType.DOUBLE)) {
             memory.grow(out.jsonLength(0));
             return new Kept(new Payload(record.format(), out.toJson(), null, record.extraFields()));

@@ -35,7 +35,8 @@ public final class RecordSplitter<G> implements AutoCloseable {
     }
 
     /**
-     * The group of all the message's records, or null as soon as two differ. No record counts as one without the field.
+     * The group to which all the message's records belong, or null as soon as two differ. A message without records
+     * gets the group of a record that lacks the field.
      *
      * @throws MalformedInputException if the message cannot be split into records
      */

@@ -7,7 +7,7 @@ import java.util.List;
 
 /** Some of a message's records, each in bytes of its own, with their places in the message. */
 public final class SelectedRecords {
-    /** What one takes beside its records. */
+    /** The heap that a {@code SelectedRecords} takes apart from its records. */
     public static final int OVERHEAD_BYTES = 200;
 
     // A payload, its array's header, and its places in the lists.

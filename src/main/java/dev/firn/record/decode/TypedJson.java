@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 final class TypedJson {
 
     private static final String VERSION = "1";
-    // A token's number, its kind and a long, in a builder, as a string and as bytes.
+    // The heap for one note of a token's index, type and number, which is held in a builder, a string and bytes.
     private static final int NOTE_BYTES = 200;
 
     private TypedJson() {}
@@ -130,7 +130,7 @@ final class TypedJson {
         }
     }
 
-    /** Whether a token would come out of its JSON as another. */
+    /** Whether a token needs a note beside the JSON, because parsing its JSON alone could give a different token. */
     private static boolean needsNote(Tape tape, int token) {
         return switch (tape.kind(token)) {
             case NULL, BOOLEAN, OBJECT, ARRAY -> false;

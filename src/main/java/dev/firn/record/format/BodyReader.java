@@ -31,7 +31,7 @@ import org.springframework.stereotype.Component;
 public final class BodyReader {
 
     private static final byte[] PARQUET_MAGIC = "PAR1".getBytes(StandardCharsets.US_ASCII);
-    // With the highest byte of the footer's length, which no text has.
+    // The magic that ends a Parquet file, after the top byte of the footer's length. Text never holds that zero byte.
     private static final byte[] PARQUET_END = "\0PAR1".getBytes(StandardCharsets.US_ASCII);
 
     private final long requestBytes;
@@ -43,7 +43,8 @@ public final class BodyReader {
     }
 
     /**
-     * Whether such a body is parsed just where it lies, so that room behind it in its array costs no copy.
+     * Whether a body with these headers is parsed in the array that it arrived in. If so, spare room at the end of that
+     * array does not force a copy.
      *
      * @throws UnreadableBodyException if the headers are unknown
      */
@@ -133,7 +134,10 @@ public final class BodyReader {
         }
     }
 
-    /** A byte order mark says more than a header, which is often the sender's default. */
+    /**
+     * The charset that the text's byte order mark names, or else the header's. The mark wins because the header is
+     * often just the sender's default.
+     */
     private static Charset charsetOf(BodyBytes text, ContentType type) {
         try (BOMInputStream in = BOMInputStream.builder()
                 .setInputStream(new ByteArrayInputStream(text.array(), 0, text.length()))
@@ -164,7 +168,10 @@ public final class BodyReader {
         }
     }
 
-    /** Names the missing header, where the body would otherwise become a heap of broken lines. */
+    /**
+     * Refuses a body that is compressed or is Parquet, and names the header that it needs. Read as text, it would only
+     * give many bad records.
+     */
     private static void requireText(BodyBytes body) {
         String hint = switch (HexFormat.of().formatHex(body.array(), 0, Math.min(2, body.length()))) {
             case "1f8b" -> "it is compressed, so send Content-Encoding: gzip";

@@ -39,7 +39,7 @@ record ContentType(
 
     /** A body of this type, once it is decompressed and, if text, in UTF-8. */
     Payload payload(BodyBytes body) {
-        // An empty body holds no record in any format, though no Parquet file is empty.
+        // An empty body means no records in every format. As Parquet it would be an invalid file, so read it as JSON.
         return new Payload(
                 body.length() == 0 && format == InputFormat.PARQUET ? InputFormat.JSON : format,
                 body.array(),

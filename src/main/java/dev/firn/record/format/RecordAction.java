@@ -8,9 +8,9 @@ public enum RecordAction {
     UPSERT,
     PATCH,
     DELETE,
-    /** A delete whose version column, if it has one, is not to be believed. */
+    /** A delete that is taken without its version, because the record's value in that column cannot be trusted. */
     DELETE_ANY_VERSION,
     TRUNCATE,
-    /** It is no change of a row, and so no record. */
+    /** The input changes no row, as with a heartbeat, and is not counted as a record. */
     SKIP
 }

@@ -41,7 +41,7 @@ final class InferredField {
     Form form;
     /** By folded name: a struct's fields, a list's element, or a map's key and value. */
     final Map<String, InferredField> parts = new LinkedHashMap<>();
-    /** The kinds of all scalars seen. Replaced, never changed. */
+    /** The kinds of all scalars seen. The set is replaced and never changed, so that a record can be undone. */
     Set<ScalarKind> kinds = EnumSet.noneOf(ScalarKind.class);
 
     final ValueSample sample = new ValueSample();

@@ -13,7 +13,8 @@ public final class ScalarClassifier {
     // The years 1970 to 2063.
     private static final int FIRST_SERIAL_DAY = 25_569;
     private static final int LAST_SERIAL_DAY = 59_900;
-    // JavaScript cannot hold all integers that are longer, so JSON quotes them on purpose.
+    // Longer integers are often quoted in JSON on purpose, because JavaScript cannot hold them all. They count as
+    // codes.
     private static final int MAX_QUOTED_DIGITS = 15;
     private static final String MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?";
     private static final String GROUPED =

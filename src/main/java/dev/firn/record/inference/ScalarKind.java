@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a scalar value says about the type of a new column. */
 enum ScalarKind {
-    /** Null in a column that is not text, and so no bar to any type. */
+    /** Text that stands for null in any column but a string, so it does not rule out any type. */
     NULL_MARKER,
     BOOLEAN,
     LONG,

@@ -38,7 +38,8 @@ public final class SchemaInference implements AutoCloseable {
     // The path, its folded form, and its Parquet form, in which a character may take six.
     private static final int BYTES_PER_PATH_CHAR = 16;
     private static final int MAX_NESTED_KEYS = 256;
-    // Once a table is three quarters full, so that a few objects whose keys hold objects cannot fill it either.
+    // The lower limit on a nested object's fields once the table has three quarters of the columns it may have. It
+    // keeps a few objects with nested objects under varying keys from using up the rest.
     private static final int MAX_NESTED_KEYS_WHEN_CROWDED = 64;
 
     private final TargetTable target;
@@ -51,7 +52,7 @@ public final class SchemaInference implements AutoCloseable {
     private final ScalarClassifier classifier = new ScalarClassifier();
     private final IdentityHashMap<CompiledField, InferredField> additions = new IdentityHashMap<>(4);
     private final IdentityHashMap<CompiledField, Type> promotions = new IdentityHashMap<>(4);
-    // Saves working through a wide writer schema again for each of its records.
+    // The error for each nested writer type that was refused, so that a wide one is not checked again for every record.
     private final IdentityHashMap<Type, BadRecordException> rejectedWriterTypes = new IdentityHashMap<>(4);
     private final Deque<Runnable> undo = new ArrayDeque<>();
     private @Nullable ColumnNames names;
@@ -117,7 +118,10 @@ public final class SchemaInference implements AutoCloseable {
         }
     }
 
-    /** The parent has this many columns besides its new parts. */
+    /**
+     * Infers a field of {@code parent}, and returns whether it will have a column. {@code columns} is the number of
+     * columns that the parent already has in the table.
+     */
     private boolean field(InferredField parent, int columns, Tape tape, int name) {
         Type declared = tape.writerType(name);
         if (declared instanceof Types.UnknownType) {
@@ -311,7 +315,10 @@ public final class SchemaInference implements AutoCloseable {
                 });
     }
 
-    /** Blames the object with the most keys, which is seldom that of the field that came last. */
+    /**
+     * The error for a field past the column limit. Its advice names the object with the most fields, which is more
+     * likely the cause than the field that happened to come last.
+     */
     private BadRecordException tooManyColumns(String path) {
         if (widest == null || widestAtChange != changes) {
             widest = WidestObject.of(compiled.root, additions);
@@ -336,7 +343,10 @@ public final class SchemaInference implements AutoCloseable {
         return names;
     }
 
-    /** Returns true, as the field has a column, from which the value will be rescued. */
+    /**
+     * Handles a value whose shape differs from earlier values of its field. Throws unless the table adapts. Otherwise
+     * returns true, because the field still gets a column, and this value will be rescued.
+     */
     private boolean otherForm(InferredField inferred, Supplier<String> value) {
         refuse(() -> new BadRecordException(
                 inferred.path,

@@ -27,7 +27,7 @@ final class ValueSample {
         return valuesAsText >= MAX_VALUES_AS_TEXT;
     }
 
-    /** Counts a value, after which the column is text or not. */
+    /** Counts a value. {@code isText} says whether the column is a string now that it has taken this value. */
     void add(ScalarKind kind, boolean isSerial, boolean isText, Tape tape, int token) {
         valuesAsText += isText ? 1 : 0;
         if (kind == ScalarKind.NULL_MARKER) {

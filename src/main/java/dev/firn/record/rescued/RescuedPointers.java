@@ -162,7 +162,10 @@ public final class RescuedPointers implements AutoCloseable {
         result.add(edited, 0);
     }
 
-    /** A list is rescued whole, so a value may hold fields too. */
+    /**
+     * Copies a rescued value, and applies renames and drops to the fields within it. It can hold fields because a list,
+     * for example, is rescued whole.
+     */
     private void addValue(int token, Kept field) {
         int copy = edited.copy(stored, token);
         int end = stored.after(token);

@@ -12,14 +12,19 @@ import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One stored row's rescued values. Those within some columns are a tree of the steps in their pointers. */
+/**
+ * The rescued values of one stored row. Those under the chosen columns are arranged as a tree, with a node for each
+ * step of their JSON Pointers.
+ */
 public final class RescuedTree implements AutoCloseable {
     private static final int NODE_BYTES = 200;
 
     /** The place that a pointer, or the start of one, leads to. */
     public static final class Node {
         public final Map<String, Node> children = new LinkedHashMap<>();
-        /** The token of the pointer that ends here, which its value follows, or -1. */
+        /**
+         * The token of the pointer that ends at this node, or -1 if none does. The pointer's value is the next token.
+         */
         public int pointer = -1;
 
         /** The child of exactly this name, or else one that would be read as it. */

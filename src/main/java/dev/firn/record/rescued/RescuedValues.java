@@ -33,7 +33,7 @@ public final class RescuedValues implements AutoCloseable {
         this.memory = new ScopedReservation(memory);
     }
 
-    /** Begins the pointers that follow with these steps, as the list has them at that time. */
+    /** Sets the steps with which later pointers begin. The list is not copied, so later changes to it take effect. */
     public void setPrefix(List<String> steps) {
         prefix = steps;
     }

@@ -16,7 +16,7 @@ import java.nio.charset.StandardCharsets;
 
 /** Puts JSON text that a string column holds back on a tape. Numbers keep their digits. */
 public final class StoredJsonReader {
-    /** More than any record may have, and few enough for the stack. */
+    /** The deepest nesting that is read: more than any record may have, but not enough to overflow the stack. */
     static final int MAX_DEPTH = 128;
 
     // The text, the parser's buffer, a builder and one string from it, at two bytes a character.

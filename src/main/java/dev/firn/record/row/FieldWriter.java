@@ -31,8 +31,8 @@ import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks a value on the tape and its column together, and stores the one in the other. A method that returns false has
- * met a misfit in a table that adapts, and its caller must rescue the value or pass that on.
+ * Stores a value from the tape in its column, walking nested values and columns together. A method that returns false
+ * has met a misfit in a table that adapts. Its caller must then rescue the value, or return false in turn.
  */
 final class FieldWriter {
     final MisfitHandler misfits;
@@ -47,7 +47,7 @@ final class FieldWriter {
     private final EvolutionMode evolution;
     private final @Nullable SchemaInference inference;
     private final @Nullable CompiledField rescuedField;
-    // For each field, the object in which it was last named, and by which token.
+    // For each field, the number of the last object that named it, and that name's token. They reveal duplicate names.
     private final long[] namedIn;
     private final int[] namedBy;
     private long objects;

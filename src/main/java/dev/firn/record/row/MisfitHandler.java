@@ -80,7 +80,7 @@ final class MisfitHandler {
                 adapts && root.path.isEmpty() ? root.findFolded(RescuedColumn.NAME) : CompiledField.UNKNOWN;
     }
 
-    /** Whether values can be rescued: not if the table has another use for the column's name. */
+    /** Whether values can be rescued: the table adapts, and has no {@code _rescued} column of another kind. */
     boolean rescues() {
         return adapts && (rescuedPosition == CompiledField.UNKNOWN || rescuedField() != null);
     }
@@ -108,7 +108,8 @@ final class MisfitHandler {
             if (inference != null) {
                 inference.promote(field, wider);
             }
-            // A row without its version would be refused before it could be decoded again.
+            // A misfit in the version column is not left for the next pass: the row would be refused for lacking a
+            // version.
             return inference != null && isNumber(cause) && !keys.holdsVersion(field);
         }
         if (!isNumber(cause) || isFixed(field)) {
@@ -197,7 +198,10 @@ final class MisfitHandler {
         return true;
     }
 
-    /** Rescues a field that can have no column in this struct, unless {@code whole} says that its list will be. */
+    /**
+     * Rescues a field that can have no column in this struct, and returns true. If {@code whole} is set, the field lies
+     * in a list that the caller must rescue whole, and this only warns and returns false.
+     */
     boolean rescueField(CompiledField struct, int name, boolean whole) {
         warnings.rescuedField(struct, name);
         if (whole) {
@@ -263,7 +267,10 @@ final class MisfitHandler {
                                 + " rename the field, or make the list optional with " + errors.put() + ending);
     }
 
-    /** Whether no row may lose this field: it is required outside any list or map, or partitions or upserts depend on it. */
+    /**
+     * Whether this field must never be rescued or left out: it is required outside any list or map, or it holds a
+     * partition source, the key or the version.
+     */
     private boolean isFixed(CompiledField field) {
         if (fixed == null) {
             fixed = new BitSet();

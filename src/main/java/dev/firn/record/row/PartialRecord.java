@@ -56,7 +56,11 @@ public final class PartialRecord {
         }
     }
 
-    /** Whether the field may be absent. Lists and maps are replaced whole, and an optional struct may be new. */
+    /**
+     * Whether a partial record may omit this required or defaulted field. Not if it is part of the key, or lies in a
+     * list or map, which is replaced whole. Nor may a patch omit a required field in an optional struct, since the
+     * stored row may not have that struct yet.
+     */
     boolean mayLack(CompiledField field) {
         if (field.repeated || keys.holdsKey(field)) {
             return false;

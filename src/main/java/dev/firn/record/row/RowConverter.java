@@ -146,7 +146,8 @@ final class RowConverter implements AutoCloseable {
         writeOld(replacement, writer, old, next, slot);
         rescuedOldValues += after.mark() > mark ? 1 : 0;
         if (node != null) {
-            // The old value and the rescued ones make one value. If the column cannot hold that, each stays as it was.
+            // Try the old value merged with its rescued values. If the new column cannot hold that, convert the old
+            // value alone and leave the others rescued.
             next.truncate(slot);
             after.reset(mark);
             List<RescuedTree.Node> taken = tokenizer.read(replacement.old().type(), old, slot, node);
@@ -196,7 +197,7 @@ final class RowConverter implements AutoCloseable {
         try {
             writer.writeField(field, next, slot, 0);
         } catch (BadRecordException lacksRequiredPart) {
-            // A record would be refused, but this row is in the table already.
+            // A new record would be refused here. This row is already in the table, so rescue the whole value.
             next.truncate(slot);
             after.reset(mark);
             after.add(root, field.name, 0, field.name.length, 0);

@@ -98,7 +98,8 @@ public final class RowWriter implements AutoCloseable {
     public void writeKey(boolean withVersion) {
         tape.requireObject();
         if (!tape.hasFault()) {
-            // The reason for a misfit in a key's struct quotes all its fields.
+            // Remove ignored fields even here, because the error for a misfit in a key's struct quotes the whole
+            // struct.
             ignored.removeFrom(tape);
         }
         partial.begin(withVersion ? PartialRecord.Scope.KEY_AND_VERSION : PartialRecord.Scope.KEY);
@@ -148,7 +149,10 @@ public final class RowWriter implements AutoCloseable {
                 + (lacksRescuedColumn() ? 1 : 0);
     }
 
-    /** Whether values were rescued that the rows have no {@link RescuedColumn} for, and so are of no use. */
+    /**
+     * Whether values were rescued although the schema has no {@link RescuedColumn}. The rows then lack those values,
+     * and must be written again with the column.
+     */
     public boolean lacksRescuedColumn() {
         return misfits.lacksRescuedColumn();
     }

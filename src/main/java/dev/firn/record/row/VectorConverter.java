@@ -65,7 +65,7 @@ public final class VectorConverter {
         Map<String, String> adapting = new HashMap<>(properties);
         adapting.put(FirnTableProperties.ON_MISMATCH, "adapt");
         adapting.remove(FirnTableProperties.SCHEMA_EVOLUTION);
-        // The target has no columns, and so no key.
+        // TargetTable.absent starts without columns, so it cannot have the key that upsert mode needs.
         adapting.remove(FirnTableProperties.WRITE_MODE);
         this.target = TargetTable.absent(table, adapting).withSchema(schema);
         Map<Integer, Integer> parents = TypeUtil.indexParents(schema.asStruct());

@@ -4,7 +4,10 @@ package dev.firn.record.tape;
 public final class Base64Text {
     private Base64Text() {}
 
-    /** What the JDK's decoder takes, which tells only by an exception: padding is optional, but must be right. */
+    /**
+     * Whether the JDK's Base64 decoder would accept the text, checked here to avoid its exception. Padding is optional,
+     * but must be right if present.
+     */
     public static boolean isValid(byte[] text, int from, int to) {
         int end = to;
         while (end > from && end > to - 2 && text[end - 1] == '=') {

@@ -3,12 +3,12 @@ package dev.firn.record.tape;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What parts a fraction from a whole number in the cells of one file. It decides whether {@code 1.500} is 1.5 or 1500. Dead
- * letters store a mark's place in this list, so the order never changes.
+ * The character that separates the whole part of a number from its fraction in one file's cells. It decides whether
+ * {@code 1.500} is 1.5 or 1500. Dead letters store a mark's ordinal, so the order of the constants never changes.
  */
 public enum DecimalMark {
     POINT,
-    /** Points then group thousands. */
+    /** A comma begins the fraction, and points group thousands. */
     COMMA,
     /** The file shows neither mark or both, so a number is read only if its own digits show which it has. */
     UNKNOWN;

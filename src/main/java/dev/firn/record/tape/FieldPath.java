@@ -56,7 +56,7 @@ public final class FieldPath {
         };
     }
 
-    /** Whether a name may end after this many bytes of the path. */
+    /** Whether the path ends, or has a dot, after this many bytes. Only then can a field name of that length match. */
     public boolean endsName(int at) {
         return at == bytes.length || (at < bytes.length && bytes[at] == '.');
     }

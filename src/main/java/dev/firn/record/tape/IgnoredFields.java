@@ -51,7 +51,7 @@ public final class IgnoredFields {
                 to);
     }
 
-    /** The tape must have no fault. */
+    /** Removes the ignored fields from the record on the tape, in place. The record must have no fault. */
     public void removeFrom(Tape tape) {
         if (!isEmpty()) {
             tape.rewind(0);

@@ -39,7 +39,10 @@ public final class PlainText {
                 + (nanos == 0 ? "" : "." + fraction);
     }
 
-    /** Java 17's own {@code toString} gives more digits than needed for some numbers. */
+    /**
+     * The shortest decimal that identifies the value. It uses Jackson, because Java 17's own {@code toString} gives
+     * more digits than needed for some numbers.
+     */
     public static BigDecimal shortest(double value, boolean isFloat) {
         String text = isFloat ? NumberOutput.toString((float) value, true) : NumberOutput.toString(value, true);
         return new BigDecimal(text).stripTrailingZeros();

@@ -88,7 +88,8 @@ public final class Tape implements AutoCloseable {
     /** Adds a token whose bytes are not copied, and so must stay as they are until the next record. */
     public void add(TokenType kind, byte[] bytes, int start, int end) {
         int token = add(kind, 0);
-        // Nearly always the same array as in the last record, and a load is cheaper than the collector's barrier.
+        // The array is nearly always the same as in the last record. Checking first avoids the garbage collector's
+        // write barrier, which costs more than the read.
         if (arrays[token] != bytes) {
             arrays[token] = bytes;
         }
@@ -125,7 +126,7 @@ public final class Tape implements AutoCloseable {
         numbers[name] = type;
     }
 
-    /** Makes all tokens since this object or array its content. */
+    /** Closes an object or array: all tokens added since it become its content. */
     public void end(int container) {
         numbers[container] = size;
     }
@@ -295,7 +296,7 @@ public final class Tape implements AutoCloseable {
     public String name(int token) {
         int length = Math.min(length(token), 4 * (ColumnNames.MAX_LENGTH + 1));
         String name = new String(arrays[token], starts[token], length, StandardCharsets.UTF_8);
-        // The mark keeps a cut name from matching a column once its spaces are stripped.
+        // Without the ellipses, a name that was cut within trailing spaces could match a column once they are stripped.
         return length == length(token) ? name : "…" + name + "…";
     }
 
@@ -322,7 +323,7 @@ public final class Tape implements AutoCloseable {
         return kind(token) == TokenType.ARRAY && after(token) == token + 1;
     }
 
-    /** The token that is added next. */
+    /** The number of tokens, which is also the index of the token that is added next. */
     public int size() {
         return size;
     }

@@ -25,7 +25,7 @@ public final class IsoTimestampParser {
     private static final long TIME = word("00:00:00");
     private static final long TIME_SEPARATORS = 0x0000_FF00_00FF_0000L;
 
-    // Neighbouring records mostly share their month.
+    // The month of the last timestamp is cached, because neighbouring records mostly share it.
     private long month = NO_MONTH;
     private long daysBeforeMonth;
     private int daysInMonth;
@@ -123,7 +123,7 @@ public final class IsoTimestampParser {
         return (hours | minutes) < 0 || hours > MAX_OFFSET_HOURS || minutes > 59 ? NO_MATCH : at + OFFSET_CHARS;
     }
 
-    /** Whether eight bytes, less their pattern, are numbers up to 9 with zeros for the separators. */
+    /** Whether eight bytes, already XORed with their pattern, hold 0 to 9 for each digit and 0 for each separator. */
     private static boolean areDigits(long values, long separators) {
         return (((values + 0x7676_7676_7676_7676L) | values) & 0x8080_8080_8080_8080L) == 0
                 && (values & separators) == 0;

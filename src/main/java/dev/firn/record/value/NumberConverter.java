@@ -111,7 +111,7 @@ public final class NumberConverter {
         if (kind == TokenType.INTEGER) {
             long whole = tape.number(token);
             double rounded = narrow ? (double) (float) whole : (double) whole;
-            // The cast back saturates, which would hide that the largest long was rounded up.
+            // Long.MAX_VALUE needs its own check: it rounds up to 2^63, and the cast back to long would hide that.
             return (long) rounded != whole || whole == Long.MAX_VALUE ? Misfit.ROUNDED : floating(rounded, narrow);
         }
         if (kind == TokenType.DOUBLE || kind == TokenType.FLOAT) {
@@ -156,7 +156,10 @@ public final class NumberConverter {
         return tooFine && !tooPrecise && toFloating(field, token, false) == null ? Types.DoubleType.get() : null;
     }
 
-    /** Only a declared float column rounds, and only in a table that does not adapt. */
+    /**
+     * Whether a float column takes this double. An inferred column, or one in a table that adapts, takes it only if the
+     * float prints as the same number. Any other rounds it, unless it would overflow or become zero.
+     */
     private boolean fitsFloat(CompiledField field, double sent) {
         float rounded = (float) sent;
         if (rounded == sent || Double.isNaN(sent)) {
@@ -185,7 +188,8 @@ public final class NumberConverter {
                 && target.isInferred(field)) {
             return Misfit.SHORTENED;
         }
-        // Had such text come in the first batch, the column would be a string. Who declares a number means one.
+        // Text such as 02134 is a misfit in an inferred column, which would be a string had that text come first. In a
+        // declared column it is read as a number, since the owner asked for one.
         boolean code = (kind == TokenType.TEXT || kind == TokenType.CELL)
                 && scalar.number.looksLikeCode()
                 && target.isInferred(field);

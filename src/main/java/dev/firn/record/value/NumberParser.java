@@ -48,7 +48,10 @@ public final class NumberParser {
         return (double) digits / POWERS_OF_TEN[places];
     }
 
-    /** Whether a positive double, rounded to this many places, has these digits. Both may be up to 18. */
+    /**
+     * Whether a positive double, rounded to {@code places} decimal places, has these digits. There may be up to 18
+     * digits and 18 places.
+     */
     public static boolean printsAs(double value, long digits, int places) {
         double power = (double) POWERS_OF_TEN[places];
         double product = value * power;
@@ -131,7 +134,7 @@ public final class NumberParser {
                 || (exponent && !point && afterSign(digitsEnd + 1) == digitsEnd + 1);
     }
 
-    /** Whether it is written like the number of a chapter. */
+    /** Whether it ends in a point with no digits after it, as in "3.". */
     public boolean endsWithPoint() {
         return point && fractionDigits == 0;
     }
@@ -144,7 +147,10 @@ public final class NumberParser {
         return zero ? 0 : last - first + (first < pointAt && pointAt < last ? 0 : 1);
     }
 
-    /** Whether it is no integer, and its nearest double gives other digits when printed to as many as it has. */
+    /**
+     * Whether storing the number as this double would change it: the double, printed to as many digits as were sent,
+     * gives other digits. Always false for a number written as an integer.
+     */
     public boolean changesAs(double nearest) {
         int length = wholeDigits + fractionDigits;
         boolean isPlainlyKept = length <= EXACT_DOUBLE_DIGITS
@@ -231,7 +237,7 @@ public final class NumberParser {
         return JavaFloatParser.parseFloat(bytes, from, to - from);
     }
 
-    /** Whether rounding to this value neither overflowed nor left nothing of it. */
+    /** Whether this rounded form of the number is finite, and is zero only if the number itself is. */
     public boolean survivesAs(double rounded) {
         return Double.isFinite(rounded) && (rounded != 0 || zero);
     }

@@ -55,7 +55,7 @@ public final class ScalarView {
         if (kind == TokenType.FLOAT || kind == TokenType.DOUBLE) {
             double value = Double.longBitsToDouble(number);
             if (Double.isFinite(value) && value == Math.rint(value)) {
-                // The shortest text of a large double is a different integer.
+                // Write a whole double's exact digits, because the shortest text of a large one is a different integer.
                 return new BigDecimal(value).toPlainString();
             }
         }

@@ -77,7 +77,7 @@ final class TimeConverter {
             return null;
         }
         if (!readByPattern(field, token)) {
-            // Any other number could as well count days or seconds.
+            // An integer is a date only if it reads like 20240519. Any other could be a count of days or of seconds.
             boolean read = kind == TokenType.INTEGER ? isCompact(value) && readDigits(value) : readText(token);
             if (!read) {
                 return Misfit.KIND;
@@ -173,7 +173,10 @@ final class TimeConverter {
         return misfit;
     }
 
-    /** Nobody has said in which zone an inferred column's local times are, so they cannot stand beside instants. */
+    /**
+     * Whether the value has a zone and its inferred column has none, or the reverse. The two cannot be mixed, as nobody
+     * has said in which zone the local times are. A writer whose schema gives the column's own type is exempt.
+     */
     private boolean mixesZones(CompiledField field, boolean zoned) {
         return zoned != field.zoned && target.isInferred(field) && !writerTypes.is(field, field.type);
     }
@@ -201,7 +204,7 @@ final class TimeConverter {
         }
         BigDecimal number = scalar.number.exact().stripTrailingZeros();
         long whole = !scalar.number.fitsLong() ? Long.MAX_VALUE : wholeDigits > 0 ? number.longValue() : 0;
-        // A data frame with a missing date writes the others as 20240519.0.
+        // A data frame turns a column of integer dates into floats if one is missing, and so writes 20240519.0.
         if (number.scale() <= 0 && isCompact(whole) && readDigits(whole)) {
             return fromText(field, token);
         }
@@ -212,7 +215,8 @@ final class TimeConverter {
             return Misfit.DOUBTFUL_EPOCH;
         }
         if (wholeDigits < -NANO_DIGITS) {
-            // Under a nanosecond in any unit, and rounding would spell out a number such as 1e-9999.
+            // The number is under a nanosecond in any unit. Handle it here, as rounding 1e-9999 would expand all its
+            // digits.
             return inUnits(
                     field, token, Math.min(0, number.signum()), number.signum() < 0 ? NANOS_PER_SECOND - 1 : 0, true);
         }
@@ -253,7 +257,10 @@ final class TimeConverter {
         return Misfit.KIND;
     }
 
-    /** Without their last digits, two keys would be one, and two versions would lose their order. */
+    /**
+     * Handles a time with more digits than its column holds. That is only a warning, except in a key or version column,
+     * where cutting digits could merge two keys or lose the order of two versions.
+     */
     private @Nullable Misfit cut(CompiledField field, int token) {
         if (keys.holdsKeyOrVersion(field)) {
             return Misfit.TOO_FINE;

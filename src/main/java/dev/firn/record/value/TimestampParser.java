@@ -161,7 +161,10 @@ public final class TimestampParser {
         return regular && iso;
     }
 
-    /** Whether it was so, or differed only by a date as spreadsheets write it: 2024/04/03 or 15.04.2024. */
+    /**
+     * Whether the text was in ISO 8601's extended form, or differed from it only by a date as spreadsheets write it:
+     * 2024/04/03 or 15.04.2024.
+     */
     public boolean isRegular() {
         return regular;
     }
@@ -192,7 +195,10 @@ public final class TimestampParser {
         return parsed != null && position.getIndex() == length ? adopt((TemporalAccessor) parsed) : TextForm.INVALID;
     }
 
-    /** The offset says which instant it is, so the zone's name adds nothing. */
+    /**
+     * Skips a zone name such as [Europe/Paris], and returns whether it ends the text. The offset before it already
+     * fixes the instant.
+     */
     private boolean zoneInBrackets() {
         regular = false;
         if (!take('[')) {
@@ -204,7 +210,7 @@ public final class TimestampParser {
         return at == end - 1;
     }
 
-    /** With points, the day comes first wherever the year comes last. */
+    /** Reads a date such as 15.04.2024. A date with points and the year last is always taken to have the day first. */
     private boolean dayFirstDate() {
         int day = unpadded();
         int month = take('.') ? unpadded() : -1;

@@ -11,7 +11,10 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.iceberg.types.Type;
 
-/** What one batch stored otherwise than its sender may expect. Each cause is told once for a column. */
+/**
+ * Collects warnings about values in one batch that were not stored as their sender may expect. Each cause is reported
+ * once for each column.
+ */
 public final class Warnings {
     /** The most that a reply holds. */
     public static final int MAX = 10;
@@ -29,7 +32,7 @@ public final class Warnings {
     private final ConversionErrors errors;
     private final BitSet told = new BitSet();
     private final List<String> sentences = new ArrayList<>();
-    // The bit in told of each sentence.
+    // For each sentence, the bit that it set in told, so that forgetRow can clear it.
     private final int[] causes = new int[MAX];
     private int toldBeforeRow;
 

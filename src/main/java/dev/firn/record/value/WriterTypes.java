@@ -14,7 +14,7 @@ public final class WriterTypes {
     private static final int LONG_DIGITS = 19;
 
     private final TargetTable target;
-    // Both by a field's index.
+    // Both arrays are indexed by CompiledField.index.
     private final @Nullable Type[] sent;
     private final Type.@Nullable PrimitiveType[] wider;
 
@@ -54,7 +54,10 @@ public final class WriterTypes {
         return wider[field.index];
     }
 
-    /** The type that holds the numbers of a column and of a writer, or null if the column's does, or none does. */
+    /**
+     * A number type that holds the values of both the column and the writer's type. Null if the column's own type
+     * already does, or if there is no such type.
+     */
     public static Type.@Nullable PrimitiveType widen(Type column, Type writer) {
         Type.PrimitiveType both = null;
         if (isExact(column) && isExact(writer)) {

@@ -141,7 +141,7 @@ public final class AvroContainerReader implements RecordReader {
             allowedBytes -= heldBytes;
             block = new AvroInput(expanded, 0, heldBytes);
         }
-        // Records without any data take no bytes, so a few bytes could claim any number of them.
+        // A record with no data takes no bytes, so without this bound a tiny block could claim any number of records.
         if (recordsLeft < 0 || recordsLeft > block.remaining()) {
             throw new MalformedInputException(
                     "a block of " + block.remaining() + " bytes claims " + recordsLeft + " records");

@@ -85,12 +85,12 @@ public final class AvroInput {
         return skip(readLong());
     }
 
-    /** The text from here back to this position. */
+    /** The text from {@code start} up to the current position. */
     String textFrom(int start) {
         return new String(bytes, start, at - start, StandardCharsets.UTF_8);
     }
 
-    /** Whether the bytes from here back to this position are these. */
+    /** Whether the bytes from {@code start} up to the current position equal {@code expected}. */
     boolean matchesFrom(int start, byte[] expected) {
         return Arrays.equals(bytes, start, at, expected, 0, expected.length);
     }

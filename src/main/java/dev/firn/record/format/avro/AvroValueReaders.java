@@ -156,7 +156,7 @@ final class AvroValueReaders {
         });
     }
 
-    /** Text keeps all nine digits for a table that has a column for them. */
+    /** Reads nanosecond timestamps as text, which keeps all nine digits for a column that can hold them. */
     private static Part nanoTimestamp(boolean zoned) {
         DateTimeFormatter format =
                 zoned ? DateTimeFormatter.ISO_OFFSET_DATE_TIME : DateTimeFormatter.ISO_LOCAL_DATE_TIME;

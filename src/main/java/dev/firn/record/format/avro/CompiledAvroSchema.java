@@ -31,7 +31,7 @@ public final class CompiledAvroSchema {
     /** A property of a map whose keys stand for an {@code int} or a {@code long}. */
     public static final String KEY_TYPE = "firn.key-type";
 
-    // Named types can be used many times over, so a short schema can stand for a huge one.
+    // A named type can be used many times, so a short schema can expand to a huge one. This bounds the expansion.
     private static final int MAX_PARTS = 30_000;
     private static final Part NOTHING = new Part(null, (in, tape) -> tape.add(TokenType.NULL, 0), true);
 
@@ -89,7 +89,7 @@ public final class CompiledAvroSchema {
                     .setValidateDefaults(false)
                     .parse(text);
         } catch (RuntimeException e) {
-            // The parser has no one exception: a faulty schema also brings out null pointers and illegal arguments.
+            // Avro's parser throws many kinds of exception for a faulty schema, even NullPointerException.
             throw new MalformedInputException("Invalid Avro schema (" + Excerpts.of(String.valueOf(e.getMessage()))
                     + "): send the writer's schema as JSON");
         }
@@ -135,7 +135,10 @@ public final class CompiledAvroSchema {
         return new Part(type, (in, tape) -> readers[in.readIndex(readers.length)].read(in, tape));
     }
 
-    /** Iceberg has no unions: the wider of two numbers, and else text, which takes any value. */
+    /**
+     * The column type for a union of two types, as Iceberg has no unions: long for two integers, double for other plain
+     * numbers, and otherwise string, which takes any value.
+     */
     private static Type either(Type one, Type other) {
         Set<Type.TypeID> both = EnumSet.of(one.typeId(), other.typeId());
         if (Set.of(Type.TypeID.INTEGER, Type.TypeID.LONG).containsAll(both)) {
@@ -159,7 +162,7 @@ public final class CompiledAvroSchema {
                 fieldTypes.add(part.type);
                 columns.add(Types.NestedField.optional(0, field.name(), part.type));
             }
-            // Leaving out what takes no bytes keeps the work for a record in proportion to its size.
+            // Fields that take no bytes are left out, so that the work of reading a record is bounded by its size.
             if (!part.takesNoBytes) {
                 byte[] name = field.name().getBytes(StandardCharsets.UTF_8);
                 fields.add(new Field(name, part.type == null ? 0 : fieldTypes.size(), part.reader));

@@ -30,7 +30,8 @@ import java.util.stream.Collectors;
  * @param end where the rows begin
  */
 record CsvHeader(char delimiter, boolean spaced, List<String> cells, String row, int linesAbove, int end) {
-    // Of equals, the first wins. Text holds commas more often than tabs or semicolons, and few files are split by bars.
+    // If several delimiters fit equally well, the first here wins. Commas come after tabs and semicolons because they
+    // are more common within cells, and bars come last because few files use them.
     private static final String DELIMITERS = "\t;,|";
     // How Excel states the delimiter.
     private static final Pattern STATED = Pattern.compile("sep=([,;\t|])");
@@ -98,7 +99,7 @@ record CsvHeader(char delimiter, boolean spaced, List<String> cells, String row,
         memory.grow(4L * (rows.end() - rows.start()));
         String row = new String(in, rows.start(), rows.end() - rows.start(), StandardCharsets.UTF_8);
         String delimiter = String.valueOf(sample.delimiter);
-        // The header gets or loses a last delimiter, if all rows differ from it in that.
+        // If all sampled rows end in a delimiter that the header lacks, or the reverse, make the header match them.
         int width = sample.commonWidth(found.header + 1, rows.width(), row.endsWith(delimiter));
         row = width > rows.width() ? row + delimiter : row.substring(0, row.length() - (rows.width() - width));
         CsvHeader header = parse(row, sample.delimiter, linesAbove, Lines.next(in, rows.end()), memory);
@@ -108,7 +109,10 @@ record CsvHeader(char delimiter, boolean spaced, List<String> cells, String row,
         return header;
     }
 
-    /** A row of data or a title that became the header would be lost, and would give the table columns that nobody wants. */
+    /**
+     * Refuses a header that may really be a row of data or a title. Taking it as the header would lose that row, and
+     * give the table columns that nobody wants.
+     */
     private static void requireNames(byte[] in, HeaderFinder found, int line) {
         CsvSample.Row row = found.sample.rows.get(found.header);
         if (found.sample.named(row) == 0 && found.sample.hasValues(row)) {
@@ -159,7 +163,10 @@ record CsvHeader(char delimiter, boolean spaced, List<String> cells, String row,
         return name;
     }
 
-    /** The names of the fields, which are not blank. Only an ignored one is repeated, as under another it would be stored. */
+    /**
+     * The field name for each cell. Blank names are made up, and repeated ones get a suffix such as {@code _2}. An
+     * ignored name gets no suffix, because under a new name its values would be stored.
+     */
     List<byte[]> names(Predicate<String> isIgnored) {
         // A made-up name never takes one that the header gives to a later cell.
         Set<String> taken = new HashSet<>(cells.stream().map(ColumnNames::fold).toList());

@@ -64,7 +64,10 @@ public final class CsvRecordReader implements RecordReader {
         return splitter;
     }
 
-    /** Files are split by semicolons where the comma is the decimal mark, and by tabs anywhere. */
+    /**
+     * Finds the file's decimal mark from its numbers. Only files split by semicolons or tabs are searched: semicolons
+     * are usual where the mark is a comma, and tabs are used with either mark.
+     */
     private DecimalMark findMark() {
         if (header.delimiter() != ';' && header.delimiter() != '\t') {
             return DecimalMark.POINT;
@@ -133,7 +136,8 @@ public final class CsvRecordReader implements RecordReader {
     }
 
     private void requireFittingHeader() {
-        // A row that was taken out of its file has its delimiter with it, and stays one bad record.
+        // Refuse the file if most rows do not fit the header. A row that was taken out of its file has a delimiter in
+        // its context, and is exempt: it stays a single bad record.
         if (context.delimiter() == null && misfits > records - misfits) {
             String problem = lacksHeader()
                     ? "Cannot read CSV with header=absent: the table has %d columns, and %d of the %d rows have another number of cells. Give each column one cell, or send a header"
@@ -149,7 +153,8 @@ public final class CsvRecordReader implements RecordReader {
 
     @Override
     public Payload raw() {
-        // A row keeps the names that its cells had, unless it did not fit them and so waits for other columns.
+        // The row is normally kept with its header. If the table's columns stood in for the header and the row did not
+        // fit them, it is kept without one, so that a replay uses the columns that the table has then.
         boolean waits = lacksHeader() && rows.width() != names.size();
         String text =
                 waits ? new CsvContext(CsvContext.Header.ABSENT, header.delimiter(), mark, 0, null).text() : rowContext;

@@ -28,7 +28,8 @@ final class CsvRowSplitter {
     private int filled;
     private boolean spaced;
     private boolean strayQuote;
-    // Where the row's second line starts, or -1 if its first is no whole row. Counted once, however many quotes it has.
+    // Where the current row's second line starts: 0 until that is needed, and -1 if its lines are not whole rows. It is
+    // cached so that a row with many quotes is not counted again for each.
     private int secondLine;
 
     CsvRowSplitter(byte[] in, int from, int to, char delimiter) {

@@ -91,7 +91,10 @@ final class CsvSample {
         return columns.isEmpty() ? 0 : count(row, cell -> columns.contains(ColumnNames.fold(cell)));
     }
 
-    /** How many cells the rows from this one on all have, or else the header's number. */
+    /**
+     * The number of cells that the header should have. That is one more or fewer than it has if all sampled rows from
+     * {@code first} on differ from it by a trailing delimiter.
+     */
     int commonWidth(int first, int headerWidth, boolean headerEndsEmpty) {
         List<Row> rest = rows.subList(Math.min(first, rows.size()), rows.size());
         if (!rest.isEmpty() && rest.stream().allMatch(row -> row.width == headerWidth + 1 && row.endsEmpty)) {
@@ -123,7 +126,8 @@ final class CsvSample {
             });
         } catch (MalformedInputException e) {
             if (in[reader.start()] != '#') {
-                // The delimiter is wrong, or the sample ends within a cell. The real reading reports real faults.
+                // The delimiter is wrong, or the sample ends within a cell. A real fault is reported when the file is
+                // read.
                 return false;
             }
             // A comment may hold a quote that it does not close.

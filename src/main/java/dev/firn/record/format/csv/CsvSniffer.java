@@ -41,7 +41,9 @@ final class CsvSniffer {
                 .sample;
     }
 
-    /** Whether the type's own delimiter makes the first row a header, which the next and most others fit. */
+    /**
+     * Whether the content type's usual delimiter makes the first row a header that the second row and most others fit.
+     */
     private static boolean fitsFromFirstRow(HeaderFinder reading, char expected) {
         CsvSample sample = reading.sample;
         List<Row> rows = sample.rows;
@@ -65,8 +67,9 @@ final class CsvSniffer {
                     + reading.fitting(header)
                     - misfits;
         }
-        // If it splits most rows but not the first, choosing it gets the body refused for that. Bars are too common
-        // within the cells of a lone column to be taken so, and any other character within those of TSV.
+        // This delimiter does not split the header. If it splits most other rows, prefer it anyway, so that the body is
+        // refused for its header and not stored as one column. That does not apply to bars, which are common within the
+        // cells of a one-column file, nor to anything but tabs in TSV.
         long split = rows.stream()
                 .filter(row -> row.width() > 1 && !row.strayQuote())
                 .count();

@@ -50,7 +50,9 @@ final class HeaderFinder {
                 && rows.stream().skip(header).anyMatch(row -> row.filled() > 1);
     }
 
-    /** A row that was passed over, but could as well be the header, with a row of data in the place of the one found. */
+    /**
+     * A row above the chosen header that could just as well be the header. The chosen one would then be a row of data.
+     */
     Optional<Row> rival() {
         return IntStream.range(0, header)
                 .filter(index -> (index == 0 || isSetApart(index)) && couldHead(index) && !isOutweighed(index))
@@ -101,7 +103,10 @@ final class HeaderFinder {
         return followsTitles ? afterTitles : afterComments;
     }
 
-    /** A row such as {@code #,name} or {@code # x,y} is a header if it has the cells of the row below and that is no header. */
+    /**
+     * Whether a row is a comment. One that starts with {@code #} may be a header, such as {@code #,name}. So if the
+     * next row has as many cells, this one is a comment only if that next row looks like the header.
+     */
     private boolean isComment(int index) {
         Row row = rows.get(index);
         Row next = rows.get(index + 1);
@@ -131,7 +136,10 @@ final class HeaderFinder {
                 && (index + 1 == rows.size() || !rows.get(index + 1).followsBlank());
     }
 
-    /** Whether the rows below fit this one, and the table's columns do not speak for its rival. */
+    /**
+     * Whether the row at {@code index} could be the header: the rows below fit it, and it names at least as many of the
+     * table's columns as the row at {@code rival}.
+     */
     private boolean mayHead(int index, int rival) {
         if (index + 1 >= rows.size()) {
             return false;
@@ -151,7 +159,10 @@ final class HeaderFinder {
                         && (isSetApart(index) || (index + 1 < rows.size() && sample.hasValues(rows.get(index + 1)))));
     }
 
-    /** A title without empty cells could as well be the header of one column, whose text holds the delimiter. */
+    /**
+     * Whether the row at {@code index} is likely the header under a title. A title without empty cells could instead be
+     * the header of a single column whose values contain the delimiter, so that case needs more evidence.
+     */
     private boolean isLikelyHeader(int index, int title) {
         return rows.get(title).width() > 1
                 || (sample.delimiter == expected && !rows.get(index).spaced());

@@ -81,7 +81,7 @@ public final class JsonFastPath {
         }
         int row = rows.size();
         long object = objects + 1;
-        // Marking the rescued column as named already makes a record that names it look like a duplicate, so it is
+        // Mark _rescued as already named. A record that sends that field then looks as if it had a duplicate, and is
         // declined.
         namedIn[rescuedIndex] = object;
         writer.beginRow();
@@ -93,7 +93,8 @@ public final class JsonFastPath {
                 || !writer.endRow(row)) {
             end = DECLINED;
             writer.undoRow(row);
-            // A producer whose records are all unusual should not pay twice for each.
+            // After repeated misses, skip the fast path for more and more records, so that a producer whose records are
+            // all unusual does not have each parsed twice.
             recordsToSkip = misses;
             misses = Math.min(2 * misses + 1, MAX_RECORDS_SKIPPED);
         } else {

@@ -91,7 +91,8 @@ public final class JsonReader implements JsonRecordReader {
         if (bytes[0] != '[') {
             return new Payload(InputFormat.JSON, bytes, null, message.extraFields());
         }
-        // As JSON, an array would be read as its elements. As one line, it stays one record.
+        // Read again as JSON, an array would become one record for each element. As a line of NDJSON it stays one
+        // record.
         for (int i = 0; i < bytes.length; i++) {
             bytes[i] = bytes[i] == '\n' ? (byte) ' ' : bytes[i];
         }

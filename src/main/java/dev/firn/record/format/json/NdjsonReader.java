@@ -116,7 +116,8 @@ public final class NdjsonReader implements JsonRecordReader {
     public Payload raw() {
         byte[] bytes = Arrays.copyOfRange(in, start, end);
         Payload line = new Payload(InputFormat.NDJSON, bytes, null, message.extraFields());
-        // By itself it would pass for indented JSON. Without its carriage returns, it stays one record.
+        // Read again alone, this line would be mistaken for indented JSON. Turning its carriage returns into spaces
+        // prevents that.
         if (isIndentedJson(line)) {
             for (int i = 0; i < bytes.length; i++) {
                 bytes[i] = bytes[i] == '\r' ? (byte) ' ' : bytes[i];

@@ -38,7 +38,10 @@ final class LogRecordTokenizer {
         RECORD
     }
 
-    /** A column, with the number of the field that fills it. Those after {@link #RESOURCE} come with their first value. */
+    /**
+     * A column, with the number of the Protobuf field that fills it. The columns after {@link #RESOURCE} are left out
+     * of a row that has no value for them, so a table gets them only when they are used.
+     */
     @SuppressWarnings("ImmutableEnumChecker") // The name is never written to.
     private enum Column {
         TIME(Part.RECORD, 1, INSTANT),
@@ -75,11 +78,11 @@ final class LogRecordTokenizer {
     }
 
     private static final List<Column> COLUMNS = List.of(Column.values());
-    // Of KeyValue, and of the lists that an AnyValue may be.
+    // Field numbers in KeyValue, and in the ArrayValue and KeyValueList that an AnyValue may hold.
     private static final int KEY = 1;
     private static final int VALUE = 2;
     private static final int VALUES = 1;
-    // Of AnyValue.
+    // Field numbers in AnyValue.
     private static final int STRING = 1;
     private static final int BOOL = 2;
     private static final int INT = 3;
@@ -161,7 +164,7 @@ final class LogRecordTokenizer {
         }
     }
 
-    /** An id of only zeros is none. */
+    /** Adds a trace or span id as hexadecimal text. An id that is empty or all zeros means no id, and becomes null. */
     private void addId(WireMessage record, int number) {
         int from = record.from(record.last(number));
         int to = record.to(record.last(number));

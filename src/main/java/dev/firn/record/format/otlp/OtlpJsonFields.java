@@ -79,7 +79,8 @@ final class OtlpJsonFields {
     private static void add(String message, String name, int number, Kind kind, String type) {
         Map<String, Field> fields = MESSAGES.computeIfAbsent(message, key -> new HashMap<>());
         fields.put(name, new Field(number, kind, type));
-        // OTLP forbids the names of the .proto files, but to pass over them as unknown would drop whole requests.
+        // Also accept the snake_case names of the .proto files. OTLP forbids them, but skipping them as unknown fields
+        // would drop whole requests.
         fields.put(name.replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT), new Field(number, kind, type));
     }
 }

@@ -80,7 +80,8 @@ public final class OtlpJsonTranscoder {
             working.grow(PARSER_BYTES_A_BYTE * (long) json.length);
             EncodingBuffer out = new EncodingBuffer(limits.decodedSize().toBytes(), working);
             OtlpJsonTranscoder transcoder = new OtlpJsonTranscoder(in, out);
-            // The Collector's file exporter writes requests one after another, which is one in Protobuf.
+            // The Collector's file exporter writes several requests in a row. Joined in Protobuf, they read as one
+            // request.
             while (in.nextToken() != null) {
                 transcoder.message(OtlpJsonFields.REQUEST);
             }
@@ -107,7 +108,10 @@ public final class OtlpJsonTranscoder {
         return "in line %d near column %d".formatted(place.getLineNr(), place.getColumnNr());
     }
 
-    /** The parser refuses a whole body for one byte that is not UTF-8. So it gets each such byte as a lone surrogate. */
+    /**
+     * A parser for the body. Jackson would refuse the whole body for one byte that is not UTF-8, so each such byte is
+     * passed as a lone surrogate, which {@link #putLoneSurrogate} turns back.
+     */
     private static JsonParser parserOf(byte[] json, ScopedReservation memory) {
         if (Utf8.firstInvalid(json, 0, json.length) < 0) {
             return JsonMapper.shared().createParser(json);

@@ -16,12 +16,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The log records of an {@code ExportLogsServiceRequest}. Each has its resource and scope again, and so all together obey
- * the decoded size limit in that form. A bad record is kept as a request that has it alone.
+ * Reads the log records of an {@code ExportLogsServiceRequest}. Each row repeats its resource and scope, so those count
+ * towards the decoded size limit once for each record. A bad record is kept as a request that holds only that record.
  */
 public final class OtlpLogsReader implements RecordReader {
     private static final int RESOURCE_LOGS = 1;
-    // In ResourceLogs and in ScopeLogs: the resource or scope, what it has, and the URL of its schema.
+    // Field numbers in both ResourceLogs and ScopeLogs: the resource or scope, its list of members, and its schema URL.
     private static final int SHARED = 1;
     private static final int MEMBERS = 2;
     static final int SCHEMA_URL = 3;

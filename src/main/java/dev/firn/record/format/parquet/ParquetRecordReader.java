@@ -60,7 +60,7 @@ public final class ParquetRecordReader implements RecordReader {
         this.tape = tape;
         long limitBytes = limits.decodedSize().toBytes();
         MemoryBudget budget = MemoryBudget.within(memory);
-        // Iceberg's file copies the bytes.
+        // InMemoryInputFile copies the bytes, so charge for that copy.
         memory.grow(message.length());
         InputFile bytes = new InMemoryInputFile(message.bytes());
         try (Reservation footer = budget.reserve()) {

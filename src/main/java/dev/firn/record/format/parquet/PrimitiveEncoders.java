@@ -39,7 +39,7 @@ final class PrimitiveEncoders {
 
     private PrimitiveEncoders() {}
 
-    /** The name is for an Avro type that needs one. */
+    /** How a primitive Parquet type is encoded. {@code name} is used if its Avro type needs a name, as a fixed does. */
     static EncodedType of(PrimitiveType type, String name) {
         LogicalTypeAnnotation logical = type.getLogicalTypeAnnotation();
         Type stored = switch (type.getPrimitiveTypeName()) {
@@ -125,7 +125,9 @@ final class PrimitiveEncoders {
                 && integer.getBitWidth() == bits;
     }
 
-    /** Takes back the sign that the reader gives to any 32 bits. */
+    /**
+     * A mask that undoes the reader's sign extension of an unsigned 32-bit integer. It keeps all bits of other types.
+     */
     private static long maskOf(PrimitiveType type) {
         return isUnsigned(type, Integer.SIZE) ? 0xffff_ffffL : -1;
     }
@@ -171,7 +173,10 @@ final class PrimitiveEncoders {
         writeText(PlainText.of(Duration.ofNanos(number(column, index))), out);
     }
 
-    /** Nanoseconds of the day, and a Julian day. No one number holds both the digits and the years that this can. */
+    /**
+     * Writes an INT96 timestamp, which is nanoseconds of the day and a Julian day, as text. No 64-bit count has both
+     * its precision and its range of years.
+     */
     private static void writeInt96(ColumnVector column, int index, EncodingBuffer out) {
         ByteBuffer value = littleEndianBytes(column, index);
         Instant instant =

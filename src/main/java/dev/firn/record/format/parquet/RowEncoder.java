@@ -164,7 +164,10 @@ final class RowEncoder {
         return depth + 1;
     }
 
-    /** Each field takes two ids, or a little more. */
+    /**
+     * The next number for a field id or an Avro name. A field uses about two, so this also bounds the number of
+     * columns.
+     */
     private int nextId() {
         if (lastId > 2 * MAX_FIELDS) {
             throw new MalformedInputException(

@@ -25,11 +25,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A message type with those that it uses, and the Iceberg types that its new fields get. Immutable once built. */
 public final class CompiledProtobufSchema {
-    /** The place among the writer's types of that of a field which the schema lacks. */
+    /** The writer type, as a place in the tape's list of them, that marks a field which the message's schema lacks. */
     static final int UNKNOWN_TYPE = 1;
 
     private static final int MAX_MESSAGES = 2000;
-    // A message can be used many times over, so a short schema can stand for a huge one.
+    // A message type can be used many times, so a short schema can expand to a huge one. This bounds the expansion.
     private static final int MAX_COLUMNS = 30_000;
     private static final Type UNSIGNED_LONG = Types.DecimalType.of(20, 0);
     // A duration has at most 10,000 years.
@@ -71,7 +71,7 @@ public final class CompiledProtobufSchema {
         this.weight = 12 * messageType.length();
         Compiler compiler = new Compiler();
         compiler.struct(root, 1);
-        // Those that have no column of their own are still read.
+        // Recursive and well-known message types get no struct column, but still need a layout to be read by.
         compiler.usedBy(root).forEach(message -> compiler.struct(message, 1));
     }
 
@@ -210,7 +210,10 @@ public final class CompiledProtobufSchema {
         }
     }
 
-    /** protobuf-java takes a schema's word for it that a message is a map's entry. */
+    /**
+     * Refuses a map field without a valid key and value. protobuf-java does not check a message that is marked as a
+     * map's entry.
+     */
     private void requireSoundMap(FieldDescriptor field) {
         if (field.isMapField()) {
             FieldDescriptor key = field.getMessageType().findFieldByNumber(1);

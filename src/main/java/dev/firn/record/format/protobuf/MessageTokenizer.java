@@ -181,7 +181,7 @@ final class MessageTokenizer {
         }
     }
 
-    /** Its fields have the numbers from 1 on, and the first stands for null. */
+    /** Adds a {@code google.protobuf.Value}. Its fields are numbered from 1 in order, and field 1 stands for null. */
     private void jsonValue(Layout layout, WireMessage message, int depth) {
         int first = message.oneof(layout.oneofs()[0]);
         int number = first < 0 ? 1 : message.numberAt(first);

@@ -29,7 +29,7 @@ import java.util.function.Consumer;
  * without options, extensions or services. protobuf-java then resolves the names in it.
  */
 final class ProtoFileConverter {
-    // Each field's descriptor holds its full name.
+    // Each field's descriptor holds its full name, so a long type or package name would be repeated for every field.
     private static final int MAX_NAME_CHARS = 500;
     private static final Comparator<FieldElement> AS_WRITTEN = Comparator.<FieldElement>comparingInt(
                     field -> field.getLocation().getLine())
@@ -97,7 +97,7 @@ final class ProtoFileConverter {
                 .anyMatch(option -> option.getName().equals("map_entry") && "true".equals(option.getValue()))) {
             message.getOptionsBuilder().setMapEntry(true);
         }
-        // Before the entries of maps, which message indexes do not count.
+        // Add the nested types before the entry types made for maps, because the registry's message indexes skip those.
         addTypes(element.getNestedTypes(), nameChars, message::addNestedType, message::addEnumType);
 
         Map<FieldElement, Integer> oneofs = new TreeMap<>(AS_WRITTEN);

@@ -42,7 +42,8 @@ public final class ProtobufSchemas {
             });
             files.addFile(ProtoFileConverter.convert(OWN_NAME, text));
         } catch (RuntimeException | StackOverflowError e) {
-            // The parser has no one exception, and recurses through nested messages and options.
+            // Wire's parser throws many kinds of exception, and can overflow the stack on deeply nested messages or
+            // options.
             throw invalid(e);
         }
         String file = Base64.getEncoder().encodeToString(files.build().toByteArray());

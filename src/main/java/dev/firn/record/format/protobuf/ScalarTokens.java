@@ -78,7 +78,7 @@ final class ScalarTokens {
                 tape);
     }
 
-    /** Confluent's: the unscaled value in big-endian bytes, and a scale. */
+    /** Adds a {@code confluent.type.Decimal}, which holds the unscaled value in big-endian bytes, and a scale. */
     static void addDecimal(WireMessage decimal, Tape tape) {
         int from = decimal.from(decimal.last(1));
         int length = decimal.to(decimal.last(1)) - from;

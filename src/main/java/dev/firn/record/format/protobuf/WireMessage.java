@@ -32,7 +32,8 @@ public final class WireMessage implements AutoCloseable {
     }
 
     public int start(int number) {
-        // No key is the one sought: its wire type is 7.
+        // Search for a value just below this number's keys. It would have wire type 7, which no key has, so the search
+        // always gives the insertion point.
         return -1 - Arrays.binarySearch(fields.keys, first, end, ((long) number << Integer.SIZE) - 1);
     }
 
@@ -45,13 +46,18 @@ public final class WireMessage implements AutoCloseable {
         return end;
     }
 
-    /** The position that counts for a field that is no list or message, or -1. */
+    /**
+     * The position of the field's last value, or -1. Only the last counts for a field that is not a list or a message.
+     */
     public int last(int number) {
         int last = end(number) - 1;
         return last >= first && numberAt(last) == number ? last : -1;
     }
 
-    /** The first position that counts of the oneof's member that was set last, or -1. */
+    /**
+     * Finds the member of a oneof that was set last. Returns the position of its first value since any other member was
+     * set, or -1 if none was set.
+     */
     public int oneof(int... numbers) {
         int chosen = -1;
         int replacedIndex = -1;
@@ -196,7 +202,7 @@ public final class WireMessage implements AutoCloseable {
         return WireFormat.getTagWireType((int) fields.keys[position]);
     }
 
-    /** Rises in the order sent. */
+    /** The index in {@link WireFields#values} of the value at this position. A value sent later has a higher index. */
     private int index(int position) {
         return (int) fields.keys[position] >>> WireFields.WIRE_TYPE_BITS;
     }
