@@ -77,7 +77,7 @@ public final class ExpireSnapshotsTask extends Task {
             return false;
         }
         try {
-            SnapshotRetention retention = new SnapshotRetention(table, new Trigger.Schedule());
+            SnapshotRetention retention = new SnapshotRetention(table, new Trigger.Schedule(), ticker.millis());
             return retention.mayHaveExcess() && commits % Math.max(1, retention.step() / LOOKS_IN_A_STEP) == 0;
         } catch (ValidationException e) {
             // The run meets the same bad property, and reports it in the table's status.
@@ -98,8 +98,8 @@ public final class ExpireSnapshotsTask extends Task {
 
     @Override
     public TaskOutcome run(TaskContext context) {
-        SnapshotRetention retention = new SnapshotRetention(context.metadata(), context.trigger());
-        SnapshotRetention.Removal removal = retention.removal(context.table(), ticker.millis());
+        SnapshotRetention retention = new SnapshotRetention(context.metadata(), context.trigger(), ticker.millis());
+        SnapshotRetention.Removal removal = retention.removal(context.table());
         if (context.trigger().erases()
                 && context.metadata().snapshots().size() - removal.snapshotIds().size() > 1) {
             context.skip("Earlier snapshots keep their rows, for a tag, a branch, a staged commit or "
@@ -165,9 +165,9 @@ public final class ExpireSnapshotsTask extends Task {
                     freed.finish(services.settings().readerGrace().toMillis() / MERGED_LISTS_IN_GRACE, io);
             context.commitFiles(files, attempt -> {
                 // A tag, a branch, a rollback or a new property may have saved one of the snapshots since.
-                SnapshotRetention retention = new SnapshotRetention(attempt.base(), context.trigger());
+                SnapshotRetention retention = new SnapshotRetention(attempt.base(), context.trigger(), ticker.millis());
                 if (skipReason(attempt.base()).isPresent()
-                        || !retention.removal(context.table(), ticker.millis()).includes(removal)
+                        || !retention.removal(context.table()).includes(removal)
                         || !FreedFileList.of(attempt.base()).containsAll(merged)) {
                     return false;
                 }

@@ -25,7 +25,6 @@ import org.apache.iceberg.util.SnapshotUtil;
 
 /** Which snapshots a table keeps. Iceberg's own expiry applies the rule, and so honours branches and tags. */
 final class SnapshotRetention {
-    private static final int DEFAULT_MAX_SNAPSHOTS = 1000;
     private static final int STEPS_IN_TAIL = 20;
     private static final long SHORTENED_BYTES = MetadataSize.SOFT_LIMIT_BYTES * 3 / 4;
     // An expiry and its cleanup each add a snapshot. It must remove more than those, or an idle table would never rest.
@@ -51,22 +50,29 @@ final class SnapshotRetention {
     private final boolean byAge;
     // How many of the newest snapshots are kept, unless age decides.
     private final int tail;
+    private final int step;
+    private final long nowMillis;
 
     /** For an erasure it keeps only the snapshots that a tag, a branch or a property of the table demands. */
-    SnapshotRetention(TableMetadata table, Trigger trigger) {
+    SnapshotRetention(TableMetadata table, Trigger trigger, long nowMillis) {
         this.table = table;
         this.erases = trigger.erases();
         this.byAge = !trigger.erases() && table.properties().containsKey(TableProperties.MAX_SNAPSHOT_AGE_MS);
-        this.tail = trigger.erases()
+        this.nowMillis = nowMillis;
+        int limit = erases
                 ? 1
                 : (int) Math.min(
-                        MaintenancePolicy.positive(table, FirnTableProperties.MAX_SNAPSHOTS, DEFAULT_MAX_SNAPSHOTS),
+                        MaintenancePolicy.positive(
+                                table, FirnTableProperties.MAX_SNAPSHOTS, DefaultHistory.MIN_SNAPSHOTS),
                         Integer.MAX_VALUE);
+        boolean isDefault = !erases && !byAge && !table.properties().containsKey(FirnTableProperties.MAX_SNAPSHOTS);
+        this.tail = isDefault ? DefaultHistory.snapshotsToKeep(table, nowMillis) : limit;
+        this.step = Math.max(MIN_STEP, limit / STEPS_IN_TAIL);
     }
 
     /** By how many snapshots the history may outgrow its bound before an expiry is worth a commit. */
     int step() {
-        return Math.max(MIN_STEP, tail / STEPS_IN_TAIL);
+        return step;
     }
 
     /** How many snapshots an expiry may add besides its own, without making the next one due. */
@@ -97,7 +103,7 @@ final class SnapshotRetention {
                         && (excess >= MIN_STEP || !UnusedMetadata.schemas(table).isEmpty() || freesASchema(removal)));
     }
 
-    Removal removal(OpenTable live, long nowMillis) {
+    Removal removal(OpenTable live) {
         Table scratch = live.view(table);
         long ageMillis =
                 table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT);

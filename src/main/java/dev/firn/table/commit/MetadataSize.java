@@ -81,7 +81,7 @@ public final class MetadataSize {
                 bytes / 1_000_000);
     }
 
-    private static long schemaBytes(TableMetadata table) {
+    public static long schemaBytes(TableMetadata table) {
         return table.schemas().stream().mapToLong(MetadataSize::bytes).sum();
     }
 

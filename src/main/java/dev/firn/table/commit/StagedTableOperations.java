@@ -2,6 +2,7 @@ package dev.firn.table.commit;
 
 import dev.firn.table.catalog.TablePointer;
 import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.EnvironmentContext;
 import org.apache.iceberg.SnapshotIdGeneratorUtil;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -16,6 +17,13 @@ import org.apache.iceberg.io.LocationProvider;
  * and then retry a commit that has landed or delete its files.
  */
 final class StagedTableOperations implements TableOperations {
+    static {
+        // Iceberg would put its version and Git commit into every snapshot's summary. Nothing reads them, and they take
+        // a
+        // tenth of the room that metadata.json has for history.
+        EnvironmentContext.remove("iceberg-version");
+    }
+
     private final TablePointer handle;
     private final FileIO io;
     private final TableMetadata base;
