@@ -1,5 +1,6 @@
 package dev.firn.storage.io;
 
+import dev.firn.model.table.TableName;
 import dev.firn.storage.durability.LocalFileIO;
 import dev.firn.storage.durability.SyncGroup;
 import java.io.IOException;
@@ -24,10 +25,14 @@ final class TrackedUncommittedFiles implements UncommittedFiles {
     private final RoutingFileIO io;
     private final Set<String> created = ConcurrentHashMap.newKeySet();
 
-    TrackedUncommittedFiles(SyncGroup group, Supplier<FileIO> remote, UnaryOperator<OutputFile> decorate) {
+    TrackedUncommittedFiles(
+            TableName table,
+            ManifestCache cache,
+            SyncGroup group,
+            Supplier<FileIO> remote,
+            UnaryOperator<OutputFile> decorate) {
         this.group = group;
-        this.io = new RoutingFileIO(
-                group.io(), location -> remote.get(), file -> new Tracked(decorate.apply(file), created));
+        this.io = new TableFileIO(table, cache, group.io(), remote, file -> new Tracked(decorate.apply(file), created));
     }
 
     @Override
