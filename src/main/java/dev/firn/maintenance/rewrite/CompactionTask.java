@@ -17,7 +17,7 @@ public final class CompactionTask extends MergeFilesTask {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork() && tick.worthPlanning();
+        return tick.allowsAutomaticWork() && tick.worthMerging();
     }
 
     @Override

@@ -19,7 +19,7 @@ public final class FoldDeletesTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork() && tick.worthPlanning() && MaintenancePolicy.hasUpserts(tick.table());
+        return tick.allowsAutomaticWork() && tick.worthMerging() && MaintenancePolicy.hasUpserts(tick.table());
     }
 
     @Override

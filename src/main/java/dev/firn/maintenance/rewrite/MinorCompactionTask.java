@@ -17,7 +17,7 @@ public final class MinorCompactionTask extends MergeFilesTask {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork() && tick.worthPlanning() && MaintenancePolicy.hasUpserts(tick.table());
+        return tick.allowsAutomaticWork() && tick.worthMerging() && MaintenancePolicy.hasUpserts(tick.table());
     }
 
     @Override

@@ -61,7 +61,7 @@ public final class RewriteManifestsTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork() && tick.worthPlanning();
+        return tick.allowsAutomaticWork() && tick.worthMerging();
     }
 
     @Override

@@ -3,21 +3,18 @@ package dev.firn.maintenance.schedule;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.Task;
 import dev.firn.maintenance.TaskPool;
-import dev.firn.maintenance.Tick;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.EnumMap;
-import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import org.apache.iceberg.TableMetadata;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,20 +25,6 @@ import org.springframework.stereotype.Component;
 @Component
 final class Scheduler implements SmartLifecycle {
     private static final Logger LOG = LoggerFactory.getLogger(Scheduler.class);
-
-    /** What this process remembers of a table. */
-    private static final class TableSchedule {
-        final AtomicLong commits = new AtomicLong();
-        final long firstLookNanos;
-        // The rest is used by the timer's thread alone.
-        final Map<Task, Long> lastDueNanos = new HashMap<>();
-        // The time of the table's last change, once a tick has found that the table has settled since.
-        long settledAtMillis;
-
-        TableSchedule(long firstLookNanos) {
-            this.firstLookNanos = firstLookNanos;
-        }
-    }
 
     private final MaintenanceService maintenance;
     private final MaintenanceSettings settings;
@@ -114,39 +97,22 @@ final class Scheduler implements SmartLifecycle {
             LOG.warn("Cannot read {} for maintenance, and will try again: {}", name, e.toString());
             return;
         }
-        long nowNanos = ticker.nanos();
-        TableSchedule schedule = schedules.computeIfAbsent(name, key -> new TableSchedule(nowNanos));
-        boolean firstIntervalOver = nowNanos - schedule.firstLookNanos >= 0;
-        boolean changed = schedule.settledAtMillis != table.lastUpdatedMillis();
-        if (firstIntervalOver && ticker.millis() - table.lastUpdatedMillis() > settings.settlingMillis()) {
-            schedule.settledAtMillis = table.lastUpdatedMillis();
-        }
-        for (Task task : maintenance.tasks()) {
-            Long lastDueNanos = schedule.lastDueNanos.get(task);
-            Duration sinceLastDue =
-                    lastDueNanos == null ? ChronoUnit.FOREVER.getDuration() : Duration.ofNanos(nowNanos - lastDueNanos);
-            if (task.isDue(
-                    new Tick(table, firstIntervalOver, changed || queueOf(task).isFailing(name, task), sinceLastDue))) {
-                schedule.lastDueNanos.put(task, nowNanos);
-                queueOf(task).ask(name, task);
-            }
-        }
+        scheduleOf(name, Duration.ZERO)
+                .dueAtTick(table, task -> queueOf(task).isFailing(name, task))
+                .forEach(task -> queueOf(task).ask(name, task));
     }
 
     private void committed(TableName name, TableMetadata table) {
-        long commits = schedules
-                .computeIfAbsent(
-                        name,
-                        key -> new TableSchedule(
-                                ticker.nanos() + settings.interval().toNanos()))
-                .commits
-                .incrementAndGet();
         maintenance.committed(name, table);
-        for (Task task : maintenance.tasks()) {
-            if (running && task.isDueAfterCommit(table, commits)) {
-                queueOf(task).ask(name, task);
-            }
+        List<Task> due = scheduleOf(name, settings.interval()).dueAfterCommit(table);
+        if (running) {
+            due.forEach(task -> queueOf(task).ask(name, task));
         }
+    }
+
+    private TableSchedule scheduleOf(TableName name, Duration firstLookDelay) {
+        return schedules.computeIfAbsent(
+                name, key -> new TableSchedule(maintenance.tasks(), settings, ticker, firstLookDelay));
     }
 
     private TaskQueue queueOf(Task task) {
