@@ -39,6 +39,7 @@ public final class Benchmark {
         all.put("pyupserts", Upserts::againstPyIceberg);
         all.put("updates", Upserts::steadily);
         List<String> withoutServers = List.copyOf(all.keySet());
+        all.put("journal", Journal::run);
         all.put("replicas", Catalogs::commitRateAgainstReplicas);
         all.put("s3", Catalogs::s3RequestsOfOneCommit);
         List<String> names = arguments[0].equals("all") ? withoutServers : List.of(arguments[0].split(","));

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 
 /** The figures of docs/operate/catalogs.md. These scenarios need PostgreSQL and MinIO. */
 final class Catalogs {
-    private static final Pattern REQUEST = Pattern.compile("^(GET|PUT|POST|HEAD|DELETE) /");
+    static final Pattern REQUEST = Pattern.compile("^(GET|PUT|POST|HEAD|DELETE) /");
     private static final Duration WINDOW = Duration.ofSeconds(10);
 
     private Catalogs() {}

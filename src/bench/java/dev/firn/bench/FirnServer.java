@@ -1,5 +1,6 @@
 package dev.firn.bench;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firn.testing.ServerProcess;
 import java.io.IOException;
@@ -27,9 +28,12 @@ final class FirnServer implements AutoCloseable {
     /** No peer compacts its tables, so Firn does not either while it is compared with one. */
     static final String NO_MAINTENANCE = "firn.maintenance.interval=24h";
 
+    static final String JAR = "target/firn.jar";
+
     static final List<String> ONE_CORE = List.of("taskset", "-c", "0");
     static final List<String> TWO_CORES = List.of("taskset", "-c", "0,1");
 
+    private static final String NO_JOURNAL = "firn.commit.interval=0";
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_CONNECTIONS = 4000;
     private static final int MAX_TRIES = 2000;
@@ -59,22 +63,36 @@ final class FirnServer implements AutoCloseable {
         }
     }
 
+    /** Every reply waits for its commit, and a route commits every 5 seconds, so what is measured ends in the table. */
     FirnServer(Path directory, String... settings) throws Exception {
         this(directory, List.of(), settings);
     }
 
     /** {@code launcher} is a command that runs the JVM, such as taskset. */
     FirnServer(Path directory, List<String> launcher, String... settings) throws Exception {
+        this(
+                directory,
+                launcher,
+                JAR,
+                Stream.concat(Stream.of(NO_JOURNAL), Stream.of(settings)).toList());
+    }
+
+    /** This jar with no settings but these, so a busy table may answer from the journal. */
+    static FirnServer withDefaults(Path directory, String jar, String... settings) throws Exception {
+        return new FirnServer(directory, List.of(), jar, List.of(settings));
+    }
+
+    private FirnServer(Path directory, List<String> launcher, String jar, List<String> settings) throws Exception {
         int port = ServerProcess.freePort();
         List<String> command = new ArrayList<>(launcher);
         command.addAll(List.of(Child.JAVA, "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
         Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" "))
                 .filter(option -> !option.isEmpty())
                 .forEach(command::add);
-        command.addAll(List.of("-jar", "target/firn.jar", "--server.port=" + port, "--firn.data-dir=" + directory));
-        Stream.of(settings).forEach(setting -> command.add("--" + setting));
+        command.addAll(List.of("-jar", jar, "--server.port=" + port, "--firn.data-dir=" + directory));
+        settings.forEach(setting -> command.add("--" + setting));
         this.url = "http://127.0.0.1:" + port;
-        this.maintenance = !List.of(settings).contains(NO_MAINTENANCE);
+        this.maintenance = !settings.contains(NO_MAINTENANCE);
         this.process = Child.server(directory, command);
         process.await("Firn to start", () -> process.log().contains("Firn is ready"));
         this.warehouse = new Warehouse(directory);
@@ -120,8 +138,9 @@ final class FirnServer implements AutoCloseable {
                 .requireSuccess();
     }
 
-    /** Returns once every row is committed. A 429 is counted and the batch sent again, as a producer would. */
-    void post(String table, Body body) throws IOException, InterruptedException {
+    /** Returns whether the rows are committed, and not in the journal. A 429 is counted and the batch sent again, as a
+     * producer would. */
+    boolean post(String table, Body body) throws IOException, InterruptedException {
         ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records")
                 .setEntity(body.bytes(), ContentType.create(body.type()));
         Reply reply = send(request);
@@ -130,14 +149,21 @@ final class FirnServer implements AutoCloseable {
             Thread.sleep(RETRY_MILLIS);
             reply = send(request);
         }
-        Run.requireEqual(
-                "count of accepted rows",
-                JSON.readTree(reply.requireSuccess()).get("accepted").asLong(),
-                body.rows());
+        JsonNode answer = JSON.readTree(reply.requireSuccess());
+        Run.requireEqual("count of accepted rows", answer.get("accepted").asLong(), body.rows());
+        return answer.path("committed").asBoolean(true);
     }
 
     void postAll(String table, List<Body> bodies, int connections) throws Exception {
         inParallel(connections, bodies.size(), index -> post(table, bodies.get(index)));
+    }
+
+    void flush(String table) throws IOException {
+        send(ClassicRequestBuilder.post(address(table) + "/flush")).requireSuccess();
+    }
+
+    String get(String path) throws IOException {
+        return send(ClassicRequestBuilder.get(url + path)).requireSuccess();
     }
 
     void maintain(String table) throws IOException {
@@ -146,8 +172,7 @@ final class FirnServer implements AutoCloseable {
 
     /** The sum of a Prometheus metric's series that hold the label text. */
     double metric(String name, String label) throws IOException {
-        return send(ClassicRequestBuilder.get(url + "/actuator/prometheus"))
-                .requireSuccess()
+        return get("/actuator/prometheus")
                 .lines()
                 .filter(line -> line.startsWith(name + "{") && line.contains(label))
                 .mapToDouble(line -> Double.parseDouble(line.substring(line.lastIndexOf(' ') + 1)))

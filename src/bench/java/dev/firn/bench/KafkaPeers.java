@@ -16,7 +16,7 @@ import org.apache.iceberg.TableProperties;
 /** Firn against the Iceberg sinks of Kafka Connect and Flink. Each peer has one task, and commits every 5 seconds. */
 final class KafkaPeers {
     private static final String FLINK = "Flink Iceberg sink";
-    /** Firn's default for firn.commit.queue-delay. */
+    /** How long Firn's routes wait for a commit with firn.commit.interval=0, which the benchmark sets. */
     private static final int COMMIT_MILLIS = 5000;
 
     private KafkaPeers() {}

@@ -18,7 +18,7 @@ final class Memory {
 
     static void run(Run run) throws Exception {
         int rows = run.scaled(Clicks.ROWS);
-        try (FirnServer firn = new FirnServer(run.directory("firn"))) {
+        try (FirnServer firn = FirnServer.withDefaults(run.directory("firn"), FirnServer.JAR)) {
             run.header("Load", "Rows stored", "Seconds", "429s", "Peak resident memory so far, MB");
             List<Body> large = Clicks.bodies(Shape.FLAT, rows, Clicks.REQUEST_ROWS);
             load(run, firn, "One table", List.of("once"), large, Throughput.CONNECTIONS);
@@ -46,9 +46,10 @@ final class Memory {
         for (Body body : bodies) {
             PlainIceberg.parse(body).forEach(row -> sent.put(row.get(0), row));
         }
-        try (FirnServer firn = new FirnServer(run.directory("firn"))) {
+        try (FirnServer firn = FirnServer.withDefaults(run.directory("firn"), FirnServer.JAR)) {
             firn.declare("clicks", Clicks.SCHEMA);
             firn.postAll("clicks", bodies, Throughput.CONNECTIONS);
+            firn.flush("clicks");
             long equal = 0;
             try (CloseableIterable<Record> stored =
                     IcebergGenerics.read(firn.warehouse.load("clicks")).build()) {
@@ -68,8 +69,13 @@ final class Memory {
     private static void load(
             Run run, FirnServer firn, String name, List<String> tables, List<Body> bodies, int connections)
             throws Exception {
-        double millis = Run.millis(() -> FirnServer.inParallel(
-                connections, bodies.size(), index -> firn.post(tables.get(index % tables.size()), bodies.get(index))));
+        double millis = Run.millis(() -> {
+            FirnServer.inParallel(
+                    connections,
+                    bodies.size(),
+                    index -> firn.post(tables.get(index % tables.size()), bodies.get(index)));
+            FirnServer.inParallel(connections, tables.size(), index -> firn.flush(tables.get(index)));
+        });
         long stored = tables.stream().mapToLong(firn.warehouse::rows).sum();
         Run.requireEqual("count of stored rows", stored, Body.rows(bodies));
         run.row(name, stored, millis / 1000, firn.refusals.getAndSet(0), firn.process.peakResidentMegabytes());
