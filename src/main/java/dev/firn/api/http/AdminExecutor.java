@@ -13,7 +13,7 @@ import org.springframework.stereotype.Component;
 @Component
 final class AdminExecutor implements DisposableBean {
     private final ExecutorService commits = ThreadPools.admin();
-    // One of each runs at a time, which bounds their memory.
+    // Only one maintenance request and one verification run at a time, which bounds the memory that they take.
     private final ExecutorService maintenance = ThreadPools.serialRequests("maintenance-request");
     private final ExecutorService verification = ThreadPools.serialRequests("verify");
     private final CommitSettings settings;
@@ -36,7 +36,7 @@ final class AdminExecutor implements DisposableBean {
         return CompletableFuture.supplyAsync(work, verification);
     }
 
-    /** Interrupts only what commits nothing. */
+    /** Lets commits and maintenance finish. Only verifications are interrupted. */
     @Override
     public void destroy() {
         commits.shutdown();

@@ -40,7 +40,8 @@ import org.springframework.web.filter.ServerHttpObservationFilter;
 import org.springframework.web.server.ResponseStatusException;
 
 /**
- * Takes batches. A request holds a servlet thread while it is decoded, but not while it waits for its body or its commit.
+ * Serves the routes that append records. A request holds a servlet thread while it is decoded, but not while it waits
+ * for its body or its commit.
  *
  * <p>This is a filter, behind Spring Security's, and not a controller: Spring MVC would send each request through
  * all filters and its dispatcher twice, which costs several times as much as storing a small batch.
@@ -63,7 +64,7 @@ final class AppendFilter extends HttpFilter {
     private final ProblemWriter problems;
     private final Duration uploadTime;
 
-    /** What a request says before its body. */
+    /** What a request's path, query and headers say, which is checked before its body is read. */
     private record Head(
             AppendProtocol protocol,
             TableName table,
@@ -168,7 +169,8 @@ final class AppendFilter extends HttpFilter {
             AsyncContext async,
             RequestAdmission.Ticket ticket) {
         append.whenComplete((stored, failure) -> ticket.close())
-                // On one of the server's threads, so that a client which does not read cannot hold up the writer.
+                // Write the reply on a server thread, so that a client which does not read it cannot block the table's
+                // writer.
                 .whenCompleteAsync((stored, failure) -> answer(protocol, async, stored, failure), async::start);
     }
 

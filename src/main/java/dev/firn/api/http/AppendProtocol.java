@@ -15,7 +15,10 @@ interface AppendProtocol {
     /** The route's pattern, which has the variable {@code table}. */
     String path();
 
-    /** As {@link BodyReader#isReadInPlace}. Any other body fills its array. */
+    /**
+     * Whether the body may be given in an array that is longer than it: see {@link BodyReader#isReadInPlace}. If not,
+     * the array has exactly the body's length.
+     */
     default boolean readsInPlace(HttpServletRequest request) {
         return false;
     }

@@ -49,7 +49,10 @@ final class AppendTarget {
         this.timeoutNanos = settings.timeout().toNanos();
     }
 
-    /** Call this on the request's first thread, which alone knows the caller. */
+    /**
+     * Chooses how to store a request's batch. Call this before the request goes asynchronous: only the thread that
+     * received it has the caller's security context.
+     */
     Append of(@Nullable String routeBy, ChangeMode mode) {
         if (routeBy == null) {
             return (batch, memory) -> ingest.submit(batch, memory)

@@ -4,9 +4,9 @@ import dev.firn.record.format.Payload;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.runtime.memory.Pool;
 
-/** The arrays of large bodies, which are used again. One may be up to a quarter longer than its body. */
+/** A pool of arrays for large request bodies. An array from the pool may be up to a quarter longer than its body. */
 final class BodyArrays {
-    // Half of G1's smallest region, from which an array is allocated as humongous.
+    // Half of G1's smallest region. G1 may allocate an array of this size or more as a costly "humongous" object.
     private static final int MIN_POOLED_BYTES = 512 << 10;
     private static final int MAX_POOLED_BYTES = 8 << 20;
 
@@ -20,8 +20,9 @@ final class BodyArrays {
     }
 
     /**
-     * Takes back the array of a batch that is stored. Any other batch may still be read, as after a timeout. A pooled
-     * array is longer than its body, so whatever keeps a message's bytes has had to copy them.
+     * Returns a body's array to the pool. Call this only once its batch is stored: a batch that has failed, as by a
+     * timeout, may still be being read. A pooled array is always longer than its body, so code that keeps a message's
+     * bytes holds a copy of them, never this array.
      */
     void give(Payload body) {
         if (body.length() < body.array().length) {

@@ -12,12 +12,12 @@ import java.util.function.IntFunction;
 import java.util.function.LongConsumer;
 
 /**
- * Collects a request body in chunks, each charged just before its first byte is read. So what it holds depends on what
- * has arrived, and not on the length that the client has promised.
+ * Collects a request body in chunks, and charges each to the memory budget just before its first byte is read. So the
+ * memory that it holds depends on what has arrived, and not on the length that the client has promised.
  */
 final class BodyBuffer {
     private static final int MIN_CHUNK_BYTES = 16 << 10;
-    // Below half of G1's smallest region, from which an array is allocated as humongous.
+    // Less than half of G1's smallest region, so that G1 never allocates a chunk as a costly "humongous" object.
     private static final int MAX_CHUNK_BYTES = 256 << 10;
 
     // Full-sized chunks that have been copied into a body. Used again, they need no zeroing and are still in cache.
@@ -66,7 +66,7 @@ final class BodyBuffer {
         return read;
     }
 
-    /** Takes the body out. The reservation is left charged with it alone. */
+    /** Returns the whole body in one array and drops the chunks. The reservation is then charged only for the body. */
     BodyBytes take() {
         sizeCheck.accept(size);
         byte[] body = last;

@@ -23,15 +23,15 @@ import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ResponseStatusException;
 
 /**
- * Reads a request's body as it arrives, and holds no thread in between. Tomcat calls a listener from one thread at a
- * time, and the result completes in such a call. Whoever takes the result must complete or dispatch the request, and
- * after a failure must do so in that call.
+ * Reads a request's body as it arrives, and holds no thread while it waits. Tomcat calls a listener from one thread at
+ * a time, and the returned future completes inside such a call. The code that handles that future must complete or
+ * dispatch the request. After a failure it must do so at once, before Tomcat's call returns.
  */
 final class BodyListener implements ReadListener, AsyncListener {
 
     // A client that is still sending reads its 413 or 429 only if the rest of its body is taken.
     private static final long MAX_DISCARDED_BYTES = 64 << 20;
-    // Never read, so all requests may write to it.
+    // Discarded bytes go here. Nothing reads this array, so all requests can share it.
     private static final byte[] DISCARDED = new byte[16 << 10];
 
     /** Passes over some of a body, and returns what {@link InputStream#read(byte[])} would. */
@@ -104,7 +104,8 @@ final class BodyListener implements ReadListener, AsyncListener {
         if (result.isDone()) {
             return;
         }
-        // Tomcat lets the timeout be lifted at any time. What follows has firn.commit.timeout.
+        // The upload is over, so lift its timeout, which Tomcat allows at any time. The rest of the request is bounded
+        // by firn.commit.timeout.
         async.setTimeout(0);
         BodyBytes body;
         try {
@@ -141,7 +142,8 @@ final class BodyListener implements ReadListener, AsyncListener {
     @Override
     public void onError(AsyncEvent event) {
         if (result.isCompletedExceptionally()) {
-            // Tomcat tells the read listener first, and then forgets that the request was completed.
+            // Tomcat reports an error to the read listener first, and then forgets that the request was completed
+            // there. So complete it again.
             async.complete();
         } else {
             onError(event.getThrowable());
@@ -177,7 +179,9 @@ final class BodyListener implements ReadListener, AsyncListener {
         }
     }
 
-    /** Gives up on a body that has not ended. Tomcat would wait for the rest of it, if the connection were kept. */
+    /**
+     * Gives up on a body that has not ended, and has the connection closed so that Tomcat does not wait for the rest.
+     */
     private void abort(RuntimeException failure) {
         if (!result.isDone()) {
             dropBuffer();

@@ -17,7 +17,7 @@ import org.springframework.web.bind.annotation.RestController;
 /** Declares tables. */
 @RestController
 final class DeclarationController {
-    /** The answer to a declaration that is in force, or with a 202, whose conversion has begun. */
+    /** The reply to a declaration. With status 202, a column conversion that it began is still running. */
     record Declared(String table, boolean created) {}
 
     private final TableDdl ddl;

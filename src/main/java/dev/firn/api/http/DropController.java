@@ -23,7 +23,7 @@ final class DropController {
         this.executor = executor;
     }
 
-    /** A purge takes as long as the table has files, and so is not bound by the timeout of a commit. */
+    /** A purge deletes every file of the table, which may take long, so {@code firn.commit.timeout} does not apply. */
     @DeleteMapping("/v1/tables/{table}")
     @ResponseStatus(HttpStatus.NO_CONTENT)
     CompletableFuture<ResponseEntity<Void>> drop(

@@ -19,8 +19,9 @@ import org.springframework.stereotype.Component;
 import org.springframework.web.ErrorResponseException;
 
 /**
- * Receives the body of each request about a table, other than an append, before its controller runs. Such a request is
- * authorized by its path, and its controller runs in a second dispatch, which has no caller.
+ * Receives the body of each request about a table, other than an append, before its controller runs. Such a request
+ * must be authorized by its path alone: its controller runs in a second, asynchronous dispatch, which does not know who
+ * the caller is.
  */
 @Component
 final class JsonBodyFilter extends HttpFilter {
@@ -28,7 +29,8 @@ final class JsonBodyFilter extends HttpFilter {
     private static final String BODY = JsonBodyFilter.class.getName() + ".body";
     private static final int MAX_BODY_BYTES = 1 << 20;
 
-    // Apart from firn.limits.buffer, as a declaration may be what lets a full buffer drain.
+    // These bodies have a budget of their own. They must get through while firn.limits.buffer is full, as a declaration
+    // may be what lets that buffer drain.
     private final MemoryBudget budget = new MemoryBudget(16 * MAX_BODY_BYTES);
     private final RequestAdmission admission;
     private final ProblemWriter problems;
@@ -75,7 +77,8 @@ final class JsonBodyFilter extends HttpFilter {
         BodyListener.receive(async, buffer, uploadTime).whenComplete((body, failure) -> {
             memory.close();
             ticket.close();
-            // Only a route that reads its body is refused for the size of it.
+            // A body that is too large is not refused here. bodyOf throws for it, so only a route that reads its body
+            // fails.
             if (failure == null || failure instanceof TooLargeException) {
                 request.setAttribute(BODY, failure == null ? body.array() : failure);
                 async.dispatch();

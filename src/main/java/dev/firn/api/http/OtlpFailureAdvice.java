@@ -39,7 +39,7 @@ final class OtlpFailureAdvice implements ResponseBodyAdvice<Object> {
         if (encoding == null) {
             return body;
         }
-        // An exporter drops its batch after a 408.
+        // An OTLP exporter drops its batch after a 408, but sends it again after a 503.
         if (problem.getStatus() == HttpStatus.REQUEST_TIMEOUT.value()) {
             response.setStatusCode(HttpStatus.SERVICE_UNAVAILABLE);
         }

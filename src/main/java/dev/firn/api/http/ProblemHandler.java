@@ -115,8 +115,9 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
         if (e instanceof TimeoutException) {
             return unavailable("Cannot confirm the commit within firn.commit.timeout", remedy(request));
         }
-        // These two have no handlers of their own, as Spring would also pick those for a failure that they have only
-        // caused, and such a failure may have stored something.
+        // ValidationException and CatalogRefusalException have no @ExceptionHandler of their own. Spring would also
+        // pick such a handler for another failure that one of them has caused, and that failure may have stored
+        // something.
         if (e instanceof ValidationException invalid) {
             return reply(HttpStatus.CONFLICT, invalid);
         }

@@ -26,7 +26,7 @@ final class ProblemWriter {
             return;
         }
         Throwable cause = Futures.unwrap(failure);
-        // Whatever becomes of the problem's body, the status must not stay 200.
+        // Set an error status first, so that the reply is no 200 even if the problem cannot be written.
         response.setStatus(HttpStatus.INTERNAL_SERVER_ERROR.value());
         resolver.resolveException(
                 request, response, null, cause instanceof Exception e ? e : new ServletException(cause));

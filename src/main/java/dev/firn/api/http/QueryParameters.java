@@ -20,8 +20,9 @@ final class QueryParameters {
     private QueryParameters() {}
 
     /**
-     * The values by their names. Those of a name that is repeated are joined by commas, which no parameter takes. The
-     * servlet's own parameters would read a body of curl's default type as a form.
+     * Returns the query's values by name. The values of a repeated name are joined by commas, which no parameter
+     * accepts. The servlet API is not used for this, as it would parse a body with curl's default Content-Type as a
+     * form.
      *
      * @throws ResponseStatusException if a name is not among the known ones
      */
@@ -60,7 +61,7 @@ final class QueryParameters {
                 HttpStatus.BAD_REQUEST, "Invalid query parameter '%s': %s".formatted(name, remedy));
     }
 
-    /** A name that begins with a real one, as operation does with op, is nearest to that. */
+    /** The edit distance between two names, or 0 if one begins with the other, as "operation" does with "op". */
     private static int distance(String name, String real) {
         return name.startsWith(real) || real.startsWith(name)
                 ? 0

@@ -15,8 +15,9 @@ import org.springframework.security.web.util.matcher.RequestMatcher;
 import org.springframework.stereotype.Component;
 
 /**
- * Keeps a quarter of the server's threads from reads. A thread waits while its reply is written, and so for as long as
- * the client takes to read it. The replies of probes and of writes are small enough for a socket's buffer.
+ * Lets GET requests use at most three quarters of the server's threads. A thread is blocked while it writes a large
+ * reply, for as long as the client takes to read it. Health probes and writes need no such limit, as their replies fit
+ * in a socket's buffer.
  */
 @Component
 final class ReadLimitFilter extends HttpFilter {
@@ -42,7 +43,8 @@ final class ReadLimitFilter extends HttpFilter {
                 reads.release();
             }
         } else {
-            // The refusals of requests that were sent behind this one could fill the socket's buffer too.
+            // Close the connection. If the client has pipelined more requests, their refusals could fill the socket's
+            // buffer and block a thread too.
             response.setHeader(HttpHeaders.CONNECTION, "close");
             problems.write(
                     request, response, ProblemHandler.busy("Cannot answer while so many other reads are running"));

@@ -14,8 +14,8 @@ import org.springframework.stereotype.Component;
 import org.springframework.web.ErrorResponseException;
 
 /**
- * Bounds what Tomcat holds for connections and for requests that wait without a thread. Thousands of those take far more
- * than their records do. The sizes are from heap histograms with 2,000 connections.
+ * Bounds the memory that Tomcat holds for connections and for requests that wait without a thread. With thousands of
+ * requests, that is far more than their records take. The sizes below are from heap histograms with 2,000 connections.
  */
 @Component
 final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServletWebServerFactory> {
@@ -23,7 +23,7 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
 
     private static final int CONNECTION_BYTES = 18 << 10;
 
-    /** One request's room. */
+    /** One admitted request's claim on memory. Closing it makes room for another request. */
     final class Ticket implements AutoCloseable {
         private final Runnable leave;
         private boolean uploading;
@@ -51,7 +51,8 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     private final int freeRequests;
     private final int maxConnections;
     private final Semaphore free;
-    // Clients decide how long these stay, so they must leave most of the budget to other requests and to queues.
+    // Limits the requests whose bodies are still arriving. Clients decide how long those last, so they must leave most
+    // of the memory budget to other requests and to queues.
     private final Semaphore uploads;
 
     @Autowired
@@ -71,7 +72,8 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     public void customize(TomcatServletWebServerFactory factory) {
         factory.addConnectorCustomizers(connector -> {
             if (connector.getProtocolHandler() instanceof AbstractProtocol<?> protocol) {
-                // A waiting request keeps its processor, and a new one costs more than the request.
+                // Each waiting request holds a Tomcat processor. Cache enough of them, as creating one costs more than
+                // serving a request.
                 protocol.setProcessorCache(freeRequests);
                 protocol.setMaxConnections(Math.min(protocol.getMaxConnections(), maxConnections));
             }
@@ -79,10 +81,11 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     }
 
     /**
-     * Makes room for one request, which the budget pays for once the requests' own share is taken.
+     * Admits one request. Its memory comes from the heap's share for waiting requests, or from the memory budget once
+     * that share is used up.
      *
      * @param bodyArrived whether all of its body can be read without waiting
-     * @throws dev.firn.runtime.memory.BudgetFullException if there is none
+     * @throws dev.firn.runtime.memory.BudgetFullException if neither has room
      * @throws ErrorResponseException if too many bodies are arriving
      */
     Ticket admit(boolean bodyArrived) {

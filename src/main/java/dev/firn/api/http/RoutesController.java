@@ -26,7 +26,8 @@ final class RoutesController {
 
     @GetMapping("/v1/routes")
     Routes routes(@RequestParam(required = false) @Nullable String table) {
-        // A grant matches a name with placeholders only if it matches all tables that the name leads to.
+        // A route's table name may hold placeholders. A grant matches such a name only if it matches every table that
+        // the name can stand for.
         return new Routes(routes.reports().stream()
                 .filter(route -> table == null || route.table().equals(table))
                 .filter(route -> access.allows(Scope.READ, TableName.parse(route.table())))

@@ -12,10 +12,13 @@ import org.springframework.stereotype.Component;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 
-/** Lists the catalog's tables for a reply. Listings take turns, and are charged to the budget until the reply is written. */
+/**
+ * Lists the catalog's tables for a reply. Only a few listings run at once, and a large one is charged to the memory
+ * budget until its reply is written.
+ */
 @Component
 final class TableListing {
-    // A name's objects and its places in lists, and two copies of its characters.
+    // The heap that one listed name takes: NAME_BYTES for its objects and list entries, plus COPIES of its characters.
     private static final int NAME_BYTES = 160;
     private static final int COPIES = 2;
     private static final int WAIT_SECONDS = 10;
@@ -39,7 +42,7 @@ final class TableListing {
                             + (long) COPIES
                                     * (name.namespace().length() + name.table().length()))
                     .sum();
-            // A catalog of usual size is listed also while the buffer is full, when an operator most needs it.
+            // A small list is not charged, so that an operator can list the tables even while the buffer is full.
             if (bytes > RequestAdmission.REQUEST_BYTES) {
                 Reservation memory = budget.reserve();
                 memory.grow(Math.min(bytes, OfBudget.TABLE_LISTING.of(budget)));

@@ -97,7 +97,7 @@ final class TablesController {
                 unreadable.add(new Unreadable(name.toString(), Failures.publicMessage(e)));
             }
         }
-        // Only now, as the reads may have found a pause.
+        // Take the statuses after reading the tables, as a read may have found that a table is paused.
         Map<TableName, TableStatus> troubled = tables.statuses().troubled();
         long failing = count(matching, troubled, State.FAILING);
         long paused = count(matching, troubled, State.PAUSED);

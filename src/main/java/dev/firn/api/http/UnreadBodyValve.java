@@ -21,7 +21,8 @@ import org.springframework.stereotype.Component;
  */
 @Component
 final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomizer<TomcatServletWebServerFactory> {
-    // Each holds RequestAdmission.REQUEST_BYTES. Any further connection is closed after its reply.
+    // How many bodies may be discarded at once. Each such request holds RequestAdmission.REQUEST_BYTES of heap. Beyond
+    // this number, the connection is closed after the reply instead.
     private static final int MAX_DISCARDING = 128;
 
     private final Semaphore discarding = new Semaphore(MAX_DISCARDING);
@@ -41,7 +42,8 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
     @Override
     public void invoke(Request request, Response response) throws IOException, ServletException {
         if (response.isCommitted() && !request.isAsyncDispatching()) {
-            // The connection failed after the reply, to which Tomcat would add its error page.
+            // The connection failed after the reply was sent. Stop here, or Tomcat would append its error page to that
+            // reply.
             return;
         }
         getNext().invoke(request, response);
@@ -60,7 +62,8 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
     private void discard(Request request) throws IOException {
         try {
             AsyncContext async = request.startAsync();
-            // Finishing the response has closed the request's stream, so this reads beneath it.
+            // Finishing the response has closed the request's input stream, so read from Tomcat's underlying request
+            // instead.
             InputBuffer ignored = new InputBuffer(request.getCoyoteRequest());
             BodyListener.discard(async, () -> request.getCoyoteRequest().doRead(ignored), uploadTime)
                     .whenComplete((ended, failure) -> {

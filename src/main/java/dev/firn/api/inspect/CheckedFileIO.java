@@ -10,8 +10,8 @@ import org.apache.iceberg.io.SeekableInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads files for a check, and remembers a failure of the store itself. Parsers report such a failure as they report
- * damage, but it says nothing about the file.
+ * Reads files for a table's verification, and remembers any failure of the store itself. Parsers report such a failure
+ * just as they report a damaged file, although it says nothing about the file.
  */
 final class CheckedFileIO implements FileIO {
     private interface Call<T> {

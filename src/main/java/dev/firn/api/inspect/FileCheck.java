@@ -19,7 +19,10 @@ import org.apache.iceberg.io.SeekableInputStream;
 import org.apache.iceberg.puffin.Puffin;
 import org.apache.iceberg.puffin.PuffinReader;
 
-/** Checks the length and the structure of one file, without decoding its rows. Each failure says what is wrong. A part that has to be held whole must fit in the budget. */
+/**
+ * Checks the length and the structure of one file, without decoding its rows. The message of each exception says what
+ * is wrong. Any part of the file that has to be held in memory whole must fit in the memory budget.
+ */
 final class FileCheck {
     private static final byte[] PARQUET_MAGIC = "PAR1".getBytes(StandardCharsets.US_ASCII);
 
@@ -46,7 +49,10 @@ final class FileCheck {
         }
     }
 
-    /** Checks the blocks of a manifest or manifest list, and that Iceberg's reader, which holds one at a time, has room. */
+    /**
+     * Checks the Avro blocks of a manifest or manifest list. Each must also fit in the memory budget, as Iceberg's
+     * reader holds one whole block at a time.
+     */
     static void blocks(InputFile file, MemoryBudget budget) {
         AvroBlocks.forEach(file, block -> requireRoom(block.storedBytes() + 2 * block.encodedBytes(), budget));
     }

@@ -80,12 +80,14 @@ final class NewestFiles {
                 ResidualEvaluator.unpartitioned(Expressions.alwaysTrue()));
     }
 
-    /** Whether old files were forgotten, to bound the memory. */
+    /** Whether some older files were dropped from the candidates to bound memory, so that {@link #next} misses them. */
     boolean leftSomeOut() {
         return leftSomeOut;
     }
 
-    // A manifest's sequence number is at least that of its newest file. Once all are rewritten, it tells nothing.
+    // A manifest's sequence number is at least that of its newest file, so a manifest with a lower one than the best
+    // candidate can wait. After all manifests are rewritten their numbers rule none out, so the bytes that are searched
+    // are bounded too.
     private boolean isWorthOpening(ManifestFile manifest) {
         return manifest.sequenceNumber() > sequence(candidates.last()) && openedBytes < SEARCHED_MANIFEST_BYTES;
     }

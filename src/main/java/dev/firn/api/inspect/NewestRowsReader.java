@@ -16,7 +16,9 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.util.ScanTaskUtil;
 import tools.jackson.databind.util.RawValue;
 
-/** Reads {@link NewestRows}. They lie in vectors that the memory budget pays for, until this is closed. */
+/**
+ * Reads {@link NewestRows}. The rows stay in vectors that are charged to the memory budget until this reader is closed.
+ */
 public final class NewestRowsReader implements AutoCloseable {
     private static final long MAX_JSON_BYTES = 8 << 20;
     private static final long MAX_VECTOR_BYTES = 4 * MAX_JSON_BYTES;
@@ -81,7 +83,10 @@ public final class NewestRowsReader implements AutoCloseable {
         return !files.leftSomeOut();
     }
 
-    /** Reads a file backwards, in windows that are halved until one batch reaches their end. */
+    /**
+     * Reads a file's live rows from its end, a window of rows at a time. A window that does not fit in one batch is
+     * halved and read again. Returns false if it stopped at a bound on bytes.
+     */
     private boolean collect(DataFileReader.LiveRows rows, long rowCount, int limit) {
         long end = rows.endOfLiveRows(rowCount);
         long window = limit;
@@ -109,7 +114,7 @@ public final class NewestRowsReader implements AutoCloseable {
         return true;
     }
 
-    /** Returns whether all of its rows were within the bound. */
+    /** Adds the batch's rows to the result, last row first. Returns false if the bound on JSON bytes left some out. */
     private boolean add(ReservedBatch batch) {
         batches.add(batch);
         vectorBytes += batch.bytes();

@@ -7,14 +7,16 @@ import java.util.regex.Pattern;
 
 /** Decides which properties of a table or namespace a reader may see: not Firn's own state, and no secrets. */
 public final class PropertyRedactor {
-    // A catalog's table-default.* settings, or a foreign catalog itself, can put storage keys among them.
+    // Names that look like secrets. A catalog's table-default.* settings, or a foreign catalog itself, can put storage
+    // keys among a table's properties.
     private static final Pattern SECRET = Pattern.compile(
             "secret|password|credential|authorization|connection-string|(access|account|api|private|sse|cryption)[._-]?key"
                     + "|(^|[._-])token($|\\.)",
             Pattern.CASE_INSENSITIVE);
 
-    // These tell writers how to store a column, which may well be named "password", or that the table is encrypted.
-    // An engine that did not see them would write what they keep out of files and manifests.
+    // Names that are shown even if they look like secrets. They tell writers how to store a column, which may well be
+    // named "password", or that the table is encrypted. An engine that did not see them would write into files and
+    // manifests what these properties are meant to keep out.
     private static final Pattern FOR_WRITERS =
             Pattern.compile("(firn|write\\.[a-z.-]+)\\.column\\..+|encryption\\.key-id", Pattern.DOTALL);
 

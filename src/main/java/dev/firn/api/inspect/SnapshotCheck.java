@@ -58,7 +58,10 @@ final class SnapshotCheck {
         this.io = new CheckedFileIO(io);
     }
 
-    /** Whether the rows can be read. Earlier metadata names side files that were rightly deleted, so those do not count. */
+    /**
+     * Whether the files of the current snapshot are intact. Side files are not checked, as the metadata may be an
+     * earlier version, whose side files were rightly deleted since.
+     */
     static boolean hasIntactSnapshot(TableMetadata table, FileIO io, MemoryBudget budget) {
         SnapshotCheck check = new SnapshotCheck(table, io, budget);
         Optional.ofNullable(table.currentSnapshot()).ifPresent(check::snapshot);
@@ -68,7 +71,7 @@ final class SnapshotCheck {
     /**
      * Checks the table as of this metadata.
      *
-     * @param stillNeeded gives those of some missing side files that the table cannot do without
+     * @param stillNeeded is given the side files that are missing, and returns those that the table still needs
      */
     static Verification of(
             TableName name,
@@ -128,7 +131,10 @@ final class SnapshotCheck {
                         check(statistics.path(), file -> FileCheck.length(file, statistics.fileSizeInBytes())));
     }
 
-    /** Nothing records the length of a manifest list, and one that is cut off after its header is valid Avro. */
+    /**
+     * Checks a manifest list against the snapshot's count of data files. Nothing records a list's length, and one that
+     * is cut off right after its header is valid Avro with no entries.
+     */
     private void manifestList(InputFile file, Snapshot snapshot) throws IOException {
         FileCheck.blocks(file, budget);
         Map<String, String> summary = Objects.requireNonNullElse(snapshot.summary(), Map.of());

@@ -15,16 +15,17 @@ import org.apache.iceberg.TableMetadata;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What this replica's meters say about one table, since the replica started. Syncs are those of all tables.
+ * What this replica's meters say about one table, since the replica started. The latencies of file and directory syncs
+ * cover all tables.
  *
- * @param sources only those that the table has read, so that a reader learns nothing of another table's
+ * @param sources only the topics that this table has read, so that a caller learns nothing about other tables
  */
 public record TableActivity(Latency commit, Latency fileSync, Latency directorySync, List<Lag> sources) {
 
     /** A histogram of durations. */
     public record Latency(long count, @Nullable Double meanSeconds, List<Bucket> buckets) {}
 
-    /** The durations above the bound of the bucket before, and up to this one's. The last has no bound. */
+    /** Counts the durations above the previous bucket's bound and up to this one's. The last bucket has no bound. */
     public record Bucket(@Nullable Double upToSeconds, long count) {}
 
     /** How a topic is being read. {@code lagRecords} is null if this replica does not read it, or cannot measure it. */

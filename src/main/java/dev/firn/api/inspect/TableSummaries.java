@@ -35,7 +35,7 @@ public final class TableSummaries {
                 tables.statuses().of(name));
     }
 
-    /** A table is described whatever the state of its dead-letter table. */
+    /** The number of waiting dead letters, or null if they cannot be read: that must not fail the table's summary. */
     private @Nullable Long deadLetters(TableName name, TableMetadata metadata) {
         try {
             return name.isDeadLetters()

@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  * A table's size and activity. It is read from the metadata alone, so it covers the work of all replicas. A total is
  * null if the engine that committed last did not record it.
  *
- * @param rows the live rows. While another engine's equality deletes apply, those in data files before any delete
+ * @param rows the live rows. While another engine's equality deletes apply, it is all rows in data files, deleted or
+ *     not
  * @param deadRows the replaced and deleted rows that the files still hold. It is left out while equality deletes apply,
  *     and where a table without a key has none
  * @param lastAppendAt when rows last arrived
@@ -51,7 +52,8 @@ public record TableSummary(
         long recentRows = 0;
         for (Snapshot snapshot : SnapshotUtil.ancestorsOf(current.snapshotId(), metadata::snapshot)) {
             if (snapshot.parentId() != null && metadata.snapshot(snapshot.parentId()) == null) {
-                // Expiry has cut the history here, so the time over which these rows gathered is unknown.
+                // This snapshot's parent has expired, so the time in which its rows arrived is unknown. Leave them out,
+                // and measure the rate from this snapshot on.
                 sinceMillis = Math.max(sinceMillis, snapshot.timestampMillis());
             } else if (snapshot.timestampMillis() > sinceMillis) {
                 recentRows += AppendHistory.rows(metadata, snapshot);

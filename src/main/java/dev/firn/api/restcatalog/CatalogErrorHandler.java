@@ -23,8 +23,9 @@ import org.springframework.web.method.annotation.MethodArgumentTypeMismatchExcep
 import org.springframework.web.server.ResponseStatusException;
 
 /**
- * Turns failures into the protocol's errors. An engine deletes the files of a commit that is refused, so only a 500 may
- * follow one that could have landed. No reply has Retry-After, on which Iceberg's client would send a commit twice.
+ * Turns failures into the errors of Iceberg's REST protocol. An engine deletes the files of a commit that is refused,
+ * so a commit that may have landed must be answered with a 500 and no other status. No reply has Retry-After, as that
+ * header would make Iceberg's client send a commit twice.
  */
 @RestControllerAdvice(basePackageClasses = CatalogErrorHandler.class)
 @Order(Ordered.HIGHEST_PRECEDENCE)

@@ -23,7 +23,10 @@ import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 
-/** Reads the protocol's requests, and writes its replies. Iceberg's serializers are for Jackson 2, and Spring MVC uses Jackson 3. */
+/**
+ * Reads the requests of Iceberg's REST protocol, and writes its replies. It has a mapper of its own because Iceberg's
+ * serializers are for Jackson 2, and Spring MVC uses Jackson 3.
+ */
 final class CatalogJson {
     private static final ObjectMapper JSON = new ObjectMapper()
             .setVisibility(PropertyAccessor.FIELD, JsonAutoDetect.Visibility.ANY)
@@ -54,7 +57,10 @@ final class CatalogJson {
         return reply(HttpStatus.OK, response);
     }
 
-    /** Leaves out hidden properties here, since changing the metadata itself would alter its log and its time. */
+    /**
+     * Replies with a table, without its hidden properties. They are removed from the JSON, since removing them from the
+     * metadata object would also change its metadata log and its time of last update.
+     */
     static ResponseEntity<byte[]> table(LoadTableResponse response) {
         ObjectNode tree = JSON.valueToTree(response);
         tree.withObject("/metadata/properties")

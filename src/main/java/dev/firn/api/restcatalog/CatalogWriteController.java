@@ -115,7 +115,7 @@ final class CatalogWriteController {
         }
     }
 
-    /** A purge takes as long as the table has files, and so is not bound by the timeout of a commit. */
+    /** A purge deletes every file of the table, which may take long, so {@code firn.commit.timeout} does not apply. */
     @DeleteMapping(TABLE)
     ResponseEntity<Void> dropTable(
             @PathVariable String namespace,
@@ -129,7 +129,7 @@ final class CatalogWriteController {
 
     private TableName administered(Namespace namespace, String table) {
         TableName name = TableName.parse(namespace + "." + table);
-        // A dot would make the name that is checked another than the one that the catalog is given.
+        // With a dot inside a part, the name that is authorized would differ from the one that the catalog is given.
         if (!name.identifier().equals(TableIdentifier.of(namespace, name.table()))
                 || !name.table().equals(table)) {
             throw new InvalidRequestException(
@@ -139,7 +139,8 @@ final class CatalogWriteController {
         return name;
     }
 
-    // Only a glob that matches any name matches this one.
+    // The caller must be admin of every table that the namespace could hold. Only a grant that matches any table name
+    // matches the name "*".
     private Namespace administered(Namespace namespace) {
         administered(namespace, "*");
         return namespace;

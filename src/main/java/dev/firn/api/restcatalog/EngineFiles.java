@@ -46,10 +46,14 @@ final class EngineFiles {
     private static final int MAX_OUTSIDE_FILES = 100_000;
     private static final int FILES_IN_ONE_SYNC = 10_000;
     private static final List<String> PATH_ONLY = List.of("file_path");
-    // Some stores and proxies resolve these, and others take them for names.
+    // Finds "." and ".." in a path. Some stores and proxies resolve those and others take them for names, so it is not
+    // known where such a path leads.
     private static final Pattern DOT_SEGMENT = Pattern.compile("(^|[/\\\\])\\.\\.?([/\\\\]|$)");
 
-    /** Iceberg reads a manifest only as far as the length that its list gives. */
+    /**
+     * Identifies a manifest that was checked. The length counts too, as Iceberg reads a manifest only as far as the
+     * length that the manifest list gives.
+     */
     private record Manifest(String path, long length) {
         static Manifest of(ManifestFile manifest) {
             return new Manifest(manifest.path(), manifest.length());
@@ -71,7 +75,8 @@ final class EngineFiles {
         this.next = next;
         this.io = io;
         this.durability = durability;
-        // Not the folders that data and metadata lead to, as the engine may have made those links.
+        // Trust only the locations in the metadata. Do not add the places that the table's data and metadata folders
+        // link to, as the engine may have made those links.
         this.locations = TableLocations.of(Stream.of(
                 next.location(),
                 next.property(TableProperties.WRITE_DATA_LOCATION, next.location()),
@@ -111,9 +116,10 @@ final class EngineFiles {
     }
 
     /**
-     * Avro takes a file that is cut off for a shorter one, and inflates a block of any size, so this walks it first.
+     * Checks a file's Avro blocks before Iceberg reads it. Avro's reader would take a file that is cut off for a
+     * shorter one, and would decompress a block of any size.
      *
-     * @param held how the sizes of its blocks make up what a reader holds at once
+     * @param held combines the sizes of blocks into what a reader holds at once: their sum, or the largest
      */
     private void requireWhole(String location, long maxBytes, LongBinaryOperator held) {
         AtomicLong bytes = new AtomicLong();
@@ -160,7 +166,10 @@ final class EngineFiles {
         }
     }
 
-    /** A table may have imported files through the catalog behind Firn, and a new manifest may list them again. */
+    /**
+     * Refuses files outside the table's folders, unless the current snapshot has them already. A table may have
+     * imported such files through the catalog behind Firn, and a new manifest may list them again.
+     */
     private void requireOutsideFilesAreOld() {
         if (!outside.isEmpty() && base != null && base.currentSnapshot() != null) {
             for (ManifestFile manifest : manifests(base.currentSnapshot())) {
@@ -189,7 +198,10 @@ final class EngineFiles {
         unsynced.clear();
     }
 
-    /** Reads through a copy, as a snapshot would keep the list for as long as the table's metadata is cached. */
+    /**
+     * Reads a snapshot's manifest list through a copy of the snapshot. The original would keep the list in memory for
+     * as long as the table's metadata is cached.
+     */
     private List<ManifestFile> manifests(Snapshot snapshot) {
         return SnapshotParser.fromJson(SnapshotParser.toJson(snapshot)).allManifests(io);
     }

@@ -52,7 +52,7 @@ final class EngineProperties {
         return kept;
     }
 
-    /** Rejects the change unless all that differs may be set. An engine may send again what is there already. */
+    /** Rejects the change if it adds, alters or removes a property that engines may not set. Unchanged ones pass. */
     static void checkChange(Map<String, String> before, Map<String, String> after) {
 
         before.keySet().stream().filter(key -> !after.containsKey(key)).forEach(key -> check(key, null));
@@ -63,7 +63,7 @@ final class EngineProperties {
         });
     }
 
-    /** Rejects a name that replies leave out, whether or not it is set: the answer must not tell what is hidden. */
+    /** Rejects any property name that replies hide, whether or not it is set, so that the answer reveals nothing. */
     static void requireVisible(Collection<String> keys) {
         for (String key : keys) {
             if (PropertyRedactor.isHidden(key)) {
@@ -80,7 +80,10 @@ final class EngineProperties {
         checkChange(Map.of(), properties);
     }
 
-    /** Rejects a table on which upserts or retention would fail. One that was so before may be mended in several steps. */
+    /**
+     * Rejects a change that leaves a table on which upserts or retention would fail. If the table was already in that
+     * state the change passes, so that it can be mended in several steps.
+     */
     static void requireUsable(@Nullable TableMetadata before, TableMetadata after) {
         Optional<String> fault = fault(after);
         if (fault.isPresent() && (before == null || fault(before).isEmpty())) {

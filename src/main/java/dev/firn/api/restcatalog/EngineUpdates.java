@@ -28,7 +28,8 @@ final class EngineUpdates {
     static TableMetadata apply(TableMetadata base, List<MetadataUpdate> updates) {
         long sequence = base.lastSequenceNumber();
         for (MetadataUpdate update : updates) {
-            // Iceberg lets a snapshot without a parent set the table's sequence number back.
+            // Iceberg's own check lets a snapshot without a parent lower the table's sequence number, so check that
+            // here.
             if (base.formatVersion() > 1
                     && update instanceof MetadataUpdate.AddSnapshot add
                     && add.snapshot().sequenceNumber() <= sequence) {
@@ -77,7 +78,8 @@ final class EngineUpdates {
         } catch (RetryableValidationException e) {
             throw new CommitFailedException(e, "%s", e.getMessage());
         } catch (RuntimeException e) {
-            // No I/O is done here, and Iceberg has many kinds of exception for an id that does not exist.
+            // The builder does no I/O, so any failure is the request's fault. Iceberg throws many kinds of exception
+            // for an id that does not exist.
             throw new InvalidRequestException("Invalid updates: " + Futures.describe(e), e);
         }
     }
@@ -103,7 +105,8 @@ final class EngineUpdates {
         if (snapshot.manifestListLocation() == null) {
             throw new InvalidRequestException("Cannot add a snapshot without a manifest list: write one");
         }
-        // Rollbacks are told by these entries, and expiry does not read the snapshots that have them.
+        // Engines may not set Firn's own summary entries. Firn recognises rollbacks by them, and expiry does not read
+        // the snapshots that have them.
         for (String key : Objects.requireNonNullElse(snapshot.summary(), Map.<String, String>of())
                 .keySet()) {
             if (key.startsWith(FIRN_PREFIX)) {

@@ -16,12 +16,13 @@ import org.apache.iceberg.util.LocationUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides where an engine's new table may lie. Firn reads and deletes inside a table's location, so that must be a folder
- * of its own: directly in its namespace's, with no other table in, above or below it, and named so that no later table gets it.
+ * Decides where an engine's new table may lie. Firn reads and deletes files inside a table's location, so that must be
+ * a folder of the table's own. It must lie directly in its namespace's folder, have no other table in, above or below
+ * it, and have a name that no later table would be given.
  */
 final class NewTableLocations {
     private static final String RANDOM_SUFFIX = "(-[0-9a-f-]{8,36})?";
-    // An object store's bucket is not a folder.
+    // Captures a location's parent folder. It does not match a bare bucket, such as s3://bucket, which has none.
     private static final Pattern IN_A_FOLDER = Pattern.compile("(.*[^/])/[^/]+");
 
     private final TableLocationIndex others;
@@ -59,7 +60,7 @@ final class NewTableLocations {
         return requireFree(location, io);
     }
 
-    /** Receipts, dead letters and caches go by a table's UUID. */
+    /** Rejects a UUID that another table has, as receipts, dead letters and caches identify a table by its UUID. */
     void requireUnused(String uuid) {
         if (others.hasUuid(uuid)) {
             throw new InvalidRequestException(

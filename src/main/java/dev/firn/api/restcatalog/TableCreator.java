@@ -47,7 +47,10 @@ final class TableCreator {
         this.locations = new NewTableLocations(new TableLocationIndex(store, maintenance, ticker));
     }
 
-    /** The metadata of the table, which for a staged creation is stored nowhere. */
+    /**
+     * Creates the table and returns its metadata. For a staged creation it stores nothing, and only returns the
+     * metadata.
+     */
     TableMetadata create(TableName name, CreateTableRequest request) {
         Map<String, String> properties = EngineProperties.withoutConnection(request.properties());
         EngineProperties.checkNew(properties);
@@ -80,14 +83,15 @@ final class TableCreator {
         BaseTransaction staged = (BaseTransaction)
                 definition(name, wanted).withLocation(location).createTransaction();
         new EngineFiles(null, wanted, staged.table().io(), durability).accept(updates);
-        // With what the catalog's table-default and table-override settings add.
+        // Add the properties that come from the catalog's table-default and table-override settings.
         TableMetadata table = TableMetadata.buildFrom(wanted)
                 .setProperties(staged.table().properties())
                 .build();
         try {
             staged.underlyingOps().commit(null, table);
         } catch (AlreadyExistsException | CommitFailedException e) {
-            // A catalog's client may have sent the commit twice, and the engine deletes its files after a conflict.
+            // The conflict may be with this very commit, if the catalog's client sent it twice. Check that before
+            // reporting it, as the engine deletes its files after a conflict.
             if (!isThere(name, table)) {
                 throw e;
             }
@@ -119,7 +123,10 @@ final class TableCreator {
                 : locations.check(name, wanted, usual.location(), ofNamespace, usual.io());
     }
 
-    /** The table as it began. A REST catalog stages this, and the commit then repeats it and goes on from there. */
+    /**
+     * A builder for the table with its first schema, partition spec and sort order. A REST catalog behind Firn stages
+     * that state, and the commit then repeats it and applies the later changes.
+     */
     private Catalog.TableBuilder definition(TableName name, TableMetadata table) {
         Schema first = table.schemas().get(0);
         return catalog.buildTable(name.identifier(), first)

@@ -27,7 +27,7 @@ import org.springframework.web.server.ResponseStatusException;
 @Component
 final class WriteRequests implements DisposableBean {
     private static final int MAX_BODY_BYTES = 2 << 20;
-    // A parsed body, and a reply with metadata of a few megabytes.
+    // The heap that one write may take, for its parsed body and a reply with metadata of a few megabytes.
     private static final long HEAP_BYTES_PER_WRITE = 64 << 20;
     private static final int MAX_AT_ONCE = 32;
     private static final long MAX_WAIT_SECONDS = 10;
@@ -71,7 +71,7 @@ final class WriteRequests implements DisposableBean {
         commits.shutdown();
     }
 
-    /** One request's share of the memory, which it holds until its work has ended, also if its caller has left. */
+    /** One request's permit to write. It is held until the change has ended, even if the caller has stopped waiting. */
     final class Turn implements AutoCloseable {
         private CompletableFuture<?> work = CompletableFuture.completedFuture(true);
 
