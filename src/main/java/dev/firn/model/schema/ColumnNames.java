@@ -27,7 +27,7 @@ public final class ColumnNames {
         addAll("", existing);
     }
 
-    /** Equal for names that mean one column. */
+    /** Strips and lower-cases a name, so that all spellings of one column's name are equal. */
     public static String fold(String name) {
         return name.strip().toLowerCase(Locale.ROOT);
     }
@@ -47,7 +47,10 @@ public final class ColumnNames {
         }
     }
 
-    /** Adds a declared field and all within it. Gives the message for the first name that cannot be had, or null. */
+    /**
+     * Records the names of a declared field and of all fields within it. Returns an error message for the first name
+     * that is not allowed, or null if all are.
+     */
     @Nullable
     String claim(String parent, String name, Type type) {
         String problem = problem(parent, name);
@@ -66,7 +69,7 @@ public final class ColumnNames {
         return problem;
     }
 
-    /** The leaf columns that this began with, and those claimed since. */
+    /** The number of leaf columns: those of the original schema, plus those that {@link #claim} has added. */
     public int leaves() {
         return leaves;
     }

@@ -74,7 +74,10 @@ final class ColumnRenamer {
         return sourcePath.equals(to) ? null : new Rename(source, sourcePath, to);
     }
 
-    /** Whether both names are in use because this declaration was applied before, or created the table. */
+    /**
+     * Whether a rename is done already although its old and its new name are both in use. That is so if this
+     * declaration was applied before, or created the table.
+     */
     private boolean isMade(Types.NestedField source, Types.NestedField holder) {
         String from = index.path(source);
         Collection<Schema> history = table.schemas().values();

@@ -4,7 +4,7 @@ import dev.firn.model.table.FirnTableProperties;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What a number in a timestamp column counts. */
+/** The unit of a number that is sent for a timestamp column, counted from the epoch. */
 public enum EpochUnit {
     AUTO,
     SECONDS,
@@ -29,7 +29,10 @@ public enum EpochUnit {
         };
     }
 
-    /** How many of the last digits of a number with this whole part are a fraction of a second. */
+    /**
+     * How many of a number's last digits are a fraction of a second, such as 3 for milliseconds. {@link #AUTO} decides
+     * by the size of the number's whole part.
+     */
     public int digits(long whole) {
         return switch (this) {
             case SECONDS -> 0;

@@ -10,7 +10,10 @@ public enum EvolutionMode {
     IGNORE,
     REJECT;
 
-    /** The table's choice. An unknown one, which only another engine can set, neither drops a value nor adds a column. */
+    /**
+     * The table's mode. An unknown value, which only another engine can set, counts as {@link #REJECT}, as that neither
+     * drops a value nor adds a column.
+     */
     public static EvolutionMode of(Map<String, String> properties) {
         String value = properties.get(FirnTableProperties.SCHEMA_EVOLUTION);
         EvolutionMode evolution = value == null ? ADD : parse(value);

@@ -65,7 +65,7 @@ public final class IgnoredNames {
         requireRequiredKept("", schema.asStruct());
     }
 
-    /** The column must be outside lists and maps. A struct that is ignored takes its fields with it. */
+    /** Throws if this column, or a struct around it, is ignored. The column must not be inside a list or map. */
     private void requireKept(String role, Schema schema, int fieldId) {
         Map<Integer, Integer> parents =
                 schema.asStruct().field(fieldId) != null ? Map.of() : TypeUtil.indexParents(schema.asStruct());

@@ -11,7 +11,10 @@ public enum MismatchMode {
     /** The column is widened, or else the value is rescued. */
     ADAPT;
 
-    /** The table's choice. An unknown one, which only another engine can set, changes no column. */
+    /**
+     * The table's mode. An unknown value, which only another engine can set, counts as {@link #DEAD_LETTER}, as that
+     * changes no column.
+     */
     public static MismatchMode of(Map<String, String> properties) {
         String value = properties.get(FirnTableProperties.ON_MISMATCH);
         return value != null && parse(value) == ADAPT ? ADAPT : DEAD_LETTER;

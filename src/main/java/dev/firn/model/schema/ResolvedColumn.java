@@ -10,7 +10,7 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** A column's declaration that is sound in itself. */
+/** A column's declaration with its type parsed. It is valid by itself, but not yet checked against a table. */
 record ResolvedColumn(
         String name,
         @Nullable Type type,
@@ -20,7 +20,8 @@ record ResolvedColumn(
         boolean convert,
         boolean drop) {
 
-    // Each commit rewrites the schema and each data file has statistics for all of it.
+    // Bounds a declared table's width, as each commit rewrites the schema and each data file has statistics for every
+    // column.
     private static final int MAX_LEAVES = 10_000;
 
     static List<ResolvedColumn> all(@Nullable List<ColumnDefinition> columns, Limits limits) {

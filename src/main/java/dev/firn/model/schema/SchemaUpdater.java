@@ -39,7 +39,10 @@ final class SchemaUpdater {
         }
     }
 
-    /** Comes after the other changes of a declaration, which may end a column's use in the sort order. */
+    /**
+     * Drops the columns that are declared as dropped. Call it after the declaration's other changes, as those may take
+     * such a column out of the sort order.
+     */
     static void drop(Table table, List<ResolvedColumn> columns) {
         for (ResolvedColumn column : columns) {
             ColumnIndex index = new ColumnIndex(table.schema());
@@ -100,7 +103,10 @@ final class SchemaUpdater {
         update.addColumn(parent, field.name(), field.type(), field.doc());
     }
 
-    /** A column that rows are found, ordered or partitioned by cannot be converted, and needs no rewrite to be wider. */
+    /**
+     * Whether a column that is declared with {@code convert} is widened in place instead. That is done for a key, sort,
+     * partition or version column, which cannot be converted, if Iceberg allows the widening.
+     */
     private boolean widensInPlace(Types.NestedField existing, Type wanted) {
         if (!wanted.isPrimitiveType() || !TypeUtil.isPromotionAllowed(existing.type(), wanted.asPrimitiveType())) {
             return false;

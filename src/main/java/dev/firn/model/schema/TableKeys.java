@@ -42,7 +42,10 @@ public final class TableKeys {
         }
     }
 
-    /** Leaves it to the key to make its columns required, which alone may do so where there are rows. */
+    /**
+     * Clears {@code required} in the declarations of key columns. Setting the key makes them required, and is the only
+     * change that may do so in a table that has rows.
+     */
     static List<ResolvedColumn> withoutRequired(List<ResolvedColumn> columns, List<String> key) {
         Set<String> names = key.stream()
                 .filter(Objects::nonNull)

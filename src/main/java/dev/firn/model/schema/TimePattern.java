@@ -50,13 +50,17 @@ public final class TimePattern {
                 && key.length() > key("").length();
     }
 
-    /** Null unless the pattern reads a whole date or time back from its own output, which YYYY and a lone hh do not. */
+    /**
+     * Parses a pattern. Returns null unless it can read a whole date or time back from its own output. A pattern with
+     * YYYY (the week-based year), or with hh but no AM or PM, cannot.
+     */
     static @Nullable TimePattern parse(String pattern) {
         if (pattern.length() > MAX_CHARS) {
             return null;
         }
         try {
-            // Strict, or 31 February would be the month's last day. Then yyyy needs an era.
+            // Resolve strictly, or 31 February would become the month's last day. In strict mode yyyy needs an era, so
+            // one is given by default.
             DateTimeFormatter formatter = new DateTimeFormatterBuilder()
                     .parseCaseInsensitive()
                     .appendPattern(pattern)

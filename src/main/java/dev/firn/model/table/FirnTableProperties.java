@@ -9,7 +9,7 @@ public final class FirnTableProperties {
     /** What becomes of a field that has no column. */
     public static final String SCHEMA_EVOLUTION = "firn.schema.evolution";
 
-    /** What a number in a timestamp column counts. */
+    /** The unit, such as seconds, of a number that is sent for a timestamp column. */
     public static final String EPOCH_UNIT = "firn.timestamp.epoch-unit";
 
     /** What becomes of a value that does not fit its column. */
@@ -18,7 +18,7 @@ public final class FirnTableProperties {
     /** Globs over dotted names, split by commas: fields that are never stored. */
     public static final String IGNORE_FIELDS = "firn.schema.ignore-fields";
 
-    /** With a column's full name between them, the key of its date or time pattern. */
+    /** The key of a column's date or time pattern is this prefix, the column's full name and {@link #FORMAT_SUFFIX}. */
     public static final String COLUMN_PREFIX = "firn.column.";
 
     public static final String FORMAT_SUFFIX = ".format";
@@ -78,7 +78,10 @@ public final class FirnTableProperties {
 
     private FirnTableProperties() {}
 
-    /** The properties that decide whether and how a batch is decoded. It starts over if one of them changes before its commit. */
+    /**
+     * The properties that decide whether and how a batch is decoded. If one of them changes before a batch is
+     * committed, that batch starts over.
+     */
     public static Map<String, String> forDecoding(Map<String, String> properties) {
         return properties.keySet().stream()
                 .filter(key -> DECODING.contains(key) || key.startsWith(COLUMN_PREFIX))

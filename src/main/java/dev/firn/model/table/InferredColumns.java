@@ -52,7 +52,9 @@ public final class InferredColumns {
         return missing.isEmpty();
     }
 
-    /** These, and the columns that a schema has above a table's last column id. */
+    /**
+     * Returns this set plus the columns that the evolved schema has added: those with ids above {@code lastColumnId}.
+     */
     public InferredColumns withAdded(int lastColumnId, Schema evolved) {
         return with(IntStream.rangeClosed(lastColumnId + 1, evolved.highestFieldId())
                 .boxed()
@@ -71,14 +73,17 @@ public final class InferredColumns {
         return new InferredColumns(fewer);
     }
 
-    /** The same properties, naming these columns. */
+    /** Returns a copy of the table properties in which this set is stored as the inferred columns. */
     public Map<String, String> addTo(Map<String, String> properties) {
         Map<String, String> all = new HashMap<>(properties);
         all.compute(FirnTableProperties.INFERRED_COLUMNS, (key, old) -> ids.isEmpty() ? null : toString());
         return all;
     }
 
-    /** Commits these to a table, unless it has them. On a staged table, that joins the change of its schema. */
+    /**
+     * Stores this set in the table's properties, if they differ. On a staged table, that is published together with the
+     * change of its schema.
+     */
     public void commitTo(Table table) {
         if (!equals(of(table.properties()))) {
             UpdateProperties update = table.updateProperties();

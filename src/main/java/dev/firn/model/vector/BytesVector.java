@@ -28,7 +28,7 @@ public final class BytesVector extends ColumnVector {
         ends[index] = used;
     }
 
-    /** Adds ranges of one array, in the slots that begin at {@code firstSlot} of that list. */
+    /** Adds {@code count} ranges of {@code source} as values. Value i goes into slot {@code slots[firstSlot + i]}. */
     public void addAll(int[] slots, int firstSlot, byte[] source, int[] starts, int[] lengths, int count) {
         long needed = used;
         for (int i = 0; i < count; i++) {

@@ -91,7 +91,7 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
         }
     }
 
-    /** Makes room for this many times the values that it has, nested values too. */
+    /** Grows the arrays, nested ones too, to hold {@code times} the present number of values. */
     public final void expect(double times) {
         if (slots != null && size * times > slots.length) {
             slots = grown(slots, (int) (size * times));

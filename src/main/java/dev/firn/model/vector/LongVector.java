@@ -20,7 +20,7 @@ public final class LongVector extends ColumnVector {
         values[occupy(slot)] = value;
     }
 
-    /** Adds the first values of an array, each in the slot of the same index. */
+    /** Adds the first {@code count} values of {@code source}. Value i goes into slot {@code slots[i]}. */
     public void addAll(int[] slots, long[] source, int count) {
         if (count > values.length - size) {
             values = grown(values, (long) size + count);

@@ -9,25 +9,28 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What each row of a batch does to an upsert table. Each record is a row, in the order sent, so a row that is no {@link
- * Kind#UPSERT} may lack required fields. It is filled by one thread, and read-only from when its batch is handed on.
+ * What each row of a batch does to an upsert table. Every record becomes a row, in the order sent, even a delete or a
+ * patch, so a row that is not an {@link Kind#UPSERT} may lack required fields. One thread fills this object, and it is
+ * read-only once its batch is handed on.
  */
 public final class RowChanges {
-    /** The arrival of a record that is not a replayed dead letter. */
+    /** What {@link #arrival} returns for a record that is not a replayed dead letter. */
     public static final long NOT_REPLAYED = 0;
 
-    /** The arrival of a replayed dead letter that was never stamped, as its table had no key yet. */
+    /**
+     * What {@link #arrival} returns for a replayed dead letter that has no stamp, as its table had no key at the time.
+     */
     public static final long UNSTAMPED = -1;
 
-    /** What a commit needs to resolve one row, which its batch pays for. */
+    /** The memory that a commit needs to resolve one row. It is charged to the row's batch. */
     public static final int COMMIT_BYTES_PER_ROW = 96;
 
     private static final int GIVEN_FIELD_BYTES = 8;
     private static final int ENTRY_BYTES = 96;
-    // The kind, the given fields and the arrival.
+    // The bytes that one row takes in the arrays kinds, given and arrivals together.
     private static final int ROW_BYTES = 16;
 
-    /** What a row does.  */
+    /** The change that one row of a batch makes to the table. */
     public enum Kind {
         /** Replaces the row with its key, if there is one. */
         UPSERT,
@@ -45,7 +48,7 @@ public final class RowChanges {
     private final Map<Set<Integer>, Integer> fieldSetNumbers = new HashMap<>();
     private final List<Set<Integer>> fieldSets = new ArrayList<>();
     private final Map<Integer, Integer> placesOfLetters = new HashMap<>();
-    // These reach only as far as the last row that is no plain upsert.
+    // These arrays grow only for a row that is not a plain upsert. Any row past their end is a plain upsert.
     private Kind[] kinds = new Kind[0];
     private int[] given = new int[0];
     private long[] arrivals = new long[0];
@@ -96,7 +99,10 @@ public final class RowChanges {
         arrivals[row] = arrival == NOT_REPLAYED ? UNSTAMPED : arrival;
     }
 
-    /** The {@link Kind#REJECTED} row of the batch's dead letter of this index. If it has none, the row that came next. */
+    /**
+     * The row at which the batch's dead letter with this index stands: its {@link Kind#REJECTED} row, or if it has
+     * none, the row of the record that came next.
+     */
     public int placeOfLetter(int letter) {
         return placesOfLetters.getOrDefault(letter, 0);
     }
@@ -106,7 +112,10 @@ public final class RowChanges {
         placesOfLetters.put(letter, row);
     }
 
-    /** Whether the table's rows may yet make a bad record of one of these: a patch, or a replayed dead letter. */
+    /**
+     * Whether the batch holds a patch or a replayed dead letter. Either may still turn out to be a bad record once it
+     * is compared with the table's rows.
+     */
     public boolean mayBeRefused() {
         return Arrays.asList(kinds).contains(Kind.PATCH)
                 || Arrays.stream(arrivals).anyMatch(arrival -> arrival != NOT_REPLAYED);

@@ -22,12 +22,12 @@ public final class StructVector extends ColumnVector {
         return occupy(slot);
     }
 
-    /** Adds such a struct in each of the first slots of a list. */
+    /** Adds a struct whose fields are all null in each of the first {@code count} of these slots. */
     public void addAll(int[] slots, int count) {
         occupyAll(slots, 0, count);
     }
 
-    /** Adds this many such structs to a vector that has no gaps. */
+    /** Adds {@code count} structs whose fields are all null, in the next slots. The vector must have no null slots. */
     public void addDense(int count) {
         size += count;
     }

@@ -24,7 +24,10 @@ public final class ClockJumps {
         this.offsetMillis = offsetMillis(ticker);
     }
 
-    /** The age by the wall clock at which a thing is surely this old: more by the jumps within that time. */
+    /**
+     * How old a thing must look by the wall clock to really have this age: the age, plus the forward jumps that were
+     * noticed within that time.
+     */
     public synchronized long apparentMillis(Duration age) {
         long before = offsetMillis;
         offsetMillis = offsetMillis(ticker);

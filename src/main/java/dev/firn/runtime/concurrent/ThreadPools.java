@@ -54,7 +54,10 @@ public final class ThreadPools {
         return fixed("fsync", 16, new ArrayBlockingQueue<>(64), new ThreadPoolExecutor.CallerRunsPolicy());
     }
 
-    /** Commits declarations and offset resets. Nothing waits here: a request that finds no thread is rejected. */
+    /**
+     * Runs administrative commits, such as declarations and offset resets. It has no queue: a request that finds no
+     * free thread is rejected.
+     */
     public static ExecutorService admin() {
         return new ThreadPoolExecutor(
                 0, 256, IDLE_SECONDS, TimeUnit.SECONDS, new SynchronousQueue<>(), named("admin"), ThreadPools::reject);

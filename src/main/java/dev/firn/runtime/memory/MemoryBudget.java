@@ -31,12 +31,17 @@ public final class MemoryBudget {
         return new MemoryBudget(capacityBytes + OfBudget.OVERDRAFT.of(this), usedBytes, shared, owner);
     }
 
-    /** The same account, for a user that watches its {@link #ownBytes}. */
+    /**
+     * A view of the same account with its own count of {@link #ownBytes}, so that one user can see how much it holds.
+     */
     public MemoryBudget share() {
         return new MemoryBudget(capacityBytes, usedBytes, shared, owner);
     }
 
-    /** A budget for one thread whose reservations are all charged to another, and end with it. */
+    /**
+     * A budget for use by one thread, whose reservations are all charged to {@code owner} and are given back when that
+     * is closed.
+     */
     public static MemoryBudget within(ScopedReservation owner) {
         return new MemoryBudget(owner.capacityBytes(), new AtomicLong(), new SharedCharges(), owner);
     }

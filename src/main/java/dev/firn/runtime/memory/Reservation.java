@@ -17,7 +17,7 @@ public final class Reservation implements AutoCloseable {
     }
 
     /**
-     * Takes more memory, or none.
+     * Takes this many more bytes from the budget. If it throws, it has taken nothing.
      *
      * @throws TooLargeException if this reservation would not fit even in an empty budget
      * @throws BudgetFullException if it does not fit now
@@ -29,9 +29,10 @@ public final class Reservation implements AutoCloseable {
     }
 
     /**
-     * Holds, until this reservation is closed, memory that all holders of this name use together. The budget pays once
-     * for the largest size that any of them gave. It is not part of {@link #bytes()}. It takes the place of
-     * what was held in this way before. Throws as {@link #grow} does.
+     * Holds memory that is shared with all other reservations that give the same name, until this reservation is
+     * closed. The budget is charged once, for the largest size that any of them gave, and the charge is not part of
+     * {@link #bytes()}. A reservation holds one shared charge at a time, so this replaces any earlier one. Throws as
+     * {@link #grow} does.
      */
     public synchronized void holdShared(String name, long size) {
         long heldBytes = shared == null ? 0 : shared.bytes();

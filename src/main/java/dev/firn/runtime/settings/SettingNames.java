@@ -16,7 +16,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
 import org.springframework.core.ResolvableType;
 
-/** The names that records of settings bind, with those within their lists and maps. */
+/** All valid setting names, as found in the records that settings are bound to and in their lists and maps. */
 final class SettingNames {
     private static final String ANY_INDEX = "[]";
     private static final String ANY_KEY = "*";
@@ -29,7 +29,10 @@ final class SettingNames {
         add(List.of(prefix.split("\\.")), ResolvableType.forClass(settings));
     }
 
-    /** The real name that is spelt most like this one, with its indexes and keys. It is equal to a name that is real. */
+    /**
+     * The valid name that is spelt most like this one, with this one's list indexes and map keys filled in. For a name
+     * that is valid, the result equals that name.
+     */
     ConfigurationPropertyName nearest(ConfigurationPropertyName name) {
         return patterns.stream()
                 .map(pattern -> fill(pattern, name))

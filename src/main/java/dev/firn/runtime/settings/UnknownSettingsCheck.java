@@ -82,7 +82,10 @@ final class UnknownSettingsCheck implements BeanFactoryPostProcessor {
                 .map(Object::toString);
     }
 
-    /** A variable such as FIRN_TOKEN may well be the user's own, so one far from every setting is passed over. */
+    /**
+     * The environment variable that was probably meant, if this one is a misspelt setting. A variable such as
+     * FIRN_TOKEN may well be the user's own, so one that is not close to any setting is accepted.
+     */
     private static Optional<String> ofVariable(String key, SettingNames real) {
         ConfigurationPropertyName name = ConfigurationPropertyName.adapt(
                 key.toLowerCase(Locale.ROOT)
@@ -93,13 +96,13 @@ final class UnknownSettingsCheck implements BeanFactoryPostProcessor {
             return Optional.empty();
         }
         ConfigurationPropertyName nearest = real.nearest(name);
-        // A short name is near some setting by chance, as FIRN_URL is to FIRN_AUTH.
+        // Allow fewer typos in a short name, which may be close to a setting by chance, as FIRN_URL is to FIRN_AUTH.
         int typos = Math.min(MAX_TYPOS_IN_A_VARIABLE, (key.length() - "FIRN_".length()) / CHARS_A_TYPO);
         boolean meantForFirn = SettingNames.distance(nearest, name) <= typos;
         return meantForFirn && !sets(key, nearest) ? Optional.of(asVariable(nearest)) : Optional.empty();
     }
 
-    /** Spring takes several spellings of a variable, so it is asked. */
+    /** Whether this environment variable sets this setting. Spring accepts several spellings, so this asks Spring. */
     private static boolean sets(String variable, ConfigurationPropertyName setting) {
         ConfigurationPropertySource alone = ConfigurationPropertySource.from(new SystemEnvironmentPropertySource(
                 StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME, Map.of(variable, "")));

@@ -84,7 +84,8 @@ public final class DurabilityService {
             directories.add(Objects.requireNonNull(file.getParent()));
             syncs.add(syncAndClose(file, FileChannel.open(file, StandardOpenOption.READ)));
         }
-        // That process may have made a directory anew which this one remembers as durable.
+        // The other process may have deleted and recreated a directory that is remembered here as durable, so forget
+        // these directories and their ancestors.
         for (Path directory : directories) {
             Stream.iterate(directory, Objects::nonNull, Path::getParent).forEach(anchored::invalidate);
         }

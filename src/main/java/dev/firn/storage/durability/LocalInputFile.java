@@ -13,7 +13,10 @@ import org.apache.iceberg.io.SeekableInputStream;
 
 /** A local file to read. Only a file that is really absent is "not found": Iceberg and maintenance act on that. */
 record LocalInputFile(String location, Path path) implements InputFile {
-    /** The JDK copies through a native buffer of the size of the call, and keeps that buffer for each thread. */
+    /**
+     * The most bytes in one read or write call. The JDK copies them through a native buffer of the call's size, and
+     * keeps that buffer for each thread.
+     */
     static final int MAX_CALL_BYTES = 256 * 1024;
 
     @Override

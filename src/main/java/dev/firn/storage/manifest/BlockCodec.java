@@ -10,7 +10,10 @@ import org.apache.avro.file.DeflateCodec;
 import org.apache.avro.file.ZstandardCodec;
 import org.xerial.snappy.Snappy;
 
-/** The codecs that Iceberg writes Avro with, at Iceberg's default levels. Avro shows only two of them to callers. */
+/**
+ * The codecs that Iceberg writes Avro with, at Iceberg's default levels. Only Avro's deflate and zstd codecs can be
+ * used from outside Avro, so the others are implemented here.
+ */
 record BlockCodec(Transform compress, Transform decompress) {
     interface Transform {
         byte[] apply(byte[] bytes) throws IOException;

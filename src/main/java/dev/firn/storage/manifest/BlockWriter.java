@@ -23,7 +23,9 @@ final class BlockWriter {
     private final List<Block> blocks = new ArrayList<>();
     private long bufferedEntries;
     private long savedBytes;
-    /** The buffer's compressed form, for as long as it holds just one run that came with it. */
+    /**
+     * The buffer's content, already compressed, while it holds only the entries of one {@link #addRun}. Otherwise null.
+     */
     private byte @Nullable [] ready;
 
     BlockWriter(PositionOutputStream out, BlockCodec codec, byte[] marker, int intervalBytes) {
@@ -42,7 +44,10 @@ final class BlockWriter {
         closeIfFull();
     }
 
-    /** Adds entries that stay in one block. If they are all that it gets, their compressed form is used as it is. */
+    /**
+     * Adds several entries that stay together in one block. If that block gets no other entries, {@code stored} is
+     * written as it is, which saves compressing them again.
+     */
     void addRun(long entries, byte[] encoded, byte[] stored) throws IOException {
         ready = bufferedEntries == 0 ? stored : null;
         buffer.writeBytes(encoded);

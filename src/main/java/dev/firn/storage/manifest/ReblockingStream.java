@@ -16,8 +16,9 @@ import org.apache.iceberg.io.PositionOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes the container that Iceberg writes, which has no setting for its blocks, and stores the same header and entries
- * in blocks of our interval. Avro flushes after the header and after each block, so little is ever held here.
+ * Takes the Avro file that Iceberg writes, and stores the same header and entries in blocks of Firn's sync interval, as
+ * Iceberg has no setting for the size of blocks. Avro flushes after the header and after each block, so little is ever
+ * held here.
  */
 final class ReblockingStream extends PositionOutputStream {
     private final PositionOutputStream out;
@@ -53,7 +54,10 @@ final class ReblockingStream extends PositionOutputStream {
         return (container != null ? container.blocks().position() : out.getPos()) + pending.size();
     }
 
-    /** Exact once closed, for the manifest list. Before, Iceberg rolls over by it, so it counts buffered entries. */
+    /**
+     * The file's length. After closing it is exact, as the manifest list records it. Before that it includes an
+     * estimate for buffered entries, as Iceberg uses it to decide when to begin another manifest.
+     */
     @Override
     public long storedLength() throws IOException {
         if (closed) {

@@ -15,7 +15,7 @@ import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.io.api.Binary;
 import org.jspecify.annotations.Nullable;
 
-/** Strings, binary, UUIDs and wide decimals. */
+/** Encodes one page of strings, binary values, UUIDs or decimals of more than 18 digits. */
 final class BinaryValuesEncoder extends ValuesEncoder {
     private static final int MAX_BOUND_BYTES = 256;
     private static final int MAX_FULL_BOUND_BYTES = 4096;
@@ -83,8 +83,8 @@ final class BinaryValuesEncoder extends ValuesEncoder {
     }
 
     /**
-     * The footer keeps bounds long after their batch is gone, so they are copied, and long ones are truncated. Null for
-     * an upper bound that has no successor of that length.
+     * Copies a bound, and truncates it if it is long, as the footer keeps bounds long after their batch is gone.
+     * Returns null for an upper bound if no value of the truncated length is greater than it.
      */
     private @Nullable ByteBuffer copy(Bound bound, boolean upper) {
         int limit = leaf.metrics() instanceof MetricsModes.Full ? MAX_FULL_BOUND_BYTES : MAX_BOUND_BYTES;

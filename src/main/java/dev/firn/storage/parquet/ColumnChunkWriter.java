@@ -20,12 +20,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class ColumnChunkWriter {
     private static final int MIN_ROWS_FOR_DICTIONARY = 64;
-    // A larger row stays out of the dictionary, which a reader holds beside every page, and out of the page buffer,
-    // which the memory budget does not cover.
+    // A row with more bytes than this in one column stays out of the dictionary, which a reader holds beside every
+    // page. Nor is it copied into the page buffer, which the memory budget does not cover.
     private static final int MAX_COPIED_ROW_BYTES = 1 << 20;
     private static final int STEP_ROWS = 1024;
     private static final int SAMPLE_VALUES = 1000;
-    // With fewer repeats than 1 in 64, the sample points to over 30,000 distinct values.
+    // The dictionary is given up if fewer than 1 in 64 sampled values are repeats, which points to over 30,000 distinct
+    // values.
     private static final int RAREST_REPEATS = 64;
 
     // The name that version 1 files give to run-length encoded ids, which every reader knows.
@@ -54,7 +55,8 @@ final class ColumnChunkWriter {
 
     void write(ColumnMetrics totals) throws IOException {
         Dictionary dictionary = holdDictionaryPages(totals);
-        // The chunk begins with its number of entries, which for a list is known only at its end.
+        // startColumn needs the chunk's number of entries. Inside a list or map that is known only once all pages are
+        // encoded, so they are held until then.
         while (leaf.repeated() && hasRows()) {
             held.add(nextPage(null).finish(settings.compression(), totals).detached());
         }
@@ -82,7 +84,10 @@ final class ColumnChunkWriter {
         file.endColumn();
     }
 
-    /** Encodes pages for as long as a dictionary pays. They wait, because the dictionary goes before them. */
+    /**
+     * Encodes pages with a dictionary for as long as that saves space, and returns the dictionary, or null if none is
+     * used. The pages are kept in {@code held}, because the dictionary must come before them in the file.
+     */
     private @Nullable Dictionary holdDictionaryPages(ColumnMetrics totals) throws IOException {
         rewind();
         Type.TypeID type = leaf.type().typeId();

@@ -65,9 +65,10 @@ final class ColumnMetrics {
     }
 
     /**
-     * Whether the bounds would mislead a reader. Parquet orders UUIDs as unsigned bytes and Iceberg's Java library as
-     * signed numbers, so the library skips a file or row group whose upper bound it sees below the lower one. The bounds
-     * of shapes are boxes, not their bytes.
+     * Whether the column's bounds must be left out, as they would mislead a reader. Parquet orders UUIDs as unsigned
+     * bytes and Iceberg's Java library as signed numbers, so the library skips a file or row group whose upper bound it
+     * sees below the lower one. The bounds of geometry and geography must be bounding boxes, not the least and greatest
+     * bytes. And a long value may have no upper bound that is short enough to keep.
      */
     boolean omitsBounds() {
         return switch (leaf.type().typeId()) {
@@ -90,7 +91,7 @@ final class ColumnMetrics {
         Integer id = leaf.fieldId();
         metrics.columnSizes().put(id, storedBytes);
         if (leaf.repeated()) {
-            // As in Iceberg, which cannot prune by what is inside a list or map.
+            // Like Iceberg's writer, record no counts or bounds inside a list or map, as scans cannot prune by them.
             return;
         }
         metrics.valueCounts().put(id, entries);
@@ -105,7 +106,10 @@ final class ColumnMetrics {
         }
     }
 
-    /** In Iceberg's single-value form. Null for an upper bound that has no successor of the truncated length. */
+    /**
+     * The lower or upper bound, in Iceberg's single-value serialization. Null for an upper bound if no value of the
+     * truncated length is greater than it.
+     */
     private @Nullable ByteBuffer bound(boolean upper) {
         Object value = upper ? statistics.genericGetMax() : statistics.genericGetMin();
         if (leaf.type() instanceof Types.DecimalType) {

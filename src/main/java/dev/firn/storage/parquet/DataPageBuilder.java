@@ -26,7 +26,9 @@ final class DataPageBuilder {
      */
     record Encoded(
             int rows, int entries, int rawBytes, ByteBuilder bytes, Statistics<?> statistics, boolean usesDictionary) {
-        /** The page apart from the buffers, which the next page overwrites. */
+        /**
+         * Returns the page with bytes of its own, which stay valid when the next page overwrites the shared buffers.
+         */
         Encoded detached() {
             return rawBytes > PageCodec.MAX_SCRATCH_BYTES
                     ? this
@@ -58,18 +60,18 @@ final class DataPageBuilder {
         return values.plainBytes;
     }
 
-    /** The size without a dictionary or compression, at a bit for each level. */
+    /** Estimates the page's size without a dictionary or compression, counting one bit for the levels of each entry. */
     long plainBytes() {
         return values.plainBytes + entries / Byte.SIZE;
     }
 
-    /** Adds rows of the batch that the columns are at. */
+    /** Adds a range of rows from the batch that {@link LeafColumns#moveTo} was last given. */
     void add(int from, int to) {
         rows += to - from;
         addSlots(0, from, to);
     }
 
-    /** Adds the page's last row, whose values are not copied. */
+    /** Adds a large row as the page's last. Its values stay in their vector until the page is compressed. */
     void addLarge(int row) {
         values.deferRest();
         add(row, row + 1);
@@ -154,7 +156,8 @@ final class DataPageBuilder {
             return;
         }
         if (!path[depth].optional()) {
-            // Levels cannot say this, so readers would take later values for these.
+            // Definition levels cannot express a null in a required field, so readers would take later rows' values for
+            // the missing ones.
             throw new IllegalArgumentException("Cannot write null in a required field of " + leaf.descriptor());
         }
         addLevels(depth, path[depth].nullLevel(), count);

@@ -5,19 +5,19 @@ import java.util.UUID;
 
 /** The distinct values of a column chunk, numbered as they first appear and held in PLAIN encoding. */
 final class Dictionary {
-    // Secret, so that no producer can send values that all collide.
+    // The hash seed is random, so that no producer can craft values that all collide.
     private static final long SEED = UUID.randomUUID().getLeastSignificantBits();
     private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
     private static final int FIRST_CAPACITY = 64;
 
     private final ByteBuilder plain = new ByteBuilder();
-    // Open addressing, at most a quarter full. Holds id + 1.
+    // A hash table with open addressing, at most a quarter full. Each cell holds an id + 1, or 0 if it is empty.
     private int[] table = new int[4 * FIRST_CAPACITY];
-    // A number itself, or the hash of a run of bytes.
+    // By id: the value itself if it is a number, and otherwise the hash of its bytes.
     private long[] keys = new long[FIRST_CAPACITY];
     private int[] ends = new int[FIRST_CAPACITY];
     private int size;
-    // The arrays outlast a clear, and only so much of the table is in use.
+    // The size of the part of the table that is in use, less 1. The arrays keep their length when they are cleared.
     private int mask = table.length - 1;
 
     void clear() {
@@ -67,14 +67,17 @@ final class Dictionary {
                 plain.write(data, start, end - start);
                 return insert(at, hash);
             }
-            // The hash of a short value is the value.
+            // A hash of 0 or more holds a whole value of under eight bytes, so the bytes need no comparing.
             if (keys[id] == hash && (hash >= 0 || holds(id, data, start, end, withLength))) {
                 return id;
             }
         }
     }
 
-    /** Compares eight or more bytes, which for the usual few dozen is quicker than {@link Arrays#equals}. */
+    /**
+     * Whether the value with this id equals these bytes, of which there are at least eight. For the usual few dozen
+     * bytes, comparing longs is quicker than {@link Arrays#equals}.
+     */
     private boolean holds(int id, byte[] data, int start, int end, boolean withLength) {
         int shift = ends[id] - end;
         if (start + shift != (id == 0 ? 0 : ends[id - 1]) + (withLength ? Integer.BYTES : 0)) {
@@ -104,7 +107,8 @@ final class Dictionary {
         if (capacity > keys.length) {
             table = new int[mask + 1];
             ends = Arrays.copyOf(ends, capacity);
-            // Last, so that it never claims room which the others failed to get.
+            // Grow keys last. Its length stands for the capacity of all three arrays, so it must stay as it is if an
+            // allocation above fails.
             keys = Arrays.copyOf(keys, capacity);
         } else {
             Arrays.fill(table, 0, mask + 1, 0);

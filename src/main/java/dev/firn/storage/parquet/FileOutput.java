@@ -5,7 +5,10 @@ import java.io.OutputStream;
 import org.apache.parquet.io.OutputFile;
 import org.apache.parquet.io.PositionOutputStream;
 
-/** An open stream as the file that parquet-java asks for. Gathers its headers and footer, which come byte by byte. */
+/**
+ * Presents an open stream as the {@link OutputFile} that parquet-java asks for. It buffers small writes, as
+ * parquet-java writes page headers and the footer byte by byte.
+ */
 final class FileOutput extends PositionOutputStream implements OutputFile {
     private static final int BUFFER_BYTES = 32 * 1024;
 

@@ -22,11 +22,11 @@ record Leaf(
         MetricsModes.MetricsMode metrics) {
 
     /**
-     * One field on the way.
+     * One field on the path from a top-level field down to the leaf.
      *
      * @param position its place in its parent
      * @param nullLevel the definition level of a slot that it leaves null
-     * @param repetitionLevel that of each of its slots but the first in a list, map or row
+     * @param repetitionLevel the repetition level of each of its slots, except the first in a list, map or row
      */
     record Step(int position, boolean optional, int nullLevel, int repetitionLevel) {}
 

@@ -8,13 +8,13 @@ import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
 
-/** Booleans, integers and floating-point numbers. */
+/** Encodes one page of booleans, integers or floating-point numbers. */
 final class NumberEncoder extends ValuesEncoder {
     private static final int VALUES_A_WRITE = 8192;
 
     private final PrimitiveTypeName type;
     private final int width;
-    // Floating-point bounds are held as ordered bits.
+    // For floats and doubles, min and max hold integers that sort as the numbers do: see the method ordered.
     private long min = Long.MAX_VALUE;
     private long max = Long.MIN_VALUE;
 

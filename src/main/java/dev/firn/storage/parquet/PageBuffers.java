@@ -7,7 +7,8 @@ import java.util.Arrays;
 /** The working memory of one row group, which all of its pages use in turn. */
 final class PageBuffers implements AutoCloseable {
     private static final Pool<PageBuffers> POOL = new Pool<>(OfHeap.IDLE_PAGES.bytes(), PageBuffers::heldBytes);
-    // The encoders of levels and ids, and at least enough that only so many fit the pool.
+    // An allowance for the encoders of levels and ids. It also gives each instance a least size, which limits how many
+    // the pool keeps.
     private static final int OTHER_BYTES = 256 << 10;
 
     final ByteBuilder page = new ByteBuilder();

@@ -11,10 +11,15 @@ import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /** A page codec that needs no Hadoop. */
 public record PageCodec(CompressionCodecName codec, int level) {
-    /** Only a page with a large row is larger. */
+    /**
+     * The largest page that is compressed into the shared scratch buffer. Only a page with a very large row exceeds it.
+     */
     static final int MAX_SCRATCH_BYTES = 12 << 20;
 
-    /** Each file names its own codec, so zstd can stand in for those that only Hadoop provides. */
+    /**
+     * The codec with this name. Any that needs Hadoop is replaced by zstd, which is safe as each file records its
+     * codec.
+     */
     static PageCodec of(String name, long wantedLevel) {
         int level = (int) Math.max(Zstd.minCompressionLevel(), Math.min(wantedLevel, Zstd.maxCompressionLevel()));
         return switch (name.strip().toLowerCase(Locale.ROOT)) {
@@ -33,7 +38,8 @@ public record PageCodec(CompressionCodecName codec, int level) {
         scratch.clear();
         ByteBuilder target = scratch;
         if (page.size() > MAX_SCRATCH_BYTES) {
-            // A buffer that doubles would take up to three times the result, so this page is compressed twice.
+            // Compress this page twice: first to learn the size, then into a buffer of that size. A buffer that grows
+            // by doubling would take up to three times as much memory.
             CountingOutputStream counter = new CountingOutputStream(OutputStream.nullOutputStream());
             write(page, counter);
             target = new ByteBuilder();

@@ -29,7 +29,8 @@ final class PartitionFieldEvaluator {
     private final Type.TypeID tableType;
     private final Function<Object, @Nullable Object> transform;
     private final @Nullable Object withoutColumn;
-    // Above 0 where all timestamps of one hour share a partition, so that neighbours need no date arithmetic.
+    // The timestamp's units in one hour if the transform is hour, day, month or year, and otherwise 0. All timestamps
+    // of one hour then share a partition, so a row in the same hour as the last needs no date arithmetic.
     private final long unitsPerHour;
     private final Dictionary known = new Dictionary();
     private final List<@Nullable Object> knownValues = new ArrayList<>();
@@ -50,7 +51,8 @@ final class PartitionFieldEvaluator {
         column = FieldAccessor.of(schema, source.fieldId());
         storedType = column != null ? column.type() : source.type();
         tableType = source.type().typeId();
-        // A date that has since become a timestamp stays a date here: Iceberg allows that only where both agree.
+        // If the batches hold dates and the column has since become a timestamp, transform them as dates. Iceberg
+        // allows that promotion only where both give the same partition value.
         transform = bind(field, storedType instanceof Types.DateType ? storedType : source.type());
         withoutColumn = source.initialDefault() == null ? null : transform.apply(source.initialDefault());
         unitsPerHour = WHOLE_HOURS.contains(field.transform().toString()) ? unitsPerHour(storedType) : 0;
@@ -79,7 +81,10 @@ final class PartitionFieldEvaluator {
         return lastHourValue;
     }
 
-    /** A partition column mostly has few values, and so each is made into an object and transformed once. */
+    /**
+     * The partition value for a string or other bytes. A partition column mostly has few distinct values, so the
+     * results for short ones are cached.
+     */
     private @Nullable Object valueOf(BytesVector vector, int index) {
         int start = vector.start(index);
         int end = vector.end(index);

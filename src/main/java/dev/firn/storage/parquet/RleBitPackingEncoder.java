@@ -8,7 +8,8 @@ final class RleBitPackingEncoder {
     private static final int GROUP = 8;
     // As many groups as a one-byte header can count.
     private static final int MAX_LITERALS = 63 * GROUP;
-    // Shorter runs cost more to break the packing for than they save, once the page is compressed.
+    // The fewest repeats that are written as a run. Once the page is compressed, a shorter run saves less than it costs
+    // to interrupt the bit-packing.
     private static final int MIN_RUN = 24;
 
     private final ByteBuilder encoded = new ByteBuilder();
@@ -35,7 +36,10 @@ final class RleBitPackingEncoder {
         runLength += count;
     }
 
-    /** Adds values that seldom repeat, without looking for runs shorter than a stretch of literals. */
+    /**
+     * Adds values that seldom repeat. They are taken {@code MAX_LITERALS} at a time, and such a stretch becomes a run
+     * only if all of its values are equal.
+     */
     void addAll(int[] values, int count) {
         for (int from = 0; from < count; from += MAX_LITERALS) {
             int length = Math.min(MAX_LITERALS, count - from);
@@ -63,7 +67,8 @@ final class RleBitPackingEncoder {
         if (runLength < MIN_RUN) {
             addLiterals(runLength);
         } else {
-            // Only the last group of a page may be padded, so the run fills up the open one.
+            // Bit-packed values come in groups of eight, and only a page's last group may be padded. So fill the open
+            // group with values from this run.
             int borrowed = -literalCount & (GROUP - 1);
             addLiterals(borrowed);
             packLiterals();

@@ -100,7 +100,10 @@ public final class RollingFileWriter implements AutoCloseable {
         }
     }
 
-    /** A file takes row groups until another like the last would carry it past its target size. */
+    /**
+     * Writes the rows as row groups. A file is finished once another group of the last one's size would take it past
+     * its target size, or once it has the most row groups allowed.
+     */
     void write(RowGroupSplitter splitter, RowRanges rows) {
         for (RowRanges group : splitter.cut(rows)) {
             String location =

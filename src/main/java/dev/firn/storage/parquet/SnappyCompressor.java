@@ -6,8 +6,9 @@ import org.apache.parquet.bytes.BytesUtils;
 import org.xerial.snappy.Snappy;
 
 /**
- * Compresses a page in parts. Snappy's format is a length and then elements that look back only into the output, so the
- * elements of several parts may follow the length of the whole.
+ * Compresses a page with Snappy in parts, so that it need not lie in one array. Snappy's format is the uncompressed
+ * length, followed by elements that refer only to earlier output. So this writes the whole page's length once, and then
+ * each part's elements without that part's own length.
  */
 final class SnappyCompressor extends OutputStream {
     private static final int PART_BYTES = 1 << 16;

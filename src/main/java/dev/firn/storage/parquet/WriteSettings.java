@@ -27,7 +27,8 @@ public record WriteSettings(
     private static final String METRICS_PREFIX = "write.metadata.metrics.";
     // A page, a dictionary or a bloom filter is held in one array, outside the memory budget.
     private static final long MAX_BUFFER_BYTES = 8 << 20;
-    // What an open file may hold for its footer, and generous estimates of the parts.
+    // The most heap that an open file may hold for its footer, followed by generous estimates of what one column chunk
+    // and one page add to it.
     private static final long MAX_FOOTER_BYTES = 24 << 20;
     private static final int FOOTER_BYTES_A_COLUMN = 1300;
     private static final int FOOTER_BYTES_A_PAGE = 200;

@@ -37,12 +37,12 @@ final class ColumnChunkReader {
     private final long toRow;
     private @Nullable DictionaryPage dictionary;
 
-    // How many rows have begun, and whether the one after the range has.
+    // row counts the rows that have begun so far. done is set once the wanted range has been read to its end.
     private long row;
     private boolean done;
     private boolean sized;
 
-    // The page at hand.
+    // The decoders and the state of the page that is being read.
     private @Nullable RleBitPackingDecoder repetitions;
     private @Nullable RleBitPackingDecoder definitions;
     private @Nullable PageBytes encoded;
@@ -120,7 +120,8 @@ final class ColumnChunkReader {
                 readRepeated(step);
             }
             if (!sized && row - fromRow >= ValueBuffer.CAPACITY) {
-                // Growing a vector step by step would make twice its size in garbage.
+                // Size the vector once, from the rows read so far. Growing it step by step would leave twice its size
+                // in garbage.
                 sized = true;
                 assembler.leaf().expect(row >= toRow ? 0 : ROOM_TO_SPARE * (toRow - fromRow) / (row - fromRow));
             }
@@ -182,7 +183,7 @@ final class ColumnChunkReader {
         }
     }
 
-    /** A page of nulls may have no bytes for values at all. */
+    /** The page's value decoder. It is created on first use, as a page of nulls may have no bytes for values at all. */
     private ValuesDecoder values() {
         if (values == null) {
             values = ValuesDecoder.of(encoding, plan.type(), Objects.requireNonNull(encoded), dictionary);
@@ -191,7 +192,8 @@ final class ColumnChunkReader {
     }
 
     private void open(PageHeader header, int count, long firstOffset) {
-        // A large page must be collectable before the next is allocated.
+        // Drop all references to the last page first, so that a large one can be collected before the next is
+        // allocated.
         values = null;
         encoded = null;
         repetitions = null;

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param column its place among a row group's columns
  * @param path the fields of the batch from the top down to the last that this column says anything about
- * @param builds from which of those on this is the first column, and so adds their values
+ * @param builds the index in {@code path} from which no earlier column shares the fields, so that this column adds
+ *     their values
  * @param promotion null if the column is read only to learn which structs are null
  */
 record ColumnPlan(
@@ -21,12 +22,12 @@ record ColumnPlan(
         int builds,
         @Nullable Promotion promotion) {
     /**
-     * One field on the way.
+     * One field on the path from a top-level field down to the column.
      *
      * @param position its place in its parent
      * @param slotLevel the definition level from which an entry has a slot in it
      * @param presentLevel the definition level from which that slot has a value
-     * @param repetitionLevel the highest at which an entry begins a new slot
+     * @param repetitionLevel the highest repetition level at which an entry begins a new slot in this field
      * @param required whether the table allows no null in it
      */
     record PathField(int position, int slotLevel, int presentLevel, int repetitionLevel, boolean required) {}

@@ -8,7 +8,7 @@ final class DeltaBytesDecoder implements ValuesDecoder {
     private final PageBytes in;
     private final @Nullable DeltaDecoder prefixes;
     private final DeltaDecoder lengths;
-    // A value is no longer than all suffixes together, and so than its page.
+    // The previous value. It cannot outgrow the page, as no value is longer than all of the page's suffixes together.
     private byte[] last = {};
     private int lastLength;
 

@@ -8,7 +8,8 @@ final class DictionaryPage {
 
     private final boolean bytes;
     private final byte[] array;
-    // A number itself, or the start of a range in the high half and its length in the low one.
+    // By id: the value itself if it is a number. For bytes, their start in array in the high 32 bits, and their length
+    // in the low 32.
     private final long[] entries;
 
     DictionaryPage(PrimitiveType type, PageBytes in, int size, ValueBuffer scratch) {

@@ -8,8 +8,9 @@ import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.SeekableInputStream;
 
 /**
- * A file through a buffer, in which seeking is free. It begins at the file's end, so that a small file takes one request
- * to an object store. A failure of the store is unchecked, so that no parser takes it for a fault of the file.
+ * Reads a file through a buffer, and seeks in the store only when it has to fetch bytes. The first read fetches the
+ * file's end, so that a small file takes one request to an object store. A failure of the store is thrown unchecked, so
+ * that no parser takes it for a fault of the file.
  */
 final class FileInput extends InputStream {
     private static final int BUFFER_BYTES = 64 << 10;

@@ -24,9 +24,9 @@ import org.brotli.dec.BrotliInputStream;
 /**
  * Reads pages into memory, checks their checksums and decompresses them. Its buffers serve one page after another.
  *
- * <p>Like the writer's buffers, they lie outside the memory budget up to a few megabytes. A larger page holds one large
- * row. It is charged with a quarter of its size, as the budget once held that row both as a body and as a vector, and it
- * may not be larger than such a row can be.
+ * <p>Like the writer's buffers, they lie outside the memory budget up to a few megabytes. A larger page is taken to
+ * hold one large row. Only a quarter of its size is charged, because at ingest the budget had to hold that row twice,
+ * as a request body and as a vector. A page that is larger than such a row can be is refused.
  */
 final class PageLoader {
     private static final int KEPT_BUFFER_BYTES = 4 << 20;
@@ -130,7 +130,7 @@ final class PageLoader {
         InputStream stream = switch (codec) {
             case GZIP -> new GZIPInputStream(stored);
             case BROTLI -> new BrotliInputStream(stored);
-            // A large page is not held twice.
+            // Stream a large page, so that its compressed bytes are not held in memory beside the result.
             case ZSTD -> length > KEPT_BUFFER_BYTES ? new ZstdInputStreamNoFinalizer(stored) : null;
             default -> null;
         };
@@ -162,7 +162,10 @@ final class PageLoader {
                 && Integer.compareUnsigned(frame.getInt(), length - Long.BYTES) <= 0;
     }
 
-    /** Each block has its size, and then compressed pieces that each have theirs. */
+    /**
+     * Decompresses Hadoop's block format. Each block is its uncompressed size, followed by compressed pieces that are
+     * each led by their length.
+     */
     private static int hadoopBlocks(Decompressor codec, byte[] source, int length, byte[] target, int from, int end) {
         ByteBuffer in = ByteBuffer.wrap(source, 0, length);
         int at = from;

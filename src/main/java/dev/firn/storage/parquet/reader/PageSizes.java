@@ -6,8 +6,8 @@ import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.RowGroup;
 
 /**
- * What a file's page headers say of the work and the memory that reading it takes. The footer says it too, but no reader
- * is held to that.
+ * The work and the memory that reading a file takes, according to its page headers. The footer has sizes too, but
+ * nothing makes the pages keep to those.
  *
  * @param expandedBytes all pages after decompression, with at least one byte for each value or null
  * @param bufferBytes the most that the reader's page buffers hold

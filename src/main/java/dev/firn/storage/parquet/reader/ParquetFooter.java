@@ -22,7 +22,7 @@ public final class ParquetFooter {
     private static final byte[] MAGIC = "PAR1".getBytes(US_ASCII);
     private static final int TAIL_BYTES = Integer.BYTES + MAGIC.length;
     private static final int HEAP_BYTES_A_BYTE = 12;
-    // A list takes two levels, and Firn allows 100.
+    // A list takes two levels of a Parquet schema, and firn.limits.depth allows up to 100 nested lists.
     private static final int MAX_DEPTH = 256;
 
     private final FileMetaData metadata;
@@ -73,7 +73,10 @@ public final class ParquetFooter {
         return new ParquetFooter(metadata.setNum_rows(rows));
     }
 
-    /** Thrift leaves a union empty if it does not know the member. The values are then read as their physical type. */
+    /**
+     * Whether the column has a logical type that this version of parquet-java does not know, for which Thrift leaves
+     * the union empty. Such a column is read as its physical type.
+     */
     private static boolean hasNewerLogicalType(SchemaElement element) {
         return element.isSetLogicalType() && !element.getLogicalType().isSet();
     }

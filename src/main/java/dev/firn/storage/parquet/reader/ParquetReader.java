@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
  * dictionary at a time, however wide a file is. One thread at a time may use it and its files.
  */
 public final class ParquetReader {
-    // A batch that begins with a page is read without decompressing any page twice.
+    // Large batches are cut to a multiple of this, the usual number of rows in a page. Each batch then begins with a
+    // new page, and no page is decompressed twice.
     private static final int USUAL_PAGE_ROWS = TableProperties.PARQUET_PAGE_ROW_LIMIT_DEFAULT;
     private static final int MAX_BATCH_ROWS = 1 << 20;
     private static final int GUESSED_BYTES_A_VALUE = 16;
@@ -40,7 +41,7 @@ public final class ParquetReader {
     private final MemoryBudget budget;
     private final PageLoader.Buffers buffers = new PageLoader.Buffers();
     private final ColumnChunkReader.Scratch scratch = new ColumnChunkReader.Scratch();
-    // Files that are read together mostly share their schema and the size of their rows.
+    // The last file's plan and row size are kept for the next, as files that are read together mostly share both.
     private List<SchemaElement> plannedFor = List.of();
     private @Nullable ReadPlan lastPlan;
     private double bytesPerRow;
@@ -63,8 +64,8 @@ public final class ParquetReader {
     }
 
     /**
-     * Opens a file that is no table's, to read its values as they are stored. The schema has all of its fields in its
-     * order, each with its physical type. Field ids and logical types play no part.
+     * Opens a file that belongs to no table, to read its values as they are stored. This reader's schema must have all
+     * of the file's fields in the file's order, each with its physical type. Field ids and logical types play no part.
      */
     public OpenFile openAsStored(InputFile file) {
         return open(file, Map.of(), footer -> new ReadPlan(footer.schema(), schema));

@@ -29,7 +29,10 @@ interface Promotion {
     long NANOS_PER_DAY = 86_400_000_000_000L;
     long JULIAN_DAY_OF_EPOCH = 2_440_588;
 
-    /** Adds the buffer's values, in the slots that begin at {@code first} of that list. Numbers begin at 0. */
+    /**
+     * Adds the buffer's first {@code count} values to the target, value i in slot {@code slots[first + i]}. For numbers
+     * {@code first} is always 0, as decoders deliver those all at once.
+     */
     void add(ValueBuffer values, int count, ColumnVector target, int[] slots, int first);
 
     static Promotion of(PrimitiveType stored, Type type) {

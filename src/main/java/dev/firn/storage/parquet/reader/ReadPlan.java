@@ -63,7 +63,7 @@ final class ReadPlan {
     private final boolean byPosition;
     private final boolean asStored;
     private final List<PathField> path = new ArrayList<>();
-    // How many fields of the path an earlier column has added the values of.
+    // The number of fields at the start of path whose values an earlier column already adds to the batch.
     private int built;
 
     /** For a schema that has the file's fields in the file's order, each with its physical type. */

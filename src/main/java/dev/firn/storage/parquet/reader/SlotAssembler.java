@@ -36,7 +36,10 @@ final class SlotAssembler {
         return vectors[last];
     }
 
-    /** Takes in entries of a column outside any list that all have values, and gives those their slots. */
+    /**
+     * The fast path for {@code count} entries that all have values, in a column outside any list. Adds the structs
+     * above them, and writes their slots to {@code slots}.
+     */
     void addPresent(int count, int[] slots) {
         for (int depth = 0; depth < path.length; depth++) {
             int first = nextSlot[depth];
@@ -52,7 +55,10 @@ final class SlotAssembler {
         }
     }
 
-    /** Takes in entries, puts the slots of those that have values in the list, and returns how many those are. */
+    /**
+     * Adds the entries with these levels. Writes the slots of those that have values to {@code slots}, and returns how
+     * many those are.
+     */
     int add(int[] repetitions, int[] definitions, int from, int to, int[] slots) {
         if (path.length == 1 && plan.promotion() != null) {
             return addTopLevel(definitions, from, to, slots);

@@ -7,7 +7,10 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Semaphore;
 
-/** A zstd context with its buffers, at most one for each core. They are direct for the reason that the compressor's are. */
+/**
+ * A zstd context with its buffers, at most one for each core. The buffers are direct because zstd-jni pins heap arrays,
+ * and before JDK 22 a pinned array holds off garbage collection.
+ */
 final class ZstdDecompressor {
     // A page of the default size fits whole, which spares zstd a copy through its own window.
     private static final int BUFFER_BYTES = (1 << 20) + (1 << 16);
