@@ -12,7 +12,9 @@ import dev.firn.model.schema.TableDefinition;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.RecordPlace;
+import dev.firn.record.format.ChangeMode;
 import dev.firn.record.inference.EvolvedSchema;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.dedup.IdempotencyKey;
 import dev.firn.table.dedup.Progress;
@@ -34,6 +36,9 @@ final class PendingBatch implements AutoCloseable {
     private static final ValidationResult.Accepted NO_COMMIT = new ValidationResult.Accepted(0, 0, 0);
     // What stays of a batch without its messages, beside its rows and a count for each message.
     private static final int RELEASED_BATCH_BYTES = 3072;
+
+    // What a dead letter that is made from a row takes beside the row's values.
+    private static final int LATE_LETTER_BYTES = 1024;
 
     private final SourceBatch source;
     private final Reservation memory;
@@ -97,10 +102,7 @@ final class PendingBatch implements AutoCloseable {
                 && source.idempotencyKeys().isEmpty();
     }
 
-    /**
-     * Whether the journal could answer for these rows. A strict request with patches is not answered from it, as only a commit
-     * can tell whether all of them find their rows.
-     */
+    /** Whether the journal could answer for these rows. */
     boolean mayBeJournaled(DecodedBatch rows) {
         if (source.pace() == Pace.LINGER_OR_JOURNAL) {
             return !rows.isForUpsertTable()
@@ -112,7 +114,18 @@ final class PendingBatch implements AutoCloseable {
                 && rows.purpose() == PendingWrite.Purpose.STORE
                 && source.progress().isEmpty()
                 && source.idempotencyKeys().size() <= 1
-                && !(source.errorPolicy() == ErrorPolicy.REJECT && rows.mayBeRefused());
+                && (!rows.mayBeRefused() || mayBeRefusedLater(rows));
+    }
+
+    /**
+     * Whether patches that find no row can become dead letters after the reply. A strict request must learn of them now. A change
+     * event may be two rows, which must be refused together. And the commit must have room for all as dead letters.
+     */
+    private boolean mayBeRefusedLater(DecodedBatch rows) {
+        long mostLetterBytes = (long) LATE_LETTER_BYTES * rows.rows().rows() + 2 * memory.bytes();
+        return source.errorPolicy() != ErrorPolicy.REJECT
+                && source.messages().changes().sourceMode().envelope() == ChangeMode.Envelope.NONE
+                && mostLetterBytes <= OfBudget.JOURNAL_COMMIT.of(memory.capacityBytes());
     }
 
     /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */

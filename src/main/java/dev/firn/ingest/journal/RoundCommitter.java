@@ -171,11 +171,12 @@ public final class RoundCommitter implements AcknowledgedBatches {
         private void takeFewerEntries(RuntimeException cause) {
             if (entries > 1) {
                 maxEntries = entries / 2;
-            } else if (cause instanceof BudgetFullException) {
+            } else if (cause instanceof BudgetFullException && budget.usedBytes() > OfBudget.UNCROWDED.of(budget)) {
                 throw cause;
             } else {
+                // An entry is held in several reservations, so it may fill the budget by itself.
                 throw new CommitFailedException(
-                        cause,
+                        new TooLargeException(String.valueOf(cause.getMessage())),
                         "Cannot hold an entry of the journal for %s in firn.limits.buffer: raise it",
                         table.name());
             }

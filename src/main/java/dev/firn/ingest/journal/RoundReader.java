@@ -33,12 +33,14 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.PartitionSpecParser;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -212,10 +214,9 @@ final class RoundReader implements AutoCloseable {
     /** A data file is committed as it is, unless the table has changed in more than new columns. Its rows are then read. */
     private void addFile(byte[] description) throws IOException {
         JsonNode json = JsonUtil.mapper().readTree(description);
-        if (!present.isUpsert()
-                && layout.spec().equals(present.spec())
-                && SchemaRequirement.isOnlyExtended(layout.schema(), present.schema())) {
-            round.addFile((DataFile) ContentFileParser.fromJson(json, metadata.specsById()), description.length);
+        Optional<DataFile> described = describe(json);
+        if (described.isPresent()) {
+            round.addFile(described.get(), description.length);
             return;
         }
         DataFile file = DataFiles.builder(PartitionSpec.unpartitioned())
@@ -228,6 +229,21 @@ final class RoundReader implements AutoCloseable {
         int first = round.rows.rows();
         new UncommittedRows(table, budget).addTo(round.rows, file);
         round.checkConverted(first, round.rows.rows(), false);
+    }
+
+    /** Empty if the table cannot take the file as it is. Its partition spec need not be the table's present one. */
+    private Optional<DataFile> describe(JsonNode json) {
+        boolean hasSpec =
+                metadata.specs().stream().map(PartitionSpecParser::toJson).anyMatch(layout.spec()::equals);
+        if (present.isUpsert() || !hasSpec || !SchemaRequirement.isOnlyExtended(layout.schema(), present.schema())) {
+            return Optional.empty();
+        }
+        try {
+            return Optional.of((DataFile) ContentFileParser.fromJson(json, metadata.specsById()));
+        } catch (IllegalArgumentException e) {
+            // Iceberg writes NaN and the infinities as partition values that it cannot read back.
+            return Optional.empty();
+        }
     }
 
     /** A patch that gave a column before its conversion gives the column that has taken its place. */

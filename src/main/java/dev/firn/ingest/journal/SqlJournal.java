@@ -8,6 +8,8 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.storage.io.Failures;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
@@ -148,9 +150,17 @@ public final class SqlJournal implements Journal, AutoCloseable {
             // Another table may have taken the name since this replica last looked.
             open.refresh();
             writer.commitAcknowledged(open);
+            if (refusing.remove(table)) {
+                tables.statuses().succeeded(table, Activity.COMMITS);
+            }
         } catch (RuntimeException e) {
-            if (Outcome.of(e).is(Outcome.Reason.REFUSED)) {
+            // An outage passes by itself, and the journal is there to bridge it. These failures do not.
+            Outcome.Failure failure = Outcome.of(e);
+            if (failure.is(Outcome.Reason.REFUSED)
+                    || e.getCause() instanceof TooLargeException
+                    || (failure.is(Outcome.Reason.FAILED) && !Failures.isOperational(e))) {
                 refusing.add(table);
+                tables.statuses().failed(table, Activity.COMMITS, e);
             }
             throw e;
         }

@@ -112,7 +112,7 @@ public final class MemoryPlan {
         DEAD_LETTER_PAYLOAD(1, 5),
         /** The dead letters that are read or rewritten at a time. */
         DEAD_LETTER_PAGE(1, 8),
-        /** Dead letters are read with memory from outside a small budget only while others use no more of it than this. */
+        /** While others use no more than this, work that finds the budget full has filled it by itself. */
         UNCROWDED(1, 2),
         /** The rows that one reply shows. */
         SHOWN_ROWS(1, 8),

@@ -25,6 +25,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -209,6 +210,45 @@ class JournalTest extends JournalFixture {
         assertThatThrownBy(() -> Replica.await(
                         one.submit(request(PATCH, null, ErrorPolicy.REJECT, "{'id':1,'v':'a'}"), one.budget.reserve())))
                 .hasMessageContaining("Cannot patch a row");
+    }
+
+    @Test
+    void patchesThatCouldNotBeRefusedLaterWaitForTheirCommit() {
+        declare("{'key': ['id']}");
+        send(one, "{'id':2,'v':'big'}");
+        busy(one);
+        String[] many =
+                IntStream.range(0, 40_000).mapToObj(row -> "{'id':2,'v':'big'}").toArray(String[]::new);
+        ChangeMode events = new ChangeMode(ChangeMode.DEFAULT.operation(), ChangeMode.Envelope.DEBEZIUM);
+
+        assertThat(send(one, PATCH, null, many).committed()).isTrue();
+        IngestResult moved = send(
+                one,
+                events,
+                null,
+                "{'op':'u','before':{'id':2,'v':'big'},'after':{'id':20,'v':'__debezium_unavailable_value'}}");
+
+        assertThat(moved.rejected()).isOne();
+        assertThat(values()).isEqualTo(Map.of(2L, "big"));
+    }
+
+    @Test
+    void stagedFileKeepsItsPartitionSpecAndMayHaveNaNAsItsPartition() throws IOException {
+        declare("{'columns': [{'name': 'd', 'type': 'double'}], 'partitionBy': ['d']}");
+        busy(one);
+        journal(one, large(0));
+        List<Path> staged = files(".parquet");
+        journal(
+                one,
+                Arrays.stream(large(1000))
+                        .map(line -> line.replace("}", ",'d':'NaN'}"))
+                        .toArray(String[]::new));
+        store.table(TABLE).updateSpec().addField(Expressions.bucket("id", 2)).commit();
+
+        two.journal.flush(NAME);
+
+        assertThat(ids()).hasSize(2 * large(0).length).doesNotHaveDuplicates();
+        assertThat(files(".parquet")).hasSize(3).containsAll(staged);
     }
 
     @Test
