@@ -103,8 +103,9 @@ public final class EntryWriter {
 
     private List<Result> insert(Sql sql, List<NewEntry> entries) throws SQLException {
         List<Claim> claims = claimsOf(entries);
+        // Not VALUES: with reWriteBatchedInserts, PostgreSQL's driver merges those and cannot say which keys were new.
         int[] inserted = sql.updateEach(
-                "INSERT INTO firn_journal_keys VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO firn_journal_keys SELECT ?, ?, ?, ?, ?, ? WHERE true ON CONFLICT DO NOTHING",
                 claims.stream().map(EntryWriter::keyRow).toList());
         Map<Integer, Map<Integer, Receipt>> duplicates = new HashMap<>();
         Set<Integer> lostKeys = new HashSet<>();
