@@ -6,6 +6,7 @@ import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.maintenance.schedule.TaskType;
+import dev.firn.record.format.ChangeMode;
 import dev.firn.testing.Replica;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -39,11 +40,7 @@ final class AppendSchedule extends Schedule {
         int act = random.nextInt(14);
         trace.add("act " + act);
         if (act < 4) {
-            send(
-                    node,
-                    Stream.generate(this::someRequest)
-                            .limit(1 + random.nextInt(2))
-                            .toList());
+            request(node);
         } else if (act < 9) {
             consume(node, random.nextInt(PARTITIONS));
         } else if (act < 10) {
@@ -56,6 +53,18 @@ final class AppendSchedule extends Schedule {
     }
 
     @Override
+    void request(Node node) {
+        send(
+                node,
+                Stream.generate(this::someRequest).limit(1 + random.nextInt(2)).toList());
+    }
+
+    @Override
+    void requestAnew(Node node) {
+        send(node, List.of(newRequest()));
+    }
+
+    @Override
     void run() throws IOException {
         outsider.declare(TABLE.toString(), """
                 {"columns": [{"name": "id", "type": "long"}, {"name": "n", "type": "int"}, {"name": "c", "type": "long"}],
@@ -63,7 +72,7 @@ final class AppendSchedule extends Schedule {
                                 "gc.enabled": "%s", "firn.schema.on-mismatch": "%s"}}""".formatted(mayDeleteFiles(), adapting ? "adapt" : "dead-letter"));
         Node last = actUnderFaults(ACTS);
         send(last, List.copyOf(unanswered));
-        lateSwaps.arriveAll();
+        settle(last);
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
         drainLog(last);
         finishConversion(last);
@@ -82,13 +91,25 @@ final class AppendSchedule extends Schedule {
         } else if (!requests.isEmpty() && random.nextInt(4) == 0) {
             return requests.get(random.nextInt(requests.size()));
         }
-        Request request = new Request("key-" + requests.size(), newRecords());
+        return newRequest();
+    }
+
+    private Request newRequest() {
+        Request request = new Request(
+                "key-" + requests.size(),
+                journal == null
+                        ? newRecords()
+                        : newRecords().stream().map(journal::sometimesLarge).toList());
         requests.add(request);
         unanswered.add(request);
         return request;
     }
 
     private void send(Node node, List<Request> batch) {
+        if (journal != null) {
+            // Not between two requests, as the first would then be committed with no fault.
+            journal.makeBusy(node);
+        }
         List<CompletableFuture<IngestResult>> results =
                 batch.stream().map(request -> submit(node, request)).toList();
         node.finish(results);
@@ -167,6 +188,9 @@ final class AppendSchedule extends Schedule {
     }
 
     private CompletableFuture<IngestResult> submit(Node node, Request request) {
+        if (journal != null) {
+            return node.submit(httpRequest(node, request.key(), ChangeMode.DEFAULT, request.records()));
+        }
         return node.replica.submit(
                 TABLE.toString(),
                 Replica.Mode.QUEUE,
@@ -176,7 +200,7 @@ final class AppendSchedule extends Schedule {
     }
 
     private boolean isAcknowledged(Node node, CompletableFuture<IngestResult> result, List<String> records) {
-        trace.add(records + " -> "
+        trace.add(records.toString().replace(" ", "") + " -> "
                 + result.handle((done, failure) -> done != null ? done : failure)
                         .join());
         if (node.dead || result.isCompletedExceptionally()) {

@@ -21,8 +21,11 @@ import org.springframework.util.FileSystemUtils;
 class FaultScheduleTest {
     private static final int USUAL_COUNT = 25;
     private static final int COUNT_WITH_EVERY_FAULT = 90;
+    private static final int COUNT_WITH_EVERY_JOURNAL_EVENT = 25;
 
     private final Map<Fault, Integer> tally = new EnumMap<>(Fault.class);
+
+    private final Map<JournalEvent, Integer> journalTally = new EnumMap<>(JournalEvent.class);
 
     @TempDir
     Path directory;
@@ -52,6 +55,42 @@ class FaultScheduleTest {
                 .hasMessageContaining("duplicate");
     }
 
+    @Test
+    void everyJournaledRecordIsThereExactlyOnce() throws IOException {
+        runWithJournal(4, setup -> new AppendSchedule(setup, true));
+    }
+
+    @Test
+    void journaledChangesApplyInTheOrderOfTheirAnswers() throws IOException {
+        runWithJournal(4, OrderSchedule::new);
+    }
+
+    @Test
+    void everyJournaledRecordIsRoutedExactlyOnce() throws IOException {
+        runWithJournal(9, RoutingSchedule::new);
+    }
+
+    @Test
+    void withTheHighestIdAsThePositionJournaledRecordsAreLost() {
+        SharedJournal.Setup wrong = new SharedJournal.Setup(SharedJournal.Position.HIGHEST_ID, journalTally);
+
+        assertThatThrownBy(() -> run(0, 40, setup -> new AppendSchedule(setup.with(wrong), true)))
+                .satisfies(e -> System.out.println(e.getMessage().lines().findFirst()))
+                .rootCause()
+                .hasMessageContainingAll("rows and dead letters", "could not find");
+    }
+
+    /** These schedules are longer than the others, so one runs for each {@code divisor} of those. */
+    private void runWithJournal(int divisor, Function<Schedule.Setup, Schedule> schedules) throws IOException {
+        int count = Math.max(1, Integer.getInteger("faults.count", USUAL_COUNT) / divisor);
+        SharedJournal.Setup journal = new SharedJournal.Setup(SharedJournal.Position.ROUND, journalTally);
+        run(Long.getLong("faults.first", 0), count, setup -> schedules.apply(setup.with(journal)));
+        System.out.println(count + " schedules passed, with these faults: " + tally + " and " + journalTally);
+        if (count >= COUNT_WITH_EVERY_JOURNAL_EVENT) {
+            assertThat(journalTally).containsOnlyKeys(JournalEvent.values());
+        }
+    }
+
     private void runAll(Function<Schedule.Setup, Schedule> schedules) throws IOException {
         int count = Integer.getInteger("faults.count", USUAL_COUNT);
         run(Long.getLong("faults.first", 0), count, schedules);
@@ -74,7 +113,7 @@ class FaultScheduleTest {
                 try (Schedule schedule = schedules.apply(new Schedule.Setup(store, clock, seed, tally))) {
                     try {
                         schedule.run();
-                    } catch (AssertionError | RuntimeException e) {
+                    } catch (AssertionError | RuntimeException | Node.Crash e) {
                         throw new AssertionError("Seed " + seed + " fails:\n" + String.join("\n", schedule.trace), e);
                     }
                 }

@@ -1,6 +1,7 @@
 package dev.firn.faults;
 
 import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.table.catalog.CatalogRefusalException;
 import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.testing.FaultyCatalog;
@@ -19,6 +20,11 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
 
     @Override
     public void before(FaultyCatalog.Step step, TableName table) {
+        if (step == FaultyCatalog.Step.WRITE && node.isShortOfMemory) {
+            node.isShortOfMemory = false;
+            schedule.journal.noteFault(JournalEvent.NO_MEMORY);
+            throw new BudgetFullException();
+        }
         if (strikes(CHANCE_AT_STEP)) {
             inject(Fault.AT_ANY_STEP[random.nextInt(Fault.AT_ANY_STEP.length)], step + " " + table, null);
         }
@@ -32,7 +38,7 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
         swap.apply();
     }
 
-    private boolean strikes(double chance) {
+    boolean strikes(double chance) {
         node.requireAlive();
         schedule.lateSwaps.step();
         return schedule.wantsFaults() && random.nextDouble() < chance;
@@ -83,7 +89,7 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
                 "commit", REFUSALS[random.nextInt(REFUSALS.length)], new IOException("Injected"));
     }
 
-    private Node.Crash crash() {
+    Node.Crash crash() {
         node.dead = true;
         return new Node.Crash();
     }

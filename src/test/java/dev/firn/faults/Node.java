@@ -1,9 +1,16 @@
 package dev.firn.faults;
 
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.journal.JournalStore;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;
@@ -31,6 +38,10 @@ final class Node implements AutoCloseable {
     private static final MaintenanceSettings NO_GRACE = new MaintenanceSettings(
             Duration.ofMinutes(1), Duration.ZERO, Duration.ofDays(3), 1, DataSize.ofKilobytes(1));
 
+    // No schedule lasts so long that a table regains a commit.
+    private static final CommitSettings JOURNALED = new CommitSettings(
+            Duration.ZERO, Replica.UNPACED.timeout(), Replica.UNPACED.queueDelay(), Duration.ofHours(1));
+
     final SkewedTicker clock;
     final FaultyCatalog store;
     final Replica replica;
@@ -40,12 +51,26 @@ final class Node implements AutoCloseable {
 
     boolean busy;
     boolean dead;
+    boolean hasBusyTables;
+    /** Whether the next file that it writes finds no memory. */
+    boolean isShortOfMemory;
+
+    // Whether the crash has unwound a whole task, whose senders then get no answer.
+    private boolean hasLostATask;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
-    Node(TableCatalog shared, Ticker time) {
+    /** {@code journal} is null if the process has none. */
+    Node(TableCatalog shared, Ticker time, SqlDatabase journal) {
         this.clock = new SkewedTicker(time, Duration.ZERO);
         this.store = new FaultyCatalog(shared);
-        this.replica = new Replica(store, clock, Replica.UNPACED, Replica.LIMITS, tasks::add);
+        this.replica = new Replica(
+                store,
+                clock,
+                journal == null ? Replica.UNPACED : JOURNALED,
+                Replica.LIMITS,
+                tasks::add,
+                new IngestSettings(true),
+                journal == null ? null : new JournalStore(journal, "firn"));
         this.maintenance = replica.maintenance(NO_GRACE);
     }
 
@@ -63,12 +88,25 @@ final class Node implements AutoCloseable {
             if (System.nanoTime() > deadlineNanos) {
                 throw new AssertionError("A delivery never got its result");
             }
-            if (tasks.isEmpty()) {
+            if (tasks.isEmpty() && hasLostATask) {
+                results.forEach(result -> result.completeExceptionally(new Crash()));
+            } else if (tasks.isEmpty()) {
                 replica.ingest.flush(Schedule.TABLE);
                 flushOthers.run();
             }
             runTasks();
         }
+    }
+
+    /** The memory that a request holds once its body is read. It decides whether the journal stages the batch in files. */
+    Reservation memoryFor(SourceBatch request) {
+        Reservation memory = replica.budget.reserve();
+        memory.grow(request.messages().payloadBytes());
+        return memory;
+    }
+
+    CompletableFuture<IngestResult> submit(SourceBatch request) {
+        return replica.submit(request, memoryFor(request));
     }
 
     /** Throws if the process has died. A replay has a thread of its own, which waits here while tasks run. */
@@ -91,6 +129,8 @@ final class Node implements AutoCloseable {
                     task.run();
                 }
             }
+        } catch (Crash e) {
+            hasLostATask = true;
         } catch (InterruptedException e) {
             throw new AssertionError(e);
         }

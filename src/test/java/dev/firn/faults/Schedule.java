@@ -1,6 +1,15 @@
 package dev.firn.faults;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.Pace;
+import dev.firn.ingest.batch.RequestOrigin;
+import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.source.driver.TableDestination;
 import dev.firn.table.catalog.TableCatalog;
@@ -18,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -30,6 +40,8 @@ abstract class Schedule implements AutoCloseable {
 
     private static final int NODES = 3;
     private static final int MAX_FAULTS = 7;
+    // An act that ends in the journal is short, and it takes several to fill a round.
+    private static final int TIMES_AS_LONG_WITH_JOURNAL = 2;
 
     private enum CatalogKind {
         JDBC,
@@ -38,7 +50,17 @@ abstract class Schedule implements AutoCloseable {
     }
 
     /** What each schedule is given. The tally counts the faults of all. */
-    record Setup(TestCatalog real, ManualTicker clock, long seed, Map<Fault, Integer> tally) {}
+    record Setup(
+            TestCatalog real, ManualTicker clock, long seed, Map<Fault, Integer> tally, SharedJournal.Setup journal) {
+        /** Without a journal. */
+        Setup(TestCatalog real, ManualTicker clock, long seed, Map<Fault, Integer> tally) {
+            this(real, clock, seed, tally, null);
+        }
+
+        Setup with(SharedJournal.Setup journal) {
+            return new Setup(real, clock, seed, tally, journal);
+        }
+    }
 
     final List<String> trace = new ArrayList<>();
     final MemoryLog log = new MemoryLog();
@@ -46,8 +68,11 @@ abstract class Schedule implements AutoCloseable {
     final Random random;
     /** A process that meets no fault. */
     final Replica outsider;
+    /** Null if the processes have none. */
+    final SharedJournal journal;
 
     int faults;
+    boolean postdated;
 
     private final TestCatalog real;
     private final CatalogKind kind;
@@ -55,7 +80,7 @@ abstract class Schedule implements AutoCloseable {
     private final Map<Fault, Integer> tally;
     private final ManualTicker clock;
     private final List<Node> nodes = new ArrayList<>();
-    private boolean postdated;
+    private int maxFaults;
 
     Schedule(Setup setup) {
         this.clock = setup.clock();
@@ -70,6 +95,7 @@ abstract class Schedule implements AutoCloseable {
         this.random = new Random(setup.seed() * 0x9E3779B97F4A7C15L);
         this.lateSwaps = new LateSwaps(random, trace);
         this.outsider = new Replica(real.store(), clock);
+        this.journal = setup.journal() == null ? null : new SharedJournal(this, real, setup.journal());
     }
 
     abstract void run() throws IOException;
@@ -77,14 +103,70 @@ abstract class Schedule implements AutoCloseable {
     /** Has this process do one thing. */
     abstract void act(Node node);
 
+    /** Has this process take a request, as it does more often than anything else if it has a journal. */
+    void request(Node node) {
+        act(node);
+    }
+
+    /** Has this process take a request that is, if the schedule has a choice, no repeat of another. */
+    void requestAnew(Node node) {
+        request(node);
+    }
+
+    /** The tables that requests can make busy. */
+    List<TableName> tables() {
+        return List.of(TABLE);
+    }
+
     /** Starts the processes and lets them act. Returns one of them, which meets no fault from then on. */
     Node actUnderFaults(int acts) {
         Stream.generate(this::start).limit(NODES).forEach(nodes::add);
-        for (int i = 0; i < acts; i++) {
-            act();
+        int times = 1;
+        if (journal != null) {
+            nodes.forEach(journal::makeBusy);
+            times = TIMES_AS_LONG_WITH_JOURNAL;
         }
-        faults = MAX_FAULTS;
+        // Each stretch has faults of its own, or the first would use them all up.
+        for (int stretch = 0; stretch < times; stretch++) {
+            maxFaults = faults + MAX_FAULTS;
+            for (int i = 0; i < acts; i++) {
+                act();
+            }
+        }
+        maxFaults = 0;
         return nodes.get(0);
+    }
+
+    void withoutFaults(Runnable work) {
+        int before = maxFaults;
+        maxFaults = 0;
+        work.run();
+        maxFaults = before;
+    }
+
+    /** Lets all that is still on its way reach the tables. */
+    void settle(Node node) {
+        lateSwaps.arriveAll();
+        if (journal != null) {
+            journal.drain(node);
+        }
+    }
+
+    /** A request to the table. With a journal, most go there, and the others wait for their commits. */
+    SourceBatch httpRequest(Node node, String key, ChangeMode mode, List<String> lines) {
+        SourceBatch batch = new RequestOrigin("test")
+                .batch(
+                        TABLE,
+                        node.clock.instant(),
+                        Payload.of(InputFormat.NDJSON, String.join("\n", lines).getBytes(UTF_8)),
+                        mode,
+                        key,
+                        ErrorPolicy.REJECT_MALFORMED);
+        if (journal == null || random.nextInt(6) == 0) {
+            return batch.with(List.of(), Pace.PROMPT);
+        }
+        journal.makeBusy(node);
+        return batch.with(List.of(), Pace.DURABLE);
     }
 
     /** A catalog that lists one snapshot has others that it does not list. */
@@ -111,6 +193,17 @@ abstract class Schedule implements AutoCloseable {
 
     /** A process that is not busy does one thing. During a stall, that is while another is in mid-commit. */
     void act() {
+        act(node -> {
+            switch (journal == null ? 0 : random.nextInt(8)) {
+                case 0, 1 -> act(node);
+                case 2, 3 -> journal.act(node);
+                default -> request(node);
+            }
+        });
+    }
+
+    /** The same, for one given thing. */
+    void act(Consumer<Node> action) {
         List<Node> idle = nodes.stream().filter(node -> !node.busy).toList();
         if (idle.isEmpty()) {
             return;
@@ -120,7 +213,7 @@ abstract class Schedule implements AutoCloseable {
         clock.advance(Duration.ofSeconds(11));
         node.busy = true;
         trace.add("node " + nodes.indexOf(node) + " begins");
-        act(node);
+        action.accept(node);
         node.busy = false;
         if (node.dead) {
             node.close();
@@ -167,13 +260,18 @@ abstract class Schedule implements AutoCloseable {
     }
 
     private Node start() {
-        Node node = new Node(store, clock);
-        node.store.inject(new Injector(this, node, random));
+        FaultyDatabase database = journal == null ? null : new FaultyDatabase(this, journal);
+        Node node = new Node(store, clock, database);
+        Injector injector = new Injector(this, node, random);
+        node.store.inject(injector);
+        if (database != null) {
+            database.inject(injector);
+        }
         return node;
     }
 
     boolean wantsFaults() {
-        return faults < MAX_FAULTS;
+        return faults < maxFaults;
     }
 
     /** Whether the fault can befall this table. A REST server dates commits itself, and Iceberg fails on a postdated one. */
@@ -211,6 +309,9 @@ abstract class Schedule implements AutoCloseable {
     public void close() {
         nodes.forEach(Node::close);
         outsider.close();
+        if (journal != null) {
+            journal.close();
+        }
         real.store().list().forEach(table -> real.catalog().dropTable(table.identifier(), false));
     }
 }

@@ -10,24 +10,16 @@ import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
-import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.model.table.TableName;
-import dev.firn.model.vector.ColumnBatch;
-import dev.firn.model.vector.RowChanges;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.Limits;
-import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.CommitSettings;
-import dev.firn.table.commit.OpenTable;
-import dev.firn.table.dedup.CommitRequirements;
-import dev.firn.table.dedup.OffsetRange;
-import dev.firn.table.dedup.SchemaRequirement;
-import dev.firn.table.dedup.SourceId;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.testing.BusyTables;
 import dev.firn.testing.ClockedDisk;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.ManualTicker;
@@ -39,7 +31,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
-import org.apache.iceberg.TableMetadata;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -90,26 +81,9 @@ public abstract class JournalFixture {
         return new Replica(catalog, clock, settings, limits, ThreadPools.writer(), new IngestSettings(true), journal);
     }
 
-    /** Spends the table's budget on this replica, with writes that each commit turns away at once. */
+    /** Spends the table's budget on this replica. */
     protected void busy(Replica replica) {
-        OpenTable table = replica.tables.get(NAME);
-        TableMetadata metadata = table.refresh();
-        OffsetRange misplaced = new OffsetRange(new SourceId("test", "none", "none"), 0, 5, 6);
-        while (true) {
-            PendingWrite write = new PendingWrite(
-                    PendingWrite.Purpose.STORE,
-                    ColumnBatch.empty(metadata.schema(), MemoryBudget.unlimited()),
-                    new RowChanges(MemoryBudget.unlimited()),
-                    List.of(),
-                    new CommitRequirements(SchemaRequirement.of(metadata, true), List.of(), List.of(misplaced)),
-                    0,
-                    false,
-                    null);
-            if (!replica.writer.submitIfQuiet(table, write)) {
-                return;
-            }
-            Replica.await(write.result());
-        }
+        BusyTables.spendBudget(replica, NAME, Replica::await);
     }
 
     protected IngestResult send(Replica replica, String... lines) {
