@@ -14,6 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -31,6 +32,8 @@ public final class Producers implements AutoCloseable {
 
     private static final int MAX_BATCHES = 100_000;
 
+    private static final String FILLER = "x".repeat(8000);
+
     private final String table;
     private final AtomicLong numbers = new AtomicLong();
     private final Map<Long, FirnProcess> acknowledged = new ConcurrentHashMap<>();
@@ -38,9 +41,15 @@ public final class Producers implements AutoCloseable {
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<CompletableFuture<Void>> running = new ArrayList<>();
     private volatile boolean stopped;
+    private volatile LongPredicate isLarge = number -> false;
 
     public Producers(String table) {
         this.table = table;
+    }
+
+    /** Makes every fourth batch so large that a journal stages it in files. */
+    public void mixInLargeBatches() {
+        isLarge = number -> number % 4 == 0;
     }
 
     /** Starts clients that send each batch to the first replica, and after a broken connection to the next. */
@@ -110,9 +119,11 @@ public final class Producers implements AutoCloseable {
     }
 
     private boolean send(long number, FirnProcess[] replicas) {
+        String body =
+                isLarge.test(number) ? batch(number).replace("}", ", \"filler\": \"" + FILLER + "\"}") : batch(number);
         for (FirnProcess replica : replicas) {
             try {
-                int status = replica.post(table, batch(number), "Idempotency-Key", "batch-" + number)
+                int status = replica.post(table, body, "Idempotency-Key", "batch-" + number)
                         .statusCode();
                 statuses(replica).add(status);
                 if (status == 200) {

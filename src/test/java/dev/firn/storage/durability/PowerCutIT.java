@@ -4,12 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.testing.FirnProcess;
 import dev.firn.testing.Producers;
+import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.ResultSet;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,6 +66,45 @@ class PowerCutIT {
         }
     }
 
+    /** The first cut finds all batches past the table's budget in the journal. The later ones strike among rounds. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void powerCutsLoseNoJournaledRow(boolean journalOnTheSameDisk) throws IOException {
+        producers.mixInLargeBatches();
+        try (LoopDisk disk = new LoopDisk(directory)) {
+            Path dataDir = (journalOnTheSameDisk ? disk.root() : directory).resolve("new/data");
+            for (int cut = 0; cut < CUTS; cut++) {
+                try (FirnProcess firn = firn(dataDir, disk)
+                        .environment("FIRN_COMMIT_INTERVAL", cut == 0 ? "10m" : "1s")
+                        .start()) {
+                    producers.start(4, firn);
+                    // Each of the budget's 30 commits answers at most one batch of each client.
+                    producers.awaitProgress(140 + new Random(cut).nextInt(20), firn);
+                    cutPower(disk, firn);
+                }
+                try (TestCatalog store = new TestCatalog(dataDir, catalog(disk));
+                        Replica survivor = new Replica(
+                                store.store(),
+                                Ticker.SYSTEM,
+                                Replica.UNPACED,
+                                Replica.LIMITS,
+                                ThreadPools.writer(),
+                                new IngestSettings(true),
+                                store.journal())) {
+                    if (cut == 0) {
+                        assertThat(stagedEntries(store))
+                                .as("entries that name staged files")
+                                .isPositive();
+                        assertThatThrownBy(() -> producers.assertKeptIn(store.table(TABLE)))
+                                .hasMessageContaining("acknowledged batches");
+                    }
+                    survivor.journal.flush(TableName.parse(TABLE));
+                    producers.assertKeptIn(store.table(TABLE));
+                }
+            }
+        }
+    }
+
     /** The control: libeatmydata makes fsync do nothing, so the catalog comes to point at files that are lost. */
     @Test
     void sameCheckFailsWithoutSyncing() throws IOException {
@@ -89,6 +135,16 @@ class PowerCutIT {
                         "firn.maintenance.reader-grace=1s")
                 .catalog(catalog(disk))
                 .catalog(Map.of("table-default.firn.history.max-snapshots", "10"));
+    }
+
+    private static int stagedEntries(TestCatalog store) {
+        return store.database().read(connection -> {
+            try (Statement statement = connection.createStatement();
+                    ResultSet count = statement.executeQuery(
+                            "SELECT count(*) FROM firn_journal_entries WHERE bytes > length(body)")) {
+                return count.next() ? count.getInt(1) : 0;
+            }
+        });
     }
 
     /** A live data file leaves the disk only after compaction, expiry and the reader grace. */
