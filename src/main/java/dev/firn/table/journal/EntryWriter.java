@@ -14,7 +14,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -52,6 +51,13 @@ public final class EntryWriter {
     private record Claim(int entry, int batch, String uuid, Keyed keyed) {
         Object[] name() {
             return new Object[] {uuid, keyed.key().high(), keyed.key().low()};
+        }
+    }
+
+    private record RoundState(long number, boolean isSealed) {
+        /** Only a restore undoes a seal. The database would then give out ids that the table already counts as its own. */
+        boolean continues(JournalTable known) {
+            return number == known.round() && (isSealed || !known.isSealed());
         }
     }
 
@@ -121,14 +127,13 @@ public final class EntryWriter {
             }
         }
         // Only now, so that a round which deleted one of these keys before its insert is sure to be noticed.
-        Map<String, Long> rounds = roundsOf(sql, entries);
+        Map<String, RoundState> rounds = roundsOf(sql, entries);
         List<Result> results = new ArrayList<>();
         List<Object[]> rows = new ArrayList<>();
         for (int index = 0; index < entries.size(); index++) {
             NewEntry entry = entries.get(index);
-            if (!lostKeys.contains(index)
-                    && Objects.equals(
-                            rounds.get(entry.table().uuid()), entry.table().round())) {
+            RoundState round = rounds.get(entry.table().uuid());
+            if (!lostKeys.contains(index) && round != null && round.continues(entry.table())) {
                 Map<Integer, Receipt> repeated = duplicates.getOrDefault(index, Map.of());
                 entryRow(entry, repeated).ifPresent(rows::add);
                 results.add(new Result.Written(repeated));
@@ -195,13 +200,13 @@ public final class EntryWriter {
                 .findFirst();
     }
 
-    private static Map<String, Long> roundsOf(Sql sql, List<NewEntry> entries) throws SQLException {
+    private static Map<String, RoundState> roundsOf(Sql sql, List<NewEntry> entries) throws SQLException {
         Object[] uuids = entries.stream().map(entry -> entry.table().uuid()).toArray();
-        Map<String, Long> rounds = new HashMap<>();
+        Map<String, RoundState> rounds = new HashMap<>();
         sql.query(
-                        "SELECT table_uuid, round FROM firn_journal_tables WHERE table_uuid IN (?"
+                        "SELECT table_uuid, round, sealed IS NOT NULL FROM firn_journal_tables WHERE table_uuid IN (?"
                                 + ",?".repeat(uuids.length - 1) + ")",
-                        row -> Map.entry(row.getString(1), row.getLong(2)),
+                        row -> Map.entry(row.getString(1), new RoundState(row.getLong(2), row.getBoolean(3))),
                         uuids)
                 .forEach(round -> rounds.put(round.getKey(), round.getValue()));
         return rounds;

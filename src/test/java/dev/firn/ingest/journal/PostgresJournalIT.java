@@ -114,6 +114,29 @@ class PostgresJournalIT extends JournalTest {
     }
 
     @Test
+    void replicaThatLastSawASealedRoundNoticesARestoreToBeforeItsSeal() throws SQLException {
+        busy(one);
+        busy(two);
+        journal(two, "{'id':1}");
+        journal(two, "{'id':2}");
+        journal.rounds().seal(two.table(TABLE).uuid().toString());
+        journal(one, "{'id':3}");
+        try (Connection connection = POSTGRES.connect()) {
+            // What came after the copy is gone, as after a failover to a standby that lags.
+            run(connection, "DELETE FROM firn_journal_entries WHERE id = 3");
+            two.journal.flush(NAME);
+            run(
+                    connection,
+                    "UPDATE firn_journal_tables SET round = round - 1; ALTER TABLE firn_journal_entries ALTER id RESTART");
+        }
+
+        journal(one, "{'id':4}");
+        two.journal.flush(NAME);
+
+        assertThat(ids()).containsExactly(1L, 2L, 4L);
+    }
+
+    @Test
     void journalBesideAnotherCatalogKeepsItsRecordsWhenFirnAndPostgresDie() {
         Path dataDir = directory.resolve("embedded");
         try (PostgresServer own = new PostgresServer("synchronous_commit=off", "wal_writer_delay=10s");
