@@ -72,10 +72,10 @@ class FaultScheduleTest {
 
     @Test
     void withTheHighestIdAsThePositionJournaledRecordsAreLost() {
+        // The run ends at its first loss, and begins at a seed that is known to have one.
         SharedJournal.Setup wrong = new SharedJournal.Setup(SharedJournal.Position.HIGHEST_ID, journalTally);
 
-        assertThatThrownBy(() -> run(0, 40, setup -> new AppendSchedule(setup.with(wrong), true)))
-                .satisfies(e -> System.out.println(e.getMessage().lines().findFirst()))
+        assertThatThrownBy(() -> run(10, 100, setup -> new AppendSchedule(setup.with(wrong), true)))
                 .rootCause()
                 .hasMessageContainingAll("rows and dead letters", "could not find");
     }
