@@ -110,6 +110,27 @@ class TablePageIT extends SharedConsole {
     }
 
     @Test
+    void busyTableShowsItsJournalAndOnlyASendFromThePageFlushesIt() throws IOException {
+        declare("{\"properties\": {\"firn.commit.interval\": \"1h\"}}");
+        for (int id = 0; id < 32; id++) {
+            post("{\"id\": %d}".formatted(id));
+        }
+        int waiting = describe().at("/journal/records").asInt();
+        openTable();
+
+        browser.awaitText("#rows", "29");
+        browser.awaitText(".figures", "In the journal\n%d records".formatted(waiting), "Holder", "History since");
+        browser.photograph("journal");
+        assertThat(describe().at("/journal/records").asInt()).isEqualTo(waiting);
+
+        browser.find("#send-text").sendKeys("{\"id\": 777}");
+        browser.click("#send-button");
+
+        browser.awaitText("#send .notice", "Acknowledged 1 row", "waits in the journal");
+        browser.awaitText("#rows", "777");
+    }
+
+    @Test
     void slowFirstReadDoesNotHoldBackNewRows() throws IOException {
         post("{\"page\": \"/first\"}");
         try (FaultyProxy proxy = proxy()) {

@@ -183,7 +183,9 @@ public final class SqlJournal implements Journal, AutoCloseable {
 
     @Override
     public void flushForChange(TableName table) {
-        flushWithinTimeout(table, metadata -> true);
+        if (flushWithinTimeout(table, metadata -> true)) {
+            deliverWithinTimeout(table);
+        }
     }
 
     @Override
@@ -255,17 +257,19 @@ public final class SqlJournal implements Journal, AutoCloseable {
         }
     }
 
-    /** {@code isWanted} is asked only if entries wait. */
-    private void flushWithinTimeout(TableName table, Predicate<TableMetadata> isWanted) {
+    /** Returns whether it has committed entries. {@code isWanted} is asked only if some wait. */
+    private boolean flushWithinTimeout(TableName table, Predicate<TableMetadata> isWanted) {
         try {
             Optional<TableMetadata> metadata = tables.refresh(table);
             String uuid = metadata.map(TableMetadata::uuid).orElse(null);
             if (uuid != null && store.newestId(uuid).isPresent() && isWanted.test(metadata.orElseThrow())) {
                 runWithinTimeout(() -> flush(table));
+                return true;
             }
         } catch (RuntimeException e) {
             LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
         }
+        return false;
     }
 
     private boolean isFull() {

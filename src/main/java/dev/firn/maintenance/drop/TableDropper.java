@@ -113,8 +113,9 @@ public final class TableDropper {
 
     /** A table that is dropped without a purge can be registered again, so it must have all that was acknowledged. */
     private void flush(TableName name, boolean purge) {
+        // This also waits for the table of dead letters that a round may create, so that the drop finds it.
+        journal.flushForChange(name);
         if (purge) {
-            journal.flushForChange(name);
             return;
         }
         try {

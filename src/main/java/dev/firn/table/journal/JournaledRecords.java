@@ -10,7 +10,10 @@ public interface JournaledRecords {
     /** Returns once the table has all that any replica has acknowledged for it. */
     void flush(TableName table);
 
-    /** Flushes before the table is changed. A failure does not stop the change, which may be what mends the table. */
+    /**
+     * Flushes before the table is changed, and delivers the dead letters of that flush. A failure does not stop the change, which
+     * may be what mends the table.
+     */
     void flushForChange(TableName table);
 
     /**

@@ -76,6 +76,20 @@ class JournalUpkeepTest extends JournalFixture {
     }
 
     @Test
+    void purgeTakesTheDeadLetterTableThatItsOwnFlushCreates() throws IOException {
+        busy(one);
+        journal(one, "{'id':'bad'}");
+
+        drop(two, NAME, true);
+
+        await().until(() -> two.budget.usedBytes() == 0);
+        assertThat(two.tables.list()).isEmpty();
+        try (Stream<Path> left = Files.walk(directory.resolve("warehouse"))) {
+            assertThat(left.filter(Files::isRegularFile)).isEmpty();
+        }
+    }
+
+    @Test
     void purgeOfASecondNameLeavesTheEntriesAndFilesOfTheFirst() {
         store.catalog().registerTable(COPY.identifier(), metadata().metadataFileLocation());
         busy(one);
