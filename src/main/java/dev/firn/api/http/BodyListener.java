@@ -80,8 +80,13 @@ final class BodyListener implements ReadListener, AsyncListener {
 
     private CompletableFuture<BodyBytes> start() throws IOException {
         if (hasArrived(async.getRequest())) {
-            while (!in.isFinished() && !result.isDone()) {
-                readOnce();
+            try {
+                while (!in.isFinished() && !result.isDone()) {
+                    readOnce();
+                }
+            } catch (IOException e) {
+                // The caller gives the request's memory back when the result fails.
+                onError(e);
             }
             onAllDataRead();
         } else {
