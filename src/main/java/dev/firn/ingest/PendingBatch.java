@@ -104,6 +104,9 @@ final class PendingBatch implements AutoCloseable {
 
     /** Whether the journal could answer for these rows. */
     boolean mayBeJournaled(DecodedBatch rows) {
+        if (memory.bytes() > OfBudget.JOURNALED_BATCH.of(memory.capacityBytes())) {
+            return false;
+        }
         if (source.pace() == Pace.LINGER_OR_JOURNAL) {
             return !rows.isForUpsertTable()
                     && rows.purpose() == PendingWrite.Purpose.STORE

@@ -94,6 +94,8 @@ public final class MemoryPlan {
 
         /** The journal's entries that one commit takes. A larger round is committed in parts. */
         JOURNAL_COMMIT(1, 8),
+        /** The largest batch that the journal takes. If its table changes first, its commit holds it several times over. */
+        JOURNALED_BATCH(1, 4),
 
         /** The rows that an upsert table reads at a time, to index their keys or to patch them. */
         UPSERT_STEP(1, 64),

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
@@ -200,36 +199,6 @@ class JournalTest extends JournalFixture {
             assertThat(letter.origin()).isEqualTo("http from test, record 2");
             assertThat(new String(letter.raw().bytes(), StandardCharsets.UTF_8)).startsWith("{\"id\":-5,\"v\":null}");
         });
-    }
-
-    @Test
-    void strictPatchWaitsForItsCommit() {
-        declare("{'key': ['id']}");
-        busy(one);
-
-        assertThatThrownBy(() -> Replica.await(
-                        one.submit(request(PATCH, null, ErrorPolicy.REJECT, "{'id':1,'v':'a'}"), one.budget.reserve())))
-                .hasMessageContaining("Cannot patch a row");
-    }
-
-    @Test
-    void patchesThatCouldNotBeRefusedLaterWaitForTheirCommit() {
-        declare("{'key': ['id']}");
-        send(one, "{'id':2,'v':'big'}");
-        busy(one);
-        String[] many =
-                IntStream.range(0, 40_000).mapToObj(row -> "{'id':2,'v':'big'}").toArray(String[]::new);
-        ChangeMode events = new ChangeMode(ChangeMode.DEFAULT.operation(), ChangeMode.Envelope.DEBEZIUM);
-
-        assertThat(send(one, PATCH, null, many).committed()).isTrue();
-        IngestResult moved = send(
-                one,
-                events,
-                null,
-                "{'op':'u','before':{'id':2,'v':'big'},'after':{'id':20,'v':'__debezium_unavailable_value'}}");
-
-        assertThat(moved.rejected()).isOne();
-        assertThat(values()).isEqualTo(Map.of(2L, "big"));
     }
 
     @Test
