@@ -5,10 +5,13 @@ import dev.firn.api.access.Scope;
 import dev.firn.api.inspect.PropertyRedactor;
 import dev.firn.ingest.journal.Journal;
 import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.BaseTableCatalog;
 import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.OpenTables;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
@@ -33,8 +36,10 @@ final class AuthorizedCatalog {
     private final TableCatalog store;
     private final Authorizer access;
     private final Journal journal;
+    private final OpenTables tables;
 
-    AuthorizedCatalog(Catalog catalog, TableCatalog store, Authorizer access, Journal journal) {
+    AuthorizedCatalog(Catalog catalog, TableCatalog store, Authorizer access, Journal journal, OpenTables tables) {
+        this.tables = tables;
         this.journal = journal;
         this.catalog = catalog;
         this.store = store;
@@ -79,7 +84,22 @@ final class AuthorizedCatalog {
     LoadTableResponse loadTable(TableIdentifier table, SnapshotMode snapshots) {
         requireReadable(table);
         journal.flushForRead(TableName.of(table));
-        return CatalogHandlers.loadTable(catalog, table, snapshots);
+        // Firn's own pointer to a table of a JDBC catalog reads metadata.json only when that has changed.
+        boolean isJdbc =
+                store instanceof BaseTableCatalog base && base.database().isPresent();
+        TableMetadata metadata = isJdbc ? tables.refresh(TableName.of(table)).orElse(null) : null;
+        if (metadata == null) {
+            return CatalogHandlers.loadTable(catalog, table, snapshots);
+        }
+        return LoadTableResponse.builder()
+                .withTableMetadata(
+                        snapshots == SnapshotMode.ALL
+                                ? metadata
+                                : TableMetadata.buildFrom(metadata)
+                                        .withMetadataLocation(metadata.metadataFileLocation())
+                                        .suppressHistoricalSnapshots()
+                                        .build())
+                .build();
     }
 
     void requireExists(TableIdentifier table) {

@@ -58,9 +58,10 @@ final class CatalogOptions {
         properties.putIfAbsent("s3.retry.min-wait-ms", "100");
         properties.putIfAbsent("s3.retry.max-wait-ms", "2000");
         // Keep about a minute of a busy table's metadata files, as DuckDB reads the one that was current when its
-        // transaction began.
+        // transaction began. A JDBC catalog always has a journal, and so far fewer commits.
         properties.putIfAbsent(
-                CatalogProperties.TABLE_DEFAULT_PREFIX + TableProperties.METADATA_PREVIOUS_VERSIONS_MAX, "300");
+                CatalogProperties.TABLE_DEFAULT_PREFIX + TableProperties.METADATA_PREVIOUS_VERSIONS_MAX,
+                type.equals("jdbc") ? "50" : "300");
         switch (type) {
             case "jdbc" ->
                 jdbcDefaults(Path.of(settings.dataDir()).toAbsolutePath().normalize());

@@ -274,7 +274,7 @@ class EmbeddedCatalogTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"'', 300", "7, 7"})
+    @CsvSource({"'', 50", "7, 7"})
     void newTableKeepsAMinuteOfOldMetadataUnlessTheCatalogSaysOtherwise(
             String setting, String kept, @TempDir Path home) {
         try (TestCatalog catalog =
