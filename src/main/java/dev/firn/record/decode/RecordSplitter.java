@@ -1,5 +1,7 @@
 package dev.firn.record.decode;
 
+import java.util.function.Predicate;
+import java.util.Objects;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
@@ -60,10 +62,19 @@ public final class RecordSplitter<G> implements AutoCloseable {
      * @throws MalformedInputException if the message cannot be split into records
      */
     public boolean anyLacksField(Payload message) {
+        return anyObject(message, Objects::isNull);
+    }
+
+    /** As {@link #anyLacksField}, for a record that has the field. One that is no object neither has nor lacks it. */
+    public boolean anyHasField(Payload message) {
+        return anyObject(message, Objects::nonNull);
+    }
+
+    private boolean anyObject(Payload message, Predicate<@Nullable String> value) {
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
             for (RecordReader records = readers.openForRouting(message, tape, buffers); records.next(); ) {
                 records.parse();
-                if (tape.isValidObject() && field.textIn(tape) == null) {
+                if (tape.isValidObject() && value.test(field.textIn(tape))) {
                     return true;
                 }
             }

@@ -200,7 +200,7 @@ public final class BatchSplitter {
         try {
             for (int index = 0; key != null && index < keys.size(); index++) {
                 Part part = keys.get(index).commonGroup(key);
-                if (part != null && !keys.get(index).anyLacksField(key)) {
+                if (part != null && keys.get(index).anyHasField(key)) {
                     return part;
                 }
             }
