@@ -62,7 +62,7 @@ class FaultScheduleTest {
 
     @Test
     void journaledChangesApplyInTheOrderOfTheirAnswers() throws IOException {
-        runWithJournal(4, OrderSchedule::new);
+        runWithJournal(20, OrderSchedule::new);
     }
 
     @Test

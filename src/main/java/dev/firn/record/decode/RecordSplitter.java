@@ -1,7 +1,5 @@
 package dev.firn.record.decode;
 
-import java.util.function.Predicate;
-import java.util.Objects;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
@@ -11,7 +9,9 @@ import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**

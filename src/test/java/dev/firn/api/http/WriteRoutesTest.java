@@ -139,6 +139,7 @@ class WriteRoutesTest {
                         "deleted",
                         "superseded",
                         "duplicate",
+                        "committed",
                         "snapshotId",
                         "addedColumns",
                         "errors",
