@@ -28,8 +28,7 @@ import org.apache.iceberg.util.JsonUtil;
 
 /** Puts a data directory's new path into the locations of staged files, where {@link BatchEncoder} has written them. */
 public final class EntryRelocator {
-    // A key's digests, and the counts of its reply.
-    private static final int KEY_BYTES = 3 * Long.BYTES + 2 * Integer.BYTES;
+    
 
     private EntryRelocator() {}
 
@@ -92,18 +91,18 @@ public final class EntryRelocator {
         while (in.available() > 0) {
             in.readUTF();
             in.readLong();
-            in.skipNBytes(in.readBoolean() ? KEY_BYTES : 0);
+            in.skipNBytes(in.readBoolean() ? EntryFiles.KEY_BYTES : 0);
             boolean hasOwnFile = in.readBoolean();
             int files = hasOwnFile ? 0 : in.readInt();
             out.write(entry, copied, entry.length - in.available() - copied);
             if (hasOwnFile) {
-                writeText(move.apply(readText(in)), out);
+                writeText(move.apply(EntryFiles.readText(in)), out);
             } else {
                 copyDescriptions(files, in, out, move);
             }
             copied = entry.length - in.available();
             if (!hasOwnFile) {
-                skipRest(in, layout, files);
+                EntryFiles.skipRest(in, layout, files);
             }
         }
         out.write(entry, copied, entry.length - copied);
@@ -114,7 +113,7 @@ public final class EntryRelocator {
             throws IOException {
         boolean changed = false;
         for (int file = 0; file < files; file++) {
-            ObjectNode description = (ObjectNode) JsonUtil.mapper().readTree(readText(in));
+            ObjectNode description = (ObjectNode) JsonUtil.mapper().readTree(EntryFiles.readText(in));
             String location = description.get("file-path").asText();
             changed |= move.changes(location);
             writeText(description.put("file-path", move.apply(location)).toString(), out);
@@ -122,24 +121,7 @@ public final class EntryRelocator {
         return changed;
     }
 
-    /** Passes over a batch's rows, their kinds of change and its dead letters. */
-    private static void skipRest(DataInputStream in, EntryLayout layout, int files) throws IOException {
-        ColumnBatch rows = ColumnBatch.empty(layout.schema(), MemoryBudget.unlimited());
-        if (files == 0) {
-            VectorCodec.read(in, rows);
-        }
-        for (int row = 0; layout.isUpsert() && row < rows.rows(); row++) {
-            if (BatchEncoder.KINDS.get(in.readByte()) == RowChanges.Kind.PATCH) {
-                in.skipNBytes((long) Integer.BYTES * in.readInt());
-            }
-        }
-        int letters = in.readInt();
-        in.skipNBytes(letters == 0 ? 0 : in.readInt() + (long) Integer.BYTES * letters);
-    }
-
-    private static String readText(DataInputStream in) throws IOException {
-        return new String(in.readNBytes(in.readInt()), UTF_8);
-    }
+    
 
     private static void writeText(String text, DataOutputStream out) throws IOException {
         byte[] bytes = text.getBytes(UTF_8);
