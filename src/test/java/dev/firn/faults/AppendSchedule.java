@@ -124,8 +124,13 @@ final class AppendSchedule extends Schedule {
     }
 
     private void consume(Node node, int partition) {
-        int faultsBefore = faults;
         newRecords().forEach(record -> log.add(partition, record));
+        read(node, partition);
+    }
+
+    /** Returns whether it got to the end of the log. */
+    private boolean read(Node node, int partition) {
+        int faultsBefore = faults;
         LogReader reader =
                 readerOf(node, partition, deduplicated ? LogReader.Offsets.COMMITTED : LogReader.Offsets.LEFT_OUT);
         Optional<Outcome.Failure> failure = reader.read();
@@ -141,13 +146,21 @@ final class AppendSchedule extends Schedule {
         }
         expected.acknowledge(reader.acknowledged);
         expected.acknowledge(log.before(partition, offsetOf(partition)));
+        return failure.isEmpty();
     }
 
     /** Once the faults have ended, a process that seeks to the table's offsets gets to the end of the log. */
     private void drainLog(Node node) {
         node.readers.values().forEach(LogReader::interrupt);
         for (int partition = 0; partition < PARTITIONS; partition++) {
-            consume(node, partition);
+            for (String record : newRecords()) {
+                log.add(partition, record);
+            }
+            if (!read(node, partition)) {
+                // A batch without its messages is sent back if the columns change under it. The second reading keeps
+                // them.
+                read(node, partition);
+            }
             if (deduplicated) {
                 assertThat(offsetOf(partition))
                         .as("the offset of partition %d", partition)

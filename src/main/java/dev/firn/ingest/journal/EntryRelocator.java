@@ -5,10 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.github.luben.zstd.ZstdInputStream;
 import com.github.luben.zstd.ZstdOutputStream;
-import dev.firn.model.vector.ColumnBatch;
-import dev.firn.model.vector.RowChanges;
-import dev.firn.model.vector.VectorCodec;
-import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.catalog.DirectoryMove;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.commit.StateProperties;
@@ -28,7 +24,6 @@ import org.apache.iceberg.util.JsonUtil;
 
 /** Puts a data directory's new path into the locations of staged files, where {@link BatchEncoder} has written them. */
 public final class EntryRelocator {
-    
 
     private EntryRelocator() {}
 
@@ -120,8 +115,6 @@ public final class EntryRelocator {
         }
         return changed;
     }
-
-    
 
     private static void writeText(String text, DataOutputStream out) throws IOException {
         byte[] bytes = text.getBytes(UTF_8);

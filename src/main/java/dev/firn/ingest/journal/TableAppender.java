@@ -235,7 +235,10 @@ final class TableAppender {
             batch.files().keep();
             journal.holder.added(batch.batch().body().length + batch.batch().stagedBytes());
         }
-        batch.files().close();
-        batch.write().result().complete(result);
+        try {
+            batch.files().close();
+        } finally {
+            batch.write().result().complete(result);
+        }
     }
 }
