@@ -41,7 +41,7 @@ public final class TrainingRun {
                         "--firn.auth.mode=token",
                         "--firn.auth.tokens[0].token=" + token,
                         "--firn.auth.tokens[0].tables=*",
-                        "--firn.auth.tokens[0].scopes=write",
+                        "--firn.auth.tokens[0].scopes=write,metrics",
                         "--logging.structured.format.file=ecs",
                         "--logging.file.name=" + directory.resolve("log"),
                         "--firn.data-dir=" + directory,
@@ -60,7 +60,10 @@ public final class TrainingRun {
                                 .POST(HttpRequest.BodyPublishers.ofString(RECORD.repeat(100))));
             }
             send(http, HttpRequest.newBuilder(management.resolve("/actuator/health/readiness")));
-            send(http, HttpRequest.newBuilder(management.resolve("/actuator/prometheus")));
+            send(
+                    http,
+                    HttpRequest.newBuilder(management.resolve("/actuator/prometheus"))
+                            .header("Authorization", "Bearer " + token));
         } finally {
             FileSystemUtils.deleteRecursively(directory);
         }
