@@ -92,6 +92,10 @@ public final class FirnProcess implements AutoCloseable {
         return awaitExit();
     }
 
+    public long pid() {
+        return process.pid();
+    }
+
     /** Sends a signal, such as STOP or CONT. */
     public void signal(String name) {
         ServerProcess.run("sh", "-c", "kill -%s %d".formatted(name, process.pid()));

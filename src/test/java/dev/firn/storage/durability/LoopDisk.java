@@ -10,9 +10,20 @@ import java.nio.file.Path;
 
 /** An ext4 image on a loop device that can lose all that was not synced, as in a power cut. It needs root. */
 final class LoopDisk implements AutoCloseable {
-    // EXT4_IOC_SHUTDOWN with EXT4_GOING_FLAGS_NOLOGFLUSH. Java 17 cannot make an ioctl.
-    private static final String SHUT_DOWN =
-            "import fcntl, os, struct, sys; fcntl.ioctl(os.open(sys.argv[1], os.O_RDONLY), 0x8004587D, struct.pack('I', 2))";
+    // The ioctl is EXT4_IOC_SHUTDOWN with EXT4_GOING_FLAGS_NOLOGFLUSH, which Java 17 cannot make.
+    private static final String SHUT_DOWN = """
+            import contextlib, fcntl, os, pathlib, signal, struct, sys
+            root, pid = sys.argv[1], int(sys.argv[2])
+            def runs(thread):
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                    return (thread / "stat").read_text().rpartition(")")[2].split()[0] != "T"
+            os.kill(pid, signal.SIGSTOP)
+            signal.alarm(30)
+            while any(runs(thread) for thread in pathlib.Path(f"/proc/{pid}/task").iterdir()):
+                pass
+            fcntl.ioctl(os.open(root, os.O_RDONLY), 0x8004587D, struct.pack("I", 2))
+            os.kill(pid, signal.SIGCONT)
+            """;
 
     private final String image;
     private final Path root;
@@ -28,11 +39,15 @@ final class LoopDisk implements AutoCloseable {
         return root;
     }
 
-    /** From now on nothing reaches the image, and every call fails. */
-    void cutPower() {
+    /**
+     * From now on nothing reaches the image, and every call fails. The process that writes is paused meanwhile: ext4
+     * can report success for an fsync that overlaps the shutdown, and still drop its data. After a real power cut no
+     * process is left to hear that answer.
+     */
+    void cutPower(long writerPid) {
         // On a directory where nothing is mounted, the call would stop the machine's own disk.
         ServerProcess.run("mountpoint", "-q", root.toString());
-        Python.run(SHUT_DOWN, root.toString());
+        Python.run(SHUT_DOWN, root.toString(), Long.toString(writerPid));
     }
 
     /** Mounts what the image really holds. No process may have a file of it open. */

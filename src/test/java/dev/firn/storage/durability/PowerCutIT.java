@@ -159,7 +159,7 @@ class PowerCutIT {
     }
 
     private void cutPower(LoopDisk disk, FirnProcess firn) {
-        disk.cutPower();
+        disk.cutPower(firn.pid());
         // Firn outlives its disk for a moment, in which it must acknowledge nothing that is lost.
         await().atMost(Duration.ofSeconds(40))
                 .until(() -> producers.statuses(firn).contains(503));
