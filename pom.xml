@@ -293,7 +293,6 @@
     <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
-      <scope>runtime</scope>
     </dependency>
     <!--
       parquet-java's classes refer to Hadoop's, and Iceberg's reader, which shredded variants need, loads them. These

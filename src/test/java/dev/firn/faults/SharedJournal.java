@@ -79,7 +79,7 @@ final class SharedJournal implements AutoCloseable {
             // The database's clock passes the interval and every lease, also that of a holder which has only stalled.
             entries.execute(
                     "UPDATE firn_journal_entries SET created_millis = 0",
-                    "UPDATE firn_journal_tables SET lease_end_millis = 0");
+                    "UPDATE firn_journal_replicas SET lease_end_millis = 0");
             attempt(node, ((SqlJournal) node.replica.journal)::poll);
         } else if (!schedule.postdated) {
             // Iceberg refuses a commit that is dated before the last one.

@@ -53,6 +53,8 @@ import dev.firn.table.dedup.RollbackHandler;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.table.journal.SoleHolder;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.upsert.UpsertService;
 import dev.firn.table.upsert.UpsertSettings;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -99,6 +101,7 @@ public final class Replica implements AutoCloseable {
     public final ColumnConversions conversions;
     public final WriterService writer;
     public final Journal journal;
+    public final TableHolders holders;
     public final SourceMigrations migrations;
     public final IngestService ingest;
     public final DeadLetterReplay replay;
@@ -159,6 +162,20 @@ public final class Replica implements AutoCloseable {
             Executor workers,
             IngestSettings creation,
             JournalStore journalStore) {
+        this(store, clock, settings, limits, workers, creation, journalStore, new SoleHolder());
+    }
+
+    /** As one of the replicas that share tables through these holders. */
+    public Replica(
+            TableCatalog store,
+            Ticker clock,
+            CommitSettings settings,
+            Limits limits,
+            Executor workers,
+            IngestSettings creation,
+            JournalStore journalStore,
+            TableHolders holders) {
+        this.holders = holders;
         this.store = store;
         this.clock = clock;
 
@@ -184,7 +201,16 @@ public final class Replica implements AutoCloseable {
         this.journal = journalStore == null
                 ? new NoJournal(writer)
                 : new SqlJournal(
-                        journalStore, tables, receipts, deadLetterQueue, writer, settings, JOURNAL, registry, clock);
+                        journalStore,
+                        holders,
+                        tables,
+                        receipts,
+                        deadLetterQueue,
+                        writer,
+                        settings,
+                        JOURNAL,
+                        registry,
+                        clock);
         MaintenanceService maintenance = maintenance(MAINTENANCE);
         this.conversions = new ColumnConversions(tables, maintenance);
         this.ddl = new TableDdl(tables, maintenance, upserts, journal, limits, creation);

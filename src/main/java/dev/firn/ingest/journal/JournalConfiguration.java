@@ -13,7 +13,10 @@ import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.table.journal.SoleHolder;
+import dev.firn.table.journal.TableHolders;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.file.Path;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -53,6 +56,16 @@ class JournalConfiguration {
     }
 
     @Bean
+    TableHolders tableHolders(Opened opened, CatalogSettings catalogSettings, Ticker ticker) {
+        String seat = System.getenv("HOSTNAME") + ":"
+                + Path.of(catalogSettings.dataDir()).toAbsolutePath();
+        return opened.store()
+                .filter(JournalStore::isShared)
+                .map(store -> store.join(seat, ticker))
+                .orElseGet(SoleHolder::new);
+    }
+
+    @Bean
     AcknowledgedBatches acknowledgedBatches(
             Opened opened, OpenTables tables, MemoryBudget budget, MeterRegistry registry) {
         return opened.store()
@@ -63,6 +76,7 @@ class JournalConfiguration {
     @Bean
     Journal journal(
             Opened opened,
+            TableHolders holders,
             OpenTables tables,
             ReceiptStore receipts,
             DeadLetterQueue deadLetters,
@@ -74,6 +88,7 @@ class JournalConfiguration {
         if (opened.store().isPresent()) {
             return new SqlJournal(
                             opened.store().get(),
+                            holders,
                             tables,
                             receipts,
                             deadLetters,

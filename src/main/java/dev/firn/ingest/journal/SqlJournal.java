@@ -19,6 +19,7 @@ import dev.firn.table.journal.Backlog;
 import dev.firn.table.journal.JournalFullException;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
@@ -46,13 +47,14 @@ public final class SqlJournal implements Journal, AutoCloseable {
     private static final Activity POLLS = new Activity("Journal").task("database");
 
     final JournalStore store;
+    final TableHolders holders;
     final OpenTables tables;
     final JournalTables journalTables;
     final ReceiptStore receipts;
     final WriterService writer;
     final CommitSettings settings;
     final long maxBytes;
-    final JournalHolder holder;
+    final RoundScheduler rounds;
 
     private final DeadLetterQueue deadLetters;
     private final Ticker ticker;
@@ -67,6 +69,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     /** The writer must commit behind a {@link RoundCommitter} of the same store. */
     public SqlJournal(
             JournalStore store,
+            TableHolders holders,
             OpenTables tables,
             ReceiptStore receipts,
             DeadLetterQueue deadLetters,
@@ -76,6 +79,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
             MeterRegistry registry,
             Ticker ticker) {
         this.store = store;
+        this.holders = holders;
         this.tables = tables;
         this.journalTables = new JournalTables(store, tables);
         this.receipts = receipts;
@@ -84,7 +88,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
         this.settings = settings;
         this.maxBytes = journalSettings.maxSize().toBytes();
         this.ticker = ticker;
-        this.holder = new JournalHolder(this, registry, ticker);
+        this.rounds = new RoundScheduler(this, registry, ticker);
         tables.onEvict(appenders::remove);
         tables.onEvict(readCommits::remove);
         tables.onEvict(refusing::remove);
@@ -101,7 +105,8 @@ public final class SqlJournal implements Journal, AutoCloseable {
     /** One poll, which never throws. Only a journal that was not started needs this call. */
     public void poll() {
         try {
-            holder.poll();
+            holders.poll();
+            rounds.poll();
         } catch (RuntimeException | Error e) {
             if (isReachable && !timer.isShutdown()) {
                 LOG.warn("Cannot poll the journal: {}", Futures.describe(e));
@@ -194,11 +199,12 @@ public final class SqlJournal implements Journal, AutoCloseable {
         if (uuid == null) {
             return Status.EMPTY;
         }
+        String holder = holders.holderOf(name).orElse(null);
         return store.backlog(uuid)
                 // After a rename, the journal has the former name until the next round.
                 .filter(backlog -> backlog.table().equals(name) || !journalTables.hasUuid(backlog.table(), uuid))
-                .map(backlog -> new Status(backlog.records(), backlog.oldest(), backlog.holder()))
-                .orElseGet(() -> new Status(0, null, store.holder(uuid).orElse(null)));
+                .map(backlog -> new Status(backlog.records(), backlog.oldest(), holder))
+                .orElseGet(() -> new Status(0, null, holder));
     }
 
     @Override
@@ -251,7 +257,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     public void close() {
         timer.shutdownNow();
         try {
-            holder.handOver(settings.timeout().dividedBy(2));
+            rounds.handOver(settings.timeout().dividedBy(2));
         } catch (RuntimeException e) {
             LOG.warn("Stopping with records in the journal, which the next replica commits: {}", Futures.describe(e));
         }
@@ -273,7 +279,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     }
 
     private boolean isFull() {
-        return holder.sizeBytes() >= maxBytes;
+        return rounds.sizeBytes() >= maxBytes;
     }
 
     /** A round leaves its dead letters in a pending file, and does not wait for their delivery. */

@@ -233,7 +233,7 @@ final class TableAppender {
     private void answer(Encoded batch, ValidationResult result) {
         if (result instanceof ValidationResult.Journaled) {
             batch.files().keep();
-            journal.holder.added(batch.batch().body().length + batch.batch().stagedBytes());
+            journal.rounds.added(batch.batch().body().length + batch.batch().stagedBytes());
         }
         try {
             batch.files().close();

@@ -31,6 +31,9 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
     // The SQLSTATEs with which a server says that it rolled the statement back.
     private static final Pattern REFUSALS = Pattern.compile("(22|23|25|28|42|53|55)...|40001|40P01");
 
+    // The server ends the transaction of a replica that has stalled, whose locks would otherwise stop all the others.
+    private static final String POSTGRES_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '8s'";
+
     private final HikariDataSource pool;
     private final String role;
     private final boolean sqlite;
@@ -135,7 +138,7 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
         try (connection) {
             try (Statement control = connection.createStatement()) {
                 // SQLite waits for its write lock only if the transaction has read nothing yet.
-                control.execute(sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
+                control.execute(sqlite ? "BEGIN IMMEDIATE" : POSTGRES_BEGIN);
                 R result = work.run(connection);
                 isCommitting = true;
                 control.execute("COMMIT");

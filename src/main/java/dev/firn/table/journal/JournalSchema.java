@@ -73,15 +73,16 @@ final class JournalSchema {
     private static void create(Sql sql, boolean sqlite) throws SQLException {
         String bytes = sqlite ? "BLOB" : "BYTEA";
         String id = sqlite ? "INTEGER PRIMARY KEY AUTOINCREMENT" : "BIGINT GENERATED ALWAYS AS IDENTITY";
-        sql.update("CREATE TABLE firn_journal (version INTEGER NOT NULL, id TEXT NOT NULL)");
         sql.update(
-                "INSERT INTO firn_journal VALUES (?, ?)",
+                "CREATE TABLE firn_journal (version INTEGER NOT NULL, id TEXT NOT NULL, holders_version TEXT NOT NULL)");
+        sql.update(
+                "INSERT INTO firn_journal VALUES (?, ?, 'none')",
                 VERSION,
                 UUID.randomUUID().toString());
         sql.update("""
                 CREATE TABLE firn_journal_tables (
                   table_uuid TEXT PRIMARY KEY, catalog_name TEXT NOT NULL, table_name TEXT NOT NULL,
-                  round BIGINT NOT NULL, sealed %s, holder TEXT, lease_end_millis BIGINT NOT NULL DEFAULT 0)""".formatted(bytes));
+                  round BIGINT NOT NULL, sealed %s)""".formatted(bytes));
         sql.update("""
                 CREATE TABLE firn_journal_entries (
                   id %s, table_uuid TEXT NOT NULL, created_millis BIGINT NOT NULL, records BIGINT NOT NULL,
@@ -93,5 +94,12 @@ final class JournalSchema {
                 CREATE TABLE firn_journal_keys (
                   table_uuid TEXT NOT NULL, high BIGINT NOT NULL, low BIGINT NOT NULL, body BIGINT NOT NULL,
                   accepted INTEGER NOT NULL, rejected INTEGER NOT NULL, PRIMARY KEY (table_uuid, high, low))""" + (sqlite ? " WITHOUT ROWID" : ""));
+        sql.update("""
+                CREATE TABLE firn_journal_replicas (
+                  replica TEXT PRIMARY KEY, catalog_name TEXT NOT NULL, seat TEXT NOT NULL, lease_end_millis BIGINT NOT NULL)""");
+        sql.update("""
+                CREATE TABLE firn_journal_holders (
+                  catalog_name TEXT NOT NULL, table_name TEXT NOT NULL, replica TEXT NOT NULL,
+                  PRIMARY KEY (catalog_name, table_name))""");
     }
 }

@@ -1,6 +1,7 @@
 package dev.firn.table.journal;
 
 import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.catalog.SqlDatabase;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -9,10 +10,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import org.apache.iceberg.exceptions.CommitFailedException;
 
-/** The journal's SQL tables: which tables it knows, what waits for each, and which replica holds it. Thread-safe. */
+/** The journal's SQL tables: which tables it knows, and what waits for each. Thread-safe. */
 public final class JournalStore {
     private final SqlDatabase database;
     private final String catalog;
@@ -42,6 +42,16 @@ public final class JournalStore {
 
     public RoundStore rounds() {
         return rounds;
+    }
+
+    /** Makes this process one of the replicas that share the catalog's tables, as {@link SqlHolders} describes. */
+    public TableHolders join(String seat, Ticker ticker) {
+        return new SqlHolders(database, catalog, seat, ticker);
+    }
+
+    /** Whether the database is a server, through which replicas on several machines can share work. */
+    public boolean isShared() {
+        return !database.isSqlite();
     }
 
     public Optional<JournalTable> find(String uuid) {
@@ -157,39 +167,6 @@ public final class JournalStore {
         return backlogs("WHERE table_uuid = ?", uuid, catalog).stream().findFirst();
     }
 
-    /** The replica whose lease on the table has not ended. */
-    public Optional<String> holder(String uuid) {
-        return database.read(connection -> new Sql(connection)
-                        .query(
-                                "SELECT holder FROM firn_journal_tables WHERE table_uuid = ? AND lease_end_millis > "
-                                        + now,
-                                row -> row.getString(1),
-                                uuid)
-                        .stream()
-                        .findFirst());
-    }
-
-    /** Takes or renews the leases on these tables, unless another replica's still lasts. Returns which it got. */
-    public List<String> claim(List<String> uuids, String replica, Duration lease) {
-        List<String> sorted = uuids.stream().sorted().toList();
-        int[] changed = database.transaction(connection -> new Sql(connection)
-                .updateEach(
-                        "UPDATE firn_journal_tables SET holder = ?, lease_end_millis = %s + ?".formatted(now)
-                                + " WHERE table_uuid = ? AND (holder = ? OR lease_end_millis <= %s)".formatted(now),
-                        sorted.stream()
-                                .map(uuid -> new Object[] {replica, lease.toMillis(), uuid, replica})
-                                .toList()));
-        return IntStream.range(0, changed.length)
-                .filter(index -> changed[index] > 0)
-                .mapToObj(sorted::get)
-                .toList();
-    }
-
-    /** Ends all leases of this replica. */
-    public void release(String replica) {
-        update("UPDATE firn_journal_tables SET holder = NULL, lease_end_millis = 0 WHERE holder = ?", replica);
-    }
-
     static Optional<JournalTable> find(Sql sql, String uuid) throws SQLException {
         return sql
                 .query(
@@ -203,7 +180,7 @@ public final class JournalStore {
 
     private List<Backlog> backlogs(String ofEntries, Object... parameters) {
         String query = """
-                SELECT t.table_uuid, t.table_name, e.records, e.bytes, e.oldest, t.holder, t.lease_end_millis, %s
+                SELECT t.table_uuid, t.table_name, e.records, e.bytes, e.oldest, %s
                 FROM (SELECT table_uuid, sum(records) AS records, sum(bytes) AS bytes, min(created_millis) AS oldest
                       FROM firn_journal_entries %s GROUP BY table_uuid) AS e
                 JOIN firn_journal_tables AS t ON t.table_uuid = e.table_uuid WHERE t.catalog_name = ?""".formatted(now, ofEntries);
@@ -211,8 +188,7 @@ public final class JournalStore {
                 .query(
                         query,
                         row -> {
-                            long nowMillis = row.getLong(8);
-                            long leaseMillis = Math.max(0, row.getLong(7) - nowMillis);
+                            long nowMillis = row.getLong(6);
                             return new Backlog(
                                     row.getString(1),
                                     TableName.parse(row.getString(2)),
@@ -220,9 +196,7 @@ public final class JournalStore {
                                     row.getLong(4),
                                     Instant.ofEpochMilli(row.getLong(5)),
                                     // A clock that has jumped back must not keep entries waiting.
-                                    Duration.ofMillis(Math.abs(nowMillis - row.getLong(5))),
-                                    leaseMillis > 0 ? row.getString(6) : null,
-                                    Duration.ofMillis(leaseMillis));
+                                    Duration.ofMillis(Math.abs(nowMillis - row.getLong(5))));
                         },
                         parameters));
     }

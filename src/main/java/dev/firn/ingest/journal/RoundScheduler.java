@@ -9,20 +9,17 @@ import dev.firn.table.journal.Backlog;
 import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
@@ -30,12 +27,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Polls the journal, takes the lease on each table that has entries and no holder, and commits its rounds when they are due.
+ * Polls the journal, and commits the rounds of this replica's tables when they are due.
  * It also knows how large the journal is. One thread at a time polls.
  */
-final class JournalHolder {
-    private static final Logger LOG = LoggerFactory.getLogger(JournalHolder.class);
-    private static final Duration LEASE = Duration.ofSeconds(10);
+final class RoundScheduler {
+    private static final Logger LOG = LoggerFactory.getLogger(RoundScheduler.class);
     private static final Duration SEARCH_INTERVAL = Duration.ofMinutes(10);
     private static final Activity ROUNDS = new Activity("Journal");
     // A table commits before its interval is over once it has this share of the journal's size.
@@ -54,22 +50,16 @@ final class JournalHolder {
         }
     }
 
-    /** This replica's name as a holder. */
-    final String replica;
-
     private final SqlJournal journal;
     private final JournalGauges gauges;
     private final Ticker ticker;
     private final Map<String, Held> held = new HashMap<>();
     private final AtomicLong sizeBytes = new AtomicLong();
 
-    JournalHolder(SqlJournal journal, MeterRegistry registry, Ticker ticker) {
+    RoundScheduler(SqlJournal journal, MeterRegistry registry, Ticker ticker) {
         this.journal = journal;
-        this.gauges = new JournalGauges(registry);
+        this.gauges = new JournalGauges(registry, journal.tables, journal.holders);
         this.ticker = ticker;
-        // In Kubernetes this is the pod's name.
-        this.replica = Objects.requireNonNullElse(System.getenv("HOSTNAME"), "firn") + "-"
-                + UUID.randomUUID().toString().substring(0, 8);
     }
 
     /** The size at the last poll, with what this replica has added since. */
@@ -86,8 +76,12 @@ final class JournalHolder {
         List<Backlog> backlogs = journal.store.backlogs();
         long totalBytes = backlogs.stream().mapToLong(Backlog::bytes).sum();
         sizeBytes.addAndGet(totalBytes - countedBytes);
-        Set<String> mine = renewLeases(backlogs);
-        gauges.show(backlogs, mine);
+        gauges.show(backlogs);
+        journal.holders.assign(backlogs.stream().map(Backlog::table).toList());
+        Set<String> mine = backlogs.stream()
+                .filter(backlog -> journal.holders.holds(backlog.table()))
+                .map(Backlog::tableUuid)
+                .collect(Collectors.toSet());
         forgetAllBut(mine);
         for (Backlog backlog : backlogs) {
             if (mine.contains(backlog.tableUuid())) {
@@ -117,24 +111,6 @@ final class JournalHolder {
             journal.tables.statuses().succeeded(name, ROUNDS);
             table.failedAs = null;
         }
-    }
-
-    /** Returns the UUIDs of the tables that this replica holds. */
-    private Set<String> renewLeases(List<Backlog> backlogs) {
-        Set<String> mine = new HashSet<>();
-        List<String> wanted = new ArrayList<>();
-        for (Backlog backlog : backlogs) {
-            boolean isMine = replica.equals(backlog.holder());
-            if (isMine && backlog.leaseLeft().compareTo(LEASE.dividedBy(2)) > 0) {
-                mine.add(backlog.tableUuid());
-            } else if (isMine || backlog.holder() == null) {
-                wanted.add(backlog.tableUuid());
-            }
-        }
-        if (!wanted.isEmpty()) {
-            mine.addAll(journal.store.claim(wanted, replica, LEASE));
-        }
-        return mine;
     }
 
     /** A table that is not in memory counts as due, so that it is read and its own interval becomes known. */
@@ -184,16 +160,17 @@ final class JournalHolder {
                         backlog.table(), backlog.tableUuid(), backlog.records())));
     }
 
-    /** Commits what waits for this replica's tables, and gives their leases up. */
+    /** Commits what waits for this replica's tables, and gives the tables up. */
     void handOver(Duration timeout) {
         CompletableFuture<?>[] rounds = journal.store.backlogs().stream()
-                .filter(backlog -> backlog.holder() == null || replica.equals(backlog.holder()))
+                .filter(backlog ->
+                        journal.holders.holderOf(backlog.table()).isEmpty() || journal.holders.holds(backlog.table()))
                 .map(backlog -> CompletableFuture.runAsync(
                         () -> journal.flushForChange(backlog.table()), journal.writer.executor()))
                 .toArray(CompletableFuture[]::new);
         CompletableFuture.allOf(rounds)
                 .completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS)
                 .join();
-        journal.store.release(replica);
+        journal.holders.leave();
     }
 }

@@ -1,0 +1,48 @@
+package dev.firn.table.journal;
+
+import dev.firn.model.table.TableName;
+import java.util.Collection;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Consumer;
+
+/**
+ * Says which replica commits and maintains each table. A table's dead letters have the same holder. This only saves work: two
+ * replicas may both believe that they hold a table, and the swap in the catalog then decides. Thread-safe.
+ */
+public interface TableHolders {
+    /** This replica's name. Each start has a new one. */
+    String replica();
+
+    /** Whether other replicas were alive at the last poll. It does no I/O. */
+    boolean hasPeers();
+
+    /** The table's holder at the last poll, if it had a live one. It does no I/O. */
+    Optional<String> holderOf(TableName table);
+
+    default boolean holds(TableName table) {
+        return holderOf(table).filter(replica()::equals).isPresent();
+    }
+
+    /** Gives a holder to each of these tables that has none. It does no I/O if all have one. */
+    void assign(Collection<TableName> tables);
+
+    /** Takes tables that no longer exist out of the count by which tables are spread. */
+    void forgetAllBut(Collection<TableName> existing);
+
+    /** Tells the listener of each table that this replica no longer holds. It must not block. */
+    void onRelease(Consumer<TableName> listener);
+
+    /** Renews this replica's lease, learns of other replicas' changes, and moves tables if a replica has come or gone. */
+    void poll();
+
+    /** Gives this replica's tables to the others, for good. */
+    void leave();
+
+    /** In Kubernetes it begins with the pod's name. */
+    static String newReplicaName() {
+        return Objects.requireNonNullElse(System.getenv("HOSTNAME"), "firn") + "-"
+                + UUID.randomUUID().toString().substring(0, 8);
+    }
+}
