@@ -1,5 +1,6 @@
 package dev.firn.model.vector;
 
+import java.util.HashSet;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,6 +25,9 @@ public final class RowChanges {
 
     /** The memory that a commit needs to resolve one row. It is charged to the row's batch. */
     public static final int COMMIT_BYTES_PER_ROW = 96;
+
+    /** Among the {@link #given} fields of a patch, this says that it {@linkplain #isMove moves} a row. No field has this id. */
+    private static final int MOVE = -1;
 
     private static final int GIVEN_FIELD_BYTES = 8;
     private static final int ENTRY_BYTES = 96;
@@ -86,6 +90,18 @@ public final class RowChanges {
         }
         setKind(row, Kind.PATCH);
         given[row] = number;
+    }
+
+    /** Makes the row a patch that gives a row another key. The row before it in the batch must delete the former key. */
+    public void setMove(int row, Set<Integer> fieldIds) {
+        Set<Integer> marked = new HashSet<>(fieldIds);
+        marked.add(MOVE);
+        setPatch(row, marked);
+    }
+
+    /** Whether this is a patch of the row that the change before it deletes, and not of the row with its own key. */
+    public boolean isMove(int row) {
+        return kind(row) == Kind.PATCH && given(row).contains(MOVE);
     }
 
     /** The stamp of the dead letter that this row replays, or {@link #NOT_REPLAYED} or {@link #UNSTAMPED}. */

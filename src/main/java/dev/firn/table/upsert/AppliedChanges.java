@@ -65,13 +65,26 @@ final class AppliedChanges {
         return sinceTruncate(previousChanges[change]);
     }
 
+    /** For a patch, the change at whose key it finds its row: the delete before it if it moves a row, and otherwise itself. */
+    int originOf(int patch) {
+        return changes.batch(patch).changes().isMove(changes.row(patch)) ? patch - 1 : patch;
+    }
+
+    /** Whether this delete was applied, and its key had a row until then. */
+    boolean removedRow(int delete) {
+        return applied.get(delete) && hasRowAfter(previousChange(delete), changes.keyOf(delete));
+    }
+
     /** The last change of each key that has one. */
     IntStream lastChanges() {
         return IntStream.range(0, lastChanges.length).map(this::lastChange).filter(change -> change != BASE);
     }
 
     boolean hasRow(int key) {
-        int change = lastChange(key);
+        return hasRowAfter(lastChange(key), key);
+    }
+
+    private boolean hasRowAfter(int change, int key) {
         return change != BASE ? changes.kind(change) != RowChanges.Kind.DELETE : !truncates() && current.has(key);
     }
 

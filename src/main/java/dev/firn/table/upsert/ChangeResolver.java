@@ -111,7 +111,8 @@ final class ChangeResolver {
                     ? DELETED_UNDER_FORMER_KEY
                     : verdict;
         }
-        if (!applied.hasRow(key)) {
+        int origin = applied.originOf(change);
+        if (origin == change ? !applied.hasRow(key) : !applied.removedRow(origin)) {
             return NO_ROW;
         }
         if (applied.lastChange(key) == AppliedChanges.BASE && current.hasSeveral(key)) {

@@ -76,7 +76,7 @@ final class PatchedRows implements AutoCloseable {
                 add(key, sources);
             } else {
                 keysByFile
-                        .computeIfAbsent(current.file(key), file -> new ArrayList<>())
+                        .computeIfAbsent(current.file(baseKey(key)), file -> new ArrayList<>())
                         .add(key);
             }
         });
@@ -96,7 +96,7 @@ final class PatchedRows implements AutoCloseable {
     private List<RowMerger.Source> changesOf(int key) {
         List<RowMerger.Source> sources = new ArrayList<>();
         int change = applied.lastChange(key);
-        for (; change != AppliedChanges.BASE && applied.isPatch(change); change = applied.previousChange(change)) {
+        for (; change != AppliedChanges.BASE && applied.isPatch(change); change = before(change)) {
             sources.add(changes.source(change));
         }
         if (change != AppliedChanges.BASE) {
@@ -105,8 +105,26 @@ final class PatchedRows implements AutoCloseable {
         return sources;
     }
 
+    /** The change whose row a patch applies to. */
+    private int before(int patch) {
+        return applied.previousChange(applied.originOf(patch));
+    }
+
+    /** The key under which the base has the row that this key's patches apply to. It differs if one of them has moved the row. */
+    private int baseKey(int key) {
+        int baseKey = key;
+        for (int change = applied.lastChange(key); change != AppliedChanges.BASE; change = before(change)) {
+            baseKey = changes.keyOf(applied.originOf(change));
+        }
+        return baseKey;
+    }
+
+    private int position(int key) {
+        return current.position(baseKey(key));
+    }
+
     private void patchRowsOf(LiveFile file, List<Integer> keys) {
-        keys.sort(Comparator.comparingInt(current::position));
+        keys.sort(Comparator.comparingInt(this::position));
         int[] kept = keptColumns(keys);
         Schema projection =
                 new Schema(Arrays.stream(kept).mapToObj(schema.columns()::get).toList());
@@ -115,15 +133,15 @@ final class PatchedRows implements AutoCloseable {
             int lastOfRange = -1;
             for (int next = 0; next < keys.size(); ) {
                 lastOfRange = lastOfRange >= next ? lastOfRange : lastOfRange(keys, next);
-                int first = current.position(keys.get(next));
+                int first = position(keys.get(next));
                 rows.seek(first);
-                long end = current.position(keys.get(lastOfRange)) + 1L;
+                long end = position(keys.get(lastOfRange)) + 1L;
                 try (ReservedBatch read =
                         forRowOf(keys.get(next), () -> Objects.requireNonNull(rows.next(end, stepBytes)))) {
                     StructVector old = widen(read, kept);
-                    for (; next < keys.size() && current.position(keys.get(next)) - first < read.rows(); next++) {
+                    for (; next < keys.size() && position(keys.get(next)) - first < read.rows(); next++) {
                         List<RowMerger.Source> sources = changesOf(keys.get(next));
-                        sources.add(new RowMerger.Source(old, current.position(keys.get(next)) - first, null));
+                        sources.add(new RowMerger.Source(old, position(keys.get(next)) - first, null));
                         add(keys.get(next), sources);
                     }
                 }
@@ -135,7 +153,7 @@ final class PatchedRows implements AutoCloseable {
     private int lastOfRange(List<Integer> keys, int first) {
         int last = first;
         while (last + 1 < keys.size()
-                && current.position(keys.get(last + 1)) - current.position(keys.get(last)) <= MAX_GAP_ROWS) {
+                && position(keys.get(last + 1)) - position(keys.get(last)) <= MAX_GAP_ROWS) {
             last++;
         }
         return last;
@@ -207,7 +225,7 @@ final class PatchedRows implements AutoCloseable {
         hasRefusals = true;
         for (int change = applied.lastChange(key);
                 change != AppliedChanges.BASE && applied.isPatch(change);
-                change = applied.previousChange(change)) {
+                change = before(change)) {
             changes.refuse(change, reason);
         }
     }
