@@ -67,9 +67,9 @@ public abstract class Task {
         return false;
     }
 
-    /** Whether this replica should run the task now that its turn in the queue has come. A request does not ask. */
+    /** Whether the task should still run now that its turn in the queue has come. A request does not ask. */
     public boolean mayRunInBackground(TableMetadata table) {
-        return MaintenancePolicy.isAutomatic(table) && !services.lease().isHeldByAnother(table);
+        return MaintenancePolicy.isAutomatic(table);
     }
 
     /** Is called in place of {@link #run} when the task {@linkplain #mayRunInBackground may not run}. */

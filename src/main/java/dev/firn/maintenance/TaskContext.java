@@ -53,20 +53,10 @@ public record TaskContext(
         requireStaged(table.commit(onSameTable(change)));
     }
 
-    /**
-     * As {@link #commit}, for a change so slow to stage that it would lose every race with another replica's upserts.
-     */
-    public void commitWithPriority(Predicate<CommitAttempt> change) {
-        requireStaged(table.commitWithPriority(onSameTable(change)));
-    }
-
-    /** As {@link #commit}, for a change that adds these files. It has priority on an upsert table. */
+    /** As {@link #commit}, for a change that adds these files. */
     public void commitFiles(PrewrittenFiles files, Predicate<CommitAttempt> change) {
         files.sync();
-        requireStaged(
-                MaintenancePolicy.hasUpserts(metadata)
-                        ? files.commitWithPriority(onSameTable(change))
-                        : files.commit(onSameTable(change)));
+        requireStaged(files.commit(onSameTable(change)));
     }
 
     /** False if the table was dropped and created again, or has another format version, since the step began. */

@@ -7,6 +7,7 @@ import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.journal.JournaledRecords;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.upsert.UpsertService;
 
 /** What the tasks of one replica share. */
@@ -20,7 +21,7 @@ public record TaskServices(
         ManifestSettings manifestSettings,
         MaintenanceSettings settings,
         MemoryBudget budget,
-        Lease lease,
+        TableHolders holders,
         FileFindings findings,
         TableMeters meters,
         Ticker ticker) {}

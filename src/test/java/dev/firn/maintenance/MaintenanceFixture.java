@@ -161,7 +161,7 @@ public abstract class MaintenanceFixture {
                 new ManifestSettings(DataSize.ofBytes(64_000)),
                 SETTINGS,
                 replica.budget,
-                new Lease(SETTINGS, clock),
+                replica.holders,
                 new FileFindings(clock),
                 new TableMeters(replica.registry),
                 clock);

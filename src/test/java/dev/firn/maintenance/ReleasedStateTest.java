@@ -62,6 +62,16 @@ class ReleasedStateTest extends MaintenanceFixture {
     }
 
     @Test
+    void aLeaseAndAClaimOfPriorityHoldNothingUpAndGoWithTheNextCommit() {
+        table().updateProperties().set("firn.state.priority", "[\"claim\"]").commit();
+        assertThat(metadata().properties()).containsKey("firn.state.upkeep");
+
+        replica.append(TABLE, row(5, 0));
+
+        assertThat(metadata().properties()).doesNotContainKeys("firn.state.upkeep", "firn.state.priority");
+    }
+
+    @Test
     void offsetsStandWhereTheyStood() {
         SourceId replay = new SourceId("replay", "0a21e3f0-7a8e-4897-b261-2bb48cbdce55", "shop.orders__dead_letters");
 
@@ -70,7 +80,7 @@ class ReleasedStateTest extends MaintenanceFixture {
     }
 
     @Test
-    void freedListsAndTheLeaseAreRead() {
+    void freedListsAreRead() {
         List<String> freed = new ArrayList<>();
         FreedFileList.of(metadata()).forEach(list -> list.read(table().io(), freed::add));
         clock.jump(Duration.between(clock.instant(), Instant.ofEpochMilli(1_798_277_588_867L)));
@@ -79,7 +89,6 @@ class ReleasedStateTest extends MaintenanceFixture {
         assertThat(FreedFileList.of(metadata()))
                 .extracting(FreedFileList::throughSequence)
                 .containsExactly(4L, 6L);
-        assertThat(new Lease(SETTINGS, clock).isHeldByAnother(metadata())).isTrue();
         assertThat(new TableVerifier(store.store()).verify(NAME).problems()).isEmpty();
     }
 }

@@ -310,6 +310,7 @@ public final class Replica implements AutoCloseable {
                 eraser,
                 upserts,
                 journal,
+                holders,
                 manifests,
                 settings,
                 budget,

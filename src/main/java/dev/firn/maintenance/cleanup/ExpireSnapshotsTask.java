@@ -46,7 +46,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class ExpireSnapshotsTask extends Task {
     private static final Logger LOG = LoggerFactory.getLogger(ExpireSnapshotsTask.class);
-    private static final double STEPS_LEFT_TO_LEASE_HOLDER = 1.5;
     private static final int LOOKS_IN_A_STEP = 4;
 
     private static final int MERGED_LISTS_IN_GRACE = 4;
@@ -85,12 +84,6 @@ public final class ExpireSnapshotsTask extends Task {
         }
     }
 
-    /** Runs while another replica holds the lease too, but then puts up with a longer history. */
-    @Override
-    public boolean mayRunInBackground(TableMetadata table) {
-        return MaintenancePolicy.isAutomatic(table);
-    }
-
     @Override
     public Optional<String> skipReason(TableMetadata table) {
         return MaintenancePolicy.reasonNotToDelete(table);
@@ -105,11 +98,7 @@ public final class ExpireSnapshotsTask extends Task {
             context.skip("Earlier snapshots keep their rows, for a tag, a branch, a staged commit or "
                     + TableProperties.MIN_SNAPSHOTS_TO_KEEP);
         }
-        // The lease's holder gets the first chance. But it may be dead, and history must not grow until its lease ends.
-        double steps = context.requested()
-                ? 0
-                : services.lease().isHeldByAnother(context.metadata()) ? STEPS_LEFT_TO_LEASE_HOLDER : 1;
-        if (!retention.isDue(removal, steps)) {
+        if (!retention.isDue(removal, context.requested() ? 0 : 1)) {
             return TaskOutcome.IDLE;
         }
         List<Snapshot> expired =
@@ -179,7 +168,6 @@ public final class ExpireSnapshotsTask extends Task {
                 FreedFileList.stage(attempt, merged, freed.listsAt(stagedMillis.get()));
                 AppendHistory.keepLast(attempt);
                 ChangeHistory.keep(attempt);
-                services.lease().stage(attempt);
                 return true;
             });
         }

@@ -95,7 +95,7 @@ final class SnapshotRetention {
      *
      * @param steps how many {@linkplain #step steps} of excess to put up with
      */
-    boolean isDue(Removal removal, double steps) {
+    boolean isDue(Removal removal, int steps) {
         int excess = removal.snapshotIds().size() - (byAge || tail == 1 ? 0 : 1);
         return !removal.refs().isEmpty()
                 || excess >= Math.max(1, steps * (byAge ? MIN_STEP : step()))

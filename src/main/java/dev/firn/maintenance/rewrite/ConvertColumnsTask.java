@@ -106,7 +106,7 @@ public final class ConvertColumnsTask extends DataRewriteTask {
 
     @Override
     public boolean mayRunInBackground(TableMetadata table) {
-        return !services.lease().isHeldByAnother(table);
+        return true;
     }
 
     /** A conversion that was cancelled is never due again, so no run would end its failure. */
@@ -158,9 +158,8 @@ public final class ConvertColumnsTask extends DataRewriteTask {
             throw giveUp(context, conversion, "rewrite its files with another engine first. " + remaining.obstacle());
         }
         if (remaining.outdated() || fitsInCommit(services.settings(), remaining.files(), remaining.bytes())) {
-            return context.table().commitWithPriority(attempt -> finish(context, attempt));
+            return context.table().commit(attempt -> finish(context, attempt));
         }
-        services.lease().holdDuring(context);
         runAndCommit(RewritePlan.of(name(), context, remaining.groups(), remaining.edit(conversion)), context);
         return TaskOutcome.PARTIAL;
     }

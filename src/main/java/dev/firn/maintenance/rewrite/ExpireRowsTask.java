@@ -120,7 +120,6 @@ public final class ExpireRowsTask extends DataRewriteTask {
         if (selection.mixed.isEmpty()) {
             return TaskOutcome.IDLE;
         }
-        services.lease().holdDuring(context);
         // Each file is a group of its own: a merge would mix rows of different ages, and so make more to rewrite later.
         List<List<FileScanTask>> groups = selection.mixed.stream().map(List::of).toList();
         RewriteResult result = runAndCommit(RewritePlan.of(name(), context, groups, edit), context);
@@ -168,7 +167,7 @@ public final class ExpireRowsTask extends DataRewriteTask {
 
     private void drop(TaskContext context, RowEdit.Expire edit, List<FileScanTask> files) {
         edit.keepVersions(files, context, services);
-        context.commitWithPriority(attempt -> {
+        context.commit(attempt -> {
             if (!edit.isWantedBy(attempt.base())) {
                 return false;
             }

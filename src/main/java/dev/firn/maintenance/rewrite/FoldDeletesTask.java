@@ -27,7 +27,6 @@ public final class FoldDeletesTask extends Task {
         return commits % UPSERTS_BETWEEN_REWRITES == 0 && mayRunInBackground(table);
     }
 
-    /** Ignores the lease, whose holder may not be the replica whose commits make this work. */
     @Override
     public boolean mayRunInBackground(TableMetadata table) {
         return MaintenancePolicy.isAutomatic(table) && MaintenancePolicy.hasUpserts(table);

@@ -16,9 +16,6 @@ import org.apache.iceberg.TableMetadata;
  * A task that replaces the data files which its {@link CompactionRules} pick by larger ones with the same live rows.
  */
 abstract class MergeFilesTask extends DataRewriteTask {
-    private static final int FILES_WORTH_A_LEASE = 64;
-    private static final long BYTES_WORTH_A_LEASE = 16 << 20;
-
     MergeFilesTask(TaskServices services, String name, TaskPool pool, RequestPhase... phases) {
         super(services, name, pool, phases);
     }
@@ -27,11 +24,6 @@ abstract class MergeFilesTask extends DataRewriteTask {
 
     /** Is told the size of the files that the task still wants to rewrite, after planning and after the commit. */
     void backlogChanged(TableName table, long bytes) {}
-
-    /** Whether this much work should keep other replicas away. Taking the lease costs a commit. */
-    boolean isWorthALease(List<FileScanTask> files) {
-        return files.size() >= FILES_WORTH_A_LEASE || RewritePlan.bytesOf(files) >= BYTES_WORTH_A_LEASE;
-    }
 
     @Override
     public TaskOutcome run(TaskContext context) {
@@ -48,9 +40,6 @@ abstract class MergeFilesTask extends DataRewriteTask {
         backlogChanged(context.name(), selected.isEmpty() ? 0 : selection.backlogBytes());
         if (selected.isEmpty()) {
             return TaskOutcome.IDLE;
-        }
-        if (isWorthALease(selected)) {
-            services.lease().holdDuring(context);
         }
         RewriteResult result = runAndCommit(RewritePlan.of(name(), context, selection.groups(), RowEdit.NONE), context);
         List<FileScanTask> replaced = result.replaced();

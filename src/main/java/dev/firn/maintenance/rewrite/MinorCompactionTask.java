@@ -5,8 +5,6 @@ import dev.firn.maintenance.TaskContext;
 import dev.firn.maintenance.TaskPool;
 import dev.firn.maintenance.TaskServices;
 import dev.firn.maintenance.Tick;
-import java.util.List;
-import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.TableMetadata;
 
 /** Merges the smallest data files of an upsert table, which cannot wait for a long compaction to end. */
@@ -25,7 +23,6 @@ public final class MinorCompactionTask extends MergeFilesTask {
         return commits % UPSERTS_BETWEEN_REWRITES == 0 && mayRunInBackground(table);
     }
 
-    /** Ignores the lease, whose holder may not be the replica whose commits make this work. */
     @Override
     public boolean mayRunInBackground(TableMetadata table) {
         return MaintenancePolicy.isAutomatic(table) && MaintenancePolicy.hasUpserts(table);
@@ -34,10 +31,5 @@ public final class MinorCompactionTask extends MergeFilesTask {
     @Override
     CompactionRules rules(TaskContext context) {
         return new SizeAndDeleteRules(context, services, SizeAndDeleteRules.Scope.MINOR_FILES);
-    }
-
-    @Override
-    boolean isWorthALease(List<FileScanTask> files) {
-        return false;
     }
 }

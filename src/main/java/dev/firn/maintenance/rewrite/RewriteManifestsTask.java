@@ -165,7 +165,7 @@ public final class RewriteManifestsTask extends Task {
      */
     private List<ManifestFile> replaceWithinCommit(TaskContext context, List<ManifestFile> batch, long targetBytes) {
         List<ManifestFile> current = new ArrayList<>();
-        context.commitWithPriority(attempt -> {
+        context.commit(attempt -> {
             List<ManifestFile> left = SnapshotFiles.currentManifests(attempt.table()).stream()
                     .filter(batch::contains)
                     .toList();

@@ -29,7 +29,7 @@ public final class RewriteOutdatedFilesTask extends MergeFilesTask {
 
     @Override
     public boolean mayRunInBackground(TableMetadata table) {
-        return !services.lease().isHeldByAnother(table);
+        return true;
     }
 
     @Override

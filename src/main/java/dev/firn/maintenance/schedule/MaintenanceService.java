@@ -1,7 +1,6 @@
 package dev.firn.maintenance.schedule;
 
 import dev.firn.maintenance.FileFindings;
-import dev.firn.maintenance.Lease;
 import dev.firn.maintenance.MaintenancePolicy;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.Report;
@@ -27,6 +26,7 @@ import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.journal.JournaledRecords;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.scan.OutdatedFiles;
 import dev.firn.table.status.Activity;
 import dev.firn.table.upsert.UpsertService;
@@ -68,6 +68,7 @@ public final class MaintenanceService {
             DeadLetterEraser eraser,
             UpsertService upserts,
             JournaledRecords journal,
+            TableHolders holders,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MemoryBudget budget,
@@ -85,7 +86,7 @@ public final class MaintenanceService {
                 manifestSettings,
                 settings,
                 budget,
-                new Lease(settings, ticker),
+                holders,
                 new FileFindings(ticker),
                 new TableMeters(registry),
                 ticker);

@@ -24,7 +24,10 @@ import org.apache.iceberg.util.PropertyUtil;
  */
 final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase {
     private static final long CONNECT_TIMEOUT_MS = 5000;
-    private static final int DEFAULT_CONNECTIONS = 8;
+    // A hundred replicas must fit one server. No caller holds a connection for long, or asks for a second meanwhile.
+    private static final int SERVER_CONNECTIONS = 3;
+    // SQLite's writers wait for each other while they hold a connection, and readers must not wait behind them.
+    private static final int SQLITE_CONNECTIONS = 8;
     // The codes with which SQLite says that it changed nothing: SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and
     // _CONSTRAINT. I/O errors are not among them, as the commit may be on disk after one.
     private static final Set<Integer> SQLITE_REFUSALS = Set.of(5, 6, 8, 13, 14, 19);
@@ -56,7 +59,7 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
         config.setPoolName("firn-" + role);
         config.setJdbcUrl(uri);
         config.setMaximumPoolSize(
-                PropertyUtil.propertyAsInt(properties, CatalogProperties.CLIENT_POOL_SIZE, DEFAULT_CONNECTIONS));
+                PropertyUtil.propertyAsInt(properties, CatalogProperties.CLIENT_POOL_SIZE, sqlite ? SQLITE_CONNECTIONS : SERVER_CONNECTIONS));
         config.setMinimumIdle(1);
         config.setConnectionTimeout(CONNECT_TIMEOUT_MS);
         config.setValidationTimeout(CONNECT_TIMEOUT_MS / 2);

@@ -29,6 +29,9 @@ import org.apache.iceberg.types.Types;
  */
 public final class CommitAttempt {
 
+    // Releases 0.1.0 and 0.2.0 kept a claim of priority and a maintenance lease here. Nothing reads them.
+    private static final List<String> OBSOLETE_STATE = List.of("priority", "upkeep");
+
     private final TablePointer handle;
     private final TableMetadata base;
     private final StagedTableOperations staged;
@@ -175,6 +178,7 @@ public final class CommitAttempt {
             setState(StateProperties.COMMIT, commitNumber());
             setState(StateProperties.VERSION, StateProperties.NEWEST_VERSION);
             marker.pruneOthers(this);
+            OBSOLETE_STATE.forEach(this::remove);
         }
         put(marker.key(), marker.value());
         NameMappings.updated(base, staged.current(), replacedIds)

@@ -8,12 +8,10 @@ import dev.firn.table.status.TableStatuses;
 import java.lang.ref.SoftReference;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,7 +24,6 @@ import org.slf4j.LoggerFactory;
 public final class OpenTable {
     private static final Logger LOG = LoggerFactory.getLogger(OpenTable.class);
 
-    private static final int MAX_CLAIMS = 8;
 
     private final TableName name;
     private final TableLoader loader;
@@ -98,28 +95,6 @@ public final class OpenTable {
                 return result.get();
             }
         }
-    }
-
-    /**
-     * As {@link #commit}, for a change that takes long to stage. If it loses to another process, that and all others are
-     * asked to wait for its next attempt.
-     */
-    public <T> T commitWithPriority(Function<CommitAttempt, T> change) {
-        for (int claims = 0; claims < MAX_CLAIMS; claims++) {
-            AtomicInteger attempts = new AtomicInteger();
-            Optional<T> result = commit(attempt -> {
-                if (attempts.getAndIncrement() == 0) {
-                    CommitPriority.release(attempt);
-                    return Optional.of(change.apply(attempt));
-                }
-                committer().priority.claim(attempt);
-                return Optional.empty();
-            });
-            if (result.isPresent()) {
-                return result.get();
-            }
-        }
-        throw new CommitFailedException("Cannot commit to %s: other writers kept winning", name);
     }
 
     /**

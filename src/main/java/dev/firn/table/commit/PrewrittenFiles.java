@@ -47,11 +47,6 @@ public final class PrewrittenFiles implements AutoCloseable {
         return keepIfLive(() -> table.commit(thenSync(change)));
     }
 
-    /** As {@link #commit}, through {@link OpenTable#commitWithPriority}. */
-    public <T> Optional<T> commitWithPriority(Function<CommitAttempt, Optional<T>> change) {
-        return keepIfLive(() -> table.commitWithPriority(thenSync(change)));
-    }
-
     /**
      * As {@link #commit}, for a step other than a commit that makes the files part of the table's state, such as an entry in the
      * journal. The step throws {@link CommitStateUnknownException} if it cannot tell whether it did.

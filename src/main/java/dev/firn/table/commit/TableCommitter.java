@@ -42,7 +42,6 @@ final class TableCommitter {
     private final Duration timeout;
     private final Ticker ticker;
     private final ReentrantLock commitLock = new ReentrantLock(true);
-    final CommitPriority priority;
     private String writer = newWriter();
     private long sequence;
     private volatile int concurrentWriters;
@@ -62,7 +61,6 @@ final class TableCommitter {
         this.statuses = statuses;
         this.timeout = timeout;
         this.ticker = ticker;
-        this.priority = new CommitPriority(ticker);
     }
 
     int concurrentWriters() {
@@ -117,17 +115,13 @@ final class TableCommitter {
     }
 
     /** Returns nothing if another writer won. */
-    private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) throws InterruptedException {
+    private <T> Optional<T> attempt(Function<CommitAttempt, T> change, long startNanos) {
         Refreshed base = refresh.get();
         TablePointer handle = base.handle();
         CommitMarker marker = new CommitMarker(writer, ++sequence, ticker.millis());
         concurrentWriters = marker.concurrentWriters(base.metadata());
         UncommittedFiles files = handle.newFiles();
         CommitAttempt attempt = new CommitAttempt(table.toString(), handle, base.metadata(), files);
-        if (priority.mustWait(attempt)) {
-            ticker.sleep(CommitPriority.PAUSE.toNanos());
-            return Optional.empty();
-        }
         T result;
         TableMetadata next;
         PreparedCommit prepared;

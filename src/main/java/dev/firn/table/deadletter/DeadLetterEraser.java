@@ -77,7 +77,7 @@ public final class DeadLetterEraser {
         RedactionPass found = new RedactionPass(target, log.voidLetters(), decoder, queue.reads);
         found.run(queue.letterTables.view(letters), letter -> {});
         if (found.changesAny()) {
-            found = queue.letterTables.migrated(log.name(), log.main(), letters).commitWithPriority(attempt -> {
+            found = queue.letterTables.migrated(log.name(), log.main(), letters).commit(attempt -> {
                 if (!attempt.base().uuid().equals(letters.metadata().uuid())) {
                     throw new CommitFailedException("Cannot erase %s, as it has just been replaced", letters.name());
                 }

@@ -75,7 +75,7 @@ public final class DeadLetterRemover {
         OpenTable main = tables.get(log.name());
         ReplayedLetters.copy(main, log);
         OpenTable letterTable = queue.letterTables.migrated(log.name(), log.main(), letters);
-        LetterRemoval.Removed removed = queue.reads.read(memory -> letterTable.commitWithPriority(
+        LetterRemoval.Removed removed = queue.reads.read(memory -> letterTable.commit(
                 attempt -> letters.metadata().uuid().equals(attempt.base().uuid())
                         ? new LetterRemoval(LetterTableMigration.addColumns(attempt.table()), log.voidLetters(), memory)
                                 .stage(choice, log.replayedThrough())

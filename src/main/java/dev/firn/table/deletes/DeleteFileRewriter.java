@@ -188,7 +188,7 @@ public final class DeleteFileRewriter {
             FileIO io = files.io();
             List<DeleteFile> written = write(base, folds, io);
             files.sync();
-            Optional<List<DeleteFile>> used = files.commitWithPriority(attempt ->
+            Optional<List<DeleteFile>> used = files.commit(attempt ->
                     attempt.base().currentSnapshot() != null && attempt.base().formatVersion() == base.formatVersion()
                             ? change.apply(attempt, written)
                             : Optional.empty());

@@ -217,28 +217,6 @@ class ExpireSnapshotsTest extends MaintenanceFixture {
     }
 
     @Test
-    void leavesATableToTheReplicaThatLooksAfterItWhileThatOneKeepsUp() {
-        create(MAX, "2");
-        trickle(0, 8);
-        maintenance.runIfDue(NAME, TaskType.EXPIRY);
-        restart();
-        trickle(8, 11);
-
-        maintenance.runIfDue(NAME, TaskType.EXPIRY);
-        maintenance.runIfDue(NAME, TaskType.COMPACTION);
-        assertThat(table().snapshots()).hasSize(5);
-        assertThat(files()).hasSize(11);
-
-        trickle(11, 13);
-        maintenance.runIfDue(NAME, TaskType.EXPIRY);
-        assertThat(table().snapshots()).hasSize(2);
-
-        clock.advance(Duration.ofMinutes(3));
-        maintenance.runIfDue(NAME, TaskType.COMPACTION);
-        assertThat(files()).hasSize(1);
-    }
-
-    @Test
     void listsManyFreedFilesInBoundedPartsAndLosesNone() {
         create("firn.history.max-snapshots", "1");
         trickle(0, 12);

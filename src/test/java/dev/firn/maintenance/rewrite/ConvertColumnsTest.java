@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.api.inspect.NewestRowsReader;
 import dev.firn.api.inspect.TableDescription;
-import dev.firn.ingest.batch.IngestResult;
 import dev.firn.maintenance.MaintenanceFixture;
 import dev.firn.maintenance.MaintenanceSettings;
 import dev.firn.maintenance.schedule.TaskType;
@@ -23,7 +22,6 @@ import dev.firn.testing.Replica;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.types.Types;
@@ -183,20 +181,16 @@ class ConvertColumnsTest extends MaintenanceFixture {
     }
 
     @Test
-    void switchThatLosesARaceTakesInTheWinnersRowsAndMakesOthersWait() {
+    void switchThatLosesARaceTakesInTheWinnersRows() {
         replica.append(TABLE, "{\"n\": 1}");
         replica.declare(TABLE, TO_STRING);
         try (Replica other = new Replica(store.store(), clock)) {
             AtomicInteger swaps = new AtomicInteger();
-            List<CompletableFuture<IngestResult>> waiting = new ArrayList<>();
             faulty.inject(new FaultyCatalog.Faults() {
                 @Override
                 public void swap(TableName table, PreparedCommit swap) {
                     if (swaps.incrementAndGet() == 1) {
                         other.append(TABLE, "{\"n\": 2}");
-                    } else if (swaps.get() == 3) {
-                        assertThat(metadata().properties()).containsKey("firn.state.priority");
-                        waiting.add(other.submit(TABLE, Replica.Mode.REQUEST, null, List.of(), "{\"n\": 3}"));
                     }
                     swap.apply();
                 }
@@ -204,9 +198,7 @@ class ConvertColumnsTest extends MaintenanceFixture {
 
             assertThat(replica.conversions.finishIfSmall(NAME)).isTrue();
 
-            Replica.await(waiting.get(0));
-            assertThat(replica.column(TABLE, "n")).containsExactlyInAnyOrder("1", "2", "3");
-            assertThat(metadata().properties()).doesNotContainKey("firn.state.priority");
+            assertThat(replica.column(TABLE, "n")).containsExactlyInAnyOrder("1", "2");
         }
     }
 

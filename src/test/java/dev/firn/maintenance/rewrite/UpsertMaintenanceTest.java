@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.LongStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
@@ -137,14 +138,13 @@ class UpsertMaintenanceTest extends MaintenanceFixture {
     }
 
     @Test
-    void aRewriteThatLosesItsSwapClaimsPriorityAndCarriesTheWinnersDelete() {
+    void aRewriteThatLosesItsSwapCarriesTheWinnersDelete() {
         settled(3);
-        List<Boolean> claimed = new ArrayList<>();
+        AtomicInteger swaps = new AtomicInteger();
         faulty.inject(new FaultyCatalog.Faults() {
             @Override
             public void swap(TableName table, PreparedCommit swap) {
-                claimed.add(metadata().properties().containsKey("firn.state.priority"));
-                if (claimed.size() == 1) {
+                if (swaps.incrementAndGet() == 1) {
                     Deletes.position(table(), files().get(0), 1);
                 }
                 swap.apply();
@@ -153,7 +153,7 @@ class UpsertMaintenanceTest extends MaintenanceFixture {
 
         maintenance.runIfDue(NAME, TaskType.MINOR_COMPACTION);
 
-        assertThat(claimed).containsExactly(false, false, true);
+        assertThat(swaps).hasValue(2);
         assertThat(ids()).containsExactly(0L, 2L, 3L, 4L, 5L);
         assertThat(files()).hasSize(1);
     }
