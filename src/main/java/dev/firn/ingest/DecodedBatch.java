@@ -209,8 +209,14 @@ final class DecodedBatch {
         return changes != null || !badRecords.isEmpty();
     }
 
+    /** What stays of the memory that {@link #toWrite} has left charged, once the rows are staged. */
+    long bytesWhenStaged(Reservation memory) {
+        long forChanges = changes == null ? 0 : memory.bytes() - bytes + changes.changes().bytes();
+        return forChanges + detachedLetterBytes();
+    }
+
     /** The memory that the dead letters need once they are {@linkplain #detachLetters detached}, and for their delivery. */
-    long detachedLetterBytes() {
+    private long detachedLetterBytes() {
         LongSummaryStatistics sizes = letters.stream()
                 .mapToLong(letter -> DETACHED_LETTER_BYTES
                         + letter.raw().length()
@@ -228,7 +234,7 @@ final class DecodedBatch {
                 letter.origin(),
                 letter.receivedAt(),
                 letter.mode(),
-                letter.key(),
+                letter.key() == null ? null : letter.key().detached(),
                 letter.arrival()));
     }
 

@@ -104,31 +104,33 @@ final class PendingBatch implements AutoCloseable {
 
     /** Whether the journal could answer for these rows. */
     boolean mayBeJournaled(DecodedBatch rows) {
-        if (memory.bytes() > OfBudget.JOURNALED_BATCH.of(memory.capacityBytes())) {
+        if (!fitsOutsideMemory()) {
+            return false;
+        }
+        if (rows.purpose() != PendingWrite.Purpose.STORE || (rows.mayBeRefused() && !mayBeRefusedLater(rows))) {
             return false;
         }
         if (source.pace() == Pace.LINGER_OR_JOURNAL) {
-            return !rows.isForUpsertTable()
-                    && rows.purpose() == PendingWrite.Purpose.STORE
-                    && source.idempotencyKeys().isEmpty()
-                    && source.progress().stream().noneMatch(Progress::mattersToAppends);
+            // A queue's changes become dead letters if another reader overtakes them.
+            return source.idempotencyKeys().values().stream().noneMatch(IdempotencyKey::mayRepeat)
+                    && (!rows.isForUpsertTable() || fitAsDeadLetters(rows));
         }
-        return source.pace() == Pace.DURABLE
-                && rows.purpose() == PendingWrite.Purpose.STORE
-                && source.progress().isEmpty()
-                && source.idempotencyKeys().size() <= 1
-                && (!rows.mayBeRefused() || mayBeRefusedLater(rows));
+        return source.pace() == Pace.DURABLE && source.idempotencyKeys().size() <= 1;
     }
 
     /**
      * Whether patches that find no row can become dead letters after the reply. A strict request must learn of them now. A change
-     * event may be two rows, which must be refused together. And the commit must have room for all as dead letters.
+     * event may be two rows, which must be refused together.
      */
     private boolean mayBeRefusedLater(DecodedBatch rows) {
-        long mostLetterBytes = (long) LATE_LETTER_BYTES * rows.rows().rows() + 2 * memory.bytes();
         return source.errorPolicy() != ErrorPolicy.REJECT
                 && source.messages().changes().sourceMode().envelope() == ChangeMode.Envelope.NONE
-                && mostLetterBytes <= OfBudget.JOURNAL_COMMIT.of(memory.capacityBytes());
+                && fitAsDeadLetters(rows);
+    }
+
+    private boolean fitAsDeadLetters(DecodedBatch rows) {
+        long mostLetterBytes = (long) LATE_LETTER_BYTES * rows.rows().rows() + 2 * memory.bytes();
+        return mostLetterBytes <= OfBudget.JOURNAL_COMMIT.of(memory.capacityBytes());
     }
 
     /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */
@@ -142,12 +144,23 @@ final class PendingBatch implements AutoCloseable {
         PendingWrite write = rows.toWrite(schema, spec, mayLinger, after, memory);
         // Only now, as toWrite gives back whatever was taken since decoding.
         memory.grow(Math.max(0, -freedBytes));
-        if (mayLinger && source.mayReleaseMessages() && !rows.isForUpsertTable()) {
+        if (mayLinger && mayBeStaged(rows)) {
             // One bit a message says that it is no duplicate.
-            long keptBytes = RELEASED_BATCH_BYTES + source.size() / Byte.SIZE + rows.detachedLetterBytes();
+            long keptBytes = RELEASED_BATCH_BYTES + source.size() / Byte.SIZE + rows.bytesWhenStaged(memory);
             write.allowStaging(new PendingWrite.Stageable(keptBytes, this::staged));
         }
         return write;
+    }
+
+    /** A commit must be able to read changes back, and to tell without the messages what becomes of each. */
+    private boolean mayBeStaged(DecodedBatch rows) {
+        return rows.isForUpsertTable()
+                ? source.pace() == Pace.LINGER_AS_ROWS && !rows.mayBeRefused() && fitsOutsideMemory()
+                : source.mayReleaseMessages();
+    }
+
+    private boolean fitsOutsideMemory() {
+        return memory.bytes() <= OfBudget.JOURNALED_BATCH.of(memory.capacityBytes());
     }
 
     /** The rows are in files. If the commit leaves them out, the batch is sent back, as its messages are gone too. */
@@ -170,6 +183,10 @@ final class PendingBatch implements AutoCloseable {
 
     /** Makes bad records of the rows that a commit has refused. */
     void refuse(ValidationResult.Refused refusal) {
+        if (stagedResult != null) {
+            // It has no messages to make bad records of, and is sent back.
+            return;
+        }
         DecodedBatch rows = Objects.requireNonNull(decoded);
         Map<RecordPlace, String> reasons = new HashMap<>();
         refusal.reasonsByRow().forEach((row, reason) -> reasons.put(rows.placeOf(row), reason));
@@ -202,7 +219,7 @@ final class PendingBatch implements AutoCloseable {
 
     IngestResult result(ValidationResult.Accepted commit) {
         return stagedResult != null
-                ? stagedResult.inSnapshot(commit.snapshotId())
+                ? stagedResult.committedAs(commit)
                 : Objects.requireNonNull(decoded).stored(commit, committedSchemas, true);
     }
 

@@ -1,5 +1,7 @@
 package dev.firn.ingest;
 
+import dev.firn.model.table.UpsertKey;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.PlaceOrder.Clearance;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.BatchRejectedException.Cause;
@@ -200,6 +202,15 @@ final class TablePipeline {
         } else if (step instanceof Step.TryOut trial) {
             DecodedBatch rows = batch.decode(PendingWrite.Purpose.TRY_OUT, trial.target());
             write(place, rows, SchemaRequirement.of(table, true), table, after);
+            return true;
+        }
+        if (after != null
+                && batch.source().pace() == Pace.LINGER_AS_ROWS
+                && UpsertKey.isUpsertMode(table.properties())
+                && service.writer.isBusy(name)) {
+            // Any change of an upsert table sends its waiting changes back, and staged ones would have to be read again.
+            service.writer.flush(name);
+            enqueue(place, after);
             return true;
         }
         service.changes.change(step, batch, table);

@@ -1,5 +1,6 @@
 package dev.firn.ingest.batch;
 
+import dev.firn.table.dedup.ValidationResult;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.value.Warnings;
 import java.util.Collection;
@@ -66,17 +67,17 @@ public record IngestResult(
                 parts.stream().allMatch(IngestResult::committed));
     }
 
-    /** The same for a batch that this snapshot has added. */
-    public IngestResult inSnapshot(long id) {
+    /** The same with what the batch's commit has decided. */
+    public IngestResult committedAs(ValidationResult.Accepted commit) {
         return new IngestResult(
                 accepted,
                 rejected,
                 duplicate,
-                accepted == 0 ? null : id,
+                accepted == 0 ? null : commit.snapshotId(),
                 errors,
                 rescued,
-                deleted,
-                superseded,
+                commit.deleted(),
+                commit.superseded(),
                 addedColumns,
                 warnings,
                 committed);

@@ -186,6 +186,7 @@ public final class MessageArena {
         chunks = List.of();
         selections.clear();
         resize(0);
+        changes.release();
         released = true;
     }
 

@@ -85,6 +85,14 @@ public final class MessageChanges {
         return ordered;
     }
 
+    void release() {
+        modes = new ChangeMode[0];
+        arrivals = new long[0];
+        if (keys != null) {
+            keys.release();
+        }
+    }
+
     long chargedBytes() {
         return (long) ENTRY_BYTES * modes.length + (keys == null ? 0 : keys.chargedBytes());
     }

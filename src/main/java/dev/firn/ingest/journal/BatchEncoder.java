@@ -1,5 +1,7 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.ingest.writer.StagedStreams;
+import dev.firn.model.vector.RowChangesCodec;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.luben.zstd.ZstdOutputStream;
@@ -34,19 +36,10 @@ import org.jspecify.annotations.Nullable;
  * tell which of them become rows. See docs/internals/stored-formats.md.
  */
 final class BatchEncoder {
-    /** A kind of change is stored as its index in this list. */
-    static final List<RowChanges.Kind> KINDS = List.of(
-            RowChanges.Kind.UPSERT,
-            RowChanges.Kind.PATCH,
-            RowChanges.Kind.DELETE,
-            RowChanges.Kind.TRUNCATE,
-            RowChanges.Kind.REJECTED);
-
     /** The size in memory from which a batch is staged. About half of that is its messages. */
     private static final long LARGE_BYTES = 256 << 10;
 
     private static final int MAX_FILES_IN_ENTRY = 32;
-    private static final int BUFFER_BYTES = 64 << 10;
 
     private BatchEncoder() {}
 
@@ -56,7 +49,7 @@ final class BatchEncoder {
     }
 
     /** {@code table} has the partition spec of the entry's layout, and {@code staged} gets any files. */
-    static NewEntry.Batch encode(PendingWrite write, Journal.Sender sender, Table table, PrewrittenFiles staged) {
+    static NewEntry.Batch encode(PendingWrite write, BatchHeader header, Table table, PrewrittenFiles staged) {
         List<DataFile> files = List.of();
         if (isLarge(write)
                 && write.rowChanges().isEmpty()
@@ -65,18 +58,14 @@ final class BatchEncoder {
                     .write(List.of(write.rows));
         }
         long stagedBytes = files.stream().mapToLong(DataFile::fileSizeInBytes).sum();
-        CommitRequirements.Keyed keyed =
-                write.requirements.keys().stream().findFirst().orElse(null);
         ByteArrayOutputStream body = new ByteArrayOutputStream(512);
         try (DataOutputStream out = new DataOutputStream(body)) {
-            out.writeUTF(sender.name());
-            out.writeLong(DateTimeUtil.microsFromInstant(sender.receivedAt()));
-            writeKey(keyed, out);
+            header.write(out);
             boolean hasOwnFile = isLarge(write)
                     && (files.isEmpty() || files.size() > MAX_FILES_IN_ENTRY || !write.deadLetters.isEmpty());
             out.writeBoolean(hasOwnFile);
             if (hasOwnFile) {
-                OutputFile file = staged.io().newOutputFile(newLocation(table));
+                OutputFile file = StagedStreams.newFile(table, staged);
                 stagedBytes += writeFile(write, files, table.spec(), file);
 
                 writeText(file.location(), out);
@@ -89,31 +78,13 @@ final class BatchEncoder {
         }
         // On an upsert table, each bad record has a row too.
         long records = (long) write.rows.rows() + (write.rowChanges().isEmpty() ? write.deadLetters.size() : 0);
-        return new NewEntry.Batch(body.toByteArray(), keyed, records, stagedBytes);
-    }
-
-    private static String newLocation(Table table) {
-        return ((HasTableOperations) table)
-                .operations()
-                .metadataFileLocation(StateProperties.SIDE_FILE_PREFIX + "journal-" + UUID.randomUUID() + ".bin");
-    }
-
-    private static void writeKey(CommitRequirements.@Nullable Keyed keyed, DataOutputStream out) throws IOException {
-        out.writeBoolean(keyed != null);
-        if (keyed != null) {
-            out.writeLong(keyed.key().high());
-            out.writeLong(keyed.key().low());
-            out.writeLong(keyed.key().body());
-            out.writeInt(keyed.accepted());
-            out.writeInt(keyed.rejected());
-        }
+        return new NewEntry.Batch(body.toByteArray(), header.key(), records, stagedBytes);
     }
 
     /** Returns the size of the content before compression. */
     private static long writeFile(PendingWrite write, List<DataFile> files, PartitionSpec spec, OutputFile file)
             throws IOException {
-        try (DataOutputStream out = new DataOutputStream(new BufferedOutputStream(
-                new ZstdOutputStream(file.createOrOverwrite(), 1).setChecksum(true), BUFFER_BYTES))) {
+        try (DataOutputStream out = StagedStreams.create(file)) {
             writeContent(write, files, spec, out);
             return out.size();
         }
@@ -130,14 +101,8 @@ final class BatchEncoder {
             VectorCodec.write(write.rows, out);
         }
         RowChanges changes = write.rowChanges().orElse(null);
-        for (int row = 0; changes != null && row < write.rows.rows(); row++) {
-            out.writeByte(KINDS.indexOf(changes.kind(row)));
-            if (changes.kind(row) == RowChanges.Kind.PATCH) {
-                out.writeInt(changes.given(row).size());
-                for (int fieldId : changes.given(row)) {
-                    out.writeInt(fieldId);
-                }
-            }
+        if (changes != null) {
+            RowChangesCodec.write(changes, write.rows.rows(), out);
         }
         out.writeInt(write.deadLetters.size());
         if (!write.deadLetters.isEmpty()) {

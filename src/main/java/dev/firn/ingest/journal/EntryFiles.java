@@ -1,5 +1,8 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.ingest.writer.StagedStreams;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.model.vector.RowChangesCodec;
 import com.github.luben.zstd.ZstdInputStream;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
@@ -23,22 +26,17 @@ import org.apache.iceberg.util.JsonUtil;
  * @param mayOpen whether to look into a batch's own file for the data files that it names in turn
  */
 record EntryFiles(FileIO io, Predicate<String> mayOpen, Consumer<String> action) {
-    /** The size of a key's digests, and of the counts of its reply. */
-    static final int KEY_BYTES = 3 * Long.BYTES + 2 * Integer.BYTES;
-
     void list(byte[] entry) {
         try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(entry))) {
             EntryLayout layout = EntryLayout.parse(EntryLayout.readHeader(in));
             while (in.available() > 0) {
-                // The sender's name, the time of receipt, and the key.
-                in.readUTF();
-                in.readLong();
-                in.skipNBytes(in.readBoolean() ? KEY_BYTES : 0);
+                BatchHeader.read(in);
                 boolean hasOwnFile = in.readBoolean();
                 if (hasOwnFile) {
                     listOwnFile(readText(in), layout);
                 } else {
-                    skipRest(in, layout, listDataFiles(in));
+                    // Only a small batch has its rows in an entry.
+ skipRest(in, layout, listDataFiles(in), MemoryBudget.unlimited());
                 }
             }
         } catch (IOException e) {
@@ -47,16 +45,13 @@ record EntryFiles(FileIO io, Predicate<String> mayOpen, Consumer<String> action)
     }
 
     /** Passes over what follows a batch's data files: its rows, their kinds of change and its dead letters. */
-    static void skipRest(DataInputStream in, EntryLayout layout, int files) throws IOException {
-        // Only a small batch has its rows in an entry.
-        ColumnBatch rows = ColumnBatch.empty(layout.schema(), MemoryBudget.unlimited());
+    static void skipRest(DataInputStream in, EntryLayout layout, int files, Reservation memory) throws IOException {
+        ColumnBatch rows = ColumnBatch.empty(layout.schema(), memory);
         if (files == 0) {
             VectorCodec.read(in, rows);
         }
-        for (int row = 0; layout.isUpsert() && row < rows.rows(); row++) {
-            if (BatchEncoder.KINDS.get(in.readByte()) == RowChanges.Kind.PATCH) {
-                in.skipNBytes((long) Integer.BYTES * in.readInt());
-            }
+        if (layout.isUpsert()) {
+            RowChangesCodec.read(in, new RowChanges(memory), 0, rows.rows(), given -> {});
         }
         int letters = in.readInt();
         in.skipNBytes(letters == 0 ? 0 : in.readInt() + (long) Integer.BYTES * letters);
@@ -71,8 +66,7 @@ record EntryFiles(FileIO io, Predicate<String> mayOpen, Consumer<String> action)
         if (layout.isUpsert() || !mayOpen.test(location)) {
             return;
         }
-        try (DataInputStream file = new DataInputStream(new BufferedInputStream(
-                new ZstdInputStream(io.newInputFile(location).newStream())))) {
+        try (DataInputStream file = StagedStreams.open(io, location)) {
             listDataFiles(file);
         } catch (NotFoundException e) {
             // A round has just committed the batch and deleted this file. The table now refers to its data files.

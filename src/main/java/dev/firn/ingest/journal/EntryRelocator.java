@@ -1,5 +1,7 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.ingest.writer.StagedStreams;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -58,8 +60,7 @@ public final class EntryRelocator {
 
     /** Whether this file holds the content of a large batch, which may name staged data files in turn. */
     public static boolean isStagedFile(Path file) {
-        String name = file.getFileName().toString();
-        return name.startsWith(StateProperties.SIDE_FILE_PREFIX + "journal-") && name.endsWith(".bin");
+        return StagedStreams.isOfJournal(file.getFileName().toString());
     }
 
     /** Copies such a file, and returns whether a location in it has changed. */
@@ -84,9 +85,7 @@ public final class EntryRelocator {
         // All from here to the place that is being read is still to be copied as it is.
         int copied = 0;
         while (in.available() > 0) {
-            in.readUTF();
-            in.readLong();
-            in.skipNBytes(in.readBoolean() ? EntryFiles.KEY_BYTES : 0);
+            BatchHeader.read(in);
             boolean hasOwnFile = in.readBoolean();
             int files = hasOwnFile ? 0 : in.readInt();
             out.write(entry, copied, entry.length - in.available() - copied);
@@ -97,7 +96,7 @@ public final class EntryRelocator {
             }
             copied = entry.length - in.available();
             if (!hasOwnFile) {
-                EntryFiles.skipRest(in, layout, files);
+                EntryFiles.skipRest(in, layout, files, MemoryBudget.unlimited());
             }
         }
         out.write(entry, copied, entry.length - copied);

@@ -37,7 +37,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Commits a table's entries in rounds. Any replica may do so at any time: each commit moves the table's {@link JournalPosition},
- * so of two that carry the same entries one loses, and a holder's lease only saves work.
+ * so of two that carry the same entries one loses, and having a holder only saves work.
  */
 public final class RoundCommitter implements AcknowledgedBatches {
     private static final Logger LOG = LoggerFactory.getLogger(RoundCommitter.class);
@@ -56,6 +56,7 @@ public final class RoundCommitter implements AcknowledgedBatches {
 
     @Override
     public void commitAll(OpenTable table, Function<PendingWrite, ValidationResult> commit) {
+        store.writer().awaitUnknownOutcomes();
         String uuid = table.lastSeen().orElseGet(table::refresh).uuid();
         OptionalLong newest = uuid == null ? OptionalLong.empty() : store.newestId(uuid);
         if (uuid == null || newest.isEmpty()) {

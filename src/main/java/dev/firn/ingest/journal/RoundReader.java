@@ -1,5 +1,8 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.ingest.writer.StagedStreams;
+import dev.firn.model.vector.RowChangesCodec;
+import dev.firn.table.dedup.CommitRequirements.Keyed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -128,60 +131,57 @@ final class RoundReader implements AutoCloseable {
     }
 
     private void readBatch(DataInputStream in) throws IOException {
-        Journal.Sender sender = new Journal.Sender(in.readUTF(), Instant.EPOCH.plus(in.readLong(), ChronoUnit.MICROS));
-        CommitRequirements.Keyed key = null;
-        boolean isStored = false;
-        if (in.readBoolean()) {
-            IdempotencyKey sent = new IdempotencyKey(in.readLong(), in.readLong(), in.readLong());
-            // A receipt comes from a request with this key that another replica committed at the same moment. If that
-            // had
-            // another body, both were acknowledged, so both are stored.
-            Receipt receipt = receipts.get(sent.name());
-            isStored = receipt != null && receipt.key().equals(sent);
-            key = new CommitRequirements.Keyed(
-                    receipt == null ? sent : sent.ofFirstDelivery(), in.readInt(), in.readInt());
-        }
+        BatchHeader batch = BatchHeader.read(in);
         boolean hasOwnFile = in.readBoolean();
         if (!hasOwnFile) {
-            readContent(in, isStored, sender, key);
+            readContent(in, batch);
             return;
         }
         String location = new String(readBytes(in), UTF_8);
         consumedFiles.add(location);
-        try (DataInputStream file = new DataInputStream(new BufferedInputStream(
-                new ZstdInputStream(table.io().newInputFile(location).newStream())))) {
-            readContent(file, isStored, sender, key);
-            // Reading to the end checks the checksum.
-            ValidationException.check(file.read() < 0, "Invalid staged file %s: restore it", location);
+        try (DataInputStream file = StagedStreams.open(table.io(), location)) {
+            readContent(file, batch);
+            StagedStreams.requireEnd(file, location);
         }
     }
 
-    private void readContent(
-            DataInputStream in, boolean isStored, Journal.Sender sender, CommitRequirements.@Nullable Keyed key)
-            throws IOException {
-        if (isStored) {
+    private void readContent(DataInputStream in, BatchHeader batch) throws IOException {
+        // A receipt comes from a request with this key that another replica committed at the same moment. If that had
+        // another body, both were acknowledged, so both are stored.
+        Keyed key = batch.key();
+        Receipt receipt = key == null ? null : receipts.get(key.key().name());
+        if (key != null && receipt != null && receipt.key().equals(key.key())) {
             skipContent(in);
             return;
         }
+        int first = nextRow();
+        readRows(in, batch.sender());
+        if (!round.require(batch.conditions())) {
+            convertEarlier();
+            round.refuseOvertaken(first);
+        } else if (key == null) {
+            round.addKeys(batch.firstDeliveries());
+        } else {
+            round.addKeys(
+                    List.of(receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
+        }
+    }
+
+    private void readRows(DataInputStream in, Journal.Sender sender) throws IOException {
         int files = in.readInt();
         if (files > 0) {
             convertEarlier();
         }
         int first = nextRow();
-        round.addBatch(first, sender, key);
+        round.addBatch(first, sender);
         for (int file = 0; file < files; file++) {
             addFile(readBytes(in));
         }
         if (files == 0) {
             VectorCodec.read(in, layout.hasRowsOf(present) ? round.rows : earlierRows());
         }
-        for (int row = first; layout.isUpsert() && row < nextRow(); row++) {
-            RowChanges.Kind kind = BatchEncoder.KINDS.get(in.readByte());
-            if (kind == RowChanges.Kind.PATCH) {
-                round.changes.setPatch(row, readGiven(in));
-            } else if (kind != RowChanges.Kind.UPSERT) {
-                round.changes.setKind(row, kind);
-            }
+        if (layout.isUpsert()) {
+            RowChangesCodec.read(in, round.changes, first, nextRow(), this::addConverted);
         }
         int letters = in.readInt();
         if (letters > 0) {
@@ -197,18 +197,9 @@ final class RoundReader implements AutoCloseable {
             consumedFiles.add(
                     JsonUtil.mapper().readTree(readBytes(in)).path("file-path").asText());
         }
-        try (ReservedBatch skipped = ReservedBatch.empty(layout.schema(), budget)) {
-            if (files == 0) {
-                VectorCodec.read(in, skipped.batch());
-            }
-            for (int row = 0; layout.isUpsert() && row < skipped.rows(); row++) {
-                if (BatchEncoder.KINDS.get(in.readByte()) == RowChanges.Kind.PATCH) {
-                    readGiven(in);
-                }
-            }
+        try (Reservation skipped = budget.reserve()) {
+            EntryFiles.skipRest(in, layout, files, skipped);
         }
-        int letters = in.readInt();
-        in.skipNBytes(letters == 0 ? 0 : in.readInt() + (long) Integer.BYTES * letters);
     }
 
     /** A data file is committed as it is, unless the table has changed in more than new columns. Its rows are then read. */
@@ -247,17 +238,12 @@ final class RoundReader implements AutoCloseable {
     }
 
     /** A patch that gave a column before its conversion gives the column that has taken its place. */
-    private Set<Integer> readGiven(DataInputStream in) throws IOException {
-        Set<Integer> given = new HashSet<>();
-        for (int count = in.readInt(); count > 0; count--) {
-            given.add(in.readInt());
-        }
+    private void addConverted(Set<Integer> given) {
         otherIds.forEach((id, others) -> {
             if (!Collections.disjoint(given, others)) {
                 given.add(id);
             }
         });
-        return given;
     }
 
     private int nextRow() {

@@ -1,5 +1,8 @@
 package dev.firn.ingest.journal;
 
+import java.util.HashSet;
+import java.util.stream.Stream;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnBatch;
@@ -48,6 +51,7 @@ final class RoundRows {
     private final NavigableMap<Integer, Journal.Sender> sendersByFirstRow = new TreeMap<>();
     private final List<Letter> letters = new ArrayList<>();
     private final List<CommitRequirements.Keyed> keys = new ArrayList<>();
+    private final Set<StateCondition> checkedState = new HashSet<>();
     private final List<DataFile> files = new ArrayList<>();
 
     RoundRows(TableMetadata table, Reservation memory) {
@@ -58,11 +62,31 @@ final class RoundRows {
     }
 
     /** Begins a batch whose first row will be this one. */
-    void addBatch(int firstRow, Journal.Sender sender, CommitRequirements.@Nullable Keyed key) {
-        memory.grow(BATCH_BYTES + (key == null ? 0 : KEY_BYTES));
+    void addBatch(int firstRow, Journal.Sender sender) {
+        memory.grow(BATCH_BYTES);
         sendersByFirstRow.put(firstRow, sender);
-        if (key != null) {
-            keys.add(key);
+    }
+
+    void addKeys(List<CommitRequirements.Keyed> more) {
+        memory.grow((long) KEY_BYTES * more.size());
+        keys.addAll(more);
+    }
+
+    /** Returns whether the conditions hold. The commit fails if that is no longer the answer by then. */
+    boolean require(List<StateCondition> conditions) {
+        conditions.forEach(condition -> checkedState.add(StateCondition.of(table, condition.key())));
+        return conditions.stream().allMatch(condition -> condition.holdsFor(table));
+    }
+
+    /** Makes dead letters of this row and all later ones, whose queue has got another reader since they were sent. */
+    void refuseOvertaken(int firstRow) {
+        for (int row = firstRow; row < rows.rows(); row++) {
+            if (changes.kind(row) != Kind.REJECTED) {
+                refuse(
+                        row,
+                        null,
+                        "Cannot tell whether this change would undo a later one, as another replica had taken its queue over: discard it, unless two replicas were reading the queue at once");
+            }
         }
     }
 
@@ -133,7 +157,7 @@ final class RoundRows {
                         written,
                         isUpsert ? changes : null,
                         letters.stream().map(Letter::letter).toList(),
-                        new CommitRequirements(SchemaRequirement.of(table, true), keys, List.of(progress)),
+                        new CommitRequirements(SchemaRequirement.of(table, true), keys, Stream.concat(checkedState.stream(), Stream.of(progress)).toList()),
                         memory.bytes() + work.bytes(),
                         false,
                         null)

@@ -1,5 +1,9 @@
 package dev.firn.ingest.journal;
 
+import java.util.ArrayList;
+import dev.firn.table.dedup.Progress;
+import java.util.List;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.writer.CommitBudget;
 import dev.firn.ingest.writer.PendingWrite;
@@ -128,7 +132,8 @@ public final class SqlJournal implements Journal, AutoCloseable {
     @Override
     public void submit(OpenTable table, PendingWrite write, Sender sender) {
         Optional<TableMetadata> seen = table.lastSeen();
-        if (seen.isEmpty() || refusing.contains(table.name()) || (write.mayLinger && isFull())) {
+        Optional<List<StateCondition>> conditions = seen.flatMap(metadata -> conditionsOf(write, metadata));
+        if (conditions.isEmpty() || refusing.contains(table.name()) || (write.mayLinger && isFull())) {
             writer.submit(table, write);
         } else if (!writer.submitIfQuiet(table, write)) {
             if (isFull()) {
@@ -139,7 +144,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
                             table.name(),
                             (name, known) ->
                                     known != null && known.writesTo(table) ? known : new TableAppender(this, table))
-                    .submit(write, sender, seen.get());
+                    .submit(write, BatchHeader.of(write, sender, conditions.get()), seen.orElseThrow());
         }
     }
 
@@ -276,6 +281,19 @@ public final class SqlJournal implements Journal, AutoCloseable {
             LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
         }
         return false;
+    }
+
+    /** Empty if the write has a progress that only a commit can make. */
+    private static Optional<List<StateCondition>> conditionsOf(PendingWrite write, TableMetadata table) {
+        List<StateCondition> all = new ArrayList<>();
+        for (Progress progress : write.requirements.progress()) {
+            Optional<List<StateCondition>> conditions = progress.forJournal(table);
+            if (conditions.isEmpty()) {
+                return conditions;
+            }
+            all.addAll(conditions.get());
+        }
+        return Optional.of(all);
     }
 
     private boolean isFull() {

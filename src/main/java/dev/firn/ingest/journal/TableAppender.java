@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.PrewrittenFiles;
@@ -37,7 +38,7 @@ final class TableAppender {
     private static final int MAX_ENTRY_BYTES = 1 << 20;
 
     /** A batch that is encoded, with the files that it has staged. */
-    private record Encoded(PendingWrite write, Header header, NewEntry.Batch batch, PrewrittenFiles files) {}
+    private record Encoded(PendingWrite write, Header header, List<StateCondition> conditions, NewEntry.Batch batch, PrewrittenFiles files) {}
 
     /** The start of each entry for one state of the table. */
     private static final class Header {
@@ -73,22 +74,22 @@ final class TableAppender {
     }
 
     /** {@code seen} is any recent metadata of the table. */
-    void submit(PendingWrite write, Journal.Sender sender, TableMetadata seen) {
+    void submit(PendingWrite write, BatchHeader about, TableMetadata seen) {
         if (!write.requirements.schemaRequirement().holdsFor(seen)) {
             write.result().complete(new ValidationResult.StaleSchema());
         } else if (BatchEncoder.isLarge(write)) {
-            journal.writer.executor().execute(() -> encode(write, sender, seen));
+            journal.writer.executor().execute(() -> encode(write, about, seen));
         } else {
-            encode(write, sender, seen);
+            encode(write, about, seen);
         }
     }
 
-    private void encode(PendingWrite write, Journal.Sender sender, TableMetadata seen) {
+    private void encode(PendingWrite write, BatchHeader about, TableMetadata seen) {
         PrewrittenFiles files = new PrewrittenFiles(table);
         try {
-            NewEntry.Batch batch = BatchEncoder.encode(write, sender, table.view(seen), files);
+            NewEntry.Batch batch = BatchEncoder.encode(write, about, table.view(seen), files);
             files.sync();
-            enqueue(new Encoded(write, headerFor(write, seen.spec()), batch, files));
+            enqueue(new Encoded(write, headerFor(write, seen.spec()), about.conditions(), batch, files));
         } catch (RuntimeException | Error e) {
             files.close();
             write.result().completeExceptionally(e);
@@ -223,7 +224,8 @@ final class TableAppender {
                 each.remove();
                 answer(batch, new ValidationResult.Duplicate(List.of(receipt.get())));
             } else if (!holds.computeIfAbsent(
-                    batch.write().requirements.schemaRequirement(), schema -> schema.holdsFor(metadata))) {
+                    batch.write().requirements.schemaRequirement(), schema -> schema.holdsFor(metadata))
+                    || !batch.conditions().stream().allMatch(condition -> condition.holdsFor(metadata))) {
                 each.remove();
                 answer(batch, new ValidationResult.StaleSchema());
             }

@@ -61,12 +61,8 @@ final class CommitGroup {
         this.table = table;
         this.service = service;
         this.prewritten = new PrewrittenFiles(table);
-        this.files = new PendingDataFiles(table, prewritten);
-        this.staged = writes.stream()
-                .map(write -> write.stagedIn)
-                .filter(Objects::nonNull)
-                .distinct()
-                .toList();
+        this.staged = stagedAs(StagedFiles.class);
+        this.files = new PendingDataFiles(table, prewritten, stagedAs(StagedChanges.class));
     }
 
     /** Writes the files that the commit will most likely want, while the commit before it still runs. */
@@ -87,12 +83,12 @@ final class CommitGroup {
     /** Deletes the files that were staged or encoded ahead, unless a commit has taken them or may have. */
     void deleteUnusedFiles() {
         prewritten.close();
-        staged.forEach(each -> each.prewritten.close());
+        stagedAs(StagedRows.class).forEach(each -> each.prewritten().close());
     }
 
     CommitResult commit() {
         return PrewrittenFiles.handOver(
-                staged.stream().map(each -> each.prewritten).toList(), this::commitWrites);
+                staged.stream().map(StagedFiles::prewritten).toList(), this::commitWrites);
     }
 
     private CommitResult commitWrites() {
@@ -122,8 +118,8 @@ final class CommitGroup {
             if (result.validations().get(i) instanceof ValidationResult.Accepted) {
                 PendingWrite write = writes.get(i);
                 write.turn().setStored();
-                if (write.stagedIn != null) {
-                    write.stagedIn.prewritten.keep();
+                if (write.stagedIn instanceof StagedFiles taken) {
+                    taken.prewritten().keep();
                 }
             }
         }
@@ -150,7 +146,7 @@ final class CommitGroup {
         Set<Turn> acceptedTurns = new HashSet<>();
         List<DeadLetter> letters = new ArrayList<>();
         for (PendingWrite write : writes) {
-            boolean inTurn = !leftOut.contains(write.stagedIn)
+            boolean inTurn = !(write.stagedIn instanceof StagedFiles shared && leftOut.contains(shared))
                     && (write.after == null || write.after.isStored() || acceptedTurns.contains(write.after));
             ValidationResult validation =
                     validator.validate(write.requirements, inTurn, () -> applyRows(write, attempt, upsert));
@@ -228,6 +224,15 @@ final class CommitGroup {
             }
             return changes;
         });
+    }
+
+    private <T extends StagedRows> List<T> stagedAs(Class<T> kind) {
+        return writes.stream()
+                .map(write -> write.stagedIn)
+                .filter(kind::isInstance)
+                .map(kind::cast)
+                .distinct()
+                .toList();
     }
 
     private static List<OffsetRange> offsetRanges(List<PendingWrite> writes) {

@@ -1,5 +1,9 @@
 package dev.firn.ingest.writer;
 
+import java.util.LinkedHashMap;
+import java.util.ArrayList;
+import java.util.Map;
+import dev.firn.model.vector.StructVector;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.SelectedRows;
 import dev.firn.runtime.memory.MemoryBudget;
@@ -29,9 +33,12 @@ final class PendingDataFiles {
 
     private final OpenTable table;
     private final PrewrittenFiles prewritten;
+    private final List<StagedChanges> staged;
     private @Nullable Written written;
 
-    PendingDataFiles(OpenTable table, PrewrittenFiles prewritten) {
+    /** The rows of staged changes are selected by their keys, and read from {@code staged}. */
+    PendingDataFiles(OpenTable table, PrewrittenFiles prewritten, List<StagedChanges> staged) {
+        this.staged = staged;
         this.table = table;
         this.prewritten = prewritten;
     }
@@ -43,12 +50,18 @@ final class PendingDataFiles {
             return written.files();
         }
         discard();
-        List<SelectedRows> batches = rows.stream()
+        PartitionedBatchWriter writer = newWriter(metadata);
+        List<DataFile> files = new ArrayList<>();
+        Map<StructVector, SelectedRows> inMemory = new LinkedHashMap<>();
+        rows.forEach(some -> inMemory.put(some.batch().root(), some));
+        staged.forEach(changes -> changes.readBack(inMemory, part -> files.addAll(writer.writeSelected(part))));
+        List<SelectedRows> batches = inMemory.values().stream()
                 .map(some -> some.batch().schema().columns().isEmpty()
                         ? SelectedRows.all(nulls(some.batch().rows()))
                         : some)
                 .toList();
-        written = new Written(content, newWriter(metadata).writeSelected(batches));
+        files.addAll(writer.writeSelected(batches));
+        written = new Written(content, files);
         return written.files();
     }
 

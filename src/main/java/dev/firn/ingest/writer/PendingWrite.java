@@ -27,7 +27,7 @@ public final class PendingWrite {
     }
 
     /**
-     * How a write gives up its memory once its rows are in {@link StagedFiles}.
+     * How a write gives up its memory once its rows are in {@link StagedRows}.
      *
      * @param keptBytes what it holds even then, such as its dead letters
      * @param release lets go of the rows and the messages, and of all memory but the given number of bytes
@@ -40,7 +40,7 @@ public final class PendingWrite {
     /** Empty once the write is staged. */
     public ColumnBatch rows;
 
-    private final @Nullable ChangeBatch changes;
+    private @Nullable ChangeBatch changes;
     public final List<DeadLetter> deadLetters;
     public CommitRequirements requirements;
     /** The memory that it holds, which is less once it is staged. */
@@ -53,7 +53,7 @@ public final class PendingWrite {
     Stageable stageable;
     /** The files that have its rows, and those of other writes. */
     @Nullable
-    StagedFiles stagedIn;
+    StagedRows stagedIn;
 
     public final boolean mayLinger;
     final @Nullable Turn after;
@@ -97,7 +97,7 @@ public final class PendingWrite {
     }
 
     /**
-     * Lets the writer move the rows to files while they wait. Only for plain appends whose source can read them again, as a
+     * Lets the writer move the rows to files while they wait. Only for a write without patches whose source can read them again, as a
      * commit that leaves the write out cannot give its rows back.
      */
     public void allowStaging(Stageable how) {
@@ -121,15 +121,20 @@ public final class PendingWrite {
         return result;
     }
 
-    /** Keeps only what the commit needs beside the staged files, and {@code entryBytes} for its share of their descriptions. */
-    void releaseRows(SchemaRequirement confirmed, long entryBytes) {
+    /** Keeps only what the commit needs beside the staged files, and {@code sharedBytes} for its share of what they keep. */
+    void releaseRows(SchemaRequirement confirmed, long sharedBytes) {
         Stageable how = Objects.requireNonNull(stageable);
         rows = NO_ROWS;
-        bytes = how.keptBytes() + entryBytes;
+        bytes = how.keptBytes() + sharedBytes;
         if (!requirements.schemaRequirement().confirmed()) {
             requirements = new CommitRequirements(confirmed, requirements.keys(), requirements.progress());
         }
         how.release().accept(bytes);
+    }
+
+    /** Puts the same rows with fewer columns in place of the changes. */
+    void keepOnly(ColumnBatch keys) {
+        changes = new ChangeBatch(keys, changes().changes());
     }
 
     /** The rows as changes. Only a batch that was decoded for an upsert table has them. */

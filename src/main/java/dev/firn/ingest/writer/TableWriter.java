@@ -29,7 +29,7 @@ import org.slf4j.LoggerFactory;
  * thread of its own. One group may be encoded while the one before it commits. An idle writer holds no thread.
  *
  * <p>Once the table has spent its budget of commits, queue records wait for a whole interval. If their memory is needed before
- * that, they are moved to {@link StagedFiles} and wait on. Those that cannot be staged are committed early.
+ * that, they are moved to {@link StagedRows} and wait on. Those that cannot be staged are committed early.
  */
 final class TableWriter {
     private static final Logger LOG = LoggerFactory.getLogger(TableWriter.class);
@@ -186,9 +186,9 @@ final class TableWriter {
             scheduleSeal(nowNanos + waitNanos, waitNanos);
             return;
         }
-        CommitGroup group = new CommitGroup(waiting.takeAll(), table, service, nowNanos);
+        CommitGroup group = new CommitGroup(waiting.takeGroup(), table, service, nowNanos);
         boolean wasPaid = pace.sealed(group.writes);
-        flushRequested = false;
+        flushRequested = !waiting.isEmpty();
         sealed.add(group);
         service.executor().execute(() -> run(group, wasPaid));
     }
@@ -212,10 +212,10 @@ final class TableWriter {
     }
 
     private void stage(List<PendingWrite> writes) {
-        Optional<StagedFiles> files = Optional.empty();
+        Optional<StagedRows> files = Optional.empty();
         TableStatuses.Watch watch = table.watchCommit();
         try (watch) {
-            files = StagedFiles.write(writes, table);
+            files = StagedRows.write(writes, table, service.budget);
         } catch (RuntimeException e) {
             LOG.debug("Cannot stage batches for {}, so they go to a commit, which reports the cause", table.name(), e);
         } finally {
@@ -224,15 +224,15 @@ final class TableWriter {
     }
 
     /** Writes that got no files still have their rows, and are committed now. */
-    private synchronized void endStaging(List<PendingWrite> writes, Optional<StagedFiles> files) {
+    private synchronized void endStaging(List<PendingWrite> writes, Optional<StagedRows> files) {
         long bytesBefore = bytesOf(writes);
         try {
-            files.ifPresent(StagedFiles::releaseRows);
+            files.ifPresent(StagedRows::releaseRows);
         } finally {
             heldBytes += bytesOf(writes) - bytesBefore;
             service.stagedBytes.addAndGet(files.isPresent() ? bytesOf(writes) : 0);
             flushRequested |= files.isEmpty();
-            waiting.endStaging(files.map(StagedFiles::entryBytes).orElse(0L), isCommitting());
+            waiting.endStaging(files.map(StagedRows::keptBytes).orElse(0L), isCommitting());
             sealIfDue();
         }
     }

@@ -1,5 +1,6 @@
 package dev.firn.ingest.writer;
 
+import dev.firn.model.vector.RowChanges;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -8,16 +9,21 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One table's writes that are not sealed into a group yet. The oldest may be staged, or be on their way into {@link StagedFiles}.
+ * One table's writes that are not sealed into a group yet. The oldest may be staged, or be on their way into {@link StagedRows}.
  * The {@link TableWriter}'s lock guards this.
  */
 final class WaitingWrites {
+    // A commit writes staged changes to data files, and other batches wait for it meanwhile.
+    private static final long MAX_STAGED_CHANGES_BYTES = 2L << 30;
+
     private final List<PendingWrite> staged = new ArrayList<>();
     private final Set<PendingWrite> inMemory = new LinkedHashSet<>();
     private long memoryBytes;
     // What all the writes would still hold if they were staged.
     private long keptBytes;
     private int unstageable;
+    // The memory that the staged changes of an upsert table once took.
+    private long stagedChangesBytes;
     // Set while somebody waits for the memory of the writes that are not staged.
     private @Nullable CompletableFuture<Boolean> requested;
     // Set while files are written.
@@ -56,7 +62,7 @@ final class WaitingWrites {
 
     /** Whether every write can be staged, and all of them together would then hold no more than this. */
     boolean mayStage(long limitBytes) {
-        return unstageable == 0 && keptBytes <= limitBytes;
+        return unstageable == 0 && keptBytes <= limitBytes && stagedChangesBytes < MAX_STAGED_CHANGES_BYTES;
     }
 
     boolean isStaging() {
@@ -80,6 +86,7 @@ final class WaitingWrites {
     List<PendingWrite> beginStaging() {
         List<PendingWrite> writes = List.copyOf(inMemory);
         staged.addAll(writes);
+        stagedChangesBytes += writes.get(0).rowChanges().isPresent() ? memoryBytes : 0;
         inMemory.clear();
         memoryBytes = 0;
         staging = requested != null ? requested : new CompletableFuture<>();
@@ -88,28 +95,35 @@ final class WaitingWrites {
     }
 
     /**
-     * @param entryBytes the memory that describes the new files
+     * @param moreKeptBytes the memory that stays in place of the rows
      * @param isCommitting as for {@link #requestMemory}. It is also true if the files could not be written
      */
-    void endStaging(long entryBytes, boolean isCommitting) {
-        keptBytes += entryBytes;
+    void endStaging(long moreKeptBytes, boolean isCommitting) {
+        keptBytes += moreKeptBytes;
         if (staging != null) {
             staging.complete(!isCommitting);
         }
         staging = null;
     }
 
-    /** Takes out all writes, oldest first. None may be on its way into files. */
-    List<PendingWrite> takeAll() {
-        List<PendingWrite> all = new ArrayList<>(staged);
-        all.addAll(inMemory);
+    /**
+     * Takes out the writes for one commit, oldest first. None may be on its way into files. That is all of them, unless a patch
+     * follows staged changes: it may need a row of theirs, and so waits for the next commit.
+     */
+    List<PendingWrite> takeGroup() {
+        List<PendingWrite> group = new ArrayList<>(staged);
+        List<PendingWrite> rest = List.copyOf(inMemory);
+        boolean leavesRest = stagedChangesBytes > 0
+                && rest.stream().flatMap(write -> write.rowChanges().stream()).anyMatch(RowChanges::mayBeRefused);
         staged.clear();
         inMemory.clear();
         memoryBytes = 0;
         keptBytes = 0;
         unstageable = 0;
+        stagedChangesBytes = 0;
         refuseRequest();
-        return all;
+        rest.forEach(leavesRest ? this::add : group::add);
+        return group;
     }
 
     private void count(PendingWrite write, int sign) {

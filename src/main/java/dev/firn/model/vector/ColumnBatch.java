@@ -1,5 +1,7 @@
 package dev.firn.model.vector;
 
+import org.apache.iceberg.types.TypeUtil;
+import java.util.Set;
 import dev.firn.runtime.memory.Reservation;
 import org.apache.iceberg.Schema;
 
@@ -15,6 +17,20 @@ public record ColumnBatch(Schema schema, StructVector root) {
 
     public int rows() {
         return root.size();
+    }
+
+    /** A copy of the same schema, in which only the top-level columns that hold these fields have values. */
+    public ColumnBatch withOnly(Set<Integer> fieldIds, Reservation memory) {
+        ColumnBatch copy = empty(schema, memory);
+        copy.root.addDense(rows());
+        Schema kept = TypeUtil.select(schema, fieldIds);
+        for (int position = 0; position < schema.columns().size(); position++) {
+            ColumnVector column = root.filled(position);
+            if (column != null && kept.findField(schema.columns().get(position).fieldId()) != null) {
+                copy.root.field(position).copySlots(column, 0, rows(), 0);
+            }
+        }
+        return copy;
     }
 
     /** Adds rows of a batch of the same schema. */

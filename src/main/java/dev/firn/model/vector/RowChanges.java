@@ -137,6 +137,11 @@ public final class RowChanges {
                 || Arrays.stream(arrivals).anyMatch(arrival -> arrival != NOT_REPLAYED);
     }
 
+    /** About the memory that this object takes. */
+    public long bytes() {
+        return (long) ROW_BYTES * kinds.length + (long) ENTRY_BYTES * (fieldSets.size() + placesOfLetters.size());
+    }
+
     /** Forgets this row and all later ones. */
     public void truncate(int row) {
         if (row < kinds.length) {

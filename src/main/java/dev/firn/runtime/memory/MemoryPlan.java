@@ -83,10 +83,12 @@ public final class MemoryPlan {
         LINGERING_IN_TABLE(1, 4),
         /** All lingering batches are staged or committed once this much of the budget is in use. */
         LINGERING(1, 2),
-        /** What stays of one table's staged batches: offsets, dead letters and file entries. Past it, the table commits. */
+        /** What stays of one table's staged batches: offsets, keys, dead letters and file entries. Past it, it commits. */
         STAGED_IN_TABLE(1, 8),
         /** The same for all tables together. */
         STAGED(1, 4),
+        /** The staged changes that a commit reads back at a time. */
+        STAGED_CHANGES_STEP(1, 12),
         /** A table whose commit hangs takes no more batches once it holds this much. */
         HANGING_TABLE(1, 2),
         /** How far a commit may overdraw the budget. It frees the batches that fill the budget, so it cannot wait for them. */
@@ -94,7 +96,7 @@ public final class MemoryPlan {
 
         /** The journal's entries that one commit takes. A larger round is committed in parts. */
         JOURNAL_COMMIT(1, 8),
-        /** The largest batch that the journal takes. If its table changes first, its commit holds it several times over. */
+        /** The largest batch that waits outside memory and may have to be read back, several times over if its table changes. */
         JOURNALED_BATCH(1, 4),
 
         /** The rows that an upsert table reads at a time, to index their keys or to patch them. */

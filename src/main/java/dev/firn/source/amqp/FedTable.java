@@ -1,5 +1,8 @@
 package dev.firn.source.amqp;
 
+import dev.firn.table.dedup.StateCondition;
+import java.util.List;
+import org.apache.iceberg.TableMetadata;
 import dev.firn.model.table.TableName;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.Progress;
@@ -35,13 +38,23 @@ record FedTable(String queue, TableName table, OpenTables tables) implements Pro
     }
 
     @Override
-    public boolean mattersToAppends() {
-        return !tables.feedHistory().isRecorded(source(), table);
+    public Optional<List<StateCondition>> forJournal(TableMetadata metadata) {
+        return tables.feedHistory().isRecorded(source(), table) ? Optional.of(List.of()) : Optional.empty();
+    }
+
+    @Override
+    public Optional<List<Progress>> forHolder(TableMetadata metadata) {
+        record();
+        return Optional.of(List.of());
+    }
+
+    @Override
+    public void advance(StoredPositions positions) {
+        record();
     }
 
     /** Only a process's first commit to the table waits for the catalog here. */
-    @Override
-    public void advance(StoredPositions positions) {
+    private void record() {
         tables.feedHistory().record(source(), table, Runnable::run);
     }
 

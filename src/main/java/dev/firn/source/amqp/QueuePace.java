@@ -11,8 +11,7 @@ import java.util.function.BooleanSupplier;
  * When one subscription submits its messages, and how long they may wait. The broker delivers no more than the prefetch until
  * some are acknowledged. So a busy table that cannot acknowledge them from the journal commits whenever the prefetch is full.
  *
- * <p>The journal takes only appends without a {@code message-id}. A round could not leave out single messages that a redelivery
- * has stored first, nor ask the broker whether a subscription's changes are still the newest.
+ * <p>The journal takes no message that may be a duplicate, as a round could not leave single messages out.
  */
 final class QueuePace {
     // RabbitMQ closes a channel that holds a message for 30 minutes, by default. A message may wait twice for this
@@ -21,26 +20,22 @@ final class QueuePace {
 
     private final SourceLimits limits;
     private final Ticker ticker;
+    private final boolean deduplicates;
     private final BooleanSupplier journalTakesBatches;
-    private boolean hasSeenId;
     private boolean wasJournaled;
     // When a batch was last stored, or was submitted while no other was in flight.
     private long progressNanos;
 
-    QueuePace(SourceLimits limits, BooleanSupplier journalTakesBatches) {
+    QueuePace(SourceLimits limits, boolean deduplicates, BooleanSupplier journalTakesBatches) {
         this.limits = limits;
+        this.deduplicates = deduplicates;
         this.ticker = limits.ticker();
         this.journalTakesBatches = journalTakesBatches;
     }
 
-    void received(AmqpMessage message) {
-        String id = message.id();
-        hasSeenId |= id != null && !id.isEmpty();
-    }
-
-    /** After one message with an id, all linger. Batches that took turns between the two ways would each force a commit. */
+    /** On a route that deduplicates, any message may be a duplicate. Its batches need not wait for each other then. */
     Pace pace() {
-        return hasSeenId || limits.hasOwnQueueDelay() ? Pace.LINGER : Pace.LINGER_OR_JOURNAL;
+        return deduplicates || limits.hasOwnQueueDelay() ? Pace.LINGER : Pace.LINGER_OR_JOURNAL;
     }
 
     /** Whether the next batch is for the journal, which takes it only once those before it are stored. */

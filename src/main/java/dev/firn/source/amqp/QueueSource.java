@@ -72,14 +72,13 @@ final class QueueSource implements Source<Optional<TableName>> {
         this.fence = new ReaderFence(tables.route().queue(), buffer::askIfOpen);
         this.destination = tables.destination(limits.budget(), fence);
         this.maxBatchBytes = limits.maxGatheredBytes();
-        this.pace = new QueuePace(limits, tables::journalTakesBatches);
+        this.pace = new QueuePace(limits, tables.route().deduplicate(), tables::journalTakesBatches);
     }
 
     /** Takes in the messages that the broker has delivered, and waits at most this long for some. */
     void receive(Duration timeout) throws InterruptedException {
         for (AmqpMessage message : buffer.take(timeout)) {
             unsubmitted.add(new Held(message));
-            pace.received(message);
             hasCountedRedelivery |= message.usesUpDeliveries();
         }
     }

@@ -26,10 +26,9 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 
-    /** Whether the route's one table takes plain appends, and is so busy that the journal answers for it. */
+    /** Whether the route has one table, which is so busy that the journal answers for it. */
     boolean journalTakesBatches() {
-        TableName table = route.tableName();
-        return !needOneReader() && ingest.usesJournal(table);
+        return route.routeBy() == null && ingest.usesJournal(route.tableName());
     }
 
     /**

@@ -1,5 +1,6 @@
 package dev.firn.source.amqp;
 
+import dev.firn.table.dedup.StateCondition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.table.UpsertKey;
@@ -23,26 +24,10 @@ import org.apache.iceberg.TableMetadata;
  * <p>The table names the subscription that last committed messages of the queue. A commit that finds another one named asks
  * the broker whether its own channel is still open. If so, the other one came earlier, and the commit takes its place. The
  * swap fails if the table has changed since it was read, so no successor can come in between.
+ *
+ * <p>The journal takes changes only from the subscription that the table names. A successor's first commit goes behind those.
  */
 final class ReaderFence implements Progress {
-    /** The id of the subscription that a table names, which is empty if it names none. */
-    private static final class LastReader implements StoredPositions.Position {
-        private final String key;
-        private String id;
-
-        LastReader(TableMetadata table, SourceId queue) {
-            this.key = "reader." + queue.kind() + "." + queue.id();
-            this.id = StateProperties.list(table, key, String.class).stream()
-                    .findFirst()
-                    .orElse("");
-        }
-
-        @Override
-        public void stage(CommitAttempt attempt) {
-            attempt.setState(key, List.of(id));
-        }
-    }
-
     private final String id = UUID.randomUUID().toString();
     private final SourceId queue;
     private final BooleanSupplier channelIsOpen;
@@ -63,42 +48,52 @@ final class ReaderFence implements Progress {
 
     @Override
     public Optional<String> mismatch(StoredPositions positions) {
-        if (!keepsOrder(positions)) {
+        TableMetadata table = positions.attempt().base();
+        if (!keepsOrder(table)) {
             return Optional.empty();
         }
-        String table = positions.attempt().base().uuid();
-        String last = lastReader(positions).id;
-        if (last.equals(id) || last.equals(predecessors.get(table))) {
-            return Optional.empty();
-        }
-        if (!channelIsOpen.getAsBoolean()) {
-            return Optional.of(
-                    "Cannot store messages of %s, as the broker has taken them back".formatted(queue.name()));
-        }
-        predecessors.put(table, last);
-        return Optional.empty();
+        return claim(table)
+                .map(claim -> claim.mismatch(positions))
+                .orElseGet(() -> Optional.of(
+                        "Cannot store messages of %s, as the broker has taken them back".formatted(queue.name())));
     }
 
     @Override
-    public boolean mattersToAppends() {
-        return false;
+    public Optional<List<StateCondition>> forJournal(TableMetadata table) {
+        if (!keepsOrder(table)) {
+            return Optional.of(List.of());
+        }
+        return ReaderClaim.lastReader(table, queue).equals(id)
+                ? Optional.of(List.of(StateCondition.of(table, ReaderClaim.stateKey(queue))))
+                : Optional.empty();
+    }
+
+    @Override
+    public Optional<List<Progress>> forHolder(TableMetadata table) {
+        return keepsOrder(table) ? claim(table).map(List::of) : Optional.of(List.of());
     }
 
     @Override
     public void advance(StoredPositions positions) {
-        LastReader last = lastReader(positions);
-        if (keepsOrder(positions) && !last.id.equals(id)) {
-            last.id = id;
-            positions.moved(queue, last);
+        if (keepsOrder(positions.attempt().base())) {
+            new ReaderClaim(queue, id, id).advance(positions);
         }
     }
 
-    private LastReader lastReader(StoredPositions positions) {
-        return positions.get(queue, LastReader.class, LastReader::new);
+    /** Empty if the table names another subscription, and this one's channel is closed. */
+    private Optional<ReaderClaim> claim(TableMetadata table) {
+        String last = ReaderClaim.lastReader(table, queue);
+        if (!last.equals(id) && !last.equals(predecessors.get(table.uuid()))) {
+            if (!channelIsOpen.getAsBoolean()) {
+                return Optional.empty();
+            }
+            predecessors.put(table.uuid(), last);
+        }
+        return Optional.of(new ReaderClaim(queue, id, last));
     }
 
     /** In any other table the order does not matter, and many replicas may append at once. */
-    private static boolean keepsOrder(StoredPositions positions) {
-        return UpsertKey.isUpsertMode(positions.attempt().base().properties());
+    private static boolean keepsOrder(TableMetadata table) {
+        return UpsertKey.isUpsertMode(table.properties());
     }
 }

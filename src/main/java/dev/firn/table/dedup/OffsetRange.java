@@ -1,5 +1,7 @@
 package dev.firn.table.dedup;
 
+import java.util.List;
+import org.apache.iceberg.TableMetadata;
 import java.util.Optional;
 
 /**
@@ -36,6 +38,11 @@ public record OffsetRange(SourceId source, int partition, long from, long to, Of
                         from,
                         positions.attempt().table().name(),
                         table.offset(partition)));
+    }
+
+    @Override
+    public Optional<List<Progress>> forHolder(TableMetadata table) {
+        return Optional.of(List.of(this));
     }
 
     @Override

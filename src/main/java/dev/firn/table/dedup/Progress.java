@@ -1,5 +1,7 @@
 package dev.firn.table.dedup;
 
+import java.util.List;
+import org.apache.iceberg.TableMetadata;
 import java.util.Optional;
 
 /**
@@ -14,9 +16,23 @@ public interface Progress {
     /** Why the table cannot take the batch where it stands, worded for people. Empty if it can. */
     Optional<String> mismatch(StoredPositions positions);
 
-    /** False if a table of plain appends has nothing to check or to note for the batch, so that the journal may take it. */
-    default boolean mattersToAppends() {
-        return true;
+    /**
+     * What the journal must check in place of this progress, if it can take the batch at all. It cannot move a position.
+     *
+     * @param table any recent state of the table
+     */
+    default Optional<List<StateCondition>> forJournal(TableMetadata table) {
+        return Optional.empty();
+    }
+
+    /**
+     * The same progress as records of plain data, which the table's holder can check on another replica. If this is empty, this
+     * replica commits the batch itself. It may wait for I/O.
+     *
+     * @param table has just been read
+     */
+    default Optional<List<Progress>> forHolder(TableMetadata table) {
+        return Optional.empty();
     }
 
     /** Moves the table's position past the batch, which the commit has accepted. */

@@ -1,5 +1,7 @@
 package dev.firn.table.journal;
 
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import java.util.UUID;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.dedup.CommitRequirements.Keyed;
@@ -63,12 +65,18 @@ public final class EntryWriter {
 
     private final SqlDatabase database;
     private final String insert;
+    // An expression by which each transaction waits for the end of this writer's earlier ones.
+    private final String takeOwnLock;
+    private volatile boolean mayStillCommit;
     private final Queue<Waiting> waiting = new ConcurrentLinkedQueue<>();
     // Fair, so that threads whose entries are written leave before the next transaction begins.
     private final Lock turn = new ReentrantLock(true);
 
     EntryWriter(SqlDatabase database) {
         this.database = database;
+        this.takeOwnLock = database.isSqlite()
+                ? "1"
+                : "pg_advisory_xact_lock(%d)".formatted(UUID.randomUUID().getMostSignificantBits());
         this.insert = "INSERT INTO firn_journal_entries (table_uuid, created_millis, records, bytes, keys, body)"
                 + " VALUES (?, %s, ?, ?, ?, ?)".formatted(JournalSchema.now(database));
     }
@@ -91,6 +99,23 @@ public final class EntryWriter {
         return result.join();
     }
 
+    /**
+     * Returns once no transaction of this writer whose outcome was unknown can still commit. Its sender may send the same records
+     * another way, and must then find them if they are stored.
+     */
+    public void awaitUnknownOutcomes() {
+        if (mayStillCommit) {
+            turn.lock();
+            try {
+                // A server goes on with a COMMIT whose client has gone, as when it waits for its standby.
+                database.transaction(connection -> new Sql(connection).query("SELECT " + takeOwnLock, row -> true));
+                mayStillCommit = false;
+            } finally {
+                turn.unlock();
+            }
+        }
+    }
+
     private void writeWaiting() {
         List<Waiting> taken = new ArrayList<>();
         while (taken.size() < MAX_ENTRIES_IN_TRANSACTION && !waiting.isEmpty()) {
@@ -103,6 +128,7 @@ public final class EntryWriter {
                 taken.get(i).result().complete(results.get(i));
             }
         } catch (RuntimeException | Error e) {
+            mayStillCommit |= e instanceof CommitStateUnknownException;
             taken.forEach(each -> each.result().completeExceptionally(e));
         }
     }
@@ -200,12 +226,12 @@ public final class EntryWriter {
                 .findFirst();
     }
 
-    private static Map<String, RoundState> roundsOf(Sql sql, List<NewEntry> entries) throws SQLException {
+    private Map<String, RoundState> roundsOf(Sql sql, List<NewEntry> entries) throws SQLException {
         Object[] uuids = entries.stream().map(entry -> entry.table().uuid()).toArray();
         Map<String, RoundState> rounds = new HashMap<>();
         sql.query(
-                        "SELECT table_uuid, round, sealed IS NOT NULL FROM firn_journal_tables WHERE table_uuid IN (?"
-                                + ",?".repeat(uuids.length - 1) + ")",
+                        "SELECT table_uuid, round, sealed IS NOT NULL, %s FROM firn_journal_tables WHERE table_uuid IN (?%s)"
+                                .formatted(takeOwnLock, ",?".repeat(uuids.length - 1)),
                         row -> Map.entry(row.getString(1), new RoundState(row.getLong(2), row.getBoolean(3))),
                         uuids)
                 .forEach(round -> rounds.put(round.getKey(), round.getValue()));

@@ -1,5 +1,7 @@
 package dev.firn.table.upsert;
 
+import java.util.Set;
+import java.util.stream.Collectors;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.OpenTable;
@@ -33,6 +35,14 @@ public final class UpsertCommit implements AutoCloseable {
     UpsertCommit(UpsertService service, OpenTable table) {
         this.service = service;
         this.table = table;
+    }
+
+    /** The fields by which a commit to this upsert table judges upserts and deletes: its keys and versions, past and present. */
+    public static Set<Integer> decidingFieldIds(TableMetadata table) {
+        UpsertKey key = UpsertKey.of(table.schema(), table.properties()).orElseThrow();
+        return KeyHistory.of(table, key).periods().stream()
+                .flatMap(period -> period.key().keyAndVersionIds().stream())
+                .collect(Collectors.toSet());
     }
 
     /** Looks the changes' keys up in the attempt's base. If that is empty, end the attempt and call {@link #catchUp}. */

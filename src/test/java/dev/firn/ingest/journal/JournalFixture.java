@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import java.sql.Statement;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -114,6 +115,14 @@ public abstract class JournalFixture {
 
     protected void declare(String json) {
         two.declare(TABLE, json.replace('\'', '"'));
+    }
+
+    protected void execute(String sql) {
+        store.database().transaction(connection -> {
+            try (Statement statement = connection.createStatement()) {
+                return statement.execute(sql);
+            }
+        });
     }
 
     protected List<Object> ids() {

@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import java.io.UncheckedIOException;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -334,11 +335,6 @@ class JournalTest extends JournalFixture {
         journal(one, "{'id':1}");
         two.tables.refresh(NAME);
         ((SqlJournal) two.journal).poll();
-        ((SqlJournal) one.journal).poll();
-        assertThat(List.of(one, two))
-                .extracting(replica ->
-                        replica.registry.get("firn.table.holder").gauge().value())
-                .containsExactly(0.0, 1.0);
         assertThat(ids()).isEmpty();
 
         store.catalog()
@@ -374,10 +370,16 @@ class JournalTest extends JournalFixture {
         journal(one, "{'id':1}");
         execute("UPDATE firn_journal_entries SET bytes = "
                 + Replica.JOURNAL.maxSize().toBytes());
-        execute("UPDATE firn_journal_tables SET holder = 'other', lease_end_millis = " + Long.MAX_VALUE / 2_000_000);
+        faulty.inject(new FaultyCatalog.Faults() {
+            @Override
+            public void swap(TableName table, PreparedCommit swap) {
+                throw new UncheckedIOException(new IOException("The catalog is down"));
+            }
+        });
         ((SqlJournal) one.journal).poll();
 
         assertThatThrownBy(() -> send(one, "{'id':2}")).isInstanceOf(JournalFullException.class);
+        faulty.inject(FaultyCatalog.NONE);
 
         one.journal.flush(NAME);
         ((SqlJournal) one.journal).poll();
@@ -395,13 +397,6 @@ class JournalTest extends JournalFixture {
                 .collect(Collectors.toMap(row -> row.getField("id"), row -> String.valueOf(row.getField("v"))));
     }
 
-    private void execute(String sql) {
-        store.database().transaction(connection -> {
-            try (Statement statement = connection.createStatement()) {
-                return statement.execute(sql);
-            }
-        });
-    }
 
     private void beforeNextSwap(Runnable event) {
         AtomicBoolean done = new AtomicBoolean();

@@ -219,13 +219,6 @@ class JournalUpkeepTest extends JournalFixture {
                 .toArray(String[]::new);
     }
 
-    private void execute(String sql) {
-        store.database().transaction(connection -> {
-            try (Statement statement = connection.createStatement()) {
-                return statement.execute(sql);
-            }
-        });
-    }
 
     private TableMetadata metadata() {
         return two.tables.get(NAME).refresh();

@@ -33,6 +33,8 @@ class QueuePaceTest extends JournalFixture {
     private long delivered;
     private long acknowledged;
     private boolean hasIds;
+    private boolean deduplicates;
+    private boolean isRedelivery;
     private PrefetchBuffer buffer;
     private QueueSource source;
     private SourceDriver<?> driver;
@@ -110,8 +112,26 @@ class QueuePaceTest extends JournalFixture {
     }
 
     @Test
-    void messagesWithIdsAreAcknowledgedOnlyByCommits() {
+    void messageWithAnIdIsAcknowledgedFromTheJournalAndItsRedeliveryIsSkipped() {
         hasIds = true;
+        subscribeToBusyTable(null);
+        fillPrefetch();
+        assertThat(ids()).hasSize(PREFETCH);
+
+        subscribe(null, null);
+        busy(one);
+        isRedelivery = true;
+        delivered -= PREFETCH / 2;
+        acknowledged = delivered;
+        fillPrefetch();
+
+        assertThat(ids()).isEqualTo(LongStream.rangeClosed(1, delivered).boxed().toList());
+    }
+
+    @Test
+    void routeThatDeduplicatesIsAcknowledgedOnlyByCommits() {
+        hasIds = true;
+        deduplicates = true;
         subscribeToBusyTable(null);
 
         fillPrefetch();
@@ -120,13 +140,37 @@ class QueuePaceTest extends JournalFixture {
     }
 
     @Test
-    void changesAreAcknowledgedOnlyByCommits() {
-        declare("{'columns':[{'name':'id','type':'long'}],'key':['id']}");
+    void changesAreAcknowledgedFromTheJournalAndTheNextReaderGoesBehindThem() {
+        declare("{'key':['id']}");
         subscribeToBusyTable(null);
+        fillPrefetch();
+        assertThat(ids()).hasSize(PREFETCH);
 
+        subscribe(null, null);
+        busy(one);
         fillPrefetch();
 
-        assertThat(ids()).hasSize(2 * PREFETCH);
+        assertThat(ids()).hasSize(3 * PREFETCH);
+        assertThat(two.deadLetters(TABLE)).isEmpty();
+    }
+
+    @Test
+    void changesThatReachTheJournalAfterTheNextReadersCommitBecomeDeadLetters() {
+        declare("{'key':['id']}");
+        subscribeToBusyTable(null);
+        fillPrefetch();
+        execute("CREATE TABLE late AS SELECT * FROM firn_journal_entries");
+        execute("DELETE FROM firn_journal_entries");
+
+        subscribe(null, null);
+        fillPrefetch();
+        execute("INSERT INTO firn_journal_entries SELECT * FROM late");
+        two.journal.flush(NAME);
+
+        assertThat(ids()).hasSize(2 * PREFETCH).doesNotContain(PREFETCH + 1L);
+        assertThat(two.deadLetters(TABLE))
+                .hasSize(PREFETCH)
+                .allMatch(letter -> letter.reason().contains("had taken its queue over"));
     }
 
     @Test
@@ -140,7 +184,7 @@ class QueuePaceTest extends JournalFixture {
 
     @Test
     void messageIsCommittedBeforeTheBrokerWouldTakeItBack() {
-        hasIds = true;
+        deduplicates = true;
         subscribeToBusyTable(null);
         deliver("{\"id\":-1}");
 
@@ -162,7 +206,7 @@ class QueuePaceTest extends JournalFixture {
                 faulty, clock, settings, Replica.LIMITS, ThreadPools.writer(), new IngestSettings(true), journal);
         SourceLimits limits = new SourceLimits(one.budget, settings, clock).forOneSource();
         AmqpRoute route =
-                new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, false, PREFETCH, routeBy, null, null);
+                new AmqpRoute("orders", TABLE, AmqpRoute.BodyFormat.JSON, deduplicates, PREFETCH, routeBy, null, null);
         buffer = new PrefetchBuffer(
                 Brokerless.channel(tag -> acknowledged = tag), limits, PREFETCH, limits.windowBytes(), false, false);
         source = new QueueSource(
@@ -192,7 +236,7 @@ class QueuePaceTest extends JournalFixture {
         AMQP.BasicProperties properties = new AMQP.BasicProperties.Builder()
                 .messageId(hasIds ? "m" + delivered : null)
                 .build();
-        buffer.handleDelivery("firn", new Envelope(++delivered, false, "", "orders"), properties, body.getBytes(UTF_8));
+        buffer.handleDelivery("firn", new Envelope(++delivered, isRedelivery, "", "orders"), properties, body.getBytes(UTF_8));
     }
 
     private void stepUntil(BooleanSupplier condition) {

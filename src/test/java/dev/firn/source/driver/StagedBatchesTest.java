@@ -1,5 +1,8 @@
 package dev.firn.source.driver;
 
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.batch.ErrorPolicy;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -102,15 +105,61 @@ class StagedBatchesTest extends JournalFixture {
     }
 
     @Test
-    void upsertTableCommitsWhenItsBufferIsFull() throws IOException {
+    void upsertTableKeepsOnlyKeysUntilItsCommit() throws IOException {
         declare("{" + COLUMNS + ",'key':['id']}");
+        NumberedLog log = staged();
+
+        int before = snapshots(TABLE);
+        assertStoredOnce(log);
+        assertThat(snapshots(TABLE)).isEqualTo(before + 1);
+        assertThat(two.column(TABLE, "text")).containsOnly(TEXT);
+        assertThat(log.rewinds).isOne();
+        assertThat(files("_firn-waiting-")).isEmpty();
+    }
+
+    @Test
+    void stagedChangesAreOrderedByTheirVersions() {
+        declare("{" + COLUMNS.replace("]", ",{'name':'v','type':'long'}]")
+                + ",'key':['id'],'properties':{'%s':'v'}}".formatted(FirnTableProperties.VERSION_COLUMN));
         NumberedLog log = open("a", 0);
         busy(one);
+        // Each key's highest version comes in the middle of the log.
+        log.message = offset -> row(offset % FIRST, "at " + offset)
+                .replace("}", ",\"v\":%d}".formatted(-Math.abs(offset / FIRST - 20)));
 
         submit(log, MANY);
+        assertThat(log.stored).isEqualTo(FIRST);
+        finish(log);
 
-        assertThat(log.stored).isGreaterThan(FIRST);
+        assertThat(two.column(TABLE, "k"))
+                .containsExactlyInAnyOrderElementsOf(LongStream.range(20 * FIRST, 21 * FIRST)
+                        .mapToObj(offset -> "at " + offset)
+                        .toList());
+    }
+
+    @Test
+    void patchOfAStagedRowKeepsItsOtherFields() {
+        declare("{" + COLUMNS + ",'key':['id']}");
+        NumberedLog log = staged();
+
+        SourceBatch patch = request(PATCH, null, ErrorPolicy.REJECT, "{'id':200,'k':'patched'}");
+        Replica.await(one.submit(patch, one.budget.reserve()));
+        finish(log);
+
+        assertThat(two.column(TABLE, "k")).contains("patched");
+        assertThat(two.column(TABLE, "text")).hasSize(MANY).containsOnly(TEXT);
+    }
+
+    @Test
+    void newColumnOfAnUpsertTableWaitsForTheStagedChanges() throws IOException {
+        declare("{" + COLUMNS + ",'key':['id']}");
+        NumberedLog log = staged();
+        log.message = offset -> row(offset, "").replace("}", ",\"more\":1}");
+
+        submit(log, MANY + 1);
+
         assertStoredOnce(log);
+        assertThat(log.rewinds).isOne();
     }
 
     @Test
@@ -368,9 +417,10 @@ class StagedBatchesTest extends JournalFixture {
     private NumberedLog staged() {
         NumberedLog log = open("a", 0);
         busy(one);
+        int before = snapshots(TABLE);
         submit(log, MANY);
         assertThat(Replica.await(one.ingest.freeMemory(NAME))).isTrue();
-        assertThat(snapshots(TABLE)).isOne();
+        assertThat(snapshots(TABLE)).isEqualTo(before);
         return log;
     }
 
