@@ -1,5 +1,6 @@
 package dev.firn.testing;
 
+import dev.firn.table.journal.Forwards;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
@@ -162,7 +163,7 @@ public final class Replica implements AutoCloseable {
             Executor workers,
             IngestSettings creation,
             JournalStore journalStore) {
-        this(store, clock, settings, limits, workers, creation, journalStore, new SoleHolder());
+        this(store, clock, settings, limits, workers, creation, journalStore, new SoleHolder(), Forwards.NONE);
     }
 
     /** As one of the replicas that share tables through these holders. */
@@ -174,7 +175,8 @@ public final class Replica implements AutoCloseable {
             Executor workers,
             IngestSettings creation,
             JournalStore journalStore,
-            TableHolders holders) {
+            TableHolders holders,
+            Forwards forwards) {
         this.holders = holders;
         this.store = store;
         this.clock = clock;
@@ -194,6 +196,7 @@ public final class Replica implements AutoCloseable {
                 journalStore == null
                         ? AcknowledgedBatches.NONE
                         : new RoundCommitter(journalStore, tables, budget, registry),
+ holders, forwards,
                 budget,
                 registry,
                 clock,

@@ -1,5 +1,7 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.journal.Forwards;
+import java.util.concurrent.CompletableFuture;
 import dev.firn.ingest.writer.AcknowledgedBatches;
 import dev.firn.ingest.writer.WriterService;
 import dev.firn.runtime.concurrent.Ticker;
@@ -63,6 +65,14 @@ class JournalConfiguration {
                 .filter(JournalStore::isShared)
                 .map(store -> store.join(seat, ticker))
                 .orElseGet(SoleHolder::new);
+    }
+
+    @Bean
+    Forwards forwards(Opened opened, TableHolders holders, Ticker ticker) {
+        return opened.store()
+                .filter(JournalStore::isShared)
+                .<Forwards>map(store -> store.forwards(holders, ticker, CompletableFuture::get).start())
+                .orElse(Forwards.NONE);
     }
 
     @Bean

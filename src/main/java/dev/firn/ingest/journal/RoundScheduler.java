@@ -55,6 +55,7 @@ final class RoundScheduler {
     private final Ticker ticker;
     private final Map<String, Held> held = new HashMap<>();
     private final AtomicLong sizeBytes = new AtomicLong();
+    private volatile Set<TableName> withEntries = Set.of();
 
     RoundScheduler(SqlJournal journal, MeterRegistry registry, Ticker ticker) {
         this.journal = journal;
@@ -67,6 +68,11 @@ final class RoundScheduler {
         return sizeBytes.get();
     }
 
+    /** As of the last poll. */
+    boolean hasEntries(TableName table) {
+        return withEntries.contains(table);
+    }
+
     void added(long bytes) {
         sizeBytes.addAndGet(bytes);
     }
@@ -77,7 +83,8 @@ final class RoundScheduler {
         long totalBytes = backlogs.stream().mapToLong(Backlog::bytes).sum();
         sizeBytes.addAndGet(totalBytes - countedBytes);
         gauges.show(backlogs);
-        journal.holders.assign(backlogs.stream().map(Backlog::table).toList());
+        withEntries = backlogs.stream().map(Backlog::table).collect(Collectors.toSet());
+        journal.holders.assign(withEntries);
         Set<String> mine = backlogs.stream()
                 .filter(backlog -> journal.holders.holds(backlog.table()))
                 .map(Backlog::tableUuid)
@@ -164,13 +171,14 @@ final class RoundScheduler {
     void handOver(Duration timeout) {
         CompletableFuture<?>[] rounds = journal.store.backlogs().stream()
                 .filter(backlog ->
-                        journal.holders.holderOf(backlog.table()).isEmpty() || journal.holders.holds(backlog.table()))
+                        !journal.holders.isHeldElsewhere(backlog.table()))
                 .map(backlog -> CompletableFuture.runAsync(
                         () -> journal.flushForChange(backlog.table()), journal.writer.executor()))
                 .toArray(CompletableFuture[]::new);
         CompletableFuture.allOf(rounds)
                 .completeOnTimeout(null, timeout.toNanos(), TimeUnit.NANOSECONDS)
                 .join();
+        journal.writer.stopServingPeers(timeout.dividedBy(2));
         journal.holders.leave();
     }
 }

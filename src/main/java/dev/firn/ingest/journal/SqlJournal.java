@@ -93,6 +93,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
         this.maxBytes = journalSettings.maxSize().toBytes();
         this.ticker = ticker;
         this.rounds = new RoundScheduler(this, registry, ticker);
+        writer.servePeers(tables);
         tables.onEvict(appenders::remove);
         tables.onEvict(readCommits::remove);
         tables.onEvict(refusing::remove);
@@ -111,6 +112,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
         try {
             holders.poll();
             rounds.poll();
+            writer.dropUnneededKeyIndexes();
         } catch (RuntimeException | Error e) {
             if (isReachable && !timer.isShutdown()) {
                 LOG.warn("Cannot poll the journal: {}", Futures.describe(e));
@@ -135,7 +137,8 @@ public final class SqlJournal implements Journal, AutoCloseable {
         Optional<List<StateCondition>> conditions = seen.flatMap(metadata -> conditionsOf(write, metadata));
         if (conditions.isEmpty() || refusing.contains(table.name()) || (write.mayLinger && isFull())) {
             writer.submit(table, write);
-        } else if (!writer.submitIfQuiet(table, write)) {
+        } else if (isBusyElsewhere(table.name(), seen.orElseThrow()) || !writer.submitIfQuiet(table, write)) {
+            writer.requireAdmitted(table, write);
             if (isFull()) {
                 throw new JournalFullException(maxBytes);
             }
@@ -281,6 +284,13 @@ public final class SqlJournal implements Journal, AutoCloseable {
             LOG.warn("Cannot commit the journal's records to {} first: {}", table, Futures.describe(e));
         }
         return false;
+    }
+
+    /** Entries show that the table is busy, whatever this replica's own count says. It would else add commits of its own. */
+    private boolean isBusyElsewhere(TableName name, TableMetadata table) {
+        return holders.hasPeers()
+                && rounds.hasEntries(name)
+                && !settings.intervalOf(table.properties()).isZero();
     }
 
     /** Empty if the write has a progress that only a commit can make. */

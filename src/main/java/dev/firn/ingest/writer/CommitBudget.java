@@ -16,8 +16,8 @@ public final class CommitBudget {
         this.left = size;
     }
 
-    /** With an interval of 0 there is always one. */
-    public synchronized boolean hasOne(Duration interval) {
+    /** With an interval of 0 the budget is always full. */
+    public synchronized int left(Duration interval) {
         long nowNanos = ticker.nanos();
         long regained = interval.isZero() ? size : (nowNanos - regainedNanos) / interval.toNanos();
         if (left == size || regained >= size - left) {
@@ -27,13 +27,18 @@ public final class CommitBudget {
             left += (int) regained;
             regainedNanos += regained * interval.toNanos();
         }
-        return left > 0;
+        return left;
     }
 
     public synchronized boolean takeOne(Duration interval) {
-        boolean hasOne = hasOne(interval);
+        boolean hasOne = left(interval) > 0;
         left -= hasOne ? 1 : 0;
         return hasOne;
+    }
+
+    /** Takes on a count that another replica has kept for the same table, if that is lower. */
+    public synchronized void lowerTo(int count, Duration interval) {
+        left = Math.min(left(interval), count);
     }
 
     /** Returns one that was taken for a commit which failed. */

@@ -98,7 +98,7 @@ final class CommitGroup {
                 try {
                     Optional<CommitResult> result = prewritten.commit(attempt -> attempt(attempt, upserts));
                     if (result.isPresent()) {
-                        markStored(result.get());
+                        markStored(result.get().validations());
                         return result.get();
                     }
                     upserts.catchUp();
@@ -113,9 +113,9 @@ final class CommitGroup {
     }
 
     /** The next group may be validated before these writes are answered, and must know of them by then. */
-    private void markStored(CommitResult result) {
+    void markStored(List<ValidationResult> validations) {
         for (int i = 0; i < writes.size(); i++) {
-            if (result.validations().get(i) instanceof ValidationResult.Accepted) {
+            if (validations.get(i) instanceof ValidationResult.Accepted) {
                 PendingWrite write = writes.get(i);
                 write.turn().setStored();
                 if (write.stagedIn instanceof StagedFiles taken) {
@@ -226,7 +226,7 @@ final class CommitGroup {
         });
     }
 
-    private <T extends StagedRows> List<T> stagedAs(Class<T> kind) {
+    <T extends StagedRows> List<T> stagedAs(Class<T> kind) {
         return writes.stream()
                 .map(write -> write.stagedIn)
                 .filter(kind::isInstance)

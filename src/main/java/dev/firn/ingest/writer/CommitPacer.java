@@ -8,7 +8,6 @@ import java.util.concurrent.ThreadLocalRandom;
  * ready by then, and no earlier, so that the group is as large as it can be.
  */
 final class CommitPacer {
-    private static final long MAX_YIELD_NANOS = Duration.ofSeconds(2).toNanos();
 
     private final long intervalNanos;
     private long encodingNanos;
@@ -39,11 +38,8 @@ final class CommitPacer {
         nextStartNanos = nowNanos + Math.max(intervalNanos, commitNanos);
     }
 
-    /** Each concurrent writer gets about one commit's time to itself, or the replica that won last would win for ever. */
-    void commitEnded(long nowNanos, int concurrentWriters) {
+    void commitEnded(long nowNanos) {
         commitNanos = nowNanos - startedNanos;
-        double share = ThreadLocalRandom.current().nextDouble(0.5, 1.5);
-        long roomNanos = Math.min((long) (commitNanos * share * concurrentWriters), MAX_YIELD_NANOS);
-        nextStartNanos = startedNanos + Math.max(intervalNanos, commitNanos + roomNanos);
+        nextStartNanos = startedNanos + Math.max(intervalNanos, commitNanos);
     }
 }

@@ -121,6 +121,11 @@ public final class PendingWrite {
         return result;
     }
 
+    /** Completes once all have their results, and fails if one of them does. */
+    static CompletableFuture<Void> allEnded(List<PendingWrite> writes) {
+        return CompletableFuture.allOf(writes.stream().map(PendingWrite::result).toArray(CompletableFuture[]::new));
+    }
+
     /** Keeps only what the commit needs beside the staged files, and {@code sharedBytes} for its share of what they keep. */
     void releaseRows(SchemaRequirement confirmed, long sharedBytes) {
         Stageable how = Objects.requireNonNull(stageable);

@@ -38,15 +38,15 @@ final class TableWriter {
     private final WriterService service;
     private final OpenTable table;
     private final Ticker ticker;
-    private final DeadLetterFlusher deadLetterFlusher;
+    private final GroupCommitter committer;
     private final CommitPacer pacer;
     private final TablePace pace;
-    // Held for each commit, as the journal's rounds come from other threads and need the table's key index too.
-    private final Lock commitLock = new ReentrantLock(true);
     private final WaitingWrites waiting = new WaitingWrites();
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
+    // When the waiting groups of other replicas must be sealed, if there are any.
+    private @Nullable Long peersDueNanos;
     private long stagingNanos;
     private long heldBytes;
     private int incomplete;
@@ -57,25 +57,36 @@ final class TableWriter {
         this.service = service;
         this.table = table;
         this.ticker = service.ticker;
-        this.deadLetterFlusher = new DeadLetterFlusher(table.name(), service.deadLetterQueue, service.executor());
-        this.pace = new TablePace(service.settings, table, ticker);
+        this.pace = new TablePace(service.settings, table, service.holders, ticker);
+        this.committer = new GroupCommitter(service, table, pace);
         this.pacer = new CommitPacer(service.settings.minInterval(), ticker.nanos());
         this.stagingNanos = ticker.nanos() - service.settings.minInterval().toNanos();
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
     synchronized void submit(PendingWrite write) {
-        // A table whose commits hang must leave memory for the others.
-        if (heldBytes > OfBudget.HANGING_TABLE.of(service.budget) && isStuck()) {
-            throw new BudgetFullException();
-        }
-        write.queuedNanos = ticker.nanos();
-        waiting.add(write);
-        heldBytes += write.bytes;
-        incomplete++;
-        write.result().whenComplete((validation, failure) -> completed(write));
+        requireNotHanging();
+        add(write);
         flushRequested |= !write.mayLinger;
         sealIfDue();
+    }
+
+    /**
+     * Submits another replica's group, whose writes then share one commit. That begins within {@code grace}.
+     *
+     * @return false if this replica is itself forwarding a group
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the results.
+    synchronized boolean submitForPeer(List<PendingWrite> writes, Duration grace) {
+        requireNotHanging();
+        if (!committer.beginServing()) {
+            return false;
+        }
+        PendingWrite.allEnded(writes).whenComplete((ended, failure) -> committer.endServing());
+        writes.forEach(this::add);
+        long dueNanos = ticker.nanos() + grace.toNanos();
+        peersDueNanos = peersDueNanos != null && peersDueNanos - dueNanos < 0 ? peersDueNanos : dueNanos;
+        sealIfDue();
+        return true;
     }
 
     /** Submits the batch if the table's budget has a commit for it, and otherwise returns false. */
@@ -89,12 +100,28 @@ final class TableWriter {
 
     /** Commits what the journal holds for the table, on the calling thread. */
     void commitAcknowledged() {
-        commitLock.lock();
-        try {
-            service.acknowledged.commitAll(table, this::commitAlone);
-        } finally {
-            commitLock.unlock();
+        committer.commitAcknowledged();
+    }
+
+    /** The same for another replica. It returns false if this one is itself forwarding. */
+    boolean commitAcknowledgedForPeer() {
+        if (!committer.beginServing()) {
+            return false;
         }
+        try {
+            committer.commitAcknowledged();
+            return true;
+        } finally {
+            committer.endServing();
+        }
+    }
+
+    boolean needsKeyIndex() {
+        return committer.needsKeyIndex();
+    }
+
+    int quietCommits() {
+        return pace.quietCommits();
     }
 
     synchronized boolean withdraw(PendingWrite write) {
@@ -146,6 +173,22 @@ final class TableWriter {
         return waiting.isEmpty() ? 0 : (ticker.nanos() - waiting.oldestNanos()) / 1e9;
     }
 
+    /** A table whose commits hang must leave memory for the others. */
+    private void requireNotHanging() {
+        if (heldBytes > OfBudget.HANGING_TABLE.of(service.budget) && isStuck()) {
+            throw new BudgetFullException();
+        }
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The caller sees the result; this only keeps count.
+    private void add(PendingWrite write) {
+        write.queuedNanos = ticker.nanos();
+        waiting.add(write);
+        heldBytes += write.bytes;
+        incomplete++;
+        write.result().whenComplete((validation, failure) -> completed(write));
+    }
+
     private boolean isCommitting() {
         return flushRequested || !sealed.isEmpty();
     }
@@ -157,7 +200,7 @@ final class TableWriter {
 
     private synchronized void completed(PendingWrite write) {
         heldBytes -= write.bytes;
-        if (write.stagedIn != null) {
+        if (write.stagedIn != null && write.stageable != null) {
             service.stagedBytes.addAndGet(-write.bytes);
         }
         if (--incomplete == 0) {
@@ -170,13 +213,15 @@ final class TableWriter {
             return;
         }
         long nowNanos = ticker.nanos();
-        long lingerNanos = flushRequested ? 0 : pace.lingerTime().toNanos() - (nowNanos - waiting.oldestNanos());
+        long lingerNanos = lingerNanos(nowNanos);
+        Duration grace = flushRequested ? Duration.ZERO : pace.grace();
         if (lingerNanos > 0 && waiting.mustFreeMemory(OfBudget.LINGERING_IN_TABLE.of(service.budget))) {
             if (mayStage()) {
                 stageIfDue(nowNanos);
                 return;
             }
             lingerNanos = 0;
+            grace = Duration.ZERO;
         }
         if (sealed.size() > (committing ? 1 : 0)) {
             return;
@@ -187,14 +232,26 @@ final class TableWriter {
             return;
         }
         CommitGroup group = new CommitGroup(waiting.takeGroup(), table, service, nowNanos);
-        boolean wasPaid = pace.sealed(group.writes);
+        ForwardRequest.Terms terms = new ForwardRequest.Terms(grace.toMillis(), pace.sealed(group.writes));
+        peersDueNanos = null;
         flushRequested = !waiting.isEmpty();
         sealed.add(group);
-        service.executor().execute(() -> run(group, wasPaid));
+        service.executor().execute(() -> run(group, terms));
     }
 
+    private long lingerNanos(long nowNanos) {
+        if (flushRequested) {
+            return 0;
+        }
+        long leftNanos = pace.lingerLeft(Duration.ofNanos(nowNanos - waiting.oldestNanos()))
+                .toNanos();
+        return peersDueNanos == null ? leftNanos : Math.min(leftNanos, peersDueNanos - nowNanos);
+    }
+
+    /** Changes are not staged for another holder, which has to take each group into its memory. */
     private boolean mayStage() {
         return pace.isBusy()
+                && !(waiting.hasChanges() && service.holders.isHeldElsewhere(table.name()))
                 && waiting.mayStage(OfBudget.STAGED_IN_TABLE.of(service.budget))
                 && service.stagedBytes.get() < OfBudget.STAGED.of(service.budget);
     }
@@ -256,48 +313,30 @@ final class TableWriter {
         sealIfDue();
     }
 
-    private void run(CommitGroup group, boolean wasPaid) {
+    private void run(CommitGroup group, ForwardRequest.Terms terms) {
         CommitGroup.CommitResult outcome;
         TableStatuses.Watch watch = table.watchCommit();
         try (watch) {
             try {
-                group.encodeAhead();
+                if (!service.holders.isHeldElsewhere(table.name())) {
+                    group.encodeAhead();
+                }
                 awaitTurn(group, ticker.nanos() - group.sealedNanos);
-                outcome = commitBehindJournal(group);
+                outcome = committer.commit(group, terms);
             } finally {
                 leave(group);
                 group.deleteUnusedFiles();
             }
         } catch (RuntimeException | InterruptedException | Error e) {
             logFailure(group, e);
-            if (wasPaid) {
-                // A table that cannot commit must not become a busy one, whose batches are acknowledged without a
-                // commit.
+            if (terms.isPaid()) {
+                // A table that cannot commit must not become busy, and so acknowledge batches without commits.
                 pace.refund();
             }
             group.writes.forEach(write -> write.result().completeExceptionally(e));
             return;
         }
-        answer(group.writes, outcome);
-    }
-
-    private CommitGroup.CommitResult commitBehindJournal(CommitGroup group) {
-        commitLock.lock();
-        try {
-            service.acknowledged.commitAll(table, this::commitAlone);
-            return group.commit();
-        } finally {
-            commitLock.unlock();
-        }
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // A delivery's future never fails, and nobody waits for this one.
-    private ValidationResult commitAlone(PendingWrite write) {
-        CommitGroup.CommitResult result = new CommitGroup(List.of(write), table, service, ticker.nanos()).commit();
-        if (result.lettersPending()) {
-            deadLetterFlusher.deliver();
-        }
-        return result.validations().get(0);
+        committer.answer(group.writes, outcome);
     }
 
     private void logFailure(CommitGroup group, Throwable e) {
@@ -325,30 +364,10 @@ final class TableWriter {
     private synchronized void leave(CommitGroup group) {
         if (committing && group.equals(sealed.getFirst())) {
             committing = false;
-            pacer.commitEnded(ticker.nanos(), table.concurrentWriters());
+            pacer.commitEnded(ticker.nanos());
         }
         sealed.remove(group);
         notifyAll();
         sealIfDue();
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored") // A delivery's future never fails.
-    private void answer(List<PendingWrite> writes, CommitGroup.CommitResult outcome) {
-        CompletableFuture<?> delivered = outcome.lettersPending() ? deadLetterFlusher.deliver() : null;
-        for (int i = 0; i < writes.size(); i++) {
-            ValidationResult validation = outcome.validations().get(i);
-            CompletableFuture<ValidationResult> answer = writes.get(i).result();
-            if (delivered != null && countsDeadLetters(writes.get(i), validation)) {
-                delivered.thenRun(() -> answer.complete(validation));
-            } else {
-                answer.complete(validation);
-            }
-        }
-    }
-
-    private static boolean countsDeadLetters(PendingWrite write, ValidationResult validation) {
-        return validation instanceof ValidationResult.Duplicate repeated
-                ? repeated.receipts().stream().anyMatch(receipt -> receipt.rejected() > 0)
-                : validation instanceof ValidationResult.Accepted && !write.deadLetters.isEmpty();
     }
 }

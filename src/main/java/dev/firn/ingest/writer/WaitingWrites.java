@@ -65,6 +65,11 @@ final class WaitingWrites {
         return unstageable == 0 && keptBytes <= limitBytes && stagedChangesBytes < MAX_STAGED_CHANGES_BYTES;
     }
 
+    /** Whether the writes in memory are for an upsert table. */
+    boolean hasChanges() {
+        return !inMemory.isEmpty() && inMemory.iterator().next().rowChanges().isPresent();
+    }
+
     boolean isStaging() {
         return staging != null;
     }
@@ -86,7 +91,7 @@ final class WaitingWrites {
     List<PendingWrite> beginStaging() {
         List<PendingWrite> writes = List.copyOf(inMemory);
         staged.addAll(writes);
-        stagedChangesBytes += writes.get(0).rowChanges().isPresent() ? memoryBytes : 0;
+        stagedChangesBytes += hasChanges() ? memoryBytes : 0;
         inMemory.clear();
         memoryBytes = 0;
         staging = requested != null ? requested : new CompletableFuture<>();

@@ -1,5 +1,9 @@
 package dev.firn.ingest.writer;
 
+import dev.firn.table.commit.OpenTables;
+import java.time.Duration;
+import dev.firn.table.journal.Forwards;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
@@ -41,6 +45,8 @@ public final class WriterService implements AutoCloseable {
     final DeadLetterQueue deadLetterQueue;
     final UpsertService upserts;
     final AcknowledgedBatches acknowledged;
+    final TableHolders holders;
+    final Forwards forwards;
     final MemoryBudget budget;
     final Ticker ticker;
     final ScheduledExecutorService timer = ThreadPools.writerTimer();
@@ -60,6 +66,8 @@ public final class WriterService implements AutoCloseable {
             DeadLetterQueue deadLetterQueue,
             UpsertService upserts,
             AcknowledgedBatches acknowledged,
+            TableHolders holders,
+            Forwards forwards,
             MemoryBudget budget,
             MeterRegistry registry,
             Ticker ticker) {
@@ -69,6 +77,8 @@ public final class WriterService implements AutoCloseable {
                 deadLetterQueue,
                 upserts,
                 acknowledged,
+                holders,
+                forwards,
                 budget,
                 registry,
                 ticker,
@@ -82,6 +92,8 @@ public final class WriterService implements AutoCloseable {
             DeadLetterQueue deadLetterQueue,
             UpsertService upserts,
             AcknowledgedBatches acknowledged,
+            TableHolders holders,
+            Forwards forwards,
             MemoryBudget budget,
             MeterRegistry registry,
             Ticker ticker,
@@ -91,6 +103,8 @@ public final class WriterService implements AutoCloseable {
         this.deadLetterQueue = deadLetterQueue;
         this.upserts = upserts;
         this.acknowledged = acknowledged;
+        this.holders = holders;
+        this.forwards = forwards;
         this.budget = budget;
         this.registry = registry;
         this.ticker = ticker;
@@ -159,6 +173,24 @@ public final class WriterService implements AutoCloseable {
         return writer == null ? CompletableFuture.completedFuture(false) : writer.freeMemory();
     }
 
+    /** From now on this replica also commits the groups that other replicas forward to it. */
+    public void servePeers(OpenTables tables) {
+        forwards.serve(new ForwardReceiver(this, tables));
+    }
+
+    /** Takes no more groups of other replicas, and waits until those that it has are answered. */
+    public void stopServingPeers(Duration timeout) {
+        forwards.stopServing(timeout);
+    }
+
+    /** Frees the key indexes of the tables that other replicas hold. */
+    public void dropUnneededKeyIndexes() {
+        upserts.dropIndexes(table -> {
+            TableWriter writer = writers.get(table);
+            return holders.isHeldElsewhere(table) && (writer == null || !writer.needsKeyIndex());
+        });
+    }
+
     /** Forgets the writer of a table that was dropped. Its batches still get their results. */
     public void evict(TableName table) {
         TableWriter writer = writers.remove(table);
@@ -209,7 +241,8 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
-    private void requireAdmitted(OpenTable table, PendingWrite write) {
+    /** Throws unless the table may take the write now, be it by a commit or by the journal. */
+    public void requireAdmitted(OpenTable table, PendingWrite write) {
         if (timer.isShutdown()) {
             throw new RejectedExecutionException("Cannot take records, as Firn is stopping: send them again");
         }
@@ -218,7 +251,7 @@ public final class WriterService implements AutoCloseable {
         }
     }
 
-    private TableWriter writerOf(OpenTable table) {
+    TableWriter writerOf(OpenTable table) {
         TableWriter writer = writers.computeIfAbsent(table.name(), name -> newWriter(table));
         if (writer.writesTo(table)) {
             return writer;

@@ -16,7 +16,6 @@ record CommitMarker(String writer, long sequence, long millis) {
     private static final String KEY_PREFIX = "writer.";
     private static final String PRUNED = "pruned-writers";
     private static final Duration KEPT = Duration.ofDays(1);
-    private static final Duration ACTIVE = Duration.ofSeconds(10);
     private static final int MAX_KEPT = 256;
 
     String key() {
@@ -55,13 +54,6 @@ record CommitMarker(String writer, long sequence, long millis) {
     boolean mayBePruned(TableMetadata base, TableMetadata current) {
         String pruned = property(current, PRUNED);
         return !pruned.equals(property(base, PRUNED)) && millisOf(pruned) >= millis;
-    }
-
-    /** How many other writers have committed lately. */
-    int concurrentWriters(TableMetadata table) {
-        return (int) others(table)
-                .filter(other -> Math.abs(millis - other.getValue()) < ACTIVE.toMillis())
-                .count();
     }
 
     /** The keys of the other writers' markers, with their times. */

@@ -113,11 +113,6 @@ public final class OpenTable {
         return true;
     }
 
-    /** How many other processes have lately committed to this table. A busy writer should leave room for them. */
-    public int concurrentWriters() {
-        return committer().concurrentWriters();
-    }
-
     /**
      * Marks the start of the work that leads up to a commit. If that work hangs, the table's status becomes failing.
      */

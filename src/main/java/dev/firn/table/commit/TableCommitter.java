@@ -44,7 +44,6 @@ final class TableCommitter {
     private final ReentrantLock commitLock = new ReentrantLock(true);
     private String writer = newWriter();
     private long sequence;
-    private volatile int concurrentWriters;
 
     TableCommitter(
             TableName table,
@@ -63,9 +62,6 @@ final class TableCommitter {
         this.ticker = ticker;
     }
 
-    int concurrentWriters() {
-        return concurrentWriters;
-    }
 
     TableStatuses.Watch watch() {
         return statuses.watch(table, Activity.COMMITS);
@@ -107,8 +103,7 @@ final class TableCommitter {
             if (nowNanos - firstNanos > timeout.toNanos()) {
                 throw new CommitFailedException("Cannot commit to %s: other writers kept winning", table);
             }
-            // The pause does not grow with each loss, or a writer that keeps losing would never get its turn. Busy
-            // writers slow down for the others instead: see concurrentWriters().
+            // The pause does not grow with each loss, or a writer that keeps losing would never get its turn.
             long jitterNanos = Math.min(nowNanos - startNanos, MAX_JITTER_NANOS);
             ticker.sleep(ThreadLocalRandom.current().nextLong(jitterNanos + 1));
         }
@@ -119,7 +114,6 @@ final class TableCommitter {
         Refreshed base = refresh.get();
         TablePointer handle = base.handle();
         CommitMarker marker = new CommitMarker(writer, ++sequence, ticker.millis());
-        concurrentWriters = marker.concurrentWriters(base.metadata());
         UncommittedFiles files = handle.newFiles();
         CommitAttempt attempt = new CommitAttempt(table.toString(), handle, base.metadata(), files);
         T result;

@@ -28,6 +28,10 @@ public record SchemaRequirement(
         InferredColumns inferred,
         boolean confirmed) {
 
+    /** For a batch that is already known to need decoding again. No table has this UUID. */
+    public static final SchemaRequirement NEVER_MET =
+            new SchemaRequirement("", new Schema(), List.of(), Map.of(), InferredColumns.NONE, false);
+
     public static SchemaRequirement of(TableMetadata table, boolean confirmed) {
         return new SchemaRequirement(
                 uuidOf(table),

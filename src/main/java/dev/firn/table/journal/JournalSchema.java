@@ -101,5 +101,11 @@ final class JournalSchema {
                 CREATE TABLE firn_journal_holders (
                   catalog_name TEXT NOT NULL, table_name TEXT NOT NULL, replica TEXT NOT NULL,
                   PRIMARY KEY (catalog_name, table_name))""");
+        // A sender that finds its row gone takes the outcome as unknown, so these rows need not survive a crash.
+        sql.update("""
+                CREATE %s TABLE firn_journal_forwards (
+                  sender TEXT NOT NULL, table_name TEXT NOT NULL, token TEXT NOT NULL, holder TEXT NOT NULL,
+                  created_millis BIGINT NOT NULL, is_taken BOOLEAN NOT NULL, request %s, reply %2$s,
+                  PRIMARY KEY (sender, table_name))""".formatted(sqlite ? "" : "UNLOGGED", bytes));
     }
 }

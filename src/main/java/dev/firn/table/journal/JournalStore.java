@@ -49,6 +49,10 @@ public final class JournalStore {
         return new SqlHolders(database, catalog, seat, ticker);
     }
 
+    public SqlForwards forwards(TableHolders holders, Ticker ticker, SqlForwards.Waiter waiter) {
+        return new SqlForwards(database, holders, ticker, waiter);
+    }
+
     /** Whether the database is a server, through which replicas on several machines can share work. */
     public boolean isShared() {
         return !database.isSqlite();

@@ -17,6 +17,11 @@ public record SoleHolder(String replica) implements TableHolders {
     }
 
     @Override
+    public boolean isAlive(String other) {
+        return replica.equals(other);
+    }
+
+    @Override
     public Optional<String> holderOf(TableName table) {
         return Optional.of(replica);
     }

@@ -64,6 +64,11 @@ public final class SqlHolders implements TableHolders {
     }
 
     @Override
+    public boolean isAlive(String other) {
+        return assignment.replicas().contains(other);
+    }
+
+    @Override
     public Optional<String> holderOf(TableName table) {
         return assignment.holderOf(table);
     }

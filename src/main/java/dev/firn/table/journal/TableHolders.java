@@ -18,11 +18,19 @@ public interface TableHolders {
     /** Whether other replicas were alive at the last poll. It does no I/O. */
     boolean hasPeers();
 
+    /** Whether this replica's lease had not ended at the last poll. It does no I/O. */
+    boolean isAlive(String replica);
+
     /** The table's holder at the last poll, if it had a live one. It does no I/O. */
     Optional<String> holderOf(TableName table);
 
     default boolean holds(TableName table) {
         return holderOf(table).filter(replica()::equals).isPresent();
+    }
+
+    /** Whether a live replica other than this one holds the table. */
+    default boolean isHeldElsewhere(TableName table) {
+        return holderOf(table).filter(holder -> !holder.equals(replica())).isPresent();
     }
 
     /** Gives a holder to each of these tables that has none. It does no I/O if all have one. */

@@ -1,5 +1,7 @@
 package dev.firn.table.upsert;
 
+import java.util.List;
+import java.util.function.Predicate;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.Ticker;
@@ -60,6 +62,11 @@ public final class UpsertService implements AutoCloseable {
         return new UpsertCommit(this, table);
     }
 
+    /** Frees the indexes of these tables, unless a commit is using them. */
+    public void dropIndexes(Predicate<TableName> isUnneeded) {
+        idleTables().stream().filter(isUnneeded).forEach(this::evict);
+    }
+
     @Override
     public void close() {
         try {
@@ -95,6 +102,10 @@ public final class UpsertService implements AutoCloseable {
                         > OfHeap.IDLE_UPSERT_FILES.bytes()) {
             evictLongestIdle(HEAP_REMEDY);
         }
+    }
+
+    private synchronized List<TableName> idleTables() {
+        return List.copyOf(idle.keySet());
     }
 
     private synchronized void evict(TableName table) {

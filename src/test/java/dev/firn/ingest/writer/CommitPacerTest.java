@@ -12,7 +12,7 @@ class CommitPacerTest {
     void groupIsSealedSoThatItsFilesAreReadyWhenTheIntervalEnds() {
         pacer.encoded(30);
         pacer.commitStarted(1000);
-        pacer.commitEnded(1050, 0);
+        pacer.commitEnded(1050);
 
         assertThat(pacer.nextStartNanos()).isEqualTo(1200);
         assertThat(pacer.nextSealNanos()).isEqualTo(1170);
@@ -21,17 +21,9 @@ class CommitPacerTest {
     @Test
     void slowCommitsMakeLargerGroups() {
         pacer.commitStarted(1000);
-        pacer.commitEnded(1500, 0);
+        pacer.commitEnded(1500);
         pacer.commitStarted(1500);
 
         assertThat(pacer.nextSealNanos()).isEqualTo(2000);
-    }
-
-    @Test
-    void concurrentWritersStretchTheInterval() {
-        pacer.commitStarted(1000);
-        pacer.commitEnded(1500, 2);
-
-        assertThat(pacer.nextStartNanos()).isBetween(2000L, 3000L);
     }
 }

@@ -96,7 +96,6 @@ class WrongClockTest extends TwoReplicas {
 
         one.append(TABLE, id(3));
         assertThat(ids()).containsExactly(0L, 1L, 2L, 3L);
-        assertThat(one.tables.get(NAME).concurrentWriters()).isZero();
     }
 
     private Replica skewed(Duration skew) {
