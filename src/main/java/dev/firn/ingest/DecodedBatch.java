@@ -192,6 +192,10 @@ final class DecodedBatch {
         return rows;
     }
 
+    List<DeadLetter> letters() {
+        return letters;
+    }
+
     List<SchemaRun> sourceSchemas() {
         return decoded.sourceSchemas();
     }

@@ -56,6 +56,10 @@ final class ActionWriter {
         }
         switch (action) {
             case PATCH -> decoded.changes().setPatch(row, writer.writePatch());
+            case MOVE -> {
+                requireFormerKey(row, message);
+                decoded.changes().setMove(row, writer.writePatch());
+            }
             case DELETE, DELETE_ANY_VERSION -> {
                 writer.writeKey(action == RecordAction.DELETE);
                 decoded.changes().setKind(row, RowChanges.Kind.DELETE);
@@ -121,6 +125,17 @@ final class ActionWriter {
         }
     }
 
+    private void requireFormerKey(int row, int message) {
+        if (decoded == null
+                || row == 0
+                || decoded.changes().kind(row - 1) != RowChanges.Kind.DELETE
+                || decoded.placeOf(row - 1).message() != message - 1
+                || messages.arrival(message) != RowChanges.NOT_REPLAYED) {
+            throw new BadRecordException(
+                    null, "Cannot give a row another key without the delete of its former key: resync the table");
+        }
+    }
+
     private void requireOrder(int message) {
         if (messages.arrival(message) != RowChanges.NOT_REPLAYED) {
             throw new BadRecordException(
@@ -134,7 +149,7 @@ final class ActionWriter {
 
     private BadRecordException needsKey(RecordAction action, ChangeMode mode) {
         String what = switch (action) {
-            case PATCH -> "a partial update";
+            case PATCH, MOVE -> "a partial update";
             case DELETE, DELETE_ANY_VERSION -> "a delete";
             case TRUNCATE -> "a truncate";
             default -> "an update";

@@ -94,7 +94,9 @@ final class ChangeReader implements AutoCloseable {
             case APPEND -> hasEnvelope() ? unwrap(records, debezium()) : RecordAction.INSERT;
             case UPSERT -> RecordAction.UPSERT;
             case PATCH -> RecordAction.PATCH;
+            case MOVE -> RecordAction.MOVE;
             case DELETE -> RecordAction.DELETE;
+            case TRUNCATE -> RecordAction.TRUNCATE;
             case TOMBSTONE -> hasEnvelope() ? readTombstone(debezium()) : RecordAction.DELETE;
         };
     }

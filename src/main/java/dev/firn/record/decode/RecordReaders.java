@@ -19,6 +19,8 @@ import dev.firn.record.format.json.NdjsonReader;
 import dev.firn.record.format.json.Quoting;
 import dev.firn.record.format.otlp.OtlpLogsReader;
 import dev.firn.record.format.parquet.ParquetRecordReader;
+import dev.firn.record.format.postgres.CopyColumns;
+import dev.firn.record.format.postgres.CopyTextReader;
 import dev.firn.record.format.protobuf.CompiledProtobufSchema;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.IgnoredFields;
@@ -44,6 +46,11 @@ final class RecordReaders {
     private final LoadingCache<String, CompiledAvroSchema> avroSchemas;
     private final LoadingCache<String, CompiledProtobufSchema> protobufSchemas;
     private final LoadingCache<String, List<Type>> writerTypes;
+    private final LoadingCache<String, CopyColumns> copyColumns = Caffeine.newBuilder()
+            .maximumWeight(CACHED_CONTEXT_CHARS)
+            .<String, CopyColumns>weigher((context, columns) -> context.length())
+            .executor(Runnable::run)
+            .build(CopyColumns::parse);
 
     RecordReaders(Limits limits) {
         this.limits = limits;
@@ -125,6 +132,8 @@ final class RecordReaders {
                                 limits.depth(),
                                 memory));
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
+            case POSTGRES_COPY ->
+                new CopyTextReader(message, copyColumns.get(Objects.requireNonNullElse(message.context(), "")), tape);
         };
     }
 

@@ -21,7 +21,11 @@ public record ChangeMode(Operation operation, Envelope envelope) {
         /** Deletes by the key's fields. */
         DELETE,
         /** The message has no value, and deletes by its message key. No sender can say this. */
-        TOMBSTONE;
+        TOMBSTONE,
+        /** A patch that gives another key to the row which the message before it deletes. No sender can say this. */
+        MOVE,
+        /** Removes all rows. No sender can say this. */
+        TRUNCATE;
 
         /**
          * The operation that a sender names.

@@ -23,13 +23,15 @@ public enum InputFormat {
     /** An OTLP request to export logs, in Protobuf. */
     OTLP_LOGS,
     /** A parsed record without its ignored fields: a line of JSON, and a line with the types that JSON cannot say. */
-    TYPED_JSON;
+    TYPED_JSON,
+    /** Rows in the text format of PostgreSQL's {@code COPY}, whose columns are the context. */
+    POSTGRES_COPY;
 
     /** Whether the bytes are known not to be text. */
     public boolean isBinary() {
         return switch (this) {
             case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS -> true;
-            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON -> false;
+            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY -> false;
         };
     }
 }

@@ -7,6 +7,8 @@ public enum RecordAction {
     /** Replaces the row with its key. */
     UPSERT,
     PATCH,
+    /** A patch of the row that the message before it deletes, which so gets another key. */
+    MOVE,
     DELETE,
     /** A delete that is taken without its version, because the record's value in that column cannot be trusted. */
     DELETE_ANY_VERSION,
