@@ -3,7 +3,6 @@ package dev.firn.maintenance;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.catalog.TableCatalog;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +16,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Remembers where each table of the catalog keeps its files, and whether maintenance manages it. A table with a new
- * name is read at once. A known one is seldom read again, since most tables of a large catalog are not Firn's.
+ * name is read at once. A known one is seldom read again, since most tables of a large catalog are not Firn's, and
+ * never while the catalog shows that it has had no commit.
  */
 public final class TableLocationIndex {
     private static final Logger LOG = LoggerFactory.getLogger(TableLocationIndex.class);
@@ -25,7 +25,8 @@ public final class TableLocationIndex {
     private static final int INTERVALS_UNTIL_RETRY = 2;
 
     /** A table that cannot be read has no locations, unless the catalog says where its metadata is. */
-    private record Entry(TableLocations locations, @Nullable String uuid, boolean managed, long untilNanos) {}
+    private record Entry(
+            TableLocations locations, @Nullable String uuid, boolean managed, @Nullable String metadata, long untilNanos) {}
 
     private final TableCatalog catalog;
     private final long intervalNanos;
@@ -38,9 +39,16 @@ public final class TableLocationIndex {
         this.ticker = ticker;
     }
 
-    /** The tables that have automatic maintenance, or state of Firn's. */
-    public List<TableName> managed() {
-        return where(Entry::managed);
+    /**
+     * Those of the listed tables that have automatic maintenance, or state of Firn's.
+     *
+     * @param isUrgent whether to read a table as soon as the catalog shows a commit, which may have made it one of those
+     */
+    public List<TableName> managed(Map<TableName, Optional<String>> listed, Predicate<TableName> isUrgent) {
+        listed.forEach((name, metadata) -> entries.computeIfPresent(
+                name,
+                (key, entry) -> !entry.managed() && isUrgent.test(name) && !isCurrent(entry, metadata) ? null : entry));
+        return where(listed, Entry::managed);
     }
 
     /** The other tables that keep files in, above or below this one's folders. */
@@ -74,16 +82,24 @@ public final class TableLocationIndex {
     }
 
     private List<TableName> where(Predicate<Entry> test) {
-        List<TableName> names = catalog.list();
-        entries.keySet().retainAll(new HashSet<>(names));
-        return names.stream()
-                .filter(name -> entry(name).filter(test).isPresent())
+        return where(catalog.listWithLocations(), test);
+    }
+
+    private List<TableName> where(Map<TableName, Optional<String>> listed, Predicate<Entry> test) {
+        entries.keySet().retainAll(listed.keySet());
+        return listed.entrySet().stream()
+                .filter(table -> entry(table.getKey(), table.getValue()).filter(test).isPresent())
+                .map(Map.Entry::getKey)
                 .toList();
     }
 
-    private Optional<Entry> entry(TableName name) {
+    private static boolean isCurrent(Entry entry, Optional<String> metadata) {
+        return metadata.isPresent() && metadata.get().equals(entry.metadata());
+    }
+
+    private Optional<Entry> entry(TableName name, Optional<String> metadata) {
         Entry known = entries.get(name);
-        if (known != null && ticker.nanos() - known.untilNanos() < 0) {
+        if (known != null && (isCurrent(known, metadata) || ticker.nanos() - known.untilNanos() < 0)) {
             return Optional.of(known);
         }
         Optional<Entry> found;
@@ -94,7 +110,7 @@ public final class TableLocationIndex {
             TableLocations locations =
                     known == null || known.locations().folders().isEmpty() ? guess(name) : known.locations();
             found = Optional.of(
-                    new Entry(locations, null, known != null && known.managed(), after(INTERVALS_UNTIL_RETRY)));
+                    new Entry(locations, null, known != null && known.managed(), null, after(INTERVALS_UNTIL_RETRY)));
         }
         found.ifPresent(entry -> entries.put(name, entry));
         return found;
@@ -102,7 +118,7 @@ public final class TableLocationIndex {
 
     private Entry entryOf(TableMetadata table) {
         return new Entry(
-                TableLocations.of(table), table.uuid(), MaintenancePolicy.isManaged(table), after(INTERVALS_TRUSTED));
+                TableLocations.of(table), table.uuid(), MaintenancePolicy.isManaged(table), table.metadataFileLocation(), after(INTERVALS_TRUSTED));
     }
 
     private TableLocations guess(TableName name) {

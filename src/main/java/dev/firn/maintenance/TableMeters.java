@@ -13,11 +13,13 @@ import java.util.function.Function;
 import org.apache.iceberg.ManifestContent;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
+import org.jspecify.annotations.Nullable;
 
 /** The metrics of each table that maintenance manages: its counts of files, and what compaction has left to do. */
 public final class TableMeters {
 
-    private record FileCounts(long dataFiles, long deleteFiles, long deletedRows, long manifests, long snapshots) {}
+    private record FileCounts(long dataFiles, long deleteFiles, long deletedRows, long manifests, long snapshots, @Nullable String metadata) {}
 
     private final MeterRegistry registry;
 
@@ -29,7 +31,13 @@ public final class TableMeters {
         this.registry = registry;
     }
 
+    /** It reads nothing if it has measured the same metadata before. */
     public void measure(TableName name, Table table) {
+        TableMetadata metadata = TaskContext.operations(table).current();
+        FileCounts last = fileCounts.get(name);
+        if (last != null && last.metadata() != null && last.metadata().equals(metadata.metadataFileLocation())) {
+            return;
+        }
         List<ManifestFile> manifests = SnapshotFiles.currentManifests(table);
         long dataFiles = SnapshotFiles.dataFiles(manifests);
         List<ManifestFile> deletes = manifests.stream()
@@ -44,7 +52,8 @@ public final class TableMeters {
                                 .mapToLong(manifest -> manifest.addedRowsCount() + manifest.existingRowsCount())
                                 .sum(),
                         manifests.size(),
-                        TaskContext.operations(table).current().snapshots().size()));
+                        metadata.snapshots().size(),
+ metadata.metadataFileLocation()));
         gauges.computeIfAbsent(
                 name,
                 key -> List.of(
@@ -84,6 +93,16 @@ public final class TableMeters {
                     .register(registry)
                     .increment((double) rows);
         }
+    }
+
+    /** Counts data files that this replica has rewritten, for a table of its own or as another replica's job. */
+    public void rewrote(TableName name, long bytes) {
+        Counter.builder("firn.rewritten")
+                .description("The size of the data files that this replica has read to rewrite them")
+                .baseUnit("bytes")
+                .tag("table", name.toString())
+                .register(registry)
+                .increment((double) bytes);
     }
 
     /** Sets how much compaction had left to do when this replica last planned it. */

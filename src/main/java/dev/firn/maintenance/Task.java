@@ -2,6 +2,8 @@ package dev.firn.maintenance;
 
 import dev.firn.model.table.TableName;
 import dev.firn.table.status.Activity;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.iceberg.TableMetadata;
@@ -23,6 +25,9 @@ public abstract class Task {
      * An upsert writes a delete file or vector for each data file that it touches, so upsert tables merge far sooner.
      */
     protected static final int UPSERTS_BETWEEN_REWRITES = 8;
+
+    /** A {@linkplain #restTime rest} that only a commit ends. */
+    protected static final Duration UNTIL_CHANGED = ChronoUnit.FOREVER.getDuration();
 
     protected final TaskServices services;
     private final String name;
@@ -55,8 +60,21 @@ public abstract class Task {
         return phases.contains(phase);
     }
 
-    /** Whether to queue the task when the scheduler looks at a table, which it does once an interval. */
+    /** Whether to queue the task when the scheduler looks at a table, which it does at most once an interval. */
     public abstract boolean isDue(Tick tick);
+
+    /**
+     * How long from this tick the table can do without the task, if it gets no commit. The scheduler does not read the table
+     * until the shortest rest of all tasks is over.
+     */
+    public Duration restTime(Tick tick) {
+        return UNTIL_CHANGED;
+    }
+
+    /** The rest that ends at this time of the wall clock. */
+    protected final Duration until(long millis) {
+        return Duration.ofMillis(millis).minusMillis(services.ticker().millis());
+    }
 
     /**
      * Whether to queue the task after a commit, as a busy table makes thousands between two ticks. It must not block.

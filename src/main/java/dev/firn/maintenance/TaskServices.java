@@ -6,9 +6,10 @@ import dev.firn.storage.manifest.ManifestSettings;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.JobStore;
 import dev.firn.table.journal.JournaledRecords;
-import dev.firn.table.journal.TableHolders;
 import dev.firn.table.upsert.UpsertService;
+import java.util.Optional;
 
 /** What the tasks of one replica share. */
 public record TaskServices(
@@ -21,7 +22,7 @@ public record TaskServices(
         ManifestSettings manifestSettings,
         MaintenanceSettings settings,
         MemoryBudget budget,
-        TableHolders holders,
+        Optional<JobStore> jobs,
         FileFindings findings,
         TableMeters meters,
         Ticker ticker) {}

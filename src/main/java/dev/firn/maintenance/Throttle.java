@@ -25,7 +25,6 @@ public final class Throttle {
     private final long startNanos;
     private long sinceNanos;
     private long sinceCpuNanos = THREADS.getCurrentThreadCpuTime();
-    private Runnable onPause = () -> {};
 
     /** Only the thread that makes a throttle may use it. */
     public Throttle(double processors, BooleanSupplier stopping, BooleanSupplier othersWait, Ticker ticker) {
@@ -42,11 +41,6 @@ public final class Throttle {
         return new Throttle(1, stopping, () -> false, ticker);
     }
 
-    /** Has every later pause run this action. */
-    void onPause(Runnable action) {
-        onPause = action;
-    }
-
     /**
      * Called between small pieces of work, and never while a commit waits. Time spent waiting for I/O counts as rest.
      */
@@ -54,7 +48,6 @@ public final class Throttle {
         if (stopping.getAsBoolean()) {
             throw stopped();
         }
-        onPause.run();
         if (processors < 1 && ticker.hasElapsed(sinceNanos, STRETCH)) {
             long dueNanos = (long) ((THREADS.getCurrentThreadCpuTime() - sinceCpuNanos) / processors);
             sleep(Duration.ofNanos(Math.min(dueNanos - (ticker.nanos() - sinceNanos), MAX_SLEEP.toNanos())));
@@ -73,6 +66,17 @@ public final class Throttle {
         if (stopping.getAsBoolean()) {
             throw stopped();
         }
+    }
+
+    /** Pauses while another replica works. */
+    public void await(Duration time) {
+        try {
+            ticker.sleep(time.toNanos());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw stopped();
+        }
+        pause();
     }
 
     /** Whether the task should commit what it has, and go on in a later step. */

@@ -11,7 +11,9 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,6 +23,7 @@ import org.springframework.util.FileSystemUtils;
 class FaultScheduleTest {
     private static final int USUAL_COUNT = 25;
     private static final int COUNT_WITH_EVERY_FAULT = 90;
+    private static final int COUNT_WITH_EVERY_JOB_EVENT = 20;
     private static final int COUNT_WITH_EVERY_JOURNAL_EVENT = 25;
 
     private final Map<Fault, Integer> tally = new EnumMap<>(Fault.class);
@@ -46,6 +49,19 @@ class FaultScheduleTest {
                 Long.getLong("faults.first", 0),
                 Math.max(1, Integer.getInteger("faults.count", USUAL_COUNT) / 9),
                 RoutingSchedule::new);
+    }
+
+    @Test
+    void rewritesThatRunAsJobsChangeNoRow() throws IOException {
+        Set<JobSchedule.Event> events = EnumSet.noneOf(JobSchedule.Event.class);
+        int count = Math.max(1, Integer.getInteger("faults.count", USUAL_COUNT) / 12);
+
+        run(Long.getLong("faults.first", 0), count, setup -> new JobSchedule(setup, events));
+
+        System.out.println(count + " schedules passed, with these faults: " + tally + " and " + events);
+        if (count >= COUNT_WITH_EVERY_JOB_EVENT) {
+            assertThat(events).containsExactly(JobSchedule.Event.values());
+        }
     }
 
     @Test

@@ -161,7 +161,7 @@ public abstract class MaintenanceFixture {
                 new ManifestSettings(DataSize.ofBytes(64_000)),
                 SETTINGS,
                 replica.budget,
-                replica.holders,
+                Optional.empty(),
                 new FileFindings(clock),
                 new TableMeters(replica.registry),
                 clock);

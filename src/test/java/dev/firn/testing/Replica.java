@@ -52,6 +52,7 @@ import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.RollbackHandler;
 import dev.firn.table.dedup.SourceId;
+import dev.firn.table.journal.JobStore;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
 import dev.firn.table.journal.SoleHolder;
@@ -303,6 +304,15 @@ public final class Replica implements AutoCloseable {
 
     /** Maintenance for this process, which runs only when it is called. */
     public MaintenanceService maintenance(MaintenanceSettings settings) {
+        return maintenance(settings, holders, Optional.empty());
+    }
+
+    /** The same, which offers jobs to the other replicas among these holders. A test polls their workers. */
+    public MaintenanceService sharedMaintenance(MaintenanceSettings settings, TableHolders among) {
+        return maintenance(settings, among, among.jobs());
+    }
+
+    private MaintenanceService maintenance(MaintenanceSettings settings, TableHolders among, Optional<JobStore> jobs) {
         DeadLetterEraser eraser = new DeadLetterEraser(tables, deadLetterQueue, decoder);
         ManifestSettings manifests = new ManifestSettings(DataSize.ofBytes(64_000));
         return new MaintenanceService(
@@ -313,7 +323,8 @@ public final class Replica implements AutoCloseable {
                 eraser,
                 upserts,
                 journal,
-                holders,
+                among,
+                jobs,
                 manifests,
                 settings,
                 budget,

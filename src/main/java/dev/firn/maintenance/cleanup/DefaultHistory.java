@@ -15,7 +15,7 @@ final class DefaultHistory {
     /** This many snapshots are kept whatever their age, unless the metadata passes its limit. */
     static final int MIN_SNAPSHOTS = 1000;
 
-    private static final Duration AGE = Duration.ofDays(1);
+    static final Duration AGE = Duration.ofDays(1);
 
     // Leaves room for the snapshots that come between two expiries.
     private static final long MAX_METADATA_BYTES = MetadataSize.SOFT_LIMIT_BYTES - 100_000;

@@ -18,6 +18,7 @@ import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -52,7 +53,20 @@ public final class DeleteFreedFilesTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork();
+        return tick.allowsAutomaticWork() && tick.mayHaveWork();
+    }
+
+    /** A list that is dated in the future has no rest, as the store's clock decides on it. */
+    @Override
+    public Duration restTime(Tick tick) {
+        return FreedFileList.of(tick.table()).stream()
+                .filter(list -> skipReason(tick.table()).isEmpty())
+                .map(list -> until(list.newestMillis()))
+                .map(ahead -> ahead.toMillis() > MAX_SKEW_MILLIS
+                        ? Duration.ZERO
+                        : ahead.plusMillis(jumps.apparentMillis(graceWithSkew)))
+                .min(Comparator.naturalOrder())
+                .orElse(UNTIL_CHANGED);
     }
 
     @Override

@@ -19,6 +19,7 @@ import dev.firn.storage.io.Listings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
@@ -44,6 +45,11 @@ public final class DeleteOrphanFilesTask extends Task {
     @Override
     public boolean isDue(Tick tick) {
         return tick.allowsAutomaticWork() && tick.sinceLastDue().compareTo(PERIOD) >= 0;
+    }
+
+    @Override
+    public Duration restTime(Tick tick) {
+        return tick.sinceLastDue().compareTo(PERIOD) >= 0 ? PERIOD : PERIOD.minus(tick.sinceLastDue());
     }
 
     @Override
@@ -91,6 +97,15 @@ public final class DeleteOrphanFilesTask extends Task {
         return context.report().total(ReportBuilder.Count.ORPHANS_DELETED) > deletedBefore
                 ? TaskOutcome.DONE
                 : TaskOutcome.IDLE;
+    }
+
+    /** Sweeps these files whatever their age. The caller makes sure that no later commit can add them. */
+    public void sweep(TaskContext context, List<String> locations) {
+        if (skipReason(context.metadata()).isEmpty() && signOfSecondTable(context).isEmpty()) {
+            DeletionCandidates files = new DeletionCandidates();
+            locations.forEach(files::add);
+            deleteUnused(context, files);
+        }
     }
 
     private void deleteUnused(TaskContext context, DeletionCandidates files) {

@@ -8,6 +8,7 @@ import dev.firn.maintenance.TaskPool;
 import dev.firn.maintenance.TaskServices;
 import dev.firn.maintenance.Tick;
 import dev.firn.table.status.Activity;
+import java.time.Duration;
 import org.apache.iceberg.TableMetadata;
 
 /** Delivers the dead letters that a crash has left pending. They are Firn's own, so it runs on every table. */
@@ -18,7 +19,12 @@ public final class DeliverDeadLettersTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return true;
+        return tick.mayHaveWork();
+    }
+
+    @Override
+    public Duration restTime(Tick tick) {
+        return services.deadLetterQueue().hasUndelivered(tick.table()) ? Duration.ZERO : UNTIL_CHANGED;
     }
 
     @Override

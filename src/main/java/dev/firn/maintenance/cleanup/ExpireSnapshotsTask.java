@@ -25,6 +25,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -67,7 +68,13 @@ public final class ExpireSnapshotsTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork();
+        return tick.allowsAutomaticWork() && tick.mayHaveWork();
+    }
+
+    @Override
+    public Duration restTime(Tick tick) {
+        OptionalLong nextMillis = new SnapshotRetention(tick.table(), new Trigger.Schedule(), ticker.millis()).nextAgingMillis();
+        return nextMillis.isPresent() ? until(nextMillis.getAsLong()) : UNTIL_CHANGED;
     }
 
     @Override

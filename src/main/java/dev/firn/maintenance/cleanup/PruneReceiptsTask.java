@@ -9,7 +9,10 @@ import dev.firn.maintenance.TaskOutcome;
 import dev.firn.maintenance.TaskPool;
 import dev.firn.maintenance.TaskServices;
 import dev.firn.maintenance.Tick;
+import dev.firn.table.deadletter.DeadLetterQueue;
+import java.time.Duration;
 import java.util.List;
+import java.util.OptionalLong;
 import org.apache.iceberg.TableMetadata;
 
 /**
@@ -23,7 +26,16 @@ public final class PruneReceiptsTask extends Task {
 
     @Override
     public boolean isDue(Tick tick) {
-        return true;
+        return tick.mayHaveWork();
+    }
+
+    @Override
+    public Duration restTime(Tick tick) {
+        if (DeadLetterQueue.listsPending(tick.table())) {
+            return Duration.ZERO;
+        }
+        OptionalLong expiryMillis = services.receipts().nextExpiryMillis(tick.table());
+        return expiryMillis.isPresent() ? until(expiryMillis.getAsLong()) : UNTIL_CHANGED;
     }
 
     @Override

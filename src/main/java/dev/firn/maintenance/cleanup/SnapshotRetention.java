@@ -9,6 +9,8 @@ import dev.firn.table.commit.MetadataSize;
 import dev.firn.table.commit.OpenTable;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -83,6 +85,24 @@ final class SnapshotRetention {
     /** Whether an expiry could find anything, as far as that can be told at no cost. */
     boolean mayHaveExcess() {
         return byAge || table.snapshots().size() > tail || isOversized();
+    }
+
+    /** The next time at which a snapshot or a reference passes an age that could make it expire. */
+    OptionalLong nextAgingMillis() {
+        Set<Long> agesMillis = new HashSet<>();
+        agesMillis.add(table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT));
+        agesMillis.add(table.propertyAsLong(TableProperties.MAX_REF_AGE_MS, TableProperties.MAX_REF_AGE_MS_DEFAULT));
+        if (table.snapshots().size() > DefaultHistory.MIN_SNAPSHOTS) {
+            agesMillis.add(DefaultHistory.AGE.toMillis());
+        }
+        for (SnapshotRef ref : table.refs().values()) {
+            Stream.of(ref.maxRefAgeMs(), ref.maxSnapshotAgeMs()).filter(Objects::nonNull).forEach(agesMillis::add);
+        }
+        // A sum that overflows is negative, and so counts as past.
+        return table.snapshots().stream()
+                .flatMapToLong(snapshot -> agesMillis.stream().mapToLong(age -> snapshot.timestampMillis() + age + 1))
+                .filter(millis -> millis > nowMillis)
+                .min();
     }
 
     /** Whether the metadata has grown so large that an expiry cannot wait. */

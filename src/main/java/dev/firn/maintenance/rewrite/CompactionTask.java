@@ -25,7 +25,7 @@ public final class CompactionTask extends MergeFilesTask {
         return commits % COMMITS_BETWEEN_REWRITES == 0 && MaintenancePolicy.isAutomatic(table);
     }
 
-    /** Only the replica that compacts a table shows its backlog. */
+    /** A table without automatic maintenance has no backlog. */
     @Override
     public void passedOver(TableName table) {
         backlogChanged(table, 0);

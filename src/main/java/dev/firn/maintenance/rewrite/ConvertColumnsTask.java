@@ -105,6 +105,11 @@ public final class ConvertColumnsTask extends DataRewriteTask {
     }
 
     @Override
+    public Duration restTime(Tick tick) {
+        return isDue(tick) ? Duration.ZERO : UNTIL_CHANGED;
+    }
+
+    @Override
     public boolean mayRunInBackground(TableMetadata table) {
         return true;
     }
@@ -234,7 +239,8 @@ public final class ConvertColumnsTask extends DataRewriteTask {
                 && bytes <= Math.min(settings.convertInCommit().toBytes(), RewritePlan.MAX_BYTES / (2 * SLACK));
     }
 
-    private static Remaining remaining(TaskContext context, PendingConversion conversion) {
+    private Remaining remaining(TaskContext context, PendingConversion conversion) {
+        long maxBytes = SharedRewrite.maxPlanBytes(context, services);
         PartitionMap<List<FileScanTask>> partitions =
                 PartitionMap.create(context.metadata().specsById());
         AtomicLong files = new AtomicLong();
@@ -251,7 +257,7 @@ public final class ConvertColumnsTask extends DataRewriteTask {
             } else {
                 DataFileRewriter.obstacle(context.metadata(), task).ifPresent(obstacle::set);
                 boolean fits = files.getAndIncrement() < RewritePlan.MAX_FILES;
-                if (bytes.getAndAdd(task.length()) < RewritePlan.MAX_BYTES && fits) {
+                if (bytes.getAndAdd(task.length()) < maxBytes && fits) {
                     partitions
                             .computeIfAbsent(task.file().specId(), task.file().partition(), ArrayList::new)
                             .add(task);

@@ -21,12 +21,13 @@ abstract class DataRewriteTask extends Task {
         return MaintenancePolicy.reasonNotToRewrite(table);
     }
 
-    /** Runs the plan on this thread, beside ingestion, and commits the result. */
+    /** Runs the plan beside ingestion, with the help of other replicas, and commits the result. */
     final RewriteResult runAndCommit(RewritePlan plan, TaskContext context) {
-        try (PrewrittenFiles spilled = new PrewrittenFiles(context.table());
+        // A minor rewrite must keep up with commits, so it cannot wait for another replica.
+        try (SharedRewrite jobs = new SharedRewrite(plan, pool() == TaskPool.REWRITE, context, services);
+                PrewrittenFiles spilled = new PrewrittenFiles(context.table());
                 PrewrittenFiles files = new PrewrittenFiles(context.table())) {
-            RewriteResult result = DataFileRewriter.run(
-                    plan, context, files.io(), spilled.io(), RewriteMemory.waiting(services.budget(), context));
+            RewriteResult result = jobs.run(files, spilled);
             try (RewriteCommit commit = new RewriteCommit(plan, result, context, services)) {
                 commit.commit(files);
             }

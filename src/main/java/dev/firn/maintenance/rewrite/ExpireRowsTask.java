@@ -22,6 +22,7 @@ import dev.firn.table.scan.Scans;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -39,6 +40,8 @@ import org.apache.iceberg.exceptions.ValidationException;
  */
 public final class ExpireRowsTask extends DataRewriteTask {
 
+    private static final int RUNS_IN_AGE = 100;
+    private static final Duration MAX_REST = Duration.ofHours(1);
     private static final int PARTS_OF_AGE_OVERDUE = 10;
     private static final long MAX_OVERDUE_MILLIS = TimeUnit.DAYS.toMillis(1);
 
@@ -48,10 +51,15 @@ public final class ExpireRowsTask extends DataRewriteTask {
     private static final class Selection {
         final List<FileScanTask> whole = new ArrayList<>();
         final List<FileScanTask> mixed = new ArrayList<>();
+        final long maxMixedBytes;
         long mixedBytes;
 
+        Selection(long maxMixedBytes) {
+            this.maxMixedBytes = maxMixedBytes;
+        }
+
         boolean hasRoomForMixed() {
-            return mixed.size() < RewritePlan.MAX_FILES && mixedBytes < RewritePlan.MAX_BYTES;
+            return mixed.size() < RewritePlan.MAX_FILES && mixedBytes < maxMixedBytes;
         }
     }
 
@@ -70,7 +78,17 @@ public final class ExpireRowsTask extends DataRewriteTask {
 
     @Override
     public boolean isDue(Tick tick) {
-        return tick.allowsAutomaticWork() && isWanted(tick.table());
+        return tick.allowsAutomaticWork() && tick.mayHaveWork() && isWanted(tick.table());
+    }
+
+    /** Only the files tell when the next row expires, so the task runs at intervals that are short against the retention. */
+    @Override
+    public Duration restTime(Tick tick) {
+        return Stream.of(FirnTableProperties.RETENTION_AGE, FirnTableProperties.DEAD_LETTER_RETENTION)
+                .flatMap(key -> RowRetention.age(tick.table().properties(), key).stream())
+                .flatMap(age -> Stream.of(age.dividedBy(RUNS_IN_AGE), MAX_REST))
+                .min(Comparator.naturalOrder())
+                .orElse(UNTIL_CHANGED);
     }
 
     private static boolean isWanted(TableMetadata table) {
@@ -137,7 +155,7 @@ public final class ExpireRowsTask extends DataRewriteTask {
                 table.schema(), retention.fieldId(), edit.cutoffMillis() - overdueMillis(context, retention.age()));
         RewriteMemory memory = RewriteMemory.waiting(services.budget(), context);
         Optional<PendingConversion> conversion = PendingConversion.of(context.metadata());
-        Selection selection = new Selection();
+        Selection selection = new Selection(SharedRewrite.maxPlanBytes(context, services));
         Scans.forEachTask(expired.scan(table), task -> {
             context.throttle().pause();
             if (expired.coverAllOf(task.file())) {

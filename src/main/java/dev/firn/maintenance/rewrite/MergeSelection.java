@@ -49,7 +49,7 @@ record MergeSelection(List<List<FileScanTask>> groups, boolean partial, long bac
      *
      * @param recentSequence partitions with no file from this sequence number on are settled
      */
-    static MergeSelection of(TaskContext context, CompactionRules rules, long recentSequence) {
+    static MergeSelection of(TaskContext context, CompactionRules rules, long recentSequence, long maxBytes) {
         Map<PartitionDigest, Partition> partitions = new LinkedHashMap<>();
         Function<FileScanTask, Partition> partitionOf =
                 task -> partitions.computeIfAbsent(PartitionDigest.of(task), digest -> new Partition());
@@ -78,7 +78,7 @@ record MergeSelection(List<List<FileScanTask>> groups, boolean partial, long bac
                 partition.chosen.add(task);
             }
         });
-        return pack(partitions.values(), rules, files > RewritePlan.MAX_FILES, backlogBytes);
+        return pack(partitions.values(), rules, files > RewritePlan.MAX_FILES, backlogBytes, maxBytes);
     }
 
     private static void count(Partition partition, FileScanTask task, CompactionRules rules) {
@@ -124,13 +124,13 @@ record MergeSelection(List<List<FileScanTask>> groups, boolean partial, long bac
     }
 
     private static MergeSelection pack(
-            Collection<Partition> partitions, CompactionRules rules, boolean partial, long backlogBytes) {
+            Collection<Partition> partitions, CompactionRules rules, boolean partial, long backlogBytes, long maxBytes) {
         List<List<FileScanTask>> groups = new ArrayList<>();
         long bytes = 0;
         for (Partition partition : partitions) {
             for (List<FileScanTask> group : RewritePlan.inGroups(partition.chosen, rules.targetBytes())) {
                 if (group.size() > 1 || isWantedAlone(partition, group.get(0), rules)) {
-                    if (bytes >= RewritePlan.MAX_BYTES) {
+                    if (bytes >= maxBytes) {
                         return new MergeSelection(groups, true, backlogBytes);
                     }
                     groups.add(group);

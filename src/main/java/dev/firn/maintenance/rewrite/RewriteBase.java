@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param lastColumnId the highest field id that the table had ever given out
  * @param sequenceNumber that of the current snapshot
  * @param deleteManifests the locations of the current snapshot's manifests of delete files
- * @param erasures how many erasures had begun
+ * @param erasures how often rewrites had been voided, as each erasure does
  * @param upserts whether it is an upsert table, where deletes that come during the rewrite are carried over to its
  *     files
  */
@@ -59,7 +59,7 @@ public record RewriteBase(
                 MaintenancePolicy.hasUpserts(table));
     }
 
-    /** Stages that no rewrite which has begun may be committed, as its files may hold what is about to be erased. */
+    /** Stages that no rewrite which has begun may be committed, as its files are to go, or may hold what is to be erased. */
     public static void voidEarlierRewrites(CommitAttempt attempt) {
         attempt.setState(ERASURES, StateProperties.number(attempt.base(), ERASURES) + 1);
     }

@@ -23,7 +23,7 @@ record RewritePlan(
     /** A plan takes no more files than this, which bounds the memory and the time of its commit. */
     static final int MAX_FILES = 5000;
 
-    /** Once a plan has this many bytes of input, it takes no more. */
+    /** The input that a plan takes for each replica that may run a part of it. */
     static final long MAX_BYTES = TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT;
 
     RewritePlan {
@@ -38,6 +38,11 @@ record RewritePlan(
                 groups,
                 edit,
                 context.trigger().erases());
+    }
+
+    /** The same plan for some of its groups. */
+    RewritePlan with(List<List<FileScanTask>> some) {
+        return new RewritePlan(task, base, some, edit, erasesIgnored);
     }
 
     /**

@@ -47,6 +47,15 @@ record RewriteResult(List<Group> groups, Misfits misfits) {
         groups = List.copyOf(groups);
     }
 
+    /** The results of a plan's jobs as one. */
+    static RewriteResult allOf(List<RewriteResult> parts) {
+        return new RewriteResult(
+                parts.stream().flatMap(part -> part.groups().stream()).toList(),
+                new Misfits(
+                        parts.stream().mapToLong(part -> part.misfits().rescued()).sum(),
+                        parts.stream().anyMatch(part -> part.misfits().nulls())));
+    }
+
     List<FileScanTask> replaced() {
         return groups.stream()
                 .flatMap(group -> group.inputs().stream())

@@ -25,6 +25,7 @@ import dev.firn.table.deadletter.DeadLetterEraser;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.deadletter.DeadLetterReader;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.JobStore;
 import dev.firn.table.journal.JournaledRecords;
 import dev.firn.table.journal.TableHolders;
 import dev.firn.table.scan.OutdatedFiles;
@@ -38,6 +39,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.iceberg.TableMetadata;
@@ -47,7 +50,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
 /**
- * Runs maintenance on the caller's thread. No task but retention changes the rows of a table, and none deletes a file
+ * Runs maintenance while the caller waits, on the table's holder. No task but retention changes the rows of a table, and none deletes a file
  * that a query may still need if it began within the reader grace.
  */
 @Component
@@ -59,6 +62,10 @@ public final class MaintenanceService {
     private final TaskServices services;
     private final Map<TaskType, Task> tasks = new EnumMap<>(TaskType.class);
     private final TaskRunner runner;
+    private final HolderRequests requests;
+    private final Optional<JobWorker> worker;
+    private final TableCatalog catalog;
+    private final TableHolders holders;
 
     public MaintenanceService(
             OpenTables tables,
@@ -69,6 +76,7 @@ public final class MaintenanceService {
             UpsertService upserts,
             JournaledRecords journal,
             TableHolders holders,
+            Optional<JobStore> jobs,
             ManifestSettings manifestSettings,
             MaintenanceSettings settings,
             MemoryBudget budget,
@@ -86,14 +94,18 @@ public final class MaintenanceService {
                 manifestSettings,
                 settings,
                 budget,
-                holders,
+                jobs,
                 new FileFindings(ticker),
                 new TableMeters(registry),
                 ticker);
         for (TaskType type : TaskType.values()) {
             tasks.put(type, type.create(services));
         }
-        this.runner = new TaskRunner(services, tasks.values(), registry);
+        this.runner = new TaskRunner(services, holders, tasks.values(), registry);
+        this.requests = new HolderRequests(holders, jobs, runner, this::runHere);
+        this.worker = jobs.map(store -> new JobWorker(store, holders, services, runner, requests));
+        this.catalog = catalog;
+        this.holders = holders;
         tables.onEvict(services.meters()::evict);
     }
 
@@ -104,10 +116,7 @@ public final class MaintenanceService {
      * @throws NoSuchTableException if there is no such table
      */
     public Report runAll(TableName name) {
-        services.journal().flushForChange(name.parent());
-        ReportBuilder report = new ReportBuilder();
-        runAll(name, () -> new Trigger.Request(), report);
-        return report.toReport(name);
+        return requests.run(name, HolderRequests.Kind.RUN_ALL);
     }
 
     /**
@@ -116,6 +125,24 @@ public final class MaintenanceService {
      * stands in the way is reported as skipped. It fails if the journal cannot be drained, as a delete may wait there.
      */
     public Report erase(TableName name) {
+        return requests.run(name, HolderRequests.Kind.ERASE);
+    }
+
+    private Report runHere(TableName name, HolderRequests.Kind kind) {
+        ReportBuilder report = new ReportBuilder();
+        switch (kind) {
+            case RUN_ALL -> {
+                services.journal().flushForChange(name.parent());
+                runAll(name, () -> new Trigger.Request(), report);
+            }
+            case ERASE -> report = eraseWithDeadLetters(name);
+            case CONVERT -> runner.runToEnd(name, task(TaskType.CONVERSION), new Trigger.Request(), report);
+            case REWRITE_OUTDATED -> runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), report);
+        }
+        return report.toReport(name);
+    }
+
+    private ReportBuilder eraseWithDeadLetters(TableName name) {
         tables.refresh(name.parent()).ifPresent(source -> services.journal().flush(name.parent()));
         services.journal().scrub();
         ReportBuilder report = erasing(name);
@@ -125,12 +152,12 @@ public final class MaintenanceService {
                 .ifPresent(letters -> {
                     erasing(letters).toReport(letters).skipped().forEach(why -> report.skipped(letters + ": " + why));
                 });
-        return report.toReport(name);
+        return report;
     }
 
     /**
-     * Runs one step of a task as the background does: only if the table has automatic maintenance, no other replica is
-     * looking after it, and the work is worth its cost.
+     * Runs one step of a task as the background does: only if the table has automatic maintenance, no other replica
+     * holds it, and the work is worth its cost.
      *
      * @return whether another step is waiting
      */
@@ -148,7 +175,7 @@ public final class MaintenanceService {
     /** Finishes the table's pending conversion now, if it is small. A large one is left to the background. */
     public void convertIfSmall(TableName name) {
         if (isSmall(tables.get(name).refresh())) {
-            runner.runToEnd(name, task(TaskType.CONVERSION), new Trigger.Request(), new ReportBuilder());
+            requests.run(name, HolderRequests.Kind.CONVERT);
         }
     }
 
@@ -160,7 +187,7 @@ public final class MaintenanceService {
         try {
             TableMetadata table = tables.get(name).refresh();
             if (OutdatedFiles.mayExist(table) && isSmall(table)) {
-                runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), new ReportBuilder());
+                requests.run(name, HolderRequests.Kind.REWRITE_OUTDATED);
             }
         } catch (RuntimeException e) {
             LOG.warn("Cannot rewrite the outdated files of {} yet: {}", name, Futures.describe(e));
@@ -176,12 +203,41 @@ public final class MaintenanceService {
         return runner;
     }
 
-    /** The tables that the background should consider. */
-    List<TableName> managed() {
+    /** What runs other replicas' jobs, if there can be any. */
+    public Optional<JobWorker> worker() {
+        return worker;
+    }
+
+    TableHolders holders() {
+        return holders;
+    }
+
+    /** All tables, as {@link TableCatalog#listWithLocations} gives them. Those that are gone are forgotten. */
+    Map<TableName, Optional<String>> list() {
         tables.evictDropped();
-        List<TableName> names = services.locationIndex().managed();
-        services.meters().retain(new HashSet<>(names));
-        return names;
+        Map<TableName, Optional<String>> listed = catalog.listWithLocations();
+        Set<TableName> existing = new HashSet<>(listed.keySet());
+        existing.addAll(tables.knownNames());
+        holders.forgetAllBut(existing);
+        return listed;
+    }
+
+    /** Those of the listed tables that this replica's background should consider. Only these keep their gauges. */
+    List<TableName> managed(Map<TableName, Optional<String>> listed) {
+        // Another replica may have made a table one of Firn's, and given it to this one.
+        List<TableName> names = services.locationIndex().managed(listed, name -> holders.hasPeers() && holders.holds(name));
+        holders.assign(names);
+        List<TableName> held =
+                names.stream().filter(name -> !holders.isHeldElsewhere(name)).toList();
+        services.meters().retain(new HashSet<>(held));
+        return held;
+    }
+
+    /** Drops the gauges and the failures of a table that another replica holds, as nothing here would renew or end them. */
+    void release(TableName name) {
+        services.meters().evict(name);
+        tables.statuses().succeeded(name, Activity.MAINTENANCE);
+        tasks().forEach(task -> tables.statuses().succeeded(name, task.activity()));
     }
 
     /** Reads the table, and brings its metrics and its status up to date. */
@@ -191,7 +247,9 @@ public final class MaintenanceService {
             OpenTable table = tables.get(name);
             metadata = table.refresh();
             services.locationIndex().saw(name, metadata);
-            services.meters().measure(name, table.view(metadata));
+            if (!holders.isHeldElsewhere(name)) {
+                services.meters().measure(name, table.view(metadata));
+            }
         } catch (NoSuchTableException e) {
             throw e;
         } catch (RuntimeException e) {

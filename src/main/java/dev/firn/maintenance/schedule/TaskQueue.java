@@ -30,6 +30,7 @@ final class TaskQueue {
     private final ExecutorService threads;
     private final Set<Run> waiting = ConcurrentHashMap.newKeySet();
     private final Set<Run> running = ConcurrentHashMap.newKeySet();
+    private final Set<Run> missed = ConcurrentHashMap.newKeySet();
     private final Map<Run, Failures> failing = new ConcurrentHashMap<>();
 
     TaskQueue(TaskPool pool, TaskRunner runner, MaintenanceSettings settings, Ticker ticker) {
@@ -50,10 +51,23 @@ final class TaskQueue {
 
     void evict(TableName table) {
         failing.keySet().removeIf(run -> run.table().equals(table));
+        missed.removeIf(run -> run.table().equals(table));
     }
 
-    boolean isFailing(TableName table, Task task) {
-        return failing.containsKey(new Run(table, task));
+    /** Queues other work for these threads. */
+    void execute(Runnable work) {
+        threads.execute(work);
+    }
+
+    /** Whether a task waits for a thread. */
+    boolean hasWaiting() {
+        return !waiting.isEmpty();
+    }
+
+    /** Whether the task's last run on the table has failed, or did not take place. */
+    boolean mustRepeat(TableName table, Task task) {
+        Run run = new Run(table, task);
+        return failing.containsKey(run) || missed.contains(run);
     }
 
     /**
@@ -67,9 +81,11 @@ final class TaskQueue {
     private void run(Run run) {
         waiting.remove(run);
         // One table whose commit hangs must not take a second thread.
-        if (threads.isShutdown() || !running.add(run)) {
+        if (threads.isShutdown() || runner.isBlocked(run.table(), run.task()) || !running.add(run)) {
+            missed.add(run);
             return;
         }
+        missed.remove(run);
         boolean more = false;
         try {
             more = runner.runStep(

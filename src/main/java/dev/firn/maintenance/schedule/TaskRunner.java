@@ -13,6 +13,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.scan.NoPlaceForValueException;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -43,15 +44,17 @@ final class TaskRunner {
 
     private final OpenTables tables;
     private final MaintenanceSettings settings;
+    private final TableHolders holders;
     private final MeterRegistry registry;
     private final Ticker ticker;
     // A request waits for the same work in the background, instead of racing it.
     private final Map<LockKey, ReentrantLock> locks = new ConcurrentHashMap<>();
     private volatile boolean stopping;
 
-    TaskRunner(TaskServices services, Collection<Task> tasks, MeterRegistry registry) {
+    TaskRunner(TaskServices services, TableHolders holders, Collection<Task> tasks, MeterRegistry registry) {
         this.tables = services.tables();
         this.settings = services.settings();
+        this.holders = holders;
         this.registry = registry;
         this.ticker = services.ticker();
         // Each counter starts at zero, so that an alert sees its first rise.
@@ -66,11 +69,15 @@ final class TaskRunner {
      * @return whether another step is waiting
      */
     boolean runStep(TableName name, Task task, BooleanSupplier othersWait) {
-        // Rewrites are long, so a background thread does not wait while a request runs one.
-        if (task.replacesManifests() && lockOf(name, task).isLocked()) {
+        if (holders.isHeldElsewhere(name) || isBlocked(name, task)) {
             return false;
         }
         return step(name, task, new Trigger.Schedule(), othersWait, new ReportBuilder()) == TaskOutcome.PARTIAL;
+    }
+
+    /** Rewrites are long, so a background thread does not wait while a request runs one. */
+    boolean isBlocked(TableName name, Task task) {
+        return task.replacesManifests() && lockOf(name, task).isLocked();
     }
 
     /** Runs steps until the task has nothing left to do. */
@@ -95,6 +102,7 @@ final class TaskRunner {
     private TaskOutcome step(
             TableName name, Task task, Trigger trigger, BooleanSupplier othersWait, ReportBuilder report) {
         OpenTable table = tables.get(name);
+        boolean isPaced = !trigger.requested() && task.isPaced();
         ReentrantLock lock = lockOf(name, task);
         TaskOutcome outcome = TaskOutcome.FAILED;
         long startNanos = ticker.nanos();
@@ -102,7 +110,7 @@ final class TaskRunner {
         try {
             outcome = runIfAllowed(
                     task,
-                    new TaskContext(table, table.refresh(), trigger, throttle(task, trigger, othersWait), report));
+                    new TaskContext(table, table.refresh(), trigger, throttle(isPaced, () -> false, othersWait), report));
             Optional<RuntimeException> unresolved = report.takeUnresolved();
             if (unresolved.isPresent()) {
                 tables.statuses().failed(name, task.activity(), unresolved.get());
@@ -158,11 +166,11 @@ final class TaskRunner {
                 new LockKey(name, task.replacesManifests() ? MANIFESTS_LOCK : task.name()), key -> new ReentrantLock());
     }
 
-    private Throttle throttle(Task task, Trigger trigger, BooleanSupplier othersWait) {
-        boolean paced = !trigger.requested() && task.isPaced();
+    /** The work ends at its next pause once Firn stops, or {@code isUnwanted} says so. */
+    Throttle throttle(boolean paced, BooleanSupplier isUnwanted, BooleanSupplier othersWait) {
         return new Throttle(
                 paced ? settings.cpuShare() * Runtime.getRuntime().availableProcessors() : 1,
-                () -> stopping,
+                () -> stopping || isUnwanted.getAsBoolean(),
                 othersWait,
                 ticker);
     }

@@ -56,7 +56,7 @@ record JdbcCatalogClient(NonRetryingClientPool database, String catalog) {
         }
     }
 
-    private Map<TableName, String> all() {
+    Map<TableName, String> all() {
         return select("SELECT * FROM iceberg_tables WHERE catalog_name = ?", catalog);
     }
 

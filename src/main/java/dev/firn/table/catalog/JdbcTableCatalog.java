@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.io.FileIO;
@@ -94,6 +95,13 @@ final class JdbcTableCatalog extends BaseTableCatalog {
     @Override
     public List<TableName> list() {
         return pointers.list();
+    }
+
+    @Override
+    public Map<TableName, Optional<String>> listWithLocations() {
+        Map<TableName, Optional<String>> tables = new TreeMap<>();
+        pointers.all().forEach((name, location) -> tables.put(name, Optional.ofNullable(location)));
+        return tables;
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.firn.model.table.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.exceptions.ValidationException;
@@ -62,6 +63,16 @@ public interface TableCatalog {
 
     /** All tables of all namespaces, sorted. */
     List<TableName> list();
+
+    /**
+     * The same, each with the location of its current metadata if the catalog gives that without a request for the table. Only a
+     * JDBC catalog does.
+     */
+    default Map<TableName, Optional<String>> listWithLocations() {
+        Map<TableName, Optional<String>> tables = new TreeMap<>();
+        list().forEach(name -> tables.put(name, Optional.empty()));
+        return tables;
+    }
 
     /** What Firn keeps in the catalog outside any table. */
     CatalogNotes notes();

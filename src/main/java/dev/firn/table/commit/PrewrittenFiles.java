@@ -1,12 +1,14 @@
 package dev.firn.table.commit;
 
 import dev.firn.storage.io.UncommittedFiles;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.util.Tasks;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +21,8 @@ public final class PrewrittenFiles implements AutoCloseable {
     // Null while there is nothing that this object may delete.
     private @Nullable UncommittedFiles files;
 
+    private final List<String> adopted = new ArrayList<>();
+
     public PrewrittenFiles(OpenTable table) {
         this.table = table;
     }
@@ -29,6 +33,12 @@ public final class PrewrittenFiles implements AutoCloseable {
             files = table.newFiles();
         }
         return files.io();
+    }
+
+    /** Adds a file that another replica has written and synced, and that no commit names. */
+    public void adopt(String location) {
+        io();
+        adopted.add(location);
     }
 
     /** Syncs what is written so far. The commit would do it too, but would hold up other commits while it waits. */
@@ -64,13 +74,15 @@ public final class PrewrittenFiles implements AutoCloseable {
     /** Leaves the files in place for good, as something durable names them. */
     public void keep() {
         files = null;
+        adopted.clear();
     }
 
     /** Deletes the files that no commit has taken, so that others can be written in their place. */
     public void discard() {
         if (files != null) {
             files.discard();
-            files = null;
+            Tasks.foreach(adopted).suppressFailureWhenFinished().run(files.io()::deleteFile);
+            keep();
         }
     }
 
@@ -101,7 +113,7 @@ public final class PrewrittenFiles implements AutoCloseable {
             throw e;
         } finally {
             if (mayBeLive) {
-                files = null;
+                keep();
             }
         }
     }

@@ -148,6 +148,11 @@ public final class DeadLetterQueue {
         return !undelivered(metadata).isEmpty();
     }
 
+    /** Whether the table's state lists files of letters, which it does until a commit after their delivery. */
+    public static boolean listsPending(TableMetadata metadata) {
+        return !PendingLetterFile.of(metadata).isEmpty();
+    }
+
     /**
      * Returns once all letters that the table's commits have staged so far are in its dead-letter table.
      *

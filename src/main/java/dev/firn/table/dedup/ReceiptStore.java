@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
@@ -71,6 +72,14 @@ public final class ReceiptStore {
     public void prune(CommitAttempt attempt, BiPredicate<String, Duration> isOlder) {
         Duration window = defaults.overriddenBy(attempt.base().properties()).window();
         update(attempt, List.of(), file -> isOlder.test(file.path(), window));
+    }
+
+    /** When {@link #prune} first has something to remove, if the table has receipts. */
+    public OptionalLong nextExpiryMillis(TableMetadata table) {
+        long windowMillis = jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
+        return LIST.of(table).stream()
+                .mapToLong(listed -> listed.newestMillis() + windowMillis)
+                .findFirst();
     }
 
     /** Forgets a table that was dropped. */

@@ -107,5 +107,15 @@ final class JournalSchema {
                   sender TEXT NOT NULL, table_name TEXT NOT NULL, token TEXT NOT NULL, holder TEXT NOT NULL,
                   created_millis BIGINT NOT NULL, is_taken BOOLEAN NOT NULL, request %s, reply %2$s,
                   PRIMARY KEY (sender, table_name))""".formatted(sqlite ? "" : "UNLOGGED", bytes));
+        sql.update("""
+                CREATE TABLE firn_journal_jobs (
+                  batch TEXT NOT NULL, number INTEGER NOT NULL, catalog_name TEXT NOT NULL, table_name TEXT NOT NULL,
+                  owner TEXT NOT NULL, addressee TEXT NOT NULL, created_millis BIGINT NOT NULL, runner TEXT,
+                  claim_end_millis BIGINT NOT NULL, is_hurried BOOLEAN NOT NULL, work %s NOT NULL, result %1$s,
+                  PRIMARY KEY (batch, number))""".formatted(bytes));
+        sql.update("""
+                CREATE TABLE firn_journal_failures (
+                  replica TEXT NOT NULL, table_name TEXT NOT NULL, reason TEXT NOT NULL, since_millis BIGINT NOT NULL,
+                  PRIMARY KEY (replica, table_name))""");
     }
 }

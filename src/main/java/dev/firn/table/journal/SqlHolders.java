@@ -30,6 +30,7 @@ public final class SqlHolders implements TableHolders {
     private final String catalog;
     private final Ticker ticker;
     private final String now;
+    private final JobStore jobs;
     private final String replica = TableHolders.newReplicaName();
     private final List<Consumer<TableName>> releaseListeners = new CopyOnWriteArrayList<>();
     private volatile Assignment assignment = Assignment.EMPTY;
@@ -50,6 +51,7 @@ public final class SqlHolders implements TableHolders {
         this.seat = seat;
         this.ticker = ticker;
         this.now = JournalSchema.now(database);
+        this.jobs = new JobStore(database, catalog, replica, () -> assignment.replicas());
         join();
     }
 
@@ -122,6 +124,16 @@ public final class SqlHolders implements TableHolders {
         database.transaction(connection ->
                 new Sql(connection).update("DELETE FROM firn_journal_replicas WHERE replica = ?", replica));
         change((sql, present) -> present.balanced(List.of(), replica));
+    }
+
+    @Override
+    public Optional<JobStore> jobs() {
+        return Optional.of(jobs);
+    }
+
+    @Override
+    public Optional<FailureStore> failures() {
+        return Optional.of(new FailureStore(database, catalog, replica));
     }
 
     /** Gives the holders that the database is to have in place of the present ones. */

@@ -48,6 +48,16 @@ public interface TableHolders {
     /** Gives this replica's tables to the others, for good. */
     void leave();
 
+    /** Where the replicas hand each other work, if they have such a place. */
+    default Optional<JobStore> jobs() {
+        return Optional.empty();
+    }
+
+    /** Where the replicas tell each other which of their tables are failing, if they have such a place. */
+    default Optional<FailureStore> failures() {
+        return Optional.empty();
+    }
+
     /** In Kubernetes it begins with the pod's name. */
     static String newReplicaName() {
         return Objects.requireNonNullElse(System.getenv("HOSTNAME"), "firn") + "-"

@@ -110,13 +110,13 @@ class SchedulerTest extends MaintenanceFixture {
     @Test
     void aClockThatIsSetBackDoesNotHideThatATableIsNowManaged() {
         store.create(TABLE, SCHEMA, PartitionSpec.unpartitioned(), Map.of());
-        assertThat(maintenance.managed()).isEmpty();
+        assertThat(maintenance.managed(maintenance.list())).isEmpty();
         table().updateProperties().set("firn.maintenance.enabled", "true").commit();
 
         clock.jump(Duration.ofDays(-1));
         clock.advance(Duration.ofHours(1));
 
-        assertThat(maintenance.managed()).containsExactly(NAME);
+        assertThat(maintenance.managed(maintenance.list())).containsExactly(NAME);
     }
 
     @Test
