@@ -66,8 +66,8 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
         this.maxRecordBytes = maxRecordBytes;
     }
 
-    /** Must come before the consumer's first poll. */
-    static void install(KafkaConsumer<?, ?> consumer, long maxRecordBytes) {
+    /** Must come before the consumer's first poll. The heap for responses is shared among so many consumers. */
+    static void install(KafkaConsumer<?, ?> consumer, long maxRecordBytes, int consumers) {
         Object delegate = ClientFields.read(consumer, "delegate");
         boolean classic = delegate instanceof ClassicKafkaConsumer;
         Object buffer = ClientFields.read(classic ? ClientFields.read(delegate, "fetcher") : delegate, "fetchBuffer");
@@ -78,7 +78,7 @@ final class BoundedFetches extends ConcurrentLinkedQueue<CompletedFetch> {
                 : ClientFields.read(delegate, "applicationEventHandler", "networkThread", "networkClientDelegate");
         usePool(
                 (Selector) ClientFields.read(network, "client", "selector"),
-                new SpillingMemoryPool(maxRecordBytes / RECORD_TO_RESPONSE_LIMIT));
+                new SpillingMemoryPool(maxRecordBytes / RECORD_TO_RESPONSE_LIMIT / consumers));
     }
 
     private static void usePool(Selector selector, MemoryPool pool) {

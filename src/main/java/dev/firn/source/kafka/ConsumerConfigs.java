@@ -30,9 +30,12 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** The settings of a route's clients: Firn's defaults, then the user's, then those that the guarantee needs. */
 final class ConsumerConfigs {
+    // What a consumer holds is outside the memory budget: a fetch from each broker, and one poll's records. So a route's
+    // consumers share this size.
+    private static final int FETCH_BYTES = 4 << 20;
+    private static final int MIN_FETCH_BYTES = 1 << 20;
+    private static final String FURTHER_CONSUMER = ".firn-consumer-";
     private static final Map<String, Object> DEFAULTS = Map.ofEntries(
-            // What the consumer holds is outside the memory budget: a fetch from each broker, and one poll's records.
-            Map.entry(FETCH_MAX_BYTES_CONFIG, 4 << 20),
             Map.entry(MAX_POLL_RECORDS_CONFIG, 1000),
             Map.entry(RECEIVE_BUFFER_CONFIG, -1),
             Map.entry(METADATA_MAX_AGE_CONFIG, 15_000),
@@ -57,6 +60,7 @@ final class ConsumerConfigs {
     static Map<String, Object> of(
             Map<String, Object> users, KafkaSettings settings, int route, Supplier<String> catalogIdentity) {
         Map<String, Object> all = new HashMap<>(DEFAULTS);
+        all.put(FETCH_MAX_BYTES_CONFIG, Math.max(MIN_FETCH_BYTES, FETCH_BYTES / settings.mostConsumers()));
         if (isClassic(users)) {
             all.putAll(CLASSIC_DEFAULTS);
         }
@@ -77,6 +81,27 @@ final class ConsumerConfigs {
             throw new IllegalArgumentException("Invalid setting under spring.kafka: " + e.getMessage(), e);
         }
         return all;
+    }
+
+    /** The settings of one of a route's consumers, from those of the first. Its names tell it from the others. */
+    static Map<String, Object> ofConsumer(Map<String, Object> first, int consumer) {
+        Map<String, Object> all = new HashMap<>(first);
+        if (consumer > 0) {
+            all.putIfAbsent(CLIENT_ID_CONFIG, "consumer-" + first.get(GROUP_ID_CONFIG));
+            for (String unique : List.of(CLIENT_ID_CONFIG, GROUP_INSTANCE_ID_CONFIG)) {
+                all.computeIfPresent(unique, (name, id) -> id + suffixOf(consumer));
+            }
+        }
+        return all;
+    }
+
+    /** How the names of a route's further consumers end. */
+    static String suffixOf(int consumer) {
+        return FURTHER_CONSUMER + consumer;
+    }
+
+    static boolean isFirstConsumer(String clientId) {
+        return !clientId.contains(FURTHER_CONSUMER);
     }
 
     /**

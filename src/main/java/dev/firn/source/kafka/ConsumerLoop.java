@@ -32,10 +32,8 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
     private static final Duration BUSY_POLL = Duration.ofMillis(10);
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
+    private static final int LOOKS_IN_POLL = 5;
     private static final Duration HANDOVER = Duration.ofSeconds(3);
-    private static final int MAX_HELD_BATCHES = 8;
-    // A topic that is held up keeps two batches. The limit is higher, so that the other topics can still be read.
-    private static final long MAX_HELD_BYTES = 32 << 20;
     private static final int MAX_FORMER_TOPICS = 10_000;
 
     private final RouteContext context;
@@ -44,6 +42,8 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private final Map<String, TopicReader> readers = new HashMap<>();
     private final Map<String, RouteStatus> misnamed = new HashMap<>();
     private final Map<String, SourceId> sourcesRead = new HashMap<>();
+
+    private CloseOptions.GroupMembershipOperation onClose = CloseOptions.GroupMembershipOperation.DEFAULT;
 
     ConsumerLoop(RouteContext context, TopicAdmin admin, Consumer<ByteBuffer, ByteBuffer> consumer) {
         this.context = context;
@@ -62,24 +62,47 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
 
     /** Lets every reader take a step, and polls once. */
     void pollOnce() {
-        long heldBytes =
-                readers.values().stream().mapToLong(TopicReader::heldBytes).sum();
-        boolean mayRead = heldBytes
-                        < Math.min(
-                                MAX_HELD_BYTES,
-                                MAX_HELD_BATCHES * context.limits().batchBytes())
-                && readers.values().stream().noneMatch(TopicReader::holdsLargeMessage);
+        RouteConsumers consumers = context.consumers();
+        boolean mayRead = consumers.hasRoom();
         boolean busy = false;
         for (TopicReader reader : readers.values()) {
             reader.step(mayRead);
             busy |= reader.isBusy();
         }
+        reportHeld();
+        Duration timeout = busy ? BUSY_POLL : IDLE_POLL;
+        if (consumers.wanted() == 1) {
+            consumers.inTurn(() -> poll(timeout));
+        } else if (!consumers.inTurn(() -> poll(Duration.ZERO))) {
+            // Waiting within the poll would keep the route's other consumers from theirs.
+            LockSupport.parkNanos(timeout.toNanos() / LOOKS_IN_POLL);
+        }
+    }
+
+    /** Returns whether any partition has moved. */
+    private boolean poll(Duration timeout) {
+        if (!context.consumers().hasRoom()) {
+            readers.values().forEach(reader -> reader.assignment().fetch(false));
+        }
         try {
-            ConsumerRecords<ByteBuffer, ByteBuffer> records = consumer.poll(busy ? BUSY_POLL : IDLE_POLL);
+            ConsumerRecords<ByteBuffer, ByteBuffer> records = consumer.poll(timeout);
             records.nextOffsets().forEach((at, next) -> readerOf(at).add(at.partition(), records.records(at), next));
+            return !records.nextOffsets().isEmpty();
         } catch (OffsetOutOfRangeException e) {
             outOfRange(e);
+            return false;
+        } finally {
+            reportHeld();
         }
+    }
+
+    private void reportHeld() {
+        context.consumers()
+                .holds(
+                        this,
+                        new RouteConsumers.Held(
+                                readers.values().stream().mapToLong(TopicReader::heldBytes).sum(),
+                                readers.values().stream().anyMatch(TopicReader::holdsLargeMessage)));
     }
 
     private void outOfRange(OffsetOutOfRangeException failure) {
@@ -97,6 +120,11 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     /** A consumer never forgets a topic. Once it remembers too many that it no longer reads, it should be replaced. */
     boolean isOverdue() {
         return sourcesRead.size() - readers.size() > MAX_FORMER_TOPICS;
+    }
+
+    /** Has even a static member leave its group when it is closed, as no consumer of its name will follow. */
+    void retire() {
+        onClose = CloseOptions.GroupMembershipOperation.LEAVE_GROUP;
     }
 
     /** Lets what is in flight commit, and tells the group how far that is. */
@@ -165,7 +193,8 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         readers.values().forEach(TopicReader::close);
         readers.clear();
         misnamed.values().forEach(RouteStatus::close);
-        consumer.close(CloseOptions.timeout(HANDOVER));
+        context.consumers().left(this);
+        consumer.close(CloseOptions.timeout(HANDOVER).withGroupMembershipOperation(onClose));
     }
 
     private TopicReader readerOf(TopicPartition at) {

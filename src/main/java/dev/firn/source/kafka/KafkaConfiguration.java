@@ -44,7 +44,8 @@ class KafkaConfiguration {
             SourceLimits limits,
             RouteHealthIndicator health) {
         List<KafkaRouteListener> listeners = new ArrayList<>();
-        for (KafkaRoute route : settings.routes()) {
+        for (int number = 0; number < settings.routes().size(); number++) {
+            KafkaRoute route = settings.routes().get(number);
             Executor lookups = ThreadPools.kafkaLookups();
             ValueDeserializer values = switch (route.format()) {
                 case JSON -> ValueDeserializer.JSON;
@@ -58,11 +59,10 @@ class KafkaConfiguration {
             };
 
             Map<String, Object> users = connection.getConfigurationProperties();
-            int index = listeners.size();
+            int index = number;
             // An invalid setting stops the start. A catalog that cannot be reached does not.
             ConsumerConfigs.of(users, settings, index, () -> "");
-            listeners.add(new KafkaRouteListener(
-                    new RouteContext(
+            RouteContext context = new RouteContext(
                             route,
                             values,
                             tables,
@@ -71,10 +71,16 @@ class KafkaConfiguration {
                             ingest,
                             routers,
                             limits,
-                            health,
-                            settings.checkInterval()),
+                    new RouteConsumers(settings.mostConsumers(), limits),
+                    health,
+                    settings.checkInterval());
+            for (int consumer = 0; consumer < settings.mostConsumers(); consumer++) {
+                listeners.add(new KafkaRouteListener(
+                    context,
+                    consumer,
                     () -> ConsumerConfigs.of(users, settings, index, catalog::text),
                     ConsumerConfigs.usesInstanceId(users, settings)));
+            }
         }
         return new ListenerRunner(RouteContext.SOURCE, listeners, limits.ticker());
     }

@@ -14,19 +14,29 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param checkInterval how often a route measures its lag and, if idle or stopped, reads its table's offsets
  * @param instanceId names this replica in its groups, so that its next process need not wait for a killed one's
  *     partitions; empty for none
+ * @param consumers the most that one route runs in this process; unset means one for each processor, up to 8
  */
 @ConfigurationProperties("firn.kafka")
 record KafkaSettings(
         @DefaultValue List<KafkaRoute> routes,
         @Nullable RegistrySettings schemaRegistry,
         @DefaultValue("10s") Duration checkInterval,
-        @DefaultValue("") String instanceId) {
+        @DefaultValue("") String instanceId,
+        @Nullable Integer consumers) {
+    // A table encodes on four threads, which about this many keep busy.
+    private static final int MAX_DEFAULT_CONSUMERS = 8;
+    private static final int MAX_CONSUMERS = 64;
+
 
     KafkaSettings {
         if (!instanceId.matches("[A-Za-z0-9._-]{0,200}")) {
             throw new IllegalArgumentException(
                     "Invalid firn.kafka.instance-id '%s': use up to 200 letters, digits, dots, dashes and underscores"
                             .formatted(instanceId));
+        }
+        if (consumers != null && (consumers < 1 || consumers > MAX_CONSUMERS)) {
+            throw new IllegalArgumentException(
+                    "Invalid firn.kafka.consumers %d: use 1 to %d".formatted(consumers, MAX_CONSUMERS));
         }
         if (checkInterval.compareTo(Duration.ofMillis(100)) < 0) {
             throw new IllegalArgumentException(
@@ -43,6 +53,12 @@ record KafkaSettings(
                 requireApart(routes.get(earlier), routes.get(i), i);
             }
         }
+    }
+
+    int mostConsumers() {
+        return consumers != null
+                ? consumers
+                : Math.min(Runtime.getRuntime().availableProcessors(), MAX_DEFAULT_CONSUMERS);
     }
 
     /**

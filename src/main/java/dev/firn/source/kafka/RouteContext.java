@@ -23,6 +23,7 @@ record RouteContext(
         IngestService ingest,
         Routers routers,
         SourceLimits limits,
+        RouteConsumers consumers,
         RouteHealthIndicator health,
         Duration checkInterval) {
     /** The kind of source in a table's offsets, and the {@code source} label of metrics. */

@@ -15,7 +15,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins one {@link TopicSource} and its driver to the consumer that all topics of a route share. It passes on records and
+ * Joins one {@link TopicSource} and its driver to one of the consumers that all topics of a route share. It passes on records and
  * rebalances, pauses the partitions while the source has no room, and reports progress to the group and as lag. Only the
  * polling thread calls a reader, and no call waits.
  */
@@ -31,7 +31,7 @@ final class TopicReader implements AutoCloseable {
 
     /** {@code sourcesRead} holds the topics that the consumer has fetched from, by name. */
     TopicReader(RouteContext context, TopicAdmin admin, TopicAssignment assignment, Map<String, SourceId> sourcesRead) {
-        SourceLimits limits = context.limits().forOneSource();
+        SourceLimits limits = context.consumers().limitsOf(assignment.topic());
         this.assignment = assignment;
         this.sourcesRead = sourcesRead;
         this.table = context.route().tableOf(assignment.topic());

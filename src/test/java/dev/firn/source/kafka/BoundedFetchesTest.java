@@ -103,7 +103,7 @@ class BoundedFetchesTest {
         List<ConsumerRecord<ByteBuffer, ByteBuffer>> read = new ArrayList<>();
         try (KafkaConsumer<ByteBuffer, ByteBuffer> consumer =
                 new KafkaConsumer<>(settings, new ByteBufferDeserializer(), new ByteBufferDeserializer())) {
-            BoundedFetches.install(consumer, MAX_BYTES);
+            BoundedFetches.install(consumer, MAX_BYTES, 1);
             TopicPartition partition = new TopicPartition(topic, 0);
             consumer.assign(List.of(partition));
             consumer.seek(partition, 0);

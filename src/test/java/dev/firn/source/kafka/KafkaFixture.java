@@ -30,6 +30,8 @@ abstract class KafkaFixture extends RouteFixture {
                 CONSUMER + "metadata.max.age.ms=300",
                 CONSUMER + "heartbeat.interval.ms=100",
                 "firn.kafka.check-interval=200ms",
+                // So that no test depends on the machine's processors. SeveralConsumersIT sets more.
+                "firn.kafka.consumers=1",
                 ROUTE + "topics=" + name,
                 ROUTE + "table=" + TABLE);
     }

@@ -23,7 +23,7 @@ class OversizedLetterReplayTest {
                 new RegistrySettings(URI.create("http://127.0.0.1:" + ServerProcess.freePort()), null, null, null);
 
         new KafkaConfiguration()
-                .registrySchemas(new KafkaSettings(List.of(), unused, Duration.ofSeconds(1), ""))
+                .registrySchemas(new KafkaSettings(List.of(), unused, Duration.ofSeconds(1), "", null))
                 .resolveUnreadable(letters);
 
         assertThat(letters.payload(0).context()).isEqualTo(reason);

@@ -81,7 +81,7 @@ class StaticMembershipIT extends KafkaFixture {
 
     @Test
     void eachRouteHasItsOwnNameAndTheConsumerProtocolHasNone() {
-        KafkaSettings settings = new KafkaSettings(List.of(), null, Duration.ofSeconds(1), "pod-a");
+        KafkaSettings settings = new KafkaSettings(List.of(), null, Duration.ofSeconds(1), "pod-a", null);
         assertThat(ConsumerConfigs.usesInstanceId(Map.of("group.protocol", "consumer"), settings))
                 .isFalse();
         kafka.create(name, 1);
@@ -96,7 +96,7 @@ class StaticMembershipIT extends KafkaFixture {
 
     @Test
     void nameThatKafkaWouldRefuseStopsTheStart() {
-        assertThatThrownBy(() -> new KafkaSettings(List.of(), null, Duration.ofSeconds(1), "pod/a"))
+        assertThatThrownBy(() -> new KafkaSettings(List.of(), null, Duration.ofSeconds(1), "pod/a", null))
                 .hasMessageStartingWith("Invalid firn.kafka.instance-id 'pod/a'");
     }
 

@@ -61,6 +61,7 @@ class TopicReaderTest extends TwoReplicas {
         health = new RouteHealthIndicator(one.registry, one.tables, clock);
         KafkaRoute route =
                 new KafkaRoute(List.of(TOPIC), null, TABLE, KafkaRoute.ValueFormat.JSON, false, null, null, null, null);
+        SourceLimits limits = new SourceLimits(one.budget, Replica.UNPACED, clock);
         RouteContext context = new RouteContext(
                 route,
                 ValueDeserializer.JSON,
@@ -69,7 +70,8 @@ class TopicReaderTest extends TwoReplicas {
                 Runnable::run,
                 one.ingest,
                 TestRouters.of(one),
-                new SourceLimits(one.budget, Replica.UNPACED, clock),
+                limits,
+                new RouteConsumers(1, limits),
                 health,
                 CHECK_INTERVAL);
         consumer.assign(List.of(PARTITION));
