@@ -1,5 +1,7 @@
 package dev.firn.faults;
 
+import java.util.ArrayList;
+import java.util.List;
 import dev.firn.table.catalog.SqlDatabase;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -68,6 +70,19 @@ final class HiddenEntries {
 
     long number(String query) {
         return database.read(connection -> number(connection, query));
+    }
+
+    List<String> texts(String query) {
+        return database.read(connection -> {
+            try (Statement statement = connection.createStatement();
+                    ResultSet rows = statement.executeQuery(query)) {
+                List<String> texts = new ArrayList<>();
+                while (rows.next()) {
+                    texts.add(rows.getString(1));
+                }
+                return texts;
+            }
+        });
     }
 
     /** Runs statements as one transaction. */

@@ -20,8 +20,8 @@ record Injector(Schedule schedule, Node node, Random random) implements FaultyCa
 
     @Override
     public void before(FaultyCatalog.Step step, TableName table) {
-        if (step == FaultyCatalog.Step.WRITE && node.isShortOfMemory) {
-            node.isShortOfMemory = false;
+        if (step == FaultyCatalog.Step.WRITE && schedule.isShortOfMemory) {
+            schedule.isShortOfMemory = false;
             schedule.journal.noteFault(JournalEvent.NO_MEMORY);
             throw new BudgetFullException();
         }

@@ -20,6 +20,12 @@ enum JournalEvent {
     ABANDONED_LATE_ID,
     /** A commit finds no memory, so that its round is cut into parts. */
     NO_MEMORY,
+    /** A process finds that the holder to which it has forwarded a group has died. */
+    DEAD_HOLDER,
+    /** A holder loses its lease while it has stalled, and later goes on. */
+    STALLED_HOLDER,
+    /** Not a fault: a holder serves another process. */
+    FORWARDED,
     /** Not a fault: an entry names staged files. */
     STAGED_BATCH,
     /** Not a fault: another engine changes the table while entries wait. */

@@ -1,5 +1,10 @@
 package dev.firn.faults;
 
+import dev.firn.table.journal.SqlForwards;
+import java.util.function.Supplier;
+import dev.firn.table.journal.TableHolders;
+import dev.firn.table.journal.SoleHolder;
+import dev.firn.table.journal.Forwards;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
@@ -46,31 +51,38 @@ final class Node implements AutoCloseable {
     final FaultyCatalog store;
     final Replica replica;
     final MaintenanceService maintenance;
+    /** Null if it has no peers. */
+    final SqlForwards forwards;
     /** Its readers of the log, by the partitions that each reads. */
     final Map<List<Integer>, LogReader> readers = new HashMap<>();
 
     boolean busy;
     boolean dead;
     boolean hasBusyTables;
-    /** Whether the next file that it writes finds no memory. */
-    boolean isShortOfMemory;
 
     // Whether the crash has unwound a whole task, whose senders then get no answer.
     private boolean hasLostATask;
+    private boolean runsTasksAtOnce;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
-    /** {@code journal} is null if the process has none. */
-    Node(TableCatalog shared, Ticker time, SqlDatabase journal) {
+    /** {@code journal} is null if the process has none, and {@code peers} if it acts as the holder of every table. */
+    Node(TableCatalog shared, Ticker time, SqlDatabase journal, SharedHolders peers) {
         this.clock = new SkewedTicker(time, Duration.ZERO);
         this.store = new FaultyCatalog(shared);
+        JournalStore journalStore = journal == null ? null : new JournalStore(journal, "firn");
+        TableHolders holders = peers == null ? new SoleHolder() : peers.join(journalStore, clock);
+        this.forwards =
+                peers == null ? null : journalStore.forwards(holders, clock, isOver -> peers.serve(this, isOver));
         this.replica = new Replica(
                 store,
                 clock,
                 journal == null ? Replica.UNPACED : JOURNALED,
                 Replica.LIMITS,
-                tasks::add,
+                this::execute,
                 new IngestSettings(true),
-                journal == null ? null : new JournalStore(journal, "firn"));
+                journalStore,
+ holders,
+ peers == null ? Forwards.NONE : forwards);
         this.maintenance = replica.maintenance(NO_GRACE);
     }
 
@@ -98,6 +110,16 @@ final class Node implements AutoCloseable {
         }
     }
 
+    /** For work that waits for a task of its own, which no other thread would run. */
+    <T> T runningTasksAtOnce(Supplier<T> work) {
+        runsTasksAtOnce = true;
+        try {
+            return work.get();
+        } finally {
+            runsTasksAtOnce = false;
+        }
+    }
+
     /** The memory that a request holds once its body is read. It decides whether the journal stages the batch in files. */
     Reservation memoryFor(SourceBatch request) {
         Reservation memory = replica.budget.reserve();
@@ -119,6 +141,14 @@ final class Node implements AutoCloseable {
     @Override
     public void close() {
         replica.close();
+    }
+
+    private void execute(Runnable task) {
+        if (runsTasksAtOnce) {
+            task.run();
+        } else {
+            tasks.add(task);
+        }
     }
 
     private void runTasks() {

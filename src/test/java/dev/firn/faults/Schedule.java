@@ -1,5 +1,6 @@
 package dev.firn.faults;
 
+import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.batch.ErrorPolicy;
@@ -71,8 +72,13 @@ abstract class Schedule implements AutoCloseable {
     /** Null if the processes have none. */
     final SharedJournal journal;
 
+    /** Null unless the processes share their tables. Most seeds with a journal do. */
+    final SharedHolders holders;
+
     int faults;
     boolean postdated;
+    /** Whether the next file that any process writes finds no memory. */
+    boolean isShortOfMemory;
 
     private final TestCatalog real;
     private final CatalogKind kind;
@@ -96,6 +102,7 @@ abstract class Schedule implements AutoCloseable {
         this.lateSwaps = new LateSwaps(random, trace);
         this.outsider = new Replica(real.store(), clock);
         this.journal = setup.journal() == null ? null : new SharedJournal(this, real, setup.journal());
+        this.holders = journal == null || setup.seed() % 4 == 2 ? null : new SharedHolders(this, journal);
     }
 
     abstract void run() throws IOException;
@@ -123,6 +130,7 @@ abstract class Schedule implements AutoCloseable {
         Stream.generate(this::start).limit(NODES).forEach(nodes::add);
         int times = 1;
         if (journal != null) {
+            nodes.forEach(node -> node.replica.holders.poll());
             nodes.forEach(journal::makeBusy);
             times = TIMES_AS_LONG_WITH_JOURNAL;
         }
@@ -147,6 +155,8 @@ abstract class Schedule implements AutoCloseable {
     /** Lets all that is still on its way reach the tables. */
     void settle(Node node) {
         lateSwaps.arriveAll();
+        // A holder that had stalled goes on.
+        List.copyOf(nodes).forEach(other -> other.finish(List.of()));
         if (journal != null) {
             journal.drain(node);
         }
@@ -208,9 +218,12 @@ abstract class Schedule implements AutoCloseable {
         if (idle.isEmpty()) {
             return;
         }
-        Node node = idle.get(random.nextInt(idle.size()));
-        // Far enough apart that no process pauses to leave room for another.
         clock.advance(Duration.ofSeconds(11));
+        actOn(idle.get(random.nextInt(idle.size())), action);
+    }
+
+    /** Has this process, which is not busy, do one thing. If it dies, another takes its place. */
+    void actOn(Node node, Consumer<Node> action) {
         node.busy = true;
         trace.add("node " + nodes.indexOf(node) + " begins");
         action.accept(node);
@@ -221,10 +234,17 @@ abstract class Schedule implements AutoCloseable {
         }
     }
 
+    /** The live process with this name as a holder. */
+    Optional<Node> nodeNamed(String replica) {
+        return nodes.stream()
+                .filter(node -> node.replica.holders.replica().equals(replica))
+                .findFirst();
+    }
+
     void maintain(Node node) {
         int faultsBefore = faults;
         try {
-            trace.add("maintenance -> " + node.maintenance.runAll(TABLE));
+            trace.add("maintenance -> " + node.runningTasksAtOnce(() -> node.maintenance.runAll(TABLE)));
         } catch (RuntimeException | Node.Crash e) {
             trace.add("maintenance -> " + e);
             // No fault explains a failed precondition.
@@ -261,7 +281,7 @@ abstract class Schedule implements AutoCloseable {
 
     private Node start() {
         FaultyDatabase database = journal == null ? null : new FaultyDatabase(this, journal);
-        Node node = new Node(store, clock, database);
+        Node node = new Node(store, clock, database, holders);
         Injector injector = new Injector(this, node, random);
         node.store.inject(injector);
         if (database != null) {

@@ -72,9 +72,9 @@ final class SharedJournal implements AutoCloseable {
         int act = random.nextInt(7);
         schedule.trace.add("journal act " + act + " on " + table);
         if (act < 3) {
-            node.isShortOfMemory = act == 0;
+            schedule.isShortOfMemory = act == 0;
             attempt(node, () -> node.replica.journal.flush(table));
-            node.isShortOfMemory = false;
+            schedule.isShortOfMemory = false;
         } else if (act < 5) {
             // The database's clock passes the interval and every lease, also that of a holder which has only stalled.
             entries.execute(
@@ -165,6 +165,7 @@ final class SharedJournal implements AutoCloseable {
     @Override
     public void close() {
         entries.revealAll();
+        entries.execute("DELETE FROM firn_journal_replicas", "DELETE FROM firn_journal_holders", "DELETE FROM firn_journal_forwards");
         store.backlogs().forEach(backlog -> store.discard(backlog.tableUuid()));
     }
 }

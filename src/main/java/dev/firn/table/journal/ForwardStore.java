@@ -1,5 +1,6 @@
 package dev.firn.table.journal;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import dev.firn.table.catalog.SqlDatabase;
@@ -83,10 +84,11 @@ record ForwardStore(SqlDatabase database) {
                 .findFirst();
     }
 
-    void deleteThoseOfDeadSenders() {
-        update("DELETE FROM firn_journal_forwards WHERE sender NOT IN"
-                + " (SELECT replica FROM firn_journal_replicas WHERE lease_end_millis > %s)"
-                        .formatted(JournalSchema.now(database)));
+    /** A sender that has only stalled for a moment still finds its reply. */
+    void deleteThoseOfDeadSenders(Duration minAge) {
+        update("""
+                DELETE FROM firn_journal_forwards WHERE created_millis < %s - ?
+                  AND sender NOT IN (SELECT replica FROM firn_journal_replicas WHERE lease_end_millis > %1$s)""".formatted(JournalSchema.now(database)), minAge.toMillis());
     }
 
     private void update(String sql, Object... parameters) {

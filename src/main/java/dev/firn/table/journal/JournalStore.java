@@ -46,7 +46,12 @@ public final class JournalStore {
 
     /** Makes this process one of the replicas that share the catalog's tables, as {@link SqlHolders} describes. */
     public TableHolders join(String seat, Ticker ticker) {
-        return new SqlHolders(database, catalog, seat, ticker);
+        return join(TableHolders.newReplicaName(), seat, ticker);
+    }
+
+    /** With names of their own, tests spread tables in a way that repeats. */
+    public TableHolders join(String replica, String seat, Ticker ticker) {
+        return new SqlHolders(database, catalog, replica, seat, ticker);
     }
 
     public SqlForwards forwards(TableHolders holders, Ticker ticker, SqlForwards.Waiter waiter) {

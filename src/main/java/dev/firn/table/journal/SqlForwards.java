@@ -124,7 +124,7 @@ public final class SqlForwards implements Forwards, AutoCloseable {
             }
             if (ticker.hasElapsed(cleanedNanos, CLEAN_UP)) {
                 cleanedNanos = ticker.nanos();
-                store.deleteThoseOfDeadSenders();
+                store.deleteThoseOfDeadSenders(CLEAN_UP);
             }
         } catch (RuntimeException | OutOfMemoryError e) {
             LOG.debug("Cannot poll for other replicas' requests. The journal's own poll reports the cause", e);

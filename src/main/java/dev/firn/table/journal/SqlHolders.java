@@ -31,7 +31,7 @@ public final class SqlHolders implements TableHolders {
     private final Ticker ticker;
     private final String now;
     private final JobStore jobs;
-    private final String replica = TableHolders.newReplicaName();
+    private final String replica;
     private final List<Consumer<TableName>> releaseListeners = new CopyOnWriteArrayList<>();
     private volatile Assignment assignment = Assignment.EMPTY;
 
@@ -45,7 +45,8 @@ public final class SqlHolders implements TableHolders {
      *
      * @param seat is the same for a process and the one that it is a restart of. That one's tables pass to this one at once
      */
-    SqlHolders(SqlDatabase database, String catalog, String seat, Ticker ticker) {
+    SqlHolders(SqlDatabase database, String catalog, String replica, String seat, Ticker ticker) {
+        this.replica = replica;
         this.database = database;
         this.catalog = catalog;
         this.seat = seat;
