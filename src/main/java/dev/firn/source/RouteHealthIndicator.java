@@ -1,5 +1,7 @@
 package dev.firn.source;
 
+import java.util.stream.Collectors;
+import java.util.OptionalLong;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteReport.State;
 import dev.firn.source.RouteStatus.Details;
@@ -61,12 +63,20 @@ public final class RouteHealthIndicator implements HealthIndicator {
     /** A report for each topic or queue and its table, the worst first. */
     public List<RouteReport> reports() {
         Map<List<String>, RouteReport> routes = new HashMap<>();
-        statuses.values().stream()
-                .flatMap(Set::stream)
-                .sorted(Comparator.comparing(RouteStatus::readsRecords))
-                .map(RouteStatus::report)
-                .forEach(route ->
-                        routes.merge(List.of(route.source(), route.topic(), route.table()), route, RouteReport::merge));
+        for (Set<RouteStatus> ofTopic : statuses.values()) {
+            Map<String, Double> lags = lagsByTable(ofTopic);
+            ofTopic.stream()
+                    .sorted(Comparator.comparing(RouteStatus::readsRecords))
+                    .map(RouteStatus::report)
+                    .forEach(route -> {
+                        double sum = lags.getOrDefault(route.table(), Double.NaN);
+                        Long lag = Double.isNaN(sum) ? null : Long.valueOf((long) sum);
+                        routes.merge(
+                                List.of(route.source(), route.topic(), route.table()),
+                                route,
+                                (one, other) -> one.merge(other, lag));
+                    });
+        }
         return routes.values().stream()
                 .sorted(Comparator.comparing(RouteReport::state)
                         .thenComparing(RouteReport::table)
@@ -134,13 +144,24 @@ public final class RouteHealthIndicator implements HealthIndicator {
 
     /** NaN if it is not known. */
     private static double lag(Set<RouteStatus> ofTopic) {
-        boolean isRead = ofTopic.stream().anyMatch(RouteStatus::readsRecords);
-        return ofTopic.stream()
-                .filter(status -> status.readsRecords() == isRead)
-                .map(RouteStatus::lagRecords)
-                .mapToDouble(lag -> lag.isPresent() ? (double) lag.getAsLong() : Double.NaN)
+        Map<String, Double> lags = lagsByTable(ofTopic);
+        return (lags.isEmpty()
+                        ? ofTopic.stream().mapToDouble(RouteHealthIndicator::lagOf)
+                        : lags.values().stream().mapToDouble(Double::doubleValue))
                 .max()
                 .orElse(Double.NaN);
+    }
+
+    /** The readers of one topic into one table each have some of its partitions, so their lags add up. */
+    private static Map<String, Double> lagsByTable(Set<RouteStatus> ofTopic) {
+        return ofTopic.stream()
+                .filter(RouteStatus::readsRecords)
+                .collect(Collectors.toMap(status -> status.details().table(), RouteHealthIndicator::lagOf, Double::sum));
+    }
+
+    private static double lagOf(RouteStatus status) {
+        OptionalLong lag = status.lagRecords();
+        return lag.isPresent() ? (double) lag.getAsLong() : Double.NaN;
     }
 
     private static int any(Set<RouteStatus> ofTopic, State state) {

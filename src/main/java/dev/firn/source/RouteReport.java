@@ -33,16 +33,9 @@ public record RouteReport(
         RUNNING
     }
 
-    /** The worse of two reports on one route, with the lag from whichever knows it. */
-    RouteReport merge(RouteReport other) {
+    /** The worse of two reports on one route, with this lag. */
+    RouteReport merge(RouteReport other, @Nullable Long lag) {
         RouteReport worse = other.state.compareTo(state) < 0 ? other : this;
-        return new RouteReport(
-                source,
-                topic,
-                table,
-                worse.state,
-                worse.reason,
-                worse.since,
-                lagRecords == null ? other.lagRecords : lagRecords);
+        return new RouteReport(source, topic, table, worse.state, worse.reason, worse.since, lag);
     }
 }

@@ -244,7 +244,9 @@ final class BatchAccumulator {
     }
 
     boolean hasRoom() {
-        return atGap.isEmpty() && open.chargedBytes() < context.limits().batchBytes();
+        return atGap.isEmpty()
+                && context.consumers().ifAllHad(open.chargedBytes())
+                        < context.limits().batchBytes();
     }
 
     /** The records to submit next. The open ones are sealed when they are due, and all earlier ones are submitted. */
@@ -259,7 +261,7 @@ final class BatchAccumulator {
     /** Offsets that move with no row are committed only once an interval, or they would fill the table with snapshots. */
     private boolean isDue() {
         return !openEnds.isEmpty()
-                && context.limits().isReady(open.chargedBytes(), openedNanos)
+                && context.limits().isReady(context.consumers().ifAllHad(open.chargedBytes()), openedNanos)
                 && (!hasRoom()
                         || context.intervalHasPassed(sealedNanos)
                         || open.size() > (keepsKeys ? 0 : open.tombstones()));
