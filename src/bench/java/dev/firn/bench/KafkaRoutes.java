@@ -18,6 +18,14 @@ final class KafkaRoutes {
     /** The route and its table are named after the topic. */
     private record Route(String topic, String name, String setting, List<Message> backlog) {}
 
+    /**
+     * One backlog's way into its table.
+     *
+     * @param rate thousand rows a second
+     * @param brokerMillis the broker's CPU time for serving it
+     */
+    private record Drain(double rate, double brokerMillis) {}
+
     private KafkaRoutes() {}
 
     /** One process has all the routes, of which one at a time has a backlog. */
@@ -73,12 +81,16 @@ final class KafkaRoutes {
         }
     }
 
-    /** The backlog has a least size, as its rate is taken between commits. */
+    /**
+     * With one core, the broker has the other to itself. With two, it takes its CPU time from Firn's cores, so half of that time
+     * is taken off the drain's. The backlog has a least size, as its rate is taken between commits.
+     */
     static void byCores(Run run) throws Exception {
         List<Message> clicks = Clicks.messages(Shape.FLAT, Math.max(run.scaled(Clicks.ROWS), Clicks.ROWS / 3));
         String broker = "127.0.0.1:" + ServerProcess.freePort();
         Samples onOne = new Samples();
         Samples onTwo = new Samples();
+        Samples withoutBroker = new Samples();
         try (Child kafka = KafkaDrain.startBroker(run.directory("broker"), broker, "one", "two");
                 FirnServer one = KafkaDrain.startRoute(run, broker, "one", FirnServer.ONE_CORE);
                 FirnServer two = KafkaDrain.startRoute(run, broker, "two", FirnServer.TWO_CORES)) {
@@ -89,19 +101,26 @@ final class KafkaRoutes {
             first.warmUp(run, clicks);
             second.warmUp(run, clicks);
             for (int round = 0; round < run.rounds(); round++) {
-                onOne.add(steadyRate(first, one.warehouse, clicks));
-                onTwo.add(steadyRate(second, two.warehouse, clicks));
+                onOne.add(drain(first, one.warehouse, clicks, kafka).rate());
+                Drain drain = drain(second, two.warehouse, clicks, kafka);
+                onTwo.add(drain.rate());
+                withoutBroker.add(1 / (1 / drain.rate() - drain.brokerMillis() / 2 / clicks.size()));
             }
         }
         run.header("Cores", "Thousand rows a second", "Ratio");
         run.row(1, onOne, "");
-        run.row(2, onTwo, onTwo.over(onOne));
+        run.row("2, shared with the broker", onTwo, onTwo.over(onOne));
+        run.row("2, with the broker's CPU set aside", withoutBroker, withoutBroker.over(onOne));
     }
 
-    /** Thousand rows a second, from a drain's first commit to its last but one. The last waits idly for more rows. */
-    private static double steadyRate(Sink sink, Warehouse tables, List<Message> backlog) throws Exception {
+    /** Takes the rate from a drain's first commit to its last but one. The last waits idly for more rows. */
+    private static Drain drain(Sink sink, Warehouse tables, List<Message> backlog, Child broker) throws Exception {
         long before = sink.committed().getAsLong();
-        sink.drain(backlog);
+        sink.process().frozen(() -> KafkaDrain.send(sink.broker(), sink.topic(), backlog));
+        double brokerBefore = broker.cpuMillis();
+        sink.process().await("the backlog", () -> sink.committed().getAsLong() >= before + backlog.size());
+        double brokerMillis = broker.cpuMillis() - brokerBefore;
+        Run.requireEqual("count of rows", sink.committed().getAsLong(), before + backlog.size());
         List<Snapshot> commits = StreamSupport.stream(
                         tables.load("clicks").snapshots().spliterator(), false)
                 .filter(commit -> rows(commit) > before && rows(commit) < before + backlog.size())
@@ -111,7 +130,7 @@ final class KafkaRoutes {
         }
         Snapshot first = commits.get(0);
         Snapshot last = commits.get(commits.size() - 1);
-        return (double) (rows(last) - rows(first)) / (last.timestampMillis() - first.timestampMillis());
+        return new Drain((double) (rows(last) - rows(first)) / (last.timestampMillis() - first.timestampMillis()), brokerMillis);
     }
 
     private static long rows(Snapshot commit) {

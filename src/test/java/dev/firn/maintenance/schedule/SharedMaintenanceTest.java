@@ -264,7 +264,7 @@ class SharedMaintenanceTest extends MaintenanceFixture {
     }
 
     /** Leases end by the database's clock, which a slow machine could pass. */
-    private void keepLeases() {
+    void keepLeases() {
         sql("UPDATE firn_journal_replicas SET lease_end_millis = " + Long.MAX_VALUE + " RETURNING 1");
     }
 
