@@ -98,6 +98,8 @@ autoscaling:
   minReplicas: 2
   maxReplicas: 6
   targetCPUUtilizationPercentage: 70
+  # Further metrics of the HorizontalPodAutoscaler. See examples/rest-catalog.yaml.
+  metrics: []
 
 ingress:
   enabled: false

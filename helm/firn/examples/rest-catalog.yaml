@@ -3,6 +3,13 @@
 # whose key password holds that of the journal's database.
 autoscaling:
   enabled: true
+  # Beside CPU, add replicas when rounds are a whole interval late. Prometheus Adapter must serve this metric, with the rule in
+  # docs/operate/kubernetes.md.
+  metrics:
+    - type: Pods
+      pods:
+        metric: {name: firn_journal_age_seconds}
+        target: {type: AverageValue, averageValue: "120"}
 
 persistence:
   enabled: false

@@ -16,6 +16,9 @@ spec:
         target:
           type: Utilization
           averageUtilization: {{ .Values.autoscaling.targetCPUUtilizationPercentage }}
+    {{- with .Values.autoscaling.metrics }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
   {{- /* A JVM that has just started is busy compiling, which is no reason to start another. */}}
   behavior:
     scaleUp:

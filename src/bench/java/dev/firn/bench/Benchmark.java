@@ -38,9 +38,12 @@ public final class Benchmark {
         all.put("upserts", Upserts::againstAppends);
         all.put("pyupserts", Upserts::againstPyIceberg);
         all.put("updates", Upserts::steadily);
-        List<String> withoutServers = List.copyOf(all.keySet());
         all.put("journal", Journal::run);
-        all.put("replicas", Catalogs::commitRateAgainstReplicas);
+        List<String> withoutServers = List.copyOf(all.keySet());
+        all.put("busycost", BusyTableCost::run);
+        all.put("replicas", Replicas::run);
+        all.put("sharedcompaction", SharedMaintenance::holdersShareOfCompaction);
+        all.put("idletables", SharedMaintenance::statementsOfIdleTables);
         all.put("s3", Catalogs::s3RequestsOfOneCommit);
         List<String> names = arguments[0].equals("all") ? withoutServers : List.of(arguments[0].split(","));
         if (!all.keySet().containsAll(names)) {

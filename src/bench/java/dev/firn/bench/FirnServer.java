@@ -33,7 +33,7 @@ final class FirnServer implements AutoCloseable {
     static final List<String> ONE_CORE = List.of("taskset", "-c", "0");
     static final List<String> TWO_CORES = List.of("taskset", "-c", "0,1");
 
-    private static final String NO_JOURNAL = "firn.commit.interval=0";
+    static final String NO_JOURNAL = "firn.commit.interval=0";
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final int MAX_CONNECTIONS = 4000;
     private static final int MAX_TRIES = 2000;

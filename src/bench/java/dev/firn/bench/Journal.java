@@ -49,7 +49,6 @@ final class Journal {
             }
             oneWaitingClient(run, firn);
         }
-        BusyTableCost.run(run);
     }
 
     /** Spends the table's budget of commits. */

@@ -130,7 +130,8 @@ final class KafkaRoutes {
         }
         Snapshot first = commits.get(0);
         Snapshot last = commits.get(commits.size() - 1);
-        return new Drain((double) (rows(last) - rows(first)) / (last.timestampMillis() - first.timestampMillis()), brokerMillis);
+        return new Drain(
+                (double) (rows(last) - rows(first)) / (last.timestampMillis() - first.timestampMillis()), brokerMillis);
     }
 
     private static long rows(Snapshot commit) {

@@ -1,7 +1,6 @@
 package dev.firn.bench;
 
 import dev.firn.testing.PostgresServer;
-import java.io.IOException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -27,7 +26,8 @@ final class SharedMaintenance {
     static void holdersShareOfCompaction(Run run) throws Exception {
         List<Body> bodies = Clicks.bodies(Clicks.Shape.FLAT, Math.max(run.scaled(Clicks.ROWS / 4), 250_000), 10_000);
         try (PostgresServer postgres = new PostgresServer();
-                Replicas replicas = new Replicas(run, postgres, "firn.maintenance.interval=1s")) {
+                ReplicaSet replicas = new ReplicaSet(
+                        run, REPLICAS, postgres, FirnServer.NO_JOURNAL, "firn.maintenance.interval=1s")) {
             run.header("Table", "MB rewritten", "The holder's share", "The other replicas' shares");
             for (String partitionBy : List.of("", "bucket(12, %s)".formatted(Clicks.KEY))) {
                 String table = partitionBy.isEmpty() ? "whole" : "buckets";
@@ -62,13 +62,15 @@ final class SharedMaintenance {
         try (PostgresServer postgres = new PostgresServer("shared_preload_libraries=pg_stat_statements", "fsync=off");
                 Connection connection = postgres.connect();
                 Statement sql = connection.createStatement();
-                Replicas replicas = new Replicas(
-                        run, postgres, "firn.maintenance.interval=" + INTERVAL.toSeconds() + "s", "firn.limits.tables=" + 2 * IDLE_TABLES)) {
+                ReplicaSet replicas = new ReplicaSet(run, REPLICAS, postgres, FirnServer.NO_JOURNAL,
+                        "firn.maintenance.interval=" + INTERVAL.toSeconds() + "s",
+                        "firn.limits.tables=" + 2 * IDLE_TABLES)) {
             sql.execute("CREATE EXTENSION pg_stat_statements");
-            FirnServer.inParallel(8, tables, table -> replicas.all.get(table % REPLICAS).post("t" + table, row));
+            FirnServer.inParallel(8, tables, table -> replicas.get(table).post("t" + table, row));
             Thread.sleep(INTERVAL.multipliedBy(COUNTED_INTERVALS + 2).toMillis());
             run.header("Window", "Tables", "Statements a minute beside polling", "Polling statements a minute");
-            // Work that was queued when the tables settled may still run, so each window is shown until one has none of it.
+            // Work that was queued when the tables settled may still run, so each window is shown until one has none of
+            // it.
             long ofSingleTables = 1;
             for (int window = 1; window <= MAX_WINDOWS && ofSingleTables > 0; window++) {
                 sql.execute("SELECT pg_stat_statements_reset()");
@@ -77,14 +79,21 @@ final class SharedMaintenance {
                 long all = calls(sql, "true");
                 long onCatalog = calls(sql, "query LIKE '%iceberg_%'");
                 ofSingleTables = calls(sql, "query LIKE '%iceberg_tables%table_name =%'");
-                run.row(window, tables, (double) onCatalog / COUNTED_INTERVALS, 60.0 * (all - onCatalog) / length.toSeconds());
+                run.row(
+                        window,
+                        tables,
+                        (double) onCatalog / COUNTED_INTERVALS,
+                        60.0 * (all - onCatalog) / length.toSeconds());
             }
-            Run.requireEqual("count of tables that have a holder's gauge", (long) replicas.sum("firn_table_data_files", ""), tables);
+            Run.requireEqual(
+                    "count of tables that have a holder's gauge",
+                    (long) replicas.sum("firn_table_data_files", ""),
+                    tables);
         }
     }
 
     /** Posts a backlog while the table is not maintained, and waits until the background has merged it. */
-    private static void compactOnce(Replicas replicas, String table, List<Body> bodies) throws Exception {
+    private static void compactOnce(ReplicaSet replicas, String table, List<Body> bodies) throws Exception {
         FirnServer first = replicas.all.get(0);
         String done = table + "\",task=\"compaction\"";
         first.declare(table, Map.of("properties", Map.of("firn.maintenance.enabled", "false")));
@@ -96,43 +105,10 @@ final class SharedMaintenance {
 
     private static long calls(Statement sql, String condition) throws SQLException {
         try (ResultSet row = sql.executeQuery(
-                "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query NOT LIKE '%pg_stat_statements%' AND " + condition)) {
+                "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query NOT LIKE '%pg_stat_statements%' AND "
+                        + condition)) {
             row.next();
             return row.getLong(1);
-        }
-    }
-
-    /** Processes that share a catalog, a journal and a warehouse. */
-    private static final class Replicas implements AutoCloseable {
-        final List<FirnServer> all = new ArrayList<>();
-
-        Replicas(Run run, PostgresServer postgres, String... more) throws Exception {
-            List<String> settings = new ArrayList<>(List.of(more));
-            postgres.catalogProperties(run.directory("lake").toString())
-                    .forEach((key, value) -> settings.add("firn.catalog.properties.%s=%s".formatted(key, value)));
-            try {
-                for (int replica = 0; replica < REPLICAS; replica++) {
-                    all.add(new FirnServer(run.directory("firn-" + replica), settings.toArray(String[]::new)));
-                }
-            } catch (Exception e) {
-                close();
-                throw e;
-            }
-        }
-
-        double sum(String metric, String label) throws IOException {
-            double sum = 0;
-            for (FirnServer replica : all) {
-                sum += replica.metric(metric, label);
-            }
-            return sum;
-        }
-
-        @Override
-        public void close() throws IOException, InterruptedException {
-            for (FirnServer replica : all) {
-                replica.close();
-            }
         }
     }
 }

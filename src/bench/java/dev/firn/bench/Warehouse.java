@@ -3,6 +3,7 @@ package dev.firn.bench;
 import dev.firn.table.dedup.SourceOffsets;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.StreamSupport;
@@ -18,7 +19,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 
-/** A SQLite catalog and its files through plain Iceberg, laid out as Firn lays out its own. */
+/** A JDBC catalog and its files through plain Iceberg, by default laid out as Firn lays out its own. */
 final class Warehouse implements AutoCloseable {
     static final String NAMESPACE = "bench";
     static final String CATALOG = "firn";
@@ -26,7 +27,13 @@ final class Warehouse implements AutoCloseable {
     private final JdbcCatalog catalog = new JdbcCatalog();
 
     Warehouse(Path directory) {
-        catalog.initialize(CATALOG, properties(directory));
+        this(properties(directory));
+    }
+
+    Warehouse(Map<String, String> properties) {
+        Map<String, String> all = new HashMap<>(properties);
+        all.put(CatalogProperties.FILE_IO_IMPL, UnsyncedFileIO.class.getName());
+        catalog.initialize(CATALOG, all);
     }
 
     static Map<String, String> properties(Path directory) {

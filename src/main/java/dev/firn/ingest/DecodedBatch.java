@@ -215,7 +215,8 @@ final class DecodedBatch {
 
     /** What stays of the memory that {@link #toWrite} has left charged, once the rows are staged. */
     long bytesWhenStaged(Reservation memory) {
-        long forChanges = changes == null ? 0 : memory.bytes() - bytes + changes.changes().bytes();
+        long forChanges =
+                changes == null ? 0 : memory.bytes() - bytes + changes.changes().bytes();
         return forChanges + detachedLetterBytes();
     }
 

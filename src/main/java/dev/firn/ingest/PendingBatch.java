@@ -17,7 +17,6 @@ import dev.firn.record.inference.EvolvedSchema;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.dedup.IdempotencyKey;
-import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.Receipt;
 import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.dedup.ValidationResult;

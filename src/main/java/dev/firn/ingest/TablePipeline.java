@@ -1,12 +1,11 @@
 package dev.firn.ingest;
 
-import dev.firn.model.table.UpsertKey;
-import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.PlaceOrder.Clearance;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.BatchRejectedException.Cause;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TableFaults;
 import dev.firn.ingest.journal.Journal;
@@ -14,6 +13,7 @@ import dev.firn.ingest.mirror.BatchMigrations;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.ingest.writer.Turn;
 import dev.firn.model.table.TableName;
+import dev.firn.model.table.UpsertKey;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.dedup.CommitValidator;
@@ -208,7 +208,8 @@ final class TablePipeline {
                 && batch.source().pace() == Pace.LINGER_AS_ROWS
                 && UpsertKey.isUpsertMode(table.properties())
                 && service.writer.isBusy(name)) {
-            // Any change of an upsert table sends its waiting changes back, and staged ones would have to be read again.
+            // Any change of an upsert table sends its waiting changes back, and staged ones would have to be read
+            // again.
             service.writer.flush(name);
             enqueue(place, after);
             return true;

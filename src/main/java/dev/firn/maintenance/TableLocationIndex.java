@@ -26,7 +26,11 @@ public final class TableLocationIndex {
 
     /** A table that cannot be read has no locations, unless the catalog says where its metadata is. */
     private record Entry(
-            TableLocations locations, @Nullable String uuid, boolean managed, @Nullable String metadata, long untilNanos) {}
+            TableLocations locations,
+            @Nullable String uuid,
+            boolean managed,
+            @Nullable String metadata,
+            long untilNanos) {}
 
     private final TableCatalog catalog;
     private final long intervalNanos;
@@ -88,7 +92,8 @@ public final class TableLocationIndex {
     private List<TableName> where(Map<TableName, Optional<String>> listed, Predicate<Entry> test) {
         entries.keySet().retainAll(listed.keySet());
         return listed.entrySet().stream()
-                .filter(table -> entry(table.getKey(), table.getValue()).filter(test).isPresent())
+                .filter(table ->
+                        entry(table.getKey(), table.getValue()).filter(test).isPresent())
                 .map(Map.Entry::getKey)
                 .toList();
     }
@@ -118,7 +123,11 @@ public final class TableLocationIndex {
 
     private Entry entryOf(TableMetadata table) {
         return new Entry(
-                TableLocations.of(table), table.uuid(), MaintenancePolicy.isManaged(table), table.metadataFileLocation(), after(INTERVALS_TRUSTED));
+                TableLocations.of(table),
+                table.uuid(),
+                MaintenancePolicy.isManaged(table),
+                table.metadataFileLocation(),
+                after(INTERVALS_TRUSTED));
     }
 
     private TableLocations guess(TableName name) {

@@ -19,7 +19,13 @@ import org.jspecify.annotations.Nullable;
 /** The metrics of each table that maintenance manages: its counts of files, and what compaction has left to do. */
 public final class TableMeters {
 
-    private record FileCounts(long dataFiles, long deleteFiles, long deletedRows, long manifests, long snapshots, @Nullable String metadata) {}
+    private record FileCounts(
+            long dataFiles,
+            long deleteFiles,
+            long deletedRows,
+            long manifests,
+            long snapshots,
+            @Nullable String metadata) {}
 
     private final MeterRegistry registry;
 
@@ -53,7 +59,7 @@ public final class TableMeters {
                                 .sum(),
                         manifests.size(),
                         metadata.snapshots().size(),
- metadata.metadataFileLocation()));
+                        metadata.metadataFileLocation()));
         gauges.computeIfAbsent(
                 name,
                 key -> List.of(

@@ -1,7 +1,5 @@
 package dev.firn.source;
 
-import java.util.stream.Collectors;
-import java.util.OptionalLong;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteReport.State;
 import dev.firn.source.RouteStatus.Details;
@@ -16,9 +14,11 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.stereotype.Component;
@@ -156,7 +156,8 @@ public final class RouteHealthIndicator implements HealthIndicator {
     private static Map<String, Double> lagsByTable(Set<RouteStatus> ofTopic) {
         return ofTopic.stream()
                 .filter(RouteStatus::readsRecords)
-                .collect(Collectors.toMap(status -> status.details().table(), RouteHealthIndicator::lagOf, Double::sum));
+                .collect(
+                        Collectors.toMap(status -> status.details().table(), RouteHealthIndicator::lagOf, Double::sum));
     }
 
     private static double lagOf(RouteStatus status) {

@@ -163,6 +163,13 @@ class ChartIT {
     }
 
     @Test
+    void exampleScalesOnTheJournalsAgeBesideCpu() {
+        JsonNode metrics = Release.render("--values=helm/firn/examples/rest-catalog.yaml").at("HorizontalPodAutoscaler", "/spec/metrics");
+
+        assertThat(metrics.findValuesAsString("name")).containsExactly("cpu", "firn_journal_age_seconds");
+    }
+
+    @Test
     void optionalPartsFitTogether() throws Exception {
         Release release = Release.render(EVERYTHING);
         JsonNode metricsLabels =

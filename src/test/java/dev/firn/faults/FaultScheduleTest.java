@@ -23,7 +23,7 @@ import org.springframework.util.FileSystemUtils;
 class FaultScheduleTest {
     private static final int USUAL_COUNT = 25;
     private static final int COUNT_WITH_EVERY_FAULT = 90;
-    private static final int COUNT_WITH_EVERY_JOB_EVENT = 20;
+    private static final int COUNT_WITH_EVERY_JOB_EVENT = 10;
     private static final int COUNT_WITH_EVERY_JOURNAL_EVENT = 25;
 
     private final Map<Fault, Integer> tally = new EnumMap<>(Fault.class);

@@ -1,12 +1,12 @@
 package dev.firn.faults;
 
-import java.util.ArrayList;
-import java.util.List;
 import dev.firn.table.catalog.SqlDatabase;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.iceberg.ClientPool;
 
 /**

@@ -83,14 +83,17 @@ final class JobSchedule extends Schedule {
                 "write.target-file-size-bytes": "65536", "firn.history.max-snapshots": "2", "gc.enabled": "%s\"""".formatted(mayDeleteFiles())));
         outsider.declare(
                 TABLE.toString(),
-                "{\"columns\": [{\"name\": \"c\", \"type\": \"long\"}]%s}".formatted(seed % 4 < 2 ? ", \"sortBy\": [\"n\"]" : ""));
+                "{\"columns\": [{\"name\": \"c\", \"type\": \"long\"}]%s}"
+                        .formatted(seed % 4 < 2 ? ", \"sortBy\": [\"n\"]" : ""));
         Node last = actUnderFaults(ACTS);
         isCalm = true;
         lateSwaps.arriveAll();
         endLeasesOfDead();
         memberOf(last).maintenance().runAll(TABLE);
         members.keySet().stream().filter(node -> !node.dead).toList().forEach(this::runJobs);
-        assertThat(sql.number("SELECT count(*) FROM firn_journal_jobs")).as("jobs that are left").isZero();
+        assertThat(sql.number("SELECT count(*) FROM firn_journal_jobs"))
+                .as("jobs that are left")
+                .isZero();
         sometimesSweep(last);
         model.check(outsider, TABLE.toString());
         checkFiles();
@@ -149,7 +152,11 @@ final class JobSchedule extends Schedule {
         attempt(
                 node,
                 Event.RUNNER_DIED,
-                () -> memberOf(node).maintenance().worker().orElseThrow().poll(Runnable::run, () -> true, Runnable::run));
+                () -> memberOf(node)
+                        .maintenance()
+                        .worker()
+                        .orElseThrow()
+                        .poll(Runnable::run, () -> true, Runnable::run));
         if (sql.number(done) > doneBefore) {
             events.add(Event.RUN_BY_ANOTHER);
             change(Operation.DELETE, 1);
@@ -185,8 +192,10 @@ final class JobSchedule extends Schedule {
 
     /** The schedule decides whose leases have ended, and not the database's clock. */
     private void endLeasesOfDead() {
-        members.forEach((node, member) -> sql.execute("UPDATE firn_journal_replicas SET lease_end_millis = %d WHERE replica = '%s'"
-                .formatted(node.dead ? 0 : Long.MAX_VALUE, member.holders().replica())));
+        members.forEach((node, member) ->
+                sql.execute("UPDATE firn_journal_replicas SET lease_end_millis = %d WHERE replica = '%s'"
+                        .formatted(
+                                node.dead ? 0 : Long.MAX_VALUE, member.holders().replica())));
     }
 
     private void note(Event event) {

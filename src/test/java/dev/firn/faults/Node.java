@@ -1,10 +1,5 @@
 package dev.firn.faults;
 
-import dev.firn.table.journal.SqlForwards;
-import java.util.function.Supplier;
-import dev.firn.table.journal.TableHolders;
-import dev.firn.table.journal.SoleHolder;
-import dev.firn.table.journal.Forwards;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
@@ -15,7 +10,11 @@ import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.catalog.TableCatalog;
 import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.journal.Forwards;
 import dev.firn.table.journal.JournalStore;
+import dev.firn.table.journal.SoleHolder;
+import dev.firn.table.journal.SqlForwards;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;
@@ -62,7 +61,6 @@ final class Node implements AutoCloseable {
 
     // Whether the crash has unwound a whole task, whose senders then get no answer.
     private boolean hasLostATask;
-    private boolean runsTasksAtOnce;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
     /** {@code journal} is null if the process has none, and {@code peers} if it acts as the holder of every table. */
@@ -78,11 +76,11 @@ final class Node implements AutoCloseable {
                 clock,
                 journal == null ? Replica.UNPACED : JOURNALED,
                 Replica.LIMITS,
-                this::execute,
+                tasks::add,
                 new IngestSettings(true),
                 journalStore,
- holders,
- peers == null ? Forwards.NONE : forwards);
+                holders,
+                peers == null ? Forwards.NONE : forwards);
         this.maintenance = replica.maintenance(NO_GRACE);
     }
 
@@ -110,16 +108,6 @@ final class Node implements AutoCloseable {
         }
     }
 
-    /** For work that waits for a task of its own, which no other thread would run. */
-    <T> T runningTasksAtOnce(Supplier<T> work) {
-        runsTasksAtOnce = true;
-        try {
-            return work.get();
-        } finally {
-            runsTasksAtOnce = false;
-        }
-    }
-
     /** The memory that a request holds once its body is read. It decides whether the journal stages the batch in files. */
     Reservation memoryFor(SourceBatch request) {
         Reservation memory = replica.budget.reserve();
@@ -141,14 +129,6 @@ final class Node implements AutoCloseable {
     @Override
     public void close() {
         replica.close();
-    }
-
-    private void execute(Runnable task) {
-        if (runsTasksAtOnce) {
-            task.run();
-        } else {
-            tasks.add(task);
-        }
     }
 
     private void runTasks() {

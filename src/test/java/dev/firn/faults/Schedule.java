@@ -1,6 +1,5 @@
 package dev.firn.faults;
 
-import java.util.Optional;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.batch.ErrorPolicy;
@@ -26,6 +25,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -244,7 +244,7 @@ abstract class Schedule implements AutoCloseable {
     void maintain(Node node) {
         int faultsBefore = faults;
         try {
-            trace.add("maintenance -> " + node.runningTasksAtOnce(() -> node.maintenance.runAll(TABLE)));
+            trace.add("maintenance -> " + node.maintenance.runAll(TABLE));
         } catch (RuntimeException | Node.Crash e) {
             trace.add("maintenance -> " + e);
             // No fault explains a failed precondition.

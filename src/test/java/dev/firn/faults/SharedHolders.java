@@ -1,12 +1,13 @@
 package dev.firn.faults;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.journal.JournalStore;
 import dev.firn.table.journal.TableHolders;
-import java.util.concurrent.TimeUnit;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.TimeUnit;
 
 /** Plays the other processes' parts while one waits for its table's holder, and ends the leases of those that cannot answer. */
 final class SharedHolders {
@@ -30,9 +31,12 @@ final class SharedHolders {
     void serve(Node sender, CompletableFuture<?> isOver) {
         long deadlineNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
         while (!isOver.isDone()) {
-            assertThat(System.nanoTime() - deadlineNanos).as("the wait for a holder").isNegative();
-            for (String holder : journal.entries.texts("SELECT holder FROM firn_journal_forwards WHERE reply IS NULL AND sender = '%s'"
-                    .formatted(sender.replica.holders.replica()))) {
+            assertThat(System.nanoTime() - deadlineNanos)
+                    .as("the wait for a holder")
+                    .isNegative();
+            for (String holder : journal.entries.texts(
+                    "SELECT holder FROM firn_journal_forwards WHERE reply IS NULL AND sender = '%s'"
+                            .formatted(sender.replica.holders.replica()))) {
                 serveOrEndLease(holder, sender);
             }
             sender.forwards.poll();
@@ -65,7 +69,8 @@ final class SharedHolders {
     }
 
     private void endLease(String name, Node sender) {
-        journal.entries.execute("UPDATE firn_journal_replicas SET lease_end_millis = 0 WHERE replica = '%s'".formatted(name));
+        journal.entries.execute(
+                "UPDATE firn_journal_replicas SET lease_end_millis = 0 WHERE replica = '%s'".formatted(name));
         schedule.withoutFaults(sender.replica.holders::poll);
     }
 }

@@ -165,7 +165,10 @@ final class SharedJournal implements AutoCloseable {
     @Override
     public void close() {
         entries.revealAll();
-        entries.execute("DELETE FROM firn_journal_replicas", "DELETE FROM firn_journal_holders", "DELETE FROM firn_journal_forwards");
+        entries.execute(
+                "DELETE FROM firn_journal_replicas",
+                "DELETE FROM firn_journal_holders",
+                "DELETE FROM firn_journal_forwards");
         store.backlogs().forEach(backlog -> store.discard(backlog.tableUuid()));
     }
 }

@@ -51,6 +51,10 @@ public final class PostgresServer implements AutoCloseable {
         return port;
     }
 
+    public long pid() {
+        return process.pid();
+    }
+
     public String uri() {
         return "jdbc:postgresql://127.0.0.1:" + port + "/postgres";
     }

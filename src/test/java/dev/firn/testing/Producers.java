@@ -41,6 +41,7 @@ public final class Producers implements AutoCloseable {
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<CompletableFuture<Void>> running = new ArrayList<>();
     private volatile boolean stopped;
+    private volatile Duration pause = Duration.ZERO;
     private volatile LongPredicate isLarge = number -> false;
 
     public Producers(String table) {
@@ -50,6 +51,11 @@ public final class Producers implements AutoCloseable {
     /** Makes every fourth batch so large that a journal stages it in files. */
     public void mixInLargeBatches() {
         isLarge = number -> number % 4 == 0;
+    }
+
+    /** Keeps a table small that answers from its journal. */
+    public void pauseBetweenBatches(Duration length) {
+        pause = length;
     }
 
     /** Starts clients that send each batch to the first replica, and after a broken connection to the next. */
@@ -112,7 +118,7 @@ public final class Producers implements AutoCloseable {
         while (!stopped && numbers.get() < MAX_BATCHES) {
             long number = numbers.getAndIncrement();
             await().atMost(Duration.ofMinutes(3))
-                    .pollDelay(Duration.ZERO)
+                    .pollDelay(pause)
                     .pollInSameThread()
                     .until(() -> stopped || send(number, replicas));
         }

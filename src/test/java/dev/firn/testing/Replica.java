@@ -1,6 +1,5 @@
 package dev.firn.testing;
 
-import dev.firn.table.journal.Forwards;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
@@ -52,6 +51,7 @@ import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.RollbackHandler;
 import dev.firn.table.dedup.SourceId;
+import dev.firn.table.journal.Forwards;
 import dev.firn.table.journal.JobStore;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
@@ -72,6 +72,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.data.IcebergGenerics;
@@ -197,7 +198,8 @@ public final class Replica implements AutoCloseable {
                 journalStore == null
                         ? AcknowledgedBatches.NONE
                         : new RoundCommitter(journalStore, tables, budget, registry),
- holders, forwards,
+                holders,
+                forwards,
                 budget,
                 registry,
                 clock,
@@ -211,6 +213,8 @@ public final class Replica implements AutoCloseable {
                         receipts,
                         deadLetterQueue,
                         writer,
+                        // Tasks that a test runs itself have no thread to wait for.
+                        workers instanceof ExecutorService ? workers : Runnable::run,
                         settings,
                         JOURNAL,
                         registry,

@@ -1,8 +1,8 @@
 package dev.firn.ingest.batch;
 
-import dev.firn.table.dedup.ValidationResult;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.value.Warnings;
+import dev.firn.table.dedup.ValidationResult;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;

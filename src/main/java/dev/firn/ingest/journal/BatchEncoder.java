@@ -1,34 +1,26 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.ingest.writer.StagedStreams;
-import dev.firn.model.vector.RowChangesCodec;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.github.luben.zstd.ZstdOutputStream;
 import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.ingest.writer.StagedStreams;
 import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.RowChangesCodec;
 import dev.firn.model.vector.VectorCodec;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.table.commit.PrewrittenFiles;
-import dev.firn.table.commit.StateProperties;
 import dev.firn.table.deadletter.DeadLetterBytes;
-import dev.firn.table.dedup.CommitRequirements;
 import dev.firn.table.journal.NewEntry;
-import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.UUID;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.OutputFile;
-import org.apache.iceberg.util.DateTimeUtil;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a decoded batch as its part of an entry, which {@link RoundReader} reads. A small batch lies in the entry. A large

@@ -1,20 +1,21 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.dedup.IdempotencyKey;
-import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
-import java.util.Map;
-import dev.firn.table.dedup.StateCondition;
-import java.util.List;
-import java.time.Instant;
-import java.io.IOException;
-import java.util.stream.Collectors;
 import dev.firn.ingest.writer.PendingWrite;
-import org.apache.iceberg.util.DateTimeUtil;
-import org.jspecify.annotations.Nullable;
 import dev.firn.table.dedup.CommitRequirements.Keyed;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.StateCondition;
 import java.io.DataInput;
 import java.io.DataOutput;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.iceberg.util.DateTimeUtil;
+import org.jspecify.annotations.Nullable;
+
 /**
  * What an entry says of one batch before its content. See docs/internals/stored-formats.md.
  *

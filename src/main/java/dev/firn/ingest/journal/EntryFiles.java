@@ -1,14 +1,12 @@
 package dev.firn.ingest.journal;
 
 import dev.firn.ingest.writer.StagedStreams;
-import dev.firn.runtime.memory.Reservation;
-import dev.firn.model.vector.RowChangesCodec;
-import com.github.luben.zstd.ZstdInputStream;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.RowChangesCodec;
 import dev.firn.model.vector.VectorCodec;
 import dev.firn.runtime.memory.MemoryBudget;
-import java.io.BufferedInputStream;
+import dev.firn.runtime.memory.Reservation;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
@@ -36,7 +34,7 @@ record EntryFiles(FileIO io, Predicate<String> mayOpen, Consumer<String> action)
                     listOwnFile(readText(in), layout);
                 } else {
                     // Only a small batch has its rows in an entry.
- skipRest(in, layout, listDataFiles(in), MemoryBudget.unlimited());
+                    skipRest(in, layout, listDataFiles(in), MemoryBudget.unlimited());
                 }
             }
         } catch (IOException e) {

@@ -1,15 +1,14 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.ingest.writer.StagedStreams;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.github.luben.zstd.ZstdInputStream;
 import com.github.luben.zstd.ZstdOutputStream;
+import dev.firn.ingest.writer.StagedStreams;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.catalog.DirectoryMove;
 import dev.firn.table.catalog.SqlDatabase;
-import dev.firn.table.commit.StateProperties;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;

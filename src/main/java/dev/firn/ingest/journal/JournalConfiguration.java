@@ -1,7 +1,5 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.journal.Forwards;
-import java.util.concurrent.CompletableFuture;
 import dev.firn.ingest.writer.AcknowledgedBatches;
 import dev.firn.ingest.writer.WriterService;
 import dev.firn.runtime.concurrent.Ticker;
@@ -13,6 +11,7 @@ import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.Forwards;
 import dev.firn.table.journal.JournalSettings;
 import dev.firn.table.journal.JournalStore;
 import dev.firn.table.journal.SoleHolder;
@@ -20,6 +19,7 @@ import dev.firn.table.journal.TableHolders;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.annotation.Bean;
@@ -71,7 +71,8 @@ class JournalConfiguration {
     Forwards forwards(Opened opened, TableHolders holders, Ticker ticker) {
         return opened.store()
                 .filter(JournalStore::isShared)
-                .<Forwards>map(store -> store.forwards(holders, ticker, CompletableFuture::get).start())
+                .<Forwards>map(store ->
+                        store.forwards(holders, ticker, CompletableFuture::get).start())
                 .orElse(Forwards.NONE);
     }
 
@@ -103,6 +104,7 @@ class JournalConfiguration {
                             receipts,
                             deadLetters,
                             writer,
+                            writer.executor(),
                             settings,
                             journalSettings,
                             registry,

@@ -1,15 +1,12 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.ingest.writer.StagedStreams;
-import dev.firn.model.vector.RowChangesCodec;
-import dev.firn.table.dedup.CommitRequirements.Keyed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.github.luben.zstd.ZstdInputStream;
+import dev.firn.ingest.writer.StagedStreams;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.ReservedBatch;
-import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.RowChangesCodec;
 import dev.firn.model.vector.VectorCodec;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
@@ -18,22 +15,18 @@ import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.conversion.ConvertedColumns;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.deadletter.DeadLetterBytes;
-import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.CommitRequirements.Keyed;
 import dev.firn.table.dedup.IdempotencyKey;
 import dev.firn.table.dedup.Receipt;
 import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.scan.UncommittedRows;
-import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -46,7 +39,6 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.PartitionSpecParser;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.util.JsonUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -162,8 +154,8 @@ final class RoundReader implements AutoCloseable {
         } else if (key == null) {
             round.addKeys(batch.firstDeliveries());
         } else {
-            round.addKeys(
-                    List.of(receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
+            round.addKeys(List.of(
+                    receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
         }
     }
 

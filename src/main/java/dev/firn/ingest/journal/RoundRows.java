@@ -1,8 +1,5 @@
 package dev.firn.ingest.journal;
 
-import java.util.HashSet;
-import java.util.stream.Stream;
-import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnBatch;
@@ -19,8 +16,10 @@ import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.CommitRequirements;
 import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.dedup.StateCondition;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -28,6 +27,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Type;
@@ -157,7 +157,11 @@ final class RoundRows {
                         written,
                         isUpsert ? changes : null,
                         letters.stream().map(Letter::letter).toList(),
-                        new CommitRequirements(SchemaRequirement.of(table, true), keys, Stream.concat(checkedState.stream(), Stream.of(progress)).toList()),
+                        new CommitRequirements(
+                                SchemaRequirement.of(table, true),
+                                keys,
+                                Stream.concat(checkedState.stream(), Stream.of(progress))
+                                        .toList()),
                         memory.bytes() + work.bytes(),
                         false,
                         null)

@@ -170,8 +170,7 @@ final class RoundScheduler {
     /** Commits what waits for this replica's tables, and gives the tables up. */
     void handOver(Duration timeout) {
         CompletableFuture<?>[] rounds = journal.store.backlogs().stream()
-                .filter(backlog ->
-                        !journal.holders.isHeldElsewhere(backlog.table()))
+                .filter(backlog -> !journal.holders.isHeldElsewhere(backlog.table()))
                 .map(backlog -> CompletableFuture.runAsync(
                         () -> journal.flushForChange(backlog.table()), journal.writer.executor()))
                 .toArray(CompletableFuture[]::new);

@@ -1,9 +1,5 @@
 package dev.firn.ingest.journal;
 
-import java.util.ArrayList;
-import dev.firn.table.dedup.Progress;
-import java.util.List;
-import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.writer.CommitBudget;
 import dev.firn.ingest.writer.PendingWrite;
@@ -18,7 +14,9 @@ import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
+import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.table.journal.Backlog;
 import dev.firn.table.journal.JournalFullException;
 import dev.firn.table.journal.JournalSettings;
@@ -26,11 +24,14 @@ import dev.firn.table.journal.JournalStore;
 import dev.firn.table.journal.TableHolders;
 import dev.firn.table.status.Activity;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -61,6 +62,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     final RoundScheduler rounds;
 
     private final DeadLetterQueue deadLetters;
+    private final Executor flushes;
     private final Ticker ticker;
     private final ScheduledExecutorService timer = ThreadPools.journalTimer();
     private final Map<TableName, TableAppender> appenders = new ConcurrentHashMap<>();
@@ -70,7 +72,10 @@ public final class SqlJournal implements Journal, AutoCloseable {
     // As of the last poll. Reads do not wait for a database that is known to be down.
     private volatile boolean isReachable = true;
 
-    /** The writer must commit behind a {@link RoundCommitter} of the same store. */
+    /**
+     * The writer must commit behind a {@link RoundCommitter} of the same store. {@code flushes} runs the commits that a read or a
+     * change waits for, so that the wait can end before they do.
+     */
     public SqlJournal(
             JournalStore store,
             TableHolders holders,
@@ -78,6 +83,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
             ReceiptStore receipts,
             DeadLetterQueue deadLetters,
             WriterService writer,
+            Executor flushes,
             CommitSettings settings,
             JournalSettings journalSettings,
             MeterRegistry registry,
@@ -89,6 +95,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
         this.receipts = receipts;
         this.deadLetters = deadLetters;
         this.writer = writer;
+        this.flushes = flushes;
         this.settings = settings;
         this.maxBytes = journalSettings.maxSize().toBytes();
         this.ticker = ticker;
@@ -322,7 +329,7 @@ public final class SqlJournal implements Journal, AutoCloseable {
     }
 
     private void runWithinTimeout(Runnable work) {
-        CompletableFuture.runAsync(work, writer.executor())
+        CompletableFuture.runAsync(work, flushes)
                 .orTimeout(settings.timeout().toNanos() / 2, TimeUnit.NANOSECONDS)
                 .join();
     }

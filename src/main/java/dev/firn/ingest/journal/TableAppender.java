@@ -1,6 +1,5 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.dedup.StateCondition;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.PrewrittenFiles;
@@ -8,6 +7,7 @@ import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.IdempotencyKey;
 import dev.firn.table.dedup.Receipt;
 import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.journal.EntryWriter;
 import dev.firn.table.journal.JournalPosition;
@@ -38,7 +38,12 @@ final class TableAppender {
     private static final int MAX_ENTRY_BYTES = 1 << 20;
 
     /** A batch that is encoded, with the files that it has staged. */
-    private record Encoded(PendingWrite write, Header header, List<StateCondition> conditions, NewEntry.Batch batch, PrewrittenFiles files) {}
+    private record Encoded(
+            PendingWrite write,
+            Header header,
+            List<StateCondition> conditions,
+            NewEntry.Batch batch,
+            PrewrittenFiles files) {}
 
     /** The start of each entry for one state of the table. */
     private static final class Header {
@@ -224,7 +229,7 @@ final class TableAppender {
                 each.remove();
                 answer(batch, new ValidationResult.Duplicate(List.of(receipt.get())));
             } else if (!holds.computeIfAbsent(
-                    batch.write().requirements.schemaRequirement(), schema -> schema.holdsFor(metadata))
+                            batch.write().requirements.schemaRequirement(), schema -> schema.holdsFor(metadata))
                     || !batch.conditions().stream().allMatch(condition -> condition.holdsFor(metadata))) {
                 each.remove();
                 answer(batch, new ValidationResult.StaleSchema());

@@ -1,7 +1,6 @@
 package dev.firn.ingest.writer;
 
 import java.time.Duration;
-import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * When one table's next commit may start, and so when its group should be sealed: early enough for the files to be

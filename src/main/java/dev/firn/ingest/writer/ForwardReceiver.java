@@ -1,32 +1,33 @@
 package dev.firn.ingest.writer;
 
-import java.io.ByteArrayInputStream;
-import java.util.Optional;
-import dev.firn.table.dedup.Progress;
-import dev.firn.runtime.memory.BudgetFullException;
-import org.slf4j.Logger;
-import dev.firn.table.commit.OpenTables;
-import org.slf4j.LoggerFactory;
-import java.util.function.BooleanSupplier;
-import java.io.DataInputStream;
-import java.time.Duration;
-import java.util.function.Supplier;
-import java.util.Map;
+import dev.firn.ingest.writer.ForwardReply.Kind;
+import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.table.commit.OpenTable;
-import dev.firn.table.journal.Forwards;
-import java.util.List;
-import java.io.UncheckedIOException;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.firn.table.commit.OpenTables;
+import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.StoredPositions;
-import org.jspecify.annotations.Nullable;
+import dev.firn.table.journal.Forwards;
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
-import dev.firn.model.table.TableName;
-import java.util.concurrent.RejectedExecutionException;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import dev.firn.ingest.writer.ForwardReply.Kind;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /** Hands the groups that other replicas forward to this one's writers, and answers with what their commits decide. */
 final class ForwardReceiver implements Forwards.Handler {
     private static final Logger LOG = LoggerFactory.getLogger(ForwardReceiver.class);

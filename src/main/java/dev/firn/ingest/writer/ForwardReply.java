@@ -1,14 +1,14 @@
 package dev.firn.ingest.writer;
 
 import dev.firn.table.dedup.ValidationResult;
-import java.io.IOException;
 import java.io.ByteArrayInputStream;
-import java.util.List;
 import java.io.ByteArrayOutputStream;
-import java.io.UncheckedIOException;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
 
 /**
  * What a table's holder has done with a {@link ForwardRequest}.

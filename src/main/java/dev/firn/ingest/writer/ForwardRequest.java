@@ -1,11 +1,11 @@
 package dev.firn.ingest.writer;
 
-import java.io.IOException;
 import java.io.ByteArrayInputStream;
-import java.io.DataOutputStream;
 import java.io.ByteArrayOutputStream;
-import java.io.UncheckedIOException;
 import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import org.jspecify.annotations.Nullable;
 
 /**

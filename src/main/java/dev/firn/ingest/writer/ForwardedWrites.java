@@ -1,36 +1,38 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.deadletter.DeadLetterBytes;
-import dev.firn.table.dedup.Progress;
-import dev.firn.table.dedup.CommitRequirements;
-import java.util.Objects;
-import dev.firn.model.vector.VectorCodec;
-import org.apache.iceberg.ContentFileParser;
-import dev.firn.model.table.InferredColumns;
-import java.util.Map;
-import dev.firn.runtime.memory.Reservation;
-import org.apache.iceberg.util.JsonUtil;
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.model.vector.ColumnBatch;
-import dev.firn.table.commit.OpenTable;
-import org.apache.iceberg.TableMetadata;
-import java.util.List;
-import dev.firn.model.vector.RowChangesCodec;
-import org.apache.iceberg.DataFile;
-import dev.firn.storage.parquet.PartitionedBatchWriter;
-import dev.firn.table.deadletter.DeadLetter;
-import dev.firn.table.dedup.SchemaRequirement;
-import org.apache.iceberg.SchemaParser;
-import dev.firn.model.vector.RowChanges;
-import org.jspecify.annotations.Nullable;
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.HashMap;
-import dev.firn.table.commit.PrewrittenFiles;
-import org.apache.iceberg.Schema;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.InferredColumns;
+import dev.firn.model.vector.ColumnBatch;
+import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.RowChangesCodec;
+import dev.firn.model.vector.VectorCodec;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.storage.parquet.PartitionedBatchWriter;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.deadletter.DeadLetterBytes;
+import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.Progress;
+import dev.firn.table.dedup.SchemaRequirement;
 import java.io.DataInput;
 import java.io.DataOutput;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.iceberg.ContentFileParser;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.util.JsonUtil;
+import org.jspecify.annotations.Nullable;
+
 /** Writes a group's writes as bytes, from which the table's holder makes the same writes. */
 final class ForwardedWrites {
     /** About what one progress or key takes, as bytes and in the holder's heap. */
@@ -100,7 +102,8 @@ final class ForwardedWrites {
             }
             out.writeInt(files.get(index).dataFiles.size());
             for (DataFile file : files.get(index).dataFiles) {
-                PlainData.writeBytes(ContentFileParser.toJson(file, table.spec()).getBytes(UTF_8), out);
+                PlainData.writeBytes(
+                        ContentFileParser.toJson(file, table.spec()).getBytes(UTF_8), out);
             }
         }
 
@@ -163,7 +166,8 @@ final class ForwardedWrites {
             List<Progress> progress = PlainData.readAll(Progress.class, in);
             progress.add(isAwaited);
             memory.grow(WRITE_BYTES
-                    + (long) REQUIREMENT_BYTES * (progress.size() + outline.keys().size()));
+                    + (long) REQUIREMENT_BYTES
+                            * (progress.size() + outline.keys().size()));
             schema = outline.schema() == null ? schema : SchemaParser.fromJson(outline.schema());
             ColumnBatch rows = ColumnBatch.empty(schema, memory);
             if (outline.fits() && outline.files() == Outline.NONE) {
@@ -202,7 +206,8 @@ final class ForwardedWrites {
         for (int count = in.readInt(); count > 0; count--) {
             byte[] description = PlainData.readBytes(in);
             memory.grow(PartitionedBatchWriter.entryBytes(table.schema()) + description.length);
-            files.add((DataFile) ContentFileParser.fromJson(JsonUtil.mapper().readTree(description), table.specsById()));
+            files.add(
+                    (DataFile) ContentFileParser.fromJson(JsonUtil.mapper().readTree(description), table.specsById()));
         }
         return files;
     }

@@ -1,18 +1,19 @@
 package dev.firn.ingest.writer;
 
+import dev.firn.ingest.writer.ForwardReply.Kind;
+import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import dev.firn.runtime.memory.BudgetFullException;
-import org.slf4j.Logger;
-import java.io.UncheckedIOException;
-import org.slf4j.LoggerFactory;
-import java.time.Duration;
-import java.io.IOException;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import dev.firn.table.commit.PrewrittenFiles;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import dev.firn.table.commit.OpenTable;
-import dev.firn.ingest.writer.ForwardReply.Kind;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /**
  * Has a table's holder commit for this replica, so that replicas do not race for the table, and only one needs its key index.
  * Whenever the holder cannot, this replica commits by itself, which is always correct.

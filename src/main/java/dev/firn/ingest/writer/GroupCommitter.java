@@ -1,15 +1,16 @@
 package dev.firn.ingest.writer;
 
-import java.util.concurrent.locks.Lock;
+import dev.firn.ingest.writer.CommitGroup.CommitResult;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.deadletter.DeadLetterFlusher;
+import dev.firn.table.dedup.ValidationResult;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
-import dev.firn.table.dedup.ValidationResult;
-import java.util.function.Supplier;
-import dev.firn.table.deadletter.DeadLetterFlusher;
-import dev.firn.table.commit.OpenTable;
 import java.util.concurrent.CompletableFuture;
-import dev.firn.ingest.writer.CommitGroup.CommitResult;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
 /** Makes one table's commits one at a time: through the table's holder if that is another replica, and else here. */
 final class GroupCommitter {
     private final WriterService service;

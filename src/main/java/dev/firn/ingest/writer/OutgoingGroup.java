@@ -1,23 +1,24 @@
 package dev.firn.ingest.writer;
 
-import org.apache.iceberg.TableMetadata;
-import java.util.List;
-import java.util.Optional;
-import dev.firn.table.dedup.Progress;
-import org.apache.iceberg.io.OutputFile;
-import dev.firn.table.dedup.SchemaRequirement;
-import java.io.DataOutputStream;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.io.IOException;
-import java.util.HashMap;
-import dev.firn.table.commit.PrewrittenFiles;
-import java.util.Map;
-import java.util.Set;
-import java.io.ByteArrayOutputStream;
-import java.util.stream.Stream;
-import dev.firn.table.commit.OpenTable;
 import dev.firn.ingest.writer.ForwardedWrites.Sendable;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.dedup.Progress;
+import dev.firn.table.dedup.SchemaRequirement;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.OutputFile;
+
 /**
  * A group on its way to the table's holder. The sender does the heavy work: large appends go as data files. Closing it deletes
  * the files that were written for it, unless the holder has committed them or may have.
@@ -58,8 +59,9 @@ final class OutgoingGroup implements AutoCloseable {
             if (write.stagedIn instanceof StagedChanges) {
                 return Optional.empty();
             }
-            boolean fits = holds.computeIfAbsent(write.requirements.schemaRequirement(), each -> each.holdsFor(metadata))
-                    && !(write.stagedIn instanceof StagedFiles files && !files.suit(metadata));
+            boolean fits =
+                    holds.computeIfAbsent(write.requirements.schemaRequirement(), each -> each.holdsFor(metadata))
+                            && !(write.stagedIn instanceof StagedFiles files && !files.suit(metadata));
             writes.add(new Sendable(write, fits, plain));
         }
         List<StagedFiles> staged = group.stagedAs(StagedFiles.class).stream()
@@ -140,7 +142,9 @@ final class OutgoingGroup implements AutoCloseable {
             PendingWrite write = sendable.write();
             bytes += inFiles.contains(write) && write.deadLetters.isEmpty() ? 0 : write.bytes;
             bytes += (long) ForwardedWrites.REQUIREMENT_BYTES
-                    * (1 + sendable.progress().size() + write.requirements.keys().size());
+                    * (1
+                            + sendable.progress().size()
+                            + write.requirements.keys().size());
         }
         return bytes;
     }

@@ -1,16 +1,16 @@
 package dev.firn.ingest.writer;
 
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import java.util.Map;
-import dev.firn.model.vector.StructVector;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.SelectedRows;
+import dev.firn.model.vector.StructVector;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.PrewrittenFiles;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;

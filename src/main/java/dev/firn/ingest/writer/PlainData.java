@@ -1,11 +1,12 @@
 package dev.firn.ingest.writer;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.List;
 import java.io.DataInput;
 import java.io.DataOutput;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import tools.jackson.databind.json.JsonMapper;
+
 /** Writes records of plain data for another replica, each with the name of its class, and reads them back. */
 final class PlainData {
     private PlainData() {}

@@ -1,28 +1,28 @@
 package dev.firn.ingest.writer;
 
-import java.util.Optional;
 import dev.firn.model.vector.ColumnBatch;
-import java.util.ArrayList;
-import dev.firn.runtime.memory.Reservation;
-import dev.firn.model.vector.StructVector;
-import java.io.UncheckedIOException;
-import java.util.List;
-import dev.firn.table.commit.OpenTable;
-import java.util.function.Consumer;
-import org.apache.iceberg.io.OutputFile;
-import org.apache.iceberg.TableMetadata;
-import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.model.vector.SelectedRows;
-import dev.firn.table.upsert.UpsertCommit;
-import dev.firn.runtime.memory.MemoryPlan.OfBudget;
-import dev.firn.table.commit.PrewrittenFiles;
-import java.util.Set;
-import java.util.Map;
-import java.io.IOException;
+import dev.firn.model.vector.StructVector;
 import dev.firn.model.vector.VectorCodec;
-import java.io.DataOutputStream;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.runtime.memory.MemoryPlan.OfBudget;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.dedup.SchemaRequirement;
+import dev.firn.table.upsert.UpsertCommit;
 import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.io.OutputFile;
 
 /**
  * An upsert table's changes in one file. Only their commit can tell which of them become rows, and it needs no more than their
@@ -46,7 +46,8 @@ final class StagedChanges implements StagedRows {
             MemoryBudget budget) {
         Reservation kept = MemoryBudget.unlimited();
         Set<Integer> keyIds = UpsertCommit.decidingFieldIds(metadata);
-        this.keys = writes.stream().map(write -> write.rows.withOnly(keyIds, kept)).toList();
+        this.keys =
+                writes.stream().map(write -> write.rows.withOnly(keyIds, kept)).toList();
         this.keptBytes = kept.bytes();
         this.writes = writes;
         this.prewritten = prewritten;
@@ -56,7 +57,8 @@ final class StagedChanges implements StagedRows {
     }
 
     /** All writes fit this metadata, and none has a patch. */
-    static StagedChanges write(List<PendingWrite> writes, OpenTable table, TableMetadata metadata, MemoryBudget budget) {
+    static StagedChanges write(
+            List<PendingWrite> writes, OpenTable table, TableMetadata metadata, MemoryBudget budget) {
         PrewrittenFiles prewritten = new PrewrittenFiles(table);
         try {
             OutputFile file = StagedStreams.newScratchFile(table.view(metadata), prewritten);

@@ -1,12 +1,12 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.model.vector.SelectedRows;
-import dev.firn.table.commit.PrewrittenFiles;
-import org.apache.iceberg.DataFile;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
-import java.util.List;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.dedup.SchemaRequirement;
+import java.util.List;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.TableMetadata;
 
 /** Appends in synced data files. The rows are mixed in the files, so a commit takes all of these writes or none. */
@@ -19,7 +19,8 @@ final class StagedFiles implements StagedRows {
     final WrittenFor writtenFor;
     private final PrewrittenFiles prewritten;
 
-    StagedFiles(List<PendingWrite> writes, List<DataFile> dataFiles, PrewrittenFiles prewritten, WrittenFor writtenFor) {
+    StagedFiles(
+            List<PendingWrite> writes, List<DataFile> dataFiles, PrewrittenFiles prewritten, WrittenFor writtenFor) {
         this.writes = writes;
         this.dataFiles = dataFiles;
         this.prewritten = prewritten;
@@ -31,13 +32,18 @@ final class StagedFiles implements StagedRows {
         PrewrittenFiles prewritten = new PrewrittenFiles(table);
         try {
             List<DataFile> files = new PendingDataFiles(table, prewritten, List.of())
-                    .of(writes.stream().map(write -> SelectedRows.all(write.rows)).toList(), metadata);
+                    .of(
+                            writes.stream()
+                                    .map(write -> SelectedRows.all(write.rows))
+                                    .toList(),
+                            metadata);
             prewritten.sync();
             return new StagedFiles(
                     writes,
                     files,
                     prewritten,
-                    new WrittenFor(SchemaRequirement.of(metadata, true), metadata.defaultSpecId(), metadata.location()));
+                    new WrittenFor(
+                            SchemaRequirement.of(metadata, true), metadata.defaultSpecId(), metadata.location()));
         } catch (RuntimeException | Error e) {
             prewritten.close();
             throw e;
@@ -55,7 +61,8 @@ final class StagedFiles implements StagedRows {
 
     @Override
     public long keptBytes() {
-        return dataFiles.size() * PartitionedBatchWriter.entryBytes(writtenFor.schema().schema());
+        return dataFiles.size()
+                * PartitionedBatchWriter.entryBytes(writtenFor.schema().schema());
     }
 
     @Override

@@ -1,11 +1,11 @@
 package dev.firn.ingest.writer;
 
-import java.util.Optional;
-import java.util.List;
-import dev.firn.table.commit.OpenTable;
-import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.model.table.UpsertKey;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.PrewrittenFiles;
+import java.util.List;
+import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 
 /**

@@ -1,20 +1,20 @@
 package dev.firn.ingest.writer;
 
-import org.apache.iceberg.Table;
+import com.github.luben.zstd.ZstdInputStream;
+import com.github.luben.zstd.ZstdOutputStream;
+import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.commit.StateProperties;
 import java.io.BufferedInputStream;
-import org.apache.iceberg.exceptions.ValidationException;
-import org.apache.iceberg.HasTableOperations;
-import org.apache.iceberg.io.FileIO;
-import dev.firn.table.commit.PrewrittenFiles;
 import java.io.BufferedOutputStream;
-import com.github.luben.zstd.ZstdInputStream;
-import java.util.UUID;
-import java.io.IOException;
-import com.github.luben.zstd.ZstdOutputStream;
-import java.io.DataOutputStream;
-import org.apache.iceberg.io.OutputFile;
 import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.util.UUID;
+import org.apache.iceberg.HasTableOperations;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.exceptions.ValidationException;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.OutputFile;
 
 /** Compressed files in a table's metadata folder, in which batches wait that are not data files. */
 public final class StagedStreams {

@@ -1,9 +1,9 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.journal.TableHolders;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.journal.TableHolders;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -83,7 +83,8 @@ final class TablePace {
         }
         long periodMillis = Math.max(1, period.toMillis());
         // Each table has moments of its own, so that a replica does not commit all its tables at once.
-        long sinceMoment = Math.floorMod(ticker.millis() - age.toMillis() + table.name().hashCode(), periodMillis);
+        long sinceMoment =
+                Math.floorMod(ticker.millis() - age.toMillis() + table.name().hashCode(), periodMillis);
         return Duration.ofMillis(periodMillis - sinceMoment)
                 .plus(holders.holds(table.name()) ? grace() : Duration.ZERO)
                 .minus(age);
@@ -97,7 +98,9 @@ final class TablePace {
     }
 
     private boolean isAligned() {
-        return holders.hasPeers() && settings.queueDelay() == null && !interval().isZero();
+        return holders.hasPeers()
+                && settings.queueDelay() == null
+                && !interval().isZero();
     }
 
     private Duration lingerTime() {

@@ -1,9 +1,5 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.commit.OpenTables;
-import java.time.Duration;
-import dev.firn.table.journal.Forwards;
-import dev.firn.table.journal.TableHolders;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
@@ -11,11 +7,15 @@ import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
 import dev.firn.table.deadletter.DeadLetterQueue;
 import dev.firn.table.dedup.ReceiptStore;
+import dev.firn.table.journal.Forwards;
+import dev.firn.table.journal.TableHolders;
 import dev.firn.table.upsert.UpsertService;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;

@@ -101,7 +101,8 @@ public final class DeleteOrphanFilesTask extends Task {
 
     /** Sweeps these files whatever their age. The caller makes sure that no later commit can add them. */
     public void sweep(TaskContext context, List<String> locations) {
-        if (skipReason(context.metadata()).isEmpty() && signOfSecondTable(context).isEmpty()) {
+        if (skipReason(context.metadata()).isEmpty()
+                && signOfSecondTable(context).isEmpty()) {
             DeletionCandidates files = new DeletionCandidates();
             locations.forEach(files::add);
             deleteUnused(context, files);

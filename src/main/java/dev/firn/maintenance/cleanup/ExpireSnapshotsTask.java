@@ -73,7 +73,8 @@ public final class ExpireSnapshotsTask extends Task {
 
     @Override
     public Duration restTime(Tick tick) {
-        OptionalLong nextMillis = new SnapshotRetention(tick.table(), new Trigger.Schedule(), ticker.millis()).nextAgingMillis();
+        OptionalLong nextMillis =
+                new SnapshotRetention(tick.table(), new Trigger.Schedule(), ticker.millis()).nextAgingMillis();
         return nextMillis.isPresent() ? until(nextMillis.getAsLong()) : UNTIL_CHANGED;
     }
 

@@ -90,13 +90,16 @@ final class SnapshotRetention {
     /** The next time at which a snapshot or a reference passes an age that could make it expire. */
     OptionalLong nextAgingMillis() {
         Set<Long> agesMillis = new HashSet<>();
-        agesMillis.add(table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT));
+        agesMillis.add(
+                table.propertyAsLong(TableProperties.MAX_SNAPSHOT_AGE_MS, TableProperties.MAX_SNAPSHOT_AGE_MS_DEFAULT));
         agesMillis.add(table.propertyAsLong(TableProperties.MAX_REF_AGE_MS, TableProperties.MAX_REF_AGE_MS_DEFAULT));
         if (table.snapshots().size() > DefaultHistory.MIN_SNAPSHOTS) {
             agesMillis.add(DefaultHistory.AGE.toMillis());
         }
         for (SnapshotRef ref : table.refs().values()) {
-            Stream.of(ref.maxRefAgeMs(), ref.maxSnapshotAgeMs()).filter(Objects::nonNull).forEach(agesMillis::add);
+            Stream.of(ref.maxRefAgeMs(), ref.maxSnapshotAgeMs())
+                    .filter(Objects::nonNull)
+                    .forEach(agesMillis::add);
         }
         // A sum that overflows is negative, and so counts as past.
         return table.snapshots().stream()

@@ -26,7 +26,8 @@ record JobOutput(int version, List<Group> groups, RewriteResult.Misfits misfits)
      * @param leftOut as {@link BitSet#toByteArray} gives it, or null if the group has no {@link RowOrder}
      */
     @SuppressWarnings("ArrayRecordComponent") // Nothing compares groups or changes the array.
-    record Group(List<Long> inputRows, List<WrittenFile> written, byte @Nullable [] leftOut, List<WrittenFile> sortLog) {
+    record Group(
+            List<Long> inputRows, List<WrittenFile> written, byte @Nullable [] leftOut, List<WrittenFile> sortLog) {
         static Group of(RewriteResult.Group group) {
             RowOrder order = group.order();
             return new Group(
@@ -46,7 +47,8 @@ record JobOutput(int version, List<Group> groups, RewriteResult.Misfits misfits)
                             .mapToObj(input -> new RewriteResult.Input(planned.get(input), inputRows.get(input)))
                             .toList(),
                     written.stream()
-                            .map(file -> file.toDataFile(DataFiles.builder(first.spec()).withPartition(first.partition())))
+                            .map(file -> file.toDataFile(
+                                    DataFiles.builder(first.spec()).withPartition(first.partition())))
                             .toList(),
                     leftOut == null ? null : new RowOrder(BitSet.valueOf(leftOut), log));
         }
@@ -89,7 +91,8 @@ record JobOutput(int version, List<Group> groups, RewriteResult.Misfits misfits)
             return entry.withPath(location)
                     .withFormat(FileFormat.PARQUET)
                     .withFileSizeInBytes(bytes)
-                    .withMetrics(new Metrics(rows, columnSizes, valueCounts, nullCounts, nanCounts, lowerBounds, upperBounds))
+                    .withMetrics(new Metrics(
+                            rows, columnSizes, valueCounts, nullCounts, nanCounts, lowerBounds, upperBounds))
                     .withSplitOffsets(splitOffsets)
                     .build();
         }
@@ -129,7 +132,8 @@ record JobOutput(int version, List<Group> groups, RewriteResult.Misfits misfits)
         }
         return new RewriteResult(
                 IntStream.range(0, groups.size())
-                        .mapToObj(group -> groups.get(group).toGroup(plan.groups().get(group)))
+                        .mapToObj(
+                                group -> groups.get(group).toGroup(plan.groups().get(group)))
                         .toList(),
                 misfits);
     }

@@ -28,8 +28,10 @@ abstract class MergeFilesTask extends DataRewriteTask {
     @Override
     public TaskOutcome run(TaskContext context) {
         try {
-            long maxBytes = pool() == TaskPool.REWRITE ? SharedRewrite.maxPlanBytes(context, services) : RewritePlan.MAX_BYTES;
-            return merge(context, MergeSelection.of(context, rules(context), recentSequence(context.metadata()), maxBytes));
+            long maxBytes =
+                    pool() == TaskPool.REWRITE ? SharedRewrite.maxPlanBytes(context, services) : RewritePlan.MAX_BYTES;
+            return merge(
+                    context, MergeSelection.of(context, rules(context), recentSequence(context.metadata()), maxBytes));
         } catch (UnrewritableFileException e) {
             services.findings().leftAlone().put(e.location(), e.reason());
             throw e;

@@ -124,7 +124,11 @@ record MergeSelection(List<List<FileScanTask>> groups, boolean partial, long bac
     }
 
     private static MergeSelection pack(
-            Collection<Partition> partitions, CompactionRules rules, boolean partial, long backlogBytes, long maxBytes) {
+            Collection<Partition> partitions,
+            CompactionRules rules,
+            boolean partial,
+            long backlogBytes,
+            long maxBytes) {
         List<List<FileScanTask>> groups = new ArrayList<>();
         long bytes = 0;
         for (Partition partition : partitions) {

@@ -52,7 +52,9 @@ record RewriteResult(List<Group> groups, Misfits misfits) {
         return new RewriteResult(
                 parts.stream().flatMap(part -> part.groups().stream()).toList(),
                 new Misfits(
-                        parts.stream().mapToLong(part -> part.misfits().rescued()).sum(),
+                        parts.stream()
+                                .mapToLong(part -> part.misfits().rescued())
+                                .sum(),
                         parts.stream().anyMatch(part -> part.misfits().nulls())));
     }
 

@@ -27,7 +27,8 @@ final class SharedRewrite implements AutoCloseable {
     private static final Duration PAUSE = Duration.ofMillis(100);
     // Other replicas look for jobs twice a second.
     private static final int PAUSES_OF_PATIENCE = 12;
-    // Handing work over takes longer than a rewrite of fewer files than this, and of less than this part of a full file.
+    // Handing work over takes longer than a rewrite of fewer files than this, and of less than this part of a full
+    // file.
     private static final int FILES_WORTH_SHARING = 64;
     private static final int PARTS_OF_FULL_FILE = 128;
     // Opening a file costs about as much as rewriting this many bytes.
@@ -63,7 +64,11 @@ final class SharedRewrite implements AutoCloseable {
 
     /** Runs one job on this thread. */
     static RewriteResult runHere(
-            RewritePlan job, TaskContext context, TaskServices services, PrewrittenFiles files, PrewrittenFiles spilled) {
+            RewritePlan job,
+            TaskContext context,
+            TaskServices services,
+            PrewrittenFiles files,
+            PrewrittenFiles spilled) {
         RewriteResult result = DataFileRewriter.run(
                 job, context, files.io(), spilled.io(), RewriteMemory.waiting(services.budget(), context));
         services.meters().rewrote(context.name(), RewritePlan.bytesOf(result.replaced()));
@@ -136,7 +141,8 @@ final class SharedRewrite implements AutoCloseable {
                         jobs.stream()
                                 .map(job -> RewriteJob.of(job, context).toJson())
                                 .toList());
-        batch.onUnusedResult(result -> RewriteJob.filesOf(result).forEach(context.view().io()::deleteFile));
+        batch.onUnusedResult(
+                result -> RewriteJob.filesOf(result).forEach(context.view().io()::deleteFile));
         return batch;
     }
 
@@ -157,7 +163,8 @@ final class SharedRewrite implements AutoCloseable {
         List<List<FileScanTask>> groups = new ArrayList<>();
         long weight = 0;
         for (List<FileScanTask> group : plan.groups()) {
-            boolean isFull = groups.size() == MAX_GROUPS_IN_JOB || weight + weight(group) / 2.0 > share * (jobs.size() + 1);
+            boolean isFull =
+                    groups.size() == MAX_GROUPS_IN_JOB || weight + weight(group) / 2.0 > share * (jobs.size() + 1);
             if (isFull && !groups.isEmpty()) {
                 jobs.add(plan.with(groups));
                 groups.clear();

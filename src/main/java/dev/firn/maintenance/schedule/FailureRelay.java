@@ -32,7 +32,8 @@ final class FailureRelay {
         if (holders.hasPeers()) {
             SortedMap<TableName, TableStatus> failing = statuses.troubled();
             failing.entrySet()
-                    .removeIf(table -> !holders.holds(table.getKey()) || table.getValue().state() != TableStatus.State.FAILING);
+                    .removeIf(table ->
+                            !holders.holds(table.getKey()) || table.getValue().state() != TableStatus.State.FAILING);
             holders.failures().ifPresent(store -> showOnly(store.exchange(failing)));
         }
     }

@@ -44,7 +44,10 @@ final class HolderRequests {
     private final BiFunction<TableName, Kind, Report> runHere;
 
     HolderRequests(
-            TableHolders holders, Optional<JobStore> jobs, TaskRunner runner, BiFunction<TableName, Kind, Report> runHere) {
+            TableHolders holders,
+            Optional<JobStore> jobs,
+            TaskRunner runner,
+            BiFunction<TableName, Kind, Report> runHere) {
         this.holders = holders;
         this.jobs = jobs;
         this.runner = runner;
@@ -67,7 +70,8 @@ final class HolderRequests {
                     "Cannot serve a request of version %d: upgrade this Firn".formatted(request.version()));
         }
         try {
-            return JsonMapper.shared().writeValueAsBytes(new Reply(runHere.apply(claim.job().table(), request.kind()), null));
+            return JsonMapper.shared()
+                    .writeValueAsBytes(new Reply(runHere.apply(claim.job().table(), request.kind()), null));
         } catch (ValidationException e) {
             // A second run might not meet this failure, as when the first has given a conversion up.
             if (!Failures.publicMessage(e).equals(e.getMessage())) {

@@ -74,7 +74,9 @@ public final class JobWorker {
             rewrites.execute(() -> takeTurn(abandoned, othersWait));
         }
         if (survey.hasAddressed()) {
-            for (Optional<JobStore.Claim> next = store.claimAddressed(); next.isPresent(); next = store.claimAddressed()) {
+            for (Optional<JobStore.Claim> next = store.claimAddressed();
+                    next.isPresent();
+                    next = store.claimAddressed()) {
                 JobStore.Claim claim = next.get();
                 requestThreads.execute(() -> run(claim.job(), () -> store.finish(claim.job(), requests.serve(claim))));
             }
@@ -136,7 +138,8 @@ public final class JobWorker {
             return true;
         });
         orphans.sweep(
-                context(job.table(), runner.throttle(false, () -> false, () -> false)), RewriteJob.filesOf(result.get()));
+                context(job.table(), runner.throttle(false, () -> false, () -> false)),
+                RewriteJob.filesOf(result.get()));
     }
 
     private TaskContext context(TableName name, Throttle throttle) {

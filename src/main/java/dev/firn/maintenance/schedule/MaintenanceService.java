@@ -137,7 +137,8 @@ public final class MaintenanceService {
             }
             case ERASE -> report = eraseWithDeadLetters(name);
             case CONVERT -> runner.runToEnd(name, task(TaskType.CONVERSION), new Trigger.Request(), report);
-            case REWRITE_OUTDATED -> runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), report);
+            case REWRITE_OUTDATED ->
+                runner.runToEnd(name, task(TaskType.OUTDATED_FILES), new Trigger.Request(), report);
         }
         return report.toReport(name);
     }
@@ -225,7 +226,8 @@ public final class MaintenanceService {
     /** Those of the listed tables that this replica's background should consider. Only these keep their gauges. */
     List<TableName> managed(Map<TableName, Optional<String>> listed) {
         // Another replica may have made a table one of Firn's, and given it to this one.
-        List<TableName> names = services.locationIndex().managed(listed, name -> holders.hasPeers() && holders.holds(name));
+        List<TableName> names =
+                services.locationIndex().managed(listed, name -> holders.hasPeers() && holders.holds(name));
         holders.assign(names);
         List<TableName> held =
                 names.stream().filter(name -> !holders.isHeldElsewhere(name)).toList();

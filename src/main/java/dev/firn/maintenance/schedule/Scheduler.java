@@ -154,7 +154,9 @@ final class Scheduler implements SmartLifecycle {
             return;
         }
         try {
-            if (running && metadata.map(now -> !now.equals(followed.get(name))).orElse(tables.statuses().isPaused(name))) {
+            if (running
+                    && metadata.map(now -> !now.equals(followed.get(name)))
+                            .orElse(tables.statuses().isPaused(name))) {
                 followed.put(name, table.get().refresh().metadataFileLocation());
             }
         } catch (RuntimeException e) {

@@ -110,7 +110,8 @@ final class TaskRunner {
         try {
             outcome = runIfAllowed(
                     task,
-                    new TaskContext(table, table.refresh(), trigger, throttle(isPaced, () -> false, othersWait), report));
+                    new TaskContext(
+                            table, table.refresh(), trigger, throttle(isPaced, () -> false, othersWait), report));
             Optional<RuntimeException> unresolved = report.takeUnresolved();
             if (unresolved.isPresent()) {
                 tables.statuses().failed(name, task.activity(), unresolved.get());

@@ -1,9 +1,9 @@
 package dev.firn.model.vector;
 
-import org.apache.iceberg.types.TypeUtil;
-import java.util.Set;
 import dev.firn.runtime.memory.Reservation;
+import java.util.Set;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.TypeUtil;
 
 /**
  * Rows of one schema, in columns. Every value fits its type, and every required field of a present struct is set.

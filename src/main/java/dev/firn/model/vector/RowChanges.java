@@ -1,10 +1,10 @@
 package dev.firn.model.vector;
 
-import java.util.HashSet;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

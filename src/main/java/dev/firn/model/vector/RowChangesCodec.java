@@ -1,12 +1,12 @@
 package dev.firn.model.vector;
 
 import java.io.DataInput;
-import java.util.List;
-import java.util.function.Consumer;
+import java.io.DataOutput;
 import java.io.IOException;
 import java.util.HashSet;
-import java.io.DataOutput;
+import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * Writes what each row of a batch does to an upsert table, and reads that back. The journal stores these bytes, so they must

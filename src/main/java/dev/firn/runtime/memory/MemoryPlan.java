@@ -20,6 +20,8 @@ public final class MemoryPlan {
         LOADED_SCHEMAS(1, 8),
         /** The cache of receipt files. */
         RECEIPT_CACHE(1, 8),
+        /** The small manifests that were lately written to an object store or read from it. */
+        MANIFEST_CACHE(1, 32),
         /** An entry for each live file of the upsert tables that have a key index. */
         UPSERT_FILES(1, 3),
         /** The part of {@link #UPSERT_FILES} for tables that are not committing. */

@@ -1,13 +1,13 @@
 package dev.firn.source.amqp;
 
-import dev.firn.table.dedup.StateCondition;
-import java.util.List;
-import org.apache.iceberg.TableMetadata;
 import dev.firn.model.table.TableName;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.Progress;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.table.dedup.StoredPositions;
+import java.util.List;
 import java.util.Optional;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 
 /**

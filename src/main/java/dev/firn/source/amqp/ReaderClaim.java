@@ -1,12 +1,12 @@
 package dev.firn.source.amqp;
 
-import java.util.Optional;
-import dev.firn.table.commit.StateProperties;
 import dev.firn.table.commit.CommitAttempt;
-import dev.firn.table.dedup.SourceId;
-import java.util.List;
-import dev.firn.table.dedup.StoredPositions;
+import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.Progress;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.table.dedup.StoredPositions;
+import java.util.List;
+import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 
 /**

@@ -1,13 +1,11 @@
 package dev.firn.source.amqp;
 
-import dev.firn.table.dedup.StateCondition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.table.UpsertKey;
-import dev.firn.table.commit.CommitAttempt;
-import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.SourceId;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.table.dedup.StoredPositions;
 import java.util.List;
 import java.util.Map;

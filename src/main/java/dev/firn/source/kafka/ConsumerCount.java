@@ -63,7 +63,8 @@ final class ConsumerCount {
             // The group would wait for the static members of a killed process until their sessions end.
             for (int consumer = consumers.wanted(); consumer < consumers.most() && instanceId != null; consumer++) {
                 Optional<String> name = Optional.of(instanceId + ConsumerConfigs.suffixOf(consumer));
-                if (group.members().stream().anyMatch(member -> member.groupInstanceId().equals(name))) {
+                if (group.members().stream()
+                        .anyMatch(member -> member.groupInstanceId().equals(name))) {
                     consumers.want(consumer + 1);
                 }
             }

@@ -101,7 +101,9 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
                 .holds(
                         this,
                         new RouteConsumers.Held(
-                                readers.values().stream().mapToLong(TopicReader::heldBytes).sum(),
+                                readers.values().stream()
+                                        .mapToLong(TopicReader::heldBytes)
+                                        .sum(),
                                 readers.values().stream().anyMatch(TopicReader::holdsLargeMessage)));
     }
 

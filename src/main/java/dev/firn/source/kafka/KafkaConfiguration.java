@@ -63,23 +63,23 @@ class KafkaConfiguration {
             // An invalid setting stops the start. A catalog that cannot be reached does not.
             ConsumerConfigs.of(users, settings, index, () -> "");
             RouteContext context = new RouteContext(
-                            route,
-                            values,
-                            tables,
-                            new RoutedTables(tables, lookups, limits.ticker()),
-                            lookups,
-                            ingest,
-                            routers,
-                            limits,
+                    route,
+                    values,
+                    tables,
+                    new RoutedTables(tables, lookups, limits.ticker()),
+                    lookups,
+                    ingest,
+                    routers,
+                    limits,
                     new RouteConsumers(settings.mostConsumers(), limits),
                     health,
                     settings.checkInterval());
             for (int consumer = 0; consumer < settings.mostConsumers(); consumer++) {
                 listeners.add(new KafkaRouteListener(
-                    context,
-                    consumer,
-                    () -> ConsumerConfigs.of(users, settings, index, catalog::text),
-                    ConsumerConfigs.usesInstanceId(users, settings)));
+                        context,
+                        consumer,
+                        () -> ConsumerConfigs.of(users, settings, index, catalog::text),
+                        ConsumerConfigs.usesInstanceId(users, settings)));
             }
         }
         return new ListenerRunner(RouteContext.SOURCE, listeners, limits.ticker());

@@ -35,7 +35,8 @@ final class KafkaRouteListener implements RouteListener {
     private long probedNanos;
 
     /** The clients' {@code settings} are asked for at each attempt to connect, as the default group needs the catalog. */
-    KafkaRouteListener(RouteContext context, int number, Supplier<Map<String, Object>> settings, boolean usesInstanceId) {
+    KafkaRouteListener(
+            RouteContext context, int number, Supplier<Map<String, Object>> settings, boolean usesInstanceId) {
         this.context = context;
         this.number = number;
         this.settings = settings;
@@ -64,7 +65,8 @@ final class KafkaRouteListener implements RouteListener {
         try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
                 ConsumerLoop loop = new ConsumerLoop(context, admin, connect(clientSettings, deserializers))) {
             loop.subscribe();
-            ConsumerCount count = new ConsumerCount(context, admin, clientSettings.get(ConsumerConfig.GROUP_INSTANCE_ID_CONFIG));
+            ConsumerCount count =
+                    new ConsumerCount(context, admin, clientSettings.get(ConsumerConfig.GROUP_INSTANCE_ID_CONFIG));
             try {
                 while (!stopping.getAsBoolean() && !loop.isOverdue() && isWanted()) {
                     deserializers.beginPoll();
@@ -97,7 +99,8 @@ final class KafkaRouteListener implements RouteListener {
         KafkaRoute route = context.route();
         for (String topic : route.labels()) {
             statuses.computeIfAbsent(
-                    topic, label -> context.health().openSubscription(RouteContext.SOURCE, label, route.tableOfLabel(label)));
+                    topic,
+                    label -> context.health().openSubscription(RouteContext.SOURCE, label, route.tableOfLabel(label)));
         }
     }
 
@@ -107,7 +110,10 @@ final class KafkaRouteListener implements RouteListener {
                 ? new StaticMemberConsumer(clientSettings, deserializers)
                 : new KafkaConsumer<>(clientSettings, deserializers.keys(), deserializers.values());
         try {
-            BoundedFetches.install(consumer, context.limits().maxMessageBytes(), context.consumers().most());
+            BoundedFetches.install(
+                    consumer,
+                    context.limits().maxMessageBytes(),
+                    context.consumers().most());
         } catch (RuntimeException e) {
             consumer.close();
             throw e;

@@ -27,7 +27,6 @@ record KafkaSettings(
     private static final int MAX_DEFAULT_CONSUMERS = 8;
     private static final int MAX_CONSUMERS = 64;
 
-
     KafkaSettings {
         if (!instanceId.matches("[A-Za-z0-9._-]{0,200}")) {
             throw new IllegalArgumentException(

@@ -31,7 +31,8 @@ final class RouteConsumers {
     RouteConsumers(int most, SourceLimits limits) {
         this.most = most;
         this.limits = limits;
-        this.limitsByTopic = Caffeine.newBuilder().weakValues().executor(Runnable::run).build(topic -> limits.forOneSource());
+        this.limitsByTopic =
+                Caffeine.newBuilder().weakValues().executor(Runnable::run).build(topic -> limits.forOneSource());
     }
 
     int most() {

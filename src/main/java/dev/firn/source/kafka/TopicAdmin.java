@@ -87,7 +87,8 @@ final class TopicAdmin implements AutoCloseable {
     }
 
     CompletableFuture<ConsumerGroupDescription> describeGroup() {
-        return explained(admin.describeConsumerGroups(List.of(group), new DescribeConsumerGroupsOptions().timeoutMs(TIMEOUT_MILLIS))
+        return explained(admin.describeConsumerGroups(
+                                List.of(group), new DescribeConsumerGroupsOptions().timeoutMs(TIMEOUT_MILLIS))
                         .all())
                 .thenApply(groups -> Objects.requireNonNull(groups.get(group)));
     }

@@ -3,6 +3,7 @@ package dev.firn.storage.io;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.model.table.TableName;
+import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,14 +24,13 @@ import org.jspecify.annotations.Nullable;
 final class ManifestCache {
     static final int MAX_FILE_BYTES = 256 << 10;
 
-    private static final long MAX_BYTES = 16 << 20;
     private static final Duration MAX_IDLE = Duration.ofMinutes(15);
 
     /** Tables may have different credentials, so one must not be given a file that another has read. */
     private record Key(TableName table, String location) {}
 
     private final Cache<Key, byte[]> files = Caffeine.newBuilder()
-            .maximumWeight(MAX_BYTES)
+            .maximumWeight(OfHeap.MANIFEST_CACHE.bytes())
             .<Key, byte[]>weigher((key, bytes) -> key.location().length() + bytes.length)
             .expireAfterAccess(MAX_IDLE)
             .softValues()

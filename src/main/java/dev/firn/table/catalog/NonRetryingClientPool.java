@@ -58,8 +58,8 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
         HikariConfig config = new HikariConfig();
         config.setPoolName("firn-" + role);
         config.setJdbcUrl(uri);
-        config.setMaximumPoolSize(
-                PropertyUtil.propertyAsInt(properties, CatalogProperties.CLIENT_POOL_SIZE, sqlite ? SQLITE_CONNECTIONS : SERVER_CONNECTIONS));
+        config.setMaximumPoolSize(PropertyUtil.propertyAsInt(
+                properties, CatalogProperties.CLIENT_POOL_SIZE, sqlite ? SQLITE_CONNECTIONS : SERVER_CONNECTIONS));
         config.setMinimumIdle(1);
         config.setConnectionTimeout(CONNECT_TIMEOUT_MS);
         config.setValidationTimeout(CONNECT_TIMEOUT_MS / 2);

@@ -24,7 +24,6 @@ import org.slf4j.LoggerFactory;
 public final class OpenTable {
     private static final Logger LOG = LoggerFactory.getLogger(OpenTable.class);
 
-
     private final TableName name;
     private final TableLoader loader;
     private final LoadedSchemaLimit loaded;

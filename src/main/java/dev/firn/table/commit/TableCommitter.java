@@ -62,7 +62,6 @@ final class TableCommitter {
         this.ticker = ticker;
     }
 
-
     TableStatuses.Watch watch() {
         return statuses.watch(table, Activity.COMMITS);
     }

@@ -1,8 +1,8 @@
 package dev.firn.table.dedup;
 
 import java.util.List;
-import org.apache.iceberg.TableMetadata;
 import java.util.Optional;
+import org.apache.iceberg.TableMetadata;
 
 /**
  * The part of one partition of a log that a batch holds.

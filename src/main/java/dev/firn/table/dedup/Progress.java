@@ -1,8 +1,8 @@
 package dev.firn.table.dedup;
 
 import java.util.List;
-import org.apache.iceberg.TableMetadata;
 import java.util.Optional;
+import org.apache.iceberg.TableMetadata;
 
 /**
  * How far one batch takes a table in its source: from the position at which the batch begins to that after it. The position is

@@ -76,7 +76,8 @@ public final class ReceiptStore {
 
     /** When {@link #prune} first has something to remove, if the table has receipts. */
     public OptionalLong nextExpiryMillis(TableMetadata table) {
-        long windowMillis = jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
+        long windowMillis =
+                jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
         return LIST.of(table).stream()
                 .mapToLong(listed -> listed.newestMillis() + windowMillis)
                 .findFirst();

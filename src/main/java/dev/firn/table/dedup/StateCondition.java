@@ -1,7 +1,7 @@
 package dev.firn.table.dedup;
 
-import java.util.Optional;
 import dev.firn.model.table.FirnTableProperties;
+import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 
 /**

@@ -1,7 +1,5 @@
 package dev.firn.table.journal;
 
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import java.util.UUID;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.dedup.CommitRequirements.Keyed;
@@ -19,10 +17,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -66,7 +66,8 @@ public final class FailureStore {
             return sql.updateEach(
                     "INSERT INTO firn_journal_failures VALUES (?, ?, ?, ?)",
                     own.stream()
-                            .map(each -> new Object[] {replica, each.table().toString(), each.reason(), each.sinceMillis()})
+                            .map(each ->
+                                    new Object[] {replica, each.table().toString(), each.reason(), each.sinceMillis()})
                             .toList());
         });
     }

@@ -1,10 +1,10 @@
 package dev.firn.table.journal;
 
+import dev.firn.model.table.TableName;
 import java.time.Duration;
 import java.util.Optional;
-import dev.firn.model.table.TableName;
-import java.util.function.BooleanSupplier;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /** Carries requests from any replica to a table's holder, and the replies back. A request is carried out at most once. */
 public interface Forwards {

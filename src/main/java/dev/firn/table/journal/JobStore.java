@@ -70,7 +70,8 @@ public final class JobStore {
         this.liveReplicas = liveReplicas;
         this.now = JournalSchema.now(database);
         this.unclaimed = "result IS NULL AND claim_end_millis <= " + now;
-        this.ownerAlive = "owner IN (SELECT replica FROM firn_journal_replicas WHERE lease_end_millis > %s)".formatted(now);
+        this.ownerAlive =
+                "owner IN (SELECT replica FROM firn_journal_replicas WHERE lease_end_millis > %s)".formatted(now);
     }
 
     /** How many other replicas were alive at the last poll of the holders. It does no I/O. */
@@ -95,8 +96,10 @@ public final class JobStore {
         Set<String> waitedFor = new HashSet<>(awaited);
         List<Row> rows = database.read(connection -> new Sql(connection)
                 .query(
-                        "SELECT batch, number, table_name, owner, addressee, %s FROM firn_journal_jobs".formatted(ownerAlive)
-                                + " WHERE catalog_name = ? AND (owner = ? OR NOT %s OR %s)".formatted(ownerAlive, unclaimed),
+                        "SELECT batch, number, table_name, owner, addressee, %s FROM firn_journal_jobs"
+                                        .formatted(ownerAlive)
+                                + " WHERE catalog_name = ? AND (owner = ? OR NOT %s OR %s)"
+                                        .formatted(ownerAlive, unclaimed),
                         row -> new Row(job(row), row.getString(4), row.getString(5), row.getBoolean(6)),
                         catalog,
                         replica));
@@ -203,7 +206,8 @@ public final class JobStore {
 
     private Optional<Claim> claim(String addressee) {
         // SQLite has one writer at a time, so no row is ever locked there.
-        String statement = """
+        String statement =
+                """
                 UPDATE firn_journal_jobs SET runner = ?, claim_end_millis = %s + ? WHERE (batch, number) = (
                   SELECT batch, number FROM firn_journal_jobs
                   WHERE catalog_name = ? AND addressee = ? AND owner <> ? AND %s AND %s

@@ -1,27 +1,28 @@
 package dev.firn.table.journal;
 
-import java.util.UUID;
-import java.util.Optional;
-import org.slf4j.Logger;
-import java.util.LinkedHashMap;
+import dev.firn.model.table.TableName;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.catalog.SqlDatabase;
-import org.slf4j.LoggerFactory;
-import java.util.concurrent.TimeUnit;
+import dev.firn.table.journal.ForwardStore.Listed;
+import dev.firn.table.journal.ForwardStore.RequestId;
+import java.io.IOException;
 import java.time.Duration;
-import java.util.Set;
+import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ExecutionException;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import dev.firn.runtime.concurrent.ThreadPools;
-import dev.firn.model.table.TableName;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import dev.firn.runtime.concurrent.Ticker;
-import dev.firn.table.journal.ForwardStore.Id;
-import dev.firn.table.journal.ForwardStore.Listed;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /** {@link Forwards} through the journal's database. One query finds both the requests for this replica and its replies. */
 public final class SqlForwards implements Forwards, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(SqlForwards.class);
@@ -46,10 +47,10 @@ public final class SqlForwards implements Forwards, AutoCloseable {
     private final Waiter waiter;
     private final ScheduledExecutorService timer = ThreadPools.journalTimer();
     // This replica's requests from before their inserts, and those of them whose rows are known to exist.
-    private final Set<Id> sending = ConcurrentHashMap.newKeySet();
-    private final Map<Id, Sent> sent = new ConcurrentHashMap<>();
+    private final Set<RequestId> sending = ConcurrentHashMap.newKeySet();
+    private final Map<RequestId, Sent> sent = new ConcurrentHashMap<>();
     // The requests that this replica has taken, until their replies are in the database.
-    private final Map<Id, CompletableFuture<byte[]>> taken = new ConcurrentHashMap<>();
+    private final Map<RequestId, CompletableFuture<byte[]>> taken = new ConcurrentHashMap<>();
     private volatile @Nullable Handler handler;
     // This object's lock guards these.
     private long polledNanos;
@@ -79,7 +80,7 @@ public final class SqlForwards implements Forwards, AutoCloseable {
         if (holder == null || holder.equals(holders.replica())) {
             return Optional.empty();
         }
-        Id id = new Id(holders.replica(), table, UUID.randomUUID().toString());
+        RequestId id = new RequestId(holders.replica(), table, UUID.randomUUID().toString());
         sending.add(id);
         try {
             store.insert(id, holder, request);
@@ -110,11 +111,11 @@ public final class SqlForwards implements Forwards, AutoCloseable {
         polledNanos = ticker.nanos();
         try {
             sendReplies();
-            Map<Id, Sent> awaited = Map.copyOf(sent);
-            Map<Id, Listed> listed = new LinkedHashMap<>();
+            Map<RequestId, Sent> awaited = Map.copyOf(sent);
+            Map<RequestId, Listed> listed = new LinkedHashMap<>();
             store.list(holders.replica()).forEach(row -> listed.put(row.id(), row));
             awaited.forEach((id, request) -> endIfOver(request, listed.get(id)));
-            for (Id id : listed.keySet()) {
+            for (RequestId id : listed.keySet()) {
                 if (!id.sender().equals(holders.replica())) {
                     take(id);
                 } else if (!sending.contains(id)) {
@@ -136,7 +137,7 @@ public final class SqlForwards implements Forwards, AutoCloseable {
         timer.shutdownNow();
     }
 
-    private Optional<byte[]> awaitReply(Id id, String holder) {
+    private Optional<byte[]> awaitReply(RequestId id, String holder) {
         Optional<ForwardStore.Withdrawn> end;
         try {
             Sent waiting = new Sent(holder, ticker.nanos(), new CompletableFuture<>());
@@ -152,8 +153,8 @@ public final class SqlForwards implements Forwards, AutoCloseable {
             sent.remove(id);
         }
         if (end.isEmpty() || (end.get().isTaken() && end.get().reply() == null)) {
-            throw new CommitStateUnknownException(
-                    new IOException("Cannot confirm a commit to %s, as its holder has stopped answering".formatted(id.table())));
+            throw new CommitStateUnknownException(new IOException(
+                    "Cannot confirm a commit to %s, as its holder has stopped answering".formatted(id.table())));
         }
         return Optional.ofNullable(end.get().reply());
     }
@@ -177,7 +178,7 @@ public final class SqlForwards implements Forwards, AutoCloseable {
         }
     }
 
-    private void take(Id id) {
+    private void take(RequestId id) {
         Handler serving = handler;
         if (serving != null && !taken.containsKey(id)) {
             store.take(id)

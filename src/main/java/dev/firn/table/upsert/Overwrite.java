@@ -3,8 +3,8 @@ package dev.firn.table.upsert;
 import dev.firn.table.commit.CommitAttempt;
 import java.util.List;
 import org.apache.iceberg.DataFile;
-import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.expressions.Expressions;
 
 /** Replaces all rows of a table in one snapshot, as a new copy of its source does. */
 public final class Overwrite {

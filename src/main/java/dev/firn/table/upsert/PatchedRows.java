@@ -152,8 +152,7 @@ final class PatchedRows implements AutoCloseable {
     /** The last of the keys from this one on whose rows lie close together. */
     private int lastOfRange(List<Integer> keys, int first) {
         int last = first;
-        while (last + 1 < keys.size()
-                && position(keys.get(last + 1)) - position(keys.get(last)) <= MAX_GAP_ROWS) {
+        while (last + 1 < keys.size() && position(keys.get(last + 1)) - position(keys.get(last)) <= MAX_GAP_ROWS) {
             last++;
         }
         return last;

@@ -1,13 +1,13 @@
 package dev.firn.table.upsert;
 
-import java.util.Set;
-import java.util.stream.Collectors;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.deletes.DeleteFileRewriter;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.CommitFailedException;

@@ -1,7 +1,5 @@
 package dev.firn.table.upsert;
 
-import java.util.List;
-import java.util.function.Predicate;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ClockJumps;
 import dev.firn.runtime.concurrent.Ticker;
@@ -14,8 +12,10 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,42 +1,44 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.ingest.batch.ErrorPolicy;
-import dev.firn.record.format.ChangeMode;
-import dev.firn.table.catalog.TableCatalog;
-import dev.firn.table.dedup.OffsetRange;
-import java.util.function.Consumer;
-import java.time.Duration;
-import dev.firn.testing.Replica;
-import org.junit.jupiter.api.AfterEach;
-import dev.firn.ingest.batch.IngestResult;
-import dev.firn.table.journal.SqlForwards;
-import dev.firn.table.commit.CommitSettings;
-import org.junit.jupiter.api.BeforeEach;
-import dev.firn.testing.FaultyCatalog;
-import java.util.List;
-import java.util.stream.IntStream;
-import java.io.UncheckedIOException;
-import io.micrometer.core.instrument.Gauge;
-import java.util.ArrayList;
-import java.io.IOException;
-import dev.firn.table.journal.TableHolders;
-import org.junit.jupiter.api.Test;
-import dev.firn.runtime.concurrent.ThreadPools;
-import dev.firn.ingest.declaration.IngestSettings;
-import io.micrometer.core.instrument.Timer;
-import dev.firn.table.catalog.PreparedCommit;
-import dev.firn.model.table.TableName;
-import dev.firn.table.dedup.SourceId;
-import java.util.stream.Stream;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import java.util.concurrent.CompletableFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.declaration.IngestSettings;
+import dev.firn.model.table.TableName;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.table.catalog.PreparedCommit;
+import dev.firn.table.catalog.TableCatalog;
+import dev.firn.table.commit.CommitSettings;
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.table.journal.SqlForwards;
+import dev.firn.table.journal.TableHolders;
+import dev.firn.testing.FaultyCatalog;
+import dev.firn.testing.Replica;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** Two replicas that share their tables, of which {@code one} holds the test's table. */
 class HolderTest extends JournalFixture {
-    private static final String COLUMNS = "'columns': [{'name': 'id', 'type': 'long'}, {'name': 'v', 'type': 'string'}]";
+    private static final String COLUMNS =
+            "'columns': [{'name': 'id', 'type': 'long'}, {'name': 'v', 'type': 'string'}]";
     private static final SourceId LOG = new SourceId("kafka", "id", "log");
 
     private final List<SqlForwards> forwards = new ArrayList<>();
@@ -68,15 +70,22 @@ class HolderTest extends JournalFixture {
         IngestResult patched = send(two, PATCH, "key", "{'id':1,'v':'c'}", "{'id':9,'v':'none'}");
         IngestResult deleted = send(two, DELETE, null, "{'id':2}");
 
-        assertThat(patched.errors()).extracting(IngestResult.RecordError::record).containsExactly(2);
+        assertThat(patched.errors())
+                .extracting(IngestResult.RecordError::record)
+                .containsExactly(2);
         assertThat(deleted.deleted()).isOne();
-        assertThat(deleted.snapshotId()).isEqualTo(two.table(TABLE).currentSnapshot().snapshotId());
-        assertThat(send(two, PATCH, "key", "{'id':1,'v':'c'}", "{'id':9,'v':'none'}").duplicate()).isTrue();
+        assertThat(deleted.snapshotId())
+                .isEqualTo(two.table(TABLE).currentSnapshot().snapshotId());
+        assertThat(send(two, PATCH, "key", "{'id':1,'v':'c'}", "{'id':9,'v':'none'}")
+                        .duplicate())
+                .isTrue();
         assertThat(two.column(TABLE, "v")).containsExactly("c");
         assertThat(two.deadLetters(TABLE)).hasSize(1);
         assertThat(commitsOf(two)).isEqualTo(ownCommits);
         pollAll();
-        assertThat(List.of(one, two)).extracting(replica -> gauge(replica, "firn.table.holder")).containsExactly(1.0, 0.0);
+        assertThat(List.of(one, two))
+                .extracting(replica -> gauge(replica, "firn.table.holder"))
+                .containsExactly(1.0, 0.0);
         assertThat(gauge(two, "firn.upsert.index.entries")).isZero();
     }
 
@@ -112,9 +121,8 @@ class HolderTest extends JournalFixture {
         busy(one);
         Replica.await(queue(two, 0, OffsetRange.START, Replica.Mode.URGENT_QUEUE));
         long before = commitsOf(one);
-        List<CompletableFuture<IngestResult>> results = List.of(
-                queue(one, 1, OffsetRange.START, Replica.Mode.QUEUE),
-                queue(two, 0, 1, Replica.Mode.QUEUE));
+        List<CompletableFuture<IngestResult>> results =
+                List.of(queue(one, 1, OffsetRange.START, Replica.Mode.QUEUE), queue(two, 0, 1, Replica.Mode.QUEUE));
         await().until(() -> gauge(one, "firn.buffer") > 0 && gauge(two, "firn.buffer") > 0);
         assertThat(two.writer.isBusy(NAME)).isTrue();
 
@@ -188,7 +196,9 @@ class HolderTest extends JournalFixture {
         three.poll();
         pollAll();
         assertThat(Stream.of(one.holders, two.holders, three)
-                        .map(holders -> Stream.concat(tables.stream(), Stream.of(NAME)).filter(holders::holds).count()))
+                        .map(holders -> Stream.concat(tables.stream(), Stream.of(NAME))
+                                .filter(holders::holds)
+                                .count()))
                 .containsExactly(4L, 4L, 4L);
         assertThat(ofOne).containsAll(tables.stream().filter(one.holders::holds).toList());
 
@@ -218,7 +228,8 @@ class HolderTest extends JournalFixture {
 
     private Replica join(TableCatalog catalog, String seat) {
         TableHolders holders = journal.join(seat, clock);
-        SqlForwards own = journal.forwards(holders, clock, CompletableFuture::get).start();
+        SqlForwards own =
+                journal.forwards(holders, clock, CompletableFuture::get).start();
         forwards.add(own);
         return new Replica(
                 catalog,

@@ -1,6 +1,5 @@
 package dev.firn.ingest.journal;
 
-import java.io.UncheckedIOException;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -15,9 +14,9 @@ import dev.firn.table.journal.JournalFullException;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.sql.Statement;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -396,7 +395,6 @@ class JournalTest extends JournalFixture {
         return two.rows(TABLE).stream()
                 .collect(Collectors.toMap(row -> row.getField("id"), row -> String.valueOf(row.getField("v"))));
     }
-
 
     private void beforeNextSwap(Runnable event) {
         AtomicBoolean done = new AtomicBoolean();

@@ -17,7 +17,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -218,7 +217,6 @@ class JournalUpkeepTest extends JournalFixture {
                 .mapToObj(id -> "{'id':%d,'v':'%s'}".formatted(id, "x".repeat(1000)))
                 .toArray(String[]::new);
     }
-
 
     private TableMetadata metadata() {
         return two.tables.get(NAME).refresh();

@@ -1,5 +1,10 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.CommitRequirements;
+import java.io.DataInputStream;
+import java.time.Instant;
+import dev.firn.table.dedup.StateCondition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -62,6 +67,19 @@ class StoredJournalTest extends JournalFixture {
                         "3 " + "y".repeat(300_000) + " null",
                         "5 patched [kept]");
         assertThat(journal.backlogs()).isEmpty();
+    }
+
+    @Test
+    void headerOfAQueuesBatchOfVersionOneIsRead() throws IOException {
+        try (DataInputStream in = new DataInputStream(Files.newInputStream(SAMPLE.resolve("queue-header.bin")))) {
+            assertThat(BatchHeader.read(in))
+                    .isEqualTo(new BatchHeader(
+                            new Journal.Sender("amqp queue orders", Instant.ofEpochMilli(1798712386696L)),
+                            null,
+                            List.of(new CommitRequirements.Keyed(new IdempotencyKey(11, 12, 13, false), 2, 1)),
+                            List.of(new StateCondition("reader.amqp.7", "[\"a\"]"))));
+            assertThat(in).isEmpty();
+        }
     }
 
     private void adoptSample(Table table) throws IOException {

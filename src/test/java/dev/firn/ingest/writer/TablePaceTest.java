@@ -1,12 +1,13 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.journal.TableHolders;
-import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import java.util.List;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firn.ingest.journal.JournalFixture;
 import dev.firn.table.commit.CommitSettings;
-import static org.assertj.core.api.Assertions.assertThat;
+import dev.firn.table.journal.TableHolders;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class TablePaceTest extends JournalFixture {
     @Test

@@ -30,13 +30,15 @@ class StoredJobTest {
         assertThat(job.expire()).isEqualTo(new RowEdit.Expire(new RowRetention(1, Duration.ofDays(1)), 1000));
         assertThat(job.isPaced()).isTrue();
         assertThat(RewriteJob.parse(job.toJson())).isEqualTo(job);
-        assertThat(RewriteJob.filesOf(RESULT.getBytes(UTF_8))).containsExactly("s3://lake/b.parquet", "s3://lake/log.parquet");
+        assertThat(RewriteJob.filesOf(RESULT.getBytes(UTF_8)))
+                .containsExactly("s3://lake/b.parquet", "s3://lake/log.parquet");
     }
 
     @Test
     void aLaterVersionIsRefused() {
         byte[] later = JOB.replace("\"version\": 1", "\"version\": 2").getBytes(UTF_8);
 
-        assertThatThrownBy(() -> RewriteJob.parse(later)).hasMessage("Cannot run a job of version 2: upgrade this Firn");
+        assertThatThrownBy(() -> RewriteJob.parse(later))
+                .hasMessage("Cannot run a job of version 2: upgrade this Firn");
     }
 }

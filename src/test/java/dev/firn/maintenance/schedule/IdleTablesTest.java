@@ -36,7 +36,9 @@ class IdleTablesTest extends MaintenanceFixture {
 
     @Test
     void snapshotsExpireByAgeAndTheirFilesGoAfterTheGrace() {
-        create("history.expire.max-snapshot-age-ms", Long.toString(Duration.ofHours(3).toMillis()));
+        create(
+                "history.expire.max-snapshot-age-ms",
+                Long.toString(Duration.ofHours(3).toMillis()));
         trickle(0, 5);
         long oldest = table().snapshots().iterator().next().snapshotId();
         Path first = path(files().get(0).location());

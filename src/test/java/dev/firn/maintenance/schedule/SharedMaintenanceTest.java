@@ -73,7 +73,9 @@ class SharedMaintenanceTest extends MaintenanceFixture {
         }
 
         double total(String counter) {
-            return process.registry.find(counter).counters().stream().mapToDouble(Counter::count).sum();
+            return process.registry.find(counter).counters().stream()
+                    .mapToDouble(Counter::count)
+                    .sum();
         }
     }
 
@@ -101,12 +103,18 @@ class SharedMaintenanceTest extends MaintenanceFixture {
         assertThat(members).allMatch(member -> member.total("firn.rewritten") > 0);
         assertThat(ids()).isEqualTo(range(0, 6));
         List<String> entries = new ArrayList<>();
-        Scans.forEachTask(table().newScan().includeColumnStats(), task -> entries.add("%s %s %s %s"
-                .formatted(
-                        task.partition().get(0, Integer.class),
-                        Conversions.<Long>fromByteBuffer(Types.LongType.get(), task.file().lowerBounds().get(1)),
-                        Conversions.<Long>fromByteBuffer(Types.LongType.get(), task.file().upperBounds().get(1)),
-                        task.file().valueCounts().get(1))));
+        Scans.forEachTask(
+                table().newScan().includeColumnStats(),
+                task -> entries.add("%s %s %s %s"
+                        .formatted(
+                                task.partition().get(0, Integer.class),
+                                Conversions.<Long>fromByteBuffer(
+                                        Types.LongType.get(),
+                                        task.file().lowerBounds().get(1)),
+                                Conversions.<Long>fromByteBuffer(
+                                        Types.LongType.get(),
+                                        task.file().upperBounds().get(1)),
+                                task.file().valueCounts().get(1))));
         assertThat(entries).containsExactlyInAnyOrder("0 0 3 2", "1 1 4 2", "2 2 5 2");
         assertThat(sql("SELECT count(*) FROM firn_journal_jobs")).isZero();
     }
@@ -118,7 +126,8 @@ class SharedMaintenanceTest extends MaintenanceFixture {
             assertThat(other.holders.jobs().orElseThrow().claimOpen()).isPresent();
             members.get(2).runOneJob();
             members.get(2).runOneJob();
-            assertThat(sql("SELECT count(*) FROM firn_journal_jobs WHERE result IS NULL")).isOne();
+            assertThat(sql("SELECT count(*) FROM firn_journal_jobs WHERE result IS NULL"))
+                    .isOne();
             sql("UPDATE firn_journal_jobs SET claim_end_millis = 0 RETURNING 1");
             whileWaiting = members.get(2)::runOneJob;
         };
@@ -167,7 +176,8 @@ class SharedMaintenanceTest extends MaintenanceFixture {
             });
         };
 
-        assertThatThrownBy(() -> holder.service.runIfDue(NAME, TaskType.COMPACTION)).hasMessage("killed");
+        assertThatThrownBy(() -> holder.service.runIfDue(NAME, TaskType.COMPACTION))
+                .hasMessage("killed");
 
         assertThat(other.total("firn.rewritten")).isPositive();
         assertThat(onDisk()).isEqualTo(before);
@@ -202,7 +212,12 @@ class SharedMaintenanceTest extends MaintenanceFixture {
 
         assertThat(report.compaction().filesBefore()).isEqualTo(3);
         assertThat(table().schema().findType("part")).isEqualTo(Types.StringType.get());
-        assertThat(holder.process.registry.find("firn.maintenance").tag("task", "conversion").tag("outcome", "done").timer())
+        assertThat(holder.process
+                        .registry
+                        .find("firn.maintenance")
+                        .tag("task", "conversion")
+                        .tag("outcome", "done")
+                        .timer())
                 .isNotNull();
         assertThat(other.process.registry.find("firn.maintenance").timers()).isEmpty();
     }
@@ -242,12 +257,15 @@ class SharedMaintenanceTest extends MaintenanceFixture {
         try {
             table().updateProperties().set("firn.ingest.paused", "true").commit();
             schedulers.forEach(Scheduler::tick);
-            assertThat(holder.process.registry.find("firn.table.data.files").gauges()).hasSize(1);
-            assertThat(other.process.registry.find("firn.table.data.files").gauges()).isEmpty();
+            assertThat(holder.process.registry.find("firn.table.data.files").gauges())
+                    .hasSize(1);
+            assertThat(other.process.registry.find("firn.table.data.files").gauges())
+                    .isEmpty();
             assertThat(other.process.tables.statuses().isPaused(NAME)).isTrue();
 
             holder.holders.leave();
-            assertThat(holder.process.registry.find("firn.table.data.files").gauges()).isEmpty();
+            assertThat(holder.process.registry.find("firn.table.data.files").gauges())
+                    .isEmpty();
             table().updateProperties().remove("firn.ingest.paused").commit();
             schedulers.forEach(Scheduler::tick);
             assertThat(holder.process.tables.statuses().isPaused(NAME)).isFalse();

@@ -236,7 +236,8 @@ class QueuePaceTest extends JournalFixture {
         AMQP.BasicProperties properties = new AMQP.BasicProperties.Builder()
                 .messageId(hasIds ? "m" + delivered : null)
                 .build();
-        buffer.handleDelivery("firn", new Envelope(++delivered, isRedelivery, "", "orders"), properties, body.getBytes(UTF_8));
+        buffer.handleDelivery(
+                "firn", new Envelope(++delivered, isRedelivery, "", "orders"), properties, body.getBytes(UTF_8));
     }
 
     private void stepUntil(BooleanSupplier condition) {

@@ -1,14 +1,14 @@
 package dev.firn.source.driver;
 
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.ingest.batch.ErrorPolicy;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.journal.JournalFixture;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.Limits;
@@ -39,30 +39,7 @@ import org.junit.jupiter.api.Test;
 import org.springframework.util.unit.DataSize;
 
 /** A log that is read into a busy table, with several times as many records as fit in memory. */
-class StagedBatchesTest extends JournalFixture {
-    private static final Duration LONG_INTERVAL = Duration.ofMinutes(30);
-    private static final Limits SMALL =
-            new Limits(DataSize.ofMegabytes(1), DataSize.ofMegabytes(1), 64, 2000, 1000, DataSize.ofMegabytes(4));
-    private static final String COLUMNS =
-            "'columns':[{'name':'id','type':'long'},{'name':'k','type':'string'},{'name':'text','type':'string'}]";
-    private static final String TEXT = "x".repeat(3000);
-    private static final int FIRST = NumberedLog.PER_BATCH;
-    private static final int MANY = 2000;
-
-    private final List<SourceDriver<Long>> drivers = new ArrayList<>();
-    private CommitSettings settings;
-
-    @BeforeEach
-    void declareTable() {
-        restart(null);
-        declare("{" + COLUMNS + "}");
-    }
-
-    @AfterEach
-    void commitTheRest() {
-        one.writer.beginStopping();
-    }
-
+class StagedBatchesTest extends StagingFixture {
     @Test
     void fullBufferCommitsNothingUntilTheIntervalHasPassed() throws IOException {
         NumberedLog log = open("a", 0);
@@ -386,97 +363,5 @@ class StagedBatchesTest extends JournalFixture {
                         .boxed()
                         .toList());
         assertNoFileIsLeftOver();
-    }
-
-    private void restart(Duration queueDelay) {
-        one.close();
-        settings = new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), queueDelay, LONG_INTERVAL);
-        one = new Replica(faulty, clock, settings, SMALL, ThreadPools.writer(), new IngestSettings(true), journal);
-    }
-
-    /** A log whose first batch is stored. The id of each record is its offset plus {@code firstId}. */
-    private NumberedLog open(String name, long firstId) {
-        NumberedLog log = open(new SourceId("kafka", name, name), () -> new TableDestination(one.ingest, NAME));
-        log.message = offset -> row(firstId + offset, "");
-        log.end = FIRST;
-        finish(log);
-        return log;
-    }
-
-    private NumberedLog open(SourceId id, Supplier<Destination> destination) {
-        NumberedLog log = new NumberedLog(id, NAME, one.tables, destination);
-        drivers.add(new SourceDriver<>(
-                log,
-                new SourceLimits(one.budget, settings, clock).forOneSource(),
-                SourceStatus.UNWATCHED,
-                Duration.ofDays(1)));
-        return log;
-    }
-
-    /** A log of which all but the first batch is staged. */
-    private NumberedLog staged() {
-        NumberedLog log = open("a", 0);
-        busy(one);
-        int before = snapshots(TABLE);
-        submit(log, MANY);
-        assertThat(Replica.await(one.ingest.freeMemory(NAME))).isTrue();
-        assertThat(snapshots(TABLE)).isEqualTo(before);
-        return log;
-    }
-
-    private static String row(long id, String kind) {
-        return "{\"id\":%d,\"k\":\"%s\",\"text\":\"%s\"}".formatted(id, kind, TEXT);
-    }
-
-    private void submit(NumberedLog log, long end) {
-        log.end = end;
-        stepUntil(() -> log.submitted == end);
-    }
-
-    private void finish(NumberedLog log) {
-        stepUntil(() -> {
-            List.of(TABLE, TABLE + "_even", TABLE + "_odd").forEach(table -> one.ingest.flush(TableName.parse(table)));
-            return log.stored == log.end;
-        });
-    }
-
-    private void stepUntil(BooleanSupplier condition) {
-        await().atMost(Duration.ofMinutes(1))
-                .pollInSameThread()
-                .pollInterval(Duration.ofMillis(2))
-                .until(() -> {
-                    drivers.forEach(SourceDriver::step);
-                    return condition.getAsBoolean();
-                });
-    }
-
-    private void onNextSwap(Consumer<PreparedCommit> instead) {
-        AtomicBoolean isDone = new AtomicBoolean();
-        faulty.inject(new FaultyCatalog.Faults() {
-            @Override
-            public void swap(TableName table, PreparedCommit swap) {
-                if (isDone.getAndSet(true)) {
-                    swap.apply();
-                } else {
-                    instead.accept(swap);
-                }
-            }
-        });
-    }
-
-    private int snapshots(String table) {
-        return Lists.newArrayList(two.table(table).snapshots()).size();
-    }
-
-    private void assertStoredOnce(NumberedLog log) throws IOException {
-        finish(log);
-        assertThat(ids()).isEqualTo(LongStream.range(0, log.end).boxed().toList());
-        assertNoFileIsLeftOver();
-    }
-
-    private void assertNoFileIsLeftOver() throws IOException {
-        assertThat(files(".parquet"))
-                .hasSize(Integer.parseInt(
-                        two.table(TABLE).currentSnapshot().summary().get("total-data-files")));
     }
 }

@@ -47,7 +47,8 @@ class SeveralConsumersIT extends KafkaFixture {
 
         RoutedReplica second = start(THREE, ROUTE + "route-by=kind");
         sendKinds(200, 400);
-        eventually(() -> assertThat(group().members()).allMatch(member -> ConsumerConfigs.isFirstConsumer(member.clientId())));
+        eventually(() ->
+                assertThat(group().members()).allMatch(member -> ConsumerConfigs.isFirstConsumer(member.clientId())));
         awaitPartitionsOfMembers(1, 1);
         second.close();
         sendKinds(400, 600);
@@ -91,6 +92,7 @@ class SeveralConsumersIT extends KafkaFixture {
     }
 
     private int snapshots() {
-        return (int) StreamSupport.stream(observer.table(TABLE).snapshots().spliterator(), false).count();
+        return (int) StreamSupport.stream(observer.table(TABLE).snapshots().spliterator(), false)
+                .count();
     }
 }

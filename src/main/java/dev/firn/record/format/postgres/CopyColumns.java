@@ -1,11 +1,12 @@
 package dev.firn.record.format.postgres;
 
-import java.util.List;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.firn.record.format.MalformedInputException;
+import java.util.List;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.util.JsonUtil;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The names and types of the cells of a {@code COPY} row, which a message has as its context. Immutable. */
 public final class CopyColumns {

@@ -1,9 +1,9 @@
 package dev.firn.record.format.postgres;
 
+import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import dev.firn.record.format.Payload;
 import java.util.Arrays;
 
 /**

@@ -1,11 +1,11 @@
 package dev.firn.record.format.postgres;
 
-import org.jspecify.annotations.Nullable;
-import org.apache.iceberg.types.Type;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.record.value.NumberConverter;
 import java.util.UUID;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
-import com.fasterxml.jackson.annotation.JsonInclude;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How the text of a PostgreSQL value is read. Dead letters and mirrors store this as JSON.
@@ -14,7 +14,8 @@ import com.fasterxml.jackson.annotation.JsonInclude;
  * @param delimiter what stands between the elements if the value is an array of this kind, and otherwise null
  */
 @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-public record PostgresType(Kind kind, int precision, int scale, @Nullable String delimiter) {
+public record PostgresType(
+        Kind kind, int precision, int scale, @Nullable String delimiter) {
     public static final PostgresType TEXT = of(Kind.TEXT);
 
     /** These names are stored, so they never change. */

@@ -1,17 +1,18 @@
 package dev.firn.record.format.postgres;
 
-import java.time.temporal.ChronoUnit;
-import java.time.Duration;
-import dev.firn.record.format.TypedTokens;
-import java.time.LocalDate;
-import java.util.UUID;
-import java.util.Arrays;
-import dev.firn.record.tape.TokenType;
-import dev.firn.record.tape.Tape;
-import java.math.BigDecimal;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.io.NumberInput;
+import dev.firn.record.format.TypedTokens;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import java.math.BigDecimal;
 import java.time.DateTimeException;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.UUID;
 
 /**
  * Turns PostgreSQL's text for a value into tokens. The server must print dates in ISO style, times in UTC and bytes in
