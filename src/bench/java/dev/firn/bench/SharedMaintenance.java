@@ -62,7 +62,11 @@ final class SharedMaintenance {
         try (PostgresServer postgres = new PostgresServer("shared_preload_libraries=pg_stat_statements", "fsync=off");
                 Connection connection = postgres.connect();
                 Statement sql = connection.createStatement();
-                ReplicaSet replicas = new ReplicaSet(run, REPLICAS, postgres, FirnServer.NO_JOURNAL,
+                ReplicaSet replicas = new ReplicaSet(
+                        run,
+                        REPLICAS,
+                        postgres,
+                        FirnServer.NO_JOURNAL,
                         "firn.maintenance.interval=" + INTERVAL.toSeconds() + "s",
                         "firn.limits.tables=" + 2 * IDLE_TABLES)) {
             sql.execute("CREATE EXTENSION pg_stat_statements");

@@ -164,7 +164,8 @@ class ChartIT {
 
     @Test
     void exampleScalesOnTheJournalsAgeBesideCpu() {
-        JsonNode metrics = Release.render("--values=helm/firn/examples/rest-catalog.yaml").at("HorizontalPodAutoscaler", "/spec/metrics");
+        JsonNode metrics = Release.render("--values=helm/firn/examples/rest-catalog.yaml")
+                .at("HorizontalPodAutoscaler", "/spec/metrics");
 
         assertThat(metrics.findValuesAsString("name")).containsExactly("cpu", "firn_journal_age_seconds");
     }

@@ -117,6 +117,29 @@ class SmallHeapIT {
         }
     }
 
+    /** The text of each batch takes a little over one of G1's regions, and so fills two. */
+    @Test
+    void backlogsWhoseColumnsWasteHalfTheirRegionsAreStored() {
+        KafkaBroker kafka = KafkaBroker.shared();
+        List<String> settings = new ArrayList<>(List.of("spring.kafka.bootstrap-servers=" + kafka.address()));
+        int records = 60_000;
+        try (KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("batch.size", 1 << 18, "linger.ms", 20))) {
+            for (int route = 0; route < 2; route++) {
+                String topic = "backlog" + route;
+                kafka.create(topic, 1);
+                IntStream.range(0, records).forEach(id -> producer.send(KafkaBroker.record(topic, 0, record(id, 1000))));
+                settings.add("firn.kafka.routes[%d].topics=%s".formatted(route, topic));
+                settings.add("firn.kafka.routes[%d].table=web.%s".formatted(route, topic));
+            }
+        }
+
+        try (FirnProcess firn = new FirnProcess(directory, settings.toArray(String[]::new))
+                .javaOptions("-Xmx128m", "-XX:+UseG1GC", "-XX:+ExitOnOutOfMemoryError")
+                .launch()) {
+            awaitRecords(firn, 2 * records);
+        }
+    }
+
     @Test
     void rabbitRouteKeepsMessagesThatItCannotDecodeInFiles() throws Exception {
         try (RabbitServer rabbit = new RabbitServer()) {

@@ -1,5 +1,6 @@
 package dev.firn.model.vector;
 
+import dev.firn.runtime.memory.HeapRegions;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.TooLargeException;
 import java.util.Arrays;
@@ -176,10 +177,10 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
             throw new TooLargeException("Cannot hold more than 2 GB in one column: send smaller batches");
         }
         int longer = (int) Math.min(MAX_ARRAY_LENGTH, Math.max(needed, length + (long) (length >> 1) + 2));
-        memory.grow((long) longer * elementBytes);
+        memory.grow(HeapRegions.arrayBytes((long) longer * elementBytes));
         A array = copy.apply(longer);
         if (length > 0) {
-            memory.shrink((long) length * elementBytes);
+            memory.shrink(HeapRegions.arrayBytes((long) length * elementBytes));
         }
         return array;
     }

@@ -1,21 +1,21 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.dedup.IdempotencyKey;
-import dev.firn.table.dedup.CommitRequirements;
-import java.io.DataInputStream;
-import java.time.Instant;
-import dev.firn.table.dedup.StateCondition;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.record.format.ChangeMode;
 import dev.firn.storage.durability.LocalFileIO;
+import dev.firn.table.dedup.CommitRequirements;
+import dev.firn.table.dedup.IdempotencyKey;
+import dev.firn.table.dedup.StateCondition;
 import dev.firn.table.journal.JournalPosition;
 import dev.firn.testing.Replica;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Statement;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import org.apache.iceberg.Table;

@@ -1,41 +1,30 @@
 package dev.firn.source.driver;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.firn.ingest.batch.ErrorPolicy;
-import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.journal.JournalFixture;
-import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.table.catalog.PreparedCommit;
 import dev.firn.table.commit.CommitSettings;
-import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
-import dev.firn.testing.TestRouters;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import org.apache.iceberg.exceptions.CommitStateUnknownException;
-import org.apache.iceberg.types.Types;
 import org.assertj.core.util.Lists;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Test;
 import org.springframework.util.unit.DataSize;
 
 /** Sources that read into a busy table with a small buffer. */
