@@ -110,6 +110,11 @@ public final class IngestService {
         writer.flush(table);
     }
 
+    /** As {@link WriterService#recheck}. */
+    public void recheck(TableName table) {
+        writer.recheck(table);
+    }
+
     /** As {@link WriterService#freeMemory}. */
     public CompletableFuture<Boolean> freeMemory(TableName table) {
         return writer.freeMemory(table);

@@ -1,5 +1,8 @@
 package dev.firn.ingest.writer;
 
+import dev.firn.table.dedup.ValidationResult;
+import dev.firn.ingest.batch.TableFaults;
+import java.util.concurrent.ThreadLocalRandom;
 import dev.firn.ingest.writer.ForwardReply.Kind;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
@@ -32,7 +35,8 @@ import org.slf4j.LoggerFactory;
 final class ForwardReceiver implements Forwards.Handler {
     private static final Logger LOG = LoggerFactory.getLogger(ForwardReceiver.class);
     private static final Duration MEMORY_PAUSE = Duration.ofMillis(200);
-    private static final int MEMORY_TRIES = 25;
+    private static final int MIN_MEMORY_TRIES = 10;
+    private static final int MAX_MEMORY_TRIES = 30;
 
     /**
      * Keeps a holder that has stalled from committing a group whose sender has given up. The sender deletes its request before it
@@ -110,6 +114,8 @@ final class ForwardReceiver implements Forwards.Handler {
     /** The groups of many replicas may not fit in memory together. Later ones then wait for the commit of the earlier. */
     private CompletableFuture<ForwardReply> submit(TableName name, ForwardRequest request, Awaited awaited) {
         OpenTable table = tables.get(name);
+        // Two replicas may each need the memory that the other's request holds. One must give up first, which frees the other.
+        int maxTries = ThreadLocalRandom.current().nextInt(MIN_MEMORY_TRIES, MAX_MEMORY_TRIES);
         for (int tries = 1; ; tries++) {
             Reservation memory = service.budget.reserve();
             try {
@@ -117,7 +123,7 @@ final class ForwardReceiver implements Forwards.Handler {
                         .whenComplete((reply, failure) -> memory.close());
             } catch (RuntimeException | Error e) {
                 memory.close();
-                if (!(e instanceof BudgetFullException) || tries == MEMORY_TRIES) {
+                if (!(e instanceof BudgetFullException) || tries == maxTries) {
                     throw e;
                 }
             }
@@ -138,11 +144,13 @@ final class ForwardReceiver implements Forwards.Handler {
         if (!writer.submitForPeer(writes, Duration.ofMillis(terms.graceMillis()))) {
             return CompletableFuture.completedFuture(ForwardReply.of(Kind.MOVING));
         }
-        return PendingWrite.allEnded(writes)
-                .thenApply(ended -> new ForwardReply(
-                        Kind.VALIDATED,
-                        writes.stream().map(write -> write.result().join()).toList(),
-                        writer.quietCommits()));
+        return PendingWrite.allEnded(writes).thenApply(ended -> {
+            List<ValidationResult> results = writes.stream().map(write -> write.result().join()).toList();
+            if (results.stream().anyMatch(ValidationResult.Accepted.class::isInstance)) {
+                TableFaults.batchStored(tables.statuses(), table.name());
+            }
+            return new ForwardReply(Kind.VALIDATED, results, writer.quietCommits());
+        });
     }
 
     private static List<PendingWrite> read(

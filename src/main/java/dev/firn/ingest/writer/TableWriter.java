@@ -1,5 +1,9 @@
 package dev.firn.ingest.writer;
 
+import org.apache.iceberg.TableMetadata;
+import dev.firn.table.dedup.CommitRequirements;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import dev.firn.table.status.IngestPause;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -41,6 +45,7 @@ final class TableWriter {
     private final Deque<CommitGroup> sealed = new ArrayDeque<>();
     private boolean committing;
     private boolean flushRequested;
+    private boolean isRechecking;
     // When the waiting groups of other replicas must be sealed, if there are any.
     private @Nullable Long peersDueNanos;
     private long stagingNanos;
@@ -134,6 +139,16 @@ final class TableWriter {
         sealIfDue();
     }
 
+    /** As {@link WriterService#recheck}. */
+    synchronized void recheck() {
+        if (!waiting.isEmpty() && !isCommitting() && !isRechecking) {
+            isRechecking = true;
+            List<CommitRequirements> batches = waiting.requirements();
+            long oldestNanos = waiting.oldestNanos();
+            service.executor().execute(() -> flushIfOutdated(batches, oldestNanos));
+        }
+    }
+
     /** As {@link WriterService#freeMemory}. */
     synchronized CompletableFuture<Boolean> freeMemory() {
         CompletableFuture<Boolean> isStaged = waiting.requestMemory(isCommitting());
@@ -167,6 +182,24 @@ final class TableWriter {
             return (ticker.nanos() - sealed.getFirst().writes.get(0).queuedNanos) / 1e9;
         }
         return waiting.isEmpty() ? 0 : (ticker.nanos() - waiting.oldestNanos()) / 1e9;
+    }
+
+    private void flushIfOutdated(List<CommitRequirements> batches, long oldestNanos) {
+        boolean isOutdated = false;
+        try {
+            isOutdated = CommitRequirements.isAnyOutdated(batches, table.refresh());
+        } catch (RuntimeException e) {
+            LOG.debug("Cannot check the batches that wait for {}", table.name(), e);
+            isOutdated = e instanceof NoSuchTableException;
+        } finally {
+            synchronized (this) {
+                isRechecking = false;
+                // If those batches were committed meanwhile, they have moved the offsets themselves.
+                if (isOutdated && !waiting.isEmpty() && waiting.oldestNanos() == oldestNanos) {
+                    flush();
+                }
+            }
+        }
     }
 
     /** A table whose commits hang must leave memory for the others. */

@@ -1,5 +1,7 @@
 package dev.firn.ingest.writer;
 
+import java.util.stream.Stream;
+import dev.firn.table.dedup.CommitRequirements;
 import dev.firn.model.vector.RowChanges;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -53,6 +55,11 @@ final class WaitingWrites {
     /** When the oldest write was queued. There must be one. */
     long oldestNanos() {
         return (staged.isEmpty() ? inMemory.iterator().next() : staged.get(0)).queuedNanos;
+    }
+
+    /** What all the writes require of the table, oldest first. */
+    List<CommitRequirements> requirements() {
+        return Stream.concat(staged.stream(), inMemory.stream()).map(write -> write.requirements).toList();
     }
 
     /** Whether the memory of the writes that are not staged was asked for, or has reached this size. */

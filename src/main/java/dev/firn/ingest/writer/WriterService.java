@@ -163,6 +163,17 @@ public final class WriterService implements AutoCloseable {
     }
 
     /**
+     * Reads the table, and ends the lingering of its batches if it is paused or has changed under them. Their source then
+     * follows the change, and their staged files go, without waiting for a whole interval. This call does not wait.
+     */
+    public void recheck(TableName table) {
+        TableWriter writer = writers.get(table);
+        if (writer != null) {
+            writer.recheck();
+        }
+    }
+
+    /**
      * Frees the memory of this table's waiting batches. A busy table stages them if it can, and any other commits them.
      *
      * @return true once every batch that the table has now is staged. False means that a commit frees some of them, or that

@@ -48,6 +48,9 @@ public interface Destination {
     /** Commits the waiting batches without lingering. */
     void flush();
 
+    /** Ends the lingering of the waiting batches if their table has been paused, or has changed under them. */
+    default void recheck() {}
+
     /**
      * Frees the memory of the waiting batches, by staging their rows in files where a table is busy, and else by a commit.
      *

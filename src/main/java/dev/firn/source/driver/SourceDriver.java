@@ -73,7 +73,7 @@ public final class SourceDriver<P> {
 
     /**
      * @param limits from {@link SourceLimits#forOneSource}
-     * @param checkInterval how often a source with no batch in flight is located again, to find what others have changed
+     * @param checkInterval how often the driver looks for what others have changed
      */
     public SourceDriver(Source<P> source, SourceLimits limits, SourceStatus status, Duration checkInterval) {
         this.source = source;
@@ -294,7 +294,11 @@ public final class SourceDriver<P> {
             }
         } else if (isDue || (state == State.SEEKING && seekBackoff.isOver())) {
             checkedNanos = limits.ticker().nanos();
-            locating = window.isEmpty() ? source.locate() : null;
+            if (window.isEmpty()) {
+                locating = source.locate();
+            } else if (destination != null) {
+                destination.recheck();
+            }
         }
     }
 

@@ -32,6 +32,11 @@ public record TableDestination(IngestService ingest, TableName table) implements
     }
 
     @Override
+    public void recheck() {
+        ingest.recheck(table);
+    }
+
+    @Override
     public CompletableFuture<Boolean> freeMemory() {
         return ingest.freeMemory(table);
     }

@@ -80,6 +80,11 @@ public final class Router implements Destination {
     }
 
     @Override
+    public void recheck() {
+        writtenTables.forEach(ingest::recheck);
+    }
+
+    @Override
     public CompletableFuture<Boolean> freeMemory() {
         List<CompletableFuture<Boolean>> tables =
                 writtenTables.stream().map(ingest::freeMemory).toList();

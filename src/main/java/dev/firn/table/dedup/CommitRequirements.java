@@ -1,5 +1,6 @@
 package dev.firn.table.dedup;
 
+import org.apache.iceberg.TableMetadata;
 import java.util.List;
 
 /**
@@ -14,4 +15,15 @@ public record CommitRequirements(
         SchemaRequirement schemaRequirement, List<Keyed> keys, List<? extends Progress> progress) {
     /** A message with an idempotency key, and how many of its records became rows and how many became dead letters. */
     public record Keyed(IdempotencyKey key, int accepted, int rejected) {}
+
+    /** Whether a commit of these batches, in this order, would surely send one back for its columns or its offsets. */
+    public static boolean isAnyOutdated(List<CommitRequirements> batches, TableMetadata table) {
+        List<OffsetRange> ranges = batches.stream()
+                .flatMap(batch -> batch.progress().stream())
+                .filter(OffsetRange.class::isInstance)
+                .map(OffsetRange.class::cast)
+                .toList();
+        return !OffsetRange.allBeginIn(table, ranges)
+                || !batches.stream().map(CommitRequirements::schemaRequirement).distinct().allMatch(schema -> schema.holdsFor(table));
+    }
 }

@@ -1,5 +1,9 @@
 package dev.firn.table.dedup;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
@@ -20,6 +24,15 @@ public record OffsetRange(SourceId source, int partition, long from, long to, Of
         this(source, partition, from, to, OffsetMetadata.NONE);
     }
 
+    /** Whether each partition's first range among these begins where the table stands. */
+    static boolean allBeginIn(TableMetadata table, List<OffsetRange> ranges) {
+        Map<SourceId, SourceOffsets> offsets = new HashMap<>();
+        Set<Map.Entry<SourceId, Integer>> partitions = new HashSet<>();
+        return ranges.stream()
+                .filter(range -> partitions.add(Map.entry(range.source, range.partition)))
+                .allMatch(range -> range.beginsAt(offsets.computeIfAbsent(range.source, source -> new SourceOffsets(table, source))));
+    }
+
     @Override
     public boolean isFromStart() {
         return from == START;
@@ -28,7 +41,7 @@ public record OffsetRange(SourceId source, int partition, long from, long to, Of
     @Override
     public Optional<String> mismatch(StoredPositions positions) {
         SourceOffsets table = offsetsIn(positions);
-        if (table.offset(partition) == from && !(table.isRolledBack(partition) && source.stopsOnRollback())) {
+        if (beginsAt(table)) {
             return Optional.empty();
         }
         return Optional.of("Cannot append partition %d of %s from offset %d, as %s is at %d or was rolled back"
@@ -50,6 +63,10 @@ public record OffsetRange(SourceId source, int partition, long from, long to, Of
         SourceOffsets table = offsetsIn(positions);
         table.move(partition, to, metadata, positions.attempt());
         positions.moved(source, table);
+    }
+
+    private boolean beginsAt(SourceOffsets table) {
+        return table.offset(partition) == from && !(table.isRolledBack(partition) && source.stopsOnRollback());
     }
 
     private SourceOffsets offsetsIn(StoredPositions positions) {

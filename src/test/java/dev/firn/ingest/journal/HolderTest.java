@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.status.Activity;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -145,6 +146,15 @@ class HolderTest extends JournalFixture {
 
         assertThat(ids()).containsExactly(1L, 2L);
         assertThat(commitsOf(two)).isZero();
+    }
+
+    @Test
+    void holdersFailureEndsWhenItCommitsForAnother() {
+        one.tables.statuses().failed(NAME, Activity.COMMITS, new IOException("The disk is full"));
+
+        send(two, "{'id':1}");
+
+        assertThat(one.tables.statuses().troubled()).isEmpty();
     }
 
     @Test

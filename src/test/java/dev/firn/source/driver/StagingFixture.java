@@ -40,6 +40,7 @@ abstract class StagingFixture extends JournalFixture {
 
     final List<SourceDriver<Long>> drivers = new ArrayList<>();
     CommitSettings settings;
+    Duration checkInterval = Duration.ofDays(1);
 
     @BeforeEach
     void declareTable() {
@@ -73,7 +74,7 @@ abstract class StagingFixture extends JournalFixture {
                 log,
                 new SourceLimits(one.budget, settings, clock).forOneSource(),
                 SourceStatus.UNWATCHED,
-                Duration.ofDays(1)));
+                checkInterval));
         return log;
     }
 
