@@ -110,9 +110,11 @@ final class PendingBatch implements AutoCloseable {
             return false;
         }
         if (source.pace() == Pace.LINGER_OR_JOURNAL) {
-            // A queue's changes become dead letters if another reader overtakes them.
+            // A queue's changes, and its messages with ids, may become dead letters if another reader overtakes them.
             return source.idempotencyKeys().values().stream().noneMatch(IdempotencyKey::mayRepeat)
-                    && (!rows.isForUpsertTable() || fitAsDeadLetters(rows));
+                    && (rows.isForUpsertTable()
+ ? fitAsDeadLetters(rows, OfBudget.JOURNAL_COMMIT)
+ : source.idempotencyKeys().isEmpty() || fitAsDeadLetters(rows, OfBudget.JOURNALED_BATCH));
         }
         return source.pace() == Pace.DURABLE && source.idempotencyKeys().size() <= 1;
     }
@@ -124,12 +126,12 @@ final class PendingBatch implements AutoCloseable {
     private boolean mayBeRefusedLater(DecodedBatch rows) {
         return source.errorPolicy() != ErrorPolicy.REJECT
                 && source.messages().changes().sourceMode().envelope() == ChangeMode.Envelope.NONE
-                && fitAsDeadLetters(rows);
+                && fitAsDeadLetters(rows, OfBudget.JOURNAL_COMMIT);
     }
 
-    private boolean fitAsDeadLetters(DecodedBatch rows) {
+    private boolean fitAsDeadLetters(DecodedBatch rows, OfBudget share) {
         long mostLetterBytes = (long) LATE_LETTER_BYTES * rows.rows().rows() + 2 * memory.bytes();
-        return mostLetterBytes <= OfBudget.JOURNAL_COMMIT.of(memory.capacityBytes());
+        return mostLetterBytes <= share.of(memory.capacityBytes());
     }
 
     /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */

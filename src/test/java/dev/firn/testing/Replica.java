@@ -197,7 +197,7 @@ public final class Replica implements AutoCloseable {
                 upserts,
                 journalStore == null
                         ? AcknowledgedBatches.NONE
-                        : new RoundCommitter(journalStore, tables, budget, registry),
+                        : new RoundCommitter(journalStore, tables, receipts, budget, registry),
                 holders,
                 forwards,
                 budget,

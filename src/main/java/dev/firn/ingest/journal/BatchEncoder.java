@@ -68,9 +68,12 @@ final class BatchEncoder {
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot stage records for " + table.name(), e);
         }
+        return new NewEntry.Batch(body.toByteArray(), header.key(), recordsOf(write), stagedBytes);
+    }
+
+    static long recordsOf(PendingWrite write) {
         // On an upsert table, each bad record has a row too.
-        long records = (long) write.rows.rows() + (write.rowChanges().isEmpty() ? write.deadLetters.size() : 0);
-        return new NewEntry.Batch(body.toByteArray(), header.key(), records, stagedBytes);
+        return (long) write.rows.rows() + (write.rowChanges().isEmpty() ? write.deadLetters.size() : 0);
     }
 
     /** Returns the size of the content before compression. */

@@ -21,20 +21,25 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key the idempotency key that the journal has admitted for the batch
  * @param firstDeliveries the keys of a queue's messages that cannot be duplicates, which only need their receipts
+ * @param hasOnlyKeyedRecords whether each of its records is of one of those messages
  * @param conditions what must still be true of the table when the batch is committed
  */
 record BatchHeader(
-        Journal.Sender sender, @Nullable Keyed key, List<Keyed> firstDeliveries, List<StateCondition> conditions) {
+        Journal.Sender sender, @Nullable Keyed key, List<Keyed> firstDeliveries, boolean hasOnlyKeyedRecords, List<StateCondition> conditions) {
     private static final int HAS_KEY = 1;
     private static final int HAS_QUEUE_PART = 2;
+    private static final int HAS_ONLY_KEYED_RECORDS = 4;
 
     static BatchHeader of(PendingWrite write, Journal.Sender sender, List<StateCondition> conditions) {
         Map<Boolean, List<Keyed>> byMayRepeat = write.requirements.keys().stream()
                 .collect(Collectors.partitioningBy(keyed -> keyed.key().mayRepeat()));
+        List<Keyed> firstDeliveries = byMayRepeat.getOrDefault(false, List.of());
+        long keyedRecords = firstDeliveries.stream().mapToLong(keyed -> (long) keyed.accepted() + keyed.rejected()).sum();
         return new BatchHeader(
                 sender,
                 byMayRepeat.getOrDefault(true, List.of()).stream().findFirst().orElse(null),
-                byMayRepeat.getOrDefault(false, List.of()),
+firstDeliveries,
+keyedRecords == BatchEncoder.recordsOf(write),
                 conditions);
     }
 
@@ -52,14 +57,14 @@ record BatchHeader(
                 conditions.add(new StateCondition(in.readUTF(), in.readUTF()));
             }
         }
-        return new BatchHeader(sender, key, firstDeliveries, conditions);
+        return new BatchHeader(sender, key, firstDeliveries, (flags & HAS_ONLY_KEYED_RECORDS) != 0, conditions);
     }
 
     void write(DataOutput out) throws IOException {
         boolean hasQueuePart = !firstDeliveries.isEmpty() || !conditions.isEmpty();
         out.writeUTF(sender.name());
         out.writeLong(DateTimeUtil.microsFromInstant(sender.receivedAt()));
-        out.writeByte((key == null ? 0 : HAS_KEY) | (hasQueuePart ? HAS_QUEUE_PART : 0));
+        out.writeByte((key == null ? 0 : HAS_KEY) | (hasQueuePart ? HAS_QUEUE_PART : 0) | (hasOnlyKeyedRecords ? HAS_ONLY_KEYED_RECORDS : 0));
         if (key != null) {
             writeKey(key, out);
         }

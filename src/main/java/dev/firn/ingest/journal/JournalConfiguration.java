@@ -78,9 +78,9 @@ class JournalConfiguration {
 
     @Bean
     AcknowledgedBatches acknowledgedBatches(
-            Opened opened, OpenTables tables, MemoryBudget budget, MeterRegistry registry) {
+            Opened opened, OpenTables tables, ReceiptStore receipts, MemoryBudget budget, MeterRegistry registry) {
         return opened.store()
-                .<AcknowledgedBatches>map(store -> new RoundCommitter(store, tables, budget, registry))
+                .<AcknowledgedBatches>map(store -> new RoundCommitter(store, tables, receipts, budget, registry))
                 .orElse(AcknowledgedBatches.NONE);
     }
 

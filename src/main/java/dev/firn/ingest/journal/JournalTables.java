@@ -58,7 +58,7 @@ final class JournalTables {
     /** Searches the whole catalog for a table that another engine has renamed. */
     Optional<TableName> search(String uuid) {
         return tables.list().stream()
-                .filter(name -> !name.isDeadLetters() && hasUuid(name, uuid))
+                .filter(name -> !name.isDeadLetters() && name.survivesAsText() && hasUuid(name, uuid))
                 .findFirst();
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.ingest.writer.AcknowledgedBatches;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -44,12 +45,14 @@ public final class RoundCommitter implements AcknowledgedBatches {
 
     private final JournalStore store;
     private final JournalTables journalTables;
+    private final ReceiptStore receiptStore;
     private final MemoryBudget budget;
     private final MeterRegistry registry;
 
-    public RoundCommitter(JournalStore store, OpenTables tables, MemoryBudget budget, MeterRegistry registry) {
+    public RoundCommitter(JournalStore store, OpenTables tables, ReceiptStore receiptStore, MemoryBudget budget, MeterRegistry registry) {
         this.store = store;
         this.journalTables = new JournalTables(store, tables);
+        this.receiptStore = receiptStore;
         this.budget = budget;
         this.registry = registry;
     }
@@ -130,7 +133,7 @@ public final class RoundCommitter implements AcknowledgedBatches {
             // Batches that wait for this round may fill the budget, and cannot free it first.
             MemoryBudget account = budget.withOverdraft();
             entries = 0;
-            try (RoundReader reader = new RoundReader(table, metadata, receipts, account)) {
+            try (RoundReader reader = new RoundReader(table, metadata, receiptStore, receipts, account)) {
                 Iterator<byte[]> read = Collections.emptyIterator();
                 while (from + entries < last && (entries == 0 || reader.bytes() < maxBytes)) {
                     read = read.hasNext()

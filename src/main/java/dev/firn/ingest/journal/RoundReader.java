@@ -1,5 +1,7 @@
 package dev.firn.ingest.journal;
 
+import dev.firn.table.dedup.ReceiptStore;
+import java.util.function.Function;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -48,6 +50,7 @@ final class RoundReader implements AutoCloseable {
     private final TableMetadata metadata;
     private final Table table;
     private final EntryLayout present;
+    private final ReceiptStore receiptStore;
     private final Map<IdempotencyKey, Receipt> receipts;
     private final Map<Integer, List<Integer>> otherIds;
     private final MemoryBudget budget;
@@ -62,11 +65,12 @@ final class RoundReader implements AutoCloseable {
     private @Nullable ReservedBatch earlier;
 
     /** {@code receipts} are those that the table is known to have, by the names of their keys. */
-    RoundReader(OpenTable open, TableMetadata metadata, Map<IdempotencyKey, Receipt> receipts, MemoryBudget budget) {
+    RoundReader(OpenTable open, TableMetadata metadata, ReceiptStore receiptStore, Map<IdempotencyKey, Receipt> receipts, MemoryBudget budget) {
         this.metadata = metadata;
         this.table = open.view(metadata);
         this.present = EntryLayout.of(metadata);
         this.layout = present;
+        this.receiptStore = receiptStore;
         this.receipts = receipts;
         this.otherIds = ConvertedColumns.otherIds(metadata);
         this.budget = budget;
@@ -146,20 +150,38 @@ final class RoundReader implements AutoCloseable {
             skipContent(in);
             return;
         }
-        int first = nextRow();
-        readRows(in, batch.sender());
         if (!round.require(batch.conditions())) {
-            convertEarlier();
-            round.refuseOvertaken(first);
-        } else if (key == null) {
+            readOvertaken(in, batch);
+            return;
+        }
+        readRows(in, batch.sender(), false);
+        round.addKeys(key == null ? batch.firstDeliveries() : List.of(
+                    receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
+    }
+
+    /** Reads a queue's batch that reached the journal only after a commit which may have held the same messages. */
+    private void readOvertaken(DataInputStream in, BatchHeader batch) throws IOException {
+        Function<IdempotencyKey, Optional<Receipt>> stored = receiptStore.finder(metadata, table.io());
+        long repeated = batch.firstDeliveries().stream().filter(keyed -> stored.apply(keyed.key().ofRepeat()).isPresent()).count();
+        if (batch.hasOnlyKeyedRecords() && repeated == batch.firstDeliveries().size()) {
+            skipContent(in);
+        } else if (repeated == 0 && !present.isUpsert()) {
+            readRows(in, batch.sender(), false);
             round.addKeys(batch.firstDeliveries());
         } else {
-            round.addKeys(List.of(
-                    receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
+            int first = nextRow();
+            readRows(in, batch.sender(), true);
+            convertEarlier();
+            round.refuseFrom(
+                    first,
+                    present.isUpsert()
+                            ? "Cannot tell whether this change would undo a later one, as another subscription had taken its queue over: discard it, unless two replicas were reading the queue at once"
+                            : "Cannot tell whether the table has this record, as the broker has delivered a part of its batch again: replay it only if the table lacks it");
         }
     }
 
-    private void readRows(DataInputStream in, Journal.Sender sender) throws IOException {
+    /** With {@code opensFiles}, the rows of staged data files are read too. */
+    private void readRows(DataInputStream in, Journal.Sender sender, boolean opensFiles) throws IOException {
         int files = in.readInt();
         if (files > 0) {
             convertEarlier();
@@ -167,7 +189,7 @@ final class RoundReader implements AutoCloseable {
         int first = nextRow();
         round.addBatch(first, sender);
         for (int file = 0; file < files; file++) {
-            addFile(readBytes(in));
+            addFile(readBytes(in), opensFiles);
         }
         if (files == 0) {
             VectorCodec.read(in, layout.hasRowsOf(present) ? round.rows : earlierRows());
@@ -195,9 +217,9 @@ final class RoundReader implements AutoCloseable {
     }
 
     /** A data file is committed as it is, unless the table has changed in more than new columns. Its rows are then read. */
-    private void addFile(byte[] description) throws IOException {
+    private void addFile(byte[] description, boolean opens) throws IOException {
         JsonNode json = JsonUtil.mapper().readTree(description);
-        Optional<DataFile> described = describe(json);
+        Optional<DataFile> described = opens ? Optional.empty() : describe(json);
         if (described.isPresent()) {
             round.addFile(described.get(), description.length);
             return;

@@ -78,14 +78,11 @@ final class RoundRows {
         return conditions.stream().allMatch(condition -> condition.holdsFor(table));
     }
 
-    /** Makes dead letters of this row and all later ones, whose queue has got another reader since they were sent. */
-    void refuseOvertaken(int firstRow) {
+    /** Makes dead letters of this row and all later ones. */
+    void refuseFrom(int firstRow, String reason) {
         for (int row = firstRow; row < rows.rows(); row++) {
             if (changes.kind(row) != Kind.REJECTED) {
-                refuse(
-                        row,
-                        null,
-                        "Cannot tell whether this change would undo a later one, as another replica had taken its queue over: discard it, unless two replicas were reading the queue at once");
+                refuse(row, null, reason);
             }
         }
     }

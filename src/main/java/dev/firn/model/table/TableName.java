@@ -25,11 +25,7 @@ public record TableName(String namespace, String table) implements Comparable<Ta
     /** Reads the name of any table, also one that another engine created. */
     public static TableName parse(String name) {
         int dot = name.lastIndexOf('.');
-        if (dot <= 0
-                || dot == name.length() - 1
-                || name.startsWith(".")
-                || name.contains("..")
-                || name.chars().anyMatch(Character::isISOControl)) {
+        if (!isParsable(name)) {
             throw new InvalidException(name, "write it as namespace.table");
         }
         return new TableName(name.substring(0, dot), name.substring(dot + 1));
@@ -37,6 +33,11 @@ public record TableName(String namespace, String table) implements Comparable<Ta
 
     public static TableName of(TableIdentifier identifier) {
         return new TableName(identifier.namespace().toString(), identifier.name());
+    }
+
+    /** Whether {@link #parse} gives this name back from its text. Another engine may give a table any name. */
+    public boolean survivesAsText() {
+        return !table.contains(".") && isParsable(toString());
     }
 
     public TableIdentifier identifier() {
@@ -91,5 +92,14 @@ public record TableName(String namespace, String table) implements Comparable<Ta
     @Override
     public String toString() {
         return namespace + "." + table;
+    }
+
+    private static boolean isParsable(String name) {
+        int dot = name.lastIndexOf('.');
+        return dot > 0
+                && dot < name.length() - 1
+                && !name.startsWith(".")
+                && !name.contains("..")
+                && name.chars().noneMatch(Character::isISOControl);
     }
 }

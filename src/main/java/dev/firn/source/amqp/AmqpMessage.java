@@ -37,4 +37,8 @@ record AmqpMessage(
     static long bytes(List<AmqpMessage> messages) {
         return messages.stream().mapToLong(AmqpMessage::bytes).sum();
     }
+
+    boolean hasId() {
+        return id != null && !id.isEmpty();
+    }
 }

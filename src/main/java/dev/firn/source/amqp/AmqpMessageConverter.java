@@ -68,7 +68,7 @@ final class AmqpMessageConverter {
             if (!mode.equals(routeMode)) {
                 messages.changes().setMode(index, mode);
             }
-            if (id != null && !id.isEmpty()) {
+            if (id != null && message.hasId()) {
                 IdempotencyKey key =
                         IdempotencyKey.ofIdAndBody(mode.isWholeRows() ? id : mode.label() + ":" + id, message.body());
                 keys.put(index, route.deduplicate() || message.mayBeStored() ? key : key.ofFirstDelivery());

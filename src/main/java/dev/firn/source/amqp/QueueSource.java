@@ -195,7 +195,7 @@ final class QueueSource implements Source<Optional<TableName>> {
             return converter.toBatch(
                     messages(),
                     first.rejection,
-                    tables.progressOf(tables.route().tableName(), fence),
+                    tables.progressOf(messages(), fence),
                     memory,
                     given);
         }

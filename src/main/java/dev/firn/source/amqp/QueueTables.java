@@ -15,14 +15,20 @@ import java.util.concurrent.CompletableFuture;
 
 /** The table that a queue's route feeds, or with {@code route-by} all of them. */
 record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Routers routers) {
-    /** What each commit of a subscription to this table must check. */
-    List<Progress> progressOf(TableName table, ReaderFence fence) {
-        return List.of(fence, new FedTable(route.queue(), table, tables));
+    /** What the commit of these messages to the route's own table must check. */
+    List<Progress> progressOf(List<AmqpMessage> messages, ReaderFence fence) {
+        // A route that deduplicates looks up every id, so a late commit can double nothing.
+        List<AmqpMessage> withIds = messages.stream().filter(message -> message.hasId() && !route.deduplicate()).toList();
+        return progressOf(
+                route.tableName(),
+                route.routeBy() != null
+                        ? fence.ofOnlyReader()
+                        : fence.of(!withIds.isEmpty(), withIds.stream().anyMatch(AmqpMessage::mayBeStored)));
     }
 
     Destination destination(MemoryBudget budget, ReaderFence fence) {
         return route.rule()
-                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> progressOf(table, fence)))
+                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> progressOf(table, fence.ofOnlyReader())))
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 
@@ -49,5 +55,9 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
     CompletableFuture<Optional<TableName>> findPaused(Optional<TableName> refusing) {
         TableName table = refusing.filter(ingest::isPaused).orElseGet(route::tableName);
         return ingest.refresh(table).thenApply(read -> Optional.of(table).filter(ingest::isPaused));
+    }
+
+    private List<Progress> progressOf(TableName table, Progress fence) {
+        return List.of(fence, new FedTable(route.queue(), table, tables));
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.source.amqp;
 
+import java.util.UUID;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.Progress;
@@ -10,23 +11,25 @@ import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 
 /**
- * Makes a table name a subscription as the reader of its queue, if it names that one or the one before it.
+ * Requires that a table's mark for a queue is that of this subscription, or one that is known to be harmless. See {@link ReaderFence}.
  *
- * @param predecessor the id of the subscription that is known to have come before, which is empty if the table named none
+ * @param reader the subscription's id, with which all its marks begin
+ * @param predecessor the harmless mark, which is empty if the table had none
+ * @param mark what the table is to have afterwards, or empty to leave it as it is
  */
-record ReaderClaim(SourceId queue, String reader, String predecessor) implements Progress {
-    private static final class LastReader implements StoredPositions.Position {
+record ReaderClaim(SourceId queue, String reader, String predecessor, String mark) implements Progress {
+    private static final class LastMark implements StoredPositions.Position {
         private final SourceId queue;
-        private String id;
+        private String text;
 
-        LastReader(TableMetadata table, SourceId queue) {
+        LastMark(TableMetadata table, SourceId queue) {
             this.queue = queue;
-            this.id = lastReader(table, queue);
+            this.text = lastMark(table, queue);
         }
 
         @Override
         public void stage(CommitAttempt attempt) {
-            attempt.setState(stateKey(queue), List.of(id));
+            attempt.setState(stateKey(queue), List.of(text));
         }
     }
 
@@ -34,8 +37,13 @@ record ReaderClaim(SourceId queue, String reader, String predecessor) implements
         return "reader." + queue.kind() + "." + queue.id();
     }
 
-    /** The id of the subscription that the table names, which is empty if it names none. */
-    static String lastReader(TableMetadata table, SourceId queue) {
+    /** A mark of this subscription that no table has had. */
+    static String newMark(String reader) {
+        return reader + ":" + UUID.randomUUID();
+    }
+
+    /** Empty if the table has none. */
+    static String lastMark(TableMetadata table, SourceId queue) {
         return StateProperties.list(table, stateKey(queue), String.class).stream()
                 .findFirst()
                 .orElse("");
@@ -48,8 +56,8 @@ record ReaderClaim(SourceId queue, String reader, String predecessor) implements
 
     @Override
     public Optional<String> mismatch(StoredPositions positions) {
-        String last = positions.get(queue, LastReader.class, LastReader::new).id;
-        return last.equals(reader) || last.equals(predecessor)
+        String last = positions.get(queue, LastMark.class, LastMark::new).text;
+        return last.startsWith(reader) || last.equals(predecessor)
                 ? Optional.empty()
                 : Optional.of("Cannot store messages of %s, as another subscription has taken them over"
                         .formatted(queue.name()));
@@ -57,9 +65,9 @@ record ReaderClaim(SourceId queue, String reader, String predecessor) implements
 
     @Override
     public void advance(StoredPositions positions) {
-        LastReader last = positions.get(queue, LastReader.class, LastReader::new);
-        if (!last.id.equals(reader)) {
-            last.id = reader;
+        LastMark last = positions.get(queue, LastMark.class, LastMark::new);
+        if (!mark.isEmpty() && !last.text.equals(mark)) {
+            last.text = mark;
             positions.moved(queue, last);
         }
     }

@@ -78,8 +78,11 @@ public final class SqlHolders implements TableHolders {
 
     @Override
     public void assign(Collection<TableName> tables) {
-        if (tables.stream().anyMatch(table -> holderOf(table).isEmpty())) {
-            change((sql, present) -> present.balanced(tables, replica));
+        List<TableName> unheld = tables.stream()
+                .filter(table -> holderOf(table).isEmpty() && table.parent().survivesAsText())
+                .toList();
+        if (!unheld.isEmpty()) {
+            change((sql, present) -> present.balanced(unheld, replica));
         }
     }
 

@@ -33,7 +33,7 @@ public interface TableHolders {
         return holderOf(table).filter(holder -> !holder.equals(replica())).isPresent();
     }
 
-    /** Gives a holder to each of these tables that has none. It does no I/O if all have one. */
+    /** Gives a holder to each of these tables that has none. It does no I/O if all have one. A name that cannot be stored gets none. */
     void assign(Collection<TableName> tables);
 
     /** Takes tables that no longer exist out of the count by which tables are spread. */

@@ -1,5 +1,7 @@
 package dev.firn.ingest.journal;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import dev.firn.table.status.Activity;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -155,6 +157,17 @@ class HolderTest extends JournalFixture {
         send(two, "{'id':1}");
 
         assertThat(one.tables.statuses().troubled()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"old..v1", "with\ttab", "a.b", "__dead_letters"})
+    void nameThatAnotherEngineHasGivenHarmsNoOtherTable(String table) {
+        one.holders.assign(List.of(new TableName("shop", table)));
+
+        two.holders.poll();
+
+        assertThat(two.holders.holderOf(NAME)).contains(one.holders.replica());
+        assertThat(two.holders.holderOf(new TableName("shop", table))).isEmpty();
     }
 
     @Test

@@ -1,5 +1,17 @@
 package dev.firn.source.amqp;
 
+import java.util.List;
+import dev.firn.table.dedup.Progress;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.ingest.batch.Outcome;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.provider.CsvSource;
+import java.util.Map;
+import dev.firn.ingest.batch.Pace;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.SourceBatch;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -32,6 +44,7 @@ class QueuePaceTest extends JournalFixture {
 
     private long delivered;
     private long acknowledged;
+    private String padding = "";
     private boolean hasIds;
     private boolean deduplicates;
     private boolean isRedelivery;
@@ -158,9 +171,7 @@ class QueuePaceTest extends JournalFixture {
     void changesThatReachTheJournalAfterTheNextReadersCommitBecomeDeadLetters() {
         declare("{'key':['id']}");
         subscribeToBusyTable(null);
-        fillPrefetch();
-        execute("CREATE TABLE late AS SELECT * FROM firn_journal_entries");
-        execute("DELETE FROM firn_journal_entries");
+        holdBackTheNextEntry();
 
         subscribe(null, null);
         fillPrefetch();
@@ -171,6 +182,57 @@ class QueuePaceTest extends JournalFixture {
         assertThat(two.deadLetters(TABLE))
                 .hasSize(PREFETCH)
                 .allMatch(letter -> letter.reason().contains("had taken its queue over"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 10, 0", "true, 10, 0", "false, 4, 10"})
+    void entryThatComesAfterTheRedeliveryOfItsMessagesDoublesNone(boolean hasKey, int redelivered, int deadLetters) {
+        hasIds = true;
+        padding = "x".repeat(30_000);
+        declare(hasKey ? "{'key':['id']}" : "{}");
+        subscribeToBusyTable(null);
+        holdBackTheNextEntry();
+
+        redeliver(redelivered);
+        execute("INSERT INTO firn_journal_entries SELECT * FROM late");
+        two.journal.flush(NAME);
+
+        assertThat(ids()).isEqualTo(LongStream.rangeClosed(1, PREFETCH + redelivered).boxed().toList());
+        assertThat(two.deadLetters(TABLE)).hasSize(deadLetters);
+    }
+
+    @Test
+    void entryThatComesAfterTheRedeliveryOfOtherMessagesIsStored() {
+        hasIds = true;
+        subscribeToBusyTable(null);
+        holdBackTheNextEntry();
+
+        subscribe(null, null);
+        isRedelivery = true;
+        fillPrefetch();
+        execute("INSERT INTO firn_journal_entries SELECT * FROM late");
+        two.journal.flush(NAME);
+
+        assertThat(ids()).isEqualTo(LongStream.rangeClosed(1, delivered).boxed().toList());
+        assertThat(two.deadLetters(TABLE)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void subscriptionCommitsAfterAnothersRedeliveriesOnlyWhileItsChannelIsOpen(boolean isOpen) {
+        Progress stalled = new ReaderFence("orders", () -> isOpen).of(true, false);
+        hasIds = true;
+        isRedelivery = true;
+        subscribe(null, null);
+        fillPrefetch();
+
+        SourceBatch request = request(ChangeMode.DEFAULT, null, ErrorPolicy.DEAD_LETTER, "{'id':-1}");
+        Outcome outcome = Replica.await(two.ingest.submit(
+                new SourceBatch(NAME, new QueueOrigin("orders"), clock.instant(), request.messages(), Map.of(), List.of(stalled), ErrorPolicy.DEAD_LETTER, Pace.PROMPT),
+                two.budget.reserve()));
+
+        assertThat(outcome instanceof Outcome.Stored).isEqualTo(isOpen);
+        assertThat(ids()).hasSize(isOpen ? PREFETCH + 1 : PREFETCH);
     }
 
     @Test
@@ -191,6 +253,29 @@ class QueuePaceTest extends JournalFixture {
         clock.advance(Duration.ofMinutes(10));
 
         stepUntil(() -> acknowledged == delivered);
+    }
+
+    private void holdBackTheNextEntry() {
+        fillPrefetch();
+        execute("CREATE TABLE late AS SELECT * FROM firn_journal_entries");
+        execute("DELETE FROM firn_journal_entries");
+    }
+
+    /** A new subscription commits the first messages of the last prefetch. */
+    private void redeliver(int messages) {
+        subscribe(null, null);
+        isRedelivery = true;
+        delivered -= PREFETCH;
+        acknowledged = delivered;
+        IntStream.range(0, messages).forEach(message -> handNext());
+        stepUntil(() -> {
+            one.ingest.flush(NAME);
+            return acknowledged == delivered;
+        });
+    }
+
+    private void handNext() {
+        hand("{\"id\":%d,\"k\":\"a\",\"text\":\"%s\"}".formatted(delivered + 1, padding));
     }
 
     private void subscribeToBusyTable(Duration queueDelay) {
@@ -221,7 +306,7 @@ class QueuePaceTest extends JournalFixture {
     /** Delivers as many messages as the broker would, and waits until all are acknowledged. */
     private void fillPrefetch() {
         while (delivered - acknowledged < PREFETCH) {
-            hand("{\"id\":%d,\"k\":\"a\"}".formatted(delivered + 1));
+            handNext();
         }
         stepUntil(() -> acknowledged == delivered);
     }
