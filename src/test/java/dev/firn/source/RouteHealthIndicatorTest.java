@@ -1,5 +1,6 @@
 package dev.firn.source;
 
+import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -18,6 +19,16 @@ class RouteHealthIndicatorTest extends TwoReplicas {
     @BeforeEach
     void createIndicator() {
         health = new RouteHealthIndicator(registry, one.tables, clock);
+    }
+
+    @Test
+    void stoppedRouteGivesTheReasonsOfAllItsConsumersOnce() {
+        List.of("Partition 1 has a gap", "Partition 0 has a gap", "Partition 1 has a gap")
+                .forEach(reason -> health.open("kafka", "clicks", "web.clicks").stopped(reason));
+
+        assertThat(health.reports())
+                .extracting(RouteReport::reason)
+                .containsExactly("Partition 0 has a gap. In other partitions: Partition 1 has a gap");
     }
 
     @Test
