@@ -113,8 +113,8 @@ final class PendingBatch implements AutoCloseable {
             // A queue's changes, and its messages with ids, may become dead letters if another reader overtakes them.
             return source.idempotencyKeys().values().stream().noneMatch(IdempotencyKey::mayRepeat)
                     && (rows.isForUpsertTable()
- ? fitAsDeadLetters(rows, OfBudget.JOURNAL_COMMIT)
- : source.idempotencyKeys().isEmpty() || fitAsDeadLetters(rows, OfBudget.JOURNALED_BATCH));
+                            ? fitAsDeadLetters(rows, OfBudget.JOURNAL_COMMIT)
+                            : source.idempotencyKeys().isEmpty() || fitAsDeadLetters(rows, OfBudget.JOURNALED_BATCH));
         }
         return source.pace() == Pace.DURABLE && source.idempotencyKeys().size() <= 1;
     }

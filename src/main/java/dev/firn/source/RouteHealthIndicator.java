@@ -66,7 +66,8 @@ public final class RouteHealthIndicator implements HealthIndicator {
         for (Set<RouteStatus> ofTopic : statuses.values()) {
             Map<String, Double> lags = lagsByTable(ofTopic);
             ofTopic.stream()
-                    .sorted(Comparator.comparing(RouteStatus::readsRecords).thenComparing(status -> status.details().reason()))
+                    .sorted(Comparator.comparing(RouteStatus::readsRecords)
+                            .thenComparing(status -> status.details().reason()))
                     .map(RouteStatus::report)
                     .forEach(route -> {
                         double sum = lags.getOrDefault(route.table(), Double.NaN);

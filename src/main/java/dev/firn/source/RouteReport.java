@@ -36,7 +36,9 @@ public record RouteReport(
     /** The worse of two reports on one route, with this lag. Consumers stop for partitions of their own, so it has both reasons to stop. */
     RouteReport merge(RouteReport other, @Nullable Long lag) {
         RouteReport worse = other.state.compareTo(state) < 0 ? other : this;
-        boolean hasTwoStops = state == State.STOPPED && other.state == State.STOPPED && !String.valueOf(reason).contains(String.valueOf(other.reason));
+        boolean hasTwoStops = state == State.STOPPED
+                && other.state == State.STOPPED
+                && !String.valueOf(reason).contains(String.valueOf(other.reason));
         String reasons = hasTwoStops ? reason + ". In other partitions: " + other.reason : worse.reason;
         return new RouteReport(source, topic, table, worse.state, reasons, worse.since, lag);
     }

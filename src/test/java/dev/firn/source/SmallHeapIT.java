@@ -127,7 +127,8 @@ class SmallHeapIT {
             for (int route = 0; route < 2; route++) {
                 String topic = "backlog" + route;
                 kafka.create(topic, 1);
-                IntStream.range(0, records).forEach(id -> producer.send(KafkaBroker.record(topic, 0, record(id, 1000))));
+                IntStream.range(0, records)
+                        .forEach(id -> producer.send(KafkaBroker.record(topic, 0, record(id, 1000))));
                 settings.add("firn.kafka.routes[%d].topics=%s".formatted(route, topic));
                 settings.add("firn.kafka.routes[%d].table=web.%s".formatted(route, topic));
             }

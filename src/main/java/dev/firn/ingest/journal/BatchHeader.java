@@ -25,7 +25,11 @@ import org.jspecify.annotations.Nullable;
  * @param conditions what must still be true of the table when the batch is committed
  */
 record BatchHeader(
-        Journal.Sender sender, @Nullable Keyed key, List<Keyed> firstDeliveries, boolean hasOnlyKeyedRecords, List<StateCondition> conditions) {
+        Journal.Sender sender,
+        @Nullable Keyed key,
+        List<Keyed> firstDeliveries,
+        boolean hasOnlyKeyedRecords,
+        List<StateCondition> conditions) {
     private static final int HAS_KEY = 1;
     private static final int HAS_QUEUE_PART = 2;
     private static final int HAS_ONLY_KEYED_RECORDS = 4;
@@ -34,12 +38,14 @@ record BatchHeader(
         Map<Boolean, List<Keyed>> byMayRepeat = write.requirements.keys().stream()
                 .collect(Collectors.partitioningBy(keyed -> keyed.key().mayRepeat()));
         List<Keyed> firstDeliveries = byMayRepeat.getOrDefault(false, List.of());
-        long keyedRecords = firstDeliveries.stream().mapToLong(keyed -> (long) keyed.accepted() + keyed.rejected()).sum();
+        long keyedRecords = firstDeliveries.stream()
+                .mapToLong(keyed -> (long) keyed.accepted() + keyed.rejected())
+                .sum();
         return new BatchHeader(
                 sender,
                 byMayRepeat.getOrDefault(true, List.of()).stream().findFirst().orElse(null),
-firstDeliveries,
-keyedRecords == BatchEncoder.recordsOf(write),
+                firstDeliveries,
+                keyedRecords == BatchEncoder.recordsOf(write),
                 conditions);
     }
 
@@ -64,7 +70,9 @@ keyedRecords == BatchEncoder.recordsOf(write),
         boolean hasQueuePart = !firstDeliveries.isEmpty() || !conditions.isEmpty();
         out.writeUTF(sender.name());
         out.writeLong(DateTimeUtil.microsFromInstant(sender.receivedAt()));
-        out.writeByte((key == null ? 0 : HAS_KEY) | (hasQueuePart ? HAS_QUEUE_PART : 0) | (hasOnlyKeyedRecords ? HAS_ONLY_KEYED_RECORDS : 0));
+        out.writeByte((key == null ? 0 : HAS_KEY)
+                | (hasQueuePart ? HAS_QUEUE_PART : 0)
+                | (hasOnlyKeyedRecords ? HAS_ONLY_KEYED_RECORDS : 0));
         if (key != null) {
             writeKey(key, out);
         }

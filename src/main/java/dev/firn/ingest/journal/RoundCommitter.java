@@ -1,6 +1,5 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.ingest.writer.AcknowledgedBatches;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -13,6 +12,7 @@ import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.IdempotencyKey;
 import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.Receipt;
+import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.journal.JournalPosition;
 import dev.firn.table.journal.JournalStore;
@@ -49,7 +49,12 @@ public final class RoundCommitter implements AcknowledgedBatches {
     private final MemoryBudget budget;
     private final MeterRegistry registry;
 
-    public RoundCommitter(JournalStore store, OpenTables tables, ReceiptStore receiptStore, MemoryBudget budget, MeterRegistry registry) {
+    public RoundCommitter(
+            JournalStore store,
+            OpenTables tables,
+            ReceiptStore receiptStore,
+            MemoryBudget budget,
+            MeterRegistry registry) {
         this.store = store;
         this.journalTables = new JournalTables(store, tables);
         this.receiptStore = receiptStore;

@@ -1,7 +1,5 @@
 package dev.firn.ingest.journal;
 
-import dev.firn.table.dedup.ReceiptStore;
-import java.util.function.Function;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -20,6 +18,7 @@ import dev.firn.table.deadletter.DeadLetterBytes;
 import dev.firn.table.dedup.CommitRequirements.Keyed;
 import dev.firn.table.dedup.IdempotencyKey;
 import dev.firn.table.dedup.Receipt;
+import dev.firn.table.dedup.ReceiptStore;
 import dev.firn.table.dedup.SchemaRequirement;
 import dev.firn.table.scan.UncommittedRows;
 import java.io.ByteArrayInputStream;
@@ -33,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
@@ -65,7 +65,12 @@ final class RoundReader implements AutoCloseable {
     private @Nullable ReservedBatch earlier;
 
     /** {@code receipts} are those that the table is known to have, by the names of their keys. */
-    RoundReader(OpenTable open, TableMetadata metadata, ReceiptStore receiptStore, Map<IdempotencyKey, Receipt> receipts, MemoryBudget budget) {
+    RoundReader(
+            OpenTable open,
+            TableMetadata metadata,
+            ReceiptStore receiptStore,
+            Map<IdempotencyKey, Receipt> receipts,
+            MemoryBudget budget) {
         this.metadata = metadata;
         this.table = open.view(metadata);
         this.present = EntryLayout.of(metadata);
@@ -155,14 +160,21 @@ final class RoundReader implements AutoCloseable {
             return;
         }
         readRows(in, batch.sender(), false);
-        round.addKeys(key == null ? batch.firstDeliveries() : List.of(
-                    receipt == null ? key : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
+        round.addKeys(
+                key == null
+                        ? batch.firstDeliveries()
+                        : List.of(
+                                receipt == null
+                                        ? key
+                                        : new Keyed(key.key().ofFirstDelivery(), key.accepted(), key.rejected())));
     }
 
     /** Reads a queue's batch that reached the journal only after a commit which may have held the same messages. */
     private void readOvertaken(DataInputStream in, BatchHeader batch) throws IOException {
         Function<IdempotencyKey, Optional<Receipt>> stored = receiptStore.finder(metadata, table.io());
-        long repeated = batch.firstDeliveries().stream().filter(keyed -> stored.apply(keyed.key().ofRepeat()).isPresent()).count();
+        long repeated = batch.firstDeliveries().stream()
+                .filter(keyed -> stored.apply(keyed.key().ofRepeat()).isPresent())
+                .count();
         if (batch.hasOnlyKeyedRecords() && repeated == batch.firstDeliveries().size()) {
             skipContent(in);
         } else if (repeated == 0 && !present.isUpsert()) {

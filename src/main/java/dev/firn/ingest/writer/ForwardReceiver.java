@@ -1,8 +1,6 @@
 package dev.firn.ingest.writer;
 
-import dev.firn.table.dedup.ValidationResult;
 import dev.firn.ingest.batch.TableFaults;
-import java.util.concurrent.ThreadLocalRandom;
 import dev.firn.ingest.writer.ForwardReply.Kind;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
@@ -12,6 +10,7 @@ import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.dedup.Progress;
 import dev.firn.table.dedup.StoredPositions;
+import dev.firn.table.dedup.ValidationResult;
 import dev.firn.table.journal.Forwards;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
@@ -24,6 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
@@ -114,7 +114,8 @@ final class ForwardReceiver implements Forwards.Handler {
     /** The groups of many replicas may not fit in memory together. Later ones then wait for the commit of the earlier. */
     private CompletableFuture<ForwardReply> submit(TableName name, ForwardRequest request, Awaited awaited) {
         OpenTable table = tables.get(name);
-        // Two replicas may each need the memory that the other's request holds. One must give up first, which frees the other.
+        // Two replicas may each need the memory that the other's request holds. One must give up first, which frees the
+        // other.
         int maxTries = ThreadLocalRandom.current().nextInt(MIN_MEMORY_TRIES, MAX_MEMORY_TRIES);
         for (int tries = 1; ; tries++) {
             Reservation memory = service.budget.reserve();
@@ -145,7 +146,8 @@ final class ForwardReceiver implements Forwards.Handler {
             return CompletableFuture.completedFuture(ForwardReply.of(Kind.MOVING));
         }
         return PendingWrite.allEnded(writes).thenApply(ended -> {
-            List<ValidationResult> results = writes.stream().map(write -> write.result().join()).toList();
+            List<ValidationResult> results =
+                    writes.stream().map(write -> write.result().join()).toList();
             if (results.stream().anyMatch(ValidationResult.Accepted.class::isInstance)) {
                 TableFaults.batchStored(tables.statuses(), table.name());
             }

@@ -1,9 +1,5 @@
 package dev.firn.ingest.writer;
 
-import org.apache.iceberg.TableMetadata;
-import dev.firn.table.dedup.CommitRequirements;
-import org.apache.iceberg.exceptions.NoSuchTableException;
-import dev.firn.table.status.IngestPause;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -11,6 +7,7 @@ import dev.firn.runtime.memory.MemoryPlan.OfBudget;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.storage.io.Failures;
 import dev.firn.table.commit.OpenTable;
+import dev.firn.table.dedup.CommitRequirements;
 import dev.firn.table.status.TableStatuses;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -20,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

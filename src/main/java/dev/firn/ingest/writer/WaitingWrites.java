@@ -1,13 +1,13 @@
 package dev.firn.ingest.writer;
 
-import java.util.stream.Stream;
-import dev.firn.table.dedup.CommitRequirements;
 import dev.firn.model.vector.RowChanges;
+import dev.firn.table.dedup.CommitRequirements;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +59,9 @@ final class WaitingWrites {
 
     /** What all the writes require of the table, oldest first. */
     List<CommitRequirements> requirements() {
-        return Stream.concat(staged.stream(), inMemory.stream()).map(write -> write.requirements).toList();
+        return Stream.concat(staged.stream(), inMemory.stream())
+                .map(write -> write.requirements)
+                .toList();
     }
 
     /** Whether the memory of the writes that are not staged was asked for, or has reached this size. */

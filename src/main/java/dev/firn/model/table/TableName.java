@@ -94,7 +94,7 @@ public record TableName(String namespace, String table) implements Comparable<Ta
         return namespace + "." + table;
     }
 
-    private static boolean isParsable(String name) {
+    public static boolean isParsable(String name) {
         int dot = name.lastIndexOf('.');
         return dot > 0
                 && dot < name.length() - 1

@@ -192,12 +192,7 @@ final class QueueSource implements Source<Optional<TableName>> {
 
         @Override
         public SourceBatch build(Reservation memory, Pace given) {
-            return converter.toBatch(
-                    messages(),
-                    first.rejection,
-                    tables.progressOf(messages(), fence),
-                    memory,
-                    given);
+            return converter.toBatch(messages(), first.rejection, tables.progressOf(messages(), fence), memory, given);
         }
 
         @Override

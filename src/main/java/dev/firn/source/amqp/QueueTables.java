@@ -18,7 +18,9 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
     /** What the commit of these messages to the route's own table must check. */
     List<Progress> progressOf(List<AmqpMessage> messages, ReaderFence fence) {
         // A route that deduplicates looks up every id, so a late commit can double nothing.
-        List<AmqpMessage> withIds = messages.stream().filter(message -> message.hasId() && !route.deduplicate()).toList();
+        List<AmqpMessage> withIds = messages.stream()
+                .filter(message -> message.hasId() && !route.deduplicate())
+                .toList();
         return progressOf(
                 route.tableName(),
                 route.routeBy() != null
@@ -28,7 +30,8 @@ record QueueTables(AmqpRoute route, IngestService ingest, OpenTables tables, Rou
 
     Destination destination(MemoryBudget budget, ReaderFence fence) {
         return route.rule()
-                .<Destination>map(rule -> routers.forQueue(rule, budget, table -> progressOf(table, fence.ofOnlyReader())))
+                .<Destination>map(
+                        rule -> routers.forQueue(rule, budget, table -> progressOf(table, fence.ofOnlyReader())))
                 .orElseGet(() -> new TableDestination(ingest, route.tableName()));
     }
 

@@ -1,6 +1,5 @@
 package dev.firn.source.amqp;
 
-import java.util.UUID;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import dev.firn.table.dedup.Progress;
@@ -8,6 +7,7 @@ import dev.firn.table.dedup.SourceId;
 import dev.firn.table.dedup.StoredPositions;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import org.apache.iceberg.TableMetadata;
 
 /**

@@ -1,6 +1,5 @@
 package dev.firn.source.amqp;
 
-import java.util.function.Predicate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.table.UpsertKey;
@@ -14,6 +13,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.apache.iceberg.TableMetadata;
 
 /**
@@ -35,7 +35,8 @@ final class ReaderFence {
 
     /** {@code channelIsOpen} must get its answer from the broker. It is asked about once for each mark. */
     ReaderFence(String queue, BooleanSupplier channelIsOpen) {
-        this.queue = new SourceId(QueueOrigin.TYPE, UUID.nameUUIDFromBytes(queue.getBytes(UTF_8)).toString(), queue);
+        this.queue = new SourceId(
+                QueueOrigin.TYPE, UUID.nameUUIDFromBytes(queue.getBytes(UTF_8)).toString(), queue);
         this.channelIsOpen = channelIsOpen;
     }
 
@@ -80,7 +81,8 @@ final class ReaderFence {
             }
             return claim(table)
                     .map(claim -> claim.mismatch(positions))
-                    .orElseGet(() -> Optional.of("Cannot store messages of %s, as the broker has taken them back".formatted(queue.name())));
+                    .orElseGet(() -> Optional.of(
+                            "Cannot store messages of %s, as the broker has taken them back".formatted(queue.name())));
         }
 
         @Override
@@ -90,7 +92,9 @@ final class ReaderFence {
             }
             String last = ReaderClaim.lastMark(table, queue);
             boolean mayEnter = isOnlyReader.test(table) ? last.equals(id) : last.isEmpty() || isHarmless(last, table);
-            return mayEnter ? Optional.of(List.of(StateCondition.of(table, ReaderClaim.stateKey(queue)))) : Optional.empty();
+            return mayEnter
+                    ? Optional.of(List.of(StateCondition.of(table, ReaderClaim.stateKey(queue))))
+                    : Optional.empty();
         }
 
         @Override

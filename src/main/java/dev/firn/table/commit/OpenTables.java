@@ -185,6 +185,7 @@ public final class OpenTables {
         // Work that ends after an eviction registers its meters again.
         for (Meter meter : registry.getMeters()) {
             Optional.ofNullable(meter.getId().getTag(TABLE_TAG))
+                    .filter(TableName::isParsable)
                     .map(TableName::parse)
                     .ifPresent(unlisted::add);
         }

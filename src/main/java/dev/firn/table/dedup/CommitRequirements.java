@@ -1,7 +1,7 @@
 package dev.firn.table.dedup;
 
-import org.apache.iceberg.TableMetadata;
 import java.util.List;
+import org.apache.iceberg.TableMetadata;
 
 /**
  * What must be true of a table for a batch to be appended to it.
@@ -24,6 +24,9 @@ public record CommitRequirements(
                 .map(OffsetRange.class::cast)
                 .toList();
         return !OffsetRange.allBeginIn(table, ranges)
-                || !batches.stream().map(CommitRequirements::schemaRequirement).distinct().allMatch(schema -> schema.holdsFor(table));
+                || !batches.stream()
+                        .map(CommitRequirements::schemaRequirement)
+                        .distinct()
+                        .allMatch(schema -> schema.holdsFor(table));
     }
 }

@@ -1,11 +1,11 @@
 package dev.firn.table.dedup;
 
 import java.util.HashMap;
-import java.util.Map;
 import java.util.HashSet;
-import java.util.Set;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.iceberg.TableMetadata;
 
 /**
@@ -30,7 +30,8 @@ public record OffsetRange(SourceId source, int partition, long from, long to, Of
         Set<Map.Entry<SourceId, Integer>> partitions = new HashSet<>();
         return ranges.stream()
                 .filter(range -> partitions.add(Map.entry(range.source, range.partition)))
-                .allMatch(range -> range.beginsAt(offsets.computeIfAbsent(range.source, source -> new SourceOffsets(table, source))));
+                .allMatch(range -> range.beginsAt(
+                        offsets.computeIfAbsent(range.source, source -> new SourceOffsets(table, source))));
     }
 
     @Override

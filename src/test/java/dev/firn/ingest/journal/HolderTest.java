@@ -1,8 +1,5 @@
 package dev.firn.ingest.journal;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.firn.table.status.Activity;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -20,6 +17,7 @@ import dev.firn.table.dedup.OffsetRange;
 import dev.firn.table.dedup.SourceId;
 import dev.firn.table.journal.SqlForwards;
 import dev.firn.table.journal.TableHolders;
+import dev.firn.table.status.Activity;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import io.micrometer.core.instrument.Gauge;
@@ -37,6 +35,8 @@ import org.apache.iceberg.exceptions.CommitStateUnknownException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Two replicas that share their tables, of which {@code one} holds the test's table. */
 class HolderTest extends JournalFixture {

@@ -77,7 +77,7 @@ class StoredJournalTest extends JournalFixture {
                             new Journal.Sender("amqp queue orders", Instant.ofEpochMilli(1798712386696L)),
                             null,
                             List.of(new CommitRequirements.Keyed(new IdempotencyKey(11, 12, 13, false), 2, 1)),
-false,
+                            false,
                             List.of(new StateCondition("reader.amqp.7", "[\"a\"]"))));
             assertThat(in).isEmpty();
         }

@@ -1,27 +1,20 @@
 package dev.firn.source.amqp;
 
-import java.util.List;
-import dev.firn.table.dedup.Progress;
-import dev.firn.record.format.ChangeMode;
-import dev.firn.ingest.batch.Outcome;
-import java.util.stream.IntStream;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.Map;
-import dev.firn.ingest.batch.Pace;
-import dev.firn.ingest.batch.ErrorPolicy;
-import dev.firn.ingest.batch.SourceBatch;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Envelope;
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.batch.Pace;
+import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.declaration.IngestSettings;
 import dev.firn.ingest.journal.JournalFixture;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.BodyReader;
+import dev.firn.record.format.ChangeMode;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.source.driver.Source;
 import dev.firn.source.driver.SourceDriver;
@@ -29,13 +22,20 @@ import dev.firn.source.driver.SourceLimits;
 import dev.firn.source.driver.SourceStatus;
 import dev.firn.table.commit.CommitSettings;
 import dev.firn.table.deadletter.DeadLetter;
+import dev.firn.table.dedup.Progress;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TestRouters;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A queue that feeds a busy table. */
 class QueuePaceTest extends JournalFixture {
@@ -197,7 +197,10 @@ class QueuePaceTest extends JournalFixture {
         execute("INSERT INTO firn_journal_entries SELECT * FROM late");
         two.journal.flush(NAME);
 
-        assertThat(ids()).isEqualTo(LongStream.rangeClosed(1, PREFETCH + redelivered).boxed().toList());
+        assertThat(ids())
+                .isEqualTo(LongStream.rangeClosed(1, PREFETCH + redelivered)
+                        .boxed()
+                        .toList());
         assertThat(two.deadLetters(TABLE)).hasSize(deadLetters);
     }
 
@@ -228,7 +231,15 @@ class QueuePaceTest extends JournalFixture {
 
         SourceBatch request = request(ChangeMode.DEFAULT, null, ErrorPolicy.DEAD_LETTER, "{'id':-1}");
         Outcome outcome = Replica.await(two.ingest.submit(
-                new SourceBatch(NAME, new QueueOrigin("orders"), clock.instant(), request.messages(), Map.of(), List.of(stalled), ErrorPolicy.DEAD_LETTER, Pace.PROMPT),
+                new SourceBatch(
+                        NAME,
+                        new QueueOrigin("orders"),
+                        clock.instant(),
+                        request.messages(),
+                        Map.of(),
+                        List.of(stalled),
+                        ErrorPolicy.DEAD_LETTER,
+                        Pace.PROMPT),
                 two.budget.reserve()));
 
         assertThat(outcome instanceof Outcome.Stored).isEqualTo(isOpen);

@@ -1,15 +1,17 @@
 package dev.firn.source.driver;
 
-import java.util.List;
-import dev.firn.table.dedup.SourceId;
-import org.junit.jupiter.api.BeforeEach;
-import dev.firn.testing.Replica;
-import dev.firn.table.dedup.OffsetRange;
-import java.time.Duration;
-import org.apache.iceberg.TableMetadata;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firn.table.dedup.OffsetRange;
+import dev.firn.table.dedup.SourceId;
+import dev.firn.testing.Replica;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.apache.iceberg.TableMetadata;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** Another replica changes a busy table while a log's batches wait for their commit. */
 class WaitingBatchesTest extends StagingFixture {
     private static final Duration CHECK = Duration.ofSeconds(10);
@@ -28,7 +30,8 @@ class WaitingBatchesTest extends StagingFixture {
         TableMetadata table = two.tables.get(NAME).refresh();
 
         clock.advance(CHECK);
-        stepUntil(() -> one.tables.get(NAME).lastSeen().orElseThrow().lastSequenceNumber() == table.lastSequenceNumber());
+        stepUntil(
+                () -> one.tables.get(NAME).lastSeen().orElseThrow().lastSequenceNumber() == table.lastSequenceNumber());
         submit(log, MANY + FIRST);
 
         assertThat(Replica.await(one.ingest.freeMemory(NAME))).isTrue();

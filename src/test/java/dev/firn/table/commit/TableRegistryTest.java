@@ -17,6 +17,20 @@ import org.springframework.util.unit.DataSize;
 
 class TableRegistryTest extends TwoReplicas {
     @Test
+    void meterOfATableThatAnotherEngineHasNamedOddlyStopsNoEviction() {
+        one.registry.counter("firn.records", "table", "shop.old..v1");
+        one.registry.counter("firn.records", "table", "shop.dropped");
+
+        one.tables.evictDropped();
+
+        assertThat(one.registry
+                        .find("firn.records")
+                        .tag("table", "shop.dropped")
+                        .meters())
+                .isEmpty();
+    }
+
+    @Test
     void droppedTableThatNobodyTouchesIsEvictedWithItsMeters() {
         one.appendKeyed(TABLE, "k", id(1));
         one.append("shop.stays", id(1));
