@@ -1,5 +1,6 @@
 package dev.firn.bench;
 
+import java.net.URI;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firn.testing.ServerProcess;
@@ -156,6 +157,10 @@ final class FirnServer implements AutoCloseable {
 
     void postAll(String table, List<Body> bodies, int connections) throws Exception {
         inParallel(connections, bodies.size(), index -> post(table, bodies.get(index)));
+    }
+
+    ManyConnections connect(String table, int connections, List<Body> bodies) throws IOException {
+        return new ManyConnections(URI.create(address(table) + "/records"), connections, bodies);
     }
 
     void flush(String table) throws IOException {

@@ -14,7 +14,9 @@ import java.util.Map;
 final class Journal {
     private static final String TABLE = "clicks";
     private static final int REPLIES_A_ROUND = 2000;
-    private static final int REQUESTS_A_CONNECTION = 12;
+    private static final int REQUESTS_A_CONNECTION = 30;
+    // Beside 200 busy threads, the JIT compiler gets little of the CPU time and needs long.
+    private static final int WARM_UPS = 3;
     private static final int MAX_QUIET_COMMITS = 100;
 
     /** One jar's server, and what was measured on it. {@code flush} commits what it has acknowledged for a table. */
@@ -109,24 +111,20 @@ final class Journal {
         makeBusy(ours.firn(), declared(ours, TABLE), bodies.get(0));
         declared(release, TABLE);
         for (Contender contender : List.of(ours, release)) {
-            run.warmUp(contender.firn().process, () -> contender.firn().postAll(TABLE, bodies, connections));
+            try (ManyConnections clients = contender.firn().connect(TABLE, connections, bodies)) {
+                for (int warmUp = 0; warmUp < WARM_UPS; warmUp++) {
+                    run.warmUp(contender.firn().process, clients::postAll);
+                }
+            }
             contender.flush().of(TABLE);
         }
         for (int round = 0; round < run.rounds(); round++) {
             for (Contender contender : List.of(ours, release)) {
                 FirnServer firn = contender.firn();
-                Samples waits = new Samples();
                 long before = firn.warehouse.rows(TABLE);
-                contender
-                        .rates()
-                        .measure(
-                                firn.process,
-                                bodies.size(),
-                                () -> FirnServer.inParallel(
-                                        connections,
-                                        bodies.size(),
-                                        index -> waits.add(Run.millis(() -> firn.post(TABLE, bodies.get(index))))));
-                contender.tail().add(waits.quantile(0.99));
+                try (ManyConnections clients = firn.connect(TABLE, connections, bodies)) {
+                    contender.rates().measure(firn.process, bodies.size(), () -> contender.tail().add(clients.postAll().quantile(0.99)));
+                }
                 contender.flush().of(TABLE);
                 Run.requireEqual("count of new rows", firn.warehouse.rows(TABLE) - before, bodies.size());
             }

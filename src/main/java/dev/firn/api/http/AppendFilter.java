@@ -125,7 +125,7 @@ final class AppendFilter extends HttpFilter {
                     key(request.getHeader(IDEMPOTENCY_KEY)));
             target = targets.of(parameters.get("route-by"), head.mode());
             bodies.checkSize(request.getContentLengthLong());
-            ticket = server.admit(BodyListener.hasArrived(request));
+            ticket = server.admit(UnreadBodyValve.hasArrived(request));
         } catch (RuntimeException e) {
             problems.write(request, response, e);
             return;

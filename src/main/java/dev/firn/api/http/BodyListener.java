@@ -71,15 +71,8 @@ final class BodyListener implements ReadListener, AsyncListener {
         return new BodyListener(async, null, skipper, uploadTime).start();
     }
 
-    /** Whether all of the body can be read without waiting. */
-    static boolean hasArrived(ServletRequest request) throws IOException {
-        ServletInputStream in = request.getInputStream();
-        return in.isFinished()
-                || (request.getContentLengthLong() > 0 && in.available() >= request.getContentLengthLong());
-    }
-
     private CompletableFuture<BodyBytes> start() throws IOException {
-        if (hasArrived(async.getRequest())) {
+        if (UnreadBodyValve.hasArrived(async.getRequest())) {
             try {
                 while (!in.isFinished() && !result.isDone()) {
                     readOnce();
@@ -157,7 +150,9 @@ final class BodyListener implements ReadListener, AsyncListener {
 
     @Override
     public void onComplete(AsyncEvent event) {
-        onError(event.getThrowable());
+        if (!result.isDone()) {
+            onError(event.getThrowable());
+        }
     }
 
     @Override

@@ -65,7 +65,7 @@ final class JsonBodyFilter extends HttpFilter {
         }
         RequestAdmission.Ticket ticket;
         try {
-            ticket = admission.admit(BodyListener.hasArrived(request));
+            ticket = admission.admit(UnreadBodyValve.hasArrived(request));
         } catch (BudgetFullException | ErrorResponseException e) {
             problems.write(request, response, e);
             return;

@@ -1,5 +1,6 @@
 package dev.firn.api.http;
 
+import jakarta.servlet.ServletRequest;
 import dev.firn.runtime.memory.Limits;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletException;
@@ -25,12 +26,19 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
     // this number, the connection is closed after the reply instead.
     private static final int MAX_DISCARDING = 128;
 
+    private static final String HAS_ARRIVED = UnreadBodyValve.class.getName() + ".hasArrived";
+
     private final Semaphore discarding = new Semaphore(MAX_DISCARDING);
     private final Duration uploadTime;
 
     UnreadBodyValve(Limits limits) {
         super(true);
         this.uploadTime = limits.uploadTime();
+    }
+
+    /** Whether all of the body can be read without waiting. */
+    static boolean hasArrived(ServletRequest request) throws IOException {
+        return Boolean.TRUE.equals(request.getAttribute(HAS_ARRIVED)) || request.getInputStream().isFinished();
     }
 
     @Override
@@ -46,8 +54,13 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
             // reply.
             return;
         }
+        if (request.getCoyoteRequest().getContentLengthLong() > 0 && !request.isAsyncDispatching()) {
+            // The servlet API says only whether any byte is there.
+            request.getCoyoteRequest().action(ActionCode.AVAILABLE, false);
+            request.setAttribute(HAS_ARRIVED, request.getCoyoteRequest().getAvailable() >= request.getContentLengthLong());
+        }
         getNext().invoke(request, response);
-        if (request.getAsyncContextInternal() != null || request.isFinished() || BodyListener.hasArrived(request)) {
+        if (request.getAsyncContextInternal() != null || request.isFinished() || hasArrived(request)) {
             return;
         }
         response.finishResponse();

@@ -1,5 +1,6 @@
 package dev.firn.ingest.journal;
 
+import java.util.function.Supplier;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.writer.PendingWrite;
@@ -40,35 +41,43 @@ final class BatchEncoder {
         return write.bytes > LARGE_BYTES;
     }
 
-    /** {@code table} has the partition spec of the entry's layout, and {@code staged} gets any files. */
-    static NewEntry.Batch encode(PendingWrite write, BatchHeader header, Table table, PrewrittenFiles staged) {
+    /** The {@code view} of the table has the partition spec of the entry's layout, and {@code staged} gets any files. */
+    static NewEntry.Batch encode(PendingWrite write, BatchHeader header, Supplier<Table> view, PrewrittenFiles staged) {
+        ByteArrayOutputStream body = new ByteArrayOutputStream(512);
+        try (DataOutputStream out = new DataOutputStream(body)) {
+            header.write(out);
+            long stagedBytes = 0;
+            if (isLarge(write)) {
+                stagedBytes = stage(write, view.get(), staged, out);
+            } else {
+                out.writeBoolean(false);
+                writeContent(write, List.of(), PartitionSpec.unpartitioned(), out);
+            }
+            return new NewEntry.Batch(body.toByteArray(), header.key(), recordsOf(write), stagedBytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot stage records for " + view.get().name(), e);
+        }
+    }
+
+    /** Returns the size of the files. */
+    private static long stage(PendingWrite write, Table table, PrewrittenFiles staged, DataOutputStream out) throws IOException {
         List<DataFile> files = List.of();
-        if (isLarge(write)
-                && write.rowChanges().isEmpty()
+        if (write.rowChanges().isEmpty()
                 && !write.rows.schema().columns().isEmpty()) {
             files = new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), staged.io())
                     .write(List.of(write.rows));
         }
         long stagedBytes = files.stream().mapToLong(DataFile::fileSizeInBytes).sum();
-        ByteArrayOutputStream body = new ByteArrayOutputStream(512);
-        try (DataOutputStream out = new DataOutputStream(body)) {
-            header.write(out);
-            boolean hasOwnFile = isLarge(write)
-                    && (files.isEmpty() || files.size() > MAX_FILES_IN_ENTRY || !write.deadLetters.isEmpty());
-            out.writeBoolean(hasOwnFile);
-            if (hasOwnFile) {
-                OutputFile file = StagedStreams.newFile(table, staged);
-                stagedBytes += writeFile(write, files, table.spec(), file);
-
-                writeText(file.location(), out);
-            } else {
-
-                writeContent(write, files, table.spec(), out);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException("Cannot stage records for " + table.name(), e);
+        boolean hasOwnFile = files.isEmpty() || files.size() > MAX_FILES_IN_ENTRY || !write.deadLetters.isEmpty();
+        out.writeBoolean(hasOwnFile);
+        if (hasOwnFile) {
+            OutputFile file = StagedStreams.newFile(table, staged);
+            stagedBytes += writeFile(write, files, table.spec(), file);
+            writeText(file.location(), out);
+        } else {
+            writeContent(write, files, table.spec(), out);
         }
-        return new NewEntry.Batch(body.toByteArray(), header.key(), recordsOf(write), stagedBytes);
+        return stagedBytes;
     }
 
     static long recordsOf(PendingWrite write) {

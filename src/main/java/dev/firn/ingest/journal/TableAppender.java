@@ -92,7 +92,7 @@ final class TableAppender {
     private void encode(PendingWrite write, BatchHeader about, TableMetadata seen) {
         PrewrittenFiles files = new PrewrittenFiles(table);
         try {
-            NewEntry.Batch batch = BatchEncoder.encode(write, about, table.view(seen), files);
+            NewEntry.Batch batch = BatchEncoder.encode(write, about, () -> table.view(seen), files);
             files.sync();
             enqueue(new Encoded(write, headerFor(write, seen.spec()), about.conditions(), batch, files));
         } catch (RuntimeException | Error e) {

@@ -43,7 +43,7 @@ public final class MemoryPlan {
         /** Idle chunks for bodies that arrive in parts. */
         IDLE_BODY_CHUNKS(1, 32),
         /** Idle buffers for Parquet pages. */
-        IDLE_PAGES(1, 32);
+        IDLE_PAGES(1, 16);
 
         private final int parts;
         private final int whole;
