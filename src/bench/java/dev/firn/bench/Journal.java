@@ -15,8 +15,8 @@ final class Journal {
     private static final String TABLE = "clicks";
     private static final int REPLIES_A_ROUND = 2000;
     private static final int REQUESTS_A_CONNECTION = 30;
-    // Beside 200 busy threads, the JIT compiler gets little of the CPU time and needs long.
-    private static final int WARM_UPS = 3;
+    // While both cores are busy, the JIT compiler gets little of their time and needs long.
+    private static final int WARM_UPS = 2;
     private static final int MAX_QUIET_COMMITS = 100;
 
     /** One jar's server, and what was measured on it. {@code flush} commits what it has acknowledged for a table. */
@@ -153,7 +153,9 @@ final class Journal {
         makeBusy(ours.firn(), declared(ours, "large"), Clicks.body(Shape.FLAT, 0, 1));
         declared(release, "large");
         for (Contender contender : List.of(ours, release)) {
-            run.warmUp(() -> store(contender, bodies));
+            for (int warmUp = 0; warmUp < WARM_UPS; warmUp++) {
+                run.warmUp(contender.firn().process, () -> store(contender, bodies));
+            }
         }
         for (int round = 0; round < run.rounds(); round++) {
             for (Contender contender : List.of(ours, release)) {

@@ -10,6 +10,10 @@ import org.apache.coyote.http11.Http11Processor;
  * may close the connection before the reply. A server's thread runs pending dispatches anyway once the listener returns.
  */
 public final class NonReentrantHttpProtocol extends Http11NioProtocol {
+    public NonReentrantHttpProtocol() {
+        super(new ScheduledEndpoint());
+    }
+
     @Override
     protected Processor createProcessor() {
         return new Http11Processor(this, getAdapter()) {

@@ -39,6 +39,11 @@ public final class ThreadPools {
         return growing("writer", 512);
     }
 
+    /** Adds a thread for requests when the running ones take long. */
+    public static ScheduledExecutorService requestTimer() {
+        return new ScheduledThreadPoolExecutor(1, named("request-timer"));
+    }
+
     /** Seals commit groups when they are due. */
     public static ScheduledExecutorService writerTimer() {
         return new ScheduledThreadPoolExecutor(1, named("writer-timer"));

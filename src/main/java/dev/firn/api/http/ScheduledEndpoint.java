@@ -1,0 +1,64 @@
+package dev.firn.api.http;
+
+import dev.firn.runtime.concurrent.ThreadPools;
+import dev.firn.runtime.concurrent.Ticker;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import org.apache.tomcat.util.net.NioChannel;
+import org.apache.tomcat.util.net.NioEndpoint;
+import org.apache.tomcat.util.net.SocketEvent;
+import org.apache.tomcat.util.net.SocketWrapperBase;
+import org.jspecify.annotations.Nullable;
+
+/** Tomcat's endpoint, whose tasks reach its thread pool through a {@link RequestScheduler}. */
+final class ScheduledEndpoint extends NioEndpoint {
+    private static final int SHORT_TASKS_PER_PROCESSOR = 2;
+
+    private record Running(RequestScheduler scheduler, ScheduledExecutorService timer) {}
+
+    // Null unless Tomcat's own pool runs.
+    private volatile @Nullable Running running;
+
+    @Override
+    public void createExecutor() {
+        super.createExecutor();
+        ScheduledExecutorService timer = ThreadPools.requestTimer();
+        int maxShortTasks = SHORT_TASKS_PER_PROCESSOR * Runtime.getRuntime().availableProcessors();
+        running = new Running(new RequestScheduler(super.getExecutor(), getMaxThreads(), maxShortTasks, timer, Ticker.SYSTEM), timer);
+    }
+
+    @Override
+    public void shutdownExecutor() {
+        Running ending = running;
+        running = null;
+        super.shutdownExecutor();
+        if (ending != null) {
+            ending.timer().shutdownNow();
+        }
+    }
+
+    @Override
+    public Executor getExecutor() {
+        Running now = running;
+        return now == null ? super.getExecutor() : now.scheduler()::proceed;
+    }
+
+    @Override
+    public boolean processSocket(SocketWrapperBase<NioChannel> socket, SocketEvent event, boolean dispatch) {
+        Running now = running;
+        if (now == null || !dispatch || socket == null || socket.getCurrentProcessor() != null) {
+            return super.processSocket(socket, event, dispatch);
+        }
+        try {
+            now.scheduler().begin(() -> {
+                if (!super.processSocket(socket, event, false)) {
+                    socket.close();
+                }
+            });
+            return true;
+        } catch (RejectedExecutionException stopping) {
+            return false;
+        }
+    }
+}
