@@ -123,7 +123,12 @@ final class Journal {
                 FirnServer firn = contender.firn();
                 long before = firn.warehouse.rows(TABLE);
                 try (ManyConnections clients = firn.connect(TABLE, connections, bodies)) {
-                    contender.rates().measure(firn.process, bodies.size(), () -> contender.tail().add(clients.postAll().quantile(0.99)));
+                    contender
+                            .rates()
+                            .measure(
+                                    firn.process,
+                                    bodies.size(),
+                                    () -> contender.tail().add(clients.postAll().quantile(0.99)));
                 }
                 contender.flush().of(TABLE);
                 Run.requireEqual("count of new rows", firn.warehouse.rows(TABLE) - before, bodies.size());

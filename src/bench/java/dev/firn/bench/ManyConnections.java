@@ -10,8 +10,6 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Posts small bodies over many open connections, from one thread. A client library with a thread for each connection takes a
@@ -85,7 +83,12 @@ final class ManyConnections implements AutoCloseable {
 
     private static byte[] request(URI records, Body body) {
         return "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s"
-                .formatted(records.getPath(), records.getAuthority(), body.type(), body.bytes().length, new String(body.bytes(), ISO_8859_1))
+                .formatted(
+                        records.getPath(),
+                        records.getAuthority(),
+                        body.type(),
+                        body.bytes().length,
+                        new String(body.bytes(), ISO_8859_1))
                 .getBytes(ISO_8859_1);
     }
 }

@@ -34,7 +34,8 @@ final class RequestScheduler {
     private int continuationsInRow;
     private boolean hasTimer;
 
-    RequestScheduler(Executor threads, int maxThreads, int maxShortTasks, ScheduledExecutorService timer, Ticker ticker) {
+    RequestScheduler(
+            Executor threads, int maxThreads, int maxShortTasks, ScheduledExecutorService timer, Ticker ticker) {
         this.threads = threads;
         this.maxThreads = maxThreads;
         this.maxShortTasks = maxShortTasks;
@@ -94,7 +95,8 @@ final class RequestScheduler {
             return null;
         }
         worker.count();
-        boolean begins = !beginnings.isEmpty() && (continuations.isEmpty() || continuationsInRow >= MAX_CONTINUATIONS_IN_ROW);
+        boolean begins =
+                !beginnings.isEmpty() && (continuations.isEmpty() || continuationsInRow >= MAX_CONTINUATIONS_IN_ROW);
         continuationsInRow = begins ? 0 : Math.min(continuationsInRow + 1, MAX_CONTINUATIONS_IN_ROW);
         return (begins ? beginnings : continuations).remove();
     }

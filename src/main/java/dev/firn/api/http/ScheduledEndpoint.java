@@ -25,7 +25,8 @@ final class ScheduledEndpoint extends NioEndpoint {
         super.createExecutor();
         ScheduledExecutorService timer = ThreadPools.requestTimer();
         int maxShortTasks = SHORT_TASKS_PER_PROCESSOR * Runtime.getRuntime().availableProcessors();
-        running = new Running(new RequestScheduler(super.getExecutor(), getMaxThreads(), maxShortTasks, timer, Ticker.SYSTEM), timer);
+        running = new Running(
+                new RequestScheduler(super.getExecutor(), getMaxThreads(), maxShortTasks, timer, Ticker.SYSTEM), timer);
     }
 
     @Override

@@ -1,9 +1,9 @@
 package dev.firn.api.http;
 
-import jakarta.servlet.ServletRequest;
 import dev.firn.runtime.memory.Limits;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletRequest;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
@@ -38,7 +38,8 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
 
     /** Whether all of the body can be read without waiting. */
     static boolean hasArrived(ServletRequest request) throws IOException {
-        return Boolean.TRUE.equals(request.getAttribute(HAS_ARRIVED)) || request.getInputStream().isFinished();
+        return Boolean.TRUE.equals(request.getAttribute(HAS_ARRIVED))
+                || request.getInputStream().isFinished();
     }
 
     @Override
@@ -57,7 +58,8 @@ final class UnreadBodyValve extends ValveBase implements WebServerFactoryCustomi
         if (request.getCoyoteRequest().getContentLengthLong() > 0 && !request.isAsyncDispatching()) {
             // The servlet API says only whether any byte is there.
             request.getCoyoteRequest().action(ActionCode.AVAILABLE, false);
-            request.setAttribute(HAS_ARRIVED, request.getCoyoteRequest().getAvailable() >= request.getContentLengthLong());
+            request.setAttribute(
+                    HAS_ARRIVED, request.getCoyoteRequest().getAvailable() >= request.getContentLengthLong());
         }
         getNext().invoke(request, response);
         if (request.getAsyncContextInternal() != null || request.isFinished() || hasArrived(request)) {

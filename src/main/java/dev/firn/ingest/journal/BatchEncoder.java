@@ -1,6 +1,5 @@
 package dev.firn.ingest.journal;
 
-import java.util.function.Supplier;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.writer.PendingWrite;
@@ -17,6 +16,7 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.function.Supplier;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
@@ -55,15 +55,16 @@ final class BatchEncoder {
             }
             return new NewEntry.Batch(body.toByteArray(), header.key(), recordsOf(write), stagedBytes);
         } catch (IOException e) {
-            throw new UncheckedIOException("Cannot stage records for " + view.get().name(), e);
+            throw new UncheckedIOException(
+                    "Cannot stage records for " + view.get().name(), e);
         }
     }
 
     /** Returns the size of the files. */
-    private static long stage(PendingWrite write, Table table, PrewrittenFiles staged, DataOutputStream out) throws IOException {
+    private static long stage(PendingWrite write, Table table, PrewrittenFiles staged, DataOutputStream out)
+            throws IOException {
         List<DataFile> files = List.of();
-        if (write.rowChanges().isEmpty()
-                && !write.rows.schema().columns().isEmpty()) {
+        if (write.rowChanges().isEmpty() && !write.rows.schema().columns().isEmpty()) {
             files = new PartitionedBatchWriter(table.spec(), table.properties(), table.locationProvider(), staged.io())
                     .write(List.of(write.rows));
         }
