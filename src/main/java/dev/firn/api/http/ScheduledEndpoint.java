@@ -15,24 +15,24 @@ import org.jspecify.annotations.Nullable;
 final class ScheduledEndpoint extends NioEndpoint {
     private static final int SHORT_TASKS_PER_PROCESSOR = 2;
 
-    private record Running(RequestScheduler scheduler, ScheduledExecutorService timer) {}
+    private record Scheduling(RequestScheduler scheduler, ScheduledExecutorService timer) {}
 
     // Null unless Tomcat's own pool runs.
-    private volatile @Nullable Running running;
+    private volatile @Nullable Scheduling scheduling;
 
     @Override
     public void createExecutor() {
         super.createExecutor();
         ScheduledExecutorService timer = ThreadPools.requestTimer();
         int maxShortTasks = SHORT_TASKS_PER_PROCESSOR * Runtime.getRuntime().availableProcessors();
-        running = new Running(
+        scheduling = new Scheduling(
                 new RequestScheduler(super.getExecutor(), getMaxThreads(), maxShortTasks, timer, Ticker.SYSTEM), timer);
     }
 
     @Override
     public void shutdownExecutor() {
-        Running ending = running;
-        running = null;
+        Scheduling ending = scheduling;
+        scheduling = null;
         super.shutdownExecutor();
         if (ending != null) {
             ending.timer().shutdownNow();
@@ -41,13 +41,13 @@ final class ScheduledEndpoint extends NioEndpoint {
 
     @Override
     public Executor getExecutor() {
-        Running now = running;
+        Scheduling now = scheduling;
         return now == null ? super.getExecutor() : now.scheduler()::proceed;
     }
 
     @Override
     public boolean processSocket(SocketWrapperBase<NioChannel> socket, SocketEvent event, boolean dispatch) {
-        Running now = running;
+        Scheduling now = scheduling;
         if (now == null || !dispatch || socket == null || socket.getCurrentProcessor() != null) {
             return super.processSocket(socket, event, dispatch);
         }
