@@ -177,10 +177,10 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
             throw new TooLargeException("Cannot hold more than 2 GB in one column: send smaller batches");
         }
         int longer = (int) Math.min(MAX_ARRAY_LENGTH, Math.max(needed, length + (long) (length >> 1) + 2));
-        memory.grow(HeapRegions.arrayBytes((long) longer * elementBytes));
+        memory.grow(HeapRegions.arrayBytes((long) longer * elementBytes, memory));
         A array = copy.apply(longer);
         if (length > 0) {
-            memory.shrink(HeapRegions.arrayBytes((long) length * elementBytes));
+            memory.shrink(HeapRegions.arrayBytes((long) length * elementBytes, memory));
         }
         return array;
     }
