@@ -73,10 +73,14 @@ public abstract class MaintenanceFixture {
 
     @BeforeEach
     protected void open() {
-        store = new TestCatalog(directory, new ClockedDisk(clock));
+        store = openStore();
         faulty = new FaultyCatalog(store.store());
         replica = new Replica(faulty, clock);
         maintenance = replica.maintenance(SETTINGS);
+    }
+
+    protected TestCatalog openStore() {
+        return new TestCatalog(directory, new ClockedDisk(clock));
     }
 
     @AfterEach

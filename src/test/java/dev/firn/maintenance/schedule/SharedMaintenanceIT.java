@@ -26,8 +26,7 @@ class SharedMaintenanceIT extends SharedMaintenanceTest {
     static final PostgresServer POSTGRES = new PostgresServer("fsync=off");
 
     @Override
-    @BeforeEach
-    protected void open() {
+    protected TestCatalog openStore() {
         try (Connection connection = POSTGRES.connect();
                 Statement sql = connection.createStatement()) {
             sql.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
@@ -36,10 +35,7 @@ class SharedMaintenanceIT extends SharedMaintenanceTest {
         }
         Map<String, String> properties = new HashMap<>(POSTGRES.catalogProperties(directory.toString()));
         properties.put("clients", "1");
-        store = new TestCatalog(directory, new ClockedDisk(clock), 64_000, properties, Ticker.SYSTEM);
-        faulty = new FaultyCatalog(store.store());
-        replica = new Replica(faulty, clock);
-        maintenance = replica.maintenance(SETTINGS);
+        return new TestCatalog(directory, new ClockedDisk(clock), 64_000, properties, Ticker.SYSTEM);
     }
 
     @Test
