@@ -31,6 +31,8 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
     // The codes with which SQLite says that it changed nothing: SQLITE_BUSY, _LOCKED, _READONLY, _FULL, _CANTOPEN and
     // _CONSTRAINT. I/O errors are not among them, as the commit may be on disk after one.
     private static final Set<Integer> SQLITE_REFUSALS = Set.of(5, 6, 8, 13, 14, 19);
+    private static final int SQLITE_FULL = 13;
+    private static final String POSTGRES_DISK_FULL = "53100";
     // The SQLSTATEs with which a server says that it rolled the statement back.
     private static final Pattern REFUSALS = Pattern.compile("(22|23|25|28|42|53|55)...|40001|40P01");
 
@@ -191,7 +193,10 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
      * The message may reach an HTTP client, so it leaves out a server's own words, which may quote the URI or the user.
      */
     private UncheckedSQLException failure(String action, SQLException cause) {
-        String reason = sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState();
+        boolean isFull =
+                sqlite ? (cause.getErrorCode() & 0xff) == SQLITE_FULL : POSTGRES_DISK_FULL.equals(cause.getSQLState());
+        String reason = (sqlite ? cause.getMessage() : "SQLSTATE " + cause.getSQLState())
+                + (isFull ? ". Free some space on its disk" : "");
         return new UncheckedSQLException(cause, "Cannot %s the %s's database: %s", action, role, reason);
     }
 }

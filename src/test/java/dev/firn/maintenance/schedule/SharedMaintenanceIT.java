@@ -6,9 +6,7 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.table.journal.JobBatch;
 import dev.firn.table.journal.JobStore;
 import dev.firn.testing.ClockedDisk;
-import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.PostgresServer;
-import dev.firn.testing.Replica;
 import dev.firn.testing.TestCatalog;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -17,7 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The same on PostgreSQL, through a pool of one connection. Work that asked for a second while it held one would fail. */
