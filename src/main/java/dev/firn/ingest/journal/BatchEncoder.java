@@ -29,16 +29,13 @@ import org.apache.iceberg.io.OutputFile;
  * tell which of them become rows. See docs/internals/stored-formats.md.
  */
 final class BatchEncoder {
-    /** The size in memory from which a batch is staged. About half of that is its messages. */
-    private static final long LARGE_BYTES = 256 << 10;
-
     private static final int MAX_FILES_IN_ENTRY = 32;
 
     private BatchEncoder() {}
 
     /** Whether encoding this batch writes files, and so waits for the store. */
     static boolean isLarge(PendingWrite write) {
-        return write.bytes > LARGE_BYTES;
+        return write.bytes > StagedStreams.LARGE_BYTES;
     }
 
     /** The {@code view} of the table has the partition spec of the entry's layout, and {@code staged} gets any files. */
@@ -111,7 +108,7 @@ final class BatchEncoder {
         }
         out.writeInt(write.deadLetters.size());
         if (!write.deadLetters.isEmpty()) {
-            writeBytes(DeadLetterBytes.of(write.deadLetters), out);
+            StagedStreams.writeBytes(DeadLetterBytes.of(write.deadLetters), out);
             for (int letter = 0; letter < write.deadLetters.size(); letter++) {
                 out.writeInt(changes == null ? 0 : changes.placeOfLetter(letter));
             }
@@ -119,11 +116,6 @@ final class BatchEncoder {
     }
 
     private static void writeText(String text, DataOutputStream out) throws IOException {
-        writeBytes(text.getBytes(UTF_8), out);
-    }
-
-    private static void writeBytes(byte[] bytes, DataOutputStream out) throws IOException {
-        out.writeInt(bytes.length);
-        out.write(bytes);
+        StagedStreams.writeBytes(text.getBytes(UTF_8), out);
     }
 }

@@ -138,7 +138,7 @@ final class RoundReader implements AutoCloseable {
             readContent(in, batch);
             return;
         }
-        String location = new String(readBytes(in), UTF_8);
+        String location = new String(StagedStreams.readBytes(in), UTF_8);
         consumedFiles.add(location);
         try (DataInputStream file = StagedStreams.open(table.io(), location)) {
             readContent(file, batch);
@@ -201,7 +201,7 @@ final class RoundReader implements AutoCloseable {
         int first = nextRow();
         round.addBatch(first, sender);
         for (int file = 0; file < files; file++) {
-            addFile(readBytes(in), opensFiles);
+            addFile(StagedStreams.readBytes(in), opensFiles);
         }
         if (files == 0) {
             VectorCodec.read(in, layout.hasRowsOf(present) ? round.rows : earlierRows());
@@ -211,7 +211,7 @@ final class RoundReader implements AutoCloseable {
         }
         int letters = in.readInt();
         if (letters > 0) {
-            for (DeadLetter letter : DeadLetterBytes.read(readBytes(in), letters, memory)) {
+            for (DeadLetter letter : DeadLetterBytes.read(StagedStreams.readBytes(in), letters, memory)) {
                 round.addLetter(letter, first + in.readInt());
             }
         }
@@ -220,8 +220,10 @@ final class RoundReader implements AutoCloseable {
     private void skipContent(DataInputStream in) throws IOException {
         int files = in.readInt();
         for (int file = 0; file < files; file++) {
-            consumedFiles.add(
-                    JsonUtil.mapper().readTree(readBytes(in)).path("file-path").asText());
+            consumedFiles.add(JsonUtil.mapper()
+                    .readTree(StagedStreams.readBytes(in))
+                    .path("file-path")
+                    .asText());
         }
         try (Reservation skipped = budget.reserve()) {
             EntryFiles.skipRest(in, layout, files, skipped);
@@ -291,11 +293,5 @@ final class RoundReader implements AutoCloseable {
             earlier = null;
             round.checkConverted(first, round.rows.rows(), layout.hasKeyOf(present));
         }
-    }
-
-    private static byte[] readBytes(DataInputStream in) throws IOException {
-        byte[] bytes = new byte[in.readInt()];
-        in.readFully(bytes);
-        return bytes;
     }
 }

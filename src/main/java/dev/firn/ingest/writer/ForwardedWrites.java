@@ -102,7 +102,7 @@ final class ForwardedWrites {
             }
             out.writeInt(files.get(index).dataFiles.size());
             for (DataFile file : files.get(index).dataFiles) {
-                PlainData.writeBytes(
+                StagedStreams.writeBytes(
                         ContentFileParser.toJson(file, table.spec()).getBytes(UTF_8), out);
             }
         }
@@ -133,7 +133,7 @@ final class ForwardedWrites {
                 VectorCodec.write(write.rows, out);
             }
             if (outline.letters() > 0) {
-                PlainData.writeBytes(DeadLetterBytes.of(write.deadLetters), out);
+                StagedStreams.writeBytes(DeadLetterBytes.of(write.deadLetters), out);
             }
             if (outline.hasChanges()) {
                 writeChanges(write.changes().changes(), write.rows.rows(), outline.letters(), out);
@@ -176,7 +176,7 @@ final class ForwardedWrites {
             }
             List<DeadLetter> letters = outline.letters() == 0
                     ? List.of()
-                    : DeadLetterBytes.read(PlainData.readBytes(in), outline.letters(), memory);
+                    : DeadLetterBytes.read(StagedStreams.readBytes(in), outline.letters(), memory);
             RowChanges changes = outline.hasChanges() ? readChanges(in, rows.rows(), letters.size(), memory) : null;
             PendingWrite write = new PendingWrite(
                     outline.purpose(),
@@ -204,7 +204,7 @@ final class ForwardedWrites {
     private static List<DataFile> readFiles(DataInput in, TableMetadata table, Reservation memory) throws IOException {
         List<DataFile> files = new ArrayList<>();
         for (int count = in.readInt(); count > 0; count--) {
-            byte[] description = PlainData.readBytes(in);
+            byte[] description = StagedStreams.readBytes(in);
             memory.grow(PartitionedBatchWriter.entryBytes(table.schema()) + description.length);
             files.add(
                     (DataFile) ContentFileParser.fromJson(JsonUtil.mapper().readTree(description), table.specsById()));

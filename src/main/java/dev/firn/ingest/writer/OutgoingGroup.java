@@ -24,9 +24,6 @@ import org.apache.iceberg.io.OutputFile;
  * the files that were written for it, unless the holder has committed them or may have.
  */
 final class OutgoingGroup implements AutoCloseable {
-    /** The size in memory from which rows are not put into the journal's database. */
-    private static final long LARGE_BYTES = 256 << 10;
-
     private final OpenTable table;
     private final TableMetadata metadata;
     private final List<Sendable> writes;
@@ -74,7 +71,7 @@ final class OutgoingGroup implements AutoCloseable {
     ForwardRequest toRequest(ForwardRequest.Terms terms) throws IOException {
         stageLargeAppends();
         List<StagedFiles> files = allFiles();
-        if (sentBytes(files) <= LARGE_BYTES) {
+        if (sentBytes(files) <= StagedStreams.LARGE_BYTES) {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             ForwardedWrites.write(writes, files, metadata, new DataOutputStream(bytes));
             return new ForwardRequest(terms, null, bytes.toByteArray());
@@ -124,7 +121,7 @@ final class OutgoingGroup implements AutoCloseable {
     }
 
     private void stageIfLarge(List<PendingWrite> appends) {
-        if (appends.stream().mapToLong(write -> write.bytes).sum() > LARGE_BYTES) {
+        if (appends.stream().mapToLong(write -> write.bytes).sum() > StagedStreams.LARGE_BYTES) {
             stagedHere.add(StagedFiles.write(appends, table, metadata));
         }
     }

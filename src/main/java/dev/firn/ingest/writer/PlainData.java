@@ -13,7 +13,7 @@ final class PlainData {
 
     static void write(Object value, DataOutput out) throws IOException {
         out.writeUTF(value.getClass().getName());
-        writeBytes(JsonMapper.shared().writeValueAsBytes(value), out);
+        StagedStreams.writeBytes(JsonMapper.shared().writeValueAsBytes(value), out);
     }
 
     static void writeAll(List<?> values, DataOutput out) throws IOException {
@@ -29,7 +29,7 @@ final class PlainData {
         try {
             return JsonMapper.shared()
                     .readValue(
-                            readBytes(in),
+                            StagedStreams.readBytes(in),
                             Class.forName(name, false, kind.getClassLoader()).asSubclass(kind));
         } catch (ClassNotFoundException e) {
             throw new IOException("Cannot read a %s, which another release of Firn has written".formatted(name), e);
@@ -42,16 +42,5 @@ final class PlainData {
             values.add(read(kind, in));
         }
         return values;
-    }
-
-    static void writeBytes(byte[] bytes, DataOutput out) throws IOException {
-        out.writeInt(bytes.length);
-        out.write(bytes);
-    }
-
-    static byte[] readBytes(DataInput in) throws IOException {
-        byte[] bytes = new byte[in.readInt()];
-        in.readFully(bytes);
-        return bytes;
     }
 }

@@ -4,6 +4,7 @@ import dev.firn.model.table.UpsertKey;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.PrewrittenFiles;
+import dev.firn.table.dedup.CommitRequirements;
 import java.util.List;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
@@ -16,10 +17,8 @@ sealed interface StagedRows permits StagedFiles, StagedChanges {
     /** Writes the rows. It is empty if the table has changed, so that a commit would return some of the writes. */
     static Optional<StagedRows> write(List<PendingWrite> writes, OpenTable table, MemoryBudget budget) {
         TableMetadata metadata = table.refresh();
-        if (!writes.stream()
-                .map(write -> write.requirements.schemaRequirement())
-                .distinct()
-                .allMatch(schema -> schema.holdsFor(metadata))) {
+        if (!CommitRequirements.allSchemasHoldFor(
+                writes.stream().map(write -> write.requirements).toList(), metadata)) {
             return Optional.empty();
         }
         return Optional.of(

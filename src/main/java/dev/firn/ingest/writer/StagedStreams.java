@@ -6,7 +6,9 @@ import dev.firn.table.commit.PrewrittenFiles;
 import dev.firn.table.commit.StateProperties;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
+import java.io.DataInput;
 import java.io.DataInputStream;
+import java.io.DataOutput;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.UUID;
@@ -18,6 +20,9 @@ import org.apache.iceberg.io.OutputFile;
 
 /** Compressed files in a table's metadata folder, in which batches wait that are not data files. */
 public final class StagedStreams {
+    /** The size in memory from which rows go into files, and not into the journal's database. About half of that is their messages. */
+    public static final long LARGE_BYTES = 256 << 10;
+
     private static final String PREFIX = StateProperties.SIDE_FILE_PREFIX + "journal-";
     private static final String SUFFIX = ".bin";
     private static final int BUFFER_BYTES = 64 << 10;
@@ -47,6 +52,19 @@ public final class StagedStreams {
     public static DataInputStream open(FileIO io, String location) throws IOException {
         return new DataInputStream(new BufferedInputStream(
                 new ZstdInputStream(io.newInputFile(location).newStream()), BUFFER_BYTES));
+    }
+
+    /** Writes the bytes after their length. */
+    public static void writeBytes(byte[] bytes, DataOutput out) throws IOException {
+        out.writeInt(bytes.length);
+        out.write(bytes);
+    }
+
+    /** Reads what {@link #writeBytes} has written. */
+    public static byte[] readBytes(DataInput in) throws IOException {
+        byte[] bytes = new byte[in.readInt()];
+        in.readFully(bytes);
+        return bytes;
     }
 
     /** Reads the end of the file, which checks its checksum. */

@@ -94,16 +94,6 @@ public final class ThreadPools {
         return fixed("kafka-lookup", 8, new LinkedBlockingQueue<>(), ThreadPools::reject);
     }
 
-    /** One PostgreSQL route's calls to the catalog. A table has one at a time. */
-    public static ExecutorService postgresLookups() {
-        return fixed("postgres-lookup", 4, new LinkedBlockingQueue<>(), ThreadPools::reject);
-    }
-
-    /** One PostgreSQL route's copies: a thread that holds the snapshot, and this many that read from it. */
-    public static ExecutorService postgresCopies(int readers) {
-        return fixed("postgres-copy", readers + 1, new LinkedBlockingQueue<>(), ThreadPools::reject);
-    }
-
     private static ExecutorService fixed(
             String name, int threads, BlockingQueue<Runnable> queue, RejectedExecutionHandler whenFull) {
         ThreadPoolExecutor pool =

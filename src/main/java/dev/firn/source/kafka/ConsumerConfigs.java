@@ -31,8 +31,7 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 /** The settings of a route's clients: Firn's defaults, then the user's, then those that the guarantee needs. */
 final class ConsumerConfigs {
     // What a consumer holds is outside the memory budget: a fetch from each broker, and one poll's records. So a
-    // route's
-    // consumers share this size.
+    // route's consumers share this size.
     private static final int FETCH_BYTES = 4 << 20;
     private static final int MIN_FETCH_BYTES = 1 << 20;
     private static final String FURTHER_CONSUMER = ".firn-consumer-";

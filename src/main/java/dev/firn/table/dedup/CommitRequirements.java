@@ -23,10 +23,14 @@ public record CommitRequirements(
                 .filter(OffsetRange.class::isInstance)
                 .map(OffsetRange.class::cast)
                 .toList();
-        return !OffsetRange.allBeginIn(table, ranges)
-                || !batches.stream()
-                        .map(CommitRequirements::schemaRequirement)
-                        .distinct()
-                        .allMatch(schema -> schema.holdsFor(table));
+        return !OffsetRange.allBeginIn(table, ranges) || !allSchemasHoldFor(batches, table);
+    }
+
+    /** Whether none of these batches must be decoded again for this table. */
+    public static boolean allSchemasHoldFor(List<CommitRequirements> batches, TableMetadata table) {
+        return batches.stream()
+                .map(CommitRequirements::schemaRequirement)
+                .distinct()
+                .allMatch(schema -> schema.holdsFor(table));
     }
 }
