@@ -455,6 +455,7 @@
         <configuration>
           <argLine>-Xmx2g -XX:TieredStopAtLevel=1</argLine>
           <forkCount>2</forkCount>
+          <forkedProcessTimeoutInSeconds>1200</forkedProcessTimeoutInSeconds>
           <environmentVariables>
             <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
           </environmentVariables>
@@ -521,6 +522,7 @@
             <configuration>
               <argLine>-Xmx2g -XX:TieredStopAtLevel=1</argLine>
               <failIfNoTests>true</failIfNoTests>
+              <forkedProcessTimeoutInSeconds>2400</forkedProcessTimeoutInSeconds>
               <includes>
                 <include>**/*IT.java</include>
                 <include>**/FaultScheduleTest.java</include>

@@ -18,6 +18,8 @@ import dev.firn.table.journal.TableHolders;
 import dev.firn.testing.FaultyCatalog;
 import dev.firn.testing.Replica;
 import dev.firn.testing.SkewedTicker;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -26,6 +28,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.springframework.util.unit.DataSize;
 
 /** One process, from its start to its crash. Its tasks run on the test's thread, so that a seed repeats. */
@@ -61,6 +64,8 @@ final class Node implements AutoCloseable {
 
     // Whether the crash has unwound a whole task, whose senders then get no answer.
     private boolean hasLostATask;
+    // The thread that runs tasks now, or null.
+    private volatile Thread taskThread;
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
 
     /** {@code journal} is null if the process has none, and {@code peers} if it acts as the holder of every table. */
@@ -120,7 +125,10 @@ final class Node implements AutoCloseable {
     }
 
     /** Throws if the process has died. A replay has a thread of its own, which waits here while tasks run. */
-    synchronized void requireAlive() {
+    void requireAlive() {
+        while (mustWaitFor(taskThread)) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+        }
         if (dead) {
             throw new Crash();
         }
@@ -131,18 +139,28 @@ final class Node implements AutoCloseable {
         replica.close();
     }
 
+    /** A task that needs a lock of the calling thread would never end, so the caller then goes first. */
+    private static boolean mustWaitFor(Thread tasks) {
+        if (tasks == null || tasks == Thread.currentThread()) {
+            return false;
+        }
+        ThreadInfo info = ManagementFactory.getThreadMXBean().getThreadInfo(tasks.getId());
+        return info != null && info.getLockOwnerId() != Thread.currentThread().getId();
+    }
+
     private void runTasks() {
+        Thread outer = taskThread;
         try {
-            Runnable task = tasks.poll(10, TimeUnit.MILLISECONDS);
-            synchronized (this) {
-                for (; task != null; task = tasks.poll()) {
-                    task.run();
-                }
+            for (Runnable task = tasks.poll(10, TimeUnit.MILLISECONDS); task != null; task = tasks.poll()) {
+                taskThread = Thread.currentThread();
+                task.run();
             }
         } catch (Crash e) {
             hasLostATask = true;
         } catch (InterruptedException e) {
             throw new AssertionError(e);
+        } finally {
+            taskThread = outer;
         }
     }
 }

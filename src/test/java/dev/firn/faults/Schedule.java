@@ -256,6 +256,8 @@ abstract class Schedule implements AutoCloseable {
 
     boolean succeeds(Node node, Supplier<?> work) {
         int faultsBefore = faults;
+        // What a stalled holder has left to do would otherwise race with the work's thread.
+        node.finish(List.of());
         CompletableFuture<?> result = CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
         node.finish(List.of(result));
         trace.add("work -> "
