@@ -3,7 +3,7 @@
 import { el, grid, list, muted, notice } from "./dom.js";
 import { ago, count } from "./format.js";
 
-const TONES = { ok: "good", running: "good", paused: "warn", failing: "bad", stopped: "bad" };
+const TONES = { ok: "good", running: "good", copying: "warn", paused: "warn", failing: "bad", stopped: "bad" };
 const MOST_ROUTES = 50;
 
 export const badge = (state) => el("span", { class: `state ${TONES[state]}` }, state);

@@ -9,6 +9,7 @@ import dev.firn.ingest.writer.Turn;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
+import dev.firn.model.vector.SelectedRows;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.SchemaRun;
 import dev.firn.record.decode.BatchDecoder;
@@ -192,6 +193,15 @@ final class DecodedBatch {
         return rows;
     }
 
+    /** The rows without those that only hold the key of a bad record. */
+    SelectedRows goodRows() {
+        SelectedRows good = SelectedRows.all(rows);
+        for (int row = 0; changes != null && !badRecords.isEmpty() && row < rows.rows(); row++) {
+            good.rows().set(row, changes.changes().kind(row) != RowChanges.Kind.REJECTED);
+        }
+        return good;
+    }
+
     List<DeadLetter> letters() {
         return letters;
     }
@@ -221,7 +231,7 @@ final class DecodedBatch {
     }
 
     /** The memory that the dead letters need once they are {@linkplain #detachLetters detached}, and for their delivery. */
-    private long detachedLetterBytes() {
+    long detachedLetterBytes() {
         LongSummaryStatistics sizes = letters.stream()
                 .mapToLong(letter -> DETACHED_LETTER_BYTES
                         + letter.raw().length()

@@ -98,7 +98,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
         List<Details> troubled = statuses.values().stream()
                 .flatMap(Set::stream)
                 .map(RouteStatus::details)
-                .filter(details -> details.state() != State.RUNNING)
+                .filter(details -> details.state().isHeldUp())
                 .distinct()
                 .toList();
         boolean stopped = troubled.stream().anyMatch(details -> details.state() == State.STOPPED);
@@ -114,6 +114,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
                 readsRecords,
                 tables,
                 ticker,
+                gauge -> register(tags, gauge),
                 closed -> remove(tags, closed));
         statuses.computeIfAbsent(tags, this::register).add(status);
         return status;
@@ -137,6 +138,21 @@ public final class RouteHealthIndicator implements HealthIndicator {
                 tags,
                 () -> any(ofTopic, State.PAUSED));
         return ofTopic;
+    }
+
+    private synchronized void register(Tags tags, RouteGauge gauge) {
+        Set<RouteStatus> ofTopic = statuses.get(tags);
+        if (ofTopic != null && registry.find(gauge.meterName).tags(tags).gauge() == null) {
+            gauge(
+                    gauge.meterName,
+                    gauge.description,
+                    tags,
+                    () -> ofTopic.stream()
+                            .mapToDouble(status -> status.valueOf(gauge))
+                            .filter(value -> !Double.isNaN(value))
+                            .max()
+                            .orElse(Double.NaN));
+        }
     }
 
     private void gauge(String name, String description, Tags tags, Supplier<Number> value) {

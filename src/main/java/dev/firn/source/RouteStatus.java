@@ -13,9 +13,11 @@ import dev.firn.table.status.IngestPause;
 import dev.firn.table.status.TableStatuses;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -31,7 +33,11 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
     private final boolean readsRecords;
     private final TableStatuses tables;
     private final Clock clock;
+    private final Consumer<RouteGauge> onNewGauge;
     private final Consumer<RouteStatus> onClose;
+    private final Map<RouteGauge, Double> gauges = new ConcurrentHashMap<>();
+    private volatile @Nullable RouteProgress progress;
+    private volatile @Nullable String warning;
     private volatile Details details;
     private volatile Instant since;
     private volatile OptionalLong lagRecords = OptionalLong.empty();
@@ -39,12 +45,19 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
     // Shows the table as failing. It is set while the route is held up by anything but a table's pause.
     private TableStatuses.@Nullable Watch tableFailing;
 
-    RouteStatus(Details first, boolean readsRecords, TableStatuses tables, Clock clock, Consumer<RouteStatus> onClose) {
+    RouteStatus(
+            Details first,
+            boolean readsRecords,
+            TableStatuses tables,
+            Clock clock,
+            Consumer<RouteGauge> onNewGauge,
+            Consumer<RouteStatus> onClose) {
         this.details = first;
         this.readsRecords = readsRecords;
         this.tables = tables;
         this.clock = clock;
         this.since = clock.instant();
+        this.onNewGauge = onNewGauge;
         this.onClose = onClose;
     }
 
@@ -52,6 +65,13 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
     public void running() {
         if (change(State.RUNNING, "")) {
             LOG.info("The route {} goes on", this);
+        }
+    }
+
+    /** The route copies its source table, for this reason. That is no fault. */
+    public void copying(String reason) {
+        if (change(State.COPYING, reason)) {
+            LOG.info("The route {} copies its table. {}", this, reason);
         }
     }
 
@@ -119,6 +139,32 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
         lagRecords = records;
     }
 
+    /** NaN means that the value is not known. */
+    public void set(RouteGauge gauge, double value) {
+        if (gauges.put(gauge, value) == null) {
+            onNewGauge.accept(gauge);
+        }
+    }
+
+    /** Null when there is no such work. */
+    public void progress(@Nullable RouteProgress now) {
+        progress = now;
+        set(RouteGauge.LOADED_BYTES, now == null ? 0 : (double) now.bytes());
+        set(RouteGauge.TOTAL_BYTES, now == null ? 0 : (double) now.totalBytes());
+    }
+
+    /** Sets what a reader of the table should know, whatever the route's state. */
+    public void warn(@Nullable String text) {
+        if (text != null && !text.equals(warning)) {
+            LOG.warn("The route {}: {}", this, text);
+        }
+        warning = text;
+    }
+
+    public State state() {
+        return details.state();
+    }
+
     /** Takes this status out of health, metrics and its table's status. */
     @Override
     public void close() {
@@ -144,7 +190,13 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
         return lagRecords;
     }
 
+    double valueOf(RouteGauge gauge) {
+        return gauges.getOrDefault(gauge, Double.NaN);
+    }
+
     RouteReport report() {
+        double lagBytes = valueOf(RouteGauge.LAG_BYTES);
+        double lagSeconds = valueOf(RouteGauge.LAG_SECONDS);
         Details now = details;
         OptionalLong lag = lagRecords;
         return new RouteReport(
@@ -154,7 +206,11 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
                 now.state(),
                 now.state() == State.RUNNING ? null : now.reason(),
                 since,
-                readsRecords && lag.isPresent() ? Long.valueOf(lag.getAsLong()) : null);
+                readsRecords && lag.isPresent() ? Long.valueOf(lag.getAsLong()) : null,
+                Double.isNaN(lagBytes) ? null : Long.valueOf((long) lagBytes),
+                Double.isNaN(lagSeconds) ? null : Double.valueOf(lagSeconds),
+                progress,
+                warning);
     }
 
     private boolean change(State state, String reason) {
@@ -171,7 +227,7 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
         }
         pausedTable = paused;
         releaseTable();
-        if (state != State.RUNNING && paused == null) {
+        if (state.isHeldUp() && paused == null) {
             Activity route = new Activity("Route from %s %s".formatted(before.source(), before.topic()));
             tableFailing = tables.blocked(TableName.parse(before.table()), route, reason, since);
         }

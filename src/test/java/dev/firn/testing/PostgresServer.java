@@ -1,5 +1,7 @@
 package dev.firn.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -22,15 +24,28 @@ public final class PostgresServer implements AutoCloseable {
     private static final Path DEBIAN = Path.of("/usr/lib/postgresql");
     private static final boolean ROOT = System.getProperty("user.name").equals("root");
 
+    /** Which binaries run the server. */
+    public enum Release {
+        DEBIAN,
+        /** Those in the folder that the environment variable FIRN_NEWEST_POSTGRES names. */
+        NEWEST
+    }
+
     private final int port = ServerProcess.freePort();
     private final Path log = ServerProcess.temporaryLog();
     private final Path home;
     private final String data;
     private final String[] settings;
+    private final Release release;
     private ServerProcess process;
 
     /** Creates the cluster and starts it. Settings are written as {@code name=value}. */
     public PostgresServer(String... settings) {
+        this(Release.DEBIAN, settings);
+    }
+
+    public PostgresServer(Release release, String... settings) {
+        this.release = release;
         this.settings = settings;
         try {
             // Not a @TempDir, which the user postgres could not enter.
@@ -80,6 +95,13 @@ public final class PostgresServer implements AutoCloseable {
         });
     }
 
+    /** Stops the server in good order. It waits for its replication connections, and fails if they do not let go. */
+    public void stop() {
+        run("pg_ctl", "-D", data, "-m", "fast", "-t", "20", "stop");
+        process.close();
+        process = null;
+    }
+
     /** Stops the server at once, with no checkpoint and no word to its clients. */
     public void crash() {
         run("pg_ctl", "-D", data, "-m", "immediate", "stop");
@@ -95,21 +117,31 @@ public final class PostgresServer implements AutoCloseable {
         FileSystemUtils.deleteRecursively(home.toFile());
     }
 
-    private static void run(String program, String... arguments) {
+    private void run(String program, String... arguments) {
         ServerProcess.run(command(program, arguments).toArray(String[]::new));
     }
 
+    private static String newest(String program) {
+        String folder = System.getenv("FIRN_NEWEST_POSTGRES");
+        assertThat(folder).as("FIRN_NEWEST_POSTGRES, which .ci/run sets").isNotNull();
+        return Path.of(folder, program).toString();
+    }
+
     /** PostgreSQL refuses to run as root. */
-    private static List<String> command(String program, String... arguments) {
+    private List<String> command(String program, String... arguments) {
         List<String> command = new ArrayList<>(
                 ROOT ? List.of("setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups") : List.of());
         String[] versions = DEBIAN.toFile().list();
-        command.add(Stream.of(versions == null ? new String[0] : versions)
-                .map(version -> DEBIAN.resolve(version).resolve("bin").resolve(program))
-                .filter(Files::isExecutable)
-                .max(Comparator.naturalOrder())
-                .map(Path::toString)
-                .orElse(program));
+        command.add(
+                release == Release.NEWEST
+                        ? newest(program)
+                        : Stream.of(versions == null ? new String[0] : versions)
+                                .map(version ->
+                                        DEBIAN.resolve(version).resolve("bin").resolve(program))
+                                .filter(Files::isExecutable)
+                                .max(Comparator.naturalOrder())
+                                .map(Path::toString)
+                                .orElse(program));
         command.addAll(List.of(arguments));
         return command;
     }

@@ -6,6 +6,8 @@ import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.TableName;
 import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.debezium.SourceTable;
+import dev.firn.source.postgres.MirrorState;
+import dev.firn.table.commit.OpenTables;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.HashMap;
 import java.util.Map;
@@ -45,10 +47,12 @@ final class MigrationController {
     record Mirrored(String table) {}
 
     private final SourceMigrations migrations;
+    private final OpenTables tables;
     private final Journal journal;
     private final AdminExecutor executor;
 
-    MigrationController(SourceMigrations migrations, Journal journal, AdminExecutor executor) {
+    MigrationController(SourceMigrations migrations, OpenTables tables, Journal journal, AdminExecutor executor) {
+        this.tables = tables;
         this.journal = journal;
         this.migrations = migrations;
         this.executor = executor;
@@ -72,7 +76,12 @@ final class MigrationController {
                 : JsonBody.read(request, Resync.class).from();
         try {
             SourcePosition start = from == null ? SourcePosition.UNKNOWN : SourcePosition.parse(from);
-            return commit(name, () -> migrations.restart(name, start));
+            return commit(name, () -> {
+                // A mirror of PostgreSQL keeps its rows until its route has copied new ones.
+                if (!tables.get(name).commit(MirrorState::requestCopy)) {
+                    migrations.restart(name, start);
+                }
+            });
         } catch (IllegalArgumentException e) {
             throw invalid(String.valueOf(e.getMessage()));
         }

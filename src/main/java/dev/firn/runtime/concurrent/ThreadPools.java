@@ -5,6 +5,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.LinkedTransferQueue;
+import java.util.concurrent.PriorityBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.ScheduledExecutorService;
@@ -92,6 +93,16 @@ public final class ThreadPools {
     /** One Kafka route's calls to the catalog and the schema registry, which may hang. A topic has few at a time. */
     public static ExecutorService kafkaLookups() {
         return fixed("kafka-lookup", 8, new LinkedBlockingQueue<>(), ThreadPools::reject);
+    }
+
+    /** One PostgreSQL route's work that may hang, such as reading a mirror. A table has one such task at a time. */
+    public static ExecutorService postgresLookups() {
+        return fixed("postgres-lookup", 8, new LinkedBlockingQueue<>(), ThreadPools::reject);
+    }
+
+    /** Copies the tables of one PostgreSQL route. Its tasks are {@link Comparable}, and the least runs first. */
+    public static ExecutorService postgresCopies(int threads) {
+        return fixed("postgres-copy", threads, new PriorityBlockingQueue<>(), ThreadPools::reject);
     }
 
     private static ExecutorService fixed(

@@ -76,6 +76,12 @@ public final class MemoryPlan {
         LARGE_MESSAGE(1, 3),
         /** The largest message that a source copies out of its client. The budget holds it once more as a row. */
         LARGEST_MESSAGE(1, 2),
+        /** The changes that the PostgreSQL routes hold until their transactions end, and so also the largest row. */
+        TRANSACTIONS(1, 8),
+        /** The rows that the threads of one PostgreSQL route's copies have read. Decoded, they take about twice as much. */
+        COPIED_ROWS(1, 8),
+        /** What a copy keeps until its commit: an entry for each file, and its dead letters. */
+        REPLACEMENT(1, 4),
         /** The schema that one table's batches are decoded with. Even the widest table must leave room for its rows. */
         DECODING_SCHEMA(1, 8),
         /** The rows that are read from a Parquet body at a time. */

@@ -60,6 +60,9 @@ public interface Source<P> {
         /** The source cannot go on yet, for a reason that usually passes. */
         record Unavailable(String reason) implements Resumed {}
 
+        /** The source has work to do before it can go on, such as a copy. Its next {@link Source#locate} does that. */
+        record Preparing() implements Resumed {}
+
         /** The source must not go on until an operator has done what the reason says. */
         record Blocked(String reason) implements Resumed {}
 

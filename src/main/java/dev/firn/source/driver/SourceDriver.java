@@ -330,6 +330,8 @@ public final class SourceDriver<P> {
             suspendIn(State.SEEKING);
             seekBackoff.failed();
             status.paused(unavailable.reason());
+        } else if (resumed instanceof Resumed.Preparing) {
+            suspendIn(State.SEEKING);
         } else if (resumed instanceof Resumed.Rewound rewound) {
             destination = rewound.destination();
             waiting = null;

@@ -2,10 +2,17 @@ package dev.firn.table.catalog;
 
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /** Keeps notes among the namespace properties of a JDBC catalog, under a catalog name of their own that no engine lists. */
 final class JdbcNotes extends CatalogNotes {
+    private static final String INSERT =
+            "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)"
+                    + " VALUES ('_firn', ?, ?, ?)";
+
     private final NonRetryingClientPool database;
     private final String catalog;
 
@@ -27,12 +34,39 @@ final class JdbcNotes extends CatalogNotes {
     }
 
     @Override
+    Map<String, String> startingWith(String prefix) {
+        String sql = "SELECT property_key, property_value FROM iceberg_namespace_properties"
+                + " WHERE catalog_name = '_firn' AND namespace = ? AND substr(property_key, 1, %d) = ?"
+                        .formatted(prefix.length());
+        return database.read(connection -> {
+            try (PreparedStatement statement = NonRetryingClientPool.prepare(connection, sql, catalog, prefix);
+                    ResultSet rows = statement.executeQuery()) {
+                Map<String, String> notes = new HashMap<>();
+                while (rows.next()) {
+                    notes.put(rows.getString(1), rows.getString(2));
+                }
+                return notes;
+            }
+        });
+    }
+
+    @Override
+    void setAll(Map<String, String> notes) {
+        String sql = INSERT + " ON CONFLICT (catalog_name, namespace, property_key)"
+                + " DO UPDATE SET property_value = excluded.property_value";
+        database.transaction(connection -> {
+            for (Map.Entry<String, String> note : new TreeMap<>(notes).entrySet()) {
+                try (PreparedStatement statement =
+                        NonRetryingClientPool.prepare(connection, sql, catalog, note.getKey(), note.getValue())) {
+                    statement.executeUpdate();
+                }
+            }
+            return true;
+        });
+    }
+
+    @Override
     void add(String key, String value) {
-        database.write(
-                "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)"
-                        + " VALUES ('_firn', ?, ?, ?)",
-                catalog,
-                key,
-                value);
+        database.write(INSERT, catalog, key, value);
     }
 }

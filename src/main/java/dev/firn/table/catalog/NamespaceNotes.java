@@ -1,6 +1,6 @@
 package dev.firn.table.catalog;
 
-import java.util.Collections;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -29,23 +29,46 @@ final class NamespaceNotes extends CatalogNotes {
     }
 
     @Override
+    Map<String, String> startingWith(String prefix) {
+        Map<String, String> notes = new HashMap<>(properties().orElse(Map.of()));
+        notes.keySet().removeIf(key -> !key.startsWith(prefix));
+        return notes;
+    }
+
+    @Override
     void add(String key, String value) {
-        if (!(catalog instanceof SupportsNamespaces namespaces)) {
-            throw new UnsupportedOperationException("The catalog has no namespace properties");
+        Map<String, String> note = Map.of(key, value);
+        if (!createNamespace(note) && get(key).isEmpty()) {
+            namespaces().setProperties(NAMESPACE, new HashMap<>(note));
         }
-        // Not Map.of, as Iceberg's REST client asks the map whether it holds null.
-        Map<String, String> note = Collections.singletonMap(key, value);
-        if (properties().isEmpty()) {
-            try {
-                namespaces.createNamespace(NAMESPACE, note);
-                return;
-            } catch (AlreadyExistsException e) {
-                if (get(key).isPresent()) {
-                    return;
-                }
-            }
+    }
+
+    @Override
+    void setAll(Map<String, String> notes) {
+        if (!createNamespace(notes)) {
+            namespaces().setProperties(NAMESPACE, new HashMap<>(notes));
         }
-        namespaces.setProperties(NAMESPACE, note);
+    }
+
+    /** Returns false if the namespace exists already. */
+    private boolean createNamespace(Map<String, String> notes) {
+        if (properties().isPresent()) {
+            return false;
+        }
+        try {
+            // A copy, as Iceberg's REST client asks the map whether it holds null.
+            namespaces().createNamespace(NAMESPACE, new HashMap<>(notes));
+            return true;
+        } catch (AlreadyExistsException e) {
+            return false;
+        }
+    }
+
+    private SupportsNamespaces namespaces() {
+        if (catalog instanceof SupportsNamespaces namespaces) {
+            return namespaces;
+        }
+        throw new UnsupportedOperationException("The catalog has no namespace properties");
     }
 
     private Optional<Map<String, String>> properties() {

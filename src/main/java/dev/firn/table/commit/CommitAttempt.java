@@ -18,6 +18,7 @@ import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.OutputFile;
@@ -118,6 +119,25 @@ public final class CommitAttempt {
     public void setSchema(Schema schema, Map<Integer, Types.NestedField> replacements) {
         setSchema(schema);
         replacements.forEach((oldId, field) -> replacedIds.put(oldId, field.fieldId()));
+    }
+
+    /** Stages the schema of {@code after}, and whatever its properties have that is not as in {@code before}. */
+    public void follow(TableMetadata before, TableMetadata after) {
+        if (!after.schema().sameSchema(staged().schema())) {
+            setSchema(after.schema());
+        }
+        if (!after.properties().equals(before.properties())) {
+            UpdateProperties update = table.updateProperties();
+            before.properties().keySet().stream()
+                    .filter(key -> !after.properties().containsKey(key))
+                    .forEach(update::remove);
+            after.properties().forEach((key, value) -> {
+                if (!value.equals(before.properties().get(key))) {
+                    update.set(key, value);
+                }
+            });
+            update.commit();
+        }
     }
 
     /** Stages a schema without making it current, so that no other column can get one of its field ids. */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firn.testing.RestCatalogServer;
 import dev.firn.testing.TestCatalog;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,6 +23,24 @@ class CatalogNotesTest {
             assertThat(two.store().notes().getOrAdd("id", "second")).contains("first");
             assertThat(two.store().notes().get("other")).isEmpty();
             assertThat(((SupportsNamespaces) one.catalog()).listNamespaces()).isEmpty();
+        }
+    }
+
+    @Test
+    void longNoteIsReadWholeOrNotAtAll() {
+        try (TestCatalog backend = new TestCatalog(directory);
+                RestCatalogServer server = new RestCatalogServer(backend.catalog());
+                TestCatalog rest = new TestCatalog(directory, RestCatalogServer.clientProperties(server.port()))) {
+            for (CatalogNotes notes :
+                    List.of(backend.store().notes(), rest.store().notes())) {
+                notes.write("ledger", "a".repeat(5000));
+                notes.write("ledger", "b".repeat(2000));
+                assertThat(notes.read("ledger")).contains("b".repeat(2000));
+
+                notes.setAll(Map.of("ledger.1", "c"));
+
+                assertThat(notes.read("ledger")).isEmpty();
+            }
         }
     }
 

@@ -1,0 +1,95 @@
+package dev.firn.source.postgres;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firn.table.commit.CommitAttempt;
+import dev.firn.table.commit.StateProperties;
+import dev.firn.table.commit.VoidCommits;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
+
+/**
+ * Where a mirror or a table of changes stands in its source's log. It is committed with the rows.
+ *
+ * @param route the id of the route that feeds the table. After a resync it is empty, and any route may replace the rows
+ * @param epoch that of the {@link SlotLedger} under which the table was begun
+ * @param generation is new after each copy and each change of layout, so that no batch from before those is stored
+ * @param source the source table's name, for people
+ * @param hasGap whether changes before this position are missing, and a table of changes has yet to say so
+ * @param commit the table's commit that stored this
+ */
+public record MirrorState(
+        int version,
+        String route,
+        String epoch,
+        String generation,
+        long oid,
+        String source,
+        long lsn,
+        long change,
+        boolean hasGap,
+        long commit) {
+    private static final int VERSION = 1;
+    private static final String KEY = "postgres";
+    private static final String LAYOUT_KEY = "postgres-layout";
+
+    /** Stages that the table is to be copied again. Returns false if no PostgreSQL route has fed it. */
+    public static boolean requestCopy(CommitAttempt attempt) {
+        Optional<MirrorState> state = of(attempt.base());
+        state.ifPresent(known ->
+                new MirrorState(VERSION, "", "", newToken(), known.oid, known.source, 0, 0, false, 0).stage(attempt));
+        return state.isPresent();
+    }
+
+    static Optional<MirrorState> of(TableMetadata table) {
+        for (JsonNode stored : StateProperties.list(table, KEY, JsonNode.class)) {
+            ValidationException.check(
+                    stored.path("version").asInt() == VERSION,
+                    "Cannot read a mirror's state of version %s: upgrade this Firn",
+                    stored.path("version"));
+        }
+        return StateProperties.list(table, KEY, MirrorState.class).stream().findFirst();
+    }
+
+    /** A table of changes has none. */
+    static Optional<TableLayout> layoutOf(TableMetadata table) {
+        return StateProperties.list(table, LAYOUT_KEY, TableLayout.class).stream()
+                .findFirst();
+    }
+
+    static void stageLayout(CommitAttempt attempt, TableLayout layout) {
+        attempt.setState(LAYOUT_KEY, List.of(layout));
+    }
+
+    /** The first state of a new generation. */
+    static MirrorState begin(String route, String epoch, TableLayout source, LogPosition at, boolean hasGap) {
+        return new MirrorState(
+                VERSION, route, epoch, newToken(), source.oid(), source.label(), at.lsn(), at.change(), hasGap, 0);
+    }
+
+    static String newToken() {
+        return Long.toUnsignedString(UUID.randomUUID().getLeastSignificantBits(), Character.MAX_RADIX);
+    }
+
+    LogPosition position() {
+        return new LogPosition(lsn, change);
+    }
+
+    MirrorState at(LogPosition later) {
+        return new MirrorState(version, route, epoch, generation, oid, source, later.lsn(), later.change(), false, 0);
+    }
+
+    /** Whether a rollback has removed rows from before this position. */
+    boolean isRolledBack(TableMetadata table) {
+        return new VoidCommits(table).contains(commit);
+    }
+
+    void stage(CommitAttempt attempt) {
+        attempt.setState(
+                KEY,
+                List.of(new MirrorState(
+                        version, route, epoch, generation, oid, source, lsn, change, hasGap, attempt.commitNumber())));
+    }
+}
