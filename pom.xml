@@ -607,6 +607,23 @@
                 </configuration>
               </execution>
               <execution>
+                <id>debezium-class-path</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${maven.home}/bin/mvn</executable>
+                  <arguments>
+                    <argument>--quiet</argument>
+                    <argument>--file=src/bench/debezium/pom.xml</argument>
+                    <argument>-Dslf4j.version=${slf4j.version}</argument>
+                    <argument>-Dmdep.outputFile=${benchmark.directory}/debezium.classpath</argument>
+                    <argument>dependency:build-classpath</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+              <execution>
                 <id>flink-class-path</id>
                 <phase>pre-integration-test</phase>
                 <goals>

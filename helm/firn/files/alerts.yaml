@@ -116,6 +116,16 @@ groups:
           summary: Firn has paused reading {{ $labels.topic }} on {{ $labels.source }}.
           runbook_url: docs/operate/runbook.md#firnroutepaused
 
+      # A busy database writes much log between two commits, so this looks at the low points.
+      - alert: FirnSourceLogHeld
+        expr: min_over_time(max by (namespace, job, source, topic) (firn_source_held_log_bytes)[15m:1m]) > 5e9
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: PostgreSQL keeps over 5 GB of log for Firn's route from {{ $labels.topic }}.
+          runbook_url: docs/operate/runbook.md#firnsourcelogheld
+
       # The backlog rises and falls with each compaction, so this compares its low points.
       - alert: FirnCompactionBehind
         expr: |

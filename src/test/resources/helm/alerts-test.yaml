@@ -257,6 +257,22 @@ tests:
               summary: Firn has paused reading clicks on kafka.
               runbook_url: docs/operate/runbook.md#firnroutepaused
 
+  - name: log that stays held, but not log that is released with each commit
+    interval: 1m
+    input_series:
+      - series: 'firn_source_held_log_bytes{source="postgres", topic="shop:public.*"}'
+        values: 0+1000000000x30
+      - series: 'firn_source_held_log_bytes{source="postgres", topic="busy:public.*"}'
+        values: 6000000000+0x9 1000000000 6000000000+0x9 1000000000 6000000000+0x8
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: FirnSourceLogHeld
+        exp_alerts:
+          - exp_labels: {severity: critical, source: postgres, topic: "shop:public.*"}
+            exp_annotations:
+              summary: PostgreSQL keeps over 5 GB of log for Firn's route from shop:public.*.
+              runbook_url: docs/operate/runbook.md#firnsourcelogheld
+
   - name: a backlog that grows or stands, but not one that drains, swings or is small
     interval: 5m
     input_series:

@@ -44,6 +44,8 @@ public final class Benchmark {
         all.put("replicas", Replicas::run);
         all.put("sharedcompaction", SharedMaintenance::holdersShareOfCompaction);
         all.put("idletables", SharedMaintenance::statementsOfIdleTables);
+        all.put("postgres", PostgresMirror::againstDebezium);
+        all.put("postgresheap", PostgresMirror::inTheHeap);
         all.put("s3", Catalogs::s3RequestsOfOneCommit);
         List<String> names = arguments[0].equals("all") ? withoutServers : List.of(arguments[0].split(","));
         if (!all.keySet().containsAll(names)) {

@@ -151,7 +151,7 @@ final class KafkaPeers {
         return start(directory, "flink", arguments);
     }
 
-    private static Child start(Path directory, String peer, List<String> arguments) throws IOException {
+    static Child start(Path directory, String peer, List<String> arguments) throws IOException {
         String classPath =
                 Files.readString(Run.HOME.resolve(peer + ".classpath")).strip()
                         + File.pathSeparator

@@ -37,6 +37,7 @@ class ChartIT {
                 "--values=helm/firn/values.yaml",
                 "--values=helm/firn/examples/postgresql-s3-kafka.yaml",
                 "--values=helm/firn/examples/rest-catalog.yaml",
+                "--values=helm/firn/examples/postgresql-mirror.yaml",
                 EVERYTHING
             })
     void lintsAndKeepsToTheRestrictedProfile(String values) {

@@ -16,6 +16,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,7 +62,8 @@ class MonitoringIT {
     void noQueryIsEmptyOnALoadedService() throws Exception {
         KafkaBroker kafka = KafkaBroker.shared();
         kafka.create("clicks", 1);
-        try (PostgresServer database = new PostgresServer();
+        try (PostgresServer database = new PostgresServer("wal_level=logical");
+                Connection source = database.connect();
                 Producer<String, String> producer = new KafkaProducer<>(
                         Map.of("bootstrap.servers", kafka.address()), new StringSerializer(), new StringSerializer());
                 Pod pod = new Pod(
@@ -70,14 +72,22 @@ class MonitoringIT {
                                 "--set=serviceMonitor.enabled=true,commit.minInterval=50ms",
                                 "--set=replicaCount=1,catalog.properties.warehouse=" + root.resolve("warehouse"),
                                 "--set=catalog.properties.uri=" + database.uri(),
+                                "--values=" + Release.CHART.resolve("examples/postgresql-mirror.yaml"),
+                                "--set=config.firn.postgres.routes[0].url=" + database.uri(),
                                 "--set=config.spring.kafka.bootstrap-servers=" + kafka.address(),
                                 "--set=config.firn.commit.queue-delay=200ms,config.firn.maintenance.interval=1s"),
                         root,
                         Map.of(
-                                "firn-db/password", PostgresServer.PASSWORD,
-                                "firn-s3/access-key-id", "unused",
-                                "firn-s3/secret-access-key", "unused"));
+                                "firn-db/password",
+                                PostgresServer.PASSWORD,
+                                "shop-db/password",
+                                PostgresServer.PASSWORD,
+                                "firn-s3/access-key-id",
+                                "unused",
+                                "firn-s3/secret-access-key",
+                                "unused"));
                 ServerProcess prometheus = scrape(pod.start())) {
+            source.createStatement().execute("CREATE TABLE users (id int PRIMARY KEY)");
             prometheus.awaitReady(() -> hasData("up == 1"));
 
             await().atMost(Duration.ofSeconds(45)).pollInSameThread().untilAsserted(() -> {

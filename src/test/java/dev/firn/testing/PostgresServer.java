@@ -84,6 +84,12 @@ public final class PostgresServer implements AutoCloseable {
         return DriverManager.getConnection(uri(), USER, PASSWORD);
     }
 
+    /** Runs pgbench on one of its databases. */
+    public void pgbench(String database, String... arguments) {
+        String target = "postgresql://%s:%s@127.0.0.1:%d/%s".formatted(USER, PASSWORD, port, database);
+        run("pgbench", Stream.concat(Stream.of(arguments), Stream.of(target)).toArray(String[]::new));
+    }
+
     /** Starts the server again after {@link #crash}, and waits until it takes connections. */
     public void start() {
         List<String> command = command("postgres", "-D", data, "-h", "127.0.0.1", "-p", String.valueOf(port), "-k", "");
