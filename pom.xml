@@ -224,7 +224,6 @@
     <dependency>
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>s3</artifactId>
-      <scope>runtime</scope>
       <exclusions>
         <exclusion>
           <groupId>software.amazon.awssdk</groupId>

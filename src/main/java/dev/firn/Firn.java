@@ -1,6 +1,7 @@
 package dev.firn;
 
 import dev.firn.runtime.concurrent.Ticker;
+import java.util.Arrays;
 import java.util.stream.Stream;
 import org.springdoc.core.configuration.SpringDocKotlinConfiguration;
 import org.springframework.amqp.rabbit.config.RabbitListenerConfigUtils;
@@ -24,7 +25,7 @@ import org.springframework.kafka.config.KafkaListenerConfigUtils;
 import org.springframework.validation.Validator;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
-/** Starts the service. What is excluded comes with its libraries, is never used, and would slow the start. */
+/** Starts the service, or a {@link LoadCommand}. What is excluded comes with its libraries, is never used, and would slow the start. */
 @SpringBootApplication(
         proxyBeanMethods = false,
         exclude = {
@@ -43,6 +44,9 @@ import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 @ConfigurationPropertiesScan
 public class Firn {
     public static void main(String[] args) {
+        if (args.length > 0 && args[0].equals(LoadCommand.NAME)) {
+            System.exit(LoadCommand.run(Arrays.copyOfRange(args, 1, args.length), System.out));
+        }
         SpringApplication.run(Firn.class, args);
     }
 

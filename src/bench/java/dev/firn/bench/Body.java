@@ -19,6 +19,10 @@ record Body(String type, byte[] bytes, int rows) {
                 .toList();
     }
 
+    boolean isGzip() {
+        return bytes.length > 1 && bytes[0] == 0x1f && bytes[1] == (byte) 0x8b;
+    }
+
     static long rows(List<Body> bodies) {
         return bodies.stream().mapToLong(Body::rows).sum();
     }

@@ -65,6 +65,15 @@ final class Child implements AutoCloseable {
         return cpuMillis(process.toHandle());
     }
 
+    /** How many times the process has read from a file or a socket. */
+    long readCalls() throws IOException {
+        return Files.readAllLines(Path.of("/proc", String.valueOf(process.pid()), "io")).stream()
+                .filter(line -> line.startsWith("syscr:"))
+                .mapToLong(
+                        line -> Long.parseLong(line.substring("syscr:".length()).strip()))
+                .sum();
+    }
+
     /** The part of {@link #cpuMillis()} that a JVM's compiler threads have taken. */
     double compilerMillis() throws IOException {
         double nanos = 0;

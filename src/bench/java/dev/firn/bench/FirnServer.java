@@ -144,6 +144,9 @@ final class FirnServer implements AutoCloseable {
     boolean post(String table, Body body) throws IOException, InterruptedException {
         ClassicRequestBuilder request = ClassicRequestBuilder.post(address(table) + "/records")
                 .setEntity(body.bytes(), ContentType.create(body.type()));
+        if (body.isGzip()) {
+            request.setHeader("Content-Encoding", "gzip");
+        }
         Reply reply = send(request);
         for (int tries = 1; reply.status() == HttpStatus.SC_TOO_MANY_REQUESTS && tries < MAX_TRIES; tries++) {
             refusals.incrementAndGet();

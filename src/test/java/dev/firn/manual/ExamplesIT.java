@@ -5,10 +5,8 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.manual.Page.Example;
 import dev.firn.testing.KafkaBroker;
-import dev.firn.testing.Python;
 import dev.firn.testing.RabbitServer;
 import dev.firn.testing.RunningFirn;
-import dev.firn.testing.StoredRows;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,7 +29,7 @@ class ExamplesIT {
     // The first three have their own tests below. MirrorIT and MySqlMirrorIT run the Debezium recipe, and the console
     // is not scripted.
     private static final Set<String> TESTED_APART =
-            Set.of("backfill.md", "kafka.md", "rabbitmq.md", "debezium.md", "console.md");
+            Set.of("files.md", "kafka.md", "rabbitmq.md", "debezium.md", "console.md");
     private static final Pattern MESSAGE = Pattern.compile("Send `([^`]+)` to the (?:topic|queue) `(\\w+)`");
 
     private static RunningFirn firn;
@@ -58,20 +56,6 @@ class ExamplesIT {
         assertThat(page.examples()).as("examples with a result").anyMatch(example -> example.output() != null);
 
         page.examples().forEach(new Terminal(firn)::run);
-    }
-
-    @Test
-    void backfillScriptStoresEachRowOnceWhenRunTwice(@TempDir Path folder) {
-        String file = folder.resolve("orders.parquet").toString();
-        Python.run(
-                "import sys, pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({'id': range(100_001)}), sys.argv[1])",
-                file);
-        String script = guide("backfill.md").firstBlock("python");
-        String url = firn.uri("/v1/tables/backfill.orders/records").toString();
-
-        assertThat(Python.run(script, file, url)).startsWith("rows 100000 to 100001: ");
-        assertThat(Python.run(script, file, url)).isEmpty();
-        assertThat(StoredRows.of(firn.table("backfill.orders"))).hasSize(100_001);
     }
 
     @Test

@@ -34,7 +34,7 @@ import org.springframework.web.servlet.mvc.method.annotation.ResponseEntityExcep
 @RestControllerAdvice
 final class ProblemHandler extends ResponseEntityExceptionHandler {
     private static final Logger LOG = LoggerFactory.getLogger(ProblemHandler.class);
-    private static final String BACKFILL = "To send a large file in parts, see Backfills in docs/reference/input.md.";
+    private static final String LARGE_FILES = "To load a large file, run java -jar firn.jar load <file> <table>.";
     private static final String RETRY =
             "Send the request again; with the same Idempotency-Key, a batch lands only once.";
     private static final String VERIFY =
@@ -62,7 +62,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
 
     @ExceptionHandler
     ResponseEntity<ProblemDetail> tooLarge(TooLargeException e, HttpServletRequest request) {
-        String recipe = request.getRequestURI().endsWith("/records") ? ". " + BACKFILL : "";
+        String recipe = request.getRequestURI().endsWith("/records") ? ". " + LARGE_FILES : "";
         return reply(ProblemDetail.forStatusAndDetail(HttpStatus.CONTENT_TOO_LARGE, e.getMessage() + recipe));
     }
 

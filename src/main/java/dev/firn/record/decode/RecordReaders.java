@@ -22,7 +22,6 @@ import dev.firn.record.format.parquet.ParquetRecordReader;
 import dev.firn.record.format.postgres.CopyColumns;
 import dev.firn.record.format.postgres.CopyTextReader;
 import dev.firn.record.format.protobuf.CompiledProtobufSchema;
-import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Limits;
@@ -32,7 +31,6 @@ import java.util.Objects;
 import java.util.function.Predicate;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the parser for each message. Thread-safe. */
@@ -40,7 +38,6 @@ final class RecordReaders {
     private static final Schema NO_COLUMNS = new Schema();
     private static final int CACHED_SCHEMA_BYTES = 16 << 20;
     private static final int CACHED_CONTEXT_CHARS = 1 << 20;
-    private static final String KAFKA_COLUMN_PREFIX = "_kafka_";
 
     private final Limits limits;
     private final LoadingCache<String, CompiledAvroSchema> avroSchemas;
@@ -112,7 +109,8 @@ final class RecordReaders {
                         message,
                         () -> tape.reject(Objects.requireNonNullElse(message.context(), "Cannot read this message")));
             case CSV, TSV ->
-                new CsvRecordReader(detached(message, memory), senderColumns(table), isIgnored, tape, memory);
+                new CsvRecordReader(
+                        detached(message, memory), CsvRecordReader.senderColumns(table), isIgnored, tape, memory);
             case AVRO -> new AvroContainerReader(detached(message, memory), tape, avroSchemas::get, limits, memory);
             case PARQUET -> new ParquetRecordReader(detached(message, memory), tape, avroSchemas::get, limits, memory);
             case OTLP_LOGS -> new OtlpLogsReader(message, tape, limits, memory);
@@ -149,14 +147,6 @@ final class RecordReaders {
     private static Payload detached(Payload message, ScopedReservation memory) {
         memory.grow(message.length() == message.array().length ? 0 : message.length());
         return message.detached();
-    }
-
-    /** The columns that a sender fills, which are not those of Firn's own. */
-    private static List<String> senderColumns(Schema table) {
-        return table.columns().stream()
-                .map(Types.NestedField::name)
-                .filter(name -> !name.equals(RescuedColumn.NAME) && !name.startsWith(KAFKA_COLUMN_PREFIX))
-                .toList();
     }
 
     private void readAvro(Payload message, Tape tape) {

@@ -138,7 +138,7 @@ public final class BodyReader {
      * The charset that the text's byte order mark names, or else the header's. The mark wins because the header is
      * often just the sender's default.
      */
-    private static Charset charsetOf(BodyBytes text, ContentType type) {
+    public static Charset charsetOf(BodyBytes text, ContentType type) {
         try (BOMInputStream in = BOMInputStream.builder()
                 .setInputStream(new ByteArrayInputStream(text.array(), 0, text.length()))
                 .setByteOrderMarks(UTF_8, UTF_16LE, UTF_16BE, UTF_32LE, UTF_32BE)

@@ -11,11 +11,12 @@ import org.springframework.util.InvalidMimeTypeException;
 import org.springframework.util.MimeType;
 
 /** What a Content-Type header says of a body. */
-record ContentType(
+public record ContentType(
         InputFormat format, Charset charset, @Nullable String context) {
     static final String PARQUET = "application/vnd.apache.parquet";
 
-    static ContentType parse(@Nullable String header) {
+    /** @throws UnreadableBodyException if Firn does not read that type */
+    public static ContentType parse(@Nullable String header) {
         if (header == null || header.isBlank()) {
             return new ContentType(InputFormat.JSON, StandardCharsets.UTF_8, null);
         }

@@ -1,7 +1,11 @@
 package dev.firn.record.format;
 
+import java.util.regex.Pattern;
+
 /** Finds lines in bytes. A line ends with a line feed, a carriage return, or the two together. */
 public final class Lines {
+    private static final Pattern POSITION = Pattern.compile("in line (\\d{1,10}) at byte");
+
     private Lines() {}
 
     /** The position of the next line end, or the length. */
@@ -27,6 +31,12 @@ public final class Lines {
             lines++;
         }
         return lines;
+    }
+
+    /** Changes the first position in a message about some text, for a file in which that text begins in this line. */
+    public static String shift(String message, long firstLine) {
+        return POSITION.matcher(message)
+                .replaceFirst(found -> "in line " + (Long.parseLong(found.group(1)) + firstLine - 1) + " at byte");
     }
 
     /** A position as an editor would show it. */

@@ -28,23 +28,26 @@ public enum StreamCodec {
     public BoundedBuffer.Source expanding(byte[] bytes, int from, int to) {
         return out -> {
             ByteArrayInputStream in = new ByteArrayInputStream(bytes, from, to - from);
-            switch (this) {
-                // The JDK's GZIPInputStream would drop a damaged second member without a word.
-                case GZIP ->
-                    drain(
-                            GzipCompressorInputStream.builder()
-                                    .setInputStream(in)
-                                    .setDecompressConcatenated(true)
-                                    .get(),
-                            out);
-                case ZSTD ->
-                    drain(
-                            new ZstdInputStreamNoFinalizer(in, RecyclingBufferPool.INSTANCE)
-                                    .setLongMax(ZSTD_WINDOW_LOG),
-                            out);
-                case BZIP2 -> drain(new BZip2CompressorInputStream(in, true), out);
-                case ZLIB, DEFLATE -> inflate(in, out);
+            if (this == ZLIB || this == DEFLATE) {
+                inflate(in, out);
+            } else {
+                drain(open(in), out);
             }
+        };
+    }
+
+    /** Decompresses a stream of gzip, zstd or bzip2, and closes it when it is closed. */
+    public InputStream open(InputStream in) throws IOException {
+        return switch (this) {
+            // The JDK's GZIPInputStream would drop a damaged second member without a word.
+            case GZIP ->
+                GzipCompressorInputStream.builder()
+                        .setInputStream(in)
+                        .setDecompressConcatenated(true)
+                        .get();
+            case ZSTD -> new ZstdInputStreamNoFinalizer(in, RecyclingBufferPool.INSTANCE).setLongMax(ZSTD_WINDOW_LOG);
+            case BZIP2 -> new BZip2CompressorInputStream(in, true);
+            case ZLIB, DEFLATE -> throw new UnsupportedOperationException("Cannot open a stream of " + this);
         };
     }
 

@@ -32,7 +32,7 @@ public record Limits(
         @DefaultValue("5m") Duration uploadTime) {
 
     private static final long MAX_BODY_BYTES = DataSize.ofGigabytes(1).toBytes();
-    private static final int MAX_DEPTH = 100;
+    public static final int MAX_DEPTH = 100;
 
     @ConstructorBinding
     public Limits {

@@ -20,6 +20,8 @@ public final class MemoryPlan {
         LOADED_SCHEMAS(1, 8),
         /** The cache of receipt files. */
         RECEIPT_CACHE(1, 8),
+        /** The cache of the side files that record which files are loaded. */
+        LOADED_FILES_CACHE(1, 8),
         /** The small manifests that were lately written to an object store or read from it. */
         MANIFEST_CACHE(1, 32),
         /** An entry for each live file of the upsert tables that have a key index. */
@@ -29,6 +31,8 @@ public final class MemoryPlan {
 
         /** All receipts of one table, which a commit with an idempotency key has in memory. */
         RECEIPTS_OF_TABLE(1, 3),
+        /** One table's record of loaded files, which a listing and a commit have in memory. */
+        LOADED_FILES_OF_TABLE(1, 4),
         /** The text of one table's schemas. A commit holds several parsed copies, each a few times that size. */
         SCHEMAS_OF_TABLE(1, 24),
         /** The long partition values of one table. */
@@ -82,6 +86,10 @@ public final class MemoryPlan {
         COPIED_ROWS(1, 8),
         /** What a copy keeps until its commit: an entry for each file, and its dead letters. */
         REPLACEMENT(1, 4),
+        /** The longest record of a file. A route holds it outside the budget while it looks for the record's end. */
+        FILE_RECORD(1, 8),
+        /** The list of the places at which one file is cut, which is outside the budget too. */
+        FILE_PIECES(1, 8),
         /** The schema that one table's batches are decoded with. Even the widest table must leave room for its rows. */
         DECODING_SCHEMA(1, 8),
         /** The rows that are read from a Parquet body at a time. */

@@ -1,5 +1,6 @@
 package dev.firn.source.driver;
 
+import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.Outcome.Reason;
 import dev.firn.ingest.batch.Pace;
@@ -56,17 +57,19 @@ final class BatchShaper {
     }
 
     /**
-     * Halves a batch that was too large, down to one message, which then becomes a dead letter. A batch that is blocked at
+     * Halves a batch that was too large or malformed, down to one message, which its source then rejects. A batch that is blocked at
      * one of its messages is halved too, so that everything before that message is stored.
      *
      * @return whether the next attempt will be smaller, and so may succeed
      */
     boolean shrink(PolledBatch batch, Outcome.Failure failure) {
-        boolean isTooLarge = failure.is(Reason.TOO_LARGE);
-        if (batch.size() > 1 && (isTooLarge || failure.is(Reason.BLOCKED_AT_MESSAGE))) {
+        boolean isUnfit = failure.is(Reason.TOO_LARGE)
+                || (failure.error() instanceof BatchRejectedException rejected
+                        && rejected.why() == BatchRejectedException.Cause.MALFORMED);
+        if (batch.size() > 1 && (isUnfit || failure.is(Reason.BLOCKED_AT_MESSAGE))) {
             maxMessages = batch.size() / 2;
             return true;
         }
-        return isTooLarge && batch.size() == 1 && batch.reject(Futures.describe(failure.error()));
+        return isUnfit && batch.size() == 1 && batch.reject(Futures.describe(failure.error()));
     }
 }

@@ -44,8 +44,8 @@ public interface PolledBatch {
     default void notStored(Outcome.Failure failure, Set<TableName> storedIn) {}
 
     /**
-     * The batch's only message does not fit in memory. When it is polled again, it is to become a dead letter with this
-     * reason.
+     * The batch's only message does not fit in memory, or is malformed. The source is to set it aside with this reason,
+     * for example as a dead letter when it is polled again.
      *
      * @return false if that would not help, as when the message was rejected already
      */

@@ -34,6 +34,11 @@ class KafkaConfiguration {
     }
 
     @Bean
+    OffsetsByTime offsetsByTime(KafkaSettings settings, ConsumerFactory<?, ?> connection) {
+        return new OffsetsByTime(settings.routes(), connection.getConfigurationProperties());
+    }
+
+    @Bean
     ListenerRunner kafkaListeners(
             KafkaSettings settings,
             ConsumerFactory<?, ?> connection,

@@ -28,9 +28,7 @@ record KafkaFeeds(List<KafkaRoute> routes, Map<String, Object> clientSettings) i
                 .map(SourceOffsets.PartitionOffset::source)
                 .distinct()
                 .filter(source -> source.kind().equals(RouteContext.SOURCE))
-                .filter(source -> route.mayTake(
-                        source.name(),
-                        base -> base.equals(name) || (route.routeBy() != null && TableFeed.mayBeRouted(name, base))))
+                .filter(source -> route.mayFeed(source.name(), name))
                 .filter(source -> route.topicPattern() == null || mayExist(source))
                 .map(SourceId::name);
     }

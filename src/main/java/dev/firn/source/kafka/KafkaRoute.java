@@ -2,6 +2,7 @@ package dev.firn.source.kafka;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.model.table.TableFeed;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.source.OperationHeader;
@@ -112,6 +113,11 @@ record KafkaRoute(
         } catch (TableName.InvalidException e) {
             return false;
         }
+    }
+
+    /** Whether records of this topic may land in this table, which may be one that {@code route-by} picks. */
+    boolean mayFeed(String topic, TableName name) {
+        return mayTake(topic, base -> base.equals(name) || (routeBy != null && TableFeed.mayBeRouted(name, base)));
     }
 
     /**

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -135,6 +136,25 @@ final class TopicAdmin implements AutoCloseable {
                             each(ends.join(), end -> end.leaderEpoch().orElse(OffsetMetadata.NO_EPOCH)),
                             retention.join()));
         });
+    }
+
+    /**
+     * For each partition that answers, the first offset whose record has this time or a later one, or else the partition's end.
+     * The ends are read first, so that a record which comes meanwhile is not passed over.
+     */
+    CompletableFuture<Map<Integer, Long>> offsetsAt(Collection<TopicPartition> partitions, long millis) {
+        return offsets(partitions, OffsetSpec.latest())
+                .thenCompose(ends -> offsets(partitions, OffsetSpec.forTimestamp(millis))
+                        .thenApply(firsts -> {
+                            Map<Integer, Long> offsets = new TreeMap<>(each(ends, ListOffsetsResultInfo::offset));
+                            offsets.keySet().retainAll(firsts.keySet());
+                            firsts.forEach((partition, first) -> {
+                                if (first.offset() >= 0) {
+                                    offsets.put(partition, first.offset());
+                                }
+                            });
+                            return offsets;
+                        }));
     }
 
     /** The group's offsets in these partitions that were committed with this metadata. */

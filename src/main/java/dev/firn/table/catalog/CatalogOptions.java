@@ -39,12 +39,7 @@ final class CatalogOptions {
     private final String type;
 
     CatalogOptions(CatalogSettings settings) {
-        settings.catalog().properties().forEach((key, value) -> {
-            if (!value.isBlank()) {
-                // A secret that is read from a file often ends with a line break.
-                properties.put(DASHED.getOrDefault(letters(key), key), value.strip());
-            }
-        });
+        properties.putAll(normalized(settings.catalog().properties()));
         if (USER_IN_URI.matcher(uri()).find() && !uri().startsWith(SQLITE)) {
             throw new IllegalArgumentException("Invalid firn.catalog.properties.uri: take the user and password out of"
                     + " it, and set jdbc.user and jdbc.password, or credential");
@@ -77,6 +72,18 @@ final class CatalogOptions {
                 throw new IllegalArgumentException(
                         "Invalid firn.catalog.properties.type '%s': use jdbc, rest or glue".formatted(type));
         }
+    }
+
+    /** The properties that have a value, under Iceberg's names. */
+    static Map<String, String> normalized(Map<String, String> given) {
+        Map<String, String> properties = new HashMap<>();
+        given.forEach((key, value) -> {
+            if (!value.isBlank()) {
+                // A secret that is read from a file often ends with a line break.
+                properties.put(DASHED.getOrDefault(letters(key), key), value.strip());
+            }
+        });
+        return properties;
     }
 
     String type() {

@@ -33,6 +33,16 @@ public record CatalogSettings(
         }
     }
 
+    /** The catalog's properties with Firn's defaults, for a client of the object store. They hold secrets. */
+    public Map<String, String> storeProperties() {
+        return new CatalogOptions(this).properties();
+    }
+
+    /** The same for a store's own properties, whose names may be spelt as those of a catalog may. */
+    public static Map<String, String> storeProperties(Map<String, String> given) {
+        return CatalogOptions.normalized(given);
+    }
+
     public CatalogSettings {
         if (dataDir.isBlank()) {
             throw new IllegalArgumentException("Invalid firn.data-dir '': give a directory, or leave it unset");

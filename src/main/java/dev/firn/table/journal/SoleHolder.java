@@ -2,6 +2,7 @@ package dev.firn.table.journal;
 
 import dev.firn.model.table.TableName;
 import java.util.Collection;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -14,6 +15,11 @@ public record SoleHolder(String replica) implements TableHolders {
     @Override
     public boolean hasPeers() {
         return false;
+    }
+
+    @Override
+    public Collection<String> replicas() {
+        return List.of(replica);
     }
 
     @Override

@@ -67,6 +67,11 @@ public final class SqlHolders implements TableHolders {
     }
 
     @Override
+    public Collection<String> replicas() {
+        return assignment.replicas();
+    }
+
+    @Override
     public boolean isAlive(String other) {
         return assignment.replicas().contains(other);
     }

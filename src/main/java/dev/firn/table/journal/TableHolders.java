@@ -21,6 +21,9 @@ public interface TableHolders {
     /** Whether this replica's lease had not ended at the last poll. It does no I/O. */
     boolean isAlive(String replica);
 
+    /** The replicas that were alive at the last poll. It does no I/O. */
+    Collection<String> replicas();
+
     /** The table's holder at the last poll, if it had a live one. It does no I/O. */
     Optional<String> holderOf(TableName table);
 

@@ -210,7 +210,7 @@ class WriteRoutesTest {
     @Test
     void bodyThatIsTooLargeOrOfAnUnknownTypeIsRefused() {
         assertProblem(post("web.large", " ".repeat(5 << 20)), 413, "firn.limits.request-size");
-        assertProblem(post("web.large", " ".repeat(2 << 20)), 413, "Backfills in docs/reference/input.md");
+        assertProblem(post("web.large", " ".repeat(2 << 20)), 413, "java -jar firn.jar load");
         assertProblem(
                 send("POST", "/v1/tables/web.large/records", "PAR1", "application/vnd.apache.parquet"),
                 400,

@@ -4,22 +4,25 @@ import dev.firn.record.format.CsvContext;
 import dev.firn.record.format.Lines;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
-import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.TextRecordReader;
 import dev.firn.record.format.Utf8;
+import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.DecimalMark;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.Arrays;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Predicate;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of CSV or TSV, whose header comes first, is the message's context, or is absent. */
-public final class CsvRecordReader implements RecordReader {
+public final class CsvRecordReader implements TextRecordReader {
+    private static final List<String> SOURCE_COLUMN_PREFIXES = List.of("_kafka_", "_file_");
+
     private final Payload message;
     private final byte[] in;
     private final Tape tape;
@@ -37,11 +40,7 @@ public final class CsvRecordReader implements RecordReader {
     public CsvRecordReader(
             Payload message, List<String> columns, Predicate<String> isIgnored, Tape tape, ScopedReservation memory) {
         this.in = message.bytes();
-        int invalid = Utf8.firstInvalid(in, 0, in.length);
-        if (invalid >= 0) {
-            throw new MalformedInputException("Invalid UTF-8 " + Lines.describe(in, invalid)
-                    + ": state the charset, such as Content-Type: text/csv; charset=windows-1252");
-        }
+        requireUtf8(in, 0, in.length);
         this.message = message;
         this.tape = tape;
         this.context = CsvContext.of(message);
@@ -58,36 +57,28 @@ public final class CsvRecordReader implements RecordReader {
         }
     }
 
+    /** The columns that a sender fills, which are not those of Firn's own. */
+    public static List<String> senderColumns(Schema table) {
+        return table.columns().stream()
+                .map(Types.NestedField::name)
+                .filter(name -> !name.equals(RescuedColumn.NAME)
+                        && SOURCE_COLUMN_PREFIXES.stream().noneMatch(name::startsWith))
+                .toList();
+    }
+
     private CsvRowSplitter splitter() {
         CsvRowSplitter splitter = new CsvRowSplitter(in, header.end(), in.length, header.delimiter());
         splitter.expectWidth(names.size());
         return splitter;
     }
 
-    /**
-     * Finds the file's decimal mark from its numbers. Only files split by semicolons or tabs are searched: semicolons
-     * are usual where the mark is a comma, and tabs are used with either mark.
-     */
     private DecimalMark findMark() {
-        if (header.delimiter() != ';' && header.delimiter() != '\t') {
-            return DecimalMark.POINT;
+        ShownMarks marks = new ShownMarks(header.delimiter());
+        CsvRowSplitter.Cells collect = marks.cellsOf(in);
+        for (CsvRowSplitter all = splitter(); marks.isOpen() && all.next(collect); ) {
+            marks.acceptRow();
         }
-        Set<DecimalMark> shown = EnumSet.noneOf(DecimalMark.class);
-        byte[] buffer = new byte[DecimalMark.MAX_CHARS];
-        CsvRowSplitter.Cells collect = (index, from, to, escaped) -> {
-            DecimalMark own = DecimalMark.shownBy(in, from, to, buffer);
-            if (own != null) {
-                shown.add(own);
-            }
-        };
-        CsvRowSplitter all = splitter();
-        for (boolean more = true; more && shown.size() < 2; ) {
-            more = all.next(collect);
-        }
-        if (shown.isEmpty()) {
-            return header.delimiter() == '\t' ? DecimalMark.POINT : DecimalMark.UNKNOWN;
-        }
-        return shown.size() == 1 ? shown.iterator().next() : DecimalMark.UNKNOWN;
+        return marks.mark();
     }
 
     @Override
@@ -96,7 +87,7 @@ public final class CsvRecordReader implements RecordReader {
             tape.begin();
             tape.add(TokenType.OBJECT, 0);
             if (!rows.next(cells)) {
-                requireFittingHeader();
+                requireFittingHeader(context, names.size(), misfits, records);
                 return false;
             }
         } while (rows.filled() == 0);
@@ -135,15 +126,29 @@ public final class CsvRecordReader implements RecordReader {
         return context.header() == CsvContext.Header.ABSENT;
     }
 
-    private void requireFittingHeader() {
-        // Refuse the file if most rows do not fit the header. A row that was taken out of its file has a delimiter in
-        // its context, and is exempt: it stays a single bad record.
+    /** Refuses a file if most of its rows do not fit its header. */
+    static void requireFittingHeader(CsvContext context, int width, long misfits, long records) {
+        // A row that was taken out of its file has a delimiter in its context, and is exempt: it stays a single bad
+        // record.
         if (context.delimiter() == null && misfits > records - misfits) {
-            String problem = lacksHeader()
+            String problem = context.header() == CsvContext.Header.ABSENT
                     ? "Cannot read CSV with header=absent: the table has %d columns, and %d of the %d rows have another number of cells. Give each column one cell, or send a header"
                     : "Invalid CSV header: it has %d cells, and %d of the %d rows have another number. Make the header the first row, and use one delimiter throughout";
-            throw new MalformedInputException(problem.formatted(names.size(), misfits, records));
+            throw new MalformedInputException(problem.formatted(width, misfits, records));
         }
+    }
+
+    static void requireUtf8(byte[] in, int from, int to) {
+        int invalid = Utf8.firstInvalid(in, from, to);
+        if (invalid >= 0) {
+            throw new MalformedInputException("Invalid UTF-8 " + Lines.describe(in, invalid)
+                    + ": state the charset, such as Content-Type: text/csv; charset=windows-1252");
+        }
+    }
+
+    @Override
+    public int start() {
+        return rows.start();
     }
 
     @Override

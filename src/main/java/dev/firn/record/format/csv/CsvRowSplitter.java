@@ -28,6 +28,7 @@ final class CsvRowSplitter {
     private int filled;
     private boolean spaced;
     private boolean strayQuote;
+    private boolean sawLimit;
     // Where the current row's second line starts: 0 until that is needed, and -1 if its lines are not whole rows. It is
     // cached so that a row with many quotes is not counted again for each.
     private int secondLine;
@@ -55,6 +56,7 @@ final class CsvRowSplitter {
         width = 0;
         filled = 0;
         strayQuote = false;
+        sawLimit = false;
         secondLine = 0;
         if (start >= limit) {
             return false;
@@ -105,6 +107,11 @@ final class CsvRowSplitter {
         return strayQuote;
     }
 
+    /** Whether the meaning of a quote in the row, or its fault, may depend on bytes that come after the limit. */
+    boolean sawLimit() {
+        return sawLimit;
+    }
+
     /** Copies a cell's text with each doubled quote as one, and returns where the copy ends. */
     static int unescape(byte[] in, int from, int to, byte[] out, int start) {
         int end = start;
@@ -148,6 +155,7 @@ final class CsvRowSplitter {
             close += in[close] == '"' ? 2 : 1;
         }
         int after = afterSpaces(close + 1);
+        sawLimit |= after >= limit;
         boolean wellFormed = close < limit && endsCell(after);
         if (delimiter == '\t' && (joins || !wellFormed) && areWholeRows(wellFormed ? close : open)) {
             return -1;
@@ -186,6 +194,7 @@ final class CsvRowSplitter {
     /** The start of the next line if this one is empty or has the cells of a whole row, and else -1. */
     private int afterWholeRow(int line) {
         int lineEnd = Lines.end(in, line);
+        sawLimit |= lineEnd + 1 >= limit;
         int cells = 1;
         for (int at = line; at < lineEnd; at++) {
             cells += in[at] == delimiter ? 1 : 0;

@@ -4,11 +4,12 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Lines;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.TextRecordReader;
 import dev.firn.record.tape.Tape;
 import java.util.Arrays;
 
 /** JSON values one after another, where an array stands for its elements. */
-public final class JsonReader implements JsonRecordReader {
+public final class JsonReader implements JsonRecordReader, TextRecordReader {
     private final Payload message;
     private final byte[] in;
     private final Tape tape;
@@ -78,6 +79,11 @@ public final class JsonReader implements JsonRecordReader {
             inArray = scanner.take('[');
         } while (inArray && scanner.take(']'));
         return inArray || scanner.peek() != JsonScanner.END;
+    }
+
+    @Override
+    public int start() {
+        return start;
     }
 
     @Override

@@ -3,12 +3,13 @@ package dev.firn.record.format.json;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.TextRecordReader;
 import dev.firn.record.format.Utf8;
 import dev.firn.record.tape.Tape;
 import java.util.Arrays;
 
 /** One JSON value a line. A broken line is one bad record, and does not disturb the next. */
-public final class NdjsonReader implements JsonRecordReader {
+public final class NdjsonReader implements JsonRecordReader, TextRecordReader {
     private final Payload message;
     private final byte[] in;
     private final int limit;
@@ -105,6 +106,11 @@ public final class NdjsonReader implements JsonRecordReader {
         }
         scanner.moveTo(end);
         end -= in[end - 1] == '\r' ? 1 : 0;
+    }
+
+    @Override
+    public int start() {
+        return start;
     }
 
     @Override

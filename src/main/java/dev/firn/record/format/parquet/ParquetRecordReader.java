@@ -115,7 +115,7 @@ public final class ParquetRecordReader implements RecordReader {
                 message.extraFields());
     }
 
-    private static MalformedInputException invalid(InvalidParquetException cause) {
+    static MalformedInputException invalid(InvalidParquetException cause) {
         return new MalformedInputException(
                 "Invalid Parquet file: " + cause.getMessage() + ". Send a whole file that is not encrypted");
     }
