@@ -181,6 +181,12 @@
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
     </dependency>
+    <!-- OTLP's generated classes. Every release has the suffix -alpha, though the three signals are stable. -->
+    <dependency>
+      <groupId>io.opentelemetry.proto</groupId>
+      <artifactId>opentelemetry-proto</artifactId>
+      <version>1.11.0-alpha</version>
+    </dependency>
     <!-- The parser of .proto text that the schema registry uses too. What Wire needs to generate code is left out. -->
     <dependency>
       <groupId>com.squareup.wire</groupId>
@@ -347,12 +353,6 @@
     <dependency>
       <groupId>io.opentelemetry</groupId>
       <artifactId>opentelemetry-exporter-otlp</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.opentelemetry.proto</groupId>
-      <artifactId>opentelemetry-proto</artifactId>
-      <version>1.11.0-alpha</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -2,10 +2,12 @@
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: A configured token or a JWT. Not needed where auth is off.}
+    basic: {type: http, scheme: basic, description: "The same token as the password, with any user."}
 
   # A controller's parameter of the same name takes its description and example from here.
   parameters:
     table: {name: table, in: path, required: true, schema: {type: string}, description: "`namespace.table`", example: web.clicks}
+    namespace: {name: namespace, in: path, required: true, schema: {type: string}, description: The namespace of the signal's table., example: otel}
     limit: {name: limit, in: query, schema: {type: integer}, description: "The most to return, from 1 to 1000."}
     purge: {name: purge, in: query, schema: {type: boolean}, description: Whether to delete the files too. There is no way back.}
     erase: {name: erase, in: query, schema: {type: boolean}, description: "Whether to remove deleted rows from all files, and to expire all earlier snapshots. There is no way back."}
@@ -69,6 +71,14 @@ components:
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/ProblemDetail"}
+    OtlpSuccess:
+      description: The batch is durable. `partialSuccess` is there if records became dead letters.
+      content:
+        application/json:
+          schema: {type: object, description: The signal's export response.}
+          example: {}
+        application/x-protobuf:
+          schema: {type: string, format: binary, description: The signal's export response.}
     OtlpFailure:
       description: The status means what it does for an append. Exporters send the batch again after a 429 or a 503
       content:

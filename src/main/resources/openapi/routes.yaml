@@ -8,7 +8,7 @@ info:
     After a 4xx nothing of the request is stored. After a 5xx or a broken connection a batch is stored whole or not at
     all, and sending it again with the same Idempotency-Key is safe. The routes under /iceberg follow Iceberg's REST
     catalog specification, and are not repeated here.
-security: [{bearer: []}, {}]
+security: [{bearer: []}, {basic: []}, {}]
 tags:
   - {name: Write, description: Needs the write scope.}
   - {name: Read, description: Needs the read scope.}
@@ -279,6 +279,109 @@ paths:
         "413": {$ref: "#/components/responses/OtlpFailure"}
         "429": {$ref: "#/components/responses/OtlpFailure"}
         "503": {$ref: "#/components/responses/OtlpFailure"}
+
+  /v1/otlp/{namespace}/v1/logs:
+    post:
+      tags: [Write]
+      operationId: exportNamespaceLogs
+      summary: Append OpenTelemetry logs to a namespace's table `logs`
+      description: OTLP/HTTP, as on a table's own route for logs. Stores a row for each log record.
+      parameters:
+        - {name: namespace, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, description: An ExportLogsServiceRequest.}
+            example: {resourceLogs: [{scopeLogs: [{logRecords: [{body: {stringValue: paid}}]}]}]}
+          application/x-protobuf:
+            schema: {type: string, format: binary, description: An ExportLogsServiceRequest.}
+      responses:
+        "200": {$ref: "#/components/responses/OtlpSuccess"}
+        "400": {$ref: "#/components/responses/OtlpFailure"}
+        "401": {$ref: "#/components/responses/OtlpFailure"}
+        "403": {$ref: "#/components/responses/OtlpFailure"}
+        "413": {$ref: "#/components/responses/OtlpFailure"}
+        "429": {$ref: "#/components/responses/OtlpFailure"}
+        "503": {$ref: "#/components/responses/OtlpFailure"}
+
+  /v1/otlp/{namespace}/v1/traces:
+    post:
+      tags: [Write]
+      operationId: exportTraces
+      summary: Append OpenTelemetry traces to a namespace's table `spans`
+      description: OTLP/HTTP, as on a table's own route for logs. Stores a row for each span.
+      parameters:
+        - {name: namespace, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, description: An ExportTraceServiceRequest.}
+            example: {resourceSpans: [{scopeSpans: [{spans: [{name: GET /cart, kind: 2}]}]}]}
+          application/x-protobuf:
+            schema: {type: string, format: binary, description: An ExportTraceServiceRequest.}
+      responses:
+        "200": {$ref: "#/components/responses/OtlpSuccess"}
+        "400": {$ref: "#/components/responses/OtlpFailure"}
+        "401": {$ref: "#/components/responses/OtlpFailure"}
+        "403": {$ref: "#/components/responses/OtlpFailure"}
+        "413": {$ref: "#/components/responses/OtlpFailure"}
+        "429": {$ref: "#/components/responses/OtlpFailure"}
+        "503": {$ref: "#/components/responses/OtlpFailure"}
+
+  /v1/otlp/{namespace}/v1/metrics:
+    post:
+      tags: [Write]
+      operationId: exportMetrics
+      summary: Append OpenTelemetry metrics to a namespace's table `metrics`
+      description: OTLP/HTTP, as on a table's own route for logs. Stores a row for each data point.
+      parameters:
+        - {name: namespace, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, description: An ExportMetricsServiceRequest.}
+            example: {resourceMetrics: [{scopeMetrics: [{metrics: [{name: queue.depth, gauge: {dataPoints: [{asInt: "3"}]}}]}]}]}
+          application/x-protobuf:
+            schema: {type: string, format: binary, description: An ExportMetricsServiceRequest.}
+      responses:
+        "200": {$ref: "#/components/responses/OtlpSuccess"}
+        "400": {$ref: "#/components/responses/OtlpFailure"}
+        "401": {$ref: "#/components/responses/OtlpFailure"}
+        "403": {$ref: "#/components/responses/OtlpFailure"}
+        "413": {$ref: "#/components/responses/OtlpFailure"}
+        "429": {$ref: "#/components/responses/OtlpFailure"}
+        "503": {$ref: "#/components/responses/OtlpFailure"}
+
+  /v1/tables/{table}/webhook:
+    post:
+      tags: [Write]
+      operationId: receiveWebhook
+      summary: Append a signed webhook
+      description: >-
+        Takes a body that is signed with one of the table's secrets in `firn.webhooks`, and no token. A delivery is stored
+        once, however often it is repeated within three days.
+      security: []
+      parameters:
+        - {name: table, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, description: The event.}
+            example: {id: evt_1, type: invoice.paid}
+          application/x-www-form-urlencoded:
+            schema: {type: object, properties: {payload: {type: string, description: The event as JSON.}}}
+      responses:
+        "200":
+          description: The event is durable, as a row or a dead letter.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Appended"}
+              example:
+                {table: hooks.stripe, accepted: 1, rejected: 0, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
+                 committed: true, snapshotId: "8411306519231871", addedColumns: [], errors: [], warnings: []}
+        "404": {$ref: "#/components/responses/NoTable"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Busy"}
 
   /v1/tables/{table}/manifests:
     get:

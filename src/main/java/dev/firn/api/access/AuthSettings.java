@@ -1,11 +1,9 @@
 package dev.firn.api.access;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -51,25 +49,29 @@ record AuthSettings(
             @DefaultValue("firn_tables") String tablesClaim) {}
 
     /**
+     * @param name what the log and dead letters call the token's bearer
      * @param token the secret
      * @param tokenFile a file that holds the secret instead, and may change while Firn runs
      * @param tables globs in which {@code *} stands for any text
      * @param scopes what the token may do to those tables
      */
     record Token(
+            @Nullable String name,
             @Nullable String token,
             @Nullable String tokenFile,
             @DefaultValue List<String> tables,
-            @DefaultValue Set<Scope> scopes) {
+            @DefaultValue Set<Scope> scopes)
+            implements Secrets.Holder {
 
         private static final Pattern FITS_A_HEADER = Pattern.compile("\\p{Graph}+");
         private static final Pattern CAN_MATCH = Pattern.compile("(?=.*[.*])[^?\\[\\]{}]+(?<!__dead_letters)");
-        private static final int MAX_FILE_BYTES = 1 << 20;
-        private static final String BYTE_ORDER_MARK = "\uFEFF";
+        private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N} _.@:/-]{1,100}");
+        private static final String SETTING = "firn.auth.tokens[].token";
 
         Token {
-            if ((token == null) == (tokenFile == null)) {
-                throw invalid("token", "set either it or token-file");
+            SecretSetting.requireOne(SETTING, token, tokenFile);
+            if (name != null && !NAME.matcher(name).matches()) {
+                throw invalid("name", "use up to 100 letters, digits, spaces and any of _ . @ : / -");
             }
             if (scopes.isEmpty()) {
                 throw invalid("scopes", "list any of write, read, admin and metrics");
@@ -86,30 +88,18 @@ record AuthSettings(
             }
         }
 
-        /** Reads the secret, without the white space that editors and {@code echo} put around it. */
-        String secret() {
-            String secret = (token != null ? token : read()).strip();
-            String setting = token != null ? "token" : "token-file " + tokenFile;
-            // Spring leaves a placeholder that it cannot resolve as it is, which would make a guessable token.
-            if (secret.startsWith("${")) {
-                throw invalid(setting, "it is a placeholder, so set the variable that it names");
-            }
-            if (!FITS_A_HEADER.matcher(secret).matches()) {
-                throw invalid(setting, "use one or more printable ASCII characters without spaces");
-            }
-            return secret;
+        @Override
+        public SecretSetting setting() {
+            return new SecretSetting(SETTING, token, tokenFile);
         }
 
-        private String read() {
-            try {
-                Path file = Path.of(tokenFile);
-                if (Files.size(file) > MAX_FILE_BYTES) {
-                    throw invalid("token-file " + tokenFile, "name a file that holds only the token");
-                }
-                return Files.readString(file).replace(BYTE_ORDER_MARK, "");
-            } catch (IOException e) {
-                throw invalid("token-file " + tokenFile, "name a readable UTF-8 file (" + e + ")");
+        @Override
+        public byte[] readKey() {
+            String secret = setting().read();
+            if (!FITS_A_HEADER.matcher(secret).matches()) {
+                throw setting().invalid("use one or more printable ASCII characters without spaces");
             }
+            return DigestUtils.sha256(secret);
         }
 
         private static IllegalArgumentException invalid(String setting, String hint) {
@@ -118,7 +108,7 @@ record AuthSettings(
 
         @Override
         public String toString() {
-            return "Token[tables=%s, scopes=%s]".formatted(tables, scopes);
+            return "Token[name=%s, tables=%s, scopes=%s]".formatted(name, tables, scopes);
         }
     }
 }

@@ -15,10 +15,17 @@ import org.springframework.web.filter.OncePerRequestFilter;
 final class AuthenticationFilter extends OncePerRequestFilter {
     private final Authenticator authenticator;
     private final AuthErrorWriter errors;
+    private final TokenLog log = new TokenLog();
 
     AuthenticationFilter(Authenticator authenticator, AuthErrorWriter errors) {
         this.authenticator = authenticator;
         this.errors = errors;
+    }
+
+    /** A webhook's signature decides alone, whatever token or host name comes with it. */
+    @Override
+    protected boolean shouldNotFilter(HttpServletRequest request) {
+        return AuthorizationRules.WEBHOOK.matches(request);
     }
 
     @Override
@@ -28,6 +35,7 @@ final class AuthenticationFilter extends OncePerRequestFilter {
             Caller caller = authenticator.identify(request);
             if (caller != null) {
                 SecurityContextHolder.setContext(new SecurityContextImpl(caller));
+                log.record(caller, request);
             }
         } catch (AuthenticationException e) {
             errors.badToken(request, response, e);

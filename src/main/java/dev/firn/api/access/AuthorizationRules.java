@@ -5,9 +5,14 @@ import static org.springframework.http.HttpMethod.HEAD;
 import static org.springframework.http.HttpMethod.POST;
 
 import dev.firn.model.table.TableName;
+import dev.firn.record.format.otlp.OtlpSignal;
 import jakarta.servlet.DispatcherType;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.springframework.boot.actuate.endpoint.web.WebServerNamespace;
 import org.springframework.boot.security.autoconfigure.actuate.web.servlet.EndpointRequest;
 import org.springframework.http.HttpMethod;
@@ -17,9 +22,20 @@ import org.springframework.security.authorization.AuthorizationManager;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.config.annotation.web.configurers.AuthorizeHttpRequestsConfigurer;
 import org.springframework.security.web.access.intercept.RequestAuthorizationContext;
+import org.springframework.security.web.servlet.util.matcher.PathPatternRequestMatcher;
+import org.springframework.security.web.util.matcher.RequestMatcher;
 
 /** What each route asks of its caller. The first rule that matches decides. */
 final class AuthorizationRules {
+    static final RequestMatcher WEBHOOK = PathPatternRequestMatcher.pathPattern(POST, Webhooks.ROUTE);
+
+    private static final String[] WRITES_TO_A_TABLE = {
+        "/v1/tables/{table}/records", "/v1/tables/{table}/otlp/v1/logs", "/v1/tables/{table}/flush"
+    };
+    private static final List<PathPatternRequestMatcher> WRITES = Stream.concat(
+                    Stream.of(WRITES_TO_A_TABLE), Stream.of(OtlpSignal.values()).map(OtlpSignal::route))
+            .map(path -> PathPatternRequestMatcher.pathPattern(POST, path))
+            .toList();
     private static final String OF_A_TABLE = "/v1/tables/{table}/**";
     private static final String[] CONSOLE_AND_OPENAPI = {"/", "/*.*", "/console/**", "/v3/api-docs", "/v3/api-docs.yaml"
     };
@@ -33,12 +49,13 @@ final class AuthorizationRules {
         // These dispatches only finish a request that has been authorized already.
         rules.dispatcherTypeMatchers(DispatcherType.ASYNC, DispatcherType.ERROR, DispatcherType.FORWARD)
                 .permitAll();
-        rules.requestMatchers(
-                        POST,
-                        "/v1/tables/{table}/records",
-                        "/v1/tables/{table}/otlp/v1/logs",
-                        "/v1/tables/{table}/flush")
-                .access(onTheTable(access, Scope.WRITE));
+        // The route checks the signature itself, as that needs the body.
+        rules.requestMatchers(WEBHOOK).permitAll();
+        rules.requestMatchers(POST, WRITES_TO_A_TABLE).access(onTheTable(access, Scope.WRITE));
+        for (OtlpSignal signal : OtlpSignal.values()) {
+            rules.requestMatchers(POST, signal.route())
+                    .access(onTable(access, Scope.WRITE, "namespace", signal::tableIn));
+        }
         rules.requestMatchers(
                         EndpointRequest.to("health", "info"),
                         EndpointRequest.toAdditionalPaths(WebServerNamespace.SERVER, "health"))
@@ -61,12 +78,21 @@ final class AuthorizationRules {
         rules.anyRequest().access(adminOfEveryTable());
     }
 
+    static boolean needsWriteScope(HttpServletRequest request) {
+        return WRITES.stream().anyMatch(route -> route.matches(request));
+    }
+
     /** Spring MVC matches with the same path patterns, so the controller gets the very name that is checked here. */
     private static AuthorizationManager<RequestAuthorizationContext> onTheTable(Authorizer access, Scope scope) {
+        return onTable(access, scope, "table", TableName::parse);
+    }
+
+    private static AuthorizationManager<RequestAuthorizationContext> onTable(
+            Authorizer access, Scope scope, String variable, Function<String, TableName> tableOf) {
         return (authentication, context) -> {
             try {
-                TableName table = TableName.parse(
-                        Objects.requireNonNull(context.getVariables().get("table")));
+                TableName table = tableOf.apply(
+                        Objects.requireNonNull(context.getVariables().get(variable)));
                 if (!access.allows(scope, table)) {
                     throw new AccessDeniedException(Authorizer.DeniedException.detail(scope, table));
                 }

@@ -1,6 +1,7 @@
 package dev.firn.api.access;
 
 import dev.firn.model.table.TableName;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ResponseStatusException;
 
@@ -27,6 +28,11 @@ public interface Authorizer {
 
     /** False on a thread that serves no request. */
     boolean allows(Scope scope, TableName table);
+
+    /** The name that the settings give the caller's token, if any. */
+    default @Nullable String tokenName() {
+        return null;
+    }
 
     /** Returns only if the caller has the scope for the table, whether or not the table exists. */
     default void require(Scope scope, TableName table) {

@@ -1,6 +1,9 @@
 package dev.firn.api.access;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import jakarta.servlet.http.HttpServletRequest;
+import java.util.Base64;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -9,7 +12,8 @@ import org.springframework.util.StringUtils;
 
 /** Lets in the bearer of a fixed token or, where an issuer is given, of a JWT. */
 final class BearerAuthenticator implements Authenticator {
-    private static final String SCHEME = "Bearer ";
+    private static final String BEARER = "Bearer ";
+    private static final String BASIC = "Basic ";
 
     private final StaticTokens fixed;
     private final @Nullable JwtGrants issued;
@@ -21,18 +25,47 @@ final class BearerAuthenticator implements Authenticator {
 
     @Override
     public @Nullable Caller identify(HttpServletRequest request) {
-        String header = request.getHeader(HttpHeaders.AUTHORIZATION);
-        if (header == null || !StringUtils.startsWithIgnoreCase(header, SCHEME)) {
+        String token = tokenIn(request.getHeader(HttpHeaders.AUTHORIZATION));
+        if (token == null) {
             return null;
         }
-        String token = header.substring(SCHEME.length()).strip();
-        List<Grant> grants = fixed.grantsOf(token);
-        if (!grants.isEmpty()) {
-            return new Caller(grants);
+        Caller caller = fixed.callerOf(token);
+        if (caller != null) {
+            return caller;
         }
         if (issued == null) {
             throw new BadCredentialsException("Invalid token: send one of those in firn.auth.tokens");
         }
         return new Caller(List.of(issued.grantOf(token)));
+    }
+
+    private static @Nullable String tokenIn(@Nullable String header) {
+        if (header != null && StringUtils.startsWithIgnoreCase(header, BEARER)) {
+            return header.substring(BEARER.length()).strip();
+        }
+        if (header != null && StringUtils.startsWithIgnoreCase(header, BASIC)) {
+            return passwordIn(header.substring(BASIC.length()).strip());
+        }
+        return null;
+    }
+
+    /**
+     * The password of {@code Authorization: Basic}. No reply asks for that scheme: a browser would then keep the password,
+     * and send it with other sites' requests too.
+     */
+    private static String passwordIn(String credentials) {
+        String pair;
+        try {
+            pair = new String(Base64.getDecoder().decode(credentials), UTF_8);
+        } catch (IllegalArgumentException e) {
+            throw new BadCredentialsException("Invalid Basic credentials: send user:TOKEN in Base64", e);
+        }
+        int colon = pair.indexOf(':');
+        String password = colon < 0 ? "" : pair.substring(colon + 1).strip();
+        if (password.isEmpty()) {
+            throw new BadCredentialsException(
+                    "Invalid Basic credentials: send the token as the password, with any user");
+        }
+        return password;
     }
 }

@@ -18,18 +18,30 @@ final class Caller extends AbstractAuthenticationToken {
     private static final Caller NOBODY = new Caller(List.of());
 
     private final transient List<Grant> grants;
+    private final @Nullable String tokenName;
 
     Caller(List<Grant> grants) {
+        this(grants, null);
+    }
+
+    Caller(List<Grant> grants, @Nullable String tokenName) {
         super(
                 grants.stream().anyMatch(grant -> grant.allowsEverywhere(Scope.READ))
                         ? AuthorityUtils.createAuthorityList(OPERATOR)
                         : AuthorityUtils.NO_AUTHORITIES);
         this.grants = grants;
+        this.tokenName = tokenName;
         setAuthenticated(true);
     }
 
     static Caller of(@Nullable Authentication authentication) {
         return authentication instanceof Caller caller ? caller : NOBODY;
+    }
+
+    /** The name that the settings give the caller's token, if any. */
+    @Nullable
+    String tokenName() {
+        return tokenName;
     }
 
     boolean allows(Scope scope, TableName table) {

@@ -4,6 +4,7 @@ import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.table.deadletter.DeadLetterOwnership;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -25,6 +26,11 @@ final class SecurityContextAuthorizer implements Authorizer {
     /** {@code mainTableOf} gives the table whose rules a table has, and may ask the catalog. */
     SecurityContextAuthorizer(UnaryOperator<TableName> mainTableOf) {
         this.mainTableOf = mainTableOf;
+    }
+
+    @Override
+    public @Nullable String tokenName() {
+        return Caller.of(SecurityContextHolder.getContext().getAuthentication()).tokenName();
     }
 
     @Override

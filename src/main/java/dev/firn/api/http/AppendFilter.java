@@ -1,5 +1,6 @@
 package dev.firn.api.http;
 
+import dev.firn.api.access.WebhookDelivery;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
@@ -57,6 +58,7 @@ final class AppendFilter extends HttpFilter {
     private final Map<AppendProtocol, RequestMatcher> routes = new LinkedHashMap<>();
     private final BodyArrays arrays = new BodyArrays();
     private final BodyReader bodies;
+    private final UnverifiedBodies unverified;
     private final AppendTarget targets;
     private final MemoryBudget budget;
     private final RequestAdmission server;
@@ -71,11 +73,14 @@ final class AppendFilter extends HttpFilter {
             ErrorPolicy errorPolicy,
             ChangeMode mode,
             Pace pace,
-            @Nullable String key) {}
+            @Nullable String key,
+            String sender,
+            @Nullable WebhookDelivery delivery) {}
 
     AppendFilter(
             List<AppendProtocol> protocols,
             BodyReader bodies,
+            UnverifiedBodies unverified,
             AppendTarget targets,
             MemoryBudget budget,
             RequestAdmission server,
@@ -85,6 +90,7 @@ final class AppendFilter extends HttpFilter {
         protocols.forEach(
                 each -> routes.put(each, PathPatternRequestMatcher.pathPattern(HttpMethod.POST, each.path())));
         this.bodies = bodies;
+        this.unverified = unverified;
         this.targets = targets;
         this.budget = budget;
         this.server = server;
@@ -97,9 +103,9 @@ final class AppendFilter extends HttpFilter {
     protected void doFilter(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         for (Map.Entry<AppendProtocol, RequestMatcher> route : routes.entrySet()) {
-            String table = route.getValue().matcher(request).getVariables().get("table");
-            if (table != null) {
-                take(route.getKey(), table, request, response);
+            RequestMatcher.MatchResult match = route.getValue().matcher(request);
+            if (match.isMatch()) {
+                take(route.getKey(), match.getVariables(), request, response);
                 return;
             }
         }
@@ -107,7 +113,11 @@ final class AppendFilter extends HttpFilter {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.
-    private void take(AppendProtocol protocol, String table, HttpServletRequest request, HttpServletResponse response)
+    private void take(
+            AppendProtocol protocol,
+            Map<String, String> variables,
+            HttpServletRequest request,
+            HttpServletResponse response)
             throws IOException {
         ServerHttpObservationFilter.findObservationContext(request)
                 .ifPresent(timed -> timed.setPathPattern(protocol.path()));
@@ -116,28 +126,30 @@ final class AppendFilter extends HttpFilter {
         RequestAdmission.Ticket ticket;
         try {
             Map<String, String> parameters = QueryParameters.parse(request.getQueryString(), PARAMETERS);
+            TableName table = protocol.table(variables).requireWritable();
+            WebhookDelivery delivery = protocol.delivery(table, request, parameters.keySet());
             head = new Head(
                     protocol,
-                    TableName.parse(table).requireWritable(),
+                    table,
                     errorPolicy(parameters.get("on-error")),
                     mode(parameters),
                     pace(parameters.get("wait")),
-                    key(request.getHeader(IDEMPOTENCY_KEY)));
-            target = targets.of(parameters.get("route-by"), head.mode());
+                    delivery == null ? key(request.getHeader(IDEMPOTENCY_KEY)) : null,
+                    targets.senderOf(request, delivery),
+                    delivery);
+            target = delivery == null
+                    ? targets.of(parameters.get("route-by"), head.mode())
+                    : targets.of(delivery, head.mode());
             bodies.checkSize(request.getContentLengthLong());
-            ticket = server.admit(UnreadBodyValve.hasArrived(request));
+            boolean arrived = UnreadBodyValve.hasArrived(request);
+            ticket = delivery == null ? server.admit(arrived) : server.admitUnverified(arrived);
         } catch (RuntimeException e) {
             problems.write(request, response, e);
             return;
         }
         Reservation memory = budget.reserve();
         AsyncContext async = request.startAsync(request, response);
-        BodyBuffer buffer = new BodyBuffer(
-                request.getContentLengthLong(),
-                bodies::checkSize,
-                length -> protocol.readsInPlace(request) ? arrays.take(length) : new byte[length],
-                memory);
-        BodyListener.receive(async, buffer, uploadTime)
+        receive(head, request, async, memory)
                 .thenApply(body -> toBatch(head, request, body, memory))
                 .whenComplete((batch, failure) -> {
                     if (failure == null) {
@@ -154,12 +166,26 @@ final class AppendFilter extends HttpFilter {
                 });
     }
 
+    private CompletableFuture<BodyBytes> receive(
+            Head head, HttpServletRequest request, AsyncContext async, Reservation memory) throws IOException {
+        if (head.delivery() != null) {
+            return unverified.receive(async, head.delivery(), memory);
+        }
+        BodyBuffer buffer = new BodyBuffer(
+                request.getContentLengthLong(),
+                bodies::checkSize,
+                length -> head.protocol().readsInPlace(request) ? arrays.take(length) : new byte[length],
+                memory);
+        return BodyListener.receive(async, buffer, uploadTime);
+    }
+
     private SourceBatch toBatch(Head head, HttpServletRequest request, BodyBytes body, Reservation memory) {
         Payload payload = head.protocol().read(request, body, memory);
         memory.shrinkTo(payload.length());
-        return new RequestOrigin(request.getRemoteAddr())
+        SourceBatch batch = new RequestOrigin(head.sender())
                 .batch(head.table(), clock.instant(), payload, head.mode(), head.key(), head.errorPolicy())
                 .with(List.of(), head.pace());
+        return head.delivery() == null ? batch : batch.withKey(head.delivery().key(request, payload));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.

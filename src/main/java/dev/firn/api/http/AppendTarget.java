@@ -2,6 +2,7 @@ package dev.firn.api.http;
 
 import dev.firn.api.access.Authorizer;
 import dev.firn.api.access.Scope;
+import dev.firn.api.access.WebhookDelivery;
 import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
@@ -14,10 +15,12 @@ import dev.firn.source.routing.Router;
 import dev.firn.source.routing.Routers;
 import dev.firn.source.routing.RoutingRule;
 import dev.firn.table.commit.CommitSettings;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.security.concurrent.DelegatingSecurityContextRunnable;
@@ -54,12 +57,30 @@ final class AppendTarget {
      * received it has the caller's security context.
      */
     Append of(@Nullable String routeBy, ChangeMode mode) {
+        return of(routeBy, mode, this::ifWritable);
+    }
+
+    /** The same for a webhook, whose secret opens every table that the route-by of its settings leads to. */
+    Append of(WebhookDelivery delivery, ChangeMode mode) {
+        return of(delivery.routeBy(), mode, UnaryOperator.identity());
+    }
+
+    /** What dead letters call the sender of the request that this thread has received. */
+    String senderOf(HttpServletRequest request, @Nullable WebhookDelivery delivery) {
+        if (delivery != null) {
+            return request.getRemoteAddr() + " (" + delivery.sender() + ")";
+        }
+        String token = access.tokenName();
+        return token == null ? request.getRemoteAddr() : request.getRemoteAddr() + " (token " + token + ")";
+    }
+
+    private Append of(@Nullable String routeBy, ChangeMode mode, UnaryOperator<RoutingRule> guard) {
         if (routeBy == null) {
             return (batch, memory) -> ingest.submit(batch, memory)
                     .orTimeout(timeoutNanos, TimeUnit.NANOSECONDS)
                     .thenApply(outcome -> Appended.of(batch.table(), outcome.orThrow()));
         }
-        Router router = routers.forRequest(ifWritable(rule(routeBy, mode)), budget);
+        Router router = routers.forRequest(guard.apply(rule(routeBy, mode)), budget);
         return (batch, memory) -> {
             TableName base = batch.table();
             RoutedBatch routed = router.submit(batch, memory, null, Set.of());

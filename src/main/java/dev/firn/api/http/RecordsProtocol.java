@@ -8,9 +8,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.MediaType;
 import org.springframework.stereotype.Component;
-import tools.jackson.databind.json.JsonMapper;
 
 /** Firn's own route for batches, in any format that a Content-Type names. */
 @Component
@@ -35,10 +33,5 @@ final class RecordsProtocol implements AppendProtocol {
     @Override
     public Payload read(HttpServletRequest request, BodyBytes body, Reservation memory) {
         return bodies.read(body, request.getContentType(), request.getHeader(HttpHeaders.CONTENT_ENCODING), memory);
-    }
-
-    @Override
-    public Reply reply(HttpServletRequest request, Appended stored) {
-        return new Reply(MediaType.APPLICATION_JSON_VALUE, JsonMapper.shared().writeValueAsBytes(stored));
     }
 }

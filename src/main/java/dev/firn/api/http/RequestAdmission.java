@@ -54,6 +54,8 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
     // Limits the requests whose bodies are still arriving. Clients decide how long those last, so they must leave most
     // of the memory budget to other requests and to queues.
     private final Semaphore uploads;
+    // Limits those of them whose senders are not known yet, so that strangers cannot keep out callers with a token.
+    private final Semaphore unverifiedUploads;
 
     @Autowired
     RequestAdmission(MemoryBudget budget) {
@@ -66,6 +68,7 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
         this.maxConnections = (int) (OfHeap.CONNECTIONS.of(heapBytes) / CONNECTION_BYTES);
         this.free = new Semaphore(freeRequests);
         this.uploads = new Semaphore(freeRequests + (int) (OfBudget.UPLOADS.of(budget) / REQUEST_BYTES));
+        this.unverifiedUploads = new Semaphore(freeRequests / 2);
     }
 
     @Override
@@ -95,6 +98,28 @@ final class RequestAdmission implements WebServerFactoryCustomizer<TomcatServlet
             throw tooManyUploads();
         }
         return new Ticket(leave, !bodyArrived);
+    }
+
+    /** The same for a request whose sender is known only once its body has arrived. */
+    Ticket admitUnverified(boolean bodyArrived) {
+        if (bodyArrived) {
+            return admit(true);
+        }
+        if (!unverifiedUploads.tryAcquire()) {
+            throw tooManyUploads();
+        }
+        try {
+            Runnable leave = admit(false).leave;
+            return new Ticket(
+                    () -> {
+                        leave.run();
+                        unverifiedUploads.release();
+                    },
+                    true);
+        } catch (RuntimeException e) {
+            unverifiedUploads.release();
+            throw e;
+        }
     }
 
     static ErrorResponseException tooManyUploads() {

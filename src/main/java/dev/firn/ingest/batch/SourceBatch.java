@@ -118,6 +118,11 @@ public record SourceBatch(
         return new SourceBatch(table, origin, receivedAt, messages, idempotencyKeys, newProgress, errorPolicy, newPace);
     }
 
+    /** The same batch of one message, under this idempotency key. */
+    public SourceBatch withKey(IdempotencyKey key) {
+        return new SourceBatch(table, origin, receivedAt, messages, Map.of(0, key), progress, errorPolicy, pace);
+    }
+
     /** The dead letter for one of this batch's records. */
     public DeadLetter deadLetter(BadRecord bad, boolean upserts) {
         int message = bad.message();

@@ -17,7 +17,8 @@ import dev.firn.record.format.json.JsonReader;
 import dev.firn.record.format.json.JsonScanner;
 import dev.firn.record.format.json.NdjsonReader;
 import dev.firn.record.format.json.Quoting;
-import dev.firn.record.format.otlp.OtlpLogsReader;
+import dev.firn.record.format.otlp.OtlpReader;
+import dev.firn.record.format.otlp.OtlpSignal;
 import dev.firn.record.format.parquet.ParquetRecordReader;
 import dev.firn.record.format.postgres.CopyColumns;
 import dev.firn.record.format.postgres.CopyTextReader;
@@ -113,7 +114,9 @@ final class RecordReaders {
                         detached(message, memory), CsvRecordReader.senderColumns(table), isIgnored, tape, memory);
             case AVRO -> new AvroContainerReader(detached(message, memory), tape, avroSchemas::get, limits, memory);
             case PARQUET -> new ParquetRecordReader(detached(message, memory), tape, avroSchemas::get, limits, memory);
-            case OTLP_LOGS -> new OtlpLogsReader(message, tape, limits, memory);
+            case OTLP_LOGS -> new OtlpReader(OtlpSignal.LOGS, message, tape, limits, memory);
+            case OTLP_TRACES -> new OtlpReader(OtlpSignal.TRACES, message, tape, limits, memory);
+            case OTLP_METRICS -> new OtlpReader(OtlpSignal.METRICS, message, tape, limits, memory);
             case PROTOBUF ->
                 new SingleRecordReader(
                         message,

@@ -22,6 +22,10 @@ public enum InputFormat {
     PROTOBUF,
     /** An OTLP request to export logs, in Protobuf. */
     OTLP_LOGS,
+    /** The same for spans. */
+    OTLP_TRACES,
+    /** The same for metrics. */
+    OTLP_METRICS,
     /** A parsed record without its ignored fields: a line of JSON, and a line with the types that JSON cannot say. */
     TYPED_JSON,
     /** Rows in the text format of PostgreSQL's {@code COPY}, whose columns are the context. */
@@ -30,7 +34,7 @@ public enum InputFormat {
     /** Whether the bytes are known not to be text. */
     public boolean isBinary() {
         return switch (this) {
-            case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS -> true;
+            case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS, OTLP_TRACES, OTLP_METRICS -> true;
             case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY -> false;
         };
     }

@@ -37,10 +37,13 @@ public final class TypedTokens {
 
     /** Adds a null in the place of an object or array that lies too deep. */
     public static void rejectTooDeep(int maxDepth, Tape tape) {
-        reject(
-                tape,
-                "Cannot store a record that nests deeper than the " + maxDepth
-                        + " levels of firn.limits.depth: flatten it, or raise that limit");
+        reject(tape, tooDeep(maxDepth));
+    }
+
+    /** Why a record that nests too deeply is bad. */
+    public static String tooDeep(int maxDepth) {
+        return "Cannot store a record that nests deeper than the " + maxDepth
+                + " levels of firn.limits.depth: flatten it, or raise that limit";
     }
 
     /** Adds a null in the place of a value that makes a bad record. */

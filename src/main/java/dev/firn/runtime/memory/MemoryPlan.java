@@ -15,6 +15,8 @@ public final class MemoryPlan {
         WAITING_REQUESTS(1, 4),
         /** Tomcat's open connections. */
         CONNECTIONS(3, 20),
+        /** The bodies of webhooks whose signatures are not verified yet. */
+        UNVERIFIED_BODIES(1, 8),
 
         /** The schemas of the tables that are loaded. */
         LOADED_SCHEMAS(1, 8),

@@ -15,6 +15,10 @@ import org.apache.commons.codec.digest.DigestUtils;
  *     receipt, and is stored whatever receipts there are
  */
 public record IdempotencyKey(long high, long low, long body, boolean mayRepeat) {
+    // Stands in the place of a body's digest, and so marks a webhook's key wherever keys are stored: "WEBHOOK1" in
+    // ASCII.
+    private static final long ANY_BODY = 0x574542484f4f4b31L;
+
     public IdempotencyKey(long high, long low, long body) {
         this(high, low, body, true);
     }
@@ -33,6 +37,15 @@ public record IdempotencyKey(long high, long low, long body, boolean mayRepeat) 
     public static IdempotencyKey ofIdAndBody(String id, byte[] body) {
         long bodyDigest = sha256(ByteBuffer.wrap(body)).getLong();
         return of("id:" + bodyDigest + ":" + id, bodyDigest);
+    }
+
+    /** The key of a webhook's delivery, which makes a repeat whatever its body is. A table keeps it for days. */
+    public static IdempotencyKey ofDelivery(String id) {
+        return of("delivery:" + id, ANY_BODY);
+    }
+
+    boolean isOfDelivery() {
+        return body == ANY_BODY;
     }
 
     /** This key for a message that is delivered for the first time. */

@@ -8,6 +8,7 @@ import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.MemoryPlan.OfHeap;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.SideFileList;
+import dev.firn.table.commit.StateProperties;
 import dev.firn.table.commit.VoidCommits;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -41,6 +42,10 @@ public final class ReceiptStore {
     private static final Logger LOG = LoggerFactory.getLogger(ReceiptStore.class);
     private static final SideFileList<Listed> LIST = new SideFileList<>("receipts", Listed.class, "bin");
     private static final int FULL_FILES_IN_WINDOW = 24;
+    // The state that marks a table which has taken a webhook.
+    private static final String WEBHOOKS = "webhooks";
+    // Stripe repeats a delivery for this long, and GitHub lets its users do so.
+    private static final Duration WEBHOOK_WINDOW = Duration.ofDays(3);
 
     /** One file in the stored list. */
     record Listed(String path, long count, long oldestMillis, long newestMillis) implements SideFileList.Entry {}
@@ -70,14 +75,13 @@ public final class ReceiptStore {
      *     wrong
      */
     public void prune(CommitAttempt attempt, BiPredicate<String, Duration> isOlder) {
-        Duration window = defaults.overriddenBy(attempt.base().properties()).window();
+        Duration window = window(attempt.base());
         update(attempt, List.of(), file -> isOlder.test(file.path(), window));
     }
 
     /** When {@link #prune} first has something to remove, if the table has receipts. */
     public OptionalLong nextExpiryMillis(TableMetadata table) {
-        long windowMillis =
-                jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
+        long windowMillis = jumps.apparentMillis(window(table));
         return LIST.of(table).stream()
                 .mapToLong(listed -> listed.newestMillis() + windowMillis)
                 .findFirst();
@@ -131,6 +135,10 @@ public final class ReceiptStore {
     }
 
     void add(CommitAttempt attempt, Collection<Receipt> added) {
+        if (!takesWebhooks(attempt.base())
+                && added.stream().anyMatch(receipt -> receipt.key().isOfDelivery())) {
+            attempt.setState(WEBHOOKS, 1);
+        }
         update(attempt, added, file -> true);
     }
 
@@ -190,8 +198,17 @@ public final class ReceiptStore {
     }
 
     private long sinceMillis(TableMetadata table) {
-        return ticker.millis()
-                - jumps.apparentMillis(defaults.overriddenBy(table.properties()).window());
+        return ticker.millis() - jumps.apparentMillis(window(table));
+    }
+
+    /** The table says itself whether it takes webhooks, so a replica that has other settings keeps its keys as long. */
+    private Duration window(TableMetadata table) {
+        Duration window = defaults.overriddenBy(table.properties()).window();
+        return takesWebhooks(table) && window.compareTo(WEBHOOK_WINDOW) < 0 ? WEBHOOK_WINDOW : window;
+    }
+
+    private static boolean takesWebhooks(TableMetadata table) {
+        return StateProperties.number(table, WEBHOOKS) != 0;
     }
 
     private Optional<Listed> write(CommitAttempt attempt, Collection<Receipt> receipts) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.testing.ManualTicker;
+import java.time.Clock;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -22,13 +23,19 @@ import org.springframework.security.access.AccessDeniedException;
 class AuthSettingsTest {
     private static final String RIGHTS = " T.tables=* T.scopes=write";
 
-    @EnableConfigurationProperties({AuthSettings.class, ServerProperties.class, OAuth2ResourceServerProperties.class})
+    @EnableConfigurationProperties({
+        AuthSettings.class,
+        WebhookSettings.class,
+        ServerProperties.class,
+        OAuth2ResourceServerProperties.class
+    })
     static class Settings {}
 
     /** It has no web server, so no address in these settings is ever bound. */
     private final WebApplicationContextRunner runner = new WebApplicationContextRunner()
             .withBean(ManualTicker.class)
-            .withUserConfiguration(Settings.class, AuthenticationConfiguration.class);
+            .withUserConfiguration(Settings.class, Webhooks.class, AuthenticationConfiguration.class)
+            .withBean(Clock.class, Clock::systemUTC);
 
     @ParameterizedTest
     @CsvSource(
@@ -49,6 +56,17 @@ class AuthSettingsTest {
                 "T.token=größe" + RIGHTS + "             | printable ASCII",
                 "T.token=${NOT_SET}" + RIGHTS + "        | it is a placeholder",
                 "T.token=a T.token-file=b" + RIGHTS + "  | either it or token-file",
+                "T.token=a T.name=(a)" + RIGHTS + "  | tokens[].name",
+                "W.secret=a W.scheme=github | webhooks[].table",
+                "W.secret=a W.scheme=github W.table=a.* | name one table",
+                "W.secret=a W.scheme=github W.table=a | namespace.table",
+                "W.secret=a W.table=a.b | github, stripe or standard",
+                "W.scheme=github W.table=a.b | either it or secret-file",
+                "W.secret= W.scheme=github W.table=a.b | it is empty",
+                "W.secret=${NOT_SET} W.scheme=github W.table=a.b | it is a placeholder",
+                "W.secret=whsec_! W.scheme=standard W.table=a.b | whsec_ and Base64",
+                "W.secret=a W.scheme=github W.table=a.b W.route-by=a..b | route-by",
+                "W.secret=a W.scheme=github W.table=a.b X.secret=a X.scheme=stripe X.table=a.b | the same scheme",
                 "T.token-file=missing" + RIGHTS + "      | token-file missing"
             })
     void mistakeStopsTheStartAndNamesTheSetting(String settings, String message) {
@@ -85,12 +103,20 @@ class AuthSettingsTest {
 
     @ParameterizedTest
     @ExtendWith(OutputCaptureExtension.class)
-    @ValueSource(strings = {"firn.auth.tokens=s3cret", "firn.auth.tokens[1].token=s3cret"})
+    @ValueSource(
+            strings = {
+                "firn.auth.tokens=s3cret",
+                "firn.auth.tokens[1].token=s3cret",
+                "firn.webhooks[0].secret=s3cret",
+                "firn.webhooks[1].secret=s3cret"
+            })
     void reportOfAFailedStartHoldsNoToken(String setting, CapturedOutput log) {
         assertThatThrownBy(() -> new GuardedServer(setting, "spring.main.web-application-type=none"))
                 .isInstanceOf(RuntimeException.class);
 
-        assertThat(log.getAll()).contains("Cannot read firn.auth.tokens").doesNotContain("s3cret");
+        assertThat(log.getAll())
+                .containsPattern("Cannot read firn.(auth.tokens|webhooks)")
+                .doesNotContain("s3cret");
     }
 
     private static MockHttpServletRequest to(String host) {
@@ -100,6 +126,9 @@ class AuthSettingsTest {
     }
 
     private static String[] expand(String settings) {
-        return settings.replace("T.", "firn.auth.tokens[0].").split(" ");
+        return settings.replace("T.", "firn.auth.tokens[0].")
+                .replace("W.", "firn.webhooks[0].")
+                .replace("X.", "firn.webhooks[1].")
+                .split(" ");
     }
 }

@@ -33,7 +33,7 @@ final class GuardedServer implements AutoCloseable {
     record Reply(int status, String head, String body) {}
 
     @EnableAutoConfiguration
-    @EnableConfigurationProperties(AuthSettings.class)
+    @EnableConfigurationProperties({AuthSettings.class, WebhookSettings.class})
     @Import({
         AuthenticationConfiguration.class,
         SecurityConfiguration.class,

@@ -31,21 +31,21 @@ class StaticTokensTest {
 
     @BeforeEach
     void mount() throws IOException {
-        LoggingSystem.get(getClass().getClassLoader()).setLogLevel(StaticTokens.class.getName(), LogLevel.INFO);
+        LoggingSystem.get(getClass().getClassLoader()).setLogLevel(Secrets.class.getName(), LogLevel.INFO);
         publish("first-secret\n");
         Path file = Files.createSymbolicLink(volume.resolve("token"), Path.of("..data/token"));
         tokens = new StaticTokens(
-                List.of(new AuthSettings.Token(null, file.toString(), List.of("*"), Set.of(Scope.READ))), ticker);
+                List.of(new AuthSettings.Token(null, null, file.toString(), List.of("*"), Set.of(Scope.READ))), ticker);
     }
 
     @Test
     void swappedLinkReplacesTheToken(CapturedOutput log) throws IOException {
-        assertThat(tokens.grantsOf("first-secret")).hasSize(1);
+        assertThat(tokens.callerOf("first-secret")).isNotNull();
 
         publish("second-secret");
 
-        assertThat(tokens.grantsOf("second-secret")).hasSize(1);
-        assertThat(tokens.grantsOf("first-secret")).isEmpty();
+        assertThat(tokens.callerOf("second-secret")).isNotNull();
+        assertThat(tokens.callerOf("first-secret")).isNull();
         assertThat(log).contains("Took the token from").doesNotContain("-secret");
     }
 
@@ -53,26 +53,26 @@ class StaticTokensTest {
     @ValueSource(strings = {"", " \n", "two words", "${UNSET}"})
     void fileWithoutATokenEndsTheFormerAndIsWarnedOfOnce(String content, CapturedOutput log) throws IOException {
         publish(content);
-        assertThat(tokens.grantsOf(content.strip())).isEmpty();
-        ticker.advance(StaticTokens.READ_INTERVAL);
-        assertThat(tokens.grantsOf("first-secret")).isEmpty();
+        assertThat(tokens.callerOf(content.strip())).isNull();
+        ticker.advance(Secrets.READ_INTERVAL);
+        assertThat(tokens.callerOf("first-secret")).isNull();
         assertThat(log.getOut()).containsOnlyOnce("former token is refused");
 
         publish("second-secret");
-        assertThat(tokens.grantsOf("second-secret")).hasSize(1);
+        assertThat(tokens.callerOf("second-secret")).isNotNull();
     }
 
     @Test
     void deletingItsFileEndsATokenAndWritingItAgainCountsAtOnce(CapturedOutput log) throws IOException {
         Path file = volume.resolve("..data/token");
         Files.delete(file);
-        ticker.advance(StaticTokens.READ_INTERVAL);
+        ticker.advance(Secrets.READ_INTERVAL);
 
-        assertThat(tokens.grantsOf("first-secret")).isEmpty();
+        assertThat(tokens.callerOf("first-secret")).isNull();
         assertThat(log).contains("name a readable UTF-8 file");
 
         Files.writeString(file, "first-secret");
-        assertThat(tokens.grantsOf("first-secret")).hasSize(1);
+        assertThat(tokens.callerOf("first-secret")).isNotNull();
     }
 
     /** Updates the volume as Kubernetes does, and lets time pass. */
@@ -83,6 +83,6 @@ class StaticTokensTest {
                 Files.createSymbolicLink(volume.resolve("..data_tmp"), version),
                 volume.resolve("..data"),
                 StandardCopyOption.ATOMIC_MOVE);
-        ticker.advance(StaticTokens.READ_INTERVAL);
+        ticker.advance(Secrets.READ_INTERVAL);
     }
 }

@@ -1,5 +1,6 @@
 package dev.firn.api.access;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.api.access.GuardedServer.Reply;
@@ -8,6 +9,7 @@ import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import org.apache.iceberg.rest.responses.ErrorResponse;
 import org.apache.iceberg.rest.responses.ErrorResponseParser;
@@ -19,6 +21,8 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.logging.LogLevel;
+import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 
@@ -34,9 +38,10 @@ class TokenAccessTest {
         String[][] tokens = {
             {"token=s3cret-write", "tables=web.*", "scopes=write"},
             {"token=s3cret-read", "tables=shop.orders,web.clicks", "scopes=read"},
-            {"token=s3cret-admin", "tables=web.*", "scopes=admin"},
+            {"name=ops", "token=s3cret-admin", "tables=web.*", "scopes=admin"},
             {"token-file=" + savedOnWindows, "tables=*", "scopes=write,read,admin"},
             {"token=s3cret-twice", "tables=web.*", "scopes=write"},
+            {"name=new", "token=s3cret-new", "tables=web.*", "scopes=write"},
             {"token=s3cret-twice", "tables=shop.*", "scopes=read"},
             {"token=s3cret-metrics", "tables=*", "scopes=metrics"}
         };
@@ -116,6 +121,46 @@ class TokenAccessTest {
 
         assertThat(reply.status()).isEqualTo(400);
         assertThat(reply.body()).contains("\"detail\":\"Invalid ");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "anyone:s3cret-write, 200",
+        ":s3cret-write, 200",
+        "anyone:s3cret-read, 403",
+        "s3cret-write:, 401",
+        "s3cret-write, 401",
+        "a:b:s3cret-write, 401"
+    })
+    void passwordOfBasicIsTheToken(String credentials, int status) throws IOException {
+        Reply reply = server.send(
+                APPEND, "Authorization: basic " + Base64.getEncoder().encodeToString(credentials.getBytes(UTF_8)));
+
+        assertThat(reply.status()).isEqualTo(status);
+        assertThat(reply.head()).doesNotContainIgnoringCase("Basic");
+        assertThat(reply.body()).doesNotContain("s3cret");
+    }
+
+    @Test
+    void basicThatIsNotBase64IsRefused() throws IOException {
+        assertThat(server.send(APPEND, "Authorization: Basic a:s3cret-write").body())
+                .contains("401", "Base64")
+                .doesNotContain("s3cret");
+    }
+
+    @Test
+    void logNamesTheTokenThatChangesATable(CapturedOutput log) throws IOException {
+        LoggingSystem.get(getClass().getClassLoader()).setLogLevel(TokenLog.class.getName(), LogLevel.INFO);
+        server.as("s3cret-admin", "DELETE /v1/tables/web.old");
+        server.as("s3cret-admin", "GET /v1/tables/web.unlogged");
+        server.as("s3cret-admin", "POST /v1/tables/web.unlogged/records");
+        server.as("s3cret-new", APPEND);
+        server.as("s3cret-new", APPEND);
+
+        assertThat(log.getAll())
+                .contains("Token ops sends DELETE /v1/tables/web.old from 127.0.0.1")
+                .containsOnlyOnce("Token new sends")
+                .doesNotContain("web.unlogged", "s3cret");
     }
 
     @Test

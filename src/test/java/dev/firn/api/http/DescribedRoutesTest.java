@@ -98,10 +98,12 @@ class DescribedRoutesTest {
         List<JsonNode> operations =
                 api.get("paths").valueStream().flatMap(JsonNode::valueStream).toList();
 
-        assertThat(operations).hasSize(22).allSatisfy(operation -> {
+        assertThat(operations).hasSize(26).allSatisfy(operation -> {
             assertThat(operation.propertyNames()).contains("summary", "tags", "operationId");
             assertThat(operation.path("parameters")).allMatch(parameter -> parameter.has("description"));
-            assertThat(operation.at("/responses/200/content/application~1json").has("example")
+            assertThat(resolve(operation.at("/responses/200"))
+                                    .at("/content/application~1json")
+                                    .has("example")
                             || operation.at("/responses").has("204"))
                     .isTrue();
         });

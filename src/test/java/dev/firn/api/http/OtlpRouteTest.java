@@ -13,11 +13,26 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.opentelemetry.api.common.AttributeKey;
 import io.opentelemetry.api.common.Attributes;
 import io.opentelemetry.api.logs.Severity;
+import io.opentelemetry.api.metrics.Meter;
+import io.opentelemetry.api.trace.Span;
+import io.opentelemetry.api.trace.SpanKind;
+import io.opentelemetry.api.trace.StatusCode;
+import io.opentelemetry.api.trace.Tracer;
+import io.opentelemetry.context.Context;
 import io.opentelemetry.exporter.otlp.http.logs.OtlpHttpLogRecordExporter;
+import io.opentelemetry.exporter.otlp.http.metrics.OtlpHttpMetricExporter;
+import io.opentelemetry.exporter.otlp.http.trace.OtlpHttpSpanExporter;
 import io.opentelemetry.proto.collector.logs.v1.ExportLogsServiceResponse;
 import io.opentelemetry.sdk.logs.SdkLoggerProvider;
 import io.opentelemetry.sdk.logs.export.SimpleLogRecordProcessor;
+import io.opentelemetry.sdk.metrics.Aggregation;
+import io.opentelemetry.sdk.metrics.InstrumentSelector;
+import io.opentelemetry.sdk.metrics.SdkMeterProvider;
+import io.opentelemetry.sdk.metrics.View;
+import io.opentelemetry.sdk.metrics.export.PeriodicMetricReader;
 import io.opentelemetry.sdk.resources.Resource;
+import io.opentelemetry.sdk.trace.SdkTracerProvider;
+import io.opentelemetry.sdk.trace.export.SimpleSpanProcessor;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -25,9 +40,13 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -58,7 +77,7 @@ class OtlpRouteTest {
                 "firn.limits.upload-time=1s",
                 "firn.auth.tokens[0].token=" + TOKEN,
                 "firn.auth.tokens[0].scopes=write",
-                "firn.auth.tokens[0].tables=otel.*",
+                "firn.auth.tokens[0].tables=otel.*,logsonly.logs,strict.*",
                 "firn.auth.tokens[1].token=admin-" + TOKEN,
                 "firn.auth.tokens[1].scopes=admin,read",
                 "firn.auth.tokens[1].tables=*");
@@ -116,6 +135,128 @@ class OtlpRouteTest {
                         "\"service_name\":\"shop\"",
                         "\"scope_name\":\"cart\"",
                         "\"item\"");
+    }
+
+    @Test
+    void exporterSendsSpans() {
+        OtlpHttpSpanExporter exporter = OtlpHttpSpanExporter.builder()
+                .setEndpoint(firn.uri("/v1/otlp/otel/v1/traces").toString())
+                .addHeader("Authorization", BEARER)
+                .build();
+        Span parent;
+        try (SdkTracerProvider traces = SdkTracerProvider.builder()
+                .addSpanProcessor(SimpleSpanProcessor.create(exporter))
+                .build()) {
+            Tracer tracer = traces.get("cart", "1.2");
+            parent = tracer.spanBuilder("unfinished").startSpan();
+            tracer.spanBuilder("GET /")
+                    .setParent(Context.root().with(parent))
+                    .addLink(parent.getSpanContext())
+                    .setSpanKind(SpanKind.CLIENT)
+                    .setStartTimestamp(1001, TimeUnit.NANOSECONDS)
+                    .startSpan()
+                    .recordException(new IllegalStateException("sold out"))
+                    .setStatus(StatusCode.ERROR)
+                    .end(2503, TimeUnit.NANOSECONDS);
+            assertThat(traces.forceFlush().join(30, TimeUnit.SECONDS).isSuccess())
+                    .isTrue();
+        }
+
+        assertThat(rowsOf("otel.spans")).singleElement().satisfies(row -> {
+            assertThat(row.get("trace_id").stringValue())
+                    .isEqualTo(parent.getSpanContext().getTraceId());
+            assertThat(List.of(
+                            row.get("parent_span_id").stringValue(),
+                            row.at("/links/0/span_id").stringValue()))
+                    .containsOnly(parent.getSpanContext().getSpanId());
+            assertThat(row.toString())
+                    .contains(
+                            "\"kind\":\"client\"",
+                            "\"duration_nanos\":1502",
+                            "\"status_code\":\"error\"",
+                            "\"scope_version\":\"1.2\"");
+            assertThat(row.at("/events/0").toString()).contains("exception.message", "sold out");
+        });
+    }
+
+    @Test
+    void exporterSendsEveryKindOfMetricThatItHas() {
+        OtlpHttpMetricExporter exporter = OtlpHttpMetricExporter.builder()
+                .setEndpoint(firn.uri("/v1/otlp/otel/v1/metrics").toString())
+                .addHeader("Authorization", BEARER)
+                .build();
+        // Closing the provider exports once.
+        try (SdkMeterProvider metrics = SdkMeterProvider.builder()
+                .registerMetricReader(PeriodicMetricReader.builder(exporter)
+                        .setInterval(Duration.ofDays(1))
+                        .build())
+                .registerView(
+                        InstrumentSelector.builder().setName("exponential").build(),
+                        View.builder()
+                                .setAggregation(Aggregation.base2ExponentialBucketHistogram())
+                                .build())
+                .build()) {
+            Meter meter = metrics.get("cart");
+            meter.gaugeBuilder("gauge").setUnit("Cel").build().set(2.5);
+            meter.counterBuilder("counter").build().add(7);
+            meter.upDownCounterBuilder("updown").build().add(-1);
+            meter.histogramBuilder("histogram")
+                    .setExplicitBucketBoundariesAdvice(List.of(1.0, 5.0))
+                    .build()
+                    .record(3);
+            meter.histogramBuilder("exponential").build().record(1);
+        }
+
+        await().until(() ->
+                asAdmin("GET", "/v1/tables/otel.metrics/records", "").body().contains("updown"));
+        Map<String, String> rows = rowsOf("otel.metrics").stream()
+                .collect(Collectors.toMap(
+                        row -> row.get("name").stringValue(),
+                        row -> row.toString().replace("\"", "")));
+        assertThat(rows.get("gauge")).contains("type:gauge", "unit:Cel", "value:2.5");
+        assertThat(rows.get("counter")).contains("type:sum", "int_value:7", "monotonic:true", "temporality:cumulative");
+        assertThat(rows.get("updown")).contains("type:sum", "int_value:-1", "monotonic:false");
+        assertThat(rows.get("histogram"))
+                .contains("count:1", "sum:3,", "bucket_counts:[0,1,0]", "explicit_bounds:[1,5]");
+        assertThat(rows.get("exponential"))
+                .contains("type:exponential_histogram", "scale:20", "positive_offset:-1", "positive_bucket_counts:[1]");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            logsonly/v1/logs    | 200 | {}
+            logsonly/v1/traces  | 403 | {"message":"Cannot access table logsonly.spans
+            logsonly/v1/metrics | 403 | {"message":"Cannot access table logsonly.metrics
+            otel./v1/logs       | 400 | {"message":"Invalid table name
+            """)
+    void eachSignalNeedsTheWriteScopeForItsOwnTable(String path, int status, String start) {
+        HttpResponse<String> reply = firn.send(
+                "POST", "/v1/otlp/" + path, "{}", "Authorization", BEARER, "Content-Type", "application/json");
+
+        assertThat(reply.statusCode()).isEqualTo(status);
+        assertThat(reply.body()).startsWith(start);
+    }
+
+    @Test
+    void badSpanIsAPartialSuccessAndReplays() {
+        String column = "{\"columns\": [{\"name\": \"name\", \"type\": \"string\", \"required\": %s}]}";
+        json(asAdmin("PUT", "/v1/tables/strict.spans", column.formatted(true)), 201);
+
+        JsonNode reply = json(
+                firn.send(
+                        "POST",
+                        "/v1/otlp/strict/v1/traces",
+                        "{\"resourceSpans\":[{\"scopeSpans\":[{\"spans\":[{\"kind\":2}]}]}]}",
+                        "Authorization",
+                        BEARER,
+                        "Content-Type",
+                        "application/json"),
+                200);
+        json(asAdmin("PUT", "/v1/tables/strict.spans", column.formatted(false)), 200);
+        json(asAdmin("POST", "/v1/tables/strict.spans/dead-letters/replay", ""), 200);
+
+        assertThat(reply.at("/partialSuccess/rejectedSpans").stringValue()).isEqualTo("1");
+        assertThat(rowsOf("strict.spans")).singleElement().asString().contains("\"kind\":\"server\"");
     }
 
     @Test
@@ -197,6 +338,13 @@ class OtlpRouteTest {
                     .startsWith("HTTP/1.1 503")
                     .contains("{\"message\":\"Cannot wait longer");
         }
+    }
+
+    private static List<JsonNode> rowsOf(String table) {
+        return json(asAdmin("GET", "/v1/tables/" + table + "/records", ""), 200)
+                .get("records")
+                .valueStream()
+                .toList();
     }
 
     private static String path(String table) {

@@ -26,6 +26,18 @@ class RequestAdmissionTest {
     }
 
     @Test
+    void unverifiedUploadsLeaveRoomForOthers() {
+        RequestAdmission memory = new RequestAdmission(new MemoryBudget(0), 8L * REQUEST_BYTES);
+        RequestAdmission.Ticket first = memory.admitUnverified(false);
+
+        assertThatThrownBy(() -> memory.admitUnverified(false)).hasMessageContaining("so many others are arriving");
+        memory.admitUnverified(true).close();
+        memory.admit(false);
+        first.close();
+        memory.admitUnverified(false);
+    }
+
+    @Test
     void bodiesThatAreStillArrivingLeaveThreeQuartersOfTheBudget() {
         MemoryBudget budget = new MemoryBudget(4L * REQUEST_BYTES);
         RequestAdmission memory = new RequestAdmission(budget, 4L * REQUEST_BYTES);

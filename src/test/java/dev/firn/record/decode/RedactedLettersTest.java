@@ -12,6 +12,7 @@ import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.otlp.OtlpJsonTranscoder;
+import dev.firn.record.format.otlp.OtlpSignal;
 import dev.firn.record.format.protobuf.ProtobufSchemas;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.deadletter.DeadLetter;
@@ -237,7 +238,7 @@ class RedactedLettersTest extends TwoReplicas {
                 .bytes();
         return Payload.of(
                 InputFormat.OTLP_LOGS,
-                OtlpJsonTranscoder.toProtobuf(json, DecodingTable.LIMITS, MemoryBudget.unlimited()));
+                OtlpJsonTranscoder.toProtobuf(OtlpSignal.LOGS, json, DecodingTable.LIMITS, MemoryBudget.unlimited()));
     }
 
     private static Payload protobuf() throws IOException {

@@ -4,10 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.RequestOrigin;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
+import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.runtime.memory.MemoryBudget;
+import dev.firn.testing.DecodingTable;
 import dev.firn.testing.Replica;
 import dev.firn.testing.TwoReplicas;
 import java.io.IOException;
@@ -118,6 +125,38 @@ class ReceiptStoreTest extends TwoReplicas {
 
         assertThat(files("_firn-receipts")).isEmpty();
         assertThat(one.appendKeyed(TABLE, "k", id(1)).duplicate()).isFalse();
+    }
+
+    @Test
+    void webhookIsKnownForThreeDaysWhateverItsBody() throws IOException {
+        webhook(one, id(1));
+        clock.advance(Duration.ofHours(71));
+        two.append(TABLE, id(2));
+        assertThat(webhook(two, id(3)).duplicate()).isTrue();
+
+        clock.advance(Duration.ofHours(2));
+        one.append(TABLE, id(4));
+
+        assertThat(files("_firn-receipts")).isEmpty();
+        assertThat(ids()).containsExactly(1L, 2L, 4L);
+    }
+
+    @Test
+    void storedKeysOfWebhooksStayTheSame() {
+        assertThat(IdempotencyKey.ofDelivery("stripe:evt_1"))
+                .isEqualTo(new IdempotencyKey(0x5062802984de1d82L, 0xef5bf51890192300L, 0x574542484f4f4b31L));
+    }
+
+    private IngestResult webhook(Replica replica, String body) {
+        SourceBatch batch = new RequestOrigin("test")
+                .batch(
+                        TableName.parse(TABLE),
+                        clock.instant(),
+                        DecodingTable.message(InputFormat.JSON, body),
+                        ChangeMode.DEFAULT,
+                        null,
+                        ErrorPolicy.REJECT_MALFORMED);
+        return Replica.await(replica.submit(batch.withKey(IdempotencyKey.ofDelivery("d-1")), MemoryBudget.unlimited()));
     }
 
     @Test

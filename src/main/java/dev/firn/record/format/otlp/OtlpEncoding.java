@@ -31,7 +31,9 @@ public enum OtlpEncoding {
 
     /** The encoding of the reply to a request, or null if that is not for one of OTLP's paths. */
     public static @Nullable OtlpEncoding ofReplyTo(String path, @Nullable String contentType) {
-        return path.contains("/otlp/v1/") ? of(contentType).orElse(JSON) : null;
+        return path.contains("/otlp/v1/") || path.contains("/v1/otlp/")
+                ? of(contentType).orElse(JSON)
+                : null;
     }
 
     public String contentType() {
@@ -46,16 +48,17 @@ public enum OtlpEncoding {
                 : field(2, ByteString.copyFromUtf8(text)).toByteArray();
     }
 
-    /** An {@code ExportLogsServiceResponse} for a request all of whose records were stored. */
+    /** The reply to a request all of whose records were stored. */
     public byte[] success() {
         return this == JSON ? json(Map.of()) : new byte[0];
     }
 
-    /** An {@code ExportLogsServiceResponse} that says how many records were not stored, and why. */
-    public byte[] partialSuccess(long rejected, String message) {
+    /** The reply that says how many records were not stored, and why. */
+    public byte[] partialSuccess(OtlpSignal signal, long rejected, String message) {
         if (this == JSON) {
             return json(Map.of(
-                    "partialSuccess", Map.of("rejectedLogRecords", Long.toString(rejected), "errorMessage", message)));
+                    "partialSuccess",
+                    Map.of(signal.rejectedField(), Long.toString(rejected), "errorMessage", message)));
         }
         ByteString count = encode(1, UnknownFieldSet.Field.newBuilder().addVarint(rejected));
         return field(1, count.concat(field(2, ByteString.copyFromUtf8(message))))

@@ -1,11 +1,13 @@
 package dev.firn.record.format.otlp;
 
+import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.Descriptors.Descriptor;
+import com.google.protobuf.Descriptors.EnumValueDescriptor;
+import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.WireFormat;
 import dev.firn.record.format.EncodingBuffer;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Utf8;
-import dev.firn.record.format.otlp.OtlpJsonFields.Field;
-import dev.firn.record.format.otlp.OtlpJsonFields.Kind;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
@@ -20,11 +22,12 @@ import java.nio.charset.CoderResult;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
@@ -48,18 +51,15 @@ public final class OtlpJsonTranscoder {
     private static final int ENCODED_CHUNK_BYTES = 1024;
     private static final int MAX_NUMBER_CHARS = 400;
     private static final int MAX_INTEGER_DIGITS = 20;
-    private static final List<String> SEVERITIES = Stream.concat(
-                    Stream.of("UNSPECIFIED"),
-                    Stream.of("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")
-                            .flatMap(level -> Stream.of(level, level + 2, level + 3, level + 4)))
-            .map(name -> "SEVERITY_NUMBER_" + name)
-            .toList();
+    // OTLP's JSON has these in hexadecimal, and all other bytes in Base64.
+    private static final Set<String> IDS = Set.of("trace_id", "span_id", "parent_span_id");
+    private static final Map<Descriptor, Map<String, FieldDescriptor>> FIELDS = new ConcurrentHashMap<>();
 
     private final JsonParser in;
     private final EncodingBuffer out;
     private final CharsetEncoder encoder = StandardCharsets.UTF_8.newEncoder();
     private final ByteBuffer encoded = ByteBuffer.allocate(ENCODED_CHUNK_BYTES);
-    // The first unknown field that stands where log records could.
+    // The first unknown field that stands where records could.
     private @Nullable String unknownField;
     private boolean hasRecord;
 
@@ -74,7 +74,7 @@ public final class OtlpJsonTranscoder {
      * @param memory is left charged with the result
      * @throws MalformedInputException if the bytes are not JSON, or a known field has a value of another kind
      */
-    public static byte[] toProtobuf(byte[] json, Limits limits, Reservation memory) {
+    public static byte[] toProtobuf(OtlpSignal signal, byte[] json, Limits limits, Reservation memory) {
         try (ScopedReservation working = new ScopedReservation(memory);
                 JsonParser in = parserOf(json, working)) {
             working.grow(PARSER_BYTES_A_BYTE * (long) json.length);
@@ -83,12 +83,15 @@ public final class OtlpJsonTranscoder {
             // The Collector's file exporter writes several requests in a row. Joined in Protobuf, they read as one
             // request.
             while (in.nextToken() != null) {
-                transcoder.message(OtlpJsonFields.REQUEST);
+                transcoder.message(signal.request(), OtlpLevel.requestOf(signal));
             }
             if (transcoder.unknownField != null && !transcoder.hasRecord) {
                 throw new MalformedInputException(
-                        "Invalid OTLP request, which has the unknown field '%s' and no log record: send an ExportLogsServiceRequest, or send other JSON to the table's /records"
-                                .formatted(Excerpts.of(transcoder.unknownField)));
+                        "Invalid OTLP request, which has the unknown field '%s' and no %s: send an %s, or send other JSON to the table's /records"
+                                .formatted(
+                                        Excerpts.of(transcoder.unknownField),
+                                        signal.recordName(),
+                                        signal.requestName()));
             }
             working.shrink(PARSER_BYTES_A_BYTE * (long) json.length);
             memory.grow(out.size());
@@ -126,54 +129,88 @@ public final class OtlpJsonTranscoder {
         return JsonMapper.shared().createParser(chars.array(), 0, chars.position());
     }
 
-    /** The parser's limit on nesting bounds the recursion. */
-    private void message(String type) {
+    /**
+     * Transcodes an object. The parser's limit on nesting bounds the recursion.
+     *
+     * @param level null unless the object is a record or holds records
+     */
+    private void message(Descriptor type, @Nullable OtlpLevel level) {
         require(in.isExpectedStartObjectToken(), "an object");
-        hasRecord |= type.equals(OtlpJsonFields.RECORD);
-        Map<String, Field> fields = OtlpJsonFields.of(type);
+        boolean holdsRecords = level != null && !level.members().isEmpty();
+        hasRecord |= level != null && !holdsRecords;
+        Map<String, FieldDescriptor> fields = FIELDS.computeIfAbsent(type, OtlpJsonTranscoder::fieldsByName);
         for (String name = in.nextName(); name != null; name = in.nextName()) {
-            Field field = fields.get(name);
-            if (field == null && unknownField == null && OtlpJsonFields.HOLDING_RECORDS.contains(type)) {
+            FieldDescriptor field = fields.get(name);
+            if (field == null && unknownField == null && holdsRecords) {
                 unknownField = name;
             }
             if (in.nextToken() == JsonToken.VALUE_NULL || field == null) {
                 in.skipChildren();
-            } else if (field.kind() == Kind.MESSAGES) {
+            } else if (field.isRepeated()) {
                 require(in.isExpectedStartArrayToken(), "an array");
                 while (in.nextToken() != JsonToken.END_ARRAY) {
-                    value(field);
+                    value(field, level);
                 }
             } else {
-                value(field);
+                value(field, level);
             }
         }
     }
 
-    private void value(Field field) {
-        switch (field.kind()) {
-            case MESSAGE, MESSAGES -> delimited(field, () -> message(field.type()));
-            case STRING -> delimited(field, this::putString);
-            case HEX -> delimited(field, () -> putBytes("hexadecimal digits", HexFormat.of()::parseHex));
-            case BASE64 ->
+    /**
+     * This has the snake_case names of the .proto files too. OTLP forbids them, but skipping them as unknown fields would
+     * drop whole requests.
+     */
+    private static Map<String, FieldDescriptor> fieldsByName(Descriptor type) {
+        Map<String, FieldDescriptor> fields = new HashMap<>();
+        for (FieldDescriptor field : type.getFields()) {
+            fields.put(field.getJsonName(), field);
+            fields.put(field.getName(), field);
+        }
+        return fields;
+    }
+
+    private void value(FieldDescriptor field, @Nullable OtlpLevel parent) {
+        switch (field.getType()) {
+            case MESSAGE ->
                 delimited(
                         field,
-                        () -> putBytes(
-                                "Base64",
-                                text -> Base64.getDecoder()
-                                        .decode(text.replace('-', '+').replace('_', '/'))));
+                        () -> message(
+                                field.getMessageType(),
+                                parent == null ? null : parent.members().get(field.getNumber())));
+            case STRING -> delimited(field, this::putString);
+            case BYTES -> delimited(field, IDS.contains(field.getName()) ? this::putHexadecimal : this::putBase64);
             case BOOL -> {
                 require(in.currentToken().isBoolean(), "true or false");
                 putVarint(field, in.getBooleanValue() ? 1 : 0);
             }
-            case INT64 -> putVarint(field, integer(Long.SIZE, true));
-            case SEVERITY -> {
-                int named = in.hasToken(JsonToken.VALUE_STRING) ? SEVERITIES.indexOf(in.getString()) : -1;
-                putVarint(field, named >= 0 ? named : integer(Integer.SIZE, true));
+            case ENUM -> {
+                EnumValueDescriptor named = in.hasToken(JsonToken.VALUE_STRING)
+                        ? field.getEnumType().findValueByName(in.getString())
+                        : null;
+                putVarint(field, named != null ? named.getNumber() : integer(Integer.SIZE, true));
             }
+            case INT32 -> putVarint(field, integer(Integer.SIZE, true));
+            case UINT32 -> putVarint(field, integer(Integer.SIZE, false));
+            case SINT32 -> putVarint(field, CodedOutputStream.encodeZigZag64(integer(Integer.SIZE, true)));
+            case INT64 -> putVarint(field, integer(Long.SIZE, true));
+            case UINT64 -> putVarint(field, integer(Long.SIZE, false));
             case FIXED32 -> putFixed(field, integer(Integer.SIZE, false), Integer.BYTES);
             case FIXED64 -> putFixed(field, integer(Long.SIZE, false), Long.BYTES);
+            case SFIXED64 -> putFixed(field, integer(Long.SIZE, true), Long.BYTES);
             case DOUBLE -> putFixed(field, Double.doubleToRawLongBits(number(Double::valueOf)), Long.BYTES);
+            default -> throw new IllegalStateException("Cannot transcode the type of " + field.getFullName());
         }
+    }
+
+    private void putHexadecimal() {
+        putBytes("hexadecimal digits", HexFormat.of()::parseHex);
+    }
+
+    private void putBase64() {
+        putBytes(
+                "Base64",
+                text -> Base64.getDecoder().decode(text.replace('-', '+').replace('_', '/')));
     }
 
     private long integer(int bits, boolean signed) {
@@ -234,7 +271,7 @@ public final class OtlpJsonTranscoder {
         }
     }
 
-    private void delimited(Field field, Runnable content) {
+    private void delimited(FieldDescriptor field, Runnable content) {
         putTag(field, WireFormat.WIRETYPE_LENGTH_DELIMITED);
         int start = out.size();
         out.putLittleEndian(0, LENGTH_BYTES);
@@ -245,18 +282,18 @@ public final class OtlpJsonTranscoder {
         }
     }
 
-    private void putVarint(Field field, long value) {
+    private void putVarint(FieldDescriptor field, long value) {
         putTag(field, WireFormat.WIRETYPE_VARINT);
         out.putVarint(value);
     }
 
-    private void putFixed(Field field, long bits, int length) {
+    private void putFixed(FieldDescriptor field, long bits, int length) {
         putTag(field, length == Long.BYTES ? WireFormat.WIRETYPE_FIXED64 : WireFormat.WIRETYPE_FIXED32);
         out.putLittleEndian(bits, length);
     }
 
-    private void putTag(Field field, int wireType) {
-        out.putVarint(((long) field.number() << 3) | wireType);
+    private void putTag(FieldDescriptor field, int wireType) {
+        out.putVarint(((long) field.getNumber() << 3) | wireType);
     }
 
     private void require(boolean holds, String expected) {

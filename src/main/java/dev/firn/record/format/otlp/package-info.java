@@ -1,4 +1,4 @@
-/** OpenTelemetry's protocol for logs: requests to a tape, and the bodies of replies. */
+/** OpenTelemetry's protocol for logs, traces and metrics: requests to a tape, and the bodies of replies. */
 @NullMarked
 package dev.firn.record.format.otlp;
 

@@ -7,9 +7,11 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Utf8;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import dev.firn.runtime.memory.ScopedReservation;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
+import java.util.function.IntPredicate;
 import java.util.function.LongConsumer;
 
 /**
@@ -49,7 +51,7 @@ public final class WireMessage implements AutoCloseable {
     /**
      * The position of the field's last value, or -1. Only the last counts for a field that is not a list or a message.
      */
-    public int last(int number) {
+    int last(int number) {
         int last = end(number) - 1;
         return last >= first && numberAt(last) == number ? last : -1;
     }
@@ -79,7 +81,7 @@ public final class WireMessage implements AutoCloseable {
     }
 
     /** The bits of a numeric field, which are 0 if it is absent. */
-    public long scalar(int number, int wireType) {
+    long scalar(int number, int wireType) {
         int last = last(number);
         return last < 0 ? 0 : valueAt(last, wireType);
     }
@@ -108,7 +110,7 @@ public final class WireMessage implements AutoCloseable {
         }
     }
 
-    public byte[] array() {
+    byte[] array() {
         return fields.bytes;
     }
 
@@ -122,14 +124,14 @@ public final class WireMessage implements AutoCloseable {
     }
 
     /** Adds the string at a position, which makes a bad record unless it is UTF-8. */
-    public void addText(int position, Tape tape) {
+    void addText(int position, Tape tape) {
         if (Utf8.firstInvalid(array(), from(position), to(position)) >= 0) {
             tape.rejectNext(Utf8.INVALID_STRING);
         }
         tape.add(TokenType.TEXT, array(), from(position), to(position));
     }
 
-    public void addBytes(int position, Tape tape) {
+    void addBytes(int position, Tape tape) {
         tape.add(TokenType.BINARY, array(), from(position), to(position));
     }
 
@@ -137,9 +139,7 @@ public final class WireMessage implements AutoCloseable {
     void addEncoded(int number, Tape tape) {
         int room = 0;
         for (int position = start(number); position < end(number); position++) {
-            long value = fields.values[index(position)];
-            room += MAX_TAG_AND_NUMBER_BYTES
-                    + (hasContent(position) ? (int) value - (int) (value >>> Integer.SIZE) : 0);
+            room += MAX_TAG_AND_NUMBER_BYTES + contentLength(position);
         }
         int start = tape.reserve(room);
         CodedOutputStream out = CodedOutputStream.newInstance(tape.scratch(), start, room);
@@ -151,6 +151,38 @@ public final class WireMessage implements AutoCloseable {
             throw new UncheckedIOException(e);
         }
         tape.add(TokenType.BINARY, tape.scratch(), start, start + out.getTotalBytesWritten());
+    }
+
+    /** The bytes of this message without some of its fields. The memory is left charged with them. */
+    public byte[] encodeWithout(IntPredicate isLeftOut, ScopedReservation memory) {
+        long room = 0;
+        for (int position = first; position < end; position++) {
+            room += isLeftOut.test(numberAt(position)) ? 0 : MAX_TAG_AND_NUMBER_BYTES + contentLength(position);
+        }
+        memory.grow(2 * room);
+        byte[] bytes = new byte[Math.toIntExact(room)];
+        CodedOutputStream out = CodedOutputStream.newInstance(bytes);
+        try {
+            for (int position = first; position < end; position++) {
+                if (!isLeftOut.test(numberAt(position))) {
+                    encode(position, out);
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Arrays.copyOf(bytes, out.getTotalBytesWritten());
+    }
+
+    /** Whether the value at a position is a string, bytes, a message or packed numbers. */
+    public boolean isDelimited(int position) {
+        return wireTypeAt(position) == WireFormat.WIRETYPE_LENGTH_DELIMITED;
+    }
+
+    /** How many bytes the value at a position holds, or 0 if it is a number. */
+    public int contentLength(int position) {
+        long value = fields.values[index(position)];
+        return hasContent(position) ? (int) value - (int) (value >>> Integer.SIZE) : 0;
     }
 
     private void encode(int position, CodedOutputStream out) throws IOException {

@@ -29,6 +29,6 @@ class OtlpJsonTranscoderTest {
     private static byte[] transcode(String text) {
         String json = "{\"resourceLogs\":[{\"scopeLogs\":[{\"logRecords\":[{\"severityText\":\"%s\"}]}]}]}";
         return OtlpJsonTranscoder.toProtobuf(
-                json.formatted(text).getBytes(ISO_8859_1), Replica.LIMITS, MemoryBudget.unlimited());
+                OtlpSignal.LOGS, json.formatted(text).getBytes(ISO_8859_1), Replica.LIMITS, MemoryBudget.unlimited());
     }
 }

@@ -173,7 +173,8 @@ class OtlpLogsTest {
 
         List<BadRecord> bad = table.send(Payload.of(
                         InputFormat.OTLP_LOGS,
-                        OtlpJsonTranscoder.toProtobuf(latin, DecodingTable.LIMITS, MemoryBudget.unlimited())))
+                        OtlpJsonTranscoder.toProtobuf(
+                                OtlpSignal.LOGS, latin, DecodingTable.LIMITS, MemoryBudget.unlimited())))
                 .badRecords();
 
         assertThat(table.rows()).singleElement().asString().contains("event_name=ok");
@@ -228,6 +229,7 @@ class OtlpLogsTest {
     private static Payload json(String text) {
         return Payload.of(
                 InputFormat.OTLP_LOGS,
-                OtlpJsonTranscoder.toProtobuf(text.getBytes(UTF_8), DecodingTable.LIMITS, MemoryBudget.unlimited()));
+                OtlpJsonTranscoder.toProtobuf(
+                        OtlpSignal.LOGS, text.getBytes(UTF_8), DecodingTable.LIMITS, MemoryBudget.unlimited()));
     }
 }

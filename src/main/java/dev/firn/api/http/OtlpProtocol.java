@@ -1,37 +1,72 @@
 package dev.firn.api.http;
 
+import dev.firn.model.table.TableName;
 import dev.firn.record.format.BodyBytes;
 import dev.firn.record.format.BodyReader;
-import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.otlp.OtlpEncoding;
 import dev.firn.record.format.otlp.OtlpJsonTranscoder;
+import dev.firn.record.format.otlp.OtlpSignal;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import dev.firn.runtime.text.Excerpts;
 import jakarta.servlet.http.HttpServletRequest;
+import java.util.Map;
 import java.util.Objects;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
-import org.springframework.stereotype.Component;
 import org.springframework.web.server.ResponseStatusException;
 
-/** OTLP/HTTP for logs. {@link OtlpFailureAdvice} writes its failures. */
-@Component
-final class OtlpLogsProtocol implements AppendProtocol {
+/** OTLP/HTTP for one signal on one route. {@link OtlpFailureAdvice} writes its failures. */
+final class OtlpProtocol implements AppendProtocol {
+    @Configuration(proxyBeanMethods = false)
+    static class Routes {
+        @Bean
+        AppendProtocol otlpLogsOfAnyTable(BodyReader bodies, Limits limits) {
+            return new OtlpProtocol("/v1/tables/{table}/otlp/v1/logs", OtlpSignal.LOGS, bodies, limits);
+        }
+
+        @Bean
+        AppendProtocol otlpLogs(BodyReader bodies, Limits limits) {
+            return new OtlpProtocol(OtlpSignal.LOGS.route(), OtlpSignal.LOGS, bodies, limits);
+        }
+
+        @Bean
+        AppendProtocol otlpTraces(BodyReader bodies, Limits limits) {
+            return new OtlpProtocol(OtlpSignal.TRACES.route(), OtlpSignal.TRACES, bodies, limits);
+        }
+
+        @Bean
+        AppendProtocol otlpMetrics(BodyReader bodies, Limits limits) {
+            return new OtlpProtocol(OtlpSignal.METRICS.route(), OtlpSignal.METRICS, bodies, limits);
+        }
+    }
+
+    private final String path;
+    private final OtlpSignal signal;
     private final BodyReader bodies;
     private final Limits limits;
 
-    OtlpLogsProtocol(BodyReader bodies, Limits limits) {
+    private OtlpProtocol(String path, OtlpSignal signal, BodyReader bodies, Limits limits) {
+        this.path = path;
+        this.signal = signal;
         this.bodies = bodies;
         this.limits = limits;
     }
 
     @Override
     public String path() {
-        return "/v1/tables/{table}/otlp/v1/logs";
+        return path;
+    }
+
+    @Override
+    public TableName table(Map<String, String> variables) {
+        String namespace = variables.get("namespace");
+        return namespace == null ? AppendProtocol.super.table(variables) : signal.tableIn(namespace);
     }
 
     @Override
@@ -42,8 +77,10 @@ final class OtlpLogsProtocol implements AppendProtocol {
                 .array();
         try {
             return Payload.of(
-                    InputFormat.OTLP_LOGS,
-                    encoding == OtlpEncoding.JSON ? OtlpJsonTranscoder.toProtobuf(bytes, limits, memory) : bytes);
+                    signal.format(),
+                    encoding == OtlpEncoding.JSON
+                            ? OtlpJsonTranscoder.toProtobuf(signal, bytes, limits, memory)
+                            : bytes);
         } catch (MalformedInputException e) {
             throw new ResponseStatusException(HttpStatus.BAD_REQUEST, e.reason());
         }
@@ -60,9 +97,9 @@ final class OtlpLogsProtocol implements AppendProtocol {
                 .findFirst()
                 .map(error -> " Record " + error.record() + ": " + error.reason())
                 .orElse("");
-        String message = "Cannot store %d of the log records, which are kept as dead letters of %s.%s"
-                .formatted(stored.rejected(), stored.table(), first);
-        return new Reply(encoding.contentType(), encoding.partialSuccess(stored.rejected(), message));
+        String message = "Cannot store %d of the %ss, which are kept as dead letters of %s.%s"
+                .formatted(stored.rejected(), signal.recordName(), stored.table(), first);
+        return new Reply(encoding.contentType(), encoding.partialSuccess(signal, stored.rejected(), message));
     }
 
     private static OtlpEncoding encodingOf(HttpServletRequest request) {
