@@ -187,6 +187,11 @@
       <artifactId>opentelemetry-proto</artifactId>
       <version>1.11.0-alpha</version>
     </dependency>
+    <dependency>
+      <groupId>dev.cel</groupId>
+      <artifactId>cel</artifactId>
+      <version>0.15.0</version>
+    </dependency>
     <!-- The parser of .proto text that the schema registry uses too. What Wire needs to generate code is left out. -->
     <dependency>
       <groupId>com.squareup.wire</groupId>

@@ -1,5 +1,10 @@
 package dev.firn.ingest;
 
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.record.inference.EnvelopeWarning;
+import java.util.Optional;
+import dev.firn.model.schema.FieldRules;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
@@ -81,7 +86,11 @@ final class DecodedBatch {
         skipped.flip(0, source.size());
         source.messages().rejections().keySet().forEach(skipped::set);
         TargetTable table = source.errorPolicy() == ErrorPolicy.REJECT ? target.asStrict() : target;
-        boolean ignoresFields = !new IgnoredFields(target.properties()).isEmpty();
+        if (source.messages().lacksHeaders() && MessageHeaders.mayBeReadBy(target.properties())) {
+            throw new BatchRejectedException(
+                    BatchRejectedException.Cause.MESSAGES_NEEDED,
+                    "Cannot transform messages that were read before %s needed their headers".formatted(source.table()));
+        }
         try {
             this.decoded = switch (purpose) {
                 case STORE -> decoder.decode(table, source, skipped, refused, memory);
@@ -110,7 +119,7 @@ final class DecodedBatch {
         this.letters = new ArrayList<>(badRecords.stream()
                 .map(bad -> source.deadLetter(bad, changes != null))
                 .toList());
-        if (ignoresFields && !letters.isEmpty()) {
+        if (!letters.isEmpty() && FieldRules.masksAny(target.properties())) {
             redactLetters(decoder, memory);
         }
         memory.grow(COPIES_IN_DELIVERY
@@ -131,7 +140,7 @@ final class DecodedBatch {
         return others;
     }
 
-    /** Takes ignored fields out of the dead letters. A replayed one that is too large stays as it is, as it is stored already. */
+    /** Applies the table's masks to the dead letters. A replayed one that is too large stays as it is, as it is stored already. */
     private void redactLetters(BatchDecoder decoder, Reservation memory) {
         try (LetterRedactor redactor = new LetterRedactor(target, decoder, memory)) {
             for (int index = 0; index < letters.size(); index++) {
@@ -305,17 +314,26 @@ final class DecodedBatch {
                 decoded.rescued(),
                 outcome.deleted(),
                 outcome.superseded(),
+                decoded.filtered(),
                 committed.stream()
                         .flatMap(schema -> schema.addedColumns().stream())
                         .distinct()
                         .toList(),
-                Stream.concat(
+                Stream.of(
+                                envelopeWarning().stream(),
                                 committed.stream().flatMap(schema -> schema.warnings().stream()),
                                 decoded.warnings().stream())
+                        .flatMap(warnings -> warnings)
                         .distinct()
                         .limit(Warnings.MAX)
                         .toList(),
                 isCommitted);
+    }
+
+    private Optional<String> envelopeWarning() {
+        return target.lastColumnId() == 0 && !target.properties().containsKey(FirnTableProperties.UNWRAP)
+                ? EnvelopeWarning.of(rows)
+                : Optional.empty();
     }
 
     /** How many records one message holds. */

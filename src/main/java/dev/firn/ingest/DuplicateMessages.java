@@ -80,6 +80,7 @@ final class DuplicateMessages {
                 0,
                 0,
                 0,
+                0,
                 List.of(),
                 List.of(),
                 committed);

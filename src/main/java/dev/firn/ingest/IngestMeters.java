@@ -23,6 +23,7 @@ final class IngestMeters {
             Counter committed,
             Counter rejected,
             Counter duplicate,
+            Counter filtered,
             Counter rescued,
             Counter deleted,
             Counter superseded,
@@ -43,6 +44,7 @@ final class IngestMeters {
         if (!result.duplicate()) {
             meters.committed().increment(result.accepted());
             meters.rejected().increment(result.rejected());
+            meters.filtered().increment(result.filtered());
             meters.rescued().increment(result.rescued());
             meters.deleted().increment(result.deleted());
             meters.superseded().increment(result.superseded());
@@ -71,6 +73,7 @@ final class IngestMeters {
                 records(table, source, "committed"),
                 records(table, source, "rejected"),
                 records(table, source, "duplicate"),
+                records(table, source, "filtered"),
                 ofTable("firn.rescued.records", "Acknowledged records with a value in _rescued", table),
                 ofTable("firn.deleted.records", "Acknowledged deletes that were applied", table),
                 ofTable("firn.superseded.records", "Acknowledged records that lost to a newer version", table),

@@ -1,5 +1,7 @@
 package dev.firn.ingest;
 
+import java.util.Objects;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TablePausedException;
@@ -98,10 +100,25 @@ final class StepPlanner {
     }
 
     private static Optional<TableDefinition> missingColumns(SourceBatch source, TableMetadata table) {
+        if (source.origin().columns().isEmpty()) {
+            return Optional.empty();
+        }
+        FieldRules rules = new FieldRules(table.properties());
         List<ColumnDefinition> missing = source.origin().columns().stream()
+                .flatMap(column -> transformed(column, rules).stream())
                 .filter(column -> table.schema().caseInsensitiveFindField(column.name()) == null)
                 .toList();
         return missing.isEmpty() ? Optional.empty() : Optional.of(TableDefinition.of(missing));
+    }
+
+    private static Optional<ColumnDefinition> transformed(ColumnDefinition column, FieldRules rules) {
+        FieldRules.Fate fate = rules.fateOf(column.name());
+        return fate.isIgnored()
+                ? Optional.empty()
+                : Optional.of(new ColumnDefinition(
+                        rules.columnNameOf(column.name()),
+                        fate.isHashed() ? "string" : column.type(),
+                        null, null, null, null, null));
     }
 
     private Map<Integer, Type> worthWidening(DecodedBatch rows, TableMetadata table) {

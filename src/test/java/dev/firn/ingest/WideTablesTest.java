@@ -86,7 +86,7 @@ class WideTablesTest extends TwoReplicas {
             assertThat(started).hasSize(Math.min(parts.size(), ended + PartQueue.MAX_COMMITTING));
             started.get(ended)
                     .complete(new Outcome.Stored(
-                            new IngestResult(1, 0, false, 1L, List.of(), 0, 0, 0, added, List.of(), true)));
+                            new IngestResult(1, 0, false, 1L, List.of(), 0, 0, 0, 0, added, List.of(), true)));
         }
         assertThat(results.join().values())
                 .hasSize(100)

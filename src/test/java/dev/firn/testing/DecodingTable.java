@@ -43,7 +43,7 @@ public final class DecodingTable {
             new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, null);
 
     private static final String LOCATION = "memory://table";
-    private static final BatchDecoder DECODER = new BatchDecoder(LIMITS);
+    private static final BatchDecoder DECODER = new BatchDecoder(LIMITS, Replica.TRANSFORMS);
 
     private final List<DecodeResult> results = new ArrayList<>();
     private TableMetadata metadata;

@@ -1,5 +1,7 @@
 package dev.firn.testing;
 
+import dev.firn.record.transform.TransformSettings;
+import dev.firn.record.transform.TransformCompiler;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
@@ -87,6 +89,8 @@ public final class Replica implements AutoCloseable {
     public static final CommitSettings UNPACED =
             new CommitSettings(Duration.ZERO, Duration.ofSeconds(30), Duration.ofHours(1));
 
+    public static final String HASH_KEY = "a-key-for-tests";
+    public static final TransformCompiler TRANSFORMS = new TransformCompiler(new TransformSettings(HASH_KEY));
     public static final Limits LIMITS =
             new Limits(DataSize.ofMegabytes(32), DataSize.ofMegabytes(256), 64, 2000, 1000, DataSize.ofMegabytes(256));
 
@@ -189,7 +193,7 @@ public final class Replica implements AutoCloseable {
         this.deadLetterQueue = new DeadLetterQueue(tables, budget, settings);
         this.upserts = new UpsertService(
                 new UpsertSettings(null, DataSize.ofGigabytes(1)), tables, budget, limits, registry, clock);
-        this.decoder = new BatchDecoder(limits);
+        this.decoder = new BatchDecoder(limits, TRANSFORMS);
         this.writer = new WriterService(
                 settings,
                 receipts,
@@ -221,7 +225,7 @@ public final class Replica implements AutoCloseable {
                         clock);
         MaintenanceService maintenance = maintenance(MAINTENANCE);
         this.conversions = new ColumnConversions(tables, maintenance);
-        this.ddl = new TableDdl(tables, maintenance, upserts, journal, limits, creation);
+        this.ddl = new TableDdl(tables, maintenance, upserts, journal, limits, TRANSFORMS, creation);
         this.migrations = new SourceMigrations(tables, upserts, conversions, decoder, limits);
         this.ingest = new IngestService(
                 decoder, tables, ddl, migrations, receipts, writer, journal, registry, clock, Optional.of(conversions));

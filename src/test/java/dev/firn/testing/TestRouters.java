@@ -22,7 +22,7 @@ public final class TestRouters {
 
     public static Routers of(Replica replica) {
         return new Routers(
-                replica.ingest, replica.tables, replica.ddl, new BatchDecoder(Replica.LIMITS), replica.writer);
+                replica.ingest, replica.tables, replica.ddl, new BatchDecoder(Replica.LIMITS, Replica.TRANSFORMS), replica.writer);
     }
 
     /** Routes a request's batch. The result fails with what the HTTP route would report. */

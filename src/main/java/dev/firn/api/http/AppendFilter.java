@@ -1,6 +1,11 @@
 package dev.firn.api.http;
 
 import dev.firn.api.access.WebhookDelivery;
+import java.nio.charset.StandardCharsets;
+import java.util.Collections;
+import dev.firn.runtime.text.Excerpts;
+import java.util.LinkedHashSet;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
@@ -53,7 +58,7 @@ final class AppendFilter extends HttpFilter {
 
     private static final Logger LOG = LoggerFactory.getLogger(AppendFilter.class);
     private static final String IDEMPOTENCY_KEY = "Idempotency-Key";
-    private static final List<String> PARAMETERS = List.of("op", "on-error", "envelope", "route-by", "wait");
+    private static final List<String> PARAMETERS = List.of("op", "on-error", "envelope", "route-by", "wait", "dry-run");
 
     private final Map<AppendProtocol, RequestMatcher> routes = new LinkedHashMap<>();
     private final BodyArrays arrays = new BodyArrays();
@@ -137,9 +142,13 @@ final class AppendFilter extends HttpFilter {
                     delivery == null ? key(request.getHeader(IDEMPOTENCY_KEY)) : null,
                     targets.senderOf(request, delivery),
                     delivery);
-            target = delivery == null
-                    ? targets.of(parameters.get("route-by"), head.mode())
-                    : targets.of(delivery, head.mode());
+            if (delivery != null) {
+                target = targets.of(delivery, head.mode());
+            } else if (isDryRun(parameters.get("dry-run"))) {
+                target = targets.ofDryRun(parameters.get("route-by"), head.mode());
+            } else {
+                target = targets.of(parameters.get("route-by"), head.mode());
+            }
             bodies.checkSize(request.getContentLengthLong());
             boolean arrived = UnreadBodyValve.hasArrived(request);
             ticket = delivery == null ? server.admit(arrived) : server.admitUnverified(arrived);
@@ -185,7 +194,18 @@ final class AppendFilter extends HttpFilter {
         SourceBatch batch = new RequestOrigin(head.sender())
                 .batch(head.table(), clock.instant(), payload, head.mode(), head.key(), head.errorPolicy())
                 .with(List.of(), head.pace());
+        batch.messages().setHeaders(0, headersOf(request, memory));
         return head.delivery() == null ? batch : batch.withKey(head.delivery().key(request, payload));
+    }
+
+    private static MessageHeaders headersOf(HttpServletRequest request, Reservation memory) {
+        MessageHeaders headers = new MessageHeaders();
+        for (String name : new LinkedHashSet<>(Collections.list(request.getHeaderNames()))) {
+            // The server has read each byte as a character, and senders write UTF-8.
+            request.getHeaders(name).asIterator().forEachRemaining(value -> headers.add(name, value.getBytes(StandardCharsets.ISO_8859_1)));
+        }
+        memory.grow(headers.bytes());
+        return headers;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Both kinds of outcome go into the reply.
@@ -224,6 +244,13 @@ final class AppendFilter extends HttpFilter {
         } catch (IllegalArgumentException e) {
             throw new ResponseStatusException(HttpStatus.BAD_REQUEST, e.getMessage());
         }
+    }
+
+    private static boolean isDryRun(@Nullable String value) {
+        if (value != null && !value.equals("true") && !value.equals("false")) {
+            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid dry-run '" + Excerpts.of(value) + "': use true, or leave it out");
+        }
+        return "true".equals(value);
     }
 
     private static Pace pace(@Nullable String wait) {

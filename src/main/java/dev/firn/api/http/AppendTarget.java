@@ -39,14 +39,16 @@ final class AppendTarget {
 
     private final IngestService ingest;
     private final Routers routers;
+    private final DryRunTarget dryRuns;
     private final MemoryBudget budget;
     private final Authorizer access;
     private final long timeoutNanos;
 
     AppendTarget(
-            IngestService ingest, Routers routers, MemoryBudget budget, Authorizer access, CommitSettings settings) {
+            IngestService ingest, Routers routers, DryRunTarget dryRuns, MemoryBudget budget, Authorizer access, CommitSettings settings) {
         this.ingest = ingest;
         this.routers = routers;
+        this.dryRuns = dryRuns;
         this.budget = budget;
         this.access = access;
         this.timeoutNanos = settings.timeout().toNanos();
@@ -90,11 +92,16 @@ final class AppendTarget {
         };
     }
 
+    /** As {@link #of(String, ChangeMode)}, but nothing is stored. */
+    Append ofDryRun(@Nullable String routeBy, ChangeMode mode) {
+        return dryRuns.of(routeBy == null ? null : ifWritable(rule(routeBy, mode)));
+    }
+
     /** The same rule, but it refuses the whole batch unless the caller may write to every table that gets a part. */
     private RoutingRule ifWritable(RoutingRule rule) {
         SecurityContext caller = SecurityContextHolder.getContext();
-        return (batch, fedTables, decoder, memory) -> {
-            SortedMap<TableName, SourceBatch> parts = rule.split(batch, fedTables, decoder, memory);
+        return (batch, base, fedTables, decoder, memory) -> {
+            SortedMap<TableName, SourceBatch> parts = rule.split(batch, base, fedTables, decoder, memory);
             Runnable check = () -> parts.keySet().forEach(table -> access.require(Scope.WRITE, table));
             new DelegatingSecurityContextRunnable(check, caller).run();
             return parts;

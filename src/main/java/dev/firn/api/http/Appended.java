@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.model.table.TableName;
 import java.util.List;
+import tools.jackson.databind.util.RawValue;
 import java.util.Objects;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
@@ -14,11 +15,13 @@ import org.jspecify.annotations.Nullable;
  * @param deleted null if the batch is not committed, and so is {@code superseded}
  * @param committed false if the batch waits in the journal
  * @param tables with {@code route-by}, the answer of each table that got records
+ * @param rows with {@code dry-run}, the first rows
  */
 record Appended(
         String table,
         int accepted,
         int rejected,
+        int filtered,
         int rescued,
         @Nullable Integer deleted,
         @Nullable Integer superseded,
@@ -28,7 +31,8 @@ record Appended(
         List<String> addedColumns,
         List<IngestResult.RecordError> errors,
         List<String> warnings,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Appended> tables) {
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Appended> tables,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<RawValue> rows) {
     static Appended of(TableName table, IngestResult result) {
         return of(table, result, null);
     }
@@ -47,6 +51,7 @@ record Appended(
                 table.toString(),
                 result.accepted(),
                 result.rejected(),
+                result.filtered(),
                 result.rescued(),
                 result.committed() ? result.deleted() : null,
                 result.committed() ? result.superseded() : null,
@@ -56,6 +61,11 @@ record Appended(
                 result.addedColumns(),
                 result.errors(),
                 result.warnings(),
-                tables);
+                tables,
+                null);
+    }
+
+    Appended withRows(List<RawValue> first) {
+        return new Appended(table, accepted, rejected, filtered, rescued, deleted, superseded, duplicate, committed, snapshotId, addedColumns, errors, warnings, tables, first);
     }
 }

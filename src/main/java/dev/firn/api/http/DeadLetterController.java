@@ -1,5 +1,6 @@
 package dev.firn.api.http;
 
+import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.journal.Journal;
@@ -195,7 +196,7 @@ final class DeadLetterController {
 
     /** A letter may have been stored before its table ignored a field. */
     private List<Letter> show(DeadLetterPage page, TargetTable table, Reservation memory) {
-        if (new IgnoredFields(table.properties()).isEmpty()) {
+        if (!FieldRules.masksAny(table.properties())) {
             return page.letters().stream()
                     .map(each -> show(each.id(), each.letter()))
                     .toList();

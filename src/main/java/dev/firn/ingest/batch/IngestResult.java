@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param rescued how many of the accepted records have a value in {@code _rescued}
  * @param deleted how many of them were deletes that were applied
  * @param superseded how many of them lost to a newer version of their row
+ * @param filtered how many records the table's filter has dropped, which are neither accepted nor rejected
  * @param addedColumns the full names of the columns that the batch added
  * @param warnings the first few things that were stored otherwise than their sender may expect
  * @param committed false if it waits in the journal. There is then no snapshot, and deletes and superseded records are not known
@@ -32,6 +33,7 @@ public record IngestResult(
         int rescued,
         int deleted,
         int superseded,
+        int filtered,
         List<String> addedColumns,
         List<String> warnings,
         boolean committed) {
@@ -40,7 +42,7 @@ public record IngestResult(
     /** A result with no rescued, deleted or superseded records, no added columns and no warnings. */
     public IngestResult(
             int accepted, int rejected, boolean duplicate, @Nullable Long snapshotId, List<RecordError> errors) {
-        this(accepted, rejected, duplicate, snapshotId, errors, 0, 0, 0, List.of(), List.of(), true);
+        this(accepted, rejected, duplicate, snapshotId, errors, 0, 0, 0, 0, List.of(), List.of(), true);
     }
 
     /** The tables of a routed batch together. Snapshots and columns are a single table's, so it has none. */
@@ -58,6 +60,7 @@ public record IngestResult(
                 parts.stream().mapToInt(IngestResult::rescued).sum(),
                 parts.stream().mapToInt(IngestResult::deleted).sum(),
                 parts.stream().mapToInt(IngestResult::superseded).sum(),
+                parts.stream().mapToInt(IngestResult::filtered).sum(),
                 List.of(),
                 parts.stream()
                         .flatMap(part -> part.warnings().stream())
@@ -78,6 +81,7 @@ public record IngestResult(
                 rescued,
                 commit.deleted(),
                 commit.superseded(),
+                filtered,
                 addedColumns,
                 warnings,
                 committed);
@@ -99,6 +103,7 @@ public record IngestResult(
                 rescued,
                 deleted,
                 superseded,
+                filtered,
                 List.of(),
                 all,
                 committed);

@@ -1,5 +1,6 @@
 package dev.firn.ingest.batch;
 
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -56,6 +57,9 @@ public final class MessageArena {
     private final Map<Integer, String> rejections = new HashMap<>();
     private final Map<Integer, SelectedRecords> selections = new HashMap<>();
 
+    private final Map<Integer, MessageHeaders> headers = new HashMap<>();
+    private boolean lacksHeaders;
+    private boolean holdsTransformed;
     private long payloadBytes;
     private long chargedBytes;
     private long rejectedBytes;
@@ -84,6 +88,7 @@ public final class MessageArena {
     public int add(Payload payload, byte @Nullable [] key, long timestamp) {
         int message = add(payload.format(), payload.view(), key == null ? null : ByteBuffer.wrap(key), 0, 0, timestamp);
         contexts[message] = payload.context();
+        holdsTransformed |= payload.format().isTransformed();
         if (payload.extraFields() != null) {
             extraFields.put(message, payload.extraFields());
         }
@@ -116,6 +121,30 @@ public final class MessageArena {
         return message;
     }
 
+    public void setHeaders(int message, MessageHeaders sent) {
+        if (sent.bytes() > 0) {
+            headers.put(message, sent);
+            chargedBytes += sent.bytes();
+        }
+    }
+
+    /** Notes that a message had headers which were not kept, as its table had no use for them. */
+    public void dropHeaders() {
+        lacksHeaders = true;
+    }
+
+    public boolean lacksHeaders() {
+        return lacksHeaders;
+    }
+
+    MessageHeaders headers(int message) {
+        return headers.isEmpty() ? MessageHeaders.NONE : headers.getOrDefault(message, MessageHeaders.NONE);
+    }
+
+    boolean holdsTransformed() {
+        return holdsTransformed;
+    }
+
     public void setLeaderEpoch(int message, int epoch) {
         leaderEpochs[message] = epoch;
     }
@@ -143,6 +172,8 @@ public final class MessageArena {
         if (rejections.put(message, reason) == null) {
             chargedBytes -= chargeOf(message);
             rejectedBytes += chargeOf(message);
+            chargedBytes -= headers(message).bytes();
+            headers.remove(message);
         }
     }
 
@@ -155,6 +186,8 @@ public final class MessageArena {
     MessageArena select(int[] messages) {
         MessageArena selected = new MessageArena(chunks, changes.select(messages));
         selected.resize(messages.length);
+        selected.lacksHeaders = lacksHeaders;
+        selected.holdsTransformed = holdsTransformed;
         for (int message : messages) {
             selected.addFrom(this, message);
         }
@@ -164,6 +197,7 @@ public final class MessageArena {
     /** Limits a message to these of its records, as when the others are routed to other tables. */
     void restrict(int message, SelectedRecords records) {
         selections.put(message, records);
+        holdsTransformed |= records.holdsTransformed();
         payloadBytes += records.payloadBytes() - length(values, message);
     }
 
@@ -185,6 +219,7 @@ public final class MessageArena {
     public void release() {
         chunks = List.of();
         selections.clear();
+        headers.clear();
         resize(0);
         changes.release();
         released = true;
@@ -285,6 +320,7 @@ public final class MessageArena {
         formats[copy] = source.formats[message];
         contexts[copy] = source.contexts[message];
         count(copy);
+        setHeaders(copy, source.headers(message));
         byte[] fields = source.extraFields.isEmpty() ? null : source.extraFields.get(message);
         if (fields != null) {
             extraFields.put(copy, fields);

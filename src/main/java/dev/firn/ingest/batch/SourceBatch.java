@@ -1,5 +1,6 @@
 package dev.firn.ingest.batch;
 
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
@@ -75,6 +76,21 @@ public record SourceBatch(
     }
 
     @Override
+    public Instant receivedAt(int message) {
+        return origin.receivedAt(this, message);
+    }
+
+    @Override
+    public @Nullable MessageHeaders headers(int message) {
+        return origin.isReplay() ? null : messages.headers(message);
+    }
+
+    @Override
+    public boolean holdsTransformed() {
+        return messages.holdsTransformed();
+    }
+
+    @Override
     public long arrival(int message) {
         return messages.changes().arrival(message);
     }
@@ -126,14 +142,17 @@ public record SourceBatch(
     /** The dead letter for one of this batch's records. */
     public DeadLetter deadLetter(BadRecord bad, boolean upserts) {
         int message = bad.message();
+        // A memo has the source's columns in it. One from a router stands for the message's key too, which has had no masks.
+        boolean isMemo = bad.raw().format().isTransformed();
+        boolean isRouted = isMemo && selection(message) != null;
         return new DeadLetter(
-                origin.columns().isEmpty() ? bad.raw() : bad.raw().withExtraFields(columnValuesAsJson(message)),
+                origin.columns().isEmpty() || isMemo ? bad.raw() : bad.raw().withExtraFields(columnValuesAsJson(message)),
                 bad.reason(),
                 bad.field(),
                 origin.describe(this, message, bad.record()),
                 origin.receivedAt(this, message),
-                mode(message),
-                messageKey(message),
+                isRouted && messages.isTombstone(message) ? ChangeMode.of(ChangeMode.Operation.DELETE) : mode(message),
+                isRouted ? null : messageKey(message),
                 upserts || arrival(message) != RowChanges.UNSTAMPED ? arrival(message) : 0);
     }
 

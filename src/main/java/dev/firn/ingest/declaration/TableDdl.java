@@ -1,5 +1,6 @@
 package dev.firn.ingest.declaration;
 
+import dev.firn.record.transform.TransformCompiler;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TableFaults;
 import dev.firn.ingest.journal.Journal;
@@ -52,6 +53,7 @@ public final class TableDdl {
     private final UpsertService upserts;
     private final Journal journal;
     private final Limits limits;
+    private final TransformCheck transforms;
     private final IngestSettings settings;
     private final TableTemplates templates;
     private final Map<TableName, Boolean> autoCreated = new ConcurrentHashMap<>();
@@ -65,14 +67,16 @@ public final class TableDdl {
             UpsertService upserts,
             Journal journal,
             Limits limits,
+            TransformCompiler transforms,
             IngestSettings settings) {
         this.tables = tables;
         this.maintenance = maintenance;
         this.upserts = upserts;
         this.journal = journal;
         this.limits = limits;
+        this.transforms = new TransformCheck(transforms);
         this.settings = settings;
-        this.templates = new TableTemplates(settings.templates(), limits);
+        this.templates = new TableTemplates(settings.templates(), limits, this.transforms);
         tables.onEvict(autoCreated::remove);
     }
 
@@ -92,7 +96,9 @@ public final class TableDdl {
     private boolean createOrAlter(TableName name, TableDefinition declaration) {
         if (tables.refresh(name).isEmpty()) {
             name.requireCreatable();
-            if (tables.create(name, declaration.newTable(limits).withDefaults(settings.tableDefaults()), null)) {
+            NewTable table = declaration.newTable(limits).withDefaults(settings.tableDefaults());
+            transforms.requireUsable(table.schema(), table.properties());
+            if (tables.create(name, table, null)) {
                 return true;
             }
         }
@@ -106,6 +112,7 @@ public final class TableDdl {
             keys.commit(attempt -> {
                 definition.applyTo(attempt.table(), limits);
                 keys.stage(attempt, Objects.requireNonNullElse(definition.onDuplicates(), OnDuplicates.REFUSE));
+                transforms.requireAllowed(attempt.base(), attempt.staged());
                 MetadataSize.requireRoomForProperties(name.toString(), attempt.base(), attempt.staged());
                 ConversionRules.begin(
                         attempt, definition.conversions(attempt.table().schema(), limits), false);

@@ -15,11 +15,13 @@ final class TableTemplates {
     private final List<NewTable> tables = new ArrayList<>();
 
     /** Throws at a template that makes no table, and so stops the start. */
-    TableTemplates(List<TableTemplate> templates, Limits limits) {
+    TableTemplates(List<TableTemplate> templates, Limits limits, TransformCheck transforms) {
         this.templates = templates;
         for (TableTemplate template : templates) {
             try {
-                tables.add(template.newTable(limits));
+                NewTable table = template.newTable(limits);
+                transforms.requireUsable(table.schema(), table.properties());
+                tables.add(table);
             } catch (InvalidDeclarationException | IllegalArgumentException e) {
                 throw new IllegalArgumentException(
                         "Invalid firn.templates[%d]. %s".formatted(tables.size(), e.getMessage()));

@@ -196,8 +196,8 @@ final class ColumnMigration {
                 edits.drop(holder);
             }
         }
-        if (column != null) {
-            edits.rename(column, present);
+        if (column != null && !column.name().equals(table.rules.columnNameOf(present))) {
+            edits.rename(column, table.rules.columnNameOf(present));
         }
     }
 
@@ -279,13 +279,14 @@ final class ColumnMigration {
         }
         if (!isForward
                 || column == null
+                || table.rules.replaces(name)
                 || !column.type().isPrimitiveType()
                 || !table.followsSource(column, retyped.before())) {
             return;
         }
         TypeChange needed = TypeChange.of(column.type().asPrimitiveType(), to);
         if (needed == TypeChange.PROMOTION) {
-            edits.setType(retyped.after().name(), to);
+            edits.setType(table.rules.columnNameOf(retyped.after().name()), to);
         } else if (needed == TypeChange.WIDENING || !isClear) {
             if (table.canConvert(column)) {
                 edits.convert(column, to);

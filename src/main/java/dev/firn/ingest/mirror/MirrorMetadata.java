@@ -1,5 +1,6 @@
 package dev.firn.ingest.mirror;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.schema.ColumnUses;
 import dev.firn.model.schema.EvolutionMode;
@@ -31,13 +32,13 @@ final class MirrorMetadata {
     final TableMetadata metadata;
     final Mirror mirror;
 
-    private final IgnoredFields ignored;
+    final FieldRules rules;
 
     MirrorMetadata(TableName name, TableMetadata metadata) {
         this.name = name;
         this.metadata = metadata;
         this.mirror = new Mirror(TargetTable.of(name.toString(), metadata));
-        this.ignored = new IgnoredFields(metadata.properties());
+        this.rules = mirror.rules();
     }
 
     static boolean hasRows(TableMetadata table) {
@@ -53,13 +54,10 @@ final class MirrorMetadata {
         return mirror.column(column);
     }
 
-    boolean ignores(String column) {
-        return ignored.matches(column);
-    }
-
     /** Whether the values of a source's column would be kept. */
     boolean stores(String column) {
-        return !ignores(column)
+        return !rules.fateOf(column).isIgnored()
+ && !rules.computes(column)
                 && (column(column) != null || EvolutionMode.of(metadata.properties()) == EvolutionMode.ADD);
     }
 
@@ -72,7 +70,8 @@ final class MirrorMetadata {
     /** Whether the column came from the source's rows. Columns of Firn and of Debezium's transforms begin with an underscore. */
     boolean isFromRecords(Types.NestedField column) {
         return mirror.target().inferred().contains(column.fieldId())
-                && !column.name().startsWith("_");
+                && !column.name().startsWith("_")
+                && !rules.computes(rules.sentNameOf(column.name()));
     }
 
     /** Whether the table's key must be that of these events' messages. */
@@ -125,11 +124,12 @@ final class MirrorMetadata {
         Map<String, SourceColumn> sent = SchemaChange.byName(event);
         List<SourceColumn> columns = new ArrayList<>();
         for (Types.NestedField column : metadata.schema().columns()) {
-            boolean isSent = sent.containsKey(ColumnNames.fold(column.name()));
+            String sentName = rules.sentSpellingOf(column.name());
+            boolean isSent = sent.containsKey(ColumnNames.fold(sentName));
             if (isSent && showsSourceType(column)) {
-                columns.add(new SourceColumn(column.name(), column.type().toString(), SourceColumn.OldRows.NULL, null));
+                columns.add(new SourceColumn(sentName, column.type().toString(), SourceColumn.OldRows.NULL, null));
             } else if (isSent || isFromRecords(column)) {
-                columns.add(SourceColumn.named(column.name()));
+                columns.add(SourceColumn.named(sentName));
             }
         }
         return SourceSchema.of(columns);
@@ -139,7 +139,7 @@ final class MirrorMetadata {
     private boolean showsSourceType(Types.NestedField column) {
         // A template may have declared the key's type, so Firn changes it only in the common case of an int that grows.
         boolean isFromMessageKey = metadata.propertyAsBoolean(FirnTableProperties.AUTO_CREATED, false)
-                && mirror.key().contains(ColumnNames.fold(column.name()))
+                && mirror.key().contains(rules.sentNameOf(column.name()))
                 && column.type().typeId() == Type.TypeID.INTEGER;
         Type type = column.type();
         return (isFromRecords(column) || isFromMessageKey)

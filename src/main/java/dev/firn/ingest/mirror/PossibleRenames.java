@@ -1,5 +1,7 @@
 package dev.firn.ingest.mirror;
 
+import dev.firn.model.schema.FieldRules;
+import java.util.function.Predicate;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.FirnTableProperties;
 import java.util.ArrayList;
@@ -22,14 +24,19 @@ record PossibleRenames(MirrorMetadata table, List<String> gone, List<String> com
         List<String> doubts = new ArrayList<>();
         addDoubt(doubts, come, "came");
         addDoubt(doubts, moved, "changed places");
-        List<String> ignored = gone.stream()
-                .filter(name -> table.ignores(ColumnNames.fold(name)))
-                .toList();
-        if (!doubts.isEmpty() && !ignored.isEmpty()) {
-            doubts.add("%s has %s, whose values will be stored unless you first add any new name to it"
-                    .formatted(FirnTableProperties.IGNORE_FIELDS, MigrationStop.listed(ignored)));
+        if (!doubts.isEmpty()) {
+            addMasked(doubts, FirnTableProperties.IGNORE_FIELDS, FieldRules.Fate::isIgnored);
+            addMasked(doubts, FirnTableProperties.HASH, FieldRules.Fate::isHashed);
         }
         return doubts;
+    }
+
+    private void addMasked(List<String> doubts, String property, Predicate<FieldRules.Fate> isMasked) {
+        List<String> masked = gone.stream().filter(name -> isMasked.test(table.rules.fateOf(name))).toList();
+        if (!masked.isEmpty()) {
+            doubts.add("%s has %s, whose values will be stored unless you first add any new name to it"
+                    .formatted(property, MigrationStop.listed(masked)));
+        }
     }
 
     private void addDoubt(List<String> doubts, List<String> successors, String verb) {

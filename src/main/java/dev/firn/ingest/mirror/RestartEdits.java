@@ -36,7 +36,7 @@ final class RestartEdits {
         boolean takesKey = table.takesKeyFrom(run);
         boolean replacesKey = takesKey && !run.key().equals(key);
         for (Types.NestedField column : table.metadata.schema().columns()) {
-            String name = ColumnNames.fold(column.name());
+            String name = table.rules.sentNameOf(column.name());
             SourceColumn source = sent.get(name);
             Type type = source == null ? null : source.icebergType();
             boolean isKey = key.contains(name);
@@ -53,18 +53,19 @@ final class RestartEdits {
             }
         }
         if (replacesKey) {
-            edits.setKey(takesKey ? List.of() : List.copyOf(key));
+            edits.setKey(takesKey ? List.of() : key.stream().map(table.rules::columnNameOf).toList());
         }
         return edits;
     }
 
     private boolean isGone(Types.NestedField column) {
-        String name = ColumnNames.fold(column.name());
+        String name = table.rules.sentNameOf(column.name());
         return !sent.isEmpty() && (former.containsKey(name) || gone.contains(name) || table.isFromRecords(column));
     }
 
     private boolean isRetyped(Types.NestedField column, SourceColumn source) {
         return source.type() != null
+                && !table.rules.replaces(source.name())
                 && (source.hasNestedType()
                         ? column.type().isPrimitiveType()
                         : !column.type().equals(source.icebergType()))

@@ -1,5 +1,6 @@
 package dev.firn.ingest.mirror;
 
+import dev.firn.model.table.FirnTableProperties;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.TextNode;
@@ -39,12 +40,12 @@ final class SingleValues {
      *
      * @throws IncompatibleDeclarationException if a required column of this type cannot hold it
      */
-    Object read(TableName table, String column, Type type, String json) {
+    Object read(TableName table, String column, Type type, String json, boolean isHashed) {
         TableMetadata oneColumn = TableMetadata.newTableMetadata(
                 new Schema(Types.NestedField.required(1, column, type)),
                 PartitionSpec.unpartitioned(),
                 "unused",
-                Map.of());
+                isHashed ? Map.of(FirnTableProperties.HASH, "*") : Map.of());
         Payload record = Payload.of(
                 InputFormat.JSON,
                 "{%s:%s}".formatted(TextNode.valueOf(column), json).getBytes(UTF_8));

@@ -1,5 +1,6 @@
 package dev.firn.ingest.mirror;
 
+import org.apache.iceberg.types.Types;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.model.schema.IncompatibleDeclarationException;
@@ -161,7 +162,10 @@ public final class SourceMigrations {
                             "Cannot fill column %s, as it is nested or the events have no schema: accept the change without that"
                                     .formatted(column.name()));
                 }
-                lacking.add(FilledColumn.of(column.name(), type, values.read(table.name, column.name(), type, json)));
+                boolean isHashed = table.rules.fateOf(name).isHashed();
+                Type stored = isHashed ? Types.StringType.get() : type;
+                lacking.add(FilledColumn.of(
+                        table.rules.columnNameOf(column.name()), stored, values.read(table.name, column.name(), stored, json, isHashed)));
             }
         });
         return lacking;

@@ -15,25 +15,19 @@ import org.springframework.util.PatternMatchUtils;
 /** The dotted names that a table's {@code firn.schema.ignore-fields} matches. Arrays add nothing to a dotted name. */
 public final class IgnoredNames {
     private final Map<String, String> properties;
-    private final String[] globs;
+    private final FieldGlobs globs;
 
     public IgnoredNames(Map<String, String> properties) {
-        String listed = properties.get(FirnTableProperties.IGNORE_FIELDS);
         this.properties = properties;
-        this.globs = listed == null
-                ? new String[0]
-                : Arrays.stream(listed.split(","))
-                        .map(ColumnNames::fold)
-                        .filter(glob -> !glob.isEmpty())
-                        .toArray(String[]::new);
+        this.globs = new FieldGlobs(properties.get(FirnTableProperties.IGNORE_FIELDS));
     }
 
     public boolean isEmpty() {
-        return globs.length == 0;
+        return globs.isEmpty();
     }
 
     public boolean matches(String dottedName) {
-        return !isEmpty() && PatternMatchUtils.simpleMatch(globs, ColumnNames.fold(dottedName));
+        return globs.matches(dottedName);
     }
 
     /** Whether this dotted name matches, or that of a field around it does. */

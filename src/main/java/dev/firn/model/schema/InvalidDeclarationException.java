@@ -2,7 +2,7 @@ package dev.firn.model.schema;
 
 /** The declaration is wrong in itself. Nothing was changed. */
 public final class InvalidDeclarationException extends RuntimeException {
-    InvalidDeclarationException(String message) {
+    public InvalidDeclarationException(String message) {
         super(message);
     }
 }

@@ -46,8 +46,18 @@ public final class TablePropertyValidator {
             "a DateTimeFormatter pattern for a whole date, time or both, such as dd/MM/yyyy HH:mm, or for Debezium's events without a schema "
                     + ENCODING.expected,
             value -> ENCODING.accepts.test(value) || TimePattern.parse(value) != null);
+    private static final Rule NAME =
+            new Rule("a field's name", value -> !value.isBlank() && value.length() <= ColumnNames.MAX_LENGTH);
+    // The decoder checks what an expression says.
+    private static final Rule EXPRESSION =
+            new Rule("an expression in CEL, of at most " + MAX_VALUE_LENGTH + " characters", value -> !value.isBlank());
+
     private static final Map<String, Rule> RULES = new HashMap<>();
     private static final Map<String, Rule> COLUMN_RULES = Map.of(
+            FirnTableProperties.SET_PREFIX,
+            EXPRESSION,
+            FirnTableProperties.RENAME_PREFIX,
+            NAME,
             TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX, METRICS,
             TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG,
             TableProperties.PARQUET_BLOOM_FILTER_COLUMN_FPP_PREFIX,
@@ -75,7 +85,10 @@ public final class TablePropertyValidator {
                 FirnTableProperties.ON_MISMATCH);
         allow(
                 new Rule("names split by commas, in at most " + MAX_VALUE_LENGTH + " characters", value -> true),
-                FirnTableProperties.IGNORE_FIELDS);
+                FirnTableProperties.IGNORE_FIELDS,
+                FirnTableProperties.HASH);
+        allow(NAME, FirnTableProperties.UNWRAP);
+        allow(EXPRESSION, FirnTableProperties.FILTER);
         allow(oneOf("append", UpsertKey.UPSERT_MODE), FirnTableProperties.WRITE_MODE);
         allow(new Rule("a column's name", value -> !value.isBlank()), FirnTableProperties.VERSION_COLUMN);
         allow(new Rule("a column's name", value -> !value.isBlank()), FirnTableProperties.RETENTION_COLUMN);

@@ -18,6 +18,24 @@ public final class FirnTableProperties {
     /** Globs over dotted names, split by commas: fields that are never stored. */
     public static final String IGNORE_FIELDS = "firn.schema.ignore-fields";
 
+    /** The start of every key of a table's transform. */
+    public static final String TRANSFORM_PREFIX = "firn.transform.";
+
+    /** The array whose items are the records. */
+    public static final String UNWRAP = TRANSFORM_PREFIX + "unwrap";
+
+    /** An expression. Records for which it is false are dropped. */
+    public static final String FILTER = TRANSFORM_PREFIX + "filter";
+
+    /** Followed by a column's name, the key of the expression that computes it. */
+    public static final String SET_PREFIX = TRANSFORM_PREFIX + "set.";
+
+    /** Followed by a field's dotted name, the key of its new name. */
+    public static final String RENAME_PREFIX = TRANSFORM_PREFIX + "rename.";
+
+    /** Globs over dotted names, split by commas: fields whose values are replaced by their keyed hashes. */
+    public static final String HASH = TRANSFORM_PREFIX + "hash";
+
     /** The key of a column's date or time pattern is this prefix, the column's full name and {@link #FORMAT_SUFFIX}. */
     public static final String COLUMN_PREFIX = "firn.column.";
 
@@ -60,6 +78,8 @@ public final class FirnTableProperties {
 
     /** Holds what a mirror knows of its source table. */
     public static final String SOURCE_TABLE = STATE_PREFIX + "source";
+    /** Stands for the transform with which a mirror of PostgreSQL was copied. No other table has it. */
+    public static final String COPIED_TRANSFORM = STATE_PREFIX + "postgres-transform";
 
     /** Holds {@link InferredColumns}. */
     static final String INFERRED_COLUMNS = STATE_PREFIX + "inferred-columns";
@@ -84,7 +104,7 @@ public final class FirnTableProperties {
      */
     public static Map<String, String> forDecoding(Map<String, String> properties) {
         return properties.keySet().stream()
-                .filter(key -> DECODING.contains(key) || key.startsWith(COLUMN_PREFIX))
+                .filter(key -> DECODING.contains(key) || key.startsWith(COLUMN_PREFIX) || key.startsWith(TRANSFORM_PREFIX))
                 .collect(Collectors.toUnmodifiableMap(key -> key, properties::get));
     }
 }

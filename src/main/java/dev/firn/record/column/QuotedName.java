@@ -20,7 +20,7 @@ public final class QuotedName {
     private final long tail;
     private final long tailMask;
 
-    QuotedName(String name) {
+    public QuotedName(String name) {
         this.bytes = ('"' + name + "\":").getBytes(StandardCharsets.UTF_8);
         this.length = bytes.length;
         // JSON must escape quotes and backslashes, so only a name of plain ASCII without them is compared byte for

@@ -1,5 +1,6 @@
 package dev.firn.record.debezium;
 
+import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
@@ -23,7 +24,10 @@ final class DeclaredTypes {
 
     private final Map<String, String> properties = new HashMap<>();
 
+    private final FieldRules rules;
+
     private DeclaredTypes(TargetTable table) {
+        this.rules = new FieldRules(table.properties());
         table.properties().forEach((key, value) -> properties.put(ColumnNames.fold(key), ColumnNames.fold(value)));
     }
 
@@ -50,7 +54,7 @@ final class DeclaredTypes {
             case STRUCT ->
                 ConnectType.struct(type.asStructType().fields().stream()
                         .map(field -> new ConnectType.Field(
-                                field.name().getBytes(UTF_8), of(field.type(), ColumnNames.join(path, field.name()))))
+                                (path.isEmpty() ? rules.sentSpellingOf(field.name()) : field.name()).getBytes(UTF_8), of(field.type(), ColumnNames.join(path, field.name()))))
                         .toList());
             default -> ConnectType.UNKNOWN;
         };

@@ -1,5 +1,6 @@
 package dev.firn.record.debezium;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.column.TargetTable;
@@ -11,21 +12,27 @@ import java.util.stream.Collectors;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** A table as change events see it: its columns and its key by their folded names, and what it knows of its source. */
+/** A table as change events see it: its columns and its key by the folded names that they have in the source, and what it knows of its source. */
 public final class Mirror {
     private final TargetTable target;
     private final SourceTable source;
+    private final FieldRules rules;
     private final Map<String, Types.NestedField> columns = new HashMap<>();
     private final Set<String> key;
 
     public Mirror(TargetTable target) {
         this.target = target;
         this.source = SourceTable.of(target.properties());
-        target.schema().columns().forEach(column -> columns.putIfAbsent(ColumnNames.fold(column.name()), column));
+        this.rules = new FieldRules(target.properties());
+        for (Types.NestedField column : target.schema().columns()) {
+            if (rules.holdsSentValues(column.name())) {
+                columns.putIfAbsent(rules.sentNameOf(column.name()), column);
+            }
+        }
         this.key = target.key().stream()
                 .flatMap(upsertKey -> upsertKey.fieldIds().stream())
                 .map(id ->
-                        ColumnNames.fold(Objects.requireNonNull(target.schema().findColumnName(id))))
+                        rules.sentNameOf(Objects.requireNonNull(target.schema().findColumnName(id))))
                 .collect(Collectors.toUnmodifiableSet());
     }
 
@@ -37,7 +44,16 @@ public final class Mirror {
         return source;
     }
 
-    /** The top-level column of this folded name. */
+    public FieldRules rules() {
+        return rules;
+    }
+
+    /** As {@link #column}, but null if the column's type says nothing of the source's, as it holds hashes or computed values. */
+    public Types.@Nullable NestedField typedColumn(String name) {
+        return rules.replaces(name) ? null : column(name);
+    }
+
+    /** The top-level column that gets the source's column of this folded name. */
     public Types.@Nullable NestedField column(String name) {
         return columns.get(name);
     }

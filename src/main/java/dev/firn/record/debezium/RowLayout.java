@@ -75,7 +75,7 @@ final class RowLayout implements AutoCloseable {
                 byte[] newName = renamed == null ? null : renamed.getBytes(UTF_8);
                 slots[index] = declared != null
                         ? new Slot(newName, declared.typeOf(name), 0)
-                        : slotOf(field, newName, mirror.column(name), newest.get(name));
+                        : slotOf(field, newName, mirror.typedColumn(name), newest.get(name));
             }
         }
         this.added = lacking.isEmpty() ? null : parsed(lacking, budget);

@@ -1,5 +1,9 @@
 package dev.firn.record.decode;
 
+import dev.firn.record.transform.TransformCompiler;
+import org.springframework.beans.factory.annotation.Autowired;
+import dev.firn.record.transform.TableTransform;
+import dev.firn.record.transform.TransformSettings;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.model.schema.ColumnDefinition;
@@ -25,6 +29,7 @@ public final class BatchDecoder {
     private static final int CACHED_FIELDS = 50_000;
 
     private final Limits limits;
+    private final TransformCompiler transforms;
     private final RecordReaders readers;
     private final SchemaMemory schemaMemory = new SchemaMemory();
     private final LoadingCache<Schema, CompiledSchema> compiledSchemas = Caffeine.newBuilder()
@@ -35,8 +40,15 @@ public final class BatchDecoder {
             .executor(Runnable::run)
             .build(CompiledSchema::new);
 
+    /** A decoder whose tables cannot hash. */
     public BatchDecoder(Limits limits) {
+        this(limits, new TransformCompiler(TransformSettings.NONE));
+    }
+
+    @Autowired
+    public BatchDecoder(Limits limits, TransformCompiler transforms) {
         this.limits = limits;
+        this.transforms = transforms;
         this.readers = new RecordReaders(limits);
     }
 
@@ -63,7 +75,7 @@ public final class BatchDecoder {
         long before = memory.bytes();
         try {
             schemaMemory.charge(target.table(), target.schema(), memory);
-            DecodeResult result = new InferenceLoop(target, messages, skipped, refused, readers, limits, memory)
+            DecodeResult result = new InferenceLoop(target, transformOf(target), messages, skipped, refused, readers, limits, memory)
                     .run(compiledSchemas.get(target.schema()));
             schemaMemory.charge(target.table(), result.batch().schema(), memory);
             return result;
@@ -83,18 +95,29 @@ public final class BatchDecoder {
             BitSet skipped,
             Map<RecordPlace, String> refused,
             Reservation memory) {
-        return new InferenceLoop(target, messages, skipped, refused, readers, limits, memory)
+        return new InferenceLoop(target, transformOf(target), messages, skipped, refused, readers, limits, memory)
                 .firstPass(compiledSchemas.get(target.schema()));
     }
 
-    /** Takes this table's ignored fields out of records' own bytes. */
+    /** Applies this table's masks to records' own bytes. */
     public RecordRedactor redactor(TargetTable target, Reservation memory) {
-        return new RecordRedactor(readers, target, limits, memory);
+        return new RecordRedactor(readers, target, transformOf(target), limits, memory);
     }
 
     /** Groups records by what {@code groups} makes of a field's value, which is null if a record has none. */
     public <G> RecordSplitter<G> splitter(FieldPath field, Function<@Nullable String, G> groups, Reservation memory) {
         return new RecordSplitter<>(readers, field, groups, memory);
+    }
+
+    /** The same for records that get the transform of their router's base first. */
+    public <G> TransformingSplitter<G> splitter(TargetTable base, Messages messages, FieldPath field, Function<@Nullable String, G> groups, Reservation memory) {
+        Tape tape = new Tape(memory);
+        return new TransformingSplitter<>(messages, new RowReader(readers, base, transformOf(base), messages, tape, limits, memory), tape, field, groups, memory);
+    }
+
+    /** As {@link TransformCompiler#of}. */
+    public TableTransform transformOf(TargetTable target) {
+        return transforms.of(target.properties());
     }
 
     /**
@@ -104,7 +127,7 @@ public final class BatchDecoder {
     public Optional<List<ColumnDefinition>> keyColumns(
             TargetTable target, Messages messages, BitSet skipped, Reservation memory) {
         try (Tape tape = new Tape(memory);
-                ChangeReader reader = new ChangeReader(readers, target, messages, tape, limits, memory)) {
+                RowReader reader = new RowReader(readers, target, transformOf(target), messages, tape, limits, memory)) {
             return new KeyFinder(messages, reader, tape, memory).find(skipped);
         }
     }

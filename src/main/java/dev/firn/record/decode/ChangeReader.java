@@ -1,5 +1,6 @@
 package dev.firn.record.decode;
 
+import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.vector.RowChanges;
@@ -48,8 +49,6 @@ final class ChangeReader implements AutoCloseable {
     private @Nullable MessageKey keyFields;
     private boolean isAvro;
     private @Nullable String avroSchema;
-    private byte @Nullable [] extraFields;
-    private @Nullable Consumer<Tape> metadataFields;
 
     /** The state for reading Debezium events. It is created on first use, because most batches have none. */
     private record Debezium(Tape parsed, ConnectRecord event, ChangeEvents events, Set<ByteBuffer> keyNames) {}
@@ -70,26 +69,18 @@ final class ChangeReader implements AutoCloseable {
         this.sourceSchemas = new SchemaRuns(memory);
     }
 
-    /** Opens a message. The memory is for the parser's own buffers. */
-    RecordReader open(int message, Payload payload, ScopedReservation buffers) {
+    /** Begins a message, and returns the tape onto which its records are to be parsed. */
+    Tape begin(int message, Payload payload) {
         index = message;
         isKeyParsed = false;
         mode = messages.mode(message);
-        if (mode.operation() == ChangeMode.Operation.TOMBSTONE) {
-            return new SingleRecordReader(payload, this::readKey);
-        }
         isAvro = payload.format() == InputFormat.AVRO || payload.format() == InputFormat.AVRO_RECORD;
         avroSchema = RecordReaders.avroSchemaOf(payload);
-        Tape parsed = hasEnvelope() ? debezium().parsed : tape;
-        SelectedRecords selection = messages.selection(message);
-        return selection == null
-                ? readers.open(payload, target, parsed, buffers)
-                : new SelectedRecordReader(selection, record -> readers.open(record, target, parsed, buffers), buffers);
+        return hasEnvelope() ? debezium().parsed : tape;
     }
 
-    /** Parses the current record of the message that was opened last. */
-    RecordAction parse(RecordReader records) {
-        records.parse();
+    /** What the record that has just been parsed does. */
+    RecordAction actionOf(RecordReader records) {
         return switch (mode.operation()) {
             case APPEND -> hasEnvelope() ? unwrap(records, debezium()) : RecordAction.INSERT;
             case UPSERT -> RecordAction.UPSERT;
@@ -99,18 +90,6 @@ final class ChangeReader implements AutoCloseable {
             case TRUNCATE -> RecordAction.TRUNCATE;
             case TOMBSTONE -> hasEnvelope() ? readTombstone(debezium()) : RecordAction.DELETE;
         };
-    }
-
-    /** Adds the fields that the source gives each record. */
-    void addFields(byte @Nullable [] json, @Nullable Consumer<Tape> metadata) {
-        extraFields = json;
-        metadataFields = metadata;
-        if (json != null) {
-            readers.addFields(json, tape);
-        }
-        if (metadata != null && tape.isValidObject()) {
-            metadata.accept(tape);
-        }
     }
 
     /** Makes the key of the message that was opened last the record on the tape, or rejects that. */
@@ -130,15 +109,14 @@ final class ChangeReader implements AutoCloseable {
                 && debezium().events.changesKey();
     }
 
-    /**
-     * For an update that changes its row's key: runs {@code use} with the old row on the tape, and then puts the new
-     * row back.
-     */
-    void withFormerRow(Runnable use) {
+    /** For an update that changes its row's key: puts the row before it on the tape. */
+    void readFormerRow() {
         debezium().events.readBefore();
-        use.run();
+    }
+
+    /** Puts the row after it back. */
+    void readNewRow() {
         readEvent(debezium());
-        addFields(extraFields, metadataFields);
     }
 
     /** What the change events so far say of their source table. */
@@ -246,11 +224,11 @@ final class ChangeReader implements AutoCloseable {
         if (debezium == null) {
             Tape parsed = new Tape(memory);
             ConnectRecord event = new ConnectRecord(parsed, target, limits.depth(), memory);
+            FieldRules rules = new FieldRules(target.properties());
             Set<ByteBuffer> keyNames = target.key().stream()
                     .flatMap(key -> key.fieldIds().stream())
-                    .map(id -> ByteBuffer.wrap(
-                            Objects.requireNonNull(target.schema().findColumnName(id))
-                                    .getBytes(UTF_8)))
+                    .map(id -> Objects.requireNonNull(target.schema().findColumnName(id)))
+                    .map(column -> ByteBuffer.wrap(rules.sentSpellingOf(column).getBytes(UTF_8)))
                     .collect(Collectors.toSet());
             debezium = new Debezium(
                     parsed, event, new ChangeEvents(event, tape, target, limits.depth(), memory), keyNames);

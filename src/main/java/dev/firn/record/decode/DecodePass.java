@@ -27,7 +27,7 @@ final class DecodePass {
     private static final int SAMPLES_A_BATCH = 8;
     private static final double ROOM_TO_SPARE = 1.08;
 
-    private final ChangeReader reader;
+    private final RowReader reader;
     private final ActionWriter writer;
     private final ColumnBatch batch;
     private final @Nullable JsonFastPath fastPath;
@@ -38,6 +38,7 @@ final class DecodePass {
     private final Messages messages;
     private final long heldBefore;
     private int nextKnown;
+    private int filtered;
     private boolean sized;
     private int sampledRecords;
     private long sampledBytes;
@@ -48,7 +49,7 @@ final class DecodePass {
      */
     DecodePass(
             Messages messages,
-            ChangeReader reader,
+            RowReader reader,
             ActionWriter writer,
             @Nullable JsonFastPath fastPath,
             ColumnBatch batch,
@@ -84,46 +85,42 @@ final class DecodePass {
         return found;
     }
 
+    /** How many records the table's filter has dropped. */
+    int filtered() {
+        return filtered;
+    }
+
     /**
-     * Reads one message, and returns how many of its records are not bad.
+     * Reads one message, and returns how many of its records are neither bad nor filtered.
      *
      * @throws MalformedInputException if it is malformed; none of its rows or bad records is kept
      */
     int read(int index) {
         Payload message = messages.payload(index);
-        Consumer<Tape> metadata = messages.metadataFields(index);
         JsonFastPath direct =
                 message.extraFields() == null && writer.takesAsRows(messages.mode(index)) ? fastPath : null;
-        if (direct != null) {
-            direct.setExtraFields(metadata);
-        }
         int rowsBefore = batch.rows();
         int foundBefore = found.size();
+        int filteredBefore = filtered;
         int accepted = 0;
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
             RecordReader records = reader.open(index, message, buffers);
-            SelectedRecords selection = messages.selection(index);
+            if (direct != null) {
+                direct.setExtraFields(reader.metadata());
+            }
             for (int read = 0; records.next(); read++) {
-                int record = selection == null ? read + 1 : selection.number(read);
+                int record = reader.numberAfter(read);
                 boolean isKnown = takeKnown(index, record);
                 String refusal = isKnown || refused.isEmpty() ? null : refused.get(new RecordPlace(index, record));
                 boolean isBad = isKnown || refusal != null;
-                if (!isBad && direct != null && records instanceof JsonRecordReader json && json.store(direct)) {
+                int row = batch.rows();
+                if (isBad || direct == null || !(records instanceof JsonRecordReader json && json.store(direct))) {
+                    accepted += parseAndWrite(records, index, record, isBad, refusal) ? 1 : 0;
+                } else if (batch.rows() == row) {
+                    filtered++;
+                } else {
                     writer.added(index, record);
                     accepted++;
-                } else {
-                    RecordAction action = reader.parse(records);
-                    reader.addFields(message.extraFields(), metadata);
-                    if (refusal != null) {
-                        addBad(index, record, null, refusal, records);
-                    }
-                    if (action != RecordAction.SKIP) {
-                        if (!isBad && write(action, index, record, records)) {
-                            accepted++;
-                        } else {
-                            writer.writeRejected(index, record, reader::readKey);
-                        }
-                    }
                 }
                 if (!sized) {
                     sample(records.rawLength());
@@ -131,6 +128,7 @@ final class DecodePass {
             }
         } catch (MalformedInputException e) {
             writer.truncate(rowsBefore);
+            filtered = filteredBefore;
             List<BadRecord> dropped = found.subList(foundBefore, found.size());
             memory.shrink(bytes(dropped));
             dropped.clear();
@@ -139,11 +137,27 @@ final class DecodePass {
         return accepted;
     }
 
+    /** Returns whether the record is accepted. */
+    private boolean parseAndWrite(RecordReader records, int index, int record, boolean isBad, @Nullable String refusal) {
+        RecordAction action = reader.parse(records);
+        if (refusal != null) {
+            addBad(index, record, null, refusal, records);
+        }
+        if (action == RecordAction.SKIP || (action == RecordAction.FILTERED && !isBad)) {
+            filtered += action == RecordAction.FILTERED ? 1 : 0;
+            return false;
+        } else if (!isBad && write(action, index, record, records)) {
+            return true;
+        }
+        writer.writeRejected(index, record, reader::readKey);
+        return false;
+    }
+
     /** Returns false if the record is bad. */
     private boolean write(RecordAction action, int index, int record, RecordReader records) {
         int row = batch.rows();
         try {
-            if (reader.changesKey(action)) {
+            if (reader.changesKey()) {
                 reader.withFormerRow(() -> writer.write(RecordAction.DELETE_ANY_VERSION, index, record));
             }
             writer.write(action, index, record);
@@ -158,8 +172,8 @@ final class DecodePass {
     }
 
     private void addBad(int index, int record, @Nullable String field, String reason, RecordReader records) {
-        memory.grow(bytes(reason, records.rawLength()));
-        found.add(new BadRecord(index, record, field, reason, records.raw()));
+        memory.grow(bytes(reason, 0));
+        found.add(new BadRecord(index, record, field, reason, reader.keep(records, false, memory)));
     }
 
     /**

@@ -193,6 +193,6 @@ final class EventRedactor implements AutoCloseable {
 
     private void keep(int name) {
         out.copyWithFault(in, name);
-        IgnoredFields.NONE.copyWithout(in, name + 1, "", out);
+        out.copyValue(in, name + 1);
     }
 }

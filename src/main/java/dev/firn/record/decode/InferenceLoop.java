@@ -1,5 +1,6 @@
 package dev.firn.record.decode;
 
+import dev.firn.record.transform.TableTransform;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
@@ -35,6 +36,7 @@ final class InferenceLoop {
             Comparator.comparingInt(BadRecord::message).thenComparingInt(BadRecord::record);
 
     private final TargetTable target;
+    private final TableTransform transform;
     private final Messages messages;
     private final BitSet skipped;
     private final Map<RecordPlace, String> refused;
@@ -51,6 +53,7 @@ final class InferenceLoop {
 
     InferenceLoop(
             TargetTable target,
+            TableTransform transform,
             Messages messages,
             BitSet skipped,
             Map<RecordPlace, String> refused,
@@ -58,6 +61,7 @@ final class InferenceLoop {
             Limits limits,
             Reservation memory) {
         this.target = target;
+        this.transform = transform;
         this.messages = messages;
         this.readers = readers;
         this.limits = limits;
@@ -126,11 +130,11 @@ final class InferenceLoop {
         boolean sound = true;
         try (Tape tape = new Tape(memory);
                 RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, limits, memory);
-                ChangeReader reader = new ChangeReader(readers, target, messages, tape, limits, memory)) {
+                RowReader reader = new RowReader(readers, target, transform, messages, tape, limits, memory)) {
             ActionWriter actions = new ActionWriter(target, messages, tape, writer, batch.root(), memory);
-            JsonFastPath fastPath = writer.takesSingleValues()
-                    ? new JsonFastPath(target, compiled, tape, batch.root(), writer, limits)
-                    : null;
+            JsonFastPath fastPath = transform.readsWholeRecords()
+                    ? null
+                    : new JsonFastPath(target, compiled, tape, batch.root(), writer, reader.transformer(), limits);
             DecodePass pass = new DecodePass(messages, reader, actions, fastPath, batch, known, refused, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = writer.changes();
@@ -141,6 +145,7 @@ final class InferenceLoop {
                     sound &= writer.changes() == changesBefore;
                 }
             }
+            reader.forwardWarnings();
             found = pass.found();
             lacksRescuedColumn = writer.lacksRescuedColumn();
             result = new DecodeResult(
@@ -148,6 +153,7 @@ final class InferenceLoop {
                     actions.decoded(),
                     merged(known, found),
                     accepted,
+                    pass.filtered(),
                     List.copyOf(malformed.values()),
                     evolved,
                     writer.rescuedRows(),

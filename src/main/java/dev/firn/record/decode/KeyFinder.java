@@ -22,11 +22,11 @@ import org.jspecify.annotations.Nullable;
 /** Finds the key of a source table in the message keys of its change events. */
 final class KeyFinder {
     private final Messages messages;
-    private final ChangeReader reader;
+    private final RowReader reader;
     private final Tape tape;
     private final Reservation memory;
 
-    KeyFinder(Messages messages, ChangeReader reader, Tape tape, Reservation memory) {
+    KeyFinder(Messages messages, RowReader reader, Tape tape, Reservation memory) {
         this.messages = messages;
         this.reader = reader;
         this.tape = tape;
@@ -40,7 +40,7 @@ final class KeyFinder {
             if (!skipped.get(message) && messages.messageKey(message) != null && changesRow(message)) {
                 Map<String, Type> rowTypes = rowTypes();
                 reader.readKey();
-                if (tape.isValidObject() && tape.after(0) > 1) {
+                if (tape.isValidObject() && tape.after(0) > 1 && !columns(rowTypes).isEmpty()) {
                     found = columns(rowTypes);
                     // Keep looking after a tombstone: it has no row from which to learn the types of a key without a
                     // schema.
@@ -86,8 +86,10 @@ final class KeyFinder {
     private List<ColumnDefinition> columns(Map<String, Type> rowTypes) {
         List<ColumnDefinition> columns = new ArrayList<>();
         for (int name = 1; name < tape.after(0); name = tape.after(name + 1)) {
-            Type type = typeOf(name, rowTypes.get(tape.name(name)));
-            columns.add(new ColumnDefinition(tape.name(name), type.toString(), null, null, null, null, null));
+            if (reader.isSent(name)) {
+                Type type = typeOf(name, rowTypes.get(tape.name(name)));
+                columns.add(new ColumnDefinition(tape.name(name), type.toString(), null, null, null, null, null));
+            }
         }
         return columns;
     }

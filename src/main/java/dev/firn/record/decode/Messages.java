@@ -1,5 +1,7 @@
 package dev.firn.record.decode;
 
+import dev.firn.record.transform.MessageHeaders;
+import java.time.Instant;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.format.ChangeMode;
@@ -40,6 +42,21 @@ public interface Messages {
     /** When and where the message was put on its topic, which orders change events that do not say so themselves. */
     default SourcePosition position(int message) {
         return SourcePosition.UNKNOWN;
+    }
+
+    /** When the message first reached Firn. */
+    default Instant receivedAt(int message) {
+        return Instant.EPOCH;
+    }
+
+    /** The headers that came with the message. A dead letter has lost its own, and gives null. */
+    default @Nullable MessageHeaders headers(int message) {
+        return MessageHeaders.NONE;
+    }
+
+    /** Whether some records are in a format that {@linkplain dev.firn.record.format.InputFormat#isTransformed has had a transform}. */
+    default boolean holdsTransformed() {
+        return false;
     }
 
     /** The stamp of a replayed dead letter, as {@link RowChanges#arrival} gives it. */

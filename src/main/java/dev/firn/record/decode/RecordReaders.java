@@ -1,5 +1,6 @@
 package dev.firn.record.decode;
 
+import dev.firn.model.schema.FieldRules;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.model.table.FirnTableProperties;
@@ -36,6 +37,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks the parser for each message. Thread-safe. */
 final class RecordReaders {
+    // How much deeper than its record a memo may nest.
+    private static final int MEMO_DEPTH = 2;
     private static final Schema NO_COLUMNS = new Schema();
     private static final int CACHED_SCHEMA_BYTES = 16 << 20;
     private static final int CACHED_CONTEXT_CHARS = 1 << 20;
@@ -71,15 +74,10 @@ final class RecordReaders {
 
     /** Opens a message. The memory is for the parser's own buffers, and can be closed after the last record. */
     RecordReader open(Payload message, TargetTable table, Tape tape, ScopedReservation memory) {
-        Quoting quoting =
-                table.properties().containsKey(FirnTableProperties.IGNORE_FIELDS) ? Quoting.NOTHING : Quoting.CHARACTER;
-        return open(
-                message,
-                table.schema(),
-                name -> new IgnoredFields(table.properties()).matches(name),
-                quoting,
-                tape,
-                memory);
+        if (!FieldRules.masksAny(table.properties())) {
+            return open(message, table.schema(), tape, memory);
+        }
+        return open(message, table.schema(), new FieldRules(table.properties())::masks, Quoting.NOTHING, tape, memory);
     }
 
     /** The same for a message of which only the key is wanted. */
@@ -87,7 +85,7 @@ final class RecordReaders {
         return open(message, table, name -> false, Quoting.CHARACTER, tape, memory);
     }
 
-    /** The same for a message whose tables are not known yet, any of which may ignore a field. */
+    /** The same for a message whose tables are not known yet, any of which may mask a field. */
     RecordReader openForRouting(Payload message, Tape tape, ScopedReservation memory) {
         return open(message, NO_COLUMNS, name -> false, Quoting.NOTHING, tape, memory);
     }
@@ -123,14 +121,14 @@ final class RecordReaders {
                         () -> protobufSchemas
                                 .get(Objects.requireNonNullElse(message.context(), ""))
                                 .read(message, tape, memory));
-            case TYPED_JSON ->
+            case TYPED_JSON, TRANSFORM_MEMO, TRANSFORMED_ROW ->
                 new SingleRecordReader(
                         message,
                         () -> TypedJson.read(
                                 message,
                                 writerTypes.get(Objects.requireNonNullElse(message.context(), "")),
                                 tape,
-                                limits.depth(),
+                                limits.depth() + (message.format() == InputFormat.TRANSFORM_MEMO ? MEMO_DEPTH : 0),
                                 memory));
             case AVRO_RECORD -> new SingleRecordReader(message, () -> readAvro(message, tape));
             case POSTGRES_COPY ->

@@ -1,5 +1,10 @@
 package dev.firn.record.decode;
 
+import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.transform.TableTransform;
+import dev.firn.record.transform.Memo;
+import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.record.column.TargetTable;
@@ -21,7 +26,7 @@ import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes a table's ignored fields out of a record's own bytes. It parses the record and writes the rest anew, in a form that
+ * Applies a table's masks to a record's own bytes. It parses the record and writes the rest anew, in a form that
  * decodes to the same row. One thread at a time may use it.
  */
 public final class RecordRedactor implements AutoCloseable {
@@ -29,7 +34,7 @@ public final class RecordRedactor implements AutoCloseable {
     /** What is left of a record. */
     public sealed interface Result {}
 
-    /** The record without its ignored fields, which is the very same payload if it is JSON and has none. */
+    /** The record with its masks, which is the very same payload if it is JSON and they change nothing. */
     public record Kept(Payload record) implements Result {}
 
     /** The record could not be split into fields, so nothing of it is kept. The reason quotes none of its values. */
@@ -37,32 +42,33 @@ public final class RecordRedactor implements AutoCloseable {
 
     private final RecordReaders readers;
     private final TargetTable target;
-    private final IgnoredFields ignored;
+    private final FieldRules rules;
+    private final FieldEditor masks;
+    private final @Nullable FieldPath unwrap;
     private final Reservation memory;
     private final Tape in;
     private final Tape out;
     private final EventRedactor events;
     private final MessageKeyReader keys;
 
-    // The last TypedJson context and what it was made from, cached because the next record nearly always has the same.
-    private List<Type> writerTypes = List.of();
-    private @Nullable String avroSchema;
-    private @Nullable String context;
+    private final TypedPayloads payloads = new TypedPayloads();
 
-    RecordRedactor(RecordReaders readers, TargetTable target, Limits limits, Reservation memory) {
+    RecordRedactor(RecordReaders readers, TargetTable target, TableTransform transform, Limits limits, Reservation memory) {
         this.readers = readers;
         this.target = target;
-        this.ignored = new IgnoredFields(target.properties());
+        this.rules = transform.rules();
+        this.masks = transform.newEditor(false, memory);
+        this.unwrap = transform.unwrap().orElse(null);
         this.memory = memory;
         this.in = new Tape(memory);
         this.out = new Tape(memory);
-        this.events = new EventRedactor(ignored, in, out, limits.depth(), memory);
+        this.events = new EventRedactor(new IgnoredFields(target.properties()), in, out, limits.depth(), memory);
         this.keys = new MessageKeyReader(readers, target, null, limits, memory);
     }
 
-    /** Whether this dotted name is that of an ignored field, or of one within it. */
-    public boolean ignores(String field) {
-        return ignored.covers(field);
+    /** Whether this dotted name is that of a masked field, or of one within it. */
+    public boolean masks(String field) {
+        return rules.masksPath(field);
     }
 
     /** Redacts one record. The memory is left charged with what is new in the result. */
@@ -86,12 +92,13 @@ public final class RecordRedactor implements AutoCloseable {
         if (in.rejection() != null || isBrokenJson()) {
             return null;
         }
+        long edits = masks.edits();
         out.begin();
-        ignored.copyWithout(in, 0, "", out);
+        masks.copyRecord(in, 0, out);
         if (!out.isValidObject()) {
             return null;
         }
-        return out.after(0) == in.after(0) ? key : typed(null, null);
+        return masks.edits() == edits ? key : payloads.of(InputFormat.TYPED_JSON, out, in.writerTypes(), null, null, memory);
     }
 
     @Override
@@ -116,38 +123,45 @@ public final class RecordRedactor implements AutoCloseable {
         if (in.rejection() != null) {
             return new Unparsed(in.rejection());
         }
-        String eventSchema = envelope == ChangeMode.Envelope.NONE ? null : RecordReaders.avroSchemaOf(record);
+        boolean isEvent = envelope != ChangeMode.Envelope.NONE && !record.format().isTransformed();
+        if (isEvent && rules.hashesAny()) {
+            // An event writes its values in ways of its own, whose hashes would not be those of its row.
+            return new Unparsed(null);
+        }
+        String eventSchema = isEvent ? RecordReaders.avroSchemaOf(record) : null;
+        long edits = masks.edits();
         out.begin();
-        if (envelope == ChangeMode.Envelope.NONE) {
-            ignored.copyWithout(in, 0, "", out);
-        } else {
+        if (isEvent) {
             events.copy(eventSchema);
+        } else if (record.format() == InputFormat.TRANSFORM_MEMO) {
+            new Memo(in).copyMasked(masks, out);
+        } else {
+            copyRecord();
         }
         if (out.kind(0) == TokenType.NULL && out.fault() == null) {
             return new Kept(record);
         }
-        if (!out.isValidObject()) {
+        if (!out.isValidObject() || (record.format() == InputFormat.TRANSFORM_MEMO && out.kind(2) != TokenType.OBJECT)) {
             return new Unparsed(out.fault());
         }
         boolean isJson = record.format() == InputFormat.JSON || record.format() == InputFormat.NDJSON;
-        if (isJson && envelope == ChangeMode.Envelope.NONE && out.after(0) == in.after(0)) {
+        if ((isJson || record.format().isTransformed()) && !isEvent && masks.edits() == edits) {
             return new Kept(record);
         }
-        // A DOUBLE token in JSON is a NaN or an infinity, which plain JSON cannot write back. TypedJson keeps those.
-        if (isJson && IntStream.range(0, out.after(0)).noneMatch(token -> out.kind(token) == TokenType.DOUBLE)) {
+        // Plain JSON can mark no hash, and can write back no DOUBLE token, which in JSON is a NaN or an infinity.
+        if (isJson
+                && IntStream.range(0, out.after(0))
+                        .noneMatch(token -> out.kind(token) == TokenType.DOUBLE || FieldEditor.isHash(out, token))) {
             memory.grow(out.jsonLength(0));
             return new Kept(new Payload(record.format(), out.toJson(), null, record.extraFields()));
         }
-        return new Kept(typed(eventSchema, record.extraFields()));
+        InputFormat format = record.format().isTransformed() ? record.format() : InputFormat.TYPED_JSON;
+        return new Kept(payloads.of(format, out, in.writerTypes(), eventSchema, record.extraFields(), memory));
     }
 
-    private Payload typed(@Nullable String eventSchema, byte @Nullable [] extraFields) {
-        if (context == null || !writerTypes.equals(in.writerTypes()) || !Objects.equals(avroSchema, eventSchema)) {
-            writerTypes = List.copyOf(in.writerTypes());
-            avroSchema = eventSchema;
-            context = TypedJson.context(writerTypes, eventSchema);
-            memory.grow(2L * context.length());
-        }
-        return new Payload(InputFormat.TYPED_JSON, TypedJson.write(out, memory), context, extraFields);
+    /** The items of an array that the table unwraps are masked as the records that they are to be. */
+    private void copyRecord() {
+        int array = unwrap == null || !in.isValidObject() ? -1 : unwrap.tokenIn(in);
+        masks.copyRecord(in, 0, array >= 0 && in.kind(array) == TokenType.ARRAY ? array : -1, out);
     }
 }

@@ -24,7 +24,7 @@ public final class RowRecords {
                     row,
                     given,
                     MemoryBudget.within(work),
-                    tape -> new Payload(InputFormat.TYPED_JSON, TypedJson.write(tape, memory), CONTEXT, null));
+                    tape -> new Payload(InputFormat.TRANSFORMED_ROW, TypedJson.write(tape, memory), CONTEXT, null));
         }
     }
 }

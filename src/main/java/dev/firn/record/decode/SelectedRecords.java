@@ -16,8 +16,7 @@ public final class SelectedRecords {
     private final List<Payload> records = new ArrayList<>();
     private int[] numbers = new int[4];
     private long payloadBytes;
-
-    SelectedRecords() {}
+    private boolean holdsTransformed;
 
     /** The length of all records together. */
     public long payloadBytes() {
@@ -36,6 +35,12 @@ public final class SelectedRecords {
         numbers[records.size()] = number;
         records.add(record);
         payloadBytes += record.length();
+        holdsTransformed |= record.format().isTransformed();
+    }
+
+    /** As {@link Messages#holdsTransformed}. */
+    public boolean holdsTransformed() {
+        return holdsTransformed;
     }
 
     public int size() {

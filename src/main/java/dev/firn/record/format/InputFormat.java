@@ -29,13 +29,22 @@ public enum InputFormat {
     /** A parsed record without its ignored fields: a line of JSON, and a line with the types that JSON cannot say. */
     TYPED_JSON,
     /** Rows in the text format of PostgreSQL's {@code COPY}, whose columns are the context. */
-    POSTGRES_COPY;
+    POSTGRES_COPY,
+    /** As {@link #TYPED_JSON}: a record with what its table's transform has done for it so far, and with its masks applied. */
+    TRANSFORM_MEMO,
+    /** As {@link #TYPED_JSON}: a record that was made from a row, and so is transformed already. */
+    TRANSFORMED_ROW;
+
+    /** Whether its records have been through a transform. */
+    public boolean isTransformed() {
+        return this == TRANSFORM_MEMO || this == TRANSFORMED_ROW;
+    }
 
     /** Whether the bytes are known not to be text. */
     public boolean isBinary() {
         return switch (this) {
             case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS, OTLP_TRACES, OTLP_METRICS -> true;
-            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY -> false;
+            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY, TRANSFORM_MEMO, TRANSFORMED_ROW -> false;
         };
     }
 }

@@ -14,5 +14,7 @@ public enum RecordAction {
     DELETE_ANY_VERSION,
     TRUNCATE,
     /** The input changes no row, as with a heartbeat, and is not counted as a record. */
-    SKIP
+    SKIP,
+    /** The table's filter has dropped the record. */
+    FILTERED
 }

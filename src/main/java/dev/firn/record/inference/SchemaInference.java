@@ -48,7 +48,6 @@ public final class SchemaInference implements AutoCloseable {
     private final int maxColumns;
     private final ScopedReservation memory;
     private final ConversionErrors errors;
-    private final IgnoredFields ignored;
     private final ScalarClassifier classifier = new ScalarClassifier();
     private final IdentityHashMap<CompiledField, InferredField> additions = new IdentityHashMap<>(4);
     private final IdentityHashMap<CompiledField, Type> promotions = new IdentityHashMap<>(4);
@@ -68,7 +67,6 @@ public final class SchemaInference implements AutoCloseable {
         this.maxColumns = limits.columns();
         this.memory = new ScopedReservation(memory);
         this.errors = new ConversionErrors(target);
-        this.ignored = new IgnoredFields(target.properties());
     }
 
     /** Grows whenever a record adds a column or changes a type. While it is 0, the table lacks nothing. */
@@ -260,10 +258,7 @@ public final class SchemaInference implements AutoCloseable {
         }
         if (type.isNestedType()) {
             for (Types.NestedField field : type.asNestedType().fields()) {
-                String dotted = ColumnNames.join(inferred.path.replace(".element", ""), field.name());
-                if (!type.isStructType() || !ignored.matches(dotted)) {
-                    declare(inferred, field.name(), field.type());
-                }
+                                    declare(inferred, field.name(), field.type());
             }
         }
         return keepIfComplete(inferred, mark);

@@ -29,7 +29,6 @@ public final class RowWriter implements AutoCloseable {
     private final RescuedValues rescued;
     private final FieldWriter fields;
     private final MisfitHandler misfits;
-    private final IgnoredFields ignored;
     private final PartitionValueLimit partitionValues;
     private final KeyColumns keys;
     private final PartialRecord partial;
@@ -57,7 +56,6 @@ public final class RowWriter implements AutoCloseable {
         this.partial = new PartialRecord(keys, tape);
         this.fields = new FieldWriter(target, compiled, keys, tape, inference, rescued, memory);
         this.misfits = fields.misfits;
-        this.ignored = new IgnoredFields(target.properties());
         this.partitionValues = new PartitionValueLimit(target.spec(), compiled, limits);
     }
 
@@ -68,7 +66,6 @@ public final class RowWriter implements AutoCloseable {
      */
     public void write() {
         tape.requireRecord();
-        ignored.removeFrom(tape);
         writeRow(null, true);
     }
 
@@ -79,7 +76,6 @@ public final class RowWriter implements AutoCloseable {
      */
     public Set<Integer> writePatch() {
         tape.requireRecord();
-        ignored.removeFrom(tape);
         partial.begin(PartialRecord.Scope.ALL);
         int row = rows.size();
         writeRow(partial, true);
@@ -97,11 +93,6 @@ public final class RowWriter implements AutoCloseable {
      */
     public void writeKey(boolean withVersion) {
         tape.requireObject();
-        if (!tape.hasFault()) {
-            // Remove ignored fields even here, because the error for a misfit in a key's struct quotes the whole
-            // struct.
-            ignored.removeFrom(tape);
-        }
         partial.begin(withVersion ? PartialRecord.Scope.KEY_AND_VERSION : PartialRecord.Scope.KEY);
         writeRow(partial, false);
     }
@@ -130,11 +121,6 @@ public final class RowWriter implements AutoCloseable {
         if (inference != null) {
             inference.keepRecord();
         }
-    }
-
-    /** Whether a row may be filled value by value. It may not if fields are ignored, as finding those takes the whole record. */
-    public boolean takesSingleValues() {
-        return ignored.isEmpty();
     }
 
     /** The table's {@link RescuedColumn}, if it has one. */

@@ -39,9 +39,7 @@ public final class FieldPath {
         if (!record.isValidObject()) {
             return null;
         }
-        // The name as it is spelt here comes before any in another case.
-        int token = find(record, 0, 0, false);
-        token = token == ABSENT ? find(record, 0, 0, true) : token;
+        int token = tokenIn(record);
         if (token == ABSENT || (record.kind(token) == TokenType.BINARY && record.number(token) != Tape.UNMARKED_TEXT)) {
             return null;
         }
@@ -54,6 +52,13 @@ public final class FieldPath {
             case BOOLEAN -> Boolean.toString(record.number(token) != 0);
             default -> null;
         };
+    }
+
+    /** The field's value in the object on the tape, or -1. */
+    public int tokenIn(Tape record) {
+        // The name as it is spelt here comes before any in another case.
+        int token = find(record, 0, 0, false);
+        return token == ABSENT ? find(record, 0, 0, true) : token;
     }
 
     /** Whether the path ends, or has a dot, after this many bytes. Only then can a field name of that length match. */

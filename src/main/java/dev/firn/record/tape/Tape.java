@@ -23,6 +23,9 @@ public final class Tape implements AutoCloseable {
     /** The same for one that is not UTF-8. */
     public static final int UNMARKED_BYTES = 2;
 
+    /** The number of a {@link TokenType#TEXT} value that is a hash, and so is not hashed again. */
+    public static final int HASHED = 1;
+
     private static final TokenType[] KINDS = TokenType.values();
     private static final byte[] NO_BYTES = {};
     private static final int TOKEN_BYTES = 25;
@@ -328,7 +331,7 @@ public final class Tape implements AutoCloseable {
         return size;
     }
 
-    /** Adds a token without its content. It is one of another tape, or one that this tape had before {@link #rewind}. */
+    /** Adds a token of another tape without its content. */
     public int copy(Tape source, int token) {
         byte[] bytes = source.arrays[token];
         int copy = add(source.kind(token), source.numbers[token]);
@@ -346,7 +349,26 @@ public final class Tape implements AutoCloseable {
         return copy(source, token);
     }
 
-    /** Makes this the token that is added next. Those from it on stay readable until they are overwritten. */
+    /** Adds a value of another tape with all its content and its faults. */
+    public void copyValue(Tape source, int token) {
+        int shift = size - token;
+        for (int next = token; next < source.after(token); next++) {
+            int copy = copyWithFault(source, next);
+            numbers[copy] += kind(copy).isContainer() ? shift : 0;
+        }
+    }
+
+    /** The value of an object's field with exactly this name, or -1. */
+    public int valueOf(int object, byte[] name) {
+        for (int at = object + 1; at < after(object); at = after(at + 1)) {
+            if (Arrays.equals(arrays[at], starts[at], ends[at], name, 0, name.length)) {
+                return at + 1;
+            }
+        }
+        return -1;
+    }
+
+    /** Makes this the token that is added next. */
     public void rewind(int token) {
         size = token;
     }

@@ -9,7 +9,7 @@ public enum TokenType {
     INTEGER,
     /** The bytes are a JSON number of any size. */
     NUMBER,
-    /** The bytes are valid UTF-8. */
+    /** The bytes are valid UTF-8. The number of a value is 0 or {@link Tape#HASHED}. */
     TEXT,
     /** Text from a format without types, which may stand for a number, a boolean or null. The number is the ordinal of its {@link DecimalMark}. */
     CELL,

@@ -209,6 +209,12 @@ public final class NumberParser {
         return bytes[from] == '-' ? -value : value;
     }
 
+    /** The value of an integer that {@link #fitsLong}. */
+    public long longValue() {
+        long value = scaled(0);
+        return value != UNKNOWN ? value : exact().longValue();
+    }
+
     public boolean fitsLong() {
         int length = wholeLength();
         return length <= LONG_DIGITS

@@ -1,6 +1,9 @@
 package dev.firn.source.amqp;
 
+import java.util.Map;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.MessageArena;
+import com.rabbitmq.client.LongString;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,20 +21,37 @@ record AmqpMessage(
         @Nullable String contentType,
         @Nullable String contentEncoding,
         @Nullable String operation,
+        MessageHeaders headers,
         boolean mayBeStored,
         boolean usesUpDeliveries) {
     private static final int PROPERTIES_BYTES = 160;
 
+    /** Those of a message's headers that are text, numbers or booleans. */
+    static MessageHeaders headersOf(@Nullable Map<String, Object> sent) {
+        if (sent == null) {
+            return MessageHeaders.NONE;
+        }
+        MessageHeaders headers = new MessageHeaders();
+        sent.forEach((name, value) -> {
+            if (value instanceof LongString text) {
+                headers.add(name, text.getBytes());
+            } else if (value instanceof Number || value instanceof Boolean) {
+                headers.add(name, value.toString());
+            }
+        });
+        return headers;
+    }
+
     AmqpMessage asMaybeStored() {
-        return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, true, usesUpDeliveries);
+        return new AmqpMessage(tag, body, id, contentType, contentEncoding, operation, headers, true, usesUpDeliveries);
     }
 
     AmqpMessage withBody(byte[] other) {
-        return new AmqpMessage(tag, other, id, contentType, contentEncoding, operation, mayBeStored, usesUpDeliveries);
+        return new AmqpMessage(tag, other, id, contentType, contentEncoding, operation, headers, mayBeStored, usesUpDeliveries);
     }
 
     long bytes() {
-        return (long) body.length + MessageArena.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES;
+        return (long) body.length + MessageArena.MESSAGE_OVERHEAD_BYTES + PROPERTIES_BYTES + headers.bytes();
     }
 
     static long bytes(List<AmqpMessage> messages) {

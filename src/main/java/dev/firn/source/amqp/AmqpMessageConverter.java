@@ -65,6 +65,7 @@ final class AmqpMessageConverter {
                 payload = new Payload(InputFormat.UNREADABLE, message.body(), e.getMessage(), null);
             }
             int index = messages.add(payload, id == null ? null : id.getBytes(UTF_8), MessageArena.NO_TIMESTAMP);
+            messages.setHeaders(index, message.headers());
             if (!mode.equals(routeMode)) {
                 messages.changes().setMode(index, mode);
             }

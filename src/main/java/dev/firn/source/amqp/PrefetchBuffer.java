@@ -78,6 +78,7 @@ final class PrefetchBuffer extends DefaultConsumer implements Closeable {
                 properties.getContentType(),
                 properties.getContentEncoding(),
                 operation(properties.getHeaders()),
+                AmqpMessage.headersOf(properties.getHeaders()),
                 envelope.isRedeliver(),
                 isCountedRedelivery(properties.getHeaders()));
         if (refuses || overflowedAt > 0) {

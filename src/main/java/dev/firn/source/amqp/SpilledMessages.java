@@ -22,6 +22,8 @@ final class SpilledMessages implements AutoCloseable {
     // A file is deleted once all of its messages are taken, so a backlog that never ends needs several.
     private static final long FILE_BYTES = 64 << 20;
     private static final int CHUNK_BYTES = 64 << 10;
+    // Headers stay in memory.
+    private static final long MAX_HEADER_BYTES = 8 << 20;
 
     /** A message without its body, and where that is. */
     private record Spilled(AmqpMessage message, FileChannel file, long position, int length) {}
@@ -29,6 +31,7 @@ final class SpilledMessages implements AutoCloseable {
     private final long maxBytes;
     private final Deque<Spilled> messages = new ArrayDeque<>();
     private long bytes;
+    private long headerBytes;
 
     SpilledMessages(long maxBytes) {
         this.maxBytes = maxBytes;
@@ -41,7 +44,7 @@ final class SpilledMessages implements AutoCloseable {
     /** Returns false if there is no room for the message on disk either. */
     boolean add(AmqpMessage message) {
         byte[] body = message.body();
-        if (message.bytes() > maxBytes - bytes) {
+        if (message.bytes() > maxBytes - bytes || headerBytes > MAX_HEADER_BYTES) {
             return false;
         }
         Spilled last = messages.peekLast();
@@ -57,12 +60,14 @@ final class SpilledMessages implements AutoCloseable {
             return false;
         }
         bytes += body.length;
+        headerBytes += message.headers().bytes();
         return true;
     }
 
     AmqpMessage removeOldest() {
         Spilled oldest = messages.removeFirst();
         bytes -= oldest.length();
+        headerBytes -= oldest.message().headers().bytes();
         byte[] body = new byte[oldest.length()];
         try {
             for (int at = 0; at < body.length; ) {

@@ -1,5 +1,6 @@
 package dev.firn.source.kafka;
 
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
 import dev.firn.model.table.TableName;
@@ -23,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -167,13 +169,14 @@ final class BatchAccumulator {
                 end.offset(),
                 mayDelete() ? retention : null,
                 context.ticker().millis());
+        boolean keepsHeaders = mayReadHeaders();
         ReadPosition position = positionAt(gap == null ? end.offset() : gap.offset(), partition, watch);
         for (int index = 0; index < records.size() && records.get(index).offset() < position.offset(); index++) {
             ConsumerRecord<ByteBuffer, ByteBuffer> record = records.get(index);
             Gap omitted = BoundedDeserializers.gapIfOmitted(
                     record, keepsKeys || context.route().metadataColumns());
             if (omitted == null) {
-                add(record);
+                add(record, keepsHeaders);
             } else {
                 gap = omitted;
                 position = position.backTo(record.offset());
@@ -191,7 +194,7 @@ final class BatchAccumulator {
         return !atGap.isEmpty() && sealed == null && openEnds.isEmpty();
     }
 
-    private void add(ConsumerRecord<ByteBuffer, ByteBuffer> record) {
+    private void add(ConsumerRecord<ByteBuffer, ByteBuffer> record, boolean keepsHeaders) {
         boolean keyIsColumn = context.route().metadataColumns();
         boolean oversized = OversizedPayloads.isCompressed(record.value());
         int message = open.add(
@@ -213,9 +216,28 @@ final class BatchAccumulator {
                     record.timestamp());
         }
         setMode(message, record.headers().lastHeader(OperationHeader.NAME));
+        addHeaders(message, record.headers(), keepsHeaders);
         if (oversized) {
             open.setFormat(message, InputFormat.UNREADABLE, OVERSIZED, 0);
         }
+    }
+
+    /** If the table's transform comes to need them only later, a batch without its headers is sent back and read again. */
+    private boolean mayReadHeaders() {
+        return context.route().routeBy() != null
+                || context.tables().known(table).flatMap(OpenTable::lastSeen).map(seen -> MessageHeaders.mayBeReadBy(seen.properties())).orElse(true);
+    }
+
+    private void addHeaders(int message, Headers sent, boolean areKept) {
+        if (!sent.iterator().hasNext()) {
+            return;
+        } else if (!areKept) {
+            open.dropHeaders();
+            return;
+        }
+        MessageHeaders headers = new MessageHeaders();
+        sent.forEach(header -> headers.add(header.key(), header.value()));
+        open.setHeaders(message, headers);
     }
 
     private @Nullable ByteBuffer framed(ConsumerRecord<ByteBuffer, ByteBuffer> record, MessagePart part) {

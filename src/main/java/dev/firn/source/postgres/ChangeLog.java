@@ -1,5 +1,6 @@
 package dev.firn.source.postgres;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.postgres.CopyColumns;
@@ -16,7 +17,7 @@ import org.apache.iceberg.TableMetadata;
 
 /** Sets up the table that gets a row for each change of a source table. It hides whatever the source's mirror hides. */
 record ChangeLog(PostgresContext context, String epoch, TableName name, TableLayout layout) {
-    private static final List<String> MASKS = List.of(FirnTableProperties.IGNORE_FIELDS);
+    private static final List<String> MASKS = List.of(FirnTableProperties.IGNORE_FIELDS, FirnTableProperties.HASH);
 
     /** Whether the mirror hides a field that this table does not, as far as this replica has seen. It does no I/O. */
     boolean lacksMasks() {
@@ -49,7 +50,7 @@ record ChangeLog(PostgresContext context, String epoch, TableName name, TableLay
                 table.flatMap(MirrorState::of).map(MirrorState::generation).orElse("");
         return Optional.of(() -> {
             if (table.isEmpty()) {
-                context.ddl().autoCreate(name, MirrorSchema.of(cells(), ofMirror));
+                context.ddl().autoCreate(name, MirrorSchema.of(cells(), withMasks(Map.of(), ofMirror)));
             }
             context.tables().get(name).commit(attempt -> {
                 TableMetadata base = attempt.base();
@@ -82,12 +83,20 @@ record ChangeLog(PostgresContext context, String epoch, TableName name, TableLay
         return context.tables().known(table).flatMap(OpenTable::lastSeen).map(TableMetadata::properties);
     }
 
-    /** The table's own globs stay. */
-    private static Map<String, String> withMasks(Map<String, String> own, Map<String, String> ofMirror) {
+    /** The table's own globs stay. It has none of the mirror's renames, so it also masks by the names that are sent. */
+    private Map<String, String> withMasks(Map<String, String> own, Map<String, String> ofMirror) {
         Map<String, String> all = new HashMap<>(own);
+        FieldRules rules = new FieldRules(ofMirror);
         for (String key : MASKS) {
             Set<String> globs = globs(own, key);
-            if (globs.addAll(globs(ofMirror, key))) {
+            boolean grows = globs.addAll(globs(ofMirror, key));
+            for (String column : layout.mirrorNames()) {
+                FieldRules.Fate fate = rules.fateOf(column);
+                if (fate.newName() != null && (key.equals(FirnTableProperties.HASH) ? fate.isHashed() : fate.isIgnored())) {
+                    grows |= globs.add(column);
+                }
+            }
+            if (grows) {
                 all.put(key, String.join(",", globs));
             }
         }

@@ -1,5 +1,6 @@
 package dev.firn.source.postgres;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.TableName;
@@ -88,7 +89,9 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
         MirrorState state = MirrorState.of(table).orElseThrow();
         TableLayout stored = MirrorState.layoutOf(table).orElseThrow();
         TableLayout layout = source.layout();
-        if (stored.equals(layout)) {
+        if (MirrorState.hasNewTransform(table)) {
+            return new Plan.Copy("The mirror's transform or its ignored fields have changed", state.generation());
+        } else if (stored.equals(layout)) {
             return follow(FedSource.of(name, FedSource.Role.MIRROR, source), table, layout);
         }
         return stored.whyCopy(source)
@@ -148,7 +151,7 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
     private static Optional<String> whyCopyForNames(TableMetadata table, TableLayout stored, TableLayout layout) {
         boolean isRenamed =
                 !layout.mirrorNames().subList(0, stored.columns().size()).equals(stored.mirrorNames());
-        return isRenamed && !new IgnoredNames(table.properties()).isEmpty()
+        return isRenamed && !FieldRules.propertiesIn(table.properties()).isEmpty()
                 ? Optional.of("A column was renamed, and the mirror treats some by their names")
                 : Optional.empty();
     }

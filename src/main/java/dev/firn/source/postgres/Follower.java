@@ -1,5 +1,6 @@
 package dev.firn.source.postgres;
 
+import dev.firn.table.commit.OpenTable;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
@@ -102,7 +103,7 @@ final class Follower implements Source<Plan> {
         boolean isNews = !now.equals(fed);
         goneAtLsn = fed.source() == null ? goneAtLsn : endOfLog;
         fed = now;
-        if (isNews || (mode == Mode.FOLLOWING && (source == null ? isDrained() : lacksMasks(source)))) {
+        if (isNews || (mode == Mode.FOLLOWING && (source == null ? isDrained() : lagsTransform(source)))) {
             driver.interrupt();
         }
         if (source == null && lastCopy != null) {
@@ -251,9 +252,11 @@ final class Follower implements Source<Plan> {
         return fed.source() == null && coverage.upTo().lsn() >= goneAtLsn;
     }
 
-    private boolean lacksMasks(CatalogTable source) {
+    /** Whether the table lacks what its mirror's transform now calls for, as far as this replica has seen. */
+    private boolean lagsTransform(CatalogTable source) {
         return fed.role() == FedSource.Role.CHANGES
-                && new ChangeLog(context, route.planner.epoch(), fed.table(), source.layout()).lacksMasks();
+                ? new ChangeLog(context, route.planner.epoch(), fed.table(), source.layout()).lacksMasks()
+                : context.tables().known(fed.table()).flatMap(OpenTable::lastSeen).filter(MirrorState::hasNewTransform).isPresent();
     }
 
     /** Some of the gathered changes. It lets go of them once it is submitted. */

@@ -58,7 +58,7 @@ final class MirrorEncoder implements ChangeEncoder {
     private List<Line> update(SentRow former, SentRow row) {
         boolean isPartial = row.hasUnchanged();
         if (former.size() == 0 || Arrays.stream(keyCells).allMatch(cell -> former.isSame(cell, row))) {
-            return List.of(lineOf(isPartial ? Operation.PATCH : Operation.APPEND, row));
+            return List.of(lineOf(isPartial ? Operation.PATCH : Operation.UPSERT, row));
         }
         return List.of(lineOf(Operation.DELETE, former), lineOf(isPartial ? Operation.MOVE : Operation.APPEND, row));
     }

@@ -1,5 +1,6 @@
 package dev.firn.source.postgres;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.schema.ColumnUses;
 import dev.firn.model.schema.IgnoredNames;
@@ -34,6 +35,7 @@ final class MirrorSchema {
     private final TableMetadata table;
     private final Schema before;
     private final InferredColumns inferred;
+    private final FieldRules rules;
     private final AtomicInteger lastId;
     private final Set<Integer> taken = new HashSet<>();
 
@@ -41,6 +43,7 @@ final class MirrorSchema {
         this.table = table;
         this.before = table.schema();
         this.inferred = InferredColumns.of(table.properties());
+        this.rules = new FieldRules(table.properties());
         this.lastId = new AtomicInteger(table.lastColumnId());
     }
 
@@ -54,13 +57,12 @@ final class MirrorSchema {
         return new MirrorSchema(table).plan(layout, false);
     }
 
-    /** A new table's schema, without the columns that it would ignore. */
+    /** The schema of a new table with these properties, which may rename and mask columns. */
     static Schema of(List<CopyColumns.Cell> cells, Map<String, String> properties) {
-        IgnoredNames ignored = new IgnoredNames(properties);
+        FieldRules rules = new FieldRules(properties);
         Type struct = Types.StructType.of(cells.stream()
-                .filter(cell -> !ignored.matches(cell.name()))
-                .map(cell ->
-                        Types.NestedField.optional(0, cell.name(), cell.type().toIceberg()))
+                .filter(cell -> !rules.computes(cell.name()))
+                .flatMap(cell -> rules.columnFor(cell.name(), cell.type().toIceberg()).stream())
                 .toList());
         return new Schema(TypeUtil.assignFreshIds(struct, new AtomicInteger()::incrementAndGet)
                 .asStructType()
@@ -92,17 +94,23 @@ final class MirrorSchema {
     }
 
     private TableMetadata plan(TableLayout layout, boolean replacesRows) {
-        List<String> names = layout.mirrorNames();
+        List<String> sentNames = layout.mirrorNames();
+        List<String> names = sentNames.stream().map(rules::columnNameOf).toList();
         List<Types.@Nullable NestedField> matches = match(layout, names);
-        IgnoredNames ignored = new IgnoredNames(table.properties());
         List<Types.NestedField> fields = new ArrayList<>();
         Set<Integer> key = new HashSet<>();
         for (int index = 0; index < names.size(); index++) {
             TableLayout.Column column = layout.columns().get(index);
             boolean isKey = layout.isKey(column);
-            if (isKey || matches.get(index) != null || !ignored.matches(names.get(index))) {
+            FieldRules.Fate fate = rules.fateOf(sentNames.get(index));
+            Types.NestedField match = matches.get(index);
+            // The records give a computed column its type.
+            boolean isComputed = !isKey && rules.computes(sentNames.get(index));
+            if (isComputed && match != null) {
+                taken.remove(match.fieldId());
+            } else if (!isComputed && (isKey || match != null || !fate.isIgnored())) {
                 Types.NestedField field =
-                        fieldFor(names.get(index), column.type().toIceberg(), matches.get(index), replacesRows);
+                        fieldFor(names.get(index), rules.typeAfter(fate, column.type().toIceberg()), match, replacesRows);
                 fields.add(isKey ? field.asRequired() : field);
                 if (isKey) {
                     key.add(field.fieldId());
@@ -130,7 +138,7 @@ final class MirrorSchema {
                     List<String> had = former.mirrorNames();
                     IntStream.range(0, had.size())
                             .forEach(
-                                    i -> formerNames.put(former.columns().get(i).number(), had.get(i)));
+                                    i -> formerNames.put(former.columns().get(i).number(), rules.columnNameOf(had.get(i))));
                 });
         List<Types.@Nullable NestedField> matches = new ArrayList<>();
         layout.columns().forEach(column -> matches.add(take(formerNames.get(column.number()))));

@@ -1,5 +1,9 @@
 package dev.firn.source.postgres;
 
+import dev.firn.model.schema.FieldRules;
+import dev.firn.model.table.FirnTableProperties;
+import java.util.SortedMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
@@ -34,6 +38,7 @@ public record MirrorState(
     private static final int VERSION = 1;
     private static final String KEY = "postgres";
     private static final String LAYOUT_KEY = "postgres-layout";
+    private static final String TRANSFORM_KEY = FirnTableProperties.COPIED_TRANSFORM.substring(FirnTableProperties.STATE_PREFIX.length());
 
     /** Stages that the table is to be copied again. Returns false if no PostgreSQL route has fed it. */
     public static boolean requestCopy(CommitAttempt attempt) {
@@ -61,6 +66,22 @@ public record MirrorState(
 
     static void stageLayout(CommitAttempt attempt, TableLayout layout) {
         attempt.setState(LAYOUT_KEY, List.of(layout));
+    }
+
+    /** Stages that the mirror's rows have had the transform of this table. */
+    static void stageTransform(CommitAttempt attempt, TableMetadata copied) {
+        attempt.setState(TRANSFORM_KEY, digestOfTransform(copied));
+    }
+
+    /** Whether the mirror has got another transform or other ignored fields since it was copied. */
+    static boolean hasNewTransform(TableMetadata table) {
+        return StateProperties.number(table, TRANSFORM_KEY) != digestOfTransform(table);
+    }
+
+    /** It is 0 for a table without any. */
+    static long digestOfTransform(TableMetadata table) {
+        SortedMap<String, String> transform = FieldRules.propertiesIn(table.properties());
+        return transform.isEmpty() ? 0 : UUID.nameUUIDFromBytes(transform.toString().getBytes(UTF_8)).getLeastSignificantBits();
     }
 
     /** The first state of a new generation. */

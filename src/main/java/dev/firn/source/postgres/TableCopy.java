@@ -57,7 +57,7 @@ final class TableCopy {
         }
     }
 
-    private record Begun(Copier.Exported snapshot, CatalogTable source, Size size, TableReplacement replacement) {}
+    private record Begun(Copier.Exported snapshot, CatalogTable source, Size size, TableMetadata base, TableReplacement replacement) {}
 
     private interface Work {
         void run(SourceConnection connection) throws SQLException, InterruptedException;
@@ -195,6 +195,7 @@ final class TableCopy {
                 snapshot,
                 source,
                 size,
+                base,
                 new TableReplacement(
                         context.ingest(),
                         fed.table(),
@@ -292,7 +293,8 @@ final class TableCopy {
         TableLayout layout = now.source().layout();
         return replacement.commit(
                 attempt -> {
-                    if (!FeedPlanner.mayReplace(attempt.base(), generation)) {
+                    if (!FeedPlanner.mayReplace(attempt.base(), generation)
+ || MirrorState.digestOfTransform(attempt.base()) != MirrorState.digestOfTransform(now.base())) {
                         return false;
                     }
                     MirrorState.begin(
@@ -303,6 +305,7 @@ final class TableCopy {
                                     false)
                             .stage(attempt);
                     MirrorState.stageLayout(attempt, layout);
+                    MirrorState.stageTransform(attempt, now.base());
                     return true;
                 },
                 context.deadLetters());

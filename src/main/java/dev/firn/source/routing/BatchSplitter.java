@@ -1,5 +1,9 @@
 package dev.firn.source.routing;
 
+import org.apache.iceberg.exceptions.ValidationException;
+import dev.firn.record.transform.TableTransform;
+import dev.firn.record.column.TargetTable;
+import dev.firn.record.decode.TransformingSplitter;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
@@ -78,6 +82,7 @@ public final class BatchSplitter {
     /** As {@link RoutingRule#split}. */
     static SortedMap<TableName, SourceBatch> split(
             SourceBatch batch,
+            TargetTable base,
             FieldPath field,
             @Nullable Set<TableName> fedTables,
             BatchDecoder decoder,
@@ -86,12 +91,19 @@ public final class BatchSplitter {
         // A rejected message is charged nothing, so that it gets through whatever the budget's size.
         memory.grow((long) MessageArena.MESSAGE_OVERHEAD_BYTES
                 * (batch.size() - batch.messages().rejections().size()));
-        try (RecordSplitter<Part> records = decoder.splitter(field, splitter::partOf, memory);
+        TableTransform transform = decoder.transformOf(base);
+        if (transform.dependsOnTime(field.toString())) {
+            throw new ValidationException(
+                    "Cannot route by %s, which is computed from now, as a record that is read again would get another table: route by another field",
+                    field);
+        }
+        try (TransformingSplitter<Part> transformed = transform.onlyIgnores() ? null : decoder.splitter(base, batch, field, splitter::partOf, memory);
+                RecordSplitter<Part> records = decoder.splitter(field, splitter::partOf, memory);
                 RecordSplitter<Part> connectKeys =
                         decoder.splitter(FieldPath.parse("payload." + field).orElse(field), splitter::partOf, memory)) {
             List<RecordSplitter<Part>> keys = List.of(records, connectKeys);
             for (int message = 0; message < batch.size(); message++) {
-                splitter.add(message, records, keys);
+                splitter.add(message, transformed, records, keys);
             }
         }
         SortedMap<TableName, SourceBatch> batches = new TreeMap<>();
@@ -103,14 +115,14 @@ public final class BatchSplitter {
         return batches;
     }
 
-    private void add(int message, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
+    private void add(int message, @Nullable TransformingSplitter<Part> transformed, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
         MessageArena messages = batch.messages();
         if (!messages.rejections().isEmpty() && messages.rejections().containsKey(message)) {
-            addRejected(message, records);
+            addRejected(message, transformed, records);
             return;
         }
-        if (messages.isTombstone(message)) {
-            addDelete(message, keys);
+        if (messages.isTombstone(message) && transformed == null) {
+            addDelete(message, partOfKey(batch.messageKey(message), keys), null);
             return;
         }
         Payload payload = messages.payload(message);
@@ -119,13 +131,17 @@ public final class BatchSplitter {
                 throw new MalformedInputException(
                         "Cannot use route-by on CSV with header=absent, whose cells have no names yet: send a header");
             }
+            if (transformed != null) {
+                add(message, transformed.split(message));
+                return;
+            }
             Part common = records.commonGroup(payload);
             boolean deletes = batch.mode(message).operation() == ChangeMode.Operation.DELETE;
             if (deletes && (common == null || common.equals(partOf(null))) && records.anyLacksField(payload)) {
                 if (common == null || fedTables == null) {
                     refuseDelete(message);
                 } else {
-                    addDelete(message, keys);
+                    addDelete(message, partOfKey(batch.messageKey(message), keys), null);
                 }
             } else if (common != null) {
                 common.add(message, null);
@@ -140,16 +156,37 @@ public final class BatchSplitter {
         }
     }
 
+    private void add(int message, TransformingSplitter.Split<Part> split) {
+        boolean isTombstone = batch.messages().isTombstone(message);
+        Map<Part, SelectedRecords> groups = split.groups();
+        if (isTombstone && (groups.isEmpty() || split.anyLacksField())) {
+            addDelete(message, null, groups.get(partOf(null)));
+        } else if (groups.isEmpty()) {
+            partOf(null).add(message, new SelectedRecords());
+        } else if (!split.anyLacksField() || batch.mode(message).operation() != ChangeMode.Operation.DELETE) {
+            groups.forEach((part, selection) -> part.add(message, selection));
+        } else if (groups.size() > 1 || fedTables == null) {
+            refuseDelete(message);
+        } else {
+            addDelete(message, null, groups.get(partOf(null)));
+        }
+    }
+
     /**
      * A message that is too large is a dead letter of the base. But if its records are for several tables, some of those may
      * have theirs already. Each record is then a dead letter of its own table, unless that table is left out.
      */
-    private void addRejected(int message, RecordSplitter<Part> records) {
+    private void addRejected(int message, @Nullable TransformingSplitter<Part> transformed, RecordSplitter<Part> records) {
         Payload payload = batch.payload(message);
         Map<Part, SelectedRecords> selections;
         try {
-            selections =
-                    lacksHeader(payload) || records.commonGroup(payload) != null ? Map.of() : records.split(payload);
+            if (lacksHeader(payload)) {
+                selections = Map.of();
+            } else if (transformed != null) {
+                selections = transformed.split(message).groups();
+            } else {
+                selections = records.commonGroup(payload) != null ? Map.of() : records.split(payload);
+            }
         } catch (MalformedInputException | TooLargeException neverSplit) {
             selections = Map.of();
         }
@@ -177,9 +214,9 @@ public final class BatchSplitter {
         partOf(null).add(message, null);
     }
 
-    private void addDelete(int message, List<RecordSplitter<Part>> keys) {
+    /** {@code named} is the part that the message's key names, if any. */
+    private void addDelete(int message, @Nullable Part named, @Nullable SelectedRecords selection) {
         Part own = partOf(null);
-        Part named = partOfKey(batch.messageKey(message), keys);
         Set<TableName> fed = Objects.requireNonNullElse(fedTables, Set.of());
         fed.forEach(this::partFor);
         parts.forEach((table, part) -> {
@@ -187,7 +224,7 @@ public final class BatchSplitter {
             if (mayHoldRow && (named == null || named.equals(part))) {
                 // Each further table's part needs an entry for the message and one for its key.
                 memory.grow(part.equals(named == null ? own : named) ? 0 : 2L * MessageArena.MESSAGE_OVERHEAD_BYTES);
-                part.add(message, null);
+                part.add(message, selection);
             }
         });
     }

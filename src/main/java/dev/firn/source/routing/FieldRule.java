@@ -1,5 +1,7 @@
 package dev.firn.source.routing;
 
+import dev.firn.record.column.TargetTable;
+import java.util.function.Supplier;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
@@ -35,8 +37,8 @@ public record FieldRule(FieldPath field) implements RoutingRule {
 
     @Override
     public SortedMap<TableName, SourceBatch> split(
-            SourceBatch batch, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory) {
-        return BatchSplitter.split(batch, field, fedTables, decoder, memory);
+            SourceBatch batch, Supplier<TargetTable> base, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory) {
+        return BatchSplitter.split(batch, base.get(), field, fedTables, decoder, memory);
     }
 
     /** The field may be readable next time: the message's schema may turn up, or a replica may have more memory for it. */

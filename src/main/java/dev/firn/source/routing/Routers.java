@@ -23,11 +23,13 @@ public final class Routers {
     private final BatchDecoder decoder;
     private final Executor threads;
     private final NewTables newTables;
+    private final BaseTables bases;
 
     public Routers(IngestService ingest, OpenTables tables, TableDdl ddl, BatchDecoder decoder, WriterService writer) {
         this.ingest = ingest;
         this.tables = tables;
         this.decoder = decoder;
+        this.bases = new BaseTables(tables, ddl);
         this.threads = writer.executor();
         this.newTables = new NewTables(tables, ddl, threads);
     }
@@ -44,12 +46,12 @@ public final class Routers {
      */
     public Router forQueue(
             RoutingRule rule, MemoryBudget budget, Function<TableName, List<? extends Progress>> progressOf) {
-        return new Router(rule, new SideBySide(ingest, newTables, threads, progressOf), ingest, decoder, budget);
+        return new Router(rule, new SideBySide(ingest, newTables, threads, progressOf), bases, ingest, decoder, budget);
     }
 
     /** For a log that is read from the base's position. After a failure, its reader seeks there and takes a new router. */
     public Router forLog(RoutingRule rule, MemoryBudget budget, RoutedLog log) {
-        return new Router(rule, new BaseLast(log, ingest, newTables, threads), ingest, decoder, budget);
+        return new Router(rule, new BaseLast(log, ingest, newTables, threads), bases, ingest, decoder, budget);
     }
 
     /**

@@ -1,5 +1,7 @@
 package dev.firn.source.routing;
 
+import java.util.function.Supplier;
+import dev.firn.record.column.TargetTable;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
@@ -16,12 +18,13 @@ public interface RoutingRule {
      * Splits a batch into one part for each table that gets a record. The parts have no progress. They share the batch's
      * bytes, so {@code memory} must stay open until all have ended.
      *
+     * @param base gives the batch's own table, whose transform comes first. It may read the catalog
      * @param fedTables the tables that earlier batches have gone to, or null if the source does not keep track of them
      * @param memory is charged for what the parts take
      * @throws BatchRejectedException if the batch cannot be split, and its error policy allows no dead letter
      */
     SortedMap<TableName, SourceBatch> split(
-            SourceBatch batch, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory);
+            SourceBatch batch, Supplier<TargetTable> base, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory);
 
     /**
      * Whether the message is the exception to that promise: it becomes a dead letter of the base now, but might go to

@@ -1,5 +1,6 @@
 package dev.firn.table.deadletter;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
@@ -55,7 +56,7 @@ public final class DeadLetterEraser {
                 log,
                 LetterChoice.through(log.replayedThrough()).or(log.voidLetters().letters()));
         List<String> skipped = new ArrayList<>();
-        if (!new IgnoredNames(log.main().properties()).isEmpty()) {
+        if (FieldRules.masksAny(log.main().properties())) {
             redact(DeadLetterReader.open(tables, queue, name)).ifPresent(skipped::add);
         }
         OpenTable main = tables.get(name);

@@ -1,5 +1,6 @@
 package dev.firn.table.deadletter;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
@@ -45,7 +46,7 @@ public final class DeadLetterOwnership {
     public Schema servedColumns(TableName name, Schema schema) {
         boolean ignoresFields = name.isDeadLetters()
                 && tables.refresh(mainTableOf(name))
-                        .filter(main -> !new IgnoredNames(main.properties()).isEmpty())
+                        .filter(main -> FieldRules.masksAny(main.properties()))
                         .isPresent();
         return ignoresFields ? DeadLetterSchema.withoutValues(schema) : schema;
     }

@@ -12,18 +12,19 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the values of a table's ignored fields out of its dead letters: out of their payloads, message keys, added fields
+ * Keeps the values of a table's masked fields out of its dead letters: out of their payloads, message keys, added fields
  * and reasons. A record that cannot be parsed keeps its origin and size, and no bytes. One thread at a time may use it.
  */
 public final class LetterRedactor implements AutoCloseable {
 
+    private static final String MASKS = FirnTableProperties.IGNORE_FIELDS + " or " + FirnTableProperties.HASH;
     private static final String NO_FIELDS = "Cannot split this into the fields of one record: send an object";
     private static final String REASON_NOT_KEPT =
             "Cannot show why this record was not stored, as the reason may quote a field of "
-                    + FirnTableProperties.IGNORE_FIELDS + ": replay the letter to get a new one";
+                    + MASKS + ": replay the letter to get a new one";
     private static final String FILE_NOT_KEPT =
             "Cannot store a message that was too large. Its bytes were erased, as they may hold a field of "
-                    + FirnTableProperties.IGNORE_FIELDS;
+                    + MASKS;
 
     private final RecordRedactor records;
 
@@ -32,7 +33,7 @@ public final class LetterRedactor implements AutoCloseable {
         this.records = decoder.redactor(target, memory);
     }
 
-    /** The letter without any ignored value. One that was redacted before stays the same. */
+    /** The letter without any masked value. One that was redacted before stays the same. */
     public DeadLetter redact(DeadLetter letter) {
         Payload raw = letter.raw();
         if (letter.mode().operation() == ChangeMode.Operation.TOMBSTONE) {
@@ -43,19 +44,20 @@ public final class LetterRedactor implements AutoCloseable {
         }
         RecordRedactor.Result result = records.record(raw, letter.mode().envelope());
         String field = letter.field();
-        boolean quotesIgnored = field != null && records.ignores(field);
-        String reason = quotesIgnored
-                ? "Cannot take the value of " + field + ", which is ignored: replay the letter"
+        // A memo was masked before its reason was written.
+        boolean quotesMasked = field != null && records.masks(field) && !raw.format().isTransformed();
+        String reason = quotesMasked
+                ? "Cannot take the value of " + field + ", which is masked: replay the letter"
                 : letter.reason();
         if (result instanceof RecordRedactor.Kept kept) {
             return with(letter, kept.record(), reason);
         }
         String cause = ((RecordRedactor.Unparsed) result).reason();
-        return withoutBytes(letter, quotesIgnored || cause == null ? NO_FIELDS : cause);
+        return withoutBytes(letter, quotesMasked || cause == null ? NO_FIELDS : cause);
     }
 
     /**
-     * The same for a letter that may have been stored before its table ignored a field. If that had an ignored value, its reason
+     * The same for a letter that may have been stored before its table masked a field. If that had a masked value, its reason
      * goes too, since a reason can quote a whole object with the value inside.
      */
     public DeadLetter redactStored(DeadLetter letter) {
@@ -83,9 +85,9 @@ public final class LetterRedactor implements AutoCloseable {
         String reason = raw.length() == 0
                 ? cause
                 : "%s. Its %d bytes are not kept, as they may hold a field of %s"
-                        .formatted(cause, raw.length(), FirnTableProperties.IGNORE_FIELDS);
+                        .formatted(cause, raw.length(), MASKS);
         Payload empty = new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields());
-        // A letter from before the field was ignored must not lose track of its file, or nothing would delete that.
+        // A letter from before the field was masked must not lose track of its file, or nothing would delete that.
         return with(letter, letter.payloadFile() == null ? empty : empty.withCause(raw.cause()), reason);
     }
 
@@ -103,7 +105,7 @@ public final class LetterRedactor implements AutoCloseable {
                 record.withExtraFields(redactFields(record.extraFields())),
                 lostItsRow
                         ? "Cannot read the message's key. Its %d bytes are not kept, as they may hold a field of %s"
-                                .formatted(Objects.requireNonNull(sentKey).length(), FirnTableProperties.IGNORE_FIELDS)
+                                .formatted(Objects.requireNonNull(sentKey).length(), MASKS)
                         : reason,
                 letter.field(),
                 letter.origin(),
@@ -117,6 +119,7 @@ public final class LetterRedactor implements AutoCloseable {
         return json != null
                         && records.record(Payload.of(InputFormat.JSON, json), ChangeMode.Envelope.NONE)
                                 instanceof RecordRedactor.Kept kept
+                        && kept.record().format() == InputFormat.JSON
                 ? kept.record().bytes()
                 : null;
     }

@@ -1,5 +1,6 @@
 package dev.firn.source.routing;
 
+import dev.firn.record.column.TargetTable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -97,7 +98,7 @@ class RoutedRefusalsTest extends TwoReplicas {
                 Pace.PROMPT);
 
         Map<TableName, SourceBatch> parts = BatchSplitter.split(
-                batch,
+                batch, TargetTable.absent(TABLE),
                 FieldPath.parse("k").orElseThrow(),
                 Set.of(TableName.parse(ROUTED)),
                 new BatchDecoder(Replica.LIMITS),

@@ -1,5 +1,6 @@
 package dev.firn.record.format.json;
 
+import dev.firn.record.transform.Transformer;
 import static dev.firn.record.format.json.JsonBytes.OTHER;
 import static dev.firn.record.format.json.JsonBytes.afterSpace;
 import static dev.firn.record.tape.ByteWords.byteAt;
@@ -38,6 +39,8 @@ public final class JsonFastPath {
     private final CompiledField root;
     private final StructVector rows;
     private final RowWriter writer;
+    private final @Nullable Transformer transformer;
+    private final @Nullable SentFields sentFields;
     private final JsonScalars scalars;
     private final Tape tape;
     private final int maxDepth;
@@ -46,23 +49,32 @@ public final class JsonFastPath {
     private final long[] namedIn;
     private @Nullable Consumer<Tape> extraFields;
     private int firstExtraField;
+    private int lastRow;
+    private boolean isFiltered;
     private long objects;
     private int misses;
     private int recordsToSkip;
 
-    /** Writes to the writer's rows and tape. The writer must {@linkplain RowWriter#takesSingleValues take single values}. */
+    /**
+     * Writes to the writer's rows and tape.
+     *
+     * @param transformer gets each record without the scalars that it would leave as they are. Parsers must write to its input
+     */
     public JsonFastPath(
             TargetTable target,
             CompiledSchema compiled,
             Tape tape,
             StructVector rows,
             RowWriter writer,
+            @Nullable Transformer transformer,
             Limits limits) {
         this.rescuedIndex = Objects.requireNonNullElse(writer.rescuedField(), compiled.root).index;
         this.root = compiled.root;
         this.tape = tape;
         this.rows = rows;
         this.writer = writer;
+        this.transformer = transformer;
+        this.sentFields = transformer == null ? null : new SentFields(root, transformer);
         this.scalars = new JsonScalars(target);
         this.maxDepth = limits.depth();
         this.namedIn = new long[compiled.size()];
@@ -73,7 +85,7 @@ public final class JsonFastPath {
         extraFields = fields;
     }
 
-    /** Adds the record that begins here and ends by the limit as a row, and gives its end or {@link #DECLINED}. */
+    /** Adds the record that begins here and ends by the limit as a row, unless it is filtered. Gives its end or {@link #DECLINED}. */
     public int write(byte[] in, int at, int limit, Parser parser) {
         if (recordsToSkip > 0) {
             recordsToSkip--;
@@ -85,12 +97,19 @@ public final class JsonFastPath {
         // declined.
         namedIn[rescuedIndex] = object;
         writer.beginRow();
-        int end = byteAt(in, at) == '{' ? struct(root, rows, row, in, at, 1, parser) : DECLINED;
+        lastRow = row;
+        isFiltered = false;
+        int end;
+        if (byteAt(in, at) != '{') {
+            end = DECLINED;
+        } else if (transformer != null) {
+            end = transformed(transformer, row, in, at, parser);
+        } else {
+            end = struct(root, rows, row, in, at, 1, parser);
+            end = end == DECLINED || extraFields == null || addExtraFields(extraFields, row, object) ? end : DECLINED;
+        }
         // The bytes past the limit belong to other messages.
-        if (end == DECLINED
-                || end > limit
-                || (extraFields != null && !addFields(extraFields, row, object))
-                || !writer.endRow(row)) {
+        if (end == DECLINED || end > limit || !(isFiltered || writer.endRow(row))) {
             end = DECLINED;
             writer.undoRow(row);
             // After repeated misses, skip the fast path for more and more records, so that a producer whose records are
@@ -99,30 +118,81 @@ public final class JsonFastPath {
             misses = Math.min(2 * misses + 1, MAX_RECORDS_SKIPPED);
         } else {
             misses = 0;
+            if (isFiltered) {
+                writer.undoRow(row);
+            }
         }
         return end;
     }
 
     /** Takes back the row that was just added. */
     public void undo() {
-        writer.undoRow(rows.size() - 1);
+        writer.undoRow(lastRow);
     }
 
-    private boolean addFields(Consumer<Tape> fields, int row, long object) {
+    private boolean addExtraFields(Consumer<Tape> fields, int row, long object) {
         tape.begin();
         tape.add(TokenType.OBJECT, 0);
         fields.accept(tape);
+        return addFromTape(row, object) != DECLINED;
+    }
+
+    /** Stores the fields of the object on the tape. Gives how many of them are needed, or {@link #DECLINED}. */
+    private int addFromTape(int row, long object) {
+        int needed = 0;
         int position = firstExtraField - 1;
         for (int name = 1; name < tape.after(0); name = tape.after(name + 1)) {
             position = root.findExactly(tape.bytes(name), tape.from(name), tape.to(name), position + 1);
             if (position < 0
                     || namedIn[root.parts[position].index] == object
                     || !writer.writeValue(root.parts[position], rows.field(position), row, name + 1)) {
-                return false;
+                return DECLINED;
             }
+            namedIn[root.parts[position].index] = object;
+            needed += root.parts[position].needed ? 1 : 0;
             firstExtraField = name == 1 ? position : firstExtraField;
         }
-        return true;
+        return needed;
+    }
+
+    /** As {@link #struct}, for a record that has a transform. */
+    private int transformed(Transformer step, int row, byte[] in, int start, Parser parser) {
+        Tape rest = step.input();
+        rest.begin();
+        rest.add(TokenType.OBJECT, 0);
+        int inner = rows.add(row);
+        long object = ++objects;
+        int needed = 0;
+        SentFields.Field field = null;
+        int at = start;
+        do {
+            at = afterSpace(in, at + 1);
+            field = Objects.requireNonNull(sentFields).find(field, in, at);
+            CompiledField column = field == null ? null : field.column;
+            if (field == null || (column != null && namedIn[column.index] == object)) {
+                return DECLINED;
+            }
+            at = afterSpace(in, at + field.quotedName.length);
+            int end = column == null ? OTHER : scalars.store(column, rows.field(field.position), inner, in, at);
+            if (column != null && end != OTHER) {
+                namedIn[column.index] = object;
+                needed += column.needed ? 1 : 0;
+            } else {
+                rest.addName(field.name, 0);
+                end = parser.parse(at, 1);
+            }
+            at = end;
+        } while (at != DECLINED && byteAt(in, at) == ',');
+        if (at == DECLINED || byteAt(in, at) != '}' || rest.hasFault()) {
+            return DECLINED;
+        }
+        rest.end(0);
+        if (extraFields != null) {
+            extraFields.accept(rest);
+        }
+        isFiltered = !step.apply(Transformer.Extent.WHOLE);
+        int more = isFiltered || tape.hasFault() ? DECLINED : addFromTape(row, object);
+        return isFiltered || (more != DECLINED && needed + more == root.neededParts) ? at + 1 : DECLINED;
     }
 
     private int struct(

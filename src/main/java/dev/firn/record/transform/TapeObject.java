@@ -1,0 +1,27 @@
+package dev.firn.record.transform;
+
+import dev.firn.record.tape.Tape;
+import static java.nio.charset.StandardCharsets.UTF_8;
+/**
+ * An object on a tape that a variable stands for.
+ *
+ * @param hiddenValue a value within it that is not to be seen, as the array of an envelope, or -1
+ * @param isPartial whether a field that it lacks may have been sent, as with what a dead letter keeps of an envelope
+ */
+record TapeObject(Tape tape, int token, int hiddenValue, boolean isPartial) {
+    static final int ABSENT = -1;
+
+    static TapeObject whole(Tape tape) {
+        return new TapeObject(tape, 0, ABSENT, false);
+    }
+
+    /** The value of a field of an object within this one. The name as it is spelt comes before any in another case. */
+    int valueOf(int object, String name) {
+        byte[] bytes = name.getBytes(UTF_8);
+        int value = tape.valueOf(object, bytes);
+        for (int at = object + 1; value == ABSENT && at < tape.after(object); at = tape.after(at + 1)) {
+            value = tape.length(at) == bytes.length && tape.name(at).equalsIgnoreCase(name) ? at + 1 : ABSENT;
+        }
+        return value == hiddenValue ? ABSENT : value;
+    }
+}
