@@ -23,18 +23,20 @@ SELECT to_json(described) FROM (
           AND own.atthasmissing) AS filled
       FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) col), '[]') AS columns,
     coalesce((SELECT json_agg(part ORDER BY oid) FROM (
-      SELECT oid::bigint, oid::regclass::text AS name, relfilenode::bigint AS file, relreplident::text AS identity,
-        relkind = 'r' AND relpersistence = 'p' AS logged
-      FROM pg_class WHERE oid = ANY (tree.oids) AND relkind <> 'p') part), '[]') AS parts
+      SELECT oid::bigint, oid::regclass::text AS name, relfilenode::bigint + (attached << 32) AS file,
+        relreplident::text AS identity, relkind = 'r' AND relpersistence = 'p' AS logged
+      FROM pg_class JOIN unnest(tree.oids, tree.attached) AS below (oid, attached) USING (oid) WHERE relkind <> 'p') part), '[]') AS parts
   FROM pg_class c
   JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_publication p ON p.pubname = ?
   LEFT JOIN pg_publication_rel member ON member.prpubid = p.oid AND member.prrelid = c.oid
+  -- "attached" stands for the transactions that have put a partition in its place, and so changes if it was out for a while.
   CROSS JOIN LATERAL (
-    WITH RECURSIVE below (oid) AS (
-      SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = below.oid
+    WITH RECURSIVE below (oid, attached) AS (
+      SELECT c.oid, 0::bigint
+      UNION SELECT inhrelid, (31 * attached + xmin::text::bigint) & 2147483647 FROM pg_inherits JOIN below ON inhparent = below.oid
       WHERE c.relkind = 'p' AND NOT inhdetachpending)
-    SELECT array_agg(oid) AS oids FROM below) tree
+    SELECT array_agg(oid) AS oids, array_agg(attached) AS attached FROM below) tree
   -- A deferrable key lets two rows share it within a transaction, so it identifies no row.
   LEFT JOIN LATERAL (
     SELECT (indkey::int2[])[0:indnkeyatts - 1] AS columns, indisprimary AS isPrimary,

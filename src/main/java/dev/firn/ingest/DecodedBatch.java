@@ -1,16 +1,13 @@
 package dev.firn.ingest;
 
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.record.inference.EnvelopeWarning;
-import java.util.Optional;
-import dev.firn.model.schema.FieldRules;
-import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.writer.PendingWrite;
 import dev.firn.ingest.writer.Turn;
+import dev.firn.model.schema.FieldRules;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.RowChanges;
@@ -25,8 +22,9 @@ import dev.firn.record.decode.RecordPlace;
 import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.decode.UnorderedTruncateException;
 import dev.firn.record.format.BadRecord;
+import dev.firn.record.inference.EnvelopeWarning;
 import dev.firn.record.inference.EvolvedSchema;
-import dev.firn.record.tape.IgnoredFields;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.record.value.Warnings;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.storage.parquet.PartitionedBatchWriter;
@@ -43,6 +41,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.types.Type;
@@ -89,7 +88,8 @@ final class DecodedBatch {
         if (source.messages().lacksHeaders() && MessageHeaders.mayBeReadBy(target.properties())) {
             throw new BatchRejectedException(
                     BatchRejectedException.Cause.MESSAGES_NEEDED,
-                    "Cannot transform messages that were read before %s needed their headers".formatted(source.table()));
+                    "Cannot transform messages that were read before %s needed their headers"
+                            .formatted(source.table()));
         }
         try {
             this.decoded = switch (purpose) {

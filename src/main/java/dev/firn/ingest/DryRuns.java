@@ -1,19 +1,20 @@
 package dev.firn.ingest;
 
-import dev.firn.table.dedup.ValidationResult;
-import dev.firn.ingest.mirror.SourceKeys;
-import dev.firn.record.column.TargetTable;
-import org.springframework.stereotype.Component;
-import dev.firn.model.table.TableName;
-import dev.firn.ingest.writer.PendingWrite;
-import java.util.Map;
-import java.util.List;
-import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.runtime.memory.Reservation;
-import java.util.concurrent.Executor;
 import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.ingest.mirror.SourceKeys;
+import dev.firn.ingest.writer.PendingWrite;
+import dev.firn.model.table.TableName;
 import dev.firn.model.vector.SelectedRows;
+import dev.firn.record.column.TargetTable;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.table.dedup.ValidationResult;
 import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import org.springframework.stereotype.Component;
+
 /** Decodes a batch as its table would now, and stores nothing. It creates and changes no table, and counts in no metric. */
 @Component
 public final class DryRuns {
@@ -35,10 +36,13 @@ public final class DryRuns {
 
     /** The table as it is now, or as records would create it. */
     public TargetTable targetOf(TableName name) {
-        return service.tables.refresh(name).map(table -> TargetTable.of(name.toString(), table)).orElseGet(() -> {
-            service.ddl.requireAutoCreatable(name);
-            return service.ddl.newTarget(name);
-        });
+        return service.tables
+                .refresh(name)
+                .map(table -> TargetTable.of(name.toString(), table))
+                .orElseGet(() -> {
+                    service.ddl.requireAutoCreatable(name);
+                    return service.ddl.newTarget(name);
+                });
     }
 
     /** Throws what the batch would be rejected with. The memory is left charged with the rows. */
@@ -49,7 +53,8 @@ public final class DryRuns {
         }
         BitSet all = new BitSet();
         all.set(0, batch.size());
-        DecodedBatch rows = new DecodedBatch(PendingWrite.Purpose.STORE, batch, all, Map.of(), target, service.decoder, memory);
+        DecodedBatch rows =
+                new DecodedBatch(PendingWrite.Purpose.STORE, batch, all, Map.of(), target, service.decoder, memory);
         if (rows.isRejected()) {
             throw rows.rejection();
         }

@@ -1,15 +1,15 @@
 package dev.firn.ingest;
 
-import java.util.Objects;
-import dev.firn.model.schema.FieldRules;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.ingest.declaration.ColumnWidener;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.ingest.mirror.SourceKeys;
 import dev.firn.ingest.writer.PendingWrite.Purpose;
 import dev.firn.model.schema.ColumnDefinition;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.MismatchMode;
 import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.FirnTableProperties;
@@ -41,6 +41,12 @@ final class StepPlanner {
         SourceBatch source = batch.source();
         if (IngestPause.isSet(table.properties()) && !source.origin().isReplay()) {
             return new Step.Reject(new TablePausedException(source.table()));
+        }
+        Optional<BatchRejectedException> refusal = source.origin().feedsMirror()
+                ? Optional.empty()
+                : DatabaseMirrors.refusalOfRecords(source.table(), table);
+        if (refusal.isPresent()) {
+            return new Step.Reject(refusal.get());
         }
         try {
             Optional<TableDefinition> declared = batch.missingKey(table).or(() -> missingColumns(source, table));
@@ -118,7 +124,11 @@ final class StepPlanner {
                 : Optional.of(new ColumnDefinition(
                         rules.columnNameOf(column.name()),
                         fate.isHashed() ? "string" : column.type(),
-                        null, null, null, null, null));
+                        null,
+                        null,
+                        null,
+                        null,
+                        null));
     }
 
     private Map<Integer, Type> worthWidening(DecodedBatch rows, TableMetadata table) {

@@ -91,7 +91,13 @@ class AdaptingTableTest extends TwoReplicas {
         IngestSettings adapting =
                 new IngestSettings(true, new IngestSettings.SchemaDefaults(MismatchMode.ADAPT), List.of());
         TableDdl manager = new TableDdl(
-                one.tables, one.maintenance(Replica.MAINTENANCE), one.upserts, one.journal, Replica.LIMITS, Replica.TRANSFORMS, adapting);
+                one.tables,
+                one.maintenance(Replica.MAINTENANCE),
+                one.upserts,
+                one.journal,
+                Replica.LIMITS,
+                Replica.TRANSFORMS,
+                adapting);
         manager.autoCreate(NAME, new Schema());
         manager.declare(TableName.parse("shop.declared"), TableDefinition.of(List.of()));
         manager.declare(

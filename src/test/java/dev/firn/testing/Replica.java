@@ -1,7 +1,5 @@
 package dev.firn.testing;
 
-import dev.firn.record.transform.TransformSettings;
-import dev.firn.record.transform.TransformCompiler;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.awaitility.Awaitility.await;
 
@@ -31,6 +29,8 @@ import dev.firn.model.table.TableName;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.transform.TransformCompiler;
+import dev.firn.record.transform.TransformSettings;
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.Limits;

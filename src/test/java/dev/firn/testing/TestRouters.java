@@ -22,7 +22,11 @@ public final class TestRouters {
 
     public static Routers of(Replica replica) {
         return new Routers(
-                replica.ingest, replica.tables, replica.ddl, new BatchDecoder(Replica.LIMITS, Replica.TRANSFORMS), replica.writer);
+                replica.ingest,
+                replica.tables,
+                replica.ddl,
+                new BatchDecoder(Replica.LIMITS, Replica.TRANSFORMS),
+                replica.writer);
     }
 
     /** Routes a request's batch. The result fails with what the HTTP route would report. */

@@ -1,11 +1,6 @@
 package dev.firn.api.http;
 
 import dev.firn.api.access.WebhookDelivery;
-import java.nio.charset.StandardCharsets;
-import java.util.Collections;
-import dev.firn.runtime.text.Excerpts;
-import java.util.LinkedHashSet;
-import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
@@ -15,9 +10,11 @@ import dev.firn.record.format.BodyBytes;
 import dev.firn.record.format.BodyReader;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.text.Excerpts;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
@@ -25,9 +22,12 @@ import jakarta.servlet.http.HttpFilter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -202,7 +202,9 @@ final class AppendFilter extends HttpFilter {
         MessageHeaders headers = new MessageHeaders();
         for (String name : new LinkedHashSet<>(Collections.list(request.getHeaderNames()))) {
             // The server has read each byte as a character, and senders write UTF-8.
-            request.getHeaders(name).asIterator().forEachRemaining(value -> headers.add(name, value.getBytes(StandardCharsets.ISO_8859_1)));
+            request.getHeaders(name)
+                    .asIterator()
+                    .forEachRemaining(value -> headers.add(name, value.getBytes(StandardCharsets.ISO_8859_1)));
         }
         memory.grow(headers.bytes());
         return headers;
@@ -248,7 +250,8 @@ final class AppendFilter extends HttpFilter {
 
     private static boolean isDryRun(@Nullable String value) {
         if (value != null && !value.equals("true") && !value.equals("false")) {
-            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid dry-run '" + Excerpts.of(value) + "': use true, or leave it out");
+            throw new ResponseStatusException(
+                    HttpStatus.BAD_REQUEST, "Invalid dry-run '" + Excerpts.of(value) + "': use true, or leave it out");
         }
         return "true".equals(value);
     }

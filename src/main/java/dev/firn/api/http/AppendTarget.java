@@ -45,7 +45,12 @@ final class AppendTarget {
     private final long timeoutNanos;
 
     AppendTarget(
-            IngestService ingest, Routers routers, DryRunTarget dryRuns, MemoryBudget budget, Authorizer access, CommitSettings settings) {
+            IngestService ingest,
+            Routers routers,
+            DryRunTarget dryRuns,
+            MemoryBudget budget,
+            Authorizer access,
+            CommitSettings settings) {
         this.ingest = ingest;
         this.routers = routers;
         this.dryRuns = dryRuns;

@@ -4,10 +4,10 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.model.table.TableName;
 import java.util.List;
-import tools.jackson.databind.util.RawValue;
 import java.util.Objects;
 import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.util.RawValue;
 
 /**
  * The answer to a batch that is stored. {@code snapshotId} is text, as JavaScript would round the number.
@@ -66,6 +66,21 @@ record Appended(
     }
 
     Appended withRows(List<RawValue> first) {
-        return new Appended(table, accepted, rejected, filtered, rescued, deleted, superseded, duplicate, committed, snapshotId, addedColumns, errors, warnings, tables, first);
+        return new Appended(
+                table,
+                accepted,
+                rejected,
+                filtered,
+                rescued,
+                deleted,
+                superseded,
+                duplicate,
+                committed,
+                snapshotId,
+                addedColumns,
+                errors,
+                warnings,
+                tables,
+                first);
     }
 }

@@ -1,15 +1,14 @@
 package dev.firn.api.http;
 
-import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.ingest.journal.Journal;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.TableName;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
-import dev.firn.record.tape.IgnoredFields;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.source.replay.DeadLetterReplay;

@@ -1,21 +1,21 @@
 package dev.firn.api.http;
 
-import dev.firn.source.routing.RoutingRule;
-import dev.firn.model.table.TableName;
-import org.springframework.stereotype.Component;
-import java.util.concurrent.CompletableFuture;
 import dev.firn.api.inspect.FirstRows;
-import java.util.List;
-import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.runtime.memory.Reservation;
-import java.util.ArrayList;
-import java.util.TreeMap;
-import dev.firn.record.decode.BatchDecoder;
-import dev.firn.ingest.batch.IngestResult;
-import java.util.SortedMap;
 import dev.firn.ingest.DryRuns;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.table.TableName;
+import dev.firn.record.decode.BatchDecoder;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.source.routing.RoutingRule;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
+import org.springframework.stereotype.Component;
 import tools.jackson.databind.util.RawValue;
 
 /** Answers a request with {@code dry-run=true} as its tables would, and adds the first rows. */
@@ -56,13 +56,14 @@ final class DryRunTarget {
         SortedMap<TableName, IngestResult> results = new TreeMap<>();
         FirstRows first = new FirstRows();
         List<RawValue> rows = new ArrayList<>();
-        rule.split(batch, () -> dryRuns.targetOf(batch.table()), null, decoder, memory).forEach((table, part) -> {
-            long held = memory.bytes();
-            DryRuns.Trial trial = dryRuns.run(part, memory);
-            results.put(table, trial.result());
-            rows.addAll(first.of(trial.rows()));
-            memory.shrinkTo(held);
-        });
+        rule.split(batch, () -> dryRuns.targetOf(batch.table()), null, decoder, memory)
+                .forEach((table, part) -> {
+                    long held = memory.bytes();
+                    DryRuns.Trial trial = dryRuns.run(part, memory);
+                    results.put(table, trial.result());
+                    rows.addAll(first.of(trial.rows()));
+                    memory.shrinkTo(held);
+                });
         return Appended.ofRouted(batch.table(), results).withRows(rows);
     }
 }

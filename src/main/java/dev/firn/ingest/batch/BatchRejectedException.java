@@ -15,6 +15,8 @@ public final class BatchRejectedException extends RuntimeException {
         KEY_REUSED(Reason.REJECTED),
         /** The batch needs an upsert table, and its table has no key. */
         NO_KEY(Reason.BLOCKED),
+        /** The table mirrors a database, and the batch is from elsewhere. */
+        MIRROR(Reason.BLOCKED),
         /** The table would be one more than may be auto-created. */
         TOO_MANY_TABLES(Reason.BLOCKED),
         /** A rollback has removed rows from before the table's position, so going on would leave a gap. */

@@ -1,11 +1,11 @@
 package dev.firn.ingest.batch;
 
-import dev.firn.record.transform.MessageHeaders;
 import dev.firn.record.decode.SelectedRecords;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.UnreadableCause;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.table.dedup.OffsetMetadata;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -42,6 +42,11 @@ public interface Origin {
         return false;
     }
 
+    /** Whether the messages are the changes of a database whose mirror their table is. No others may reach such a table. */
+    default boolean feedsMirror() {
+        return false;
+    }
+
     /** Tells an operator what to do about a truncate whose order among the other changes is not known. */
     default String explainUnorderedTruncate(SourceBatch batch, int message) {
         return "Cannot apply the truncate (%s), as nothing says which changes came before it"

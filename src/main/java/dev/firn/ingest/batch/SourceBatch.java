@@ -1,6 +1,5 @@
 package dev.firn.ingest.batch;
 
-import dev.firn.record.transform.MessageHeaders;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
@@ -11,6 +10,7 @@ import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.table.deadletter.DeadLetter;
 import dev.firn.table.dedup.IdempotencyKey;
@@ -142,11 +142,14 @@ public record SourceBatch(
     /** The dead letter for one of this batch's records. */
     public DeadLetter deadLetter(BadRecord bad, boolean upserts) {
         int message = bad.message();
-        // A memo has the source's columns in it. One from a router stands for the message's key too, which has had no masks.
+        // A memo has the source's columns in it. One from a router stands for the message's key too, which has had no
+        // masks.
         boolean isMemo = bad.raw().format().isTransformed();
         boolean isRouted = isMemo && selection(message) != null;
         return new DeadLetter(
-                origin.columns().isEmpty() || isMemo ? bad.raw() : bad.raw().withExtraFields(columnValuesAsJson(message)),
+                origin.columns().isEmpty() || isMemo
+                        ? bad.raw()
+                        : bad.raw().withExtraFields(columnValuesAsJson(message)),
                 bad.reason(),
                 bad.field(),
                 origin.describe(this, message, bad.record()),

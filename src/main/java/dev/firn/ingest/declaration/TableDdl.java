@@ -1,9 +1,9 @@
 package dev.firn.ingest.declaration;
 
-import dev.firn.record.transform.TransformCompiler;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TableFaults;
 import dev.firn.ingest.journal.Journal;
+import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.schema.NewTable;
@@ -14,6 +14,7 @@ import dev.firn.model.table.InferredColumns;
 import dev.firn.model.table.TableName;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.column.TargetTable;
+import dev.firn.record.transform.TransformCompiler;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.table.commit.MetadataSize;
@@ -111,6 +112,7 @@ public final class TableDdl {
         try (KeyDeclaration keys = new KeyDeclaration(upserts, withRoom(name))) {
             keys.commit(attempt -> {
                 definition.applyTo(attempt.table(), limits);
+                DatabaseMirrors.requireStillFollows(attempt.base(), attempt.staged());
                 keys.stage(attempt, Objects.requireNonNullElse(definition.onDuplicates(), OnDuplicates.REFUSE));
                 transforms.requireAllowed(attempt.base(), attempt.staged());
                 MetadataSize.requireRoomForProperties(name.toString(), attempt.base(), attempt.staged());

@@ -1,18 +1,20 @@
 package dev.firn.ingest.declaration;
 
-import dev.firn.record.transform.TransformCompiler;
-import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.Schema;
+import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IncompatibleDeclarationException;
-import java.util.Map;
+import dev.firn.model.schema.InvalidDeclarationException;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
-import org.apache.iceberg.Snapshot;
-import dev.firn.model.schema.InvalidDeclarationException;
-import org.apache.iceberg.SnapshotSummary;
+import dev.firn.record.transform.TransformCompiler;
 import dev.firn.runtime.text.Excerpts;
 import java.util.List;
+import java.util.Map;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.TableMetadata;
+
 /** Refuses a declaration whose transform could not be applied, or would part a table's rows from their changes. */
 final class TransformCheck {
     private final TransformCompiler transforms;
@@ -36,7 +38,7 @@ final class TransformCheck {
         if (FieldRules.propertiesIn(before.properties()).equals(FieldRules.propertiesIn(after.properties()))) {
             return;
         }
-        if (before.properties().containsKey(FirnTableProperties.COPIED_TRANSFORM)) {
+        if (DatabaseMirrors.isMirror(before)) {
             // The route copies the table again, into columns that suit the new transform.
             transforms.check(after.properties());
             return;

@@ -172,8 +172,14 @@ final class MigrationPlanner {
         }
         source = source.with(source.schema(), run.first(), source.history());
         // Without rows, the table may lack the key's columns, which the messages then give their types.
-        edits.setKey(table.hasRows() ? run.key().stream().map(table.rules::columnNameOf).toList() : List.of());
-        key.stream().filter(name -> !run.key().contains(name)).map(table.rules::columnNameOf).forEach(edits::makeOptional);
+        edits.setKey(
+                table.hasRows()
+                        ? run.key().stream().map(table.rules::columnNameOf).toList()
+                        : List.of());
+        key.stream()
+                .filter(name -> !run.key().contains(name))
+                .map(table.rules::columnNameOf)
+                .forEach(edits::makeOptional);
     }
 
     /** Stops at a late event whose key has since changed type. That moved the key to another partition, so order is lost. */

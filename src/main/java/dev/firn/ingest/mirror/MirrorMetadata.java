@@ -1,9 +1,9 @@
 package dev.firn.ingest.mirror;
 
-import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.schema.ColumnUses;
 import dev.firn.model.schema.EvolutionMode;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.record.column.TargetTable;
@@ -12,7 +12,6 @@ import dev.firn.record.debezium.SchemaChange;
 import dev.firn.record.debezium.SchemaRun;
 import dev.firn.record.debezium.SourceColumn;
 import dev.firn.record.debezium.SourceSchema;
-import dev.firn.record.tape.IgnoredFields;
 import dev.firn.table.conversion.ConversionRules;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -57,7 +56,7 @@ final class MirrorMetadata {
     /** Whether the values of a source's column would be kept. */
     boolean stores(String column) {
         return !rules.fateOf(column).isIgnored()
- && !rules.computes(column)
+                && !rules.computes(column)
                 && (column(column) != null || EvolutionMode.of(metadata.properties()) == EvolutionMode.ADD);
     }
 

@@ -1,13 +1,13 @@
 package dev.firn.ingest.mirror;
 
-import dev.firn.model.schema.FieldRules;
-import java.util.function.Predicate;
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.FirnTableProperties;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /** The columns that went, came or moved in one change of a source table. Events cannot tell that from a rename. */
 record PossibleRenames(MirrorMetadata table, List<String> gone, List<String> come, List<String> moved) {
@@ -32,7 +32,9 @@ record PossibleRenames(MirrorMetadata table, List<String> gone, List<String> com
     }
 
     private void addMasked(List<String> doubts, String property, Predicate<FieldRules.Fate> isMasked) {
-        List<String> masked = gone.stream().filter(name -> isMasked.test(table.rules.fateOf(name))).toList();
+        List<String> masked = gone.stream()
+                .filter(name -> isMasked.test(table.rules.fateOf(name)))
+                .toList();
         if (!masked.isEmpty()) {
             doubts.add("%s has %s, whose values will be stored unless you first add any new name to it"
                     .formatted(property, MigrationStop.listed(masked)));

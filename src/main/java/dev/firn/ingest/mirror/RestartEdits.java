@@ -1,6 +1,5 @@
 package dev.firn.ingest.mirror;
 
-import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.debezium.SchemaChange;
 import dev.firn.record.debezium.SchemaRun;
 import dev.firn.record.debezium.SourceColumn;
@@ -53,7 +52,10 @@ final class RestartEdits {
             }
         }
         if (replacesKey) {
-            edits.setKey(takesKey ? List.of() : key.stream().map(table.rules::columnNameOf).toList());
+            edits.setKey(
+                    takesKey
+                            ? List.of()
+                            : key.stream().map(table.rules::columnNameOf).toList());
         }
         return edits;
     }

@@ -1,12 +1,12 @@
 package dev.firn.ingest.mirror;
 
-import dev.firn.model.table.FirnTableProperties;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.model.schema.IncompatibleDeclarationException;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.model.vector.IcebergValues;
 import dev.firn.record.column.TargetTable;

@@ -1,6 +1,5 @@
 package dev.firn.ingest.mirror;
 
-import org.apache.iceberg.types.Types;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.model.schema.IncompatibleDeclarationException;
@@ -32,6 +31,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 import org.springframework.stereotype.Component;
 
 /** Commits the changes by which a mirror follows the migrations of its source table, and its owner's decisions on them. */
@@ -165,7 +165,9 @@ public final class SourceMigrations {
                 boolean isHashed = table.rules.fateOf(name).isHashed();
                 Type stored = isHashed ? Types.StringType.get() : type;
                 lacking.add(FilledColumn.of(
-                        table.rules.columnNameOf(column.name()), stored, values.read(table.name, column.name(), stored, json, isHashed)));
+                        table.rules.columnNameOf(column.name()),
+                        stored,
+                        values.read(table.name, column.name(), stored, json, isHashed)));
             }
         });
         return lacking;

@@ -3,6 +3,7 @@ package dev.firn.model.schema;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.PatternMatchUtils;
+
 /** Globs over dotted names, in any case. Arrays add nothing to a dotted name. */
 final class FieldGlobs {
     private final String[] globs;
@@ -11,7 +12,10 @@ final class FieldGlobs {
     FieldGlobs(@Nullable String listed) {
         this.globs = listed == null
                 ? new String[0]
-                : Arrays.stream(listed.split(",")).map(ColumnNames::fold).filter(glob -> !glob.isEmpty()).toArray(String[]::new);
+                : Arrays.stream(listed.split(","))
+                        .map(ColumnNames::fold)
+                        .filter(glob -> !glob.isEmpty())
+                        .toArray(String[]::new);
     }
 
     boolean isEmpty() {

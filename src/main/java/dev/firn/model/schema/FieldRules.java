@@ -1,22 +1,23 @@
 package dev.firn.model.schema;
 
-import java.util.SortedMap;
-import java.util.Optional;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.List;
-import java.util.Objects;
 import dev.firn.model.table.FirnTableProperties;
-import org.jspecify.annotations.Nullable;
-import org.apache.iceberg.types.Types;
-import java.util.HashMap;
-import org.apache.iceberg.util.PropertyUtil;
-import java.util.TreeMap;
 import dev.firn.model.table.NestedTypes;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
-import org.apache.iceberg.types.Type;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.apache.iceberg.Schema;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
 /** What a table does to fields by their names: which it renames, ignores and hashes. Immutable. */
 public final class FieldRules {
     /**
@@ -26,7 +27,8 @@ public final class FieldRules {
      * @param newPath the same after all renames
      * @param newName null unless it is renamed
      */
-    public record Fate(String sentPath, String newPath, @Nullable String newName, boolean isIgnored, boolean isHashed) {
+    public record Fate(
+            String sentPath, String newPath, @Nullable String newName, boolean isIgnored, boolean isHashed) {
         /** That of a record itself. */
         public static final Fate ROOT = new Fate("", "", null, false, false);
     }
@@ -42,13 +44,16 @@ public final class FieldRules {
     public FieldRules(Map<String, String> properties) {
         this.ignored = new IgnoredNames(properties);
         this.hashed = new FieldGlobs(properties.get(FirnTableProperties.HASH));
-        PropertyUtil.propertiesWithPrefix(properties, FirnTableProperties.SET_PREFIX).keySet().forEach(column -> computed.add(ColumnNames.fold(column)));
-        PropertyUtil.propertiesWithPrefix(properties, FirnTableProperties.RENAME_PREFIX).forEach((field, name) -> {
-            String sent = ColumnNames.fold(field);
-            newNames.put(sent, name.strip());
-            spellings.put(sent, field);
-            sentPaths.put(sent.substring(0, sent.lastIndexOf('.') + 1) + ColumnNames.fold(name), sent);
-        });
+        PropertyUtil.propertiesWithPrefix(properties, FirnTableProperties.SET_PREFIX)
+                .keySet()
+                .forEach(column -> computed.add(ColumnNames.fold(column)));
+        PropertyUtil.propertiesWithPrefix(properties, FirnTableProperties.RENAME_PREFIX)
+                .forEach((field, name) -> {
+                    String sent = ColumnNames.fold(field);
+                    newNames.put(sent, name.strip());
+                    spellings.put(sent, field);
+                    sentPaths.put(sent.substring(0, sent.lastIndexOf('.') + 1) + ColumnNames.fold(name), sent);
+                });
     }
 
     /** The properties that say how a table reshapes and masks its records. */
@@ -153,12 +158,16 @@ public final class FieldRules {
         if (type.isListType()) {
             Types.NestedField element = type.asListType().fields().get(0);
             return NestedTypes.withFields(
-                    type, List.of(Types.NestedField.from(element).ofType(typeAfter(fate, element.type())).build()));
+                    type,
+                    List.of(Types.NestedField.from(element)
+                            .ofType(typeAfter(fate, element.type()))
+                            .build()));
         } else if (fate.isHashed()) {
             return Types.StringType.get();
         } else if (type.isStructType()) {
-            return Types.StructType.of(
-                    type.asStructType().fields().stream().flatMap(part -> columnFor(fate, part).stream()).toList());
+            return Types.StructType.of(type.asStructType().fields().stream()
+                    .flatMap(part -> columnFor(fate, part).stream())
+                    .toList());
         }
         return type;
     }

@@ -3,14 +3,12 @@ package dev.firn.model.schema;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.runtime.text.Excerpts;
-import java.util.Arrays;
 import java.util.Map;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
-import org.springframework.util.PatternMatchUtils;
 
 /** The dotted names that a table's {@code firn.schema.ignore-fields} matches. Arrays add nothing to a dotted name. */
 public final class IgnoredNames {

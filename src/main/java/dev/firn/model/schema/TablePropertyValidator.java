@@ -58,12 +58,14 @@ public final class TablePropertyValidator {
             EXPRESSION,
             FirnTableProperties.RENAME_PREFIX,
             NAME,
-            TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX, METRICS,
-            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX, FLAG,
+            TableProperties.METRICS_MODE_COLUMN_CONF_PREFIX,
+            METRICS,
+            TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX,
+            FLAG,
             TableProperties.PARQUET_BLOOM_FILTER_COLUMN_FPP_PREFIX,
-                    new Rule(
-                            "a number between 0 and 1",
-                            value -> Double.parseDouble(value) > 0 && Double.parseDouble(value) < 1));
+            new Rule(
+                    "a number between 0 and 1",
+                    value -> Double.parseDouble(value) > 0 && Double.parseDouble(value) < 1));
 
     static {
         allow(

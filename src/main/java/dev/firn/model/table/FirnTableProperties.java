@@ -104,7 +104,8 @@ public final class FirnTableProperties {
      */
     public static Map<String, String> forDecoding(Map<String, String> properties) {
         return properties.keySet().stream()
-                .filter(key -> DECODING.contains(key) || key.startsWith(COLUMN_PREFIX) || key.startsWith(TRANSFORM_PREFIX))
+                .filter(key ->
+                        DECODING.contains(key) || key.startsWith(COLUMN_PREFIX) || key.startsWith(TRANSFORM_PREFIX))
                 .collect(Collectors.toUnmodifiableMap(key -> key, properties::get));
     }
 }

@@ -1,9 +1,9 @@
 package dev.firn.record.debezium;
 
-import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.TimePattern;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.ConnectType.Encoding;
@@ -54,7 +54,8 @@ final class DeclaredTypes {
             case STRUCT ->
                 ConnectType.struct(type.asStructType().fields().stream()
                         .map(field -> new ConnectType.Field(
-                                (path.isEmpty() ? rules.sentSpellingOf(field.name()) : field.name()).getBytes(UTF_8), of(field.type(), ColumnNames.join(path, field.name()))))
+                                (path.isEmpty() ? rules.sentSpellingOf(field.name()) : field.name()).getBytes(UTF_8),
+                                of(field.type(), ColumnNames.join(path, field.name()))))
                         .toList());
             default -> ConnectType.UNKNOWN;
         };

@@ -1,7 +1,6 @@
 package dev.firn.record.debezium;
 
 import dev.firn.model.schema.FieldRules;
-import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.column.TargetTable;
 import java.util.HashMap;

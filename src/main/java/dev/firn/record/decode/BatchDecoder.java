@@ -1,9 +1,5 @@
 package dev.firn.record.decode;
 
-import dev.firn.record.transform.TransformCompiler;
-import org.springframework.beans.factory.annotation.Autowired;
-import dev.firn.record.transform.TableTransform;
-import dev.firn.record.transform.TransformSettings;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.firn.model.schema.ColumnDefinition;
@@ -12,6 +8,9 @@ import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.tape.FieldPath;
 import dev.firn.record.tape.Tape;
+import dev.firn.record.transform.TableTransform;
+import dev.firn.record.transform.TransformCompiler;
+import dev.firn.record.transform.TransformSettings;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import java.util.BitSet;
@@ -21,6 +20,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.stereotype.Component;
 
 /** Turns messages into rows. Each value is stored exactly, or its record is a bad record. Thread-safe; does no I/O. */
@@ -75,7 +75,8 @@ public final class BatchDecoder {
         long before = memory.bytes();
         try {
             schemaMemory.charge(target.table(), target.schema(), memory);
-            DecodeResult result = new InferenceLoop(target, transformOf(target), messages, skipped, refused, readers, limits, memory)
+            DecodeResult result = new InferenceLoop(
+                            target, transformOf(target), messages, skipped, refused, readers, limits, memory)
                     .run(compiledSchemas.get(target.schema()));
             schemaMemory.charge(target.table(), result.batch().schema(), memory);
             return result;
@@ -110,9 +111,20 @@ public final class BatchDecoder {
     }
 
     /** The same for records that get the transform of their router's base first. */
-    public <G> TransformingSplitter<G> splitter(TargetTable base, Messages messages, FieldPath field, Function<@Nullable String, G> groups, Reservation memory) {
+    public <G> TransformingSplitter<G> splitter(
+            TargetTable base,
+            Messages messages,
+            FieldPath field,
+            Function<@Nullable String, G> groups,
+            Reservation memory) {
         Tape tape = new Tape(memory);
-        return new TransformingSplitter<>(messages, new RowReader(readers, base, transformOf(base), messages, tape, limits, memory), tape, field, groups, memory);
+        return new TransformingSplitter<>(
+                messages,
+                new RowReader(readers, base, transformOf(base), messages, tape, limits, memory),
+                tape,
+                field,
+                groups,
+                memory);
     }
 
     /** As {@link TransformCompiler#of}. */
@@ -127,7 +139,8 @@ public final class BatchDecoder {
     public Optional<List<ColumnDefinition>> keyColumns(
             TargetTable target, Messages messages, BitSet skipped, Reservation memory) {
         try (Tape tape = new Tape(memory);
-                RowReader reader = new RowReader(readers, target, transformOf(target), messages, tape, limits, memory)) {
+                RowReader reader =
+                        new RowReader(readers, target, transformOf(target), messages, tape, limits, memory)) {
             return new KeyFinder(messages, reader, tape, memory).find(skipped);
         }
     }

@@ -1,8 +1,8 @@
 package dev.firn.record.decode;
 
-import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.ChangeEvents;
@@ -15,18 +15,15 @@ import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordAction;
 import dev.firn.record.format.RecordReader;
-import dev.firn.record.format.SingleRecordReader;
 import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
-import dev.firn.runtime.memory.ScopedReservation;
 import java.nio.ByteBuffer;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 

@@ -9,13 +9,11 @@ import dev.firn.record.format.RecordReader;
 import dev.firn.record.format.json.JsonFastPath;
 import dev.firn.record.format.json.JsonRecordReader;
 import dev.firn.record.tape.BadRecordException;
-import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One pass over a batch's messages, which fills the vectors of one schema. */
@@ -138,7 +136,8 @@ final class DecodePass {
     }
 
     /** Returns whether the record is accepted. */
-    private boolean parseAndWrite(RecordReader records, int index, int record, boolean isBad, @Nullable String refusal) {
+    private boolean parseAndWrite(
+            RecordReader records, int index, int record, boolean isBad, @Nullable String refusal) {
         RecordAction action = reader.parse(records);
         if (refusal != null) {
             addBad(index, record, null, refusal, records);

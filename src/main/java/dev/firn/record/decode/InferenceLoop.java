@@ -1,6 +1,5 @@
 package dev.firn.record.decode;
 
-import dev.firn.record.transform.TableTransform;
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
@@ -11,6 +10,7 @@ import dev.firn.record.inference.EvolvedSchema;
 import dev.firn.record.inference.SchemaInference;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.Tape;
+import dev.firn.record.transform.TableTransform;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;

@@ -1,18 +1,20 @@
 package dev.firn.record.decode;
 
-import dev.firn.runtime.memory.Limits;
-import dev.firn.runtime.memory.ScopedReservation;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.transform.Memo;
-import dev.firn.runtime.memory.MemoryBudget;
-import dev.firn.record.transform.Transformer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import dev.firn.record.tape.Tape;
 import dev.firn.record.format.RecordAction;
-import java.util.List;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.transform.Memo;
+import dev.firn.record.transform.Transformer;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.runtime.memory.Reservation;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /** Writes the record that a {@link Transformer} has applied last as a {@link Memo}, in bytes of its own. */
 final class MemoWriter implements AutoCloseable {
     /** Stands for a record that a router's filter has dropped, so that its base counts it. */
@@ -43,7 +45,9 @@ final class MemoWriter implements AutoCloseable {
         formerBytes.close();
         hasFormer = row.rejection() == null;
         if (hasFormer) {
-            Payload copy = Payload.of(InputFormat.TYPED_JSON, TypedJson.write(row, MemoryBudget.within(formerBytes).reserve()));
+            Payload copy = Payload.of(
+                    InputFormat.TYPED_JSON,
+                    TypedJson.write(row, MemoryBudget.within(formerBytes).reserve()));
             TypedJson.read(copy, List.of(), former, maxDepth, formerBytes);
         }
     }

@@ -1,12 +1,12 @@
 package dev.firn.record.decode;
 
-import dev.firn.record.transform.MessageHeaders;
-import java.time.Instant;
 import dev.firn.model.vector.RowChanges;
 import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.Payload;
 import dev.firn.record.tape.Tape;
+import dev.firn.record.transform.MessageHeaders;
+import java.time.Instant;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 

@@ -1,9 +1,8 @@
 package dev.firn.record.decode;
 
-import dev.firn.model.schema.FieldRules;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
-import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
@@ -24,7 +23,6 @@ import dev.firn.record.format.parquet.ParquetRecordReader;
 import dev.firn.record.format.postgres.CopyColumns;
 import dev.firn.record.format.postgres.CopyTextReader;
 import dev.firn.record.format.protobuf.CompiledProtobufSchema;
-import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.ScopedReservation;

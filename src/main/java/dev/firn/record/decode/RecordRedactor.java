@@ -1,28 +1,25 @@
 package dev.firn.record.decode;
 
-import dev.firn.record.tape.FieldEditor;
-import dev.firn.record.tape.FieldPath;
-import dev.firn.record.transform.TableTransform;
-import dev.firn.record.transform.Memo;
-import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordReader;
+import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.FieldPath;
 import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import dev.firn.record.transform.Memo;
+import dev.firn.record.transform.TableTransform;
 import dev.firn.runtime.memory.Limits;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
-import java.util.List;
-import java.util.Objects;
 import java.util.stream.IntStream;
-import org.apache.iceberg.types.Type;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,7 +50,8 @@ public final class RecordRedactor implements AutoCloseable {
 
     private final TypedPayloads payloads = new TypedPayloads();
 
-    RecordRedactor(RecordReaders readers, TargetTable target, TableTransform transform, Limits limits, Reservation memory) {
+    RecordRedactor(
+            RecordReaders readers, TargetTable target, TableTransform transform, Limits limits, Reservation memory) {
         this.readers = readers;
         this.target = target;
         this.rules = transform.rules();
@@ -98,7 +96,9 @@ public final class RecordRedactor implements AutoCloseable {
         if (!out.isValidObject()) {
             return null;
         }
-        return masks.edits() == edits ? key : payloads.of(InputFormat.TYPED_JSON, out, in.writerTypes(), null, null, memory);
+        return masks.edits() == edits
+                ? key
+                : payloads.of(InputFormat.TYPED_JSON, out, in.writerTypes(), null, null, memory);
     }
 
     @Override
@@ -123,7 +123,8 @@ public final class RecordRedactor implements AutoCloseable {
         if (in.rejection() != null) {
             return new Unparsed(in.rejection());
         }
-        boolean isEvent = envelope != ChangeMode.Envelope.NONE && !record.format().isTransformed();
+        boolean isEvent =
+                envelope != ChangeMode.Envelope.NONE && !record.format().isTransformed();
         if (isEvent && rules.hashesAny()) {
             // An event writes its values in ways of its own, whose hashes would not be those of its row.
             return new Unparsed(null);
@@ -141,7 +142,8 @@ public final class RecordRedactor implements AutoCloseable {
         if (out.kind(0) == TokenType.NULL && out.fault() == null) {
             return new Kept(record);
         }
-        if (!out.isValidObject() || (record.format() == InputFormat.TRANSFORM_MEMO && out.kind(2) != TokenType.OBJECT)) {
+        if (!out.isValidObject()
+                || (record.format() == InputFormat.TRANSFORM_MEMO && out.kind(2) != TokenType.OBJECT)) {
             return new Unparsed(out.fault());
         }
         boolean isJson = record.format() == InputFormat.JSON || record.format() == InputFormat.NDJSON;

@@ -1,27 +1,28 @@
 package dev.firn.record.decode;
 
 import dev.firn.record.column.TargetTable;
-import dev.firn.runtime.memory.Limits;
-import dev.firn.record.format.RecordReader;
-import dev.firn.record.format.ChangeMode;
-import dev.firn.record.tape.FieldPath;
-import dev.firn.record.format.InputFormat;
-import java.util.function.Function;
-import dev.firn.record.tape.Tape;
-import java.util.List;
-import java.util.function.Consumer;
-import dev.firn.runtime.memory.Reservation;
 import dev.firn.record.debezium.SchemaRun;
-import dev.firn.record.transform.TableTransform;
-import java.util.Objects;
-import dev.firn.runtime.memory.ScopedReservation;
-import dev.firn.record.format.SingleRecordReader;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.transform.Memo;
-import dev.firn.record.transform.Transformer;
-import java.util.stream.Stream;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordAction;
+import dev.firn.record.format.RecordReader;
+import dev.firn.record.format.SingleRecordReader;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.transform.Memo;
+import dev.firn.record.transform.TableTransform;
+import dev.firn.record.transform.Transformer;
+import dev.firn.runtime.memory.Limits;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Takes messages up to the point where their records meet the columns. It parses each record, finds what it does, adds the fields
  * of its source, applies the table's transform, and leaves the result on the tape.
@@ -48,7 +49,14 @@ final class RowReader implements AutoCloseable {
     private @Nullable Consumer<Tape> metadata;
     private RecordAction sentAction = RecordAction.SKIP;
 
-    RowReader(RecordReaders readers, TargetTable target, TableTransform transform, Messages messages, Tape tape, Limits limits, Reservation memory) {
+    RowReader(
+            RecordReaders readers,
+            TargetTable target,
+            TableTransform transform,
+            Messages messages,
+            Tape tape,
+            Limits limits,
+            Reservation memory) {
         this.readers = readers;
         this.target = target;
         this.transform = transform;
@@ -59,7 +67,8 @@ final class RowReader implements AutoCloseable {
             this.sent = tape;
         } else {
             Transformer transformer = new Transformer(transform, tape, limits.depth(), memory);
-            this.step = new Step(transformer, new TransformInput(transformer, memory), new MemoWriter(transformer, limits, memory));
+            this.step = new Step(
+                    transformer, new TransformInput(transformer, memory), new MemoWriter(transformer, limits, memory));
             this.sent = transformer.input();
         }
         this.changes = new ChangeReader(readers, target, messages, sent, limits, memory);
@@ -80,7 +89,9 @@ final class RowReader implements AutoCloseable {
         Tape parsed = changes.begin(message, payload);
         boolean isKeyAlone = mode.operation() == ChangeMode.Operation.TOMBSTONE && selection == null;
         if (step == null) {
-            return isKeyAlone ? new SingleRecordReader(payload, changes::readKey) : open(payload, record -> parsed, buffers);
+            return isKeyAlone
+                    ? new SingleRecordReader(payload, changes::readKey)
+                    : open(payload, record -> parsed, buffers);
         }
         unwrap = isKeyAlone || hasEnvelope() ? null : transform.unwrap().orElse(null);
         step.transformer.beginMessage(messages.receivedAt(message), messages.headers(message));
@@ -93,7 +104,9 @@ final class RowReader implements AutoCloseable {
 
     /** The place in its message, from 1, of the record that is read after this many. */
     int numberAfter(int read) {
-        return selection == null || (unwrap != null && !selection.holdsTransformed()) ? read + 1 : selection.number(read);
+        return selection == null || (unwrap != null && !selection.holdsTransformed())
+                ? read + 1
+                : selection.number(read);
     }
 
     /** The fields that the source gives each record of the open message. */
@@ -106,9 +119,13 @@ final class RowReader implements AutoCloseable {
     RecordAction parse(RecordReader records) {
         records.parse();
         Memo memo = memo();
-        sentAction = memo == null ? changes.actionOf(records) : memo.action().orElseGet(() -> changes.actionOf(records));
+        sentAction =
+                memo == null ? changes.actionOf(records) : memo.action().orElseGet(() -> changes.actionOf(records));
         addFields();
-        if (step == null || sentAction == RecordAction.SKIP || sentAction == RecordAction.FILTERED || apply(sentAction)) {
+        if (step == null
+                || sentAction == RecordAction.SKIP
+                || sentAction == RecordAction.FILTERED
+                || apply(sentAction)) {
             return sentAction;
         }
         // A mirror holds the rows that pass its filter, so a row that an update takes out of it must go.
@@ -177,7 +194,10 @@ final class RowReader implements AutoCloseable {
         if (changesKey()) {
             withFormerRow(() -> step.memos.holdFormer(tape));
         }
-        return step.memos.ofInput(hasEnvelope() || mode.operation() == ChangeMode.Operation.TOMBSTONE ? sentAction : null, keepsFailure, memory);
+        return step.memos.ofInput(
+                hasEnvelope() || mode.operation() == ChangeMode.Operation.TOMBSTONE ? sentAction : null,
+                keepsFailure,
+                memory);
     }
 
     /** The current record as it has come out of the transform, for another table. The memory is left charged with it. */
@@ -195,7 +215,9 @@ final class RowReader implements AutoCloseable {
     /** Passes on what the parsers have said of whole messages. */
     void forwardWarnings() {
         if (step != null) {
-            Stream.of(sent.warning(), step.input.warning()).filter(Objects::nonNull).forEach(tape::warn);
+            Stream.of(sent.warning(), step.input.warning())
+                    .filter(Objects::nonNull)
+                    .forEach(tape::warn);
         }
     }
 

@@ -1,19 +1,20 @@
 package dev.firn.record.decode;
 
-import java.util.Objects;
-import dev.firn.record.format.RecordReader;
-import dev.firn.record.tape.TokenType;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.transform.Memo;
-import dev.firn.record.transform.Transformer;
-import dev.firn.record.tape.FieldPath;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.RecordReader;
 import dev.firn.record.format.json.JsonFastPath;
-import dev.firn.record.tape.Tape;
-import java.util.function.Supplier;
 import dev.firn.record.format.json.JsonRecordReader;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import dev.firn.record.transform.Memo;
+import dev.firn.record.transform.Transformer;
 import dev.firn.runtime.memory.Reservation;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Reads a message's records as a {@link Transformer} takes them. It puts each on the input tape, and says whether it is as it was
  * sent, an item of an unwrapped array, a memo or a row.

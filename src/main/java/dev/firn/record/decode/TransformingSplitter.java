@@ -1,16 +1,17 @@
 package dev.firn.record.decode;
 
-import dev.firn.record.format.RecordReader;
-import dev.firn.runtime.memory.ScopedReservation;
-import org.jspecify.annotations.Nullable;
 import dev.firn.record.format.ChangeMode;
-import dev.firn.record.tape.FieldPath;
-import java.util.function.Function;
-import dev.firn.record.tape.Tape;
-import java.util.Map;
 import dev.firn.record.format.RecordAction;
-import java.util.HashMap;
+import dev.firn.record.format.RecordReader;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Groups the records of messages by the value that a field has after a table's transform. Each record goes on as a memo, so no
  * step is done twice. One that is bad or filtered gets the group of a record that lacks the field.
@@ -28,7 +29,13 @@ public final class TransformingSplitter<G> implements AutoCloseable {
     private final Function<@Nullable String, G> groups;
     private final Reservation memory;
 
-    TransformingSplitter(Messages messages, RowReader reader, Tape tape, FieldPath field, Function<@Nullable String, G> groups, Reservation memory) {
+    TransformingSplitter(
+            Messages messages,
+            RowReader reader,
+            Tape tape,
+            FieldPath field,
+            Function<@Nullable String, G> groups,
+            Reservation memory) {
         this.messages = messages;
         this.reader = reader;
         this.tape = tape;
@@ -58,7 +65,11 @@ public final class TransformingSplitter<G> implements AutoCloseable {
                 anyLacksField |= isGood && action != RecordAction.FILTERED && value == null;
                 memory.grow(SelectedRecords.RECORD_BYTES);
                 split.computeIfAbsent(groups.apply(value), group -> new SelectedRecords())
-                        .add(isGood || action == RecordAction.FILTERED ? reader.handOver(action, memory) : reader.keep(records, true, memory), number);
+                        .add(
+                                isGood || action == RecordAction.FILTERED
+                                        ? reader.handOver(action, memory)
+                                        : reader.keep(records, true, memory),
+                                number);
             }
         }
         return new Split<>(split, anyLacksField);

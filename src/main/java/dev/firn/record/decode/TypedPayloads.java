@@ -1,13 +1,14 @@
 package dev.firn.record.decode;
 
-import org.apache.iceberg.types.Type;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
-import java.util.Objects;
 import dev.firn.record.tape.Tape;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import dev.firn.runtime.memory.Reservation;
+import java.util.List;
+import java.util.Objects;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
 /** Writes records as {@link TypedJson}. Those with the same types, as nearly all of a batch have, share one context. */
 final class TypedPayloads {
     private List<Type> writerTypes = List.of();
@@ -19,7 +20,13 @@ final class TypedPayloads {
      *
      * @param eventSchema the Avro schema of a change event
      */
-    Payload of(InputFormat format, Tape record, List<Type> types, @Nullable String eventSchema, byte @Nullable [] extraFields, Reservation memory) {
+    Payload of(
+            InputFormat format,
+            Tape record,
+            List<Type> types,
+            @Nullable String eventSchema,
+            byte @Nullable [] extraFields,
+            Reservation memory) {
         if (context == null || !writerTypes.equals(types) || !Objects.equals(avroSchema, eventSchema)) {
             writerTypes = List.copyOf(types);
             avroSchema = eventSchema;

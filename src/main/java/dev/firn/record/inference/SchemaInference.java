@@ -7,7 +7,6 @@ import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.tape.BadRecordException;
-import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeJsonWriter;
 import dev.firn.record.tape.TokenType;
@@ -258,7 +257,7 @@ public final class SchemaInference implements AutoCloseable {
         }
         if (type.isNestedType()) {
             for (Types.NestedField field : type.asNestedType().fields()) {
-                                    declare(inferred, field.name(), field.type());
+                declare(inferred, field.name(), field.type());
             }
         }
         return keepIfComplete(inferred, mark);

@@ -9,7 +9,6 @@ import dev.firn.record.inference.SchemaInference;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.rescued.RescuedValues;
 import dev.firn.record.tape.BadRecordException;
-import dev.firn.record.tape.IgnoredFields;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.value.KeyColumns;
 import dev.firn.runtime.memory.Limits;

@@ -1,19 +1,21 @@
 package dev.firn.record.tape;
 
-import java.util.ArrayList;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-import java.util.HashMap;
-import java.util.function.IntPredicate;
-import java.util.Arrays;
-import dev.firn.model.schema.ColumnNames;
-import java.util.Map;
-import java.nio.ByteBuffer;
-import java.util.List;
-import dev.firn.model.schema.FieldRules;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.apache.iceberg.types.Type;
+
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.FieldRules.Fate;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.IntPredicate;
+import org.apache.iceberg.types.Type;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Copies values from one tape to another, and applies {@link FieldRules} on the way. What it leaves out or hashes reaches no
  * column, no JSON text and no rescued value. One thread at a time may use it.
@@ -28,7 +30,8 @@ public final class FieldEditor {
         final byte[] sentName;
         final byte @Nullable [] newName;
         final Map<ByteBuffer, Node> parts = new HashMap<>();
-        // Records mostly send their fields in one order, so each name remembers the first under it and the one after it.
+        // Records mostly send their fields in one order, so each name remembers the first under it and the one after
+        // it.
         @Nullable
         Node first;
 
@@ -99,7 +102,11 @@ public final class FieldEditor {
     /** Adds a value that has this dotted name. */
     public void copyValue(Tape from, int token, String dottedName, Tape to) {
         String path = ColumnNames.fold(dottedName);
-        copyValue(from, token, path.isEmpty() ? root : new Node(new Fate(path, path, null, false, false), new byte[0]), to);
+        copyValue(
+                from,
+                token,
+                path.isEmpty() ? root : new Node(new Fate(path, path, null, false, false), new byte[0]),
+                to);
     }
 
     /** Adds the fields of a record, or of a part of one, to the open object on {@code to}. */
@@ -172,7 +179,8 @@ public final class FieldEditor {
     private Node find(Node parent, @Nullable Node before, Tape tape, int token) {
         byte[] bytes = tape.bytes(token);
         Node guess = before == null ? parent.first : before.next;
-        if (guess != null && Arrays.equals(guess.sentName, 0, guess.sentName.length, bytes, tape.from(token), tape.to(token))) {
+        if (guess != null
+                && Arrays.equals(guess.sentName, 0, guess.sentName.length, bytes, tape.from(token), tape.to(token))) {
             return guess;
         }
         Node field = parent.parts.get(ByteBuffer.wrap(bytes, tape.from(token), tape.length(token)));

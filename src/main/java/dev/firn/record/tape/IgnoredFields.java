@@ -1,8 +1,9 @@
 package dev.firn.record.tape;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IgnoredNames;
 import java.util.Map;
-import dev.firn.model.schema.FieldRules;
+
 /** Takes a table's ignored fields out of what was stored before. One thread at a time may use it. */
 public final class IgnoredFields {
     private final IgnoredNames names;

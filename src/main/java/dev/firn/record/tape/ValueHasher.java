@@ -1,12 +1,14 @@
 package dev.firn.record.tape;
 
-import dev.firn.runtime.memory.ScopedReservation;
-import dev.firn.runtime.memory.Reservation;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
 import javax.crypto.Mac;
 import javax.crypto.ShortBufferException;
-import org.apache.commons.codec.digest.HmacUtils;
 import org.apache.commons.codec.digest.HmacAlgorithms;
+import org.apache.commons.codec.digest.HmacUtils;
+
 /** Replaces values by the hexadecimal HMAC-SHA256 of their text. One thread at a time may use it. */
 public final class ValueHasher {
     private static final int HASH_BYTES = 32;

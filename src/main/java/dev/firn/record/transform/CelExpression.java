@@ -1,23 +1,24 @@
 package dev.firn.record.transform;
 
-import org.jspecify.annotations.Nullable;
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.model.schema.InvalidDeclarationException;
-import dev.firn.runtime.text.Excerpts;
-import org.apache.commons.codec.digest.DigestUtils;
 import dev.cel.bundle.Cel;
 import dev.cel.bundle.CelFactory;
+import dev.cel.common.CelAbstractSyntaxTree;
+import dev.cel.common.CelIssue;
 import dev.cel.common.CelOptions;
-import dev.cel.parser.CelStandardMacro;
-import dev.cel.extensions.CelExtensions;
+import dev.cel.common.CelValidationException;
+import dev.cel.common.types.CelKind;
 import dev.cel.common.types.MapType;
 import dev.cel.common.types.SimpleType;
-import dev.cel.common.types.CelKind;
-import dev.cel.common.CelAbstractSyntaxTree;
-import dev.cel.common.CelValidationException;
-import dev.cel.common.CelIssue;
-import dev.cel.runtime.CelRuntime;
+import dev.cel.extensions.CelExtensions;
+import dev.cel.parser.CelStandardMacro;
 import dev.cel.runtime.CelEvaluationException;
+import dev.cel.runtime.CelRuntime;
+import dev.firn.model.schema.InvalidDeclarationException;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.runtime.text.Excerpts;
+import org.apache.commons.codec.digest.DigestUtils;
+import org.jspecify.annotations.Nullable;
+
 /**
  * One checked expression of a transform. Immutable.
  *
@@ -25,7 +26,8 @@ import dev.cel.runtime.CelEvaluationException;
  * @param digest tells whether a dead letter's result is that of this very expression
  * @param path set if the expression only picks a value, which is then copied exactly and without CEL
  */
-record CelExpression(String property, String digest, CelRuntime.Program program, Reads reads, Reads.@Nullable ValuePath path) {
+record CelExpression(
+        String property, String digest, CelRuntime.Program program, Reads reads, Reads.@Nullable ValuePath path) {
     private static final int MAX_ITERATIONS = 10_000;
     private static final int MAX_REGEX_INSTRUCTIONS = 1000;
 
@@ -55,17 +57,25 @@ record CelExpression(String property, String digest, CelRuntime.Program program,
             if (property.equals(FirnTableProperties.FILTER) && result != CelKind.BOOL && result != CelKind.DYN) {
                 throw new IllegalArgumentException("write a condition, which is true for the records to keep");
             } else if (result == CelKind.DURATION || result == CelKind.TYPE) {
-                throw new IllegalArgumentException("no column holds its result, so turn that into a number or a string");
+                throw new IllegalArgumentException(
+                        "no column holds its result, so turn that into a number or a string");
             }
             return new CelExpression(
                     property,
                     digestOf(property + "=" + text),
                     Environment.CEL.createProgram(tree),
                     new Reads(tree.getExpr()),
-                    Reads.pathOf(tree.getExpr()).filter(path -> !path.names().isEmpty() || path.variable() == Variable.NOW).orElse(null));
+                    Reads.pathOf(tree.getExpr())
+                            .filter(path -> !path.names().isEmpty() || path.variable() == Variable.NOW)
+                            .orElse(null));
         } catch (CelValidationException e) {
             CelIssue first = e.getErrors().get(0);
-            throw invalid(property, "%s, at character %d".formatted(first.getMessage(), first.getSourceLocation().getColumn() + 1));
+            throw invalid(
+                    property,
+                    "%s, at character %d"
+                            .formatted(
+                                    first.getMessage(),
+                                    first.getSourceLocation().getColumn() + 1));
         } catch (CelEvaluationException | IllegalArgumentException e) {
             throw invalid(property, String.valueOf(e.getMessage()));
         }
@@ -76,6 +86,7 @@ record CelExpression(String property, String digest, CelRuntime.Program program,
     }
 
     static InvalidDeclarationException invalid(String property, String problem) {
-        return new InvalidDeclarationException("Invalid table property %s: %s".formatted(Excerpts.of(property), problem));
+        return new InvalidDeclarationException(
+                "Invalid table property %s: %s".formatted(Excerpts.of(property), problem));
     }
 }

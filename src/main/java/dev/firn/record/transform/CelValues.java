@@ -1,28 +1,30 @@
 package dev.firn.record.transform;
 
-import java.util.Set;
-import dev.firn.record.value.ScalarView;
-import dev.firn.record.value.NumberParser;
-import java.time.temporal.ChronoUnit;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cel.common.values.CelByteString;
+import dev.cel.common.values.NullValue;
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.format.TypedTokens;
 import dev.firn.record.tape.FieldEditor;
 import dev.firn.record.tape.Tape;
-import dev.firn.model.schema.ColumnNames;
-import java.util.Map;
-import java.util.List;
-import java.time.Instant;
 import dev.firn.record.tape.TapeJsonWriter;
 import dev.firn.record.tape.TokenType;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.format.TypedTokens;
-import java.util.stream.IntStream;
-import java.util.Collection;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import dev.cel.common.values.NullValue;
-import dev.cel.common.values.CelByteString;
+import dev.firn.record.value.NumberParser;
+import dev.firn.record.value.ScalarView;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.AbstractList;
 import java.util.AbstractMap;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /** Turns tokens into CEL's values and back. Objects and arrays are read only as far as an expression looks into them. */
 final class CelValues {
     private static final int VALUE_BYTES = 64;
@@ -161,7 +163,8 @@ final class CelValues {
 
     private List<Object> arrayOf(TapeObject root, int array, String path) {
         Tape tape = root.tape();
-        int[] elements = IntStream.iterate(array + 1, at -> at < tape.after(array), tape::after).toArray();
+        int[] elements = IntStream.iterate(array + 1, at -> at < tape.after(array), tape::after)
+                .toArray();
         watcher.charge((long) Integer.BYTES * elements.length);
         return new AbstractList<>() {
             @Override

@@ -1,34 +1,35 @@
 package dev.firn.record.transform;
 
-import java.util.Iterator;
-import java.util.EnumMap;
-import dev.firn.runtime.text.Excerpts;
-import java.time.temporal.ChronoUnit;
-import dev.firn.record.tape.FieldEditor;
-import dev.firn.record.tape.Tape;
-import java.util.Map;
-import dev.firn.model.schema.ColumnNames;
-import java.util.HashMap;
-import java.time.Instant;
-import dev.firn.runtime.memory.Reservation;
-import java.util.Optional;
-import java.util.Objects;
-import dev.firn.runtime.memory.ScopedReservation;
-import dev.firn.record.tape.TokenType;
-import org.jspecify.annotations.Nullable;
-import java.util.Collection;
-import dev.firn.runtime.memory.BudgetFullException;
-import dev.firn.runtime.memory.TooLargeException;
-import java.util.Locale;
-import dev.cel.runtime.CelVariableResolver;
-import dev.cel.runtime.CelEvaluationListener;
-import dev.cel.runtime.CelEvaluationException;
+import com.google.common.collect.ImmutableCollection;
+import com.google.common.collect.ImmutableMap;
 import dev.cel.common.CelErrorCode;
 import dev.cel.common.ast.CelExpr;
 import dev.cel.common.values.CelByteString;
-import com.google.common.collect.ImmutableCollection;
-import com.google.common.collect.ImmutableMap;
+import dev.cel.runtime.CelEvaluationException;
+import dev.cel.runtime.CelEvaluationListener;
+import dev.cel.runtime.CelVariableResolver;
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import dev.firn.runtime.memory.BudgetFullException;
+import dev.firn.runtime.memory.Reservation;
+import dev.firn.runtime.memory.ScopedReservation;
+import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.runtime.text.Excerpts;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
 /** Evaluates expressions for one record at a time, within a bound on their work and their memory. */
 final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEvaluationListener, AutoCloseable {
     /** What one evaluation may spend, in about the bytes that it reads, compares and makes. */
@@ -109,7 +110,8 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         } else if (cost > MAX_COST) {
             result = new Result.Failed("it reads or makes more than %d bytes".formatted(MAX_COST));
         } else if (lostField != null) {
-            result = new Result.Failed("it reads %s, which is masked or was not kept: send the record again".formatted(Excerpts.of(lostField)));
+            result = new Result.Failed("it reads %s, which is masked or was not kept: send the record again"
+                    .formatted(Excerpts.of(lostField)));
         }
         if (!(result instanceof Result.Added)) {
             to.rewind(size);
@@ -135,7 +137,10 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         Long earlier = Objects.requireNonNull(reads).multipliers.get(expression.id());
         sizes.put(expression.id(), size);
         // Splitting at nothing makes an object of each character.
-        charge(earlier == null ? size : sizes.getOrDefault(earlier, 0L) * (size == 0 && value instanceof String ? ITEM_COST : size));
+        charge(
+                earlier == null
+                        ? size
+                        : sizes.getOrDefault(earlier, 0L) * (size == 0 && value instanceof String ? ITEM_COST : size));
     }
 
     @Override
@@ -159,7 +164,8 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
 
     @Override
     public void missed(TapeObject object, String dottedName, boolean isHash) {
-        boolean mayBeIgnored = dottedName.isEmpty() ? !transform.ignored.isEmpty() : transform.ignored.covers(dottedName);
+        boolean mayBeIgnored =
+                dottedName.isEmpty() ? !transform.ignored.isEmpty() : transform.ignored.covers(dottedName);
         if (isHash || object.isPartial() || (isMasked && mayBeIgnored)) {
             lostField = dottedName.isEmpty() ? "a whole object" : dottedName;
         }
@@ -200,7 +206,9 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         int name = to.size() - 1;
         int token = object.token();
         for (String step : path.names()) {
-            token = token != TapeObject.ABSENT && from.kind(token) == TokenType.OBJECT ? object.valueOf(token, step) : TapeObject.ABSENT;
+            token = token != TapeObject.ABSENT && from.kind(token) == TokenType.OBJECT
+                    ? object.valueOf(token, step)
+                    : TapeObject.ABSENT;
         }
         if (token == TapeObject.ABSENT || FieldEditor.isHash(from, token)) {
             missed(object, String.join(".", path.names()), token != TapeObject.ABSENT);
@@ -213,14 +221,18 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
 
     private Result run(CelExpression expression, Tape to) {
         try {
-            Object value = expression.reads().isCheap() ? expression.program().eval(this) : expression.program().trace(this, this);
+            Object value = expression.reads().isCheap()
+                    ? expression.program().eval(this)
+                    : expression.program().trace(this, this);
             if (hasRounded && !(value instanceof Boolean)) {
-                return new Result.Failed("it reads a number with more digits than a double keeps: copy or rename that field");
+                return new Result.Failed(
+                        "it reads a number with more digits than a double keeps: copy or rename that field");
             }
             CelValues.add(value, to, maxDepth - 1);
             return ADDED;
         } catch (CelEvaluationException e) {
-            return e.getErrorCode() == CelErrorCode.ATTRIBUTE_NOT_FOUND || (hasReadNull && e.getErrorCode() == CelErrorCode.OVERLOAD_NOT_FOUND)
+            return e.getErrorCode() == CelErrorCode.ATTRIBUTE_NOT_FOUND
+                            || (hasReadNull && e.getErrorCode() == CelErrorCode.OVERLOAD_NOT_FOUND)
                     ? ABSENT
                     : new Result.Failed(describe(e));
         } catch (IllegalArgumentException | IllegalStateException e) {
@@ -232,7 +244,9 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
     private String describe(CelEvaluationException e) {
         return transform.rules.masksAny()
                 ? e.getErrorCode().name().toLowerCase(Locale.ROOT).replace('_', ' ')
-                : StringUtils.abbreviate(String.valueOf(e.getMessage()).replaceFirst("^evaluation error[^ ]* (at <input>:\\d+: )?", ""), 200);
+                : StringUtils.abbreviate(
+                        String.valueOf(e.getMessage()).replaceFirst("^evaluation error[^ ]* (at <input>:\\d+: )?", ""),
+                        200);
     }
 
     /** Views of the record are charged as they are read. A list that a loop builds is charged by its items, as they are made. */

@@ -1,14 +1,16 @@
 package dev.firn.record.transform;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.record.format.RecordAction;
 import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
-import java.util.List;
-import dev.firn.record.tape.Tape;
-import dev.firn.record.format.RecordAction;
-import dev.firn.record.tape.TokenType;
-import java.util.Locale;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /**
  * A record with what a transform has done for it, as one object on a tape. It is what a dead letter keeps, and what a router
  * hands to a table. Its values are masked, so whatever was computed from them must be kept too. Dead letters store this, so
@@ -98,7 +100,9 @@ public record Memo(Tape tape) {
 
     Optional<String> text(Part part) {
         int token = tokenOf(part);
-        return token < 0 ? Optional.empty() : Optional.of(new String(tape.bytes(token), tape.from(token), tape.length(token), UTF_8));
+        return token < 0
+                ? Optional.empty()
+                : Optional.of(new String(tape.bytes(token), tape.from(token), tape.length(token), UTF_8));
     }
 
     Set<String> done() {

@@ -1,15 +1,17 @@
 package dev.firn.record.transform;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.format.Utf8;
 import dev.firn.record.tape.Tape;
-import java.util.Map;
-import dev.firn.model.table.FirnTableProperties;
 import dev.firn.record.tape.TokenType;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /** The headers of a request or a message, as expressions see them: by lower-case names, and without credentials. */
 public final class MessageHeaders {
     /** Nothing may be added to these. */
@@ -17,8 +19,19 @@ public final class MessageHeaders {
 
     private static final int MAX_CHARS = 16 << 10;
     private static final int ENTRY_BYTES = 130;
-    private static final List<String> CREDENTIAL_WORDS =
-            List.of("auth", "cookie", "token", "secret", "passw", "signature", "credential", "api-key", "api_key", "apikey", "jwt", "session");
+    private static final List<String> CREDENTIAL_WORDS = List.of(
+            "auth",
+            "cookie",
+            "token",
+            "secret",
+            "passw",
+            "signature",
+            "credential",
+            "api-key",
+            "api_key",
+            "apikey",
+            "jwt",
+            "session");
 
     private final Map<String, String> values = new HashMap<>();
     private int chars;

@@ -1,26 +1,51 @@
 package dev.firn.record.transform;
 
-import java.util.Optional;
-import java.util.stream.Stream;
-import java.util.Set;
-import java.util.List;
-import dev.firn.model.schema.ColumnNames;
-import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.EnumSet;
-import java.util.EnumMap;
-import java.util.HashSet;
-import java.util.HashMap;
-import dev.cel.common.ast.CelExpr;
 import dev.cel.common.ast.CelConstant;
+import dev.cel.common.ast.CelExpr;
 import dev.cel.common.navigation.CelNavigableExpr;
+import dev.firn.model.schema.ColumnNames;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
 /** What an expression reads and does, as far as its text shows. */
 final class Reads {
     private static final Set<String> CHEAP_FUNCTIONS = Set.of(
-            "_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "_&&_", "_||_", "!_", "_?_:_", "_[_]", "@in", "_-_", "_*_", "_/_", "_%_",
-            "-_", "size", "startsWith", "endsWith", "int", "double", "bool", "timestamp", "duration");
+            "_==_",
+            "_!=_",
+            "_<_",
+            "_<=_",
+            "_>_",
+            "_>=_",
+            "_&&_",
+            "_||_",
+            "!_",
+            "_?_:_",
+            "_[_]",
+            "@in",
+            "_-_",
+            "_*_",
+            "_/_",
+            "_%_",
+            "-_",
+            "size",
+            "startsWith",
+            "endsWith",
+            "int",
+            "double",
+            "bool",
+            "timestamp",
+            "duration");
     // Their work or their result can be as large as the product of the sizes of two operands.
-    private static final Set<String> MULTIPLYING_FUNCTIONS = Set.of("replace", "join", "indexOf", "lastIndexOf", "contains", "split");
+    private static final Set<String> MULTIPLYING_FUNCTIONS =
+            Set.of("replace", "join", "indexOf", "lastIndexOf", "contains", "split");
     private static final Pattern LONG_PRECISION = Pattern.compile("%\\.\\d{4}");
 
     /** A variable, and the names that lead from it to a value. */
@@ -48,10 +73,13 @@ final class Reads {
             case SELECT ->
                 expression.select().testOnly()
                         ? Optional.empty()
-                        : extended(expression.select().operand(), expression.select().field());
+                        : extended(
+                                expression.select().operand(),
+                                expression.select().field());
             case CALL -> {
                 List<CelExpr> arguments = expression.call().args();
-                yield expression.call().function().equals("_[_]") && isConstant(arguments.get(1), CelConstant.Kind.STRING_VALUE)
+                yield expression.call().function().equals("_[_]")
+                                && isConstant(arguments.get(1), CelConstant.Kind.STRING_VALUE)
                         ? extended(arguments.get(0), arguments.get(1).constant().stringValue())
                         : Optional.empty();
             }
@@ -81,7 +109,10 @@ final class Reads {
     }
 
     private static Optional<ValuePath> extended(CelExpr operand, String name) {
-        return pathOf(operand).map(path -> new ValuePath(path.variable(), Stream.concat(path.names().stream(), Stream.of(name)).toList()));
+        return pathOf(operand)
+                .map(path -> new ValuePath(
+                        path.variable(),
+                        Stream.concat(path.names().stream(), Stream.of(name)).toList()));
     }
 
     private void visit(CelExpr expression) {
@@ -103,24 +134,35 @@ final class Reads {
         if (path.names().isEmpty()) {
             readWhole.add(path.variable());
         } else {
-            fields.computeIfAbsent(path.variable(), variable -> new HashSet<>()).add(ColumnNames.fold(path.names().get(0)));
+            fields.computeIfAbsent(path.variable(), variable -> new HashSet<>())
+                    .add(ColumnNames.fold(path.names().get(0)));
         }
     }
 
     private void visitCall(CelExpr.CelCall call) {
-        List<CelExpr> operands = Stream.concat(call.target().stream(), call.args().stream()).toList();
+        List<CelExpr> operands =
+                Stream.concat(call.target().stream(), call.args().stream()).toList();
         isCheap &= CHEAP_FUNCTIONS.contains(call.function());
         if (MULTIPLYING_FUNCTIONS.contains(call.function())) {
-            operands.stream().skip(1).forEach(operand -> multipliers.put(operand.id(), operands.get(0).id()));
+            operands.stream()
+                    .skip(1)
+                    .forEach(operand ->
+                            multipliers.put(operand.id(), operands.get(0).id()));
         } else if (call.function().equals("format")
                 && (!isConstant(operands.get(0), CelConstant.Kind.STRING_VALUE)
-                        || LONG_PRECISION.matcher(operands.get(0).constant().stringValue()).find())) {
+                        || LONG_PRECISION
+                                .matcher(operands.get(0).constant().stringValue())
+                                .find())) {
             throw new IllegalArgumentException("call format on a literal whose precisions are below 1000");
-        } else if (call.function().matches("_[^a-z\\[]+_|@in") && operands.size() == 2 && operands.stream().anyMatch(Reads::isNumber)) {
+        } else if (call.function().matches("_[^a-z\\[]+_|@in")
+                && operands.size() == 2
+                && operands.stream().anyMatch(Reads::isNumber)) {
             operands.stream()
                     .flatMap(operand -> pathOf(operand).stream())
-                    .filter(path -> path.variable() == Variable.RECORD && path.names().size() == 1)
-                    .forEach(path -> besideNumbers.add(ColumnNames.fold(path.names().get(0))));
+                    .filter(path ->
+                            path.variable() == Variable.RECORD && path.names().size() == 1)
+                    .forEach(path ->
+                            besideNumbers.add(ColumnNames.fold(path.names().get(0))));
         }
     }
 
@@ -132,6 +174,7 @@ final class Reads {
     }
 
     private static boolean isConstant(CelExpr expression, CelConstant.Kind kind) {
-        return expression.getKind() == CelExpr.ExprKind.Kind.CONSTANT && expression.constant().getKind() == kind;
+        return expression.getKind() == CelExpr.ExprKind.Kind.CONSTANT
+                && expression.constant().getKind() == kind;
     }
 }

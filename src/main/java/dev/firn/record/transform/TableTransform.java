@@ -1,25 +1,27 @@
 package dev.firn.record.transform;
 
-import java.util.SortedMap;
-import java.util.Optional;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.model.schema.ColumnNames;
+import dev.firn.model.schema.FieldRules;
+import dev.firn.model.schema.IgnoredNames;
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.ValueHasher;
+import dev.firn.runtime.memory.Reservation;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.Set;
-import dev.firn.model.schema.IgnoredNames;
+import java.util.List;
 import java.util.Objects;
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.record.tape.ValueHasher;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.tape.FieldPath;
-import dev.firn.record.tape.FieldEditor;
-import org.apache.iceberg.util.PropertyUtil;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import dev.firn.model.schema.FieldRules;
-import dev.firn.model.schema.ColumnNames;
-import java.util.List;
-import dev.firn.runtime.memory.Reservation;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import org.apache.iceberg.util.PropertyUtil;
+import org.jspecify.annotations.Nullable;
+
 /** A table's transform and its ignored fields, checked and ready to be applied. Immutable. */
 public final class TableTransform {
     private static final int MAX_EXPRESSIONS = 100;
@@ -54,22 +56,32 @@ public final class TableTransform {
         this.isEmpty = properties.isEmpty();
         this.onlyIgnores = properties.keySet().stream().allMatch(FirnTableProperties.IGNORE_FIELDS::equals);
         if (rules.hashesAny() && hashKey == null) {
-            throw CelExpression.invalid(FirnTableProperties.HASH, "first give every replica the same secret as firn.transform.hash-key");
+            throw CelExpression.invalid(
+                    FirnTableProperties.HASH, "first give every replica the same secret as firn.transform.hash-key");
         }
         String array = properties.get(FirnTableProperties.UNWRAP);
         this.unwrap = array == null
                 ? null
-                : FieldPath.parse(array).orElseThrow(() -> CelExpression.invalid(FirnTableProperties.UNWRAP, "name one field, with dots between nested names"));
+                : FieldPath.parse(array)
+                        .orElseThrow(() -> CelExpression.invalid(
+                                FirnTableProperties.UNWRAP, "name one field, with dots between nested names"));
         String condition = properties.get(FirnTableProperties.FILTER);
         this.filter = condition == null ? null : CelExpression.compile(FirnTableProperties.FILTER, condition);
         named(properties, FirnTableProperties.SET_PREFIX).forEach((column, text) -> {
             if (computed.size() == MAX_EXPRESSIONS) {
-                throw CelExpression.invalid(FirnTableProperties.SET_PREFIX + column, "compute at most %d columns".formatted(MAX_EXPRESSIONS));
+                throw CelExpression.invalid(
+                        FirnTableProperties.SET_PREFIX + column,
+                        "compute at most %d columns".formatted(MAX_EXPRESSIONS));
             }
-            computed.add(new Computed(column, column.getBytes(UTF_8), CelExpression.compile(FirnTableProperties.SET_PREFIX + column, text)));
+            computed.add(new Computed(
+                    column,
+                    column.getBytes(UTF_8),
+                    CelExpression.compile(FirnTableProperties.SET_PREFIX + column, text)));
         });
-        this.readsHeaders = expressions().anyMatch(expression -> expression.reads().uses(Variable.HEADERS));
-        this.renamesDigest = CelExpression.digestOf(named(properties, FirnTableProperties.RENAME_PREFIX).toString());
+        this.readsHeaders =
+                expressions().anyMatch(expression -> expression.reads().uses(Variable.HEADERS));
+        this.renamesDigest = CelExpression.digestOf(
+                named(properties, FirnTableProperties.RENAME_PREFIX).toString());
     }
 
     public FieldRules rules() {
@@ -99,19 +111,23 @@ public final class TableTransform {
     public boolean dependsOnTime(String field) {
         String sent = rules.sentNameOf(field.split("\\.", 2)[0]);
         return computed.stream()
-                .filter(each -> ColumnNames.fold(each.column()).equals(sent) || each.column().equalsIgnoreCase(field))
+                .filter(each -> ColumnNames.fold(each.column()).equals(sent)
+                        || each.column().equalsIgnoreCase(field))
                 .anyMatch(each -> each.expression().reads().uses(Variable.NOW));
     }
 
     /** An editor for one thread, which hashes and leaves out fields. */
     public FieldEditor newEditor(boolean renames, Reservation memory) {
-        return new FieldEditor(rules, rules.hashesAny() ? new ValueHasher(Objects.requireNonNull(hashKey), memory) : null, renames);
+        return new FieldEditor(
+                rules, rules.hashesAny() ? new ValueHasher(Objects.requireNonNull(hashKey), memory) : null, renames);
     }
 
     /** The column that gets a top-level field's scalar as it is. Null if the field is masked, read or replaced. */
     @Nullable
     String plainColumnOf(String field) {
-        return rules.masks(field) || rules.computes(field) || expressions().anyMatch(each -> each.reads().uses(Variable.RECORD, field))
+        return rules.masks(field)
+                        || rules.computes(field)
+                        || expressions().anyMatch(each -> each.reads().uses(Variable.RECORD, field))
                 ? null
                 : rules.columnNameOf(field);
     }
@@ -126,7 +142,8 @@ public final class TableTransform {
         Set<String> folded = new HashSet<>();
         for (String name : named.keySet()) {
             if (name.isBlank() || !folded.add(ColumnNames.fold(name))) {
-                throw CelExpression.invalid(prefix + name, "end it with a name, which no other such property has in any case");
+                throw CelExpression.invalid(
+                        prefix + name, "end it with a name, which no other such property has in any case");
             }
         }
         return named;

@@ -1,7 +1,9 @@
 package dev.firn.record.transform;
 
-import dev.firn.record.tape.Tape;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.record.tape.Tape;
+
 /**
  * An object on a tape that a variable stands for.
  *

@@ -1,14 +1,15 @@
 package dev.firn.record.transform;
 
-import java.util.SortedMap;
-import dev.firn.model.schema.FieldRules;
-import java.util.TreeMap;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import java.util.Map;
-import dev.firn.model.schema.InvalidDeclarationException;
 import com.github.benmanes.caffeine.cache.LoadingCache;
-import org.springframework.stereotype.Component;
+import dev.firn.model.schema.FieldRules;
+import dev.firn.model.schema.InvalidDeclarationException;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.apache.iceberg.exceptions.ValidationException;
+import org.springframework.stereotype.Component;
+
 /** Compiles the transforms of tables, and remembers them. Thread-safe. */
 @Component
 public final class TransformCompiler {
@@ -21,7 +22,8 @@ public final class TransformCompiler {
         this.none = new TableTransform(new TreeMap<>(), settings);
         this.compiled = Caffeine.newBuilder()
                 .maximumWeight(CACHED_CHARS)
-                .<SortedMap<String, String>, TableTransform>weigher((properties, transform) -> properties.toString().length())
+                .<SortedMap<String, String>, TableTransform>weigher(
+                        (properties, transform) -> properties.toString().length())
                 .executor(Runnable::run)
                 .build(properties -> new TableTransform(properties, settings));
     }

@@ -1,7 +1,8 @@
 package dev.firn.record.transform;
 
-import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+
 /** @param hashKey the secret under which tables hash their fields */
 @ConfigurationProperties("firn.transform")
 public record TransformSettings(@Nullable String hashKey) {
@@ -9,7 +10,8 @@ public record TransformSettings(@Nullable String hashKey) {
 
     public TransformSettings {
         if (hashKey != null && hashKey.isBlank()) {
-            throw new IllegalArgumentException("Invalid firn.transform.hash-key, which is empty: give a secret, or leave it out");
+            throw new IllegalArgumentException(
+                    "Invalid firn.transform.hash-key, which is empty: give a secret, or leave it out");
         }
         // A key from a file usually ends with a line break, and must give the same hashes without it.
         hashKey = hashKey == null ? null : hashKey.strip();

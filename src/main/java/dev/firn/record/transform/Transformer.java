@@ -1,22 +1,23 @@
 package dev.firn.record.transform;
 
+import dev.firn.model.table.FirnTableProperties;
+import dev.firn.record.format.TypedTokens;
+import dev.firn.record.tape.BadRecordException;
+import dev.firn.record.tape.FieldEditor;
+import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
+import dev.firn.record.transform.Evaluator.Result;
+import dev.firn.runtime.memory.Reservation;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import dev.firn.runtime.memory.Reservation;
-import java.util.Objects;
 import java.util.stream.Collectors;
-import dev.firn.model.table.FirnTableProperties;
-import dev.firn.record.tape.TokenType;
-import org.jspecify.annotations.Nullable;
-import dev.firn.record.format.TypedTokens;
-import dev.firn.record.tape.FieldEditor;
-import dev.firn.record.tape.BadRecordException;
 import java.util.stream.Stream;
-import dev.firn.record.tape.Tape;
-import java.util.List;
-import java.time.Instant;
-import dev.firn.record.transform.Evaluator.Result;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The one step between a record's parser and its columns. It filters the record on one tape, and puts it on another with its
  * computed fields, its new names and its masks. A failure leaves a fault on that tape, as a parser's would, so the record's key
@@ -157,7 +158,8 @@ public final class Transformer implements AutoCloseable {
 
     /** Whether the field with this name token on the output tape was sent, or takes the place of one that was. */
     public boolean isSent(int name) {
-        return name < firstComputed || TapeObject.whole(in).valueOf(0, transform.rules.sentNameOf(out.name(name))) != TapeObject.ABSENT;
+        return name < firstComputed
+                || TapeObject.whole(in).valueOf(0, transform.rules.sentNameOf(out.name(name))) != TapeObject.ABSENT;
     }
 
     public boolean hasFailed() {
@@ -207,7 +209,10 @@ public final class Transformer implements AutoCloseable {
         Result result = evaluator.evaluate(filter, computed);
         TokenType kind = result instanceof Result.Added ? computed.kind(1) : TokenType.NULL;
         if (result instanceof Result.Failed || (kind != TokenType.NULL && kind != TokenType.BOOLEAN)) {
-            fail(filter, filter.property(), result instanceof Result.Failed failed ? failed.reason() : "it is neither true nor false");
+            fail(
+                    filter,
+                    filter.property(),
+                    result instanceof Result.Failed failed ? failed.reason() : "it is neither true nor false");
             return true;
         }
         done.add(filter);
@@ -233,10 +238,15 @@ public final class Transformer implements AutoCloseable {
         Set<String> inputs = expression.reads().fieldsOf(Variable.RECORD);
         long given = extent != Extent.PATCH
                 ? inputs.size()
-                : inputs.stream().filter(field -> TapeObject.whole(in).valueOf(0, field) != TapeObject.ABSENT).count();
+                : inputs.stream()
+                        .filter(field -> TapeObject.whole(in).valueOf(0, field) != TapeObject.ABSENT)
+                        .count();
         if (given < inputs.size()) {
             if (given > 0) {
-                fail(expression, column.column(), "the patch has only some of the fields that it reads: send all of them, or none");
+                fail(
+                        expression,
+                        column.column(),
+                        "the patch has only some of the fields that it reads: send all of them, or none");
             } else {
                 done.add(expression);
             }
@@ -329,7 +339,13 @@ public final class Transformer implements AutoCloseable {
 
     private void addDone(Stream<String> more, Tape to) {
         Stream<String> own = Stream.concat(done.stream().map(CelExpression::digest), more);
-        Memo.Part.DONE.addTo(to, Stream.concat(doneBefore.stream(), own).distinct().sorted().collect(Collectors.joining(" ")).strip());
+        Memo.Part.DONE.addTo(
+                to,
+                Stream.concat(doneBefore.stream(), own)
+                        .distinct()
+                        .sorted()
+                        .collect(Collectors.joining(" "))
+                        .strip());
     }
 
     private TapeObject keptOf(Memo known, Memo.Part part) {

@@ -3,6 +3,7 @@ package dev.firn.record.transform;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
+
 /** What an expression can read. */
 enum Variable {
     RECORD,
@@ -15,6 +16,8 @@ enum Variable {
     }
 
     static Optional<Variable> named(String identifier) {
-        return Stream.of(values()).filter(variable -> variable.identifier().equals(identifier)).findFirst();
+        return Stream.of(values())
+                .filter(variable -> variable.identifier().equals(identifier))
+                .findFirst();
     }
 }

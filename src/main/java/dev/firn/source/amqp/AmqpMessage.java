@@ -1,10 +1,10 @@
 package dev.firn.source.amqp;
 
-import java.util.Map;
-import dev.firn.record.transform.MessageHeaders;
-import dev.firn.ingest.batch.MessageArena;
 import com.rabbitmq.client.LongString;
+import dev.firn.ingest.batch.MessageArena;
+import dev.firn.record.transform.MessageHeaders;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,7 +47,8 @@ record AmqpMessage(
     }
 
     AmqpMessage withBody(byte[] other) {
-        return new AmqpMessage(tag, other, id, contentType, contentEncoding, operation, headers, mayBeStored, usesUpDeliveries);
+        return new AmqpMessage(
+                tag, other, id, contentType, contentEncoding, operation, headers, mayBeStored, usesUpDeliveries);
     }
 
     long bytes() {

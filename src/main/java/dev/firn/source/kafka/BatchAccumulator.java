@@ -1,12 +1,12 @@
 package dev.firn.source.kafka;
 
-import dev.firn.record.transform.MessageHeaders;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
 import dev.firn.model.table.TableName;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.source.OperationHeader;
 import dev.firn.table.commit.OpenTable;
 import dev.firn.table.deadletter.OversizedPayloads;
@@ -225,7 +225,11 @@ final class BatchAccumulator {
     /** If the table's transform comes to need them only later, a batch without its headers is sent back and read again. */
     private boolean mayReadHeaders() {
         return context.route().routeBy() != null
-                || context.tables().known(table).flatMap(OpenTable::lastSeen).map(seen -> MessageHeaders.mayBeReadBy(seen.properties())).orElse(true);
+                || context.tables()
+                        .known(table)
+                        .flatMap(OpenTable::lastSeen)
+                        .map(seen -> MessageHeaders.mayBeReadBy(seen.properties()))
+                        .orElse(true);
     }
 
     private void addHeaders(int message, Headers sent, boolean areKept) {

@@ -92,7 +92,8 @@ record ChangeLog(PostgresContext context, String epoch, TableName name, TableLay
             boolean grows = globs.addAll(globs(ofMirror, key));
             for (String column : layout.mirrorNames()) {
                 FieldRules.Fate fate = rules.fateOf(column);
-                if (fate.newName() != null && (key.equals(FirnTableProperties.HASH) ? fate.isHashed() : fate.isIgnored())) {
+                if (fate.newName() != null
+                        && (key.equals(FirnTableProperties.HASH) ? fate.isHashed() : fate.isIgnored())) {
                     grows |= globs.add(column);
                 }
             }

@@ -95,7 +95,8 @@ final class ChangeLogEncoder implements ChangeEncoder {
     private Line lineOf(String op, SentChange change, SentRow row) {
         line.add(op);
         line.add(Long.toString(change.at().lsn()));
-        line.add(Long.toString(change.at().change()));
+        // A change of key is a delete and an insert, so each change has room for two.
+        line.add(Long.toString(2 * change.at().change() + (op.equals("insert") ? 1 : 0)));
         line.add(TIME.format(Instant.EPOCH.plus(change.committedMicros(), ChronoUnit.MICROS)));
         if (row.hasUnchanged()) {
             line.add(IntStream.range(0, row.size())

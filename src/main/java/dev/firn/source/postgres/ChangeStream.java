@@ -37,6 +37,8 @@ final class ChangeStream implements AutoCloseable {
     private final Map<Long, LogPosition> places = new HashMap<>();
     private final SentRow former = new SentRow();
     private final SentRow row = new SentRow();
+    // Before its first change, a partition is described just after its table. This is 0 once a change has followed.
+    private long lastDescribed;
     private long readLsn;
     // 0 between transactions.
     private long commitLsn;
@@ -135,6 +137,7 @@ final class ChangeStream implements AutoCloseable {
             case 'R' -> {
                 Relation relation = Relation.read(message);
                 relations.put(relation.oid(), relation);
+                lastDescribed = relation.oid();
                 handler.described(relation, commitLsn);
             }
             case 'I' -> readRows(SentChange.Kind.INSERT, message, handler);
@@ -175,7 +178,9 @@ final class ChangeStream implements AutoCloseable {
     private void deliver(SentChange.Kind kind, long oid, Handler handler) throws SQLException {
         LogPosition at = Objects.requireNonNullElseGet(places.get(oid), () -> LogPosition.at(commitLsn));
         places.put(oid, at.next());
-        handler.changed(
-                new SentChange(kind, Objects.requireNonNull(relations.get(oid)), former, row, at, committedMicros));
+        long partition = kind == SentChange.Kind.TRUNCATE || lastDescribed == oid ? 0 : lastDescribed;
+        lastDescribed = 0;
+        handler.changed(new SentChange(
+                kind, Objects.requireNonNull(relations.get(oid)), partition, former, row, at, committedMicros));
     }
 }

@@ -42,6 +42,7 @@ final class Copier implements AutoCloseable {
     final String publication;
     final String epoch;
 
+    private final String slotPrefix;
     private final int threads = Math.min(MAX_THREADS, Runtime.getRuntime().availableProcessors());
     private final ExecutorService pool = ThreadPools.postgresCopies(threads);
     private final AtomicLong jobs = new AtomicLong();
@@ -51,7 +52,8 @@ final class Copier implements AutoCloseable {
     private final List<TableCopy> waiting = new ArrayList<>();
     private CompletableFuture<?> exporting = CompletableFuture.completedFuture(true);
 
-    Copier(PostgresContext context, String publication, String epoch) {
+    Copier(PostgresContext context, String slot, String publication, String epoch) {
+        this.slotPrefix = ReplicationSlot.copyPrefix(slot);
         this.context = context;
         this.publication = publication;
         this.epoch = epoch;
@@ -105,11 +107,13 @@ final class Copier implements AutoCloseable {
                         exporter.close();
                         exporters.remove(exporter);
                     });
+            // Any further command would end the snapshot, so this session must be allowed to stay silent.
+            exporter.execute("SET idle_in_transaction_session_timeout = 0");
             // This waits for the transactions that are writing now.
             Exported snapshot = exporter.patient()
                     .one(
-                            "CREATE_REPLICATION_SLOT firn_copy_%s TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT"
-                                    .formatted(MirrorState.newToken()),
+                            "CREATE_REPLICATION_SLOT %s TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT"
+                                    .formatted(slotPrefix + MirrorState.newToken()),
                             row -> new Exported(
                                     row.getString("snapshot_name"),
                                     LogSequenceNumber.valueOf(row.getString("consistent_point"))

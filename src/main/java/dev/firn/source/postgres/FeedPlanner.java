@@ -1,8 +1,7 @@
 package dev.firn.source.postgres;
 
-import dev.firn.model.schema.FieldRules;
 import dev.firn.ingest.batch.BatchRejectedException;
-import dev.firn.model.schema.IgnoredNames;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.source.postgres.CatalogTable.Obstacle;
@@ -53,7 +52,8 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
             return isOurs ? planWithoutSource(situation, table.orElseThrow()) : new Plan.Leave();
         }
         Optional<Obstacle> obstacle = Optional.ofNullable(source.obstacle())
-                .or(() -> isOurs ? Optional.empty() : whyNotTake(fed.table(), table));
+                .or(() -> isOurs ? Optional.empty() : whyNotTake(fed.table(), table))
+                .or(() -> whyUnmasked(source.layout()));
         if (obstacle.isPresent()) {
             return new Plan.Stop(obstacle.get());
         } else if (table.filter(known -> IngestPause.isSet(known.properties())).isPresent()) {
@@ -89,27 +89,48 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
         MirrorState state = MirrorState.of(table).orElseThrow();
         TableLayout stored = MirrorState.layoutOf(table).orElseThrow();
         TableLayout layout = source.layout();
-        if (MirrorState.hasNewTransform(table)) {
-            return new Plan.Copy("The mirror's transform or its ignored fields have changed", state.generation());
-        } else if (stored.equals(layout)) {
+        Optional<String> ofMirror = MirrorSchema.whyCopy(table);
+        if (ofMirror.isEmpty() && stored.equals(layout)) {
             return follow(FedSource.of(name, FedSource.Role.MIRROR, source), table, layout);
         }
-        return stored.whyCopy(source)
-                .or(() -> whyCopyForNames(table, stored, layout))
-                .or(() -> whyCopyForPartitions(stored.partitionsAddedIn(layout)))
-                .<Plan>map(reason -> new Plan.Copy(reason, state.generation()))
-                .orElseGet(() -> new Plan.Adjust(() -> alter(name, state, layout)));
+        Optional<String> whyCopy =
+                ofMirror.or(() -> stored.whyCopy(source)).or(() -> whyCopyForNames(table, stored, layout));
+        if (whyCopy.isPresent()) {
+            return new Plan.Copy(whyCopy.get(), state.generation());
+        }
+        return ifEmpty(stored.partitionsAddedIn(layout))
+                .<Plan>map(empty -> new Plan.Adjust(() -> alter(name, state, layout, empty)))
+                .orElseGet(() -> new Plan.Copy("A partition was added that has rows", state.generation()));
     }
 
     private Plan follow(FedSource fed, TableMetadata table, TableLayout layout) {
         MirrorState state = MirrorState.of(table).orElseThrow();
-        return new Plan.Follow(
-                state,
-                fed.role() == FedSource.Role.MIRROR
-                        ? new MirrorEncoder(layout)
-                        : new ChangeLogEncoder(control, state, layout),
-                DeadLetterReader.of(context.tables(), context.deadLetters(), fed.table(), table)
-                        .waiting());
+        DeadLetterReader letters = DeadLetterReader.of(context.tables(), context.deadLetters(), fed.table(), table);
+        return fed.role() == FedSource.Role.MIRROR
+                ? new Plan.Follow(
+                        state,
+                        new MirrorEncoder(layout, MirrorState.emptyPartitionsOf(table)),
+                        Math.max(letters.lastId() - MirrorState.lastLetterBeforeCopy(table), 0))
+                : new Plan.Follow(state, new ChangeLogEncoder(control, state, layout), letters.waiting());
+    }
+
+    /** A masked column that the source has renamed would be stored unmasked, in the mirror and in its table of changes. */
+    private Optional<Obstacle> whyUnmasked(TableLayout layout) {
+        TableName name = context.route().mirrorOf(layout.schema(), layout.name());
+        Optional<TableMetadata> mirror = context.tables()
+                .refresh(name)
+                .filter(table -> MirrorState.of(table)
+                        .filter(state -> !state.route().isEmpty())
+                        .isPresent());
+        FieldRules rules = new FieldRules(mirror.map(TableMetadata::properties).orElse(Map.of()));
+        return mirror.flatMap(MirrorState::layoutOf).stream()
+                .flatMap(stored -> stored.renamesIn(layout).entrySet().stream())
+                .filter(rename -> rules.masks(rename.getKey()) && !rules.masks(rename.getValue()))
+                .findFirst()
+                .map(rename -> new Obstacle(
+                        "Cannot go on with %s, as its masked column %s is now called %s: mask that name too, or store its values with POST /v1/tables/%s/resync"
+                                .formatted(layout.label(), rename.getKey(), rename.getValue(), name),
+                        false));
     }
 
     /** Why the changes that the table lacks are not all to be had from the stream. */
@@ -157,20 +178,26 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
     }
 
     /** The stream does not send the rows that a table had when it became a partition. */
-    private Optional<String> whyCopyForPartitions(List<Long> added) {
+    private Optional<List<MirrorState.EmptyPartition>> ifEmpty(List<Long> added) {
         if (added.isEmpty()) {
-            return Optional.empty();
+            return Optional.of(List.of());
         }
         try (SourceConnection source = SourceConnection.open(context.route())) {
-            return SourceCatalog.areEmpty(source, added)
-                    ? Optional.empty()
-                    : Optional.of("A partition was added that has rows");
+            boolean areEmpty = SourceCatalog.areEmpty(source, added);
+            // Read after the check, so that every row that was gone by then has an earlier position.
+            long lsn = source.endOfLog();
+            return areEmpty
+                    ? Optional.of(added.stream()
+                            .map(oid -> new MirrorState.EmptyPartition(oid, lsn))
+                            .toList())
+                    : Optional.empty();
         } catch (SQLException e) {
             throw new IllegalStateException("Cannot look at a new partition: " + SourceConnection.describe(e), e);
         }
     }
 
-    private void alter(TableName name, MirrorState planned, TableLayout layout) {
+    private void alter(
+            TableName name, MirrorState planned, TableLayout layout, List<MirrorState.EmptyPartition> empty) {
         context.tables().get(name).commit(attempt -> {
             TableMetadata base = attempt.base();
             MirrorState.of(base)
@@ -180,6 +207,7 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
                         MirrorState.begin(state.route(), epoch, layout, state.position(), false)
                                 .stage(attempt);
                         MirrorState.stageLayout(attempt, layout);
+                        state.stageEmptyPartitions(attempt, empty);
                     });
             return true;
         });

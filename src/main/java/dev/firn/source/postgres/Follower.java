@@ -1,6 +1,5 @@
 package dev.firn.source.postgres;
 
-import dev.firn.table.commit.OpenTable;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
@@ -16,6 +15,7 @@ import dev.firn.source.driver.Source;
 import dev.firn.source.driver.SourceDriver;
 import dev.firn.source.driver.TableDestination;
 import dev.firn.source.postgres.GatheredChanges.Change;
+import dev.firn.table.commit.OpenTable;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -103,7 +103,7 @@ final class Follower implements Source<Plan> {
         boolean isNews = !now.equals(fed);
         goneAtLsn = fed.source() == null ? goneAtLsn : endOfLog;
         fed = now;
-        if (isNews || (mode == Mode.FOLLOWING && (source == null ? isDrained() : lagsTransform(source)))) {
+        if (isNews || (mode == Mode.FOLLOWING && (source == null ? isDrained() : wasRedeclared(source)))) {
             driver.interrupt();
         }
         if (source == null && lastCopy != null) {
@@ -252,11 +252,15 @@ final class Follower implements Source<Plan> {
         return fed.source() == null && coverage.upTo().lsn() >= goneAtLsn;
     }
 
-    /** Whether the table lacks what its mirror's transform now calls for, as far as this replica has seen. */
-    private boolean lagsTransform(CatalogTable source) {
+    /** Whether the table needs masks or a copy for a change that its owner has made, as far as this replica has seen. */
+    private boolean wasRedeclared(CatalogTable source) {
         return fed.role() == FedSource.Role.CHANGES
                 ? new ChangeLog(context, route.planner.epoch(), fed.table(), source.layout()).lacksMasks()
-                : context.tables().known(fed.table()).flatMap(OpenTable::lastSeen).filter(MirrorState::hasNewTransform).isPresent();
+                : context.tables()
+                        .known(fed.table())
+                        .flatMap(OpenTable::lastSeen)
+                        .flatMap(MirrorSchema::whyCopy)
+                        .isPresent();
     }
 
     /** Some of the gathered changes. It lets go of them once it is submitted. */

@@ -61,7 +61,8 @@ final class FollowerStatus {
         shown.set(RouteGauge.COPYING, state() == RouteReport.State.COPYING ? 1 : 0);
         CatalogTable source = fed.source();
         Optional<String> ofLetters = Optional.of(
-                        "The table differs from its source, as some rows or changes are dead letters: mend their cause, then replay them or resync")
+                        "The table differs from its source, as some rows or changes are dead letters: mend their cause, then "
+                                + (fed.role() == FedSource.Role.MIRROR ? "resync" : "replay them"))
                 .filter(text -> deadLetters > 0);
         shown.warn(Stream.concat(ofLetters.stream(), source == null ? Stream.empty() : source.warning().stream())
                 .reduce((first, second) -> first + ". " + second)

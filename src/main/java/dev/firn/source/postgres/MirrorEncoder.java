@@ -13,13 +13,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class MirrorEncoder implements ChangeEncoder {
     private final TableLayout layout;
+    private final List<MirrorState.EmptyPartition> emptyPartitions;
     private final String context;
     private final int[] keyCells;
     private final CopyLine line = new CopyLine();
     // The last relation that was found to fit the layout.
     private @Nullable Relation fitting;
 
-    MirrorEncoder(TableLayout layout) {
+    MirrorEncoder(TableLayout layout, List<MirrorState.EmptyPartition> emptyPartitions) {
+        this.emptyPartitions = emptyPartitions;
         this.layout = layout;
         this.context = layout.context();
         this.keyCells = IntStream.range(0, layout.columns().size())
@@ -33,6 +35,9 @@ final class MirrorEncoder implements ChangeEncoder {
             return Optional.of("A change was too large for this heap");
         } else if (!fits(change.relation())) {
             return Optional.of("The table had other columns or another key for a while");
+        } else if (change.partition() != 0
+                && !isKept(change.partition(), change.at().lsn())) {
+            return Optional.of("A partition had rows for a while, and was then emptied or taken out");
         } else if (keyCells.length == 0 && change.kind() != SentChange.Kind.INSERT) {
             return Optional.of("Rows were changed or removed, and the table has no key by which to find them");
         }
@@ -66,6 +71,12 @@ final class MirrorEncoder implements ChangeEncoder {
     private Line lineOf(Operation operation, SentRow row) {
         row.addTo(line);
         return new Line(operation, line.finish(), context);
+    }
+
+    /** The stream tells of no partition that is dropped, detached or truncated, so its rows would stay in the mirror. */
+    private boolean isKept(long partition, long lsn) {
+        return layout.files().containsKey(partition)
+                && emptyPartitions.stream().noneMatch(empty -> empty.oid() == partition && lsn < empty.lsn());
     }
 
     private boolean hasKey(SentRow row) {

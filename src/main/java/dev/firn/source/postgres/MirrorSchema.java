@@ -1,9 +1,8 @@
 package dev.firn.source.postgres;
 
-import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.schema.ColumnUses;
-import dev.firn.model.schema.IgnoredNames;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.TablePropertyValidator;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.InferredColumns;
@@ -15,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
@@ -22,6 +22,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
@@ -57,6 +58,31 @@ final class MirrorSchema {
         return new MirrorSchema(table).plan(layout, false);
     }
 
+    /** Why a mirror must be copied again for what its owner, or another engine, has changed in it since its copy. */
+    static Optional<String> whyCopy(TableMetadata table) {
+        Optional<TableLayout> layout = MirrorState.layoutOf(table);
+        if (layout.isEmpty() || MirrorState.hasNewTransform(table)) {
+            return layout.map(known -> "The mirror's transform or its ignored fields have changed");
+        }
+        FieldRules rules = new FieldRules(table.properties());
+        List<String> names = layout.get().mirrorNames();
+        Set<Integer> key = new HashSet<>();
+        for (int index = 0; index < names.size(); index++) {
+            String name = names.get(index);
+            Types.NestedField field = table.schema().asStruct().caseInsensitiveField(rules.columnNameOf(name));
+            if (field == null && !rules.computes(name) && !rules.fateOf(name).isIgnored()) {
+                return Optional.of("The mirror has lost a column of its source");
+            } else if (field != null
+                    && layout.get().isKey(layout.get().columns().get(index))) {
+                key.add(field.fieldId());
+            }
+        }
+        boolean keepsKey = key.equals(table.schema().identifierFieldIds())
+                && UpsertKey.isUpsertMode(table.properties()) != key.isEmpty()
+                && !table.properties().containsKey(FirnTableProperties.VERSION_COLUMN);
+        return keepsKey ? Optional.empty() : Optional.of("The mirror's key was changed");
+    }
+
     /** The schema of a new table with these properties, which may rename and mask columns. */
     static Schema of(List<CopyColumns.Cell> cells, Map<String, String> properties) {
         FieldRules rules = new FieldRules(properties);
@@ -74,6 +100,8 @@ final class MirrorSchema {
         Map<String, String> needed = new HashMap<>(properties);
         needed.putIfAbsent(FirnTableProperties.ON_MISMATCH, "adapt");
         needed.remove(FirnTableProperties.SOURCE_TABLE);
+        // The log orders the changes.
+        needed.remove(FirnTableProperties.VERSION_COLUMN);
         return needed;
     }
 
@@ -109,10 +137,12 @@ final class MirrorSchema {
             if (isComputed && match != null) {
                 taken.remove(match.fieldId());
             } else if (!isComputed && (isKey || match != null || !fate.isIgnored())) {
-                Types.NestedField field =
-                        fieldFor(names.get(index), rules.typeAfter(fate, column.type().toIceberg()), match, replacesRows);
+                Types.NestedField field = fieldFor(
+                        names.get(index), rules.typeAfter(fate, column.type().toIceberg()), match, replacesRows);
                 fields.add(isKey ? field.asRequired() : field);
                 if (isKey) {
+                    requireDistinctKeys(
+                            field, rules.typeAfter(fate, column.type().toIceberg()), sentNames.get(index));
                     key.add(field.fieldId());
                 }
             }
@@ -129,6 +159,19 @@ final class MirrorSchema {
         return withSchema(new Schema(fields, key));
     }
 
+    /** Two of the source's keys must not become one, as the texts 1 and 01 would in a long. */
+    private void requireDistinctKeys(Types.NestedField field, Type sent, String sentName) {
+        Type type = field.type();
+        boolean keepsApart = type.typeId() == Type.TypeID.STRING
+                || type.equals(sent)
+                || (type.isPrimitiveType() && TypeUtil.isPromotionAllowed(sent, type.asPrimitiveType()));
+        ValidationException.check(
+                keepsApart && !rules.computes(sentName),
+                "Cannot mirror the key column %s, as different keys might become one: let it have the type %s, and do not compute it",
+                field.name(),
+                sent);
+    }
+
     /** The mirror's field for each column: the one that had the column before, or else the one with its name. */
     private List<Types.@Nullable NestedField> match(TableLayout layout, List<String> names) {
         Map<Integer, String> formerNames = new HashMap<>();
@@ -137,8 +180,8 @@ final class MirrorSchema {
                 .ifPresent(former -> {
                     List<String> had = former.mirrorNames();
                     IntStream.range(0, had.size())
-                            .forEach(
-                                    i -> formerNames.put(former.columns().get(i).number(), rules.columnNameOf(had.get(i))));
+                            .forEach(i ->
+                                    formerNames.put(former.columns().get(i).number(), rules.columnNameOf(had.get(i))));
                 });
         List<Types.@Nullable NestedField> matches = new ArrayList<>();
         layout.columns().forEach(column -> matches.add(take(formerNames.get(column.number()))));

@@ -1,16 +1,18 @@
 package dev.firn.source.postgres;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.FirnTableProperties;
-import java.util.SortedMap;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firn.table.commit.CommitAttempt;
 import dev.firn.table.commit.StateProperties;
 import dev.firn.table.commit.VoidCommits;
 import java.util.List;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.ValidationException;
 
@@ -38,13 +40,20 @@ public record MirrorState(
     private static final int VERSION = 1;
     private static final String KEY = "postgres";
     private static final String LAYOUT_KEY = "postgres-layout";
-    private static final String TRANSFORM_KEY = FirnTableProperties.COPIED_TRANSFORM.substring(FirnTableProperties.STATE_PREFIX.length());
+    private static final String EMPTY_PARTITIONS_KEY = "postgres-empty-partitions";
+    private static final String LETTERS_KEY = "postgres-letters";
+    private static final String TRANSFORM_KEY =
+            FirnTableProperties.COPIED_TRANSFORM.substring(FirnTableProperties.STATE_PREFIX.length());
+
+    /** A partition that joined the layout without a copy, as it had no rows at this position of the log. */
+    record EmptyPartition(long oid, long lsn) {}
 
     /** Stages that the table is to be copied again. Returns false if no PostgreSQL route has fed it. */
     public static boolean requestCopy(CommitAttempt attempt) {
         Optional<MirrorState> state = of(attempt.base());
         state.ifPresent(known ->
                 new MirrorState(VERSION, "", "", newToken(), known.oid, known.source, 0, 0, false, 0).stage(attempt));
+        attempt.setState(TRANSFORM_KEY, List.of());
         return state.isPresent();
     }
 
@@ -68,9 +77,33 @@ public record MirrorState(
         attempt.setState(LAYOUT_KEY, List.of(layout));
     }
 
-    /** Stages that the mirror's rows have had the transform of this table. */
-    static void stageTransform(CommitAttempt attempt, TableMetadata copied) {
-        attempt.setState(TRANSFORM_KEY, digestOfTransform(copied));
+    static List<EmptyPartition> emptyPartitionsOf(TableMetadata table) {
+        return StateProperties.list(table, EMPTY_PARTITIONS_KEY, EmptyPartition.class);
+    }
+
+    /** Stages these beside the earlier ones that the mirror's position has not passed. */
+    void stageEmptyPartitions(CommitAttempt attempt, List<EmptyPartition> added) {
+        attempt.setState(
+                EMPTY_PARTITIONS_KEY,
+                Stream.concat(
+                                emptyPartitionsOf(attempt.base()).stream().filter(empty -> empty.lsn() > lsn),
+                                added.stream())
+                        .toList());
+    }
+
+    /**
+     * Stages what a mirror remembers of its copy.
+     *
+     * @param lastLetter the id of the last dead letter from before it
+     */
+    static void stageCopy(CommitAttempt attempt, long lastLetter) {
+        attempt.setState(TRANSFORM_KEY, digestOfTransform(attempt.base()));
+        attempt.setState(LETTERS_KEY, lastLetter);
+    }
+
+    /** Every dead letter with a higher id stands for a row in which the mirror differs from its source. */
+    static long lastLetterBeforeCopy(TableMetadata table) {
+        return StateProperties.number(table, LETTERS_KEY);
     }
 
     /** Whether the mirror has got another transform or other ignored fields since it was copied. */
@@ -81,7 +114,9 @@ public record MirrorState(
     /** It is 0 for a table without any. */
     static long digestOfTransform(TableMetadata table) {
         SortedMap<String, String> transform = FieldRules.propertiesIn(table.properties());
-        return transform.isEmpty() ? 0 : UUID.nameUUIDFromBytes(transform.toString().getBytes(UTF_8)).getLeastSignificantBits();
+        return transform.isEmpty()
+                ? 0
+                : UUID.nameUUIDFromBytes(transform.toString().getBytes(UTF_8)).getLeastSignificantBits();
     }
 
     /** The first state of a new generation. */

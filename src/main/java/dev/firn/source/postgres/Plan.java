@@ -5,7 +5,7 @@ sealed interface Plan {
     /**
      * It takes the changes after its position.
      *
-     * @param deadLetters how many of its source's rows or changes wait as dead letters
+     * @param deadLetters how many of its source's rows or changes it lacks, as they became dead letters
      */
     record Follow(MirrorState state, ChangeEncoder encoder, long deadLetters) implements Plan {}
 

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -26,14 +27,15 @@ final class PostgresListener implements RouteListener {
     private static final Logger LOG = LoggerFactory.getLogger(PostgresListener.class);
     private static final long WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final Duration LOCK_INTERVAL = Duration.ofSeconds(1);
-    private static final String NO_SUCH_OBJECT = "42704";
+    // The server cannot send a transaction from before the publication was made, nor one with text that is not UTF-8.
+    private static final Set<String> UNSENDABLE = Set.of("42704", "22021", "22P05");
 
     private final PostgresContext context;
     private final Supplier<String> catalogIdentity;
     private final RouteStatus status;
     private final RouteTables tables;
     private boolean hasLoadedTables;
-    // Whether the stream holds a transaction from before the publication was made, which the server cannot send.
+    // Whether the stream holds a transaction that the server cannot send.
     private boolean mustSkipAhead;
 
     PostgresListener(PostgresContext context, Supplier<String> catalogIdentity, RouteHealthIndicator health) {
@@ -60,7 +62,7 @@ final class PostgresListener implements RouteListener {
                 read(slot, stopping);
             }
         } catch (SQLException e) {
-            mustSkipAhead |= NO_SUCH_OBJECT.equals(e.getSQLState());
+            mustSkipAhead |= UNSENDABLE.contains(String.valueOf(e.getSQLState()));
             throw new IOException("Cannot read from PostgreSQL: " + SourceConnection.describe(e));
         }
     }
@@ -113,6 +115,7 @@ final class PostgresListener implements RouteListener {
     }
 
     private void read(ReplicationSlot slot, BooleanSupplier stopping) throws SQLException, InterruptedException {
+        slot.endStaleCopies();
         List<MirrorState> states = tables.load();
         Publication publication = new Publication(slot.source(), publicationName(slot), slot.name());
         String log;
@@ -120,7 +123,7 @@ final class PostgresListener implements RouteListener {
             log = SlotReader.logOf(replication, publication);
         }
         Optional<ReplicationSlot.State> found = slot.find();
-        long endOfLog = slot.endOfLog();
+        long endOfLog = slot.source().endOfLog();
         Optional<SlotLedger> known = SlotLedger.read(context, slot.name())
                 .filter(ledger -> !mustSkipAhead && ledger.log().equals(log))
                 .filter(ledger -> found.filter(

@@ -20,6 +20,11 @@ record PostgresOrigin(String table, boolean isCopy) implements Origin {
     }
 
     @Override
+    public boolean feedsMirror() {
+        return true;
+    }
+
+    @Override
     public String sender() {
         return "postgres table " + table;
     }

@@ -28,9 +28,10 @@ final class Publication {
             WITH RECURSIVE published (oid) AS (
               SELECT prrelid FROM pg_publication_rel WHERE prpubid = ?::oid
               UNION SELECT inhrelid FROM pg_inherits JOIN published ON inhparent = oid)
-            SELECT oid FROM pg_class c JOIN published USING (oid) WHERE relkind = 'r' AND relreplident <> 'f' AND NOT EXISTS (
-              SELECT FROM pg_index WHERE indrelid = c.oid AND indisvalid AND indimmediate
-                AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
+            SELECT oid FROM pg_class c JOIN published USING (oid) WHERE relkind = 'r' AND CASE relreplident
+              WHEN 'f' THEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT attisdropped)
+              ELSE NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisvalid AND indimmediate
+                AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END) END
             ORDER BY oid""";
 
     private record Found(

@@ -15,6 +15,10 @@ record ReplicationSlot(SourceConnection source, String name) {
             SELECT slot_name FROM pg_replication_slots WHERE slot_name ~ '^firn_[0-9a-f]{16}$' AND slot_name <> ?
               AND NOT active AND database = current_database() AND pg_current_wal_lsn() - restart_lsn > 1e8 ORDER BY 1""";
 
+    private static final String STALE_COPIES = """
+            SELECT pg_terminate_backend(pid) FROM pg_replication_slots JOIN pg_stat_activity ON pid = active_pid
+            WHERE starts_with(slot_name, ?) AND usename = current_user""";
+
     /** @param isLost whether the server has removed log that the slot needs */
     record State(boolean isLost, long confirmedLsn, long heldBytes) {}
 
@@ -40,9 +44,14 @@ record ReplicationSlot(SourceConnection source, String name) {
         source.query("SELECT pg_create_logical_replication_slot(?, 'pgoutput')", row -> true, name);
     }
 
-    /** Where the server will write next. Every transaction that a query has seen so far has committed before it. */
-    long endOfLog() throws SQLException {
-        return source.one("SELECT pg_current_wal_insert_lsn() - '0/0'", row -> row.getLong(1));
+    /** Ends the copies that an earlier reader has left open, as one that hangs does. They hold back the log and VACUUM. */
+    void endStaleCopies() throws SQLException {
+        source.query(STALE_COPIES, row -> true, copyPrefix(name));
+    }
+
+    /** How the temporary slots begin that the reader of this slot makes for its copies. */
+    static String copyPrefix(String slot) {
+        return "firn_copy_" + PostgresRoute.digest(slot) + "_";
     }
 
     /** How far the log is on disk, and so how far the stream can get. */

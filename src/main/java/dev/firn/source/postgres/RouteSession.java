@@ -49,7 +49,7 @@ final class RouteSession implements ChangeStream.Handler, AutoCloseable {
         this.tables = tables;
         this.status = status;
         this.ledger = ledger;
-        this.copier = new Copier(context, publication.name, ledger.epoch());
+        this.copier = new Copier(context, slot.name(), publication.name, ledger.epoch());
         this.followers = new Followers(
                 context,
                 new FeedPlanner(context, ledger.epoch(), slot.source()),
@@ -123,7 +123,7 @@ final class RouteSession implements ChangeStream.Handler, AutoCloseable {
         status.set(RouteGauge.HELD_LOG_BYTES, (double) state.heldBytes());
         lookedLsn = slot.flushedLsn();
         List<CatalogTable> sources = publication.follow(catalog.read(context.route()), catalog);
-        followers.saw(tables.assign(sources), slot.endOfLog(), coverage);
+        followers.saw(tables.assign(sources), slot.source().endOfLog(), coverage);
         status.warn(
                 sources.isEmpty()
                         ? "No table matches the route's tables. Views and single partitions are not mirrored"

@@ -26,14 +26,14 @@ final class SourceConnection implements AutoCloseable {
     private static final Duration QUERY_TIMEOUT = Duration.ofSeconds(30);
 
     // Settings that a server does not have are passed over. A copy must outlast the limits that a database sets for
-    // its applications, but no statement may wait long for a lock, as others would queue behind it. The last four
+    // its applications, but no statement may wait long for a lock, as others would queue behind it. The last five
     // end the sessions of a replica that has died or stalled.
     private static final String SETTINGS = """
             SELECT pg_catalog.set_config(name, wanted, false) FROM pg_catalog.pg_settings JOIN (VALUES
               ('TimeZone', 'UTC'), ('IntervalStyle', 'iso_8601'), ('bytea_output', 'hex'), ('extra_float_digits', '3'),
               ('search_path', 'pg_catalog'), ('row_security', 'off'), ('standard_conforming_strings', 'on'), ('jit', 'off'),
               ('default_transaction_read_only', 'off'), ('statement_timeout', '0'), ('transaction_timeout', '0'),
-              ('idle_in_transaction_session_timeout', '0'), ('lock_timeout', '1s'), ('idle_session_timeout', '60s'),
+              ('lock_timeout', '1s'), ('idle_in_transaction_session_timeout', '60s'), ('idle_session_timeout', '60s'),
               ('wal_sender_timeout', '60s'), ('tcp_keepalives_idle', '30s'), ('tcp_user_timeout', '60s')
             ) AS firn (name, wanted) USING (name)""";
 
@@ -90,6 +90,11 @@ final class SourceConnection implements AutoCloseable {
 
     int majorVersion() throws SQLException {
         return connection.getMetaData().getDatabaseMajorVersion();
+    }
+
+    /** Where the server will write next. Every transaction that a query has seen so far has committed before it. */
+    long endOfLog() throws SQLException {
+        return one("SELECT pg_current_wal_insert_lsn() - '0/0'", row -> row.getLong(1));
     }
 
     /** For statements that wait for other transactions, or read a whole table. Only {@link #close} ends such a wait. */

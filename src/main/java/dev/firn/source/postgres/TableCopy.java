@@ -2,6 +2,7 @@ package dev.firn.source.postgres;
 
 import dev.firn.ingest.TableReplacement;
 import dev.firn.source.RouteProgress;
+import dev.firn.table.deadletter.DeadLetterReader;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Objects;
@@ -57,7 +58,12 @@ final class TableCopy {
         }
     }
 
-    private record Begun(Copier.Exported snapshot, CatalogTable source, Size size, TableMetadata base, TableReplacement replacement) {}
+    private record Begun(
+            Copier.Exported snapshot,
+            CatalogTable source,
+            Size size,
+            TableMetadata base,
+            TableReplacement replacement) {}
 
     private interface Work {
         void run(SourceConnection connection) throws SQLException, InterruptedException;
@@ -291,10 +297,13 @@ final class TableCopy {
 
     private boolean commit(Begun now, TableReplacement replacement) {
         TableLayout layout = now.source().layout();
+        long lastLetter = DeadLetterReader.open(context.tables(), context.deadLetters(), fed.table())
+                .lastId();
         return replacement.commit(
                 attempt -> {
                     if (!FeedPlanner.mayReplace(attempt.base(), generation)
- || MirrorState.digestOfTransform(attempt.base()) != MirrorState.digestOfTransform(now.base())) {
+                            || MirrorState.digestOfTransform(attempt.base())
+                                    != MirrorState.digestOfTransform(now.base())) {
                         return false;
                     }
                     MirrorState.begin(
@@ -305,7 +314,7 @@ final class TableCopy {
                                     false)
                             .stage(attempt);
                     MirrorState.stageLayout(attempt, layout);
-                    MirrorState.stageTransform(attempt, now.base());
+                    MirrorState.stageCopy(attempt, lastLetter);
                     return true;
                 },
                 context.deadLetters());

@@ -2,9 +2,11 @@ package dev.firn.source.postgres;
 
 import dev.firn.record.format.postgres.CopyColumns;
 import dev.firn.record.format.postgres.PostgresType;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
@@ -17,7 +19,7 @@ import java.util.stream.IntStream;
  * @param key the numbers of the columns that identify a row, or none
  * @param keyOid that of the constraint or index which makes the key unique
  * @param publishedBy changes whenever the table leaves the publication, or the publication's options change
- * @param files by the oid of the table or of each partition, the file that holds its rows. A rewrite makes a new one
+ * @param files by the oid of the table or of each partition, a number for the file that holds its rows. A rewrite gives another, and so does attaching a partition again
  * @param columnVersions changes with any change of a column's definition
  * @param hidesRewrites whether rows can come or go with a new file alone, as when a partition is truncated
  */
@@ -123,6 +125,23 @@ record TableLayout(
 
     private boolean keepsFilesIn(TableLayout later) {
         return later.files.entrySet().containsAll(files.entrySet());
+    }
+
+    /** By their names in the mirror, the names that columns have in a later layout of the same table, where those differ. */
+    Map<String, String> renamesIn(TableLayout later) {
+        List<String> laterNames = later.mirrorNames();
+        Map<Integer, String> byNumber = new HashMap<>();
+        IntStream.range(0, laterNames.size())
+                .forEach(i -> byNumber.put(later.columns.get(i).number(), laterNames.get(i)));
+        List<String> names = mirrorNames();
+        Map<String, String> renames = new TreeMap<>();
+        for (int i = 0; oid == later.oid && i < names.size(); i++) {
+            String name = byNumber.getOrDefault(columns.get(i).number(), names.get(i));
+            if (!name.equals(names.get(i))) {
+                renames.put(names.get(i), name);
+            }
+        }
+        return renames;
     }
 
     /** The oids of the partitions that the later layout has and this one lacks. */

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** Says how values of PostgreSQL's types are read. A type that Iceberg lacks is text. */
 final class TypeCatalog {
@@ -30,20 +31,22 @@ final class TypeCatalog {
             Map.entry(1184L, Kind.TIMESTAMPTZ),
             Map.entry(2950L, Kind.UUID));
 
-    // These types, and those that they are domains over or arrays of.
+    // These types, and those that they are made of.
     private static final String TYPES = """
             WITH RECURSIVE used (oid) AS (
               SELECT unnest(?::oid[])
-              UNION SELECT unnest(ARRAY[typbasetype, typelem]) FROM pg_type JOIN used USING (oid))
+              UNION SELECT unnest(ARRAY[typbasetype, typelem] || %1$s) FROM pg_type t JOIN used USING (oid))
             SELECT t.oid, typbasetype, typtypmod, CASE WHEN typoutput = 'array_out'::regproc THEN typelem ELSE 0 END,
               typdelim, scale(0::money::numeric), CASE typtype
                 WHEN 'e' THEN ARRAY(SELECT enumlabel::text FROM pg_enum e WHERE enumtypid = t.oid ORDER BY e.oid)
                 WHEN 'c' THEN ARRAY(SELECT string_agg(attnum::text, ',' ORDER BY attnum) FROM pg_attribute
                   WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped HAVING count(*) > 0)
-                ELSE '{}' END
-            FROM pg_type t JOIN used USING (oid)""";
+                ELSE '{}' END, %1$s::bigint[]
+            FROM pg_type t JOIN used USING (oid)""".formatted("""
+            ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped
+              UNION SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid) ORDER BY 1)""");
 
-    /** {@code base} is 0 unless it is a domain, and {@code element} unless it is an array. */
+    /** {@code base} is 0 unless it is a domain, and {@code element} unless it is an array. A composite or a range has {@code parts}. */
     private record Row(
             long oid,
             long base,
@@ -51,7 +54,8 @@ final class TypeCatalog {
             long element,
             String delimiter,
             int moneyScale,
-            List<String> labels) {}
+            List<String> labels,
+            List<Long> parts) {}
 
     private final Map<Long, Row> types;
 
@@ -67,7 +71,8 @@ final class TypeCatalog {
                                 row.getLong(4),
                                 row.getString(5),
                                 row.getInt(6),
-                                List.of((String[]) row.getArray(7).getArray())),
+                                List.of((String[]) row.getArray(7).getArray()),
+                                List.of((Long[]) row.getArray(8).getArray())),
                         (Object) oids.distinct().toArray())
                 .stream()
                 .collect(Collectors.toMap(Row::oid, row -> row));
@@ -98,7 +103,16 @@ final class TypeCatalog {
             return List.of();
         }
         long inner = Math.max(type.base(), type.element());
-        return inner == 0 ? type.labels() : labelsOf(inner);
+        if (inner != 0) {
+            return labelsOf(inner);
+        }
+        return Stream.concat(
+                        type.labels().stream(),
+                        type.parts().stream()
+                                .map(this::labelsOf)
+                                .filter(labels -> !labels.isEmpty())
+                                .map(labels -> PostgresRoute.digest(labels.toString())))
+                .toList();
     }
 
     /** Less 4, the modifier has the precision in its high half, and a signed scale in its lowest 11 bits. */

@@ -5,6 +5,7 @@ import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
+import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.BudgetFullException;
@@ -20,6 +21,7 @@ import dev.firn.table.deadletter.DeadLetterReader;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -76,6 +78,11 @@ public final class DeadLetterReplay {
     /** Replays the letters that are listed now. After an exception, some of them may have been replayed. */
     public ReplayResult run(TableName table) {
         deadLetterQueue.deliver(table.requireWritable());
+        Optional<BatchRejectedException> refusal =
+                DatabaseMirrors.refusalOfRecords(table, tables.get(table).refresh());
+        if (refusal.isPresent()) {
+            throw refusal.get();
+        }
         ReplaySource source = new ReplaySource(
                 () -> DeadLetterReader.open(tables, deadLetterQueue, table),
                 new TableDestination(ingest, table),

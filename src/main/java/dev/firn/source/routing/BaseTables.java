@@ -1,15 +1,16 @@
 package dev.firn.source.routing;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.model.table.TableName;
+import dev.firn.record.column.TargetTable;
+import dev.firn.table.commit.OpenTable;
+import dev.firn.table.commit.OpenTables;
+import java.time.Duration;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
-import dev.firn.table.commit.OpenTables;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.firn.record.column.TargetTable;
-import dev.firn.model.table.TableName;
-import com.github.benmanes.caffeine.cache.Cache;
-import dev.firn.table.commit.OpenTable;
-import java.time.Duration;
+
 /**
  * Knows the base tables of routers, whose transforms come before the routing. A base may get no batch, so no commit would tell
  * this replica that another has changed it. It is therefore read again every few seconds. Thread-safe.
@@ -20,8 +21,11 @@ final class BaseTables {
 
     private final OpenTables tables;
     private final TableDdl ddl;
-    private final Cache<TableName, Boolean> readLately =
-            Caffeine.newBuilder().expireAfterWrite(MAX_AGE).maximumSize(MAX_NAMES).executor(Runnable::run).build();
+    private final Cache<TableName, Boolean> readLately = Caffeine.newBuilder()
+            .expireAfterWrite(MAX_AGE)
+            .maximumSize(MAX_NAMES)
+            .executor(Runnable::run)
+            .build();
 
     BaseTables(OpenTables tables, TableDdl ddl) {
         this.tables = tables;

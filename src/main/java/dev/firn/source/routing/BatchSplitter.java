@@ -1,23 +1,22 @@
 package dev.firn.source.routing;
 
-import org.apache.iceberg.exceptions.ValidationException;
-import dev.firn.record.transform.TableTransform;
-import dev.firn.record.column.TargetTable;
-import dev.firn.record.decode.TransformingSplitter;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.ErrorPolicy;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.decode.RecordSplitter;
 import dev.firn.record.decode.SelectedRecords;
+import dev.firn.record.decode.TransformingSplitter;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.CsvContext;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.tape.FieldPath;
+import dev.firn.record.transform.TableTransform;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.TooLargeException;
 import java.util.Arrays;
@@ -28,6 +27,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.apache.iceberg.exceptions.ValidationException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,7 +97,9 @@ public final class BatchSplitter {
                     "Cannot route by %s, which is computed from now, as a record that is read again would get another table: route by another field",
                     field);
         }
-        try (TransformingSplitter<Part> transformed = transform.onlyIgnores() ? null : decoder.splitter(base, batch, field, splitter::partOf, memory);
+        try (TransformingSplitter<Part> transformed = transform.onlyIgnores()
+                        ? null
+                        : decoder.splitter(base, batch, field, splitter::partOf, memory);
                 RecordSplitter<Part> records = decoder.splitter(field, splitter::partOf, memory);
                 RecordSplitter<Part> connectKeys =
                         decoder.splitter(FieldPath.parse("payload." + field).orElse(field), splitter::partOf, memory)) {
@@ -115,7 +117,11 @@ public final class BatchSplitter {
         return batches;
     }
 
-    private void add(int message, @Nullable TransformingSplitter<Part> transformed, RecordSplitter<Part> records, List<RecordSplitter<Part>> keys) {
+    private void add(
+            int message,
+            @Nullable TransformingSplitter<Part> transformed,
+            RecordSplitter<Part> records,
+            List<RecordSplitter<Part>> keys) {
         MessageArena messages = batch.messages();
         if (!messages.rejections().isEmpty() && messages.rejections().containsKey(message)) {
             addRejected(message, transformed, records);
@@ -176,7 +182,8 @@ public final class BatchSplitter {
      * A message that is too large is a dead letter of the base. But if its records are for several tables, some of those may
      * have theirs already. Each record is then a dead letter of its own table, unless that table is left out.
      */
-    private void addRejected(int message, @Nullable TransformingSplitter<Part> transformed, RecordSplitter<Part> records) {
+    private void addRejected(
+            int message, @Nullable TransformingSplitter<Part> transformed, RecordSplitter<Part> records) {
         Payload payload = batch.payload(message);
         Map<Part, SelectedRecords> selections;
         try {

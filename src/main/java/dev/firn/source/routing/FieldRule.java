@@ -1,10 +1,9 @@
 package dev.firn.source.routing;
 
-import dev.firn.record.column.TargetTable;
-import java.util.function.Supplier;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -15,6 +14,7 @@ import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.text.Excerpts;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The rule of {@code route-by}: a record goes to the table that is named after the base and the value of one field. */
@@ -37,7 +37,11 @@ public record FieldRule(FieldPath field) implements RoutingRule {
 
     @Override
     public SortedMap<TableName, SourceBatch> split(
-            SourceBatch batch, Supplier<TargetTable> base, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory) {
+            SourceBatch batch,
+            Supplier<TargetTable> base,
+            @Nullable Set<TableName> fedTables,
+            BatchDecoder decoder,
+            Reservation memory) {
         return BatchSplitter.split(batch, base.get(), field, fedTables, decoder, memory);
     }
 

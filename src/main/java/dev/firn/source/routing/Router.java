@@ -33,7 +33,13 @@ public final class Router implements Destination {
     private final MemoryBudget budget;
     private final Set<TableName> writtenTables = ConcurrentHashMap.newKeySet();
 
-    Router(RoutingRule rule, CommitOrder order, BaseTables bases, IngestService ingest, BatchDecoder decoder, MemoryBudget budget) {
+    Router(
+            RoutingRule rule,
+            CommitOrder order,
+            BaseTables bases,
+            IngestService ingest,
+            BatchDecoder decoder,
+            MemoryBudget budget) {
         this.rule = rule;
         this.order = order;
         this.bases = bases;
@@ -49,7 +55,8 @@ public final class Router implements Destination {
         RoutedBatch routed = new RoutedBatch(batch.table(), isBarrier, storedIn, memory, budget, writtenTables::add);
         try {
             requireMayFollow(after, batch.table());
-            SortedMap<TableName, SourceBatch> parts = rule.split(batch, () -> bases.get(batch.table()), order.fedTables(), decoder, memory);
+            SortedMap<TableName, SourceBatch> parts =
+                    rule.split(batch, () -> bases.get(batch.table()), order.fedTables(), decoder, memory);
             parts.keySet().removeAll(storedIn);
             routed.endWith(order.store(batch, parts, routed));
         } catch (RuntimeException | Error e) {

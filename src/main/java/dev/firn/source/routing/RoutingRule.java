@@ -1,15 +1,15 @@
 package dev.firn.source.routing;
 
-import java.util.function.Supplier;
-import dev.firn.record.column.TargetTable;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.runtime.memory.Reservation;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the table of each record. A record must get the same table whenever it is read again. */
@@ -24,7 +24,11 @@ public interface RoutingRule {
      * @throws BatchRejectedException if the batch cannot be split, and its error policy allows no dead letter
      */
     SortedMap<TableName, SourceBatch> split(
-            SourceBatch batch, Supplier<TargetTable> base, @Nullable Set<TableName> fedTables, BatchDecoder decoder, Reservation memory);
+            SourceBatch batch,
+            Supplier<TargetTable> base,
+            @Nullable Set<TableName> fedTables,
+            BatchDecoder decoder,
+            Reservation memory);
 
     /**
      * Whether the message is the exception to that promise: it becomes a dead letter of the base now, but might go to

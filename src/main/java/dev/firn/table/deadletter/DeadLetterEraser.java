@@ -1,7 +1,6 @@
 package dev.firn.table.deadletter;
 
 import dev.firn.model.schema.FieldRules;
-import dev.firn.model.schema.IgnoredNames;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.record.column.TargetTable;

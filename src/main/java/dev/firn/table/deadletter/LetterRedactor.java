@@ -20,11 +20,10 @@ public final class LetterRedactor implements AutoCloseable {
     private static final String MASKS = FirnTableProperties.IGNORE_FIELDS + " or " + FirnTableProperties.HASH;
     private static final String NO_FIELDS = "Cannot split this into the fields of one record: send an object";
     private static final String REASON_NOT_KEPT =
-            "Cannot show why this record was not stored, as the reason may quote a field of "
-                    + MASKS + ": replay the letter to get a new one";
+            "Cannot show why this record was not stored, as the reason may quote a field of " + MASKS
+                    + ": replay the letter to get a new one";
     private static final String FILE_NOT_KEPT =
-            "Cannot store a message that was too large. Its bytes were erased, as they may hold a field of "
-                    + MASKS;
+            "Cannot store a message that was too large. Its bytes were erased, as they may hold a field of " + MASKS;
 
     private final RecordRedactor records;
 
@@ -45,7 +44,8 @@ public final class LetterRedactor implements AutoCloseable {
         RecordRedactor.Result result = records.record(raw, letter.mode().envelope());
         String field = letter.field();
         // A memo was masked before its reason was written.
-        boolean quotesMasked = field != null && records.masks(field) && !raw.format().isTransformed();
+        boolean quotesMasked =
+                field != null && records.masks(field) && !raw.format().isTransformed();
         String reason = quotesMasked
                 ? "Cannot take the value of " + field + ", which is masked: replay the letter"
                 : letter.reason();
@@ -84,8 +84,7 @@ public final class LetterRedactor implements AutoCloseable {
         Payload raw = letter.raw();
         String reason = raw.length() == 0
                 ? cause
-                : "%s. Its %d bytes are not kept, as they may hold a field of %s"
-                        .formatted(cause, raw.length(), MASKS);
+                : "%s. Its %d bytes are not kept, as they may hold a field of %s".formatted(cause, raw.length(), MASKS);
         Payload empty = new Payload(InputFormat.UNREADABLE, new byte[0], reason, raw.extraFields());
         // A letter from before the field was masked must not lose track of its file, or nothing would delete that.
         return with(letter, letter.payloadFile() == null ? empty : empty.withCause(raw.cause()), reason);

@@ -1,36 +1,53 @@
 package dev.firn.record.transform;
 
-import dev.firn.ingest.batch.MessageChanges;
-import java.util.stream.Collectors;
-import tools.jackson.databind.json.JsonMapper;
-import dev.firn.record.format.ChangeMode;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
+import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.testing.ChangeMessages;
+import dev.firn.testing.Replica;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
-import org.junit.jupiter.api.Test;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import dev.firn.testing.ChangeMessages;
-import java.util.stream.Stream;
-import java.nio.file.Files;
-import dev.firn.record.format.InputFormat;
-import java.nio.file.Path;
-import java.io.IOException;
-import dev.firn.testing.Replica;
-import dev.firn.record.format.Payload;
 import java.util.Map;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.avro.file.DataFileReader;
 import org.apache.avro.generic.GenericDatumReader;
+import org.junit.jupiter.api.Test;
+
 class MaskTest extends TransformedTables {
     private static final String SECRET = "s3cr3t";
-    private static final String KEYED = "'columns':[{'name':'mail','type':'string'},{'name':'n','type':'long'}],'key':['mail'],";
+    private static final String KEYED =
+            "'columns':[{'name':'mail','type':'string'},{'name':'n','type':'long'}],'key':['mail'],";
 
     @Test
     void maskedValueIsInNoFileAndNoReply() throws IOException {
-        declare(TABLE, "'columns':[{'name':'n','type':'long'},{'name':'flat','type':'long'}],",
-                "unwrap", "batch", "hash", "*mail,pin", "rename.e", "e_mail", "firn.schema.ignore-fields", "*ssn", "set.pin", "envelope.pin", "set.bad", "int(record.ssn)", "set.copy_mail", "record.e");
+        declare(
+                TABLE,
+                "'columns':[{'name':'n','type':'long'},{'name':'flat','type':'long'}],",
+                "unwrap",
+                "batch",
+                "hash",
+                "*mail,pin",
+                "rename.e",
+                "e_mail",
+                "firn.schema.ignore-fields",
+                "*ssn",
+                "set.pin",
+                "envelope.pin",
+                "set.bad",
+                "int(record.ssn)",
+                "set.copy_mail",
+                "record.e");
         List<IngestResult> results = new ArrayList<>();
         String lines = """
                 {'n':1,'mail':'@','e':'@','user':{'mail':['@'],'ssn':'@'}}
@@ -43,13 +60,16 @@ class MaskTest extends TransformedTables {
                 {'mail':'@'""".replace("@", SECRET);
 
         results.add(send(lines));
-        results.add(send(batch(InputFormat.CSV, ChangeMode.DEFAULT, "n,mail,ssn\nx,@,@\n1,@,@,@\n".replace("@", SECRET))));
+        results.add(
+                send(batch(InputFormat.CSV, ChangeMode.DEFAULT, "n,mail,ssn\nx,@,@\n1,@,@,@\n".replace("@", SECRET))));
         one.replay.run(NAME);
         transform("firn.schema.on-mismatch", "adapt");
         results.add(send(lines));
 
         assertThat(results).allMatch(result -> result.rejected() > 1);
-        assertThat(results.toString() + rows() + lettersAsText()).contains(hash(SECRET)).doesNotContain(SECRET);
+        assertThat(results.toString() + rows() + lettersAsText())
+                .contains(hash(SECRET))
+                .doesNotContain(SECRET);
         assertThat(filesHolding(hash(SECRET).substring(0, 12))).isNotEmpty();
         assertThat(filesHolding(SECRET)).isEmpty();
     }
@@ -59,7 +79,10 @@ class MaskTest extends TransformedTables {
         declare(TABLE, KEYED, "hash", "mail");
         send("{'mail':'a@x','n':'one'}", "{'mail':'b@x','n':2}", "{'mail':'c@x','n':3}", "{'mail':'d@x','n':4}");
         send(ChangeMode.Operation.DELETE, "{'mail':'b@x'}");
-        send(new ChangeMessages(ChangeMode.DEFAULT).add("c@x", null).add("{'mail':'d@x'}", null).batch());
+        send(new ChangeMessages(ChangeMode.DEFAULT)
+                .add("c@x", null)
+                .add("{'mail':'d@x'}", null)
+                .batch());
 
         transform("firn.schema.on-mismatch", "adapt");
         one.replay.run(NAME);
@@ -70,10 +93,16 @@ class MaskTest extends TransformedTables {
     @Test
     void letterKeepsItsMessageKeyAsAHashThatIsNotHashedAgain() {
         declare(TABLE, KEYED, "hash", "mail");
-        send(new ChangeMessages(ChangeMode.DEFAULT).add(SECRET, "{'mail':'s3cr3t','n':'x'}").add(SECRET, "{").batch());
+        send(new ChangeMessages(ChangeMode.DEFAULT)
+                .add(SECRET, "{'mail':'s3cr3t','n':'x'}")
+                .add(SECRET, "{")
+                .batch());
         one.replay.run(NAME);
 
-        assertThat(one.deadLetters(TABLE)).hasSize(2).allSatisfy(letter -> assertThat(new String(letter.key().bytes(), UTF_8)).contains(hash(SECRET)));
+        assertThat(one.deadLetters(TABLE))
+                .hasSize(2)
+                .allSatisfy(letter ->
+                        assertThat(new String(letter.key().bytes(), UTF_8)).contains(hash(SECRET)));
         assertThat(lettersAsText()).doesNotContain(SECRET);
     }
 
@@ -130,7 +159,10 @@ class MaskTest extends TransformedTables {
 
     private String lettersAsText() {
         return one.deadLetters(TABLE).stream()
-                .map(letter -> letter.reason() + letter.raw().context() + new String(letter.raw().bytes(), UTF_8) + (letter.key() == null ? "" : new String(letter.key().bytes(), UTF_8)))
+                .map(letter -> letter.reason()
+                        + letter.raw().context()
+                        + new String(letter.raw().bytes(), UTF_8)
+                        + (letter.key() == null ? "" : new String(letter.key().bytes(), UTF_8)))
                 .collect(Collectors.joining("\n"));
     }
 

@@ -1,43 +1,68 @@
 package dev.firn.record.transform;
 
-import dev.firn.ingest.batch.SourceBatch;
-import dev.firn.model.schema.InvalidDeclarationException;
-import java.util.stream.Collectors;
-import java.util.Map;
-import dev.firn.record.format.ChangeMode;
-import dev.firn.ingest.batch.IngestResult;
-import dev.firn.testing.DecodingTable;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import dev.firn.testing.ChangeMessages;
-import dev.firn.record.format.InputFormat;
-import dev.firn.ingest.batch.BatchRejectedException;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.stream.IntStream;
-import dev.firn.testing.Replica;
-import dev.firn.testing.TestRouters;
-import java.util.Random;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.ingest.batch.BatchRejectedException;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.schema.InvalidDeclarationException;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.testing.ChangeMessages;
+import dev.firn.testing.DecodingTable;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TestRouters;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
 class TransformTest extends TransformedTables {
     @Test
     void batchIsUnwrappedFilteredComputedRenamedAndHashedInThatOrder() {
-        transform("unwrap", "batch", "filter", "record.path != '/healthz'", "rename.userId", "user_id", "hash", "email,user_id",
-                "set.at", "now", "set.app", "envelope.app", "set.agent", "headers['x-agent']", "set.domain", "record.email.split('@')[1]");
+        transform(
+                "unwrap",
+                "batch",
+                "filter",
+                "record.path != '/healthz'",
+                "rename.userId",
+                "user_id",
+                "hash",
+                "email,user_id",
+                "set.at",
+                "now",
+                "set.app",
+                "envelope.app",
+                "set.agent",
+                "headers['x-agent']",
+                "set.domain",
+                "record.email.split('@')[1]");
 
         IngestResult result = send(
                 "{'app':'shop','batch':[{'path':'/a','userId':7,'email':'a@example.com'},{'path':'/healthz'}]}",
                 "{'app':'none','batch':[]}",
                 "{'path':'/alone'}");
 
-        assertThat(List.of(result.accepted(), result.filtered(), result.rejected())).containsExactly(2, 1, 0);
-        assertThat(rows()).containsExactly(
-                "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, domain=example.com, email=%s, path=/a, user_id=%s}".formatted(hash("a@example.com"), hash("7")),
-                "{agent=ios, at=2026-03-04T05:06:07Z, path=/alone}");
-        assertThat(one.registry.get("firn.records").tag("outcome", "filtered").counter().count()).isEqualTo(1);
+        assertThat(List.of(result.accepted(), result.filtered(), result.rejected()))
+                .containsExactly(2, 1, 0);
+        assertThat(rows())
+                .containsExactly(
+                        "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, domain=example.com, email=%s, path=/a, user_id=%s}"
+                                .formatted(hash("a@example.com"), hash("7")),
+                        "{agent=ios, at=2026-03-04T05:06:07Z, path=/alone}");
+        assertThat(one.registry
+                        .get("firn.records")
+                        .tag("outcome", "filtered")
+                        .counter()
+                        .count())
+                .isEqualTo(1);
     }
 
     @Test
@@ -53,7 +78,9 @@ class TransformTest extends TransformedTables {
     void filterKeepsARecordThatLacksItsField() {
         transform("filter", "record.n > 1");
 
-        assertThat(send("{'id':1,'n':1}", "{'id':2,'n':2.5}", "{'id':3}", "{'id':4,'n':null}").filtered()).isEqualTo(1);
+        assertThat(send("{'id':1,'n':1}", "{'id':2,'n':2.5}", "{'id':3}", "{'id':4,'n':null}")
+                        .filtered())
+                .isEqualTo(1);
 
         assertThat(ids()).containsExactly(2L, 3L, 4L);
     }
@@ -69,7 +96,13 @@ class TransformTest extends TransformedTables {
 
     @Test
     void copiedNumberKeepsAllItsDigits() {
-        declare(TABLE, "'columns':[{'name':'copy','type':'decimal(30,2)'}],", "set.copy", "record.n", "firn.schema.ignore-fields", "n");
+        declare(
+                TABLE,
+                "'columns':[{'name':'copy','type':'decimal(30,2)'}],",
+                "set.copy",
+                "record.n",
+                "firn.schema.ignore-fields",
+                "n");
 
         send("{'n':1234567890123456789012.34}");
 
@@ -78,7 +111,17 @@ class TransformTest extends TransformedTables {
 
     @Test
     void failedExpressionMakesALetterWhoseReplayKeepsWhatWasComputed() {
-        transform("unwrap", "items", "set.at", "now", "set.app", "envelope.app", "set.agent", "headers['x-agent']", "set.half", "10 / record.n");
+        transform(
+                "unwrap",
+                "items",
+                "set.at",
+                "now",
+                "set.app",
+                "envelope.app",
+                "set.agent",
+                "headers['x-agent']",
+                "set.half",
+                "10 / record.n");
 
         IngestResult result = send("{'app':'shop','items':[{'n':5},{'n':0}]}");
 
@@ -88,14 +131,23 @@ class TransformTest extends TransformedTables {
         });
         transform("set.half", "record.n == 0 ? -1 : 10 / record.n");
         assertThat(one.replay.run(NAME).accepted()).isEqualTo(1);
-        assertThat(rows()).containsExactly(
-                "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, half=-1, n=0}",
-                "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, half=2, n=5}");
+        assertThat(rows())
+                .containsExactly(
+                        "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, half=-1, n=0}",
+                        "{agent=ios, app=shop, at=2026-03-04T05:06:07Z, half=2, n=5}");
     }
 
     @Test
     void replayAppliesNoStepTwice() {
-        declare(TABLE, "'columns':[{'name':'id','type':'long'}],", "set.n", "record.n + 1", "rename.a", "b", "rename.b", "a");
+        declare(
+                TABLE,
+                "'columns':[{'name':'id','type':'long'}],",
+                "set.n",
+                "record.n + 1",
+                "rename.a",
+                "b",
+                "rename.b",
+                "a");
         send("{'id':'x','n':1,'a':'A','b':'B'}");
         assertThat(one.replay.run(NAME).rejected()).isEqualTo(1);
 
@@ -123,7 +175,9 @@ class TransformTest extends TransformedTables {
 
         IngestResult result = send(ChangeMode.Operation.PATCH, "{'id':1,'note':'x'}", "{'id':2,'a':5}");
 
-        assertThat(result.errors()).singleElement().matches(error -> error.reason().contains("only some of the fields"));
+        assertThat(result.errors())
+                .singleElement()
+                .matches(error -> error.reason().contains("only some of the fields"));
         assertThat(rows()).containsExactly("{a=1, b=2, id=1, note=x, sum=3}", "{a=1, b=2, id=2, sum=3}");
     }
 
@@ -157,12 +211,20 @@ class TransformTest extends TransformedTables {
 
     @Test
     void replayedEventThatChangesItsKeyDeletesTheFormerRow() {
-        declare(TABLE, "'columns':[{'name':'mail','type':'string'},{'name':'n','type':'long'}],'key':['mail'],", "hash", "mail");
+        declare(
+                TABLE,
+                "'columns':[{'name':'mail','type':'string'},{'name':'n','type':'long'}],'key':['mail'],",
+                "hash",
+                "mail");
         ChangeMode events = ChangeMode.parse(null, "debezium");
         send(batch(InputFormat.NDJSON, events, "{'op':'c','after':{'mail':'old@x','n':1}}"));
 
-        send(batch(InputFormat.NDJSON, events, "{'op':'u','before':{'mail':'old@x','n':1},'after':{'mail':'new@x','n':'two'}}"));
-        assertThat(new String(one.deadLetters(TABLE).get(0).raw().bytes(), UTF_8)).doesNotContain("@x");
+        send(batch(
+                InputFormat.NDJSON,
+                events,
+                "{'op':'u','before':{'mail':'old@x','n':1},'after':{'mail':'new@x','n':'two'}}"));
+        assertThat(new String(one.deadLetters(TABLE).get(0).raw().bytes(), UTF_8))
+                .doesNotContain("@x");
         transform("firn.schema.on-mismatch", "adapt");
         one.replay.run(NAME);
 
@@ -171,19 +233,36 @@ class TransformTest extends TransformedTables {
 
     @Test
     void baseTransformsOnceAndBeforeItsRecordsAreRouted() {
-        String[] steps = {"unwrap", "batch", "filter", "record.n != 0", "set.kind", "headers['x-agent'] + '_' + record.type", "set.n", "10 / (record.n - 1)", "hash", "mail"};
+        String[] steps = {
+            "unwrap",
+            "batch",
+            "filter",
+            "record.n != 0",
+            "set.kind",
+            "headers['x-agent'] + '_' + record.type",
+            "set.n",
+            "10 / (record.n - 1)",
+            "hash",
+            "mail"
+        };
         transform(steps);
         declare(TABLE + "_ios_b", "", steps);
         SourceBatch batch = batch(InputFormat.NDJSON, ChangeMode.DEFAULT, """
                 {'batch':[{'type':'a','n':2,'mail':'m@x'},{'type':'b','n':3,'mail':'m@x'},{'type':'a','n':0},{'type':'a','n':1,'mail':'m@x'}]}
                 {'broken':'m@x'""");
 
-        IngestResult result = IngestResult.sum(Replica.await(TestRouters.request(one, "kind", batch, one.budget.reserve())).values());
+        IngestResult result =
+                IngestResult.sum(Replica.await(TestRouters.request(one, "kind", batch, one.budget.reserve()))
+                        .values());
 
-        assertThat(List.of(result.accepted(), result.filtered(), result.rejected())).containsExactly(2, 1, 2);
-        assertThat(rows(TABLE + "_ios_a")).containsExactly("{kind=ios_a, mail=%s, n=10, type=a}".formatted(hash("m@x")));
+        assertThat(List.of(result.accepted(), result.filtered(), result.rejected()))
+                .containsExactly(2, 1, 2);
+        assertThat(rows(TABLE + "_ios_a"))
+                .containsExactly("{kind=ios_a, mail=%s, n=10, type=a}".formatted(hash("m@x")));
         assertThat(rows(TABLE + "_ios_b")).containsExactly("{kind=ios_b, mail=%s, n=5, type=b}".formatted(hash("m@x")));
-        assertThat(one.deadLetters(TABLE)).hasSize(2).noneMatch(letter -> new String(letter.raw().bytes(), UTF_8).contains("m@x"));
+        assertThat(one.deadLetters(TABLE))
+                .hasSize(2)
+                .noneMatch(letter -> new String(letter.raw().bytes(), UTF_8).contains("m@x"));
     }
 
     @Test
@@ -205,43 +284,60 @@ class TransformTest extends TransformedTables {
     void routingByTheTimeOfArrivalIsRefused() {
         transform("set.day", "string(now.getDayOfYear())");
 
-        assertThatThrownBy(() -> Replica.await(TestRouters.request(one, "day", batch(InputFormat.JSON, ChangeMode.DEFAULT, "{}"), one.budget.reserve())))
+        assertThatThrownBy(() -> Replica.await(TestRouters.request(
+                        one, "day", batch(InputFormat.JSON, ChangeMode.DEFAULT, "{}"), one.budget.reserve())))
                 .hasMessageContaining("computed from now");
     }
 
     @Test
     void batchWhoseHeadersWereDroppedIsSentBackOnceItsTableReadsThem() {
         transform("set.agent", "headers['x-agent']");
-        SourceBatch batch = new ChangeMessages(ChangeMode.DEFAULT).add(null, "{'id':1}").batch();
+        SourceBatch batch =
+                new ChangeMessages(ChangeMode.DEFAULT).add(null, "{'id':1}").batch();
         batch.messages().dropHeaders();
 
         assertThatThrownBy(() -> send(batch))
-                .isInstanceOfSatisfying(BatchRejectedException.class, e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.MESSAGES_NEEDED));
+                .isInstanceOfSatisfying(
+                        BatchRejectedException.class,
+                        e -> assertThat(e.why()).isEqualTo(BatchRejectedException.Cause.MESSAGES_NEEDED));
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "record.l.map(a, record.l.map(b, record.l.map(c, a + b + c))).size()",
-        "record.s.replace('x', record.s).replace('x', record.s).size()",
-        "record.s.split('').map(a, record.s + record.s).size()"})
+    @ValueSource(
+            strings = {
+                "record.l.map(a, record.l.map(b, record.l.map(c, a + b + c))).size()",
+                "record.s.replace('x', record.s).replace('x', record.s).size()",
+                "record.s.split('').map(a, record.s + record.s).size()"
+            })
     void costlyExpressionMakesABadRecord(String expression) {
         transform("set.n", expression);
 
-        IngestResult result = send("{'s':'%s','l':%s}".formatted("x".repeat(20_000), IntStream.range(0, 1000).boxed().toList()), "{'s':'x','l':[1]}");
+        IngestResult result = send(
+                "{'s':'%s','l':%s}"
+                        .formatted(
+                                "x".repeat(20_000),
+                                IntStream.range(0, 1000).boxed().toList()),
+                "{'s':'x','l':[1]}");
 
         assertThat(result.accepted()).isEqualTo(1);
-        assertThat(result.errors()).singleElement().matches(error -> error.reason().contains("firn.transform.set.n"));
+        assertThat(result.errors())
+                .singleElement()
+                .matches(error -> error.reason().contains("firn.transform.set.n"));
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', quoteCharacter = '"', value = {
-        "filter   | record.a >     | filter",
-        "filter   | 'text'         | filter",
-        "set.a    | secrets.key    | set.a",
-        "set.a    | 1 + 'a'        | set.a",
-        "unwrap   | a..b           | unwrap",
-        "fliter   | true           | fliter",
-        "hash     | id             | Cannot hash id"})
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "filter   | record.a >     | filter",
+                "filter   | 'text'         | filter",
+                "set.a    | secrets.key    | set.a",
+                "set.a    | 1 + 'a'        | set.a",
+                "unwrap   | a..b           | unwrap",
+                "fliter   | true           | fliter",
+                "hash     | id             | Cannot hash id"
+            })
     void transformThatCannotWorkIsRefusedWhenItIsDeclared(String step, String value, String named) {
         assertThatThrownBy(() -> declare(TABLE, "'columns':[{'name':'id','type':'long'}],", step, value))
                 .isInstanceOf(InvalidDeclarationException.class)
@@ -265,15 +361,32 @@ class TransformTest extends TransformedTables {
 
     @Test
     void newTableOfEnvelopesGetsAWarning() {
-        assertThat(send("{'app':'a','batch':[{'n':1}]}").warnings()).anyMatch(warning -> warning.contains("firn.transform.unwrap"));
+        assertThat(send("{'app':'a','batch':[{'n':1}]}").warnings())
+                .anyMatch(warning -> warning.contains("firn.transform.unwrap"));
         assertThat(send("{'app':'a','batch':[{'n':1}]}").warnings()).isEmpty();
-        assertThat(one.append("shop.some", "{\"batch\":[{\"n\":1}]}", "{\"n\":1}").warnings()).isEmpty();
+        assertThat(one.append("shop.some", "{\"batch\":[{\"n\":1}]}", "{\"n\":1}")
+                        .warnings())
+                .isEmpty();
     }
 
     /** A space before a colon keeps a record from the JSON fast path. */
     @Test
     void fastPathGivesWhatTheTapeGives() {
-        Map<String, String> steps = properties("filter", "record.n != 3", "rename.a", "b", "rename.c", "a", "hash", "h,o.h", "set.s", "record.n", "firn.schema.ignore-fields", "i,o.i", "firn.schema.on-mismatch", "adapt");
+        Map<String, String> steps = properties(
+                "filter",
+                "record.n != 3",
+                "rename.a",
+                "b",
+                "rename.c",
+                "a",
+                "hash",
+                "h,o.h",
+                "set.s",
+                "record.n",
+                "firn.schema.ignore-fields",
+                "i,o.i",
+                "firn.schema.on-mismatch",
+                "adapt");
         List<String> names = List.of("a", "b", "c", "h", "H", "i", "n", "o", "s", "t");
         List<String> values = List.of("1", "3", "null", "'x'", "'\\u00e9'", "2.5", "[1]", "{'h':1,'i':2,'k':3}", "{}");
         Random random = new Random(1);
@@ -287,7 +400,8 @@ class TransformTest extends TransformedTables {
     }
 
     private static List<Object> outcome(Map<String, String> steps, String record) {
-        DecodingTable table = DecodingTable.of(steps, List.of(), "a string", "b long", "h string", "n long", "s long", "t string");
+        DecodingTable table =
+                DecodingTable.of(steps, List.of(), "a string", "b long", "h string", "n long", "s long", "t string");
         int filtered = table.lines(record).filtered();
         return List.of(filtered, table.rows(), table.reasons(), table.types());
     }

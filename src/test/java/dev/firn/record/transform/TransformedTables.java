@@ -1,27 +1,29 @@
 package dev.firn.record.transform;
 
-import dev.firn.ingest.batch.RequestOrigin;
-import org.apache.commons.codec.digest.HmacAlgorithms;
-import dev.firn.ingest.batch.SourceBatch;
-import java.time.Instant;
-import tools.jackson.databind.json.JsonMapper;
-import dev.firn.record.format.ChangeMode;
-import org.junit.jupiter.api.AfterEach;
-import org.apache.commons.codec.digest.HmacUtils;
-import dev.firn.testing.TwoReplicas;
-import dev.firn.ingest.batch.IngestResult;
-import java.util.TreeMap;
-import java.util.SortedMap;
-import java.util.List;
-import dev.firn.record.format.InputFormat;
-import java.util.HashMap;
-import dev.firn.testing.Replica;
-import dev.firn.record.format.Payload;
-import java.util.Map;
-import dev.firn.ingest.batch.ErrorPolicy;
-import static org.awaitility.Awaitility.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.awaitility.Awaitility.await;
+
+import dev.firn.ingest.batch.ErrorPolicy;
+import dev.firn.ingest.batch.IngestResult;
+import dev.firn.ingest.batch.RequestOrigin;
+import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.record.format.ChangeMode;
+import dev.firn.record.format.InputFormat;
+import dev.firn.record.format.Payload;
+import dev.firn.testing.Replica;
+import dev.firn.testing.TwoReplicas;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.apache.commons.codec.digest.HmacAlgorithms;
+import org.apache.commons.codec.digest.HmacUtils;
 import org.apache.iceberg.data.Record;
+import org.junit.jupiter.api.AfterEach;
+import tools.jackson.databind.json.JsonMapper;
+
 /** Tables with transforms. In the text of records, single quotes stand for double ones. */
 abstract class TransformedTables extends TwoReplicas {
     static final Instant ARRIVAL = Instant.parse("2026-03-04T05:06:07Z");
@@ -50,12 +52,16 @@ abstract class TransformedTables extends TwoReplicas {
 
     /** {@code more} are further members of the declaration, each followed by a comma. */
     void declare(String table, String more, String... steps) {
-        one.declare(table, "{" + more.replace('\'', '"') + "\"properties\":" + JsonMapper.shared().writeValueAsString(properties(steps)) + "}");
+        one.declare(
+                table,
+                "{" + more.replace('\'', '"') + "\"properties\":"
+                        + JsonMapper.shared().writeValueAsString(properties(steps)) + "}");
     }
 
     SourceBatch batch(InputFormat format, ChangeMode mode, String body) {
         Payload payload = Payload.of(format, body.replace('\'', '"').getBytes(UTF_8));
-        SourceBatch batch = new RequestOrigin("test").batch(NAME, ARRIVAL, payload, mode, null, ErrorPolicy.REJECT_MALFORMED);
+        SourceBatch batch =
+                new RequestOrigin("test").batch(NAME, ARRIVAL, payload, mode, null, ErrorPolicy.REJECT_MALFORMED);
         MessageHeaders headers = new MessageHeaders();
         headers.add("X-Agent", "ios");
         headers.add("Authorization", "Bearer open-sesame");
@@ -90,7 +96,8 @@ abstract class TransformedTables extends TwoReplicas {
         }
         SortedMap<String, String> fields = new TreeMap<>();
         record.struct().fields().stream()
-                .filter(field -> record.getField(field.name()) != null && !field.name().equals("_pos"))
+                .filter(field ->
+                        record.getField(field.name()) != null && !field.name().equals("_pos"))
                 .forEach(field -> fields.put(field.name(), text(record.getField(field.name()))));
         return fields.toString();
     }

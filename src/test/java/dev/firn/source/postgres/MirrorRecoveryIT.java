@@ -7,6 +7,7 @@ import dev.firn.testing.RunningFirn;
 import java.util.List;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expressions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -114,7 +115,10 @@ class MirrorRecoveryIT extends MirrorFixture {
                 .commit();
         awaitEqual("busy");
 
-        RunningFirn.json(firn.send("POST", "/v1/tables/shop.idle/records", "{\"id\": 9}"), 200);
+        firn.table("shop.idle")
+                .newDelete()
+                .deleteFromRowFilter(Expressions.alwaysTrue())
+                .commit();
         post("shop.idle/resync");
         awaitEqual("idle");
     }

@@ -1,6 +1,5 @@
 package dev.firn.source.routing;
 
-import dev.firn.record.column.TargetTable;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -13,6 +12,7 @@ import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.RequestOrigin;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.table.TableName;
+import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.InputFormat;
@@ -98,7 +98,8 @@ class RoutedRefusalsTest extends TwoReplicas {
                 Pace.PROMPT);
 
         Map<TableName, SourceBatch> parts = BatchSplitter.split(
-                batch, TargetTable.absent(TABLE),
+                batch,
+                TargetTable.absent(TABLE),
                 FieldPath.parse("k").orElseThrow(),
                 Set.of(TableName.parse(ROUTED)),
                 new BatchDecoder(Replica.LIMITS),

@@ -1,6 +1,5 @@
 package dev.firn.record.format.json;
 
-import dev.firn.record.transform.Transformer;
 import static dev.firn.record.format.json.JsonBytes.OTHER;
 import static dev.firn.record.format.json.JsonBytes.afterSpace;
 import static dev.firn.record.tape.ByteWords.byteAt;
@@ -13,6 +12,7 @@ import dev.firn.record.column.TargetTable;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import dev.firn.record.transform.Transformer;
 import dev.firn.runtime.memory.Limits;
 import java.util.Objects;
 import java.util.function.Consumer;

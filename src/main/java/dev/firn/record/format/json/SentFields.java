@@ -1,15 +1,17 @@
 package dev.firn.record.format.json;
 
-import dev.firn.record.tape.ByteWords;
-import java.util.Arrays;
-import dev.firn.record.column.CompiledField;
-import java.util.Map;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
-import java.util.HashMap;
-import dev.firn.record.column.QuotedName;
-import dev.firn.record.transform.Transformer;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firn.record.column.CompiledField;
+import dev.firn.record.column.QuotedName;
+import dev.firn.record.tape.ByteWords;
+import dev.firn.record.transform.Transformer;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 /** Recognises the top-level names of JSON records that have a transform, and knows which of them lead straight to a column. */
 final class SentFields {
     private static final int MAX_FIELDS = 512;
@@ -70,7 +72,8 @@ final class SentFields {
     private Field add(byte[] name) {
         String plain = transformer.plainColumnOf(new String(name, UTF_8));
         byte[] column = plain == null ? null : plain.getBytes(UTF_8);
-        Field field = new Field(name, root, column == null ? CompiledField.UNKNOWN : root.findExactly(column, 0, column.length));
+        Field field = new Field(
+                name, root, column == null ? CompiledField.UNKNOWN : root.findExactly(column, 0, column.length));
         fields.put(ByteBuffer.wrap(name), field);
         return field;
     }
