@@ -229,7 +229,6 @@
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-aws</artifactId>
       <version>${iceberg.version}</version>
-      <scope>runtime</scope>
     </dependency>
     <!-- STS is for roles and web identity, and Iceberg's AWS properties do not load without KMS. -->
     <dependency>
