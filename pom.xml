@@ -303,6 +303,13 @@
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
     </dependency>
+    <!-- The driver's annotations, without which the compiler warns. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.55.1</version>
+      <scope>provided</scope>
+    </dependency>
     <!--
       parquet-java's classes refer to Hadoop's, and Iceberg's reader, which shredded variants need, loads them. These
       two jars are the largest, so they come late on the class path.

@@ -20,6 +20,7 @@ import dev.firn.table.status.IngestPause;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Type;
@@ -118,11 +119,12 @@ final class StepPlanner {
     }
 
     private static Optional<ColumnDefinition> transformed(ColumnDefinition column, FieldRules rules) {
-        FieldRules.Fate fate = rules.fateOf(column.name());
+        String name = Objects.requireNonNull(column.name());
+        FieldRules.Fate fate = rules.fateOf(name);
         return fate.isIgnored()
                 ? Optional.empty()
                 : Optional.of(new ColumnDefinition(
-                        rules.columnNameOf(column.name()),
+                        rules.columnNameOf(name),
                         fate.isHashed() ? "string" : column.type(),
                         null,
                         null,

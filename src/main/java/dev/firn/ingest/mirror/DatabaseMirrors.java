@@ -28,7 +28,7 @@ public final class DatabaseMirrors {
                 : Optional.empty();
     }
 
-    /** @throws IncompatibleDeclarationException if the declaration takes from a mirror what its source decides */
+    /** Throws if a declaration takes from a mirror what its source decides. */
     public static void requireStillFollows(TableMetadata before, TableMetadata after) {
         if (!isMirror(before)) {
             return;

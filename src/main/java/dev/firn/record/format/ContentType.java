@@ -15,7 +15,7 @@ public record ContentType(
         InputFormat format, Charset charset, @Nullable String context) {
     static final String PARQUET = "application/vnd.apache.parquet";
 
-    /** @throws UnreadableBodyException if Firn does not read that type */
+    /** Throws {@link UnreadableBodyException} if Firn does not read that type. */
     public static ContentType parse(@Nullable String header) {
         if (header == null || header.isBlank()) {
             return new ContentType(InputFormat.JSON, StandardCharsets.UTF_8, null);

@@ -44,7 +44,8 @@ public enum InputFormat {
     public boolean isBinary() {
         return switch (this) {
             case AVRO, AVRO_RECORD, PARQUET, PROTOBUF, OTLP_LOGS, OTLP_TRACES, OTLP_METRICS -> true;
-            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY, TRANSFORM_MEMO, TRANSFORMED_ROW -> false;
+            case JSON, NDJSON, CSV, TSV, UNREADABLE, TYPED_JSON, POSTGRES_COPY, TRANSFORM_MEMO, TRANSFORMED_ROW ->
+                false;
         };
     }
 }

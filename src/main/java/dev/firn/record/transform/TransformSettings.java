@@ -3,7 +3,7 @@ package dev.firn.record.transform;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 
-/** @param hashKey the secret under which tables hash their fields */
+/** Holds the secret under which tables hash their fields. */
 @ConfigurationProperties("firn.transform")
 public record TransformSettings(@Nullable String hashKey) {
     public static final TransformSettings NONE = new TransformSettings(null);

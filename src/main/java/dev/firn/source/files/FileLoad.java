@@ -30,6 +30,8 @@ public final class FileLoad {
     }
 
     /**
+     * How a load has ended.
+     *
      * @param summary says how much is loaded
      * @param failure why not every file is loaded
      * @param deadLetters how many records this load has found bad

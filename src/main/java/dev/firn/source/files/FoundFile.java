@@ -9,7 +9,7 @@ package dev.firn.source.files;
 record FoundFile(String location, FileKey key, long size, long version, long modifiedMillis, Ranges content) {
     /** Reads the very version that was listed. */
     interface Ranges {
-        /** @throws UnavailableFileException if the file has changed or is gone, or the store refuses this one file */
+        /** Throws {@link UnavailableFileException} if the file has changed or is gone, or the store refuses this one file. */
         void read(long position, byte[] into, int offset, int length);
     }
 

@@ -129,7 +129,7 @@ final class ChangeLogEncoder implements ChangeEncoder {
         context = CopyColumns.context(cells);
         // Without a key, only the whole former row says which one an update has replaced.
         keyCells = IntStream.range(0, fields.size())
-                .filter(cell -> now.hasFullIdentity() && !key.isEmpty()
+                .filter(cell -> (now.hasFullIdentity() && !key.isEmpty())
                         ? key.contains(fields.get(cell).name())
                         : fields.get(cell).isIdentity())
                 .toArray();

@@ -86,7 +86,7 @@ final class RouteTables {
         }
         Set.copyOf(clashes.keySet()).stream()
                 .filter(label -> !losers.contains(label))
-                .forEach(label -> clashes.remove(label).close());
+                .forEach(label -> Objects.requireNonNull(clashes.remove(label)).close());
         fed.replaceAll((name, before) -> before.withoutSource());
         fed.putAll(winners);
         return List.copyOf(fed.values());
