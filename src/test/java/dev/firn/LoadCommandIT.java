@@ -46,6 +46,9 @@ class LoadCommandIT {
             await().untilAsserted(
                             () -> assertThat(firn.send("GET", "/v1/routes", "").body())
                                     .contains("orders.csv: It has changed", "\"files\":1", "\"totalFiles\":2"));
+            assertThat(firn.send("GET", "/actuator/prometheus", "").body())
+                    .containsPattern("firn_source_failed_files\\{.*} 1.0")
+                    .containsPattern("firn_source_total_files\\{.*} 2.0");
             assertThat(firn.send("DELETE", "/v1/tables/shop.orders", "").statusCode())
                     .isEqualTo(409);
             assertThat(retry(firn, "{\"file\": \"orders.csv\"}")).isEqualTo(400);

@@ -7,7 +7,10 @@ public enum RouteGauge {
     HELD_LOG_BYTES("firn.source.held.log.bytes", "Bytes of log that the source keeps for the route"),
     COPYING("firn.route.copying", "1 while the route copies its source table"),
     LOADED_BYTES("firn.source.loaded.bytes", "Bytes that a copy or a load of files has read"),
-    TOTAL_BYTES("firn.source.total.bytes", "Bytes that a copy or a load of files has to read in all");
+    TOTAL_BYTES("firn.source.total.bytes", "Bytes that a copy or a load of files has to read in all"),
+    LOADED_FILES("firn.source.loaded.files", "Files at the route's location that are loaded"),
+    TOTAL_FILES("firn.source.total.files", "Files at the route's location"),
+    FAILED_FILES("firn.source.failed.files", "Files at the route's location that cannot be loaded");
 
     final String meterName;
     final String description;

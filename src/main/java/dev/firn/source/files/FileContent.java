@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firn.record.format.BodyBytes;
 import dev.firn.record.format.BodyReader;
 import dev.firn.record.format.ContentType;
+import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.StreamCodec;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -21,20 +22,25 @@ import org.apache.iceberg.io.SeekableInputStream;
 
 /** A file's bytes, read in blocks. A file of one block is fetched once, however often it is opened. For one thread. */
 final class FileContent implements InputFile {
-    private static final int BLOCK_BYTES = 1 << 20;
+    private static final int BLOCK_BYTES = 4 << 20;
+    // Parquet is read a page of each column in turn.
+    private static final int PARQUET_BLOCK_BYTES = 1 << 20;
     private static final int MAGIC_BYTES = 4;
 
     private final FoundFile file;
+    private final ContentType type;
     private final BooleanSupplier stopping;
     private final byte[] block;
     private long blockStart;
     private int blockLength;
 
     /** A read throws {@link CancellationException} once {@code stopping} is true. */
-    FileContent(FoundFile file, BooleanSupplier stopping) {
+    FileContent(FoundFile file, ContentType type, BooleanSupplier stopping) {
         this.file = file;
+        this.type = type;
         this.stopping = stopping;
-        this.block = new byte[(int) Math.min(BLOCK_BYTES, file.size())];
+        this.block = new byte
+                [(int) Math.min(type.format() == InputFormat.PARQUET ? PARQUET_BLOCK_BYTES : BLOCK_BYTES, file.size())];
     }
 
     /** How the file is compressed. Its first bytes say so, as some writers, such as Firehose, leave it out of the name. */
@@ -46,7 +52,7 @@ final class FileContent implements InputFile {
     }
 
     /** What a request's body is once it has been read: decompressed and, if text, in UTF-8. */
-    InputStream decoded(ContentType type) throws IOException {
+    InputStream decoded() throws IOException {
         Optional<StreamCodec> codec = compression();
         InputStream bytes = codec.isPresent() ? codec.get().open(newStream()) : newStream();
         if (type.format().isBinary()) {

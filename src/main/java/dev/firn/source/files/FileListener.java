@@ -1,6 +1,7 @@
 package dev.firn.source.files;
 
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.source.RouteGauge;
 import dev.firn.source.RouteListener;
 import dev.firn.source.RouteProgress;
 import dev.firn.source.RouteStatus;
@@ -86,13 +87,24 @@ final class FileListener implements RouteListener {
 
     private void show(FileSource source) {
         RouteProgress progress = source.progress();
+        if (progress == null) {
+            return;
+        }
+        status.set(
+                RouteGauge.LOADED_FILES,
+                Objects.requireNonNull(progress.files()).doubleValue());
+        status.set(
+                RouteGauge.TOTAL_FILES,
+                Objects.requireNonNull(progress.totalFiles()).doubleValue());
+        status.set(RouteGauge.FAILED_FILES, (double) source.problemCount());
         status.progress(progress);
-        status.warn(source.problems());
-        long rows = progress == null ? 0 : Objects.requireNonNull(progress.rows());
-        if (progress != null
-                && rows != loggedRows
-                && (source.isIdle() || ticker.hasElapsed(loggedNanos, LOG_INTERVAL))) {
-            LOG.info("Loading {}: {}", route, describe(progress));
+        // The status logs each new warning, so it gets none for each of many files that fail in a row.
+        if (source.isIdle() || ticker.hasElapsed(loggedNanos, LOG_INTERVAL)) {
+            status.warn(source.problems());
+            long rows = Objects.requireNonNull(progress.rows());
+            if (rows != loggedRows) {
+                LOG.info("Loading {}: {}", route, describe(progress));
+            }
             loggedRows = rows;
             loggedNanos = ticker.nanos();
         }

@@ -69,6 +69,10 @@ final class FileProblems {
         unlisted.clear();
     }
 
+    long count() {
+        return count;
+    }
+
     /** Names the first files with their reasons. It is null if there are none. */
     @Nullable
     String summary() {

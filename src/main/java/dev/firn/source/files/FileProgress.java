@@ -58,9 +58,12 @@ record FileProgress(List<Move> moves, @Nullable String unwrap) implements Progre
                         .formatted(positions.attempt().table().name()));
     }
 
+    /** One for each file, as the size of a forwarded batch is judged by their number. */
     @Override
     public Optional<List<Progress>> forHolder(TableMetadata table) {
-        return Optional.of(List.of(this));
+        return Optional.of(moves.stream()
+                .<Progress>map(move -> new FileProgress(List.of(move), unwrap))
+                .toList());
     }
 
     @Override

@@ -3,8 +3,10 @@ package dev.firn.source.files;
 import dev.firn.record.format.ContentType;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
+import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.source.RouteProgress;
+import dev.firn.storage.io.Failures;
 import java.io.IOException;
 import java.nio.charset.CharacterCodingException;
 import java.util.ArrayDeque;
@@ -18,11 +20,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CancellationException;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Reads the files of one listing, one after another, and sets aside those that cannot be read. */
 final class FileQueue implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(FileQueue.class);
+
     private final FileRoute route;
     private final FileContext context;
     private final FileProblems problems;
@@ -91,7 +98,7 @@ final class FileQueue implements AutoCloseable {
      * The next piece, or null if all files have been read.
      *
      * @throws BudgetFullException if the same call may succeed later
-     * @throws RuntimeException of another kind if the store fails. The queue must then be rewound
+     * @throws StoreUnavailableException if the store fails. The queue must then be rewound
      */
     @Nullable
     FilePiece next() {
@@ -122,6 +129,12 @@ final class FileQueue implements AutoCloseable {
                         file,
                         "Cannot decompress it (%s): replace it with a whole file"
                                 .formatted(Objects.requireNonNullElse(e.getMessage(), "it is cut off")));
+            } catch (BudgetFullException | CancellationException | StoreUnavailableException e) {
+                throw e;
+            } catch (RuntimeException e) {
+                // Damage that no reader expects must not hold up the other files.
+                LOG.error("Cannot read a file from {}", route, e);
+                fail(file, Failures.publicReason(e, "Cannot read it"));
             }
         }
         table = null;
@@ -178,9 +191,9 @@ final class FileQueue implements AutoCloseable {
             return null;
         }
         ContentType type = route.typeOf(file).orElseThrow();
-        FileContent content = new FileContent(file, stopping);
+        FileContent content = new FileContent(file, type, stopping);
         if (type.format() == InputFormat.PARQUET) {
-            return new ParquetPieces(file, content, type, place, context);
+            return new ParquetPieces(file, content, place, context);
         }
         FileSurvey survey = surveys.get(file);
         if (survey == null || !survey.serves(place, view)) {
@@ -189,6 +202,6 @@ final class FileQueue implements AutoCloseable {
         if (survey.whole() == null) {
             surveys.put(file, survey);
         }
-        return new SurveyedPieces(file, content, type, survey, place);
+        return new SurveyedPieces(file, content, survey, place);
     }
 }

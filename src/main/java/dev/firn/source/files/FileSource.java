@@ -178,6 +178,10 @@ final class FileSource implements Source<FileSource.Located>, AutoCloseable {
         return deadLetters;
     }
 
+    long problemCount() {
+        return problems.count();
+    }
+
     /** As {@link FileProblems#summary}. */
     @Nullable
     String problems() {

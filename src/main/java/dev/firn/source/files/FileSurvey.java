@@ -40,7 +40,7 @@ record FileSurvey(
     /** One of the pieces ends at {@code place}, unless the file has no record that ends there. */
     static FileSurvey of(FileContent content, ContentType type, TableView table, FilePlace place, PieceSizes sizes)
             throws IOException {
-        try (InputStream in = content.decoded(type)) {
+        try (InputStream in = content.decoded()) {
             StreamWindow window = new StreamWindow(in, sizes);
             byte[] whole = window.isLast() ? window.bytes() : null;
             InputFormat format = type.format() == InputFormat.NDJSON

@@ -1,6 +1,5 @@
 package dev.firn.source.files;
 
-import dev.firn.record.format.ContentType;
 import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.parquet.ParquetCutter;
 import dev.firn.record.format.piece.PieceSizes;
@@ -16,15 +15,14 @@ final class ParquetPieces implements PieceReader {
     private final ParquetCutter rows;
     private FilePlace place;
 
-    ParquetPieces(FoundFile file, FileContent content, ContentType type, FilePlace from, FileContext context)
-            throws IOException {
+    ParquetPieces(FoundFile file, FileContent content, FilePlace from, FileContext context) throws IOException {
         this.file = file;
         this.place = from;
         if (from.offset() > 0 && from.checksum() != checksum()) {
             throw new MalformedInputException(
                     "It has changed since rows of it were loaded: delete those rows, and retry the file from its start");
         }
-        InputFile input = content.compression().isEmpty() ? content : expanded(content, type, context.sizes());
+        InputFile input = content.compression().isEmpty() ? content : expanded(content, context.sizes());
         this.rows = new ParquetCutter(
                 input, context.sizes(), context.limits(), context.sourceLimits().budget());
     }
@@ -53,8 +51,8 @@ final class ParquetPieces implements PieceReader {
     }
 
     /** Parquet is not read from front to back, so a file that is compressed as a whole must be held in memory. */
-    private static InputFile expanded(FileContent content, ContentType type, PieceSizes sizes) throws IOException {
-        try (InputStream in = content.decoded(type)) {
+    private static InputFile expanded(FileContent content, PieceSizes sizes) throws IOException {
+        try (InputStream in = content.decoded()) {
             byte[] bytes = in.readNBytes(sizes.recordBytes() / 2);
             if (in.read() >= 0) {
                 throw new TooLargeException(

@@ -1,16 +1,12 @@
 package dev.firn.source.files;
 
 import dev.firn.runtime.text.Excerpts;
-import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.commons.io.IOUtils;
 import org.apache.iceberg.aws.s3.S3FileIO;
-import software.amazon.awssdk.core.ResponseInputStream;
 import software.amazon.awssdk.core.exception.SdkException;
-import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 import software.amazon.awssdk.services.s3.model.S3Object;
 
@@ -60,7 +56,7 @@ final class S3Prefix implements FileStore {
                 }
             }
         } catch (SdkException e) {
-            throw new IllegalStateException(
+            throw new StoreUnavailableException(
                     "Cannot list s3://%s/%s%s: check the bucket, the store's address and the keys"
                             .formatted(
                                     bucket,
@@ -81,12 +77,15 @@ final class S3Prefix implements FileStore {
     }
 
     private void read(String key, String tag, long position, byte[] into, int offset, int length) {
-        try (ResponseInputStream<GetObjectResponse> in = io.client()
-                .getObject(request -> request.bucket(bucket)
-                        .key(key)
-                        .ifMatch(tag)
-                        .range("bytes=" + position + "-" + (position + length - 1)))) {
-            IOUtils.readFully(in, into, offset, length);
+        try {
+            // Unlike a stream, this is tried again if the connection breaks within the body.
+            io.client()
+                    .getObjectAsBytes(request -> request.bucket(bucket)
+                            .key(key)
+                            .ifMatch(tag)
+                            .range("bytes=" + position + "-" + (position + length - 1)))
+                    .asByteBuffer()
+                    .get(into, offset, length);
         } catch (S3Exception e) {
             throw switch (e.statusCode()) {
                 case 404, 412, 416 -> UnavailableFileException.changed();
@@ -97,13 +96,13 @@ final class S3Prefix implements FileStore {
                             e);
                 default -> cannotRead(key, e);
             };
-        } catch (IOException | SdkException e) {
+        } catch (SdkException e) {
             throw cannotRead(key, e);
         }
     }
 
-    private IllegalStateException cannotRead(String key, Exception cause) {
-        return new IllegalStateException("Cannot read s3://%s/%s".formatted(bucket, key), cause);
+    private StoreUnavailableException cannotRead(String key, Exception cause) {
+        return new StoreUnavailableException("Cannot read s3://%s/%s".formatted(bucket, key), cause);
     }
 
     private static String codeOf(S3Exception e) {

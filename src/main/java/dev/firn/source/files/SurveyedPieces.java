@@ -1,6 +1,5 @@
 package dev.firn.source.files;
 
-import dev.firn.record.format.ContentType;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.piece.Piece;
 import java.io.ByteArrayInputStream;
@@ -18,13 +17,12 @@ final class SurveyedPieces implements PieceReader {
     private FilePlace place;
     private long offset;
 
-    SurveyedPieces(FoundFile file, FileContent content, ContentType type, FileSurvey survey, FilePlace from)
-            throws IOException {
+    SurveyedPieces(FoundFile file, FileContent content, FileSurvey survey, FilePlace from) throws IOException {
         this.file = file;
         this.survey = survey;
         this.next = survey.indexAfter(from).orElseThrow(PieceReader::beginsOtherwise);
         this.place = from;
-        this.in = survey.whole() == null ? content.decoded(type) : new ByteArrayInputStream(survey.whole());
+        this.in = survey.whole() == null ? content.decoded() : new ByteArrayInputStream(survey.whole());
     }
 
     @Override

@@ -54,17 +54,17 @@ class BucketFilesIT extends FileFixture {
 
     @Test
     void objectThatIsReplacedWhileItIsReadGivesNoRowOfTheOtherVersion() {
-        put("replaced/a.ndjson", lines(1_000_000, 1_100_000).getBytes(UTF_8));
+        put("replaced/a.ndjson", lines(1_000_000, 1_300_000).getBytes(UTF_8));
         Running route = new Running(one, route("s3://lake/replaced", null, properties), FileShare.ALL, 100_000);
         route.storeFirst(1);
-        put("replaced/a.ndjson", lines(2_000_000, 2_100_000).getBytes(UTF_8));
+        put("replaced/a.ndjson", lines(2_000_000, 2_300_000).getBytes(UTF_8));
 
         route.store(100);
         assertThat(route.source.problems()).contains("changed or removed while");
 
         assertThat(start("s3://lake/replaced").catchUp().source.problems()).contains("no longer the same");
         List<Object> ids = ids();
-        assertThat(ids).hasSizeLessThan(100_000).isEqualTo(range(1_000_000, 1_000_000 + ids.size()));
+        assertThat(ids).hasSizeLessThan(300_000).isEqualTo(range(1_000_000, 1_000_000 + ids.size()));
     }
 
     @Test
@@ -74,7 +74,7 @@ class BucketFilesIT extends FileFixture {
     }
 
     private Running start(String location) {
-        return new Running(one, route(location, null, properties), FileShare.ALL, 200);
+        return new Running(one, route(location, null, properties), FileShare.ALL, 500);
     }
 
     private static void put(String key, byte[] bytes) {

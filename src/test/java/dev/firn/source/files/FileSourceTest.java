@@ -189,6 +189,17 @@ class FileSourceTest extends FileFixture {
     }
 
     @Test
+    void laterFileOfAnUpsertTableWins() throws IOException {
+        two.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}], \"key\": [\"id\"]}");
+        write("2.csv", "id,state\n1,paid\n");
+        write("1.csv", "id,state\n" + "1,new\n".repeat(100));
+
+        new Running(one).catchUp();
+
+        assertThat(two.column(TABLE, "state")).containsExactly("paid");
+    }
+
+    @Test
     void deadLetterNamesItsFileAndLine() throws IOException {
         String csv = write("a.csv", "# note\nid,text\n" + "1,\"two\r\nlines\"\r\n".repeat(200) + "\r\n2,too,many\r\n");
         String json = write("b.json", "[\n" + (id(1) + ",\n").repeat(300) + "\n5]");

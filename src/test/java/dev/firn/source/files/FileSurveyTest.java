@@ -107,6 +107,12 @@ class FileSurveyTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"[{},\n]", "[,{}]", "[{},,{}]", "[{} {}]", "[{},{}}", "{},{}"})
+    void misplacedCommaIsRefusedAlsoAtACut(String text) throws IOException {
+        assertThat(compare("json", text, 0)).containsExactly(REFUSED);
+    }
+
     @Test
     void ndjsonIsReadAsInARequest() throws IOException {
         List<String> lines = Stream.concat(VALUES.stream(), Stream.of("{", "[", "", "  ", "\uFEFF{", "{\"cut\":"))
@@ -213,15 +219,15 @@ class FileSurveyTest {
                 "",
                 0,
                 (at, into, offset, length) -> System.arraycopy(bytes, (int) at, into, offset, length));
-        FileContent content = new FileContent(file, () -> false);
         ContentType type = FileTypes.parse(format);
+        FileContent content = new FileContent(file, type, () -> false);
         TableView table = new TableView(
                 TableMetadata.newTableMetadata(new Schema(), PartitionSpec.unpartitioned(), "unused", properties),
                 TargetTable.absent("a.b"),
                 new FileLedger());
         FileSurvey survey = FileSurvey.of(content, type, table, FilePlace.START, sizes);
         List<Payload> messages = new ArrayList<>();
-        try (PieceReader reader = new SurveyedPieces(file, content, type, survey, FilePlace.START)) {
+        try (PieceReader reader = new SurveyedPieces(file, content, survey, FilePlace.START)) {
             FilePiece piece;
             do {
                 piece = reader.next();

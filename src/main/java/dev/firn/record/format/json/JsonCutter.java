@@ -39,6 +39,8 @@ public final class JsonCutter {
     private byte[] in;
     private int at;
     private int depth;
+    // The last byte outside strings that was no white space.
+    private byte previous;
     // The array within which a cut is allowed, and the depth of its commas.
     private Enclosure array = Enclosure.NONE;
     private int arrayDepth = UNSET;
@@ -80,20 +82,27 @@ public final class JsonCutter {
                 case '"' -> string();
                 case '{', '[' -> open(next == '[');
                 case '}', ']' -> close();
-                case ',' -> {
-                    if (depth == arrayDepth && window.offset() + at - 1 >= pieces.dueOffset()) {
-                        pieces.cut(window.mark(at - 1), array, 1);
-                        isArrayCut = true;
-                    }
-                }
+                case ',' -> comma();
                 case '\n', '\r', ' ', '\t' -> cutIfAtTop();
                 default -> {}
             }
+            previous = next < 0 || next > ' ' ? next : previous;
         }
         if (depth > 0) {
             throw invalid("a closing bracket", "the end of the file");
         }
         pieces.cut(window.mark(at), Enclosure.NONE, 0);
+    }
+
+    /** A comma that follows no value stays within its piece, where the decoder finds it. */
+    private void comma() {
+        if (depth == arrayDepth
+                && previous != '['
+                && previous != ','
+                && window.offset() + at - 1 >= pieces.dueOffset()) {
+            pieces.cut(window.mark(at - 1), array, 1);
+            isArrayCut = true;
+        }
     }
 
     private void cutIfAtTop() {
@@ -148,7 +157,7 @@ public final class JsonCutter {
     }
 
     private void close() throws IOException {
-        if (depth == 0) {
+        if (depth == 0 || (previous == ',' && depth == arrayDepth)) {
             at--;
             throw invalid("a value", "'" + (char) in[at] + "'");
         }
