@@ -1,6 +1,7 @@
 package dev.firn.source.files;
 
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
 import dev.firn.record.column.TargetTable;
 import dev.firn.storage.durability.LocalFileIO;
@@ -18,8 +19,6 @@ import org.jspecify.annotations.Nullable;
  * @param target the table, or the one that the first records would create
  */
 record TableView(@Nullable TableMetadata metadata, TargetTable target, FileLedger ledger) {
-    private static final String UNWRAP = "firn.transform.unwrap";
-
     static TableView read(TableName name, OpenTables tables, TableDdl ddl) {
         TableMetadata table = tables.refresh(name).orElse(null);
         while (table != null) {
@@ -40,7 +39,7 @@ record TableView(@Nullable TableMetadata metadata, TargetTable target, FileLedge
     }
 
     static @Nullable String unwrapOf(Map<String, String> properties) {
-        return properties.get(UNWRAP);
+        return properties.get(FirnTableProperties.UNWRAP);
     }
 
     /** Changes when files that have failed deserve another try: at an operator's request, and with a new table. */

@@ -189,6 +189,43 @@ class FileSourceTest extends FileFixture {
     }
 
     @Test
+    void itemsOfALargeObjectLandOnceWithTheirEnvelope() throws IOException {
+        two.declare(TABLE, """
+                {"properties": {"firn.transform.unwrap": "Records", "firn.transform.set.region": "envelope.region"}}""");
+        String items = lines(0, 600).strip().replace("\n", ",");
+        write("trail.json.gz", gzip("{\"Records\":[" + items + "],\"region\":\"eu\"}"));
+        new Running(one).storeFirst(2);
+        assertThat(ids()).isNotEmpty().hasSizeLessThan(600);
+
+        new Running(two).catchUp();
+
+        assertThat(ids()).isEqualTo(range(0, 600));
+        assertThat(two.column(TABLE, "region")).containsOnly("eu");
+    }
+
+    @Test
+    void pieceOfAnObjectIsNotStoredOnceTheTableNoLongerUnwrapsIt() throws IOException {
+        two.declare(TABLE, "{\"properties\": {\"firn.transform.unwrap\": \"Records\"}}");
+        String location =
+                write("trail.json", "{\"Records\":[7," + lines(0, 600).strip().replace("\n", ",") + "]}");
+        Running route = new Running(one);
+        route.storeFirst(1);
+        List<Object> stored = ids();
+        assertThat(two.deadLetters(TABLE))
+                .extracting(DeadLetter::origin)
+                .containsExactly("file " + location + ", record 1");
+
+        store.catalog()
+                .loadTable(NAME.identifier())
+                .updateProperties()
+                .remove("firn.transform.unwrap")
+                .commit();
+
+        assertThat(route.store(1).is(Outcome.Reason.MISPLACED)).isTrue();
+        assertThat(ids()).isEqualTo(stored);
+    }
+
+    @Test
     void laterFileOfAnUpsertTableWins() throws IOException {
         two.declare(TABLE, "{\"columns\": [{\"name\": \"id\", \"type\": \"long\"}], \"key\": [\"id\"]}");
         write("2.csv", "id,state\n1,paid\n");
