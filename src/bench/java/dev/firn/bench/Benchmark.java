@@ -31,6 +31,7 @@ public final class Benchmark {
         all.put("growth", Growth::run);
         all.put("decoder", Decoding::run);
         all.put("avro", Decoding::avro);
+        all.put("protobuf", ProtobufDecoding::run);
         all.put("encoder", Encoder::run);
         all.put("manifests", Manifests::run);
         all.put("backlog", Compaction::backlog);
