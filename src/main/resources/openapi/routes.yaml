@@ -170,6 +170,10 @@ paths:
           in: query
           description: With `commit`, the reply waits for its commit, even if the table is busy and would answer from the journal.
           schema: {type: string, enum: [commit]}
+        - name: dry-run
+          in: query
+          description: With `true`, nothing is stored or created, and `rows` in the reply shows the first rows.
+          schema: {type: boolean}
         - name: route-by
           in: query
           description: >-
@@ -222,7 +226,8 @@ paths:
         "200":
           description: >-
             The batch is durable. If `committed` is false it waits in the journal, and `snapshotId`, `deleted` and `superseded` are
-            null. `rescued` counts the accepted records with a value in `_rescued`, and `addedColumns`
+            null. `filtered` counts the records that the table's filter has dropped.
+            `rescued` counts the accepted records with a value in `_rescued`, and `addedColumns`
             names the columns that the batch added. `errors` holds the first 10 bad records, counted from 1. `warnings`
             holds up to 10 sentences on values that were stored otherwise than expected. On an upsert table, `deleted`
             counts the deletes that were applied and `superseded` the records that lost to a newer version. A duplicate repeats only
@@ -231,7 +236,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Appended"}
               example:
-                {table: web.clicks, accepted: 2, rejected: 1, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
+                {table: web.clicks, accepted: 2, rejected: 1, filtered: 0, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
                  committed: true, snapshotId: "8411306519231871", addedColumns: [page],
                  errors: [{record: 2, field: id, reason: Cannot store 2.9 in long column id}],
                  warnings: []}
@@ -377,7 +382,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Appended"}
               example:
-                {table: hooks.stripe, accepted: 1, rejected: 0, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
+                {table: hooks.stripe, accepted: 1, rejected: 0, filtered: 0, rescued: 0, deleted: 0, superseded: 0, duplicate: false,
                  committed: true, snapshotId: "8411306519231871", addedColumns: [], errors: [], warnings: []}
         "404": {$ref: "#/components/responses/NoTable"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -612,9 +617,10 @@ paths:
   /v1/tables/{table}/resync:
     post:
       tags: [Administer]
-      summary: Empty a mirror for a new snapshot of its source
+      summary: Copy a mirror again, or empty it for a new snapshot of its source
       description: >-
-        Removes all rows. The table keeps its offsets, and takes on the columns and the key of the next event. Events
+        A table that a PostgreSQL route feeds keeps its rows until a new copy replaces them. Of any other table, this
+        removes all rows. The table keeps its offsets, and takes on the columns and the key of the next event. Events
         from before `from`, which the reason for a stop gives, are passed over. Take the snapshot afterwards.
       requestBody:
         required: false

@@ -34,7 +34,8 @@ SELECT to_json(described) FROM (
   CROSS JOIN LATERAL (
     WITH RECURSIVE below (oid, attached) AS (
       SELECT c.oid, 0::bigint
-      UNION SELECT inhrelid, (31 * attached + xmin::text::bigint) & 2147483647 FROM pg_inherits JOIN below ON inhparent = below.oid
+      UNION SELECT inhrelid, (31 * attached + pg_inherits.xmin::text::bigint) & 2147483647
+      FROM pg_inherits JOIN below ON inhparent = below.oid
       WHERE c.relkind = 'p' AND NOT inhdetachpending)
     SELECT array_agg(oid) AS oids, array_agg(attached) AS attached FROM below) tree
   -- A deferrable key lets two rows share it within a transaction, so it identifies no row.

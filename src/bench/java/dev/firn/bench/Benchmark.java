@@ -22,6 +22,7 @@ public final class Benchmark {
         all.put("routing", Routing::run);
         all.put("startup", Startup::run);
         all.put("workloads", Throughput::byWorkload);
+        all.put("transforms", Transforming::run);
         all.put("cores", Throughput::byCores);
         all.put("latency", Latency::againstPlainIceberg);
         all.put("connections", Latency::withManyConnections);

@@ -3,6 +3,8 @@ package dev.firn.api.http;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.model.table.TableName;
+import io.swagger.v3.oas.annotations.media.ArraySchema;
+import io.swagger.v3.oas.annotations.media.Schema;
 import java.util.List;
 import java.util.Objects;
 import java.util.SortedMap;
@@ -32,7 +34,11 @@ record Appended(
         List<IngestResult.RecordError> errors,
         List<String> warnings,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Appended> tables,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<RawValue> rows) {
+
+        @ArraySchema(schema = @Schema(implementation = Object.class))
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable
+        List<RawValue> rows) {
     static Appended of(TableName table, IngestResult result) {
         return of(table, result, null);
     }

@@ -165,11 +165,11 @@ final class MirrorSchema {
         boolean keepsApart = type.typeId() == Type.TypeID.STRING
                 || type.equals(sent)
                 || (type.isPrimitiveType() && TypeUtil.isPromotionAllowed(sent, type.asPrimitiveType()));
-        ValidationException.check(
-                keepsApart && !rules.computes(sentName),
-                "Cannot mirror the key column %s, as different keys might become one: let it have the type %s, and do not compute it",
-                field.name(),
-                sent);
+        if (!keepsApart || rules.computes(sentName)) {
+            throw new ValidationException(
+                    "Cannot mirror the key column %s, as different keys might become one: let it have the type %s, and do not compute it",
+                    field.name(), sent);
+        }
     }
 
     /** The mirror's field for each column: the one that had the column before, or else the one with its name. */

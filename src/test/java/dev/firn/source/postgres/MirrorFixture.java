@@ -91,7 +91,7 @@ abstract class MirrorFixture {
         List<String> expected = source.rows(query);
         soon().untilAsserted(() -> {
             assertThat(route(mirror).path("state").asString())
-                    .as("%s", route(mirror))
+                    .as("%s", firn.send("GET", "/v1/routes", "").body())
                     .isEqualTo("running");
             assertThat(SourceDatabase.rowsOf(firn.table(mirror))).isEqualTo(expected);
         });

@@ -79,11 +79,12 @@ class MirrorGuardsIT extends MirrorFixture {
     void declaredKeyTypeThatCouldMergeRowsIsRefused() {
         source.run("CREATE TABLE codes (id text PRIMARY KEY); INSERT INTO codes VALUES ('1'), ('01')");
         start(
-                "firn.templates[0].match=shop.codes",
+                "firn.templates[0].tables=shop.codes",
                 "firn.templates[0].columns[0].name=id",
                 "firn.templates[0].columns[0].type=long");
 
-        soon().until(() -> route("shop.codes").path("reason").asString().contains("different keys might become one"));
+        soon().untilAsserted(
+                        () -> assertThat(route("shop.codes").toString()).contains("different keys might become one"));
 
         assertThat(StoredRows.of(firn.table("shop.codes"))).isEmpty();
     }
