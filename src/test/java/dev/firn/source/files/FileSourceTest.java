@@ -205,11 +205,13 @@ class FileSourceTest extends FileFixture {
 
     @Test
     void pieceOfAnObjectIsNotStoredOnceTheTableNoLongerUnwrapsIt() throws IOException {
-        two.declare(TABLE, "{\"properties\": {\"firn.transform.unwrap\": \"Records\"}}");
+        two.declare(TABLE, """
+                {"columns": [{"name": "id", "type": "long", "required": true}],
+                 "properties": {"firn.transform.unwrap": "Records"}}""");
         String location =
-                write("trail.json", "{\"Records\":[7," + lines(0, 600).strip().replace("\n", ",") + "]}");
+                write("trail.json", "{\"Records\":[{}," + lines(0, 600).strip().replace("\n", ",") + "]}");
         Running route = new Running(one);
-        route.storeFirst(1);
+        route.storeFirst(1).orThrow();
         List<Object> stored = ids();
         assertThat(two.deadLetters(TABLE))
                 .extracting(DeadLetter::origin)
