@@ -110,7 +110,7 @@ public final class RouteHealthIndicator implements HealthIndicator {
     private synchronized RouteStatus open(String source, String topic, String table, boolean readsRecords) {
         Tags tags = tags(source, topic);
         RouteStatus status = new RouteStatus(
-                new Details(source, topic, table, State.RUNNING, ""),
+                new Details(source, topic, table, State.STARTING, ""),
                 readsRecords,
                 tables,
                 ticker,

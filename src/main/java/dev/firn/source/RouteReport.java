@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param topic a topic, a pattern of topics, a queue, a source table or a location of files
  * @param table for a pattern, this may hold its placeholders
- * @param reason null while it runs
+ * @param reason null while it starts or runs
  * @param lagRecords null if the broker or the table cannot be asked, or this replica reads none of the topic
  * @param lagBytes how much of its source's log the table has yet to take in
  * @param lagSeconds how long ago the oldest change that the table lacks was committed at its source
@@ -40,6 +40,9 @@ public record RouteReport(
         /** Held up by something that usually passes, or by its table's pause. */
         @JsonProperty("paused")
         PAUSED,
+        /** Has not reached its source yet, and has met no failure either. */
+        @JsonProperty("starting")
+        STARTING,
         /** Copies its source table. Readers see the mirror as it was until the copy is whole. */
         @JsonProperty("copying")
         COPYING,
@@ -53,7 +56,9 @@ public record RouteReport(
 
     /** The worse of two reports on one route, with this lag. Consumers stop for partitions of their own, so it has both reasons to stop. */
     RouteReport merge(RouteReport other, @Nullable Long lag) {
-        RouteReport worse = other.state.compareTo(state) < 0 ? other : this;
+        // One reader that has heard from the source says more than another that has not.
+        boolean isOtherWorse = other.state != State.STARTING && other.state.compareTo(state) < 0;
+        RouteReport worse = state == State.STARTING || isOtherWorse ? other : this;
         boolean hasTwoStops = state == State.STOPPED
                 && other.state == State.STOPPED
                 && !String.valueOf(reason).contains(String.valueOf(other.reason));

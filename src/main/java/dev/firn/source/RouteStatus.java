@@ -63,7 +63,8 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
 
     @Override
     public void running() {
-        if (change(State.RUNNING, "")) {
+        boolean wasStarting = state() == State.STARTING;
+        if (change(State.RUNNING, "") && !wasStarting) {
             LOG.info("The route {} goes on", this);
         }
     }
@@ -204,7 +205,7 @@ public final class RouteStatus implements SourceStatus, AutoCloseable {
                 now.topic(),
                 now.table(),
                 now.state(),
-                now.state() == State.RUNNING ? null : now.reason(),
+                now.state() == State.RUNNING || now.state() == State.STARTING ? null : now.reason(),
                 since,
                 readsRecords && lag.isPresent() ? Long.valueOf(lag.getAsLong()) : null,
                 Double.isNaN(lagBytes) ? null : Long.valueOf((long) lagBytes),

@@ -1,32 +1,50 @@
 package dev.firn.api.http;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.firn.api.inspect.MisfitCounter;
 import dev.firn.ingest.declaration.ColumnConversions;
 import dev.firn.ingest.declaration.TableDdl;
+import dev.firn.ingest.journal.Journal;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.TableName;
+import io.swagger.v3.oas.annotations.Parameter;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PutMapping;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
 /** Declares tables. */
 @RestController
 final class DeclarationController {
-    /** The reply to a declaration. With status 202, a column conversion that it began is still running. */
-    record Declared(String table, boolean created) {}
+    /** The reply to a declaration. With status 202, a column conversion that it began is still running. Only a dry run has {@code dryRun}. */
+    record Declared(
+            String table,
+            boolean created,
+            @JsonInclude(JsonInclude.Include.NON_NULL) MisfitCounter.@Nullable MisfitCount dryRun) {}
 
     private final TableDdl ddl;
     private final ColumnConversions conversions;
     private final MaintenanceService maintenance;
+    private final MisfitCounter misfits;
+    private final Journal journal;
     private final AdminExecutor executor;
 
     DeclarationController(
-            TableDdl ddl, ColumnConversions conversions, MaintenanceService maintenance, AdminExecutor executor) {
+            TableDdl ddl,
+            ColumnConversions conversions,
+            MaintenanceService maintenance,
+            MisfitCounter misfits,
+            Journal journal,
+            AdminExecutor executor) {
+        this.misfits = misfits;
+        this.journal = journal;
         this.maintenance = maintenance;
         this.conversions = conversions;
         this.ddl = ddl;
@@ -34,9 +52,24 @@ final class DeclarationController {
     }
 
     @PutMapping("/v1/tables/{table}")
-    CompletableFuture<ResponseEntity<Declared>> declare(@PathVariable String table, HttpServletRequest request) {
+    CompletableFuture<ResponseEntity<Declared>> declare(
+            @PathVariable String table,
+            @Parameter(
+                            description =
+                                    "Changes nothing, and counts the values that the declared conversions would not fit")
+                    @RequestParam(name = "dry-run", defaultValue = "false")
+                    boolean dryRun,
+            HttpServletRequest request) {
         TableName name = TableName.parse(table);
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
+        if (dryRun) {
+            return executor.verify(() -> {
+                journal.flushForRead(name.requireWritable());
+                return ResponseEntity.ok()
+                        .contentType(MediaType.APPLICATION_JSON)
+                        .body(new Declared(name.toString(), false, misfits.count(name, declaration)));
+            });
+        }
         return executor.commit(() -> {
             boolean created = ddl.declare(name, declaration);
             boolean done = !declaration.converts() || conversions.finishIfSmall(name);
@@ -45,7 +78,7 @@ final class DeclarationController {
             }
             return ResponseEntity.status(created ? HttpStatus.CREATED : done ? HttpStatus.OK : HttpStatus.ACCEPTED)
                     .contentType(MediaType.APPLICATION_JSON)
-                    .body(new Declared(name.toString(), created));
+                    .body(new Declared(name.toString(), created, null));
         });
     }
 }

@@ -3,6 +3,7 @@ package dev.firn.api.http;
 import dev.firn.api.inspect.TableRestorer;
 import dev.firn.api.inspect.TableVerifier;
 import dev.firn.api.inspect.Verification;
+import dev.firn.api.inspect.VerifyFindings;
 import dev.firn.maintenance.Report;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.model.table.TableName;
@@ -26,14 +27,20 @@ final class MaintenanceController {
 
     private final MaintenanceService maintenance;
     private final TableVerifier verifier;
+    private final VerifyFindings findings;
     private final TableRestorer restorer;
     private final AdminExecutor executor;
 
     MaintenanceController(
-            MaintenanceService maintenance, TableVerifier verifier, TableRestorer restorer, AdminExecutor executor) {
+            MaintenanceService maintenance,
+            TableVerifier verifier,
+            VerifyFindings findings,
+            TableRestorer restorer,
+            AdminExecutor executor) {
         this.restorer = restorer;
         this.maintenance = maintenance;
         this.verifier = verifier;
+        this.findings = findings;
         this.executor = executor;
     }
 
@@ -47,7 +54,11 @@ final class MaintenanceController {
     @PostMapping("/v1/tables/{table}/verify")
     CompletableFuture<ResponseEntity<Verification>> verify(@PathVariable String table) {
         TableName name = TableName.parse(table);
-        return executor.verify(() -> json(verifier.verify(name)));
+        return executor.verify(() -> {
+            Verification found = verifier.verify(name);
+            findings.record(name, found);
+            return json(found);
+        });
     }
 
     @PostMapping("/v1/tables/{table}/restore")

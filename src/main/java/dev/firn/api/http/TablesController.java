@@ -5,20 +5,16 @@ import dev.firn.api.access.Scope;
 import dev.firn.api.inspect.TableSummaries;
 import dev.firn.api.inspect.TableSummary;
 import dev.firn.model.table.TableName;
-import dev.firn.runtime.concurrent.Futures;
 import dev.firn.runtime.text.Excerpts;
-import dev.firn.storage.io.Failures;
 import dev.firn.table.commit.OpenTables;
 import dev.firn.table.status.TableStatus;
 import dev.firn.table.status.TableStatus.State;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestParam;
@@ -28,7 +24,6 @@ import org.springframework.web.server.ResponseStatusException;
 /** Lists the tables that the caller may read. */
 @RestController
 final class TablesController {
-    private static final Logger LOG = LoggerFactory.getLogger(TablesController.class);
     private static final int MAX_UNCREATED = 100;
 
     record Names(List<String> tables) {}
@@ -39,6 +34,7 @@ final class TablesController {
      * @param total how many match in all
      * @param failing how many of all those are failing
      * @param paused how many of all those are paused
+     * @param withDeadLetters how many of all those have dead letters that wait
      * @param unreadable the tables of this page whose metadata cannot be read
      * @param uncreated the first names that match and are failing, but are no table yet
      */
@@ -46,11 +42,10 @@ final class TablesController {
             int total,
             long failing,
             long paused,
+            long withDeadLetters,
             List<TableSummary> tables,
-            List<Unreadable> unreadable,
+            List<TableSummaries.Unreadable> unreadable,
             List<Uncreated> uncreated) {}
-
-    record Unreadable(String table, String reason) {}
 
     record Uncreated(String table, TableStatus status) {}
 
@@ -68,7 +63,8 @@ final class TablesController {
 
     @GetMapping("/v1/tables")
     Names names() {
-        return new Names(readable().stream().map(TableName::toString).toList());
+        return new Names(
+                readable(listing.list()).stream().map(TableName::toString).toList());
     }
 
     @GetMapping("/v1/summaries")
@@ -76,41 +72,40 @@ final class TablesController {
             @RequestParam(defaultValue = "") String contains,
             @RequestParam(defaultValue = "name") String sort,
             @RequestParam(defaultValue = "0") int offset,
-            @RequestParam(defaultValue = "50") int limit) {
+            @RequestParam(defaultValue = "50") int limit)
+            throws InterruptedException {
         String part = contains.toLowerCase(Locale.ROOT);
         Predicate<TableName> matches =
                 name -> name.toString().toLowerCase(Locale.ROOT).contains(part);
-        List<TableName> matching = readable().stream().filter(matches).toList();
-        List<TableName> page = matching.stream()
-                .sorted(order(sort))
+        List<TableName> all = listing.list();
+        List<TableName> matching = readable(all).stream().filter(matches).toList();
+        TableSummaries.Overview overview = summaries.overview(all);
+        TableSummaries.Page page = overview.read(matching.stream()
+                .sorted(order(sort, overview, matching))
                 .skip(Paging.offset(offset))
                 .limit(Paging.limit(limit))
-                .toList();
-        List<TableSummary> read = new ArrayList<>();
-        List<Unreadable> unreadable = new ArrayList<>();
-        for (TableName name : page) {
-            try {
-                tables.refresh(name).ifPresent(metadata -> read.add(summaries.of(name, metadata)));
-            } catch (RuntimeException e) {
-                // One damaged table must not hide the others.
-                LOG.warn("Cannot read {} for its summary: {}", name, Futures.describe(e));
-                unreadable.add(new Unreadable(name.toString(), Failures.publicMessage(e)));
-            }
-        }
-        // Take the statuses after reading the tables, as a read may have found that a table is paused.
-        Map<TableName, TableStatus> troubled = tables.statuses().troubled();
-        long failing = count(matching, troubled, State.FAILING);
-        long paused = count(matching, troubled, State.PAUSED);
-        matching.forEach(troubled::remove);
-        return new Summaries(matching.size(), failing, paused, read, unreadable, uncreated(troubled, matches));
+                .toList());
+        // Count after reading the page, as a read may have found that a table is paused or damaged.
+        Map<TableName, TableStatus> troubled = overview.troubled(matching);
+        return new Summaries(
+                matching.size(),
+                count(troubled, State.FAILING),
+                count(troubled, State.PAUSED),
+                overview.withDeadLetters(matching).size(),
+                page.tables(),
+                page.unreadable(),
+                uncreated(matching, matches));
     }
 
-    private Comparator<TableName> order(String sort) {
+    private static Comparator<TableName> order(String sort, TableSummaries.Overview overview, List<TableName> names) {
         return switch (sort) {
             case "name" -> Comparator.naturalOrder();
             case "status" -> {
-                Map<TableName, TableStatus> troubled = tables.statuses().troubled();
-                yield Comparator.comparing(name -> stateOf(name, troubled));
+                Map<TableName, TableStatus> troubled = overview.troubled(names);
+                Set<TableName> withDeadLetters = overview.withDeadLetters(names);
+                yield Comparator.<TableName, State>comparing(name ->
+                                troubled.getOrDefault(name, TableStatus.OK).state())
+                        .thenComparing(name -> !withDeadLetters.contains(name));
             }
             default ->
                 throw new ResponseStatusException(
@@ -118,7 +113,9 @@ final class TablesController {
         };
     }
 
-    private List<Uncreated> uncreated(Map<TableName, TableStatus> unlisted, Predicate<TableName> matches) {
+    private List<Uncreated> uncreated(List<TableName> existing, Predicate<TableName> matches) {
+        Map<TableName, TableStatus> unlisted = tables.statuses().troubled();
+        existing.forEach(unlisted::remove);
         return unlisted.entrySet().stream()
                 .filter(each -> each.getValue().state() == State.FAILING)
                 .filter(each -> matches.test(each.getKey()) && access.allows(Scope.READ, each.getKey()))
@@ -127,17 +124,13 @@ final class TablesController {
                 .toList();
     }
 
-    private static long count(List<TableName> names, Map<TableName, TableStatus> troubled, State state) {
-        return names.stream().filter(name -> stateOf(name, troubled) == state).count();
+    private static long count(Map<TableName, TableStatus> troubled, State state) {
+        return troubled.values().stream()
+                .filter(status -> status.state() == state)
+                .count();
     }
 
-    private static State stateOf(TableName name, Map<TableName, TableStatus> troubled) {
-        return troubled.getOrDefault(name, TableStatus.OK).state();
-    }
-
-    private List<TableName> readable() {
-        return listing.list().stream()
-                .filter(name -> access.allows(Scope.READ, name))
-                .toList();
+    private List<TableName> readable(List<TableName> all) {
+        return all.stream().filter(name -> access.allows(Scope.READ, name)).toList();
     }
 }

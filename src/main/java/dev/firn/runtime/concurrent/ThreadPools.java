@@ -74,6 +74,11 @@ public final class ThreadPools {
         return fixed(name, 1, new ArrayBlockingQueue<>(100), ThreadPools::reject);
     }
 
+    /** Tries whether failing tables can be written again. */
+    public static ScheduledExecutorService recoveryTimer() {
+        return new ScheduledThreadPoolExecutor(1, named("recovery-timer"));
+    }
+
     /** Looks at each table once an interval. */
     public static ScheduledExecutorService maintenanceTimer() {
         return new ScheduledThreadPoolExecutor(1, named("maintenance-timer"));

@@ -127,7 +127,8 @@ final class RouteTables {
                                     : Optional.ofNullable(source.obstacle())
                                             .map(CatalogTable.Obstacle::reason)
                                             .orElse(elsewhere));
-                default -> status.running();
+                case STARTING -> {}
+                case RUNNING -> status.running();
             }
             status.warn(source == null ? null : source.warning().orElse(null));
         }

@@ -25,10 +25,18 @@ public abstract class CatalogNotes {
     abstract void add(String key, String value);
 
     /** The notes whose keys begin with this. */
-    abstract Map<String, String> startingWith(String prefix);
+    public abstract Map<String, String> startingWith(String prefix);
 
     /** Adds or replaces these notes. */
     abstract void setAll(Map<String, String> notes);
+
+    /** Removes a note that {@link #set} has kept, if it is there. */
+    public abstract void remove(String key);
+
+    /** Adds or replaces one short note. It throws if the catalog refuses notes. */
+    public final void set(String key, String value) {
+        setAll(Map.of(key, value));
+    }
 
     /** Keeps ASCII text of any length in place of the last one with this key. It throws if the catalog refuses notes. */
     public final void write(String key, String text) {

@@ -34,7 +34,7 @@ final class JdbcNotes extends CatalogNotes {
     }
 
     @Override
-    Map<String, String> startingWith(String prefix) {
+    public Map<String, String> startingWith(String prefix) {
         String sql = "SELECT property_key, property_value FROM iceberg_namespace_properties"
                 + " WHERE catalog_name = '_firn' AND namespace = ? AND substr(property_key, 1, %d) = ?"
                         .formatted(prefix.length());
@@ -63,6 +63,14 @@ final class JdbcNotes extends CatalogNotes {
             }
             return true;
         });
+    }
+
+    @Override
+    public void remove(String key) {
+        database.write(
+                "DELETE FROM iceberg_namespace_properties WHERE catalog_name = '_firn' AND namespace = ? AND property_key = ?",
+                catalog,
+                key);
     }
 
     @Override

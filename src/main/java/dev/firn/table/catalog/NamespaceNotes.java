@@ -1,6 +1,7 @@
 package dev.firn.table.catalog;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -29,7 +30,7 @@ final class NamespaceNotes extends CatalogNotes {
     }
 
     @Override
-    Map<String, String> startingWith(String prefix) {
+    public Map<String, String> startingWith(String prefix) {
         Map<String, String> notes = new HashMap<>(properties().orElse(Map.of()));
         notes.keySet().removeIf(key -> !key.startsWith(prefix));
         return notes;
@@ -47,6 +48,14 @@ final class NamespaceNotes extends CatalogNotes {
     void setAll(Map<String, String> notes) {
         if (!createNamespace(notes)) {
             namespaces().setProperties(NAMESPACE, new HashMap<>(notes));
+        }
+    }
+
+    @Override
+    public void remove(String key) {
+        if (get(key).isPresent()) {
+            // A copy, as in createNamespace.
+            namespaces().removeProperties(NAMESPACE, new HashSet<>(Set.of(key)));
         }
     }
 

@@ -126,12 +126,7 @@ public final class ConversionRules {
         Map<Integer, Type> before =
                 pending.map(conversion -> conversion.types(schema)).orElse(Map.of());
         Map<Integer, Type> wanted = wanted(schema, before, types);
-        for (int id : wanted.keySet()) {
-            obstacle(table, id).ifPresent(why -> {
-                throw new IncompatibleDeclarationException(
-                        "Cannot convert column %s, as %s".formatted(schema.findColumnName(id), why));
-            });
-        }
+        requireConvertible(table, wanted);
         boolean same = wanted.keySet().equals(before.keySet())
                 && wanted.entrySet().stream()
                         .allMatch(type -> SchemaEdits.isSameApartFromIds(
@@ -187,6 +182,26 @@ public final class ConversionRules {
                 false);
     }
 
+    /**
+     * The conversion of these columns alone, by field id, for trying it on the rows. It is not staged.
+     *
+     * @throws IncompatibleDeclarationException if one of them cannot be converted
+     */
+    public static PendingConversion draft(TableMetadata table, Map<Integer, Type> types) {
+        Map<Integer, Type> wanted = wanted(table.schema(), Map.of(), types);
+        requireConvertible(table, wanted);
+        return withNewIds(table, wanted, List.of(), false);
+    }
+
+    private static void requireConvertible(TableMetadata table, Map<Integer, Type> wanted) {
+        for (int id : wanted.keySet()) {
+            obstacle(table, id).ifPresent(why -> {
+                throw new IncompatibleDeclarationException("Cannot convert column %s, as %s"
+                        .formatted(table.schema().findColumnName(id), why));
+            });
+        }
+    }
+
     /** Stages the same conversion anew, so that no file counts as converted. */
     public static void restart(CommitAttempt attempt, PendingConversion conversion) {
         Schema schema = attempt.base().schema();
@@ -229,6 +244,13 @@ public final class ConversionRules {
     private static void start(
             CommitAttempt attempt, Map<Integer, Type> types, List<FilledColumn> filled, boolean automatic) {
         TableMetadata table = attempt.staged();
+        PendingConversion conversion = withNewIds(table, types, filled, automatic);
+        attempt.reserveFieldIds(conversion.sideBySide(table.schema()));
+        conversion.stage(attempt);
+    }
+
+    private static PendingConversion withNewIds(
+            TableMetadata table, Map<Integer, Type> types, List<FilledColumn> filled, boolean automatic) {
         AtomicInteger lastId = new AtomicInteger(table.lastColumnId());
         List<PendingConversion.Replacement> replacements = new ArrayList<>();
         types.forEach((id, type) -> replacements.add(PendingConversion.Replacement.of(
@@ -240,7 +262,7 @@ public final class ConversionRules {
         Map<String, String> summary = table.currentSnapshot() == null
                 ? Map.of()
                 : table.currentSnapshot().summary();
-        PendingConversion conversion = new PendingConversion(
+        return new PendingConversion(
                 Long.toUnsignedString(UUID.randomUUID().getLeastSignificantBits(), Character.MAX_RADIX),
                 automatic,
                 replacements,
@@ -248,7 +270,5 @@ public final class ConversionRules {
                 lastId.incrementAndGet(),
                 new PendingConversion.Progress(
                         0, false, PropertyUtil.propertyAsLong(summary, SnapshotSummary.TOTAL_FILE_SIZE_PROP, 0)));
-        attempt.reserveFieldIds(conversion.sideBySide(table.schema()));
-        conversion.stage(attempt);
     }
 }

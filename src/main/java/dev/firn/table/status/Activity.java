@@ -16,7 +16,7 @@ public record Activity(String label) {
         return new Activity("%s (%s)".formatted(label, name));
     }
 
-    TableStatus failing(String reason, Instant since) {
+    public TableStatus failing(String reason, Instant since) {
         return new TableStatus(TableStatus.State.FAILING, label + ": " + reason, since);
     }
 }

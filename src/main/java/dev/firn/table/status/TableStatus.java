@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,13 @@ public record TableStatus(
         PAUSED,
         @JsonProperty("ok")
         OK
+    }
+
+    /** The worse of the two states, with the reasons of both. */
+    public TableStatus and(TableStatus other) {
+        return worstOf(Stream.of(this, other)
+                .filter(status -> status.state != State.OK)
+                .toList());
     }
 
     /** The worst of these states, with all the reasons. */

@@ -7,8 +7,10 @@ import dev.firn.storage.io.Failures;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -119,6 +121,22 @@ public final class TableStatuses {
     public void succeeded(TableName table, Activity activity) {
         failures.computeIfPresent(table, (name, ofTable) -> {
             ofTable.remove(activity);
+            return ofTable.isEmpty() ? null : ofTable;
+        });
+    }
+
+    /** The tables on which this activity has failed, each with the ticker's nanoseconds at its last failure. */
+    public Map<TableName, Long> lastFailures(Activity activity) {
+        Map<TableName, Long> found = new HashMap<>();
+        failures.forEach((table, ofTable) ->
+                Optional.ofNullable(ofTable.get(activity)).ifPresent(failure -> found.put(table, failure.lastNanos())));
+        return found;
+    }
+
+    /** Ends this activity's failure, unless it has failed again since the time that {@link #lastFailures} gave. */
+    public void mended(TableName table, Activity activity, long lastNanos) {
+        failures.computeIfPresent(table, (name, ofTable) -> {
+            ofTable.computeIfPresent(activity, (key, failure) -> failure.lastNanos() == lastNanos ? null : failure);
             return ofTable.isEmpty() ? null : ofTable;
         });
     }

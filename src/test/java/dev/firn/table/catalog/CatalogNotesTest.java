@@ -45,6 +45,24 @@ class CatalogNotesTest {
     }
 
     @Test
+    void noteIsRemovedAlone() {
+        try (TestCatalog backend = new TestCatalog(directory);
+                RestCatalogServer server = new RestCatalogServer(backend.catalog());
+                TestCatalog rest = new TestCatalog(directory, RestCatalogServer.clientProperties(server.port()))) {
+            for (CatalogNotes notes :
+                    List.of(backend.store().notes(), rest.store().notes())) {
+                notes.remove("damaged.a");
+                notes.set("damaged.a", "1");
+                notes.set("damaged.b", "2");
+
+                notes.remove("damaged.a");
+
+                assertThat(notes.startingWith("damaged.")).isEqualTo(Map.of("damaged.b", "2"));
+            }
+        }
+    }
+
+    @Test
     void restCatalogKeepsNotesUnlessItRefusesThem() {
         try (TestCatalog backend = new TestCatalog(directory);
                 RestCatalogServer server = new RestCatalogServer(backend.catalog());
