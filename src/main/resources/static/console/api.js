@@ -9,6 +9,8 @@ export const token = {
   forget: () => sessionStorage.removeItem(TOKEN),
 };
 
+export const address = (path) => new URL(path, location.href).href;
+
 export const tablePath = (table) => `v1/tables/${encodeURIComponent(table)}`;
 
 /** A reviver that keeps each number as the digits that were sent, where JavaScript would round it. */

@@ -1,24 +1,24 @@
 import { call } from "./api.js";
+import { askType, convert } from "./convert.js";
 import { ask } from "./dialog.js";
-import { action, el, grid, muted, notice, section, show } from "./dom.js";
+import { action, code, el, grid, muted, notice, section, show, statusArea } from "./dom.js";
 import { bytes } from "./format.js";
 
-const ON_MISMATCH = "firn.schema.on-mismatch";
+export const ON_MISMATCH = "firn.schema.on-mismatch";
 const IGNORE_FIELDS = "firn.schema.ignore-fields";
-const TYPES = ["string", "long", "double", "decimal(18, 2)", "boolean", "date", "timestamptz", "map<string, string>"];
 
-const code = (text) => el("code", {}, text);
+const ignoredIn = ({ properties }) =>
+  (properties[IGNORE_FIELDS] ?? "")
+    .split(",")
+    .map((pattern) => pattern.trim())
+    .filter(Boolean);
 
-function askType(name) {
-  const input = el("input", { name: "type", list: "types", required: true, autocomplete: "off", spellcheck: "false" });
-  const types = TYPES.map((value) => el("option", { value }));
-  return ask(
-    ["Convert ", code(name), "?"],
-    "Convert",
-    el("label", {}, "New type", input, el("datalist", { id: "types" }, types)),
-    muted("This rewrites every data file. A value that does not fit becomes null, and is kept in _rescued."),
+const askToStore = (pattern) =>
+  ask(
+    ["Stop ignoring ", code(pattern), "?"],
+    "Stop ignoring",
+    muted("New records will be stored with this field. What was left out until now does not come back."),
   );
-}
 
 function askDrop(name) {
   const ignore = el("input", { name: "ignore", type: "checkbox" });
@@ -45,24 +45,28 @@ function progress({ columns, remainingBytes }) {
   return notice("warn", `Converting ${targets}.`, remainingBytes > 0 && ` ${bytes(remainingBytes)} left to rewrite.`);
 }
 
-/** The section of a table's columns. If `writable`, it converts and drops them, and turns `adapt` on and off. */
+/** The section of a table's columns. If `writable`, it converts, drops and ignores them, and turns `adapt` on and off. */
 export function columnsSection(path, writable, changed) {
-  const status = el("div", { role: "status" });
+  const status = statusArea();
   const content = el("div", { class: "stack" });
   let adapts = false;
 
   const declare = (json) => call(path, { method: "PUT", json }).finally(changed);
 
-  async function convert(name, type) {
-    await declare({ columns: [{ name, type, convert: true }] });
-    const { conversion } = await call(path);
-    return notice("good", `${conversion ? "Began to convert" : "Converted"} ${name}. Dead letters wait for a replay.`);
+  /** The property as it is now, after this edit of its patterns. */
+  async function ignoring(edit) {
+    return { [IGNORE_FIELDS]: edit(ignoredIn(await call(path))).join(", ") || null };
   }
 
   async function drop(name, ignore) {
-    const ignored = ignore && [(await call(path)).properties[IGNORE_FIELDS], name].filter(Boolean).join(", ");
-    await declare({ columns: [{ name, drop: true }], ...(ignored && { properties: { [IGNORE_FIELDS]: ignored } }) });
-    return notice("good", `Dropped ${name}.`);
+    const properties = ignore ? await ignoring((patterns) => [...new Set([...patterns, name])]) : {};
+    await declare({ columns: [{ name, drop: true }], properties });
+    return notice("good", `Dropped ${name}${ignore ? ", which is now ignored" : ""}.`);
+  }
+
+  async function stopIgnoring(pattern) {
+    await declare({ properties: await ignoring((patterns) => patterns.filter((each) => each !== pattern)) });
+    return notice("good", `No longer ignoring ${pattern}.`);
   }
 
   async function toggleAdapt() {
@@ -74,8 +78,21 @@ export function columnsSection(path, writable, changed) {
   const button = (verb, name, question, job) =>
     action(verb, status, job, { class: "quiet", "aria-label": `${verb} ${name}`, ask: () => question(name) });
   const buttons = ({ name }) => [
-    button("Convert", name, askType, ({ type }) => convert(name, type.trim())),
+    button(
+      "Convert",
+      name,
+      askType,
+      async ({ type }) => (await convert(path, name, type.trim()).finally(changed)).result,
+    ),
     button("Drop", name, askDrop, ({ ignore }) => drop(name, ignore)),
+  ];
+  const ignoredColumns = [
+    { title: "Ignored field", cell: code, kind: "wrap" },
+    {
+      title: "",
+      cell: (pattern) => writable && button("Stop ignoring", pattern, askToStore, () => stopIgnoring(pattern)),
+      kind: "number",
+    },
   ];
   const adapt = writable && action("Turn on adapt", status, toggleAdapt, { id: "adapt" });
 
@@ -93,11 +110,13 @@ export function columnsSection(path, writable, changed) {
       show(adapt, `Turn ${adapts ? "off" : "on"} adapt`);
       shown.push({ title: "", cell: (column) => !table.key.includes(column.name) && buttons(column), kind: "number" });
     }
+    const ignored = ignoredIn(table);
     const misfit = adapts ? "widens its column, or is kept in _rescued" : "makes a dead letter";
     show(
       content,
       layout(table),
       table.columns.length ? grid("Columns", shown, table.columns) : muted("No columns yet."),
+      ignored.length > 0 && grid("Ignored fields", ignoredColumns, ignored),
       writable && muted(`A value that does not fit ${misfit}.`),
       table.conversion && progress(table.conversion),
     );

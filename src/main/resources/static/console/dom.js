@@ -1,5 +1,8 @@
 // Builds the page. Text only ever becomes text nodes and attribute values, so no data is read as markup.
 
+// A second click within this time is taken for the rest of a double click.
+const REST_MILLIS = 1000;
+
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") {
@@ -42,6 +45,8 @@ function patch(parent, model) {
 
 export const muted = (...text) => el("p", { class: "muted" }, ...text);
 
+export const code = (...text) => el("code", {}, ...text);
+
 export const notice = (tone, ...content) => el("div", { class: `notice ${tone}` }, ...content);
 
 export const failure = ({ message, advice }) => notice("bad", message, advice && el("p", {}, advice));
@@ -58,20 +63,37 @@ export function section(id, title, actions, ...content) {
   return el("section", { id, "aria-labelledby": `${id}-title` }, heading, ...content);
 }
 
-/** A table that scrolls, also by keyboard. Each column is {title, cell(row), kind}. */
-export function grid(label, columns, rows) {
+/**
+ * A table that scrolls, also by keyboard. Each column is {title, cell(row), kind}. With `cards`, a narrow screen shows
+ * each row as a few lines.
+ */
+export function grid(label, columns, rows, { cards = false } = {}) {
   const head = columns.map(({ title, kind }) => el("th", { scope: "col", class: kind }, title));
-  const line = (row) => columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row)));
-  const body = rows.map((row) => el("tr", {}, line(row)));
+  const line = (row) =>
+    columns.map(({ title, cell, kind }) => el("td", { class: kind, "data-title": cards && title }, cell(row)));
+  const body = rows.map((row) => el("tr", { tabindex: -1 }, line(row)));
   return el(
     "div",
-    { class: "grid", role: "region", "aria-label": label, tabindex: 0 },
+    { class: cards ? "grid cards" : "grid", role: "region", "aria-label": label, tabindex: 0 },
     el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)),
   );
 }
 
+/** Focuses a row of the grid in `parent`, or the last one if there are fewer, and returns whether there is any. */
+export function focusRow(parent, index) {
+  const rows = parent.querySelectorAll("tbody tr");
+  const row = rows[Math.min(index, rows.length - 1)];
+  row?.focus({ preventScroll: true });
+  row?.scrollIntoView({ block: "center" });
+  return Boolean(row);
+}
+
+/** Where the results of actions appear. */
+export const statusArea = () => el("div", { role: "status", tabindex: -1 });
+
 /**
- * A button that runs one job at a time, and shows the job's result or failure in `status`. It keeps the focus.
+ * A button that runs one job at a time, and shows the job's result or failure in `status`. It keeps the focus, or passes
+ * it to `status` if the job takes the button away.
  * With `ask`, the job runs only if that gives an answer, which the job gets.
  */
 export function action(label, status, job, { ask, ...attributes } = {}) {
@@ -79,13 +101,17 @@ export function action(label, status, job, { ask, ...attributes } = {}) {
   async function run(event) {
     event.preventDefault();
     const answer = !button.ariaDisabled && (!ask || (await ask()));
-    if (!answer) {
+    if (!answer || button.ariaDisabled) {
       return;
     }
     button.ariaDisabled = "true";
     show(status, muted("Working…"));
     show(status, await job(answer).catch(failure));
-    button.ariaDisabled = null;
+    if (document.activeElement === document.body) {
+      status.focus();
+    }
+    // The result may have turned the button into its opposite.
+    setTimeout(() => button.removeAttribute("aria-disabled"), REST_MILLIS);
   }
   return button;
 }

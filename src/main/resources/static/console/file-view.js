@@ -5,9 +5,10 @@ const REST_PER_READ = 4;
 /**
  * A part of a table's page that costs Firn a read of files. It reads once for each version of the table, and the page
  * does not wait for it. Where reads stay slow it rests between them, unless it is hurried.
+ * `afterHurried` is called once a hurried read is shown.
  * Only a hurried read commits the journal first, so that an open page does not spend the flushes that all readers share.
  */
-export function fileView(read) {
+export function fileView(read, afterHurried = () => {}) {
   const element = el("div", { class: "stack" }, muted("Reading…"));
   let shown;
   let lastMillis = 0;
@@ -32,6 +33,9 @@ export function fileView(read) {
       const millis = performance.now() - start;
       restUntil = performance.now() + Math.min(millis, lastMillis) * REST_PER_READ;
       lastMillis = millis;
+      if (hurried) {
+        afterHurried();
+      }
     }
   }
 

@@ -17,7 +17,7 @@ export const count = (value) => (value == null ? NONE : WHOLE.format(value));
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 export const rate = (perSecond) =>
-  el("span", { class: "rate" }, perSecond ? `${RATE.format(perSecond)} rows/s` : "idle");
+  perSecond == null ? NONE : el("span", { class: "rate" }, perSecond ? `${RATE.format(perSecond)} rows/s` : "idle");
 
 export const duration = (seconds) =>
   seconds < 1 ? `${ROUGH.format(seconds * 1000)} ms` : `${ROUGH.format(seconds)} s`;

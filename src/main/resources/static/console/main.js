@@ -5,12 +5,12 @@ import { show } from "./dom.js";
 import { renewAges } from "./format.js";
 import { tablePage } from "./table-page.js";
 import { tablesPage } from "./tables-page.js";
-import { tokenPage } from "./token-page.js";
+import { TOKEN_TITLE, tokenPage } from "./token-page.js";
 
 const REFRESH_MILLIS = 3000;
 const OVERDUE_SECONDS = 5;
 const main = document.querySelector("main");
-const [trouble, live, forget] = ["trouble", "live", "forget"].map((id) => document.getElementById(id));
+const [trouble, live, asOf, forget] = ["trouble", "live", "as-of", "forget"].map((id) => document.getElementById(id));
 let page;
 let timer;
 let answeredAt;
@@ -37,6 +37,26 @@ function route() {
 function report(problem) {
   main.classList.toggle("stale", Boolean(problem));
   show(trouble, problem, problem && answeredAt && ` (last updated at ${answeredAt.toLocaleTimeString()})`);
+  showAge();
+}
+
+function showAge() {
+  show(asOf, !live.checked && answeredAt && page.title !== TOKEN_TITLE && `As of ${answeredAt.toLocaleTimeString()}`);
+}
+
+const isRefusal = (failure) => failure?.status === 401 || failure?.status === 403;
+
+/** Brings a page back with all that was typed into it, but only once the new token has replaced what it showed. */
+async function resume(waiting) {
+  const gate = page;
+  const failure = await waiting.refresh().catch((error) => error);
+  if (gate !== page) {
+    return;
+  }
+  if (failure && (isRefusal(failure) || !failure.status)) {
+    throw failure;
+  }
+  await (failure ? route() : open(waiting));
 }
 
 async function refresh() {
@@ -50,9 +70,8 @@ async function refresh() {
   if (asked !== page) {
     return;
   }
-  if (failure?.status === 401 || failure?.status === 403) {
-    // The same page comes back, with all that was typed into it.
-    return open(tokenPage(token.get() && failure.message, () => open(asked)));
+  if (isRefusal(failure)) {
+    return open(tokenPage(token.get() && failure.message, () => resume(asked)));
   }
   answeredAt = failure ? answeredAt : new Date();
   report(failure?.message);
@@ -70,6 +89,7 @@ forget.addEventListener("click", () => {
   token.forget();
   route();
 });
+live.addEventListener("change", showAge);
 live.addEventListener("change", refreshIfWatched);
 document.addEventListener("visibilitychange", refreshIfWatched);
 window.addEventListener("hashchange", route);

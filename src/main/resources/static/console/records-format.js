@@ -55,7 +55,12 @@ function succeeds(attempt) {
 export function typeOfText(text) {
   const lines = text.trim().split("\n", SAMPLE_LINES);
   const isObject = (line) => line.startsWith("{") && succeeds(() => JSON.parse(line));
-  if (lines.length > 1 && !lines[0].startsWith("[") && lines.some(isObject)) {
+  // One object over several lines may have a line that is an object too. A cut or broken one shows by its other lines.
+  const isOneObject = () =>
+    lines[0].startsWith("{") &&
+    !isObject(lines[0]) &&
+    (lines.some((line) => /^\s*["}\]]/.test(line)) || succeeds(() => JSON.parse(text)));
+  if (lines.length > 1 && !lines[0].startsWith("[") && lines.some(isObject) && !isOneObject()) {
     return LINES;
   }
   return /^(['`]?\s*[[{]|$)/.test(lines[0]) ? JSON_TYPE : CSV;
@@ -68,7 +73,19 @@ function unicodeOf([first, second]) {
   return (first === 0xfe && second === 0xff) || (first === 0 && second) ? "utf-16be" : "utf-8";
 }
 
-/** A file's {type, charset, encoding}, and unless it is compressed, a `sample` of its first bytes. */
+/** Workbooks are ZIP archives, or in their older format, compound files. */
+function requireRecords(name, sample) {
+  const beginsWith = (...magic) => magic.every((byte, index) => sample[index] === byte);
+  if (beginsWith(0x50, 0x4b, 0x03, 0x04) || beginsWith(0xd0, 0xcf, 0x11, 0xe0)) {
+    throw new Error(
+      /\.zip$/i.test(name)
+        ? `Cannot read ${name}, which is an archive: unpack it, and send its files one at a time`
+        : `Cannot read ${name}, which is a workbook or another document: save it as CSV, and send that`,
+    );
+  }
+}
+
+/** A file's {type, charset, encoding}, and unless it is compressed, a `sample` of its first bytes. It fails for a workbook. */
 export async function inspect(file) {
   const [last, beforeLast] = file.name.toLowerCase().split(".").reverse();
   const encoding = ENCODINGS.get(last);
@@ -76,6 +93,7 @@ export async function inspect(file) {
     return { type: BY_ENDING.get(beforeLast) ?? JSON_TYPE, charset: "utf-8", encoding };
   }
   const sample = await sampleOf(file);
+  requireRecords(file.name, sample);
   const unicode = unicodeOf(sample);
   const type = BY_ENDING.get(last) ?? typeOfText(new TextDecoder(unicode).decode(sample));
   const valid = succeeds(() => new TextDecoder(unicode, { fatal: true }).decode(sample, { stream: true }));

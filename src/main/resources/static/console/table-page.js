@@ -6,9 +6,11 @@ import { el, notice, section, show } from "./dom.js";
 import { fileView } from "./file-view.js";
 import { ago, bytes, count, plural, rate } from "./format.js";
 import { maintenance } from "./maintenance.js";
+import { querySection } from "./query.js";
 import { newestRows } from "./rows.js";
 import { sendBox } from "./send.js";
-import { badge, sources, statusNotice } from "./status.js";
+import { sources, statusNotice, tableBadge } from "./status.js";
+import { transformSection } from "./transform.js";
 
 const MOST_MANIFESTS = 12;
 
@@ -21,7 +23,7 @@ function hide(parts, hidden) {
 function figures(table, writable) {
   const rows = table.deadRows != null ? "Live rows" : table.deleteFiles ? "Rows before deletes" : "Rows";
   const shown = {
-    Status: badge(table.status.state),
+    Status: tableBadge(table),
     ...(writable && { "Dead letters": count(table.deadLetters) }),
     [rows]: count(table.rows),
     ...(table.deadRows != null && { "Dead rows": count(table.deadRows) }),
@@ -29,16 +31,23 @@ function figures(table, writable) {
     Ingest: rate(table.rowsPerSecond),
     "Data files": count(table.dataFiles),
     Size: bytes(table.bytes),
-    Snapshots: count(table.snapshots),
-    "History since": ago(table.historySince),
-    ...(table.journal?.records > 0 && {
-      "In the journal": plural(table.journal.records, "record"),
-      "Oldest in the journal": ago(table.journal.oldest),
-    }),
-    ...(table.holder && { Holder: table.holder }),
   };
   return Object.entries(shown).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)));
 }
+
+/** How far back readers can go, and what they cannot see yet. */
+const historyOf = ({ historySince, snapshots, journal, holder }) => [
+  historySince &&
+    `Time travel reaches back to ${new Date(historySince).toLocaleString()}, over ${plural(snapshots, "snapshot")}. `,
+  !journal && "The journal does not answer. ",
+  journal?.records === 0 && "The journal is empty. ",
+  journal?.records > 0 && [
+    `In the journal: ${plural(journal.records, "record")}, the oldest from `,
+    ago(journal.oldest),
+    ". ",
+  ],
+  holder && `Holder: ${holder}.`,
+];
 
 /** One table. Maintenance stays on the page when the table cannot be read, as that is when verify is needed. */
 export function tablePage(name, refresh) {
@@ -48,15 +57,20 @@ export function tablePage(name, refresh) {
   let [begun, shown] = [0, 0];
   function changed() {
     hurried = true;
-    refresh();
+    return refresh();
   }
   const state = el("div", { id: "state", role: "status" });
   const facts = el("dl", { class: "figures" });
+  const reach = el("p", { id: "history", class: "muted" });
   const [routeList, times] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
   const rows = fileView((table, hurried) => newestRows(path, table.columns, hurried));
   const blocks = fileView(async () => manifestPictures(await call(`${path}/manifests?limit=${MOST_MANIFESTS}`)));
   const letters = writable ? deadLetters(path, changed) : null;
   const columns = columnsSection(path, writable, changed);
+  const upkeep = maintenance(path, changed);
+  const transform = transformSection();
+  const query = querySection(name);
+  const send = writable ? sendBox(name, changed) : null;
 
   const pair = (...parts) => el("div", { class: "pair" }, parts);
   const sourcesSection = section("sources", "Sources", null, routeList);
@@ -68,17 +82,20 @@ export function tablePage(name, refresh) {
     pair(section("manifests", "Manifest blocks", null, blocks.element), section("latency", "Latency", null, times)),
   );
   const tools = pair(
-    columns.element,
-    el("div", { class: "page" }, maintenance(path, changed), writable && sendBox(name, changed)),
+    el("div", { class: "page" }, columns.element, upkeep.element),
+    el("div", { class: "page" }, transform.element, send?.element),
   );
-  const described = [facts, contents, columns.element];
+  const described = [facts, reach, contents, columns.element, query.element];
   hide([...described, sourcesSection, tools], true);
 
   function showTable(table, activity) {
     show(state, statusNotice(table.status));
     show(facts, figures(table, writable));
+    show(reach, historyOf(table));
     show(times, latencies(activity));
-    columns.update(table);
+    for (const part of [columns, upkeep, transform, query, send]) {
+      part?.update(table);
+    }
     for (const view of [rows, blocks, letters]) {
       view?.update(table, hurried);
     }
@@ -119,6 +136,17 @@ export function tablePage(name, refresh) {
   }
 
   const heading = el("div", {}, el("a", { href: "#/", class: "crumb" }, "Tables"), el("h1", { tabindex: -1 }, name));
-  const element = el("div", { class: "page" }, heading, state, facts, sourcesSection, contents, tools);
+  const element = el(
+    "div",
+    { class: "page" },
+    heading,
+    state,
+    facts,
+    reach,
+    sourcesSection,
+    contents,
+    tools,
+    query.element,
+  );
   return { title: name, element, refresh: load };
 }

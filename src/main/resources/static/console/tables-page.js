@@ -1,21 +1,22 @@
-import { call, token } from "./api.js";
-import { action, el, grid, muted, notice, section, show } from "./dom.js";
-import { ago, bytes, count, plural, rate, tableLink } from "./format.js";
+import { address, call, token } from "./api.js";
+import { attention } from "./attention.js";
+import { copyButton } from "./copy.js";
+import { code, el, focusRow, grid, muted, section, show, statusArea } from "./dom.js";
+import { ago, bytes, count, rate, tableLink } from "./format.js";
 import { sendBox } from "./send.js";
-import { badge, sources } from "./status.js";
+import { reasonOf, sources, tableBadge } from "./status.js";
 
 const PAGE_TABLES = 50;
+
+const letters = ({ deadLetters }) => el("span", { class: deadLetters > 0 && "marked warn" }, count(deadLetters));
+
 const COLUMNS = [
-  { title: "Status", cell: ({ status }) => badge(status.state) },
-  {
-    title: "Table",
-    cell: ({ table, status }) => [tableLink(table), status.reason && muted(status.reason)],
-    kind: "name",
-  },
-  { title: "Dead letters", cell: ({ deadLetters }) => count(deadLetters), kind: "number" },
-  { title: "Rows", cell: ({ rows }) => count(rows), kind: "number" },
-  { title: "Last rows", cell: ({ lastAppendAt }) => ago(lastAppendAt), kind: "number minor" },
-  { title: "Ingest", cell: ({ rowsPerSecond }) => rate(rowsPerSecond), kind: "number minor" },
+  { title: "Status", cell: tableBadge, kind: "lead" },
+  { title: "Table", cell: ({ table, status }) => [tableLink(table), reasonOf(status)], kind: "name" },
+  { title: "Dead letters", cell: letters, kind: "number figure" },
+  { title: "Rows", cell: ({ rows }) => count(rows), kind: "number figure" },
+  { title: "Last rows", cell: ({ lastAppendAt }) => ago(lastAppendAt), kind: "number figure" },
+  { title: "Ingest", cell: ({ rowsPerSecond }) => rate(rowsPerSecond), kind: "number figure" },
   { title: "Files", cell: ({ dataFiles }) => count(dataFiles), kind: "number minor" },
   { title: "Size", cell: (table) => bytes(table.bytes), kind: "number minor" },
 ];
@@ -31,50 +32,40 @@ function whyEmpty() {
   return token.get() ? "There is no table that this token may read." : "No route has made its table yet.";
 }
 
-const address = (path) => new URL(path, location.href).href;
-
 function firstSteps() {
-  const line = `curl -d '{"id": 1, "page": "/home"}' ${address("v1/tables/web.clicks/records")}`;
-  const code = el("pre", {}, line);
-  const status = el("div", { role: "status" });
-  async function copy() {
-    // Browsers offer the clipboard only over HTTPS and on loopback.
-    if (!navigator.clipboard) {
-      getSelection().selectAllChildren(code);
-      return muted("Selected: copy it with your keyboard.");
-    }
-    await navigator.clipboard.writeText(line);
-    return muted("Copied.");
-  }
+  const line = el("pre", {}, `curl -d '{"id": 1, "page": "/home"}' ${address("v1/tables/web.clicks/records")}`);
+  const status = statusArea();
   const about = muted("Send a record, and Firn creates the table and its columns.");
-  return section("first", "No tables yet", action("Copy", status, copy), about, code, status);
+  return section("first", "No tables yet", copyButton(line, status), about, line, status);
 }
 
-function troubles({ failing, paused, uncreated, unreadable }) {
-  const counts = [failing && `${plural(failing, "table")} failing`, paused && `${plural(paused, "table")} paused`];
-  return [
-    failing + paused > 0 && notice(failing ? "bad" : "warn", `${counts.filter(Boolean).join(", ")}.`),
-    uncreated.map(({ table, status }) => notice("bad", tableLink(table), ` does not exist yet. ${status.reason}`)),
-    unreadable.map(({ table, reason }) => notice("bad", tableLink(table), `: ${reason}`)),
-  ];
+/** A table that cannot be read is failing, unless the catalog keeps it from Firn. Those come last. */
+function rowsOf({ tables, unreadable }) {
+  const { ok = [], failing = [], paused = [] } = Object.groupBy(unreadable, ({ status }) => status.state);
+  const forbidden = ok.map(({ table, reason }) => ({ table, status: { state: "unreadable", reason } }));
+  return [...failing, ...paused, ...tables, ...forbidden];
 }
 
 /** The tables that the caller may read, a page at a time, with those in trouble first. */
 export function tablesPage(refresh) {
-  const go = (to) => () => {
-    filterText = filter.value;
-    offset = Math.max(0, to());
+  function filtered() {
+    [filterText, offset] = [filter.value, 0];
     refresh();
-  };
+  }
+  async function turn(pages) {
+    offset = Math.max(0, offset + pages * PAGE_TABLES);
+    await refresh();
+    focusRow(list, 0);
+  }
   const filter = el("input", {
     type: "search",
     value: filterText,
     placeholder: "Filter",
     "aria-label": "Filter",
-    input: go(() => 0),
+    input: filtered,
   });
-  const back = el("button", { type: "button", click: go(() => offset - PAGE_TABLES) }, "Previous");
-  const on = el("button", { type: "button", click: go(() => offset + PAGE_TABLES) }, "Next");
+  const back = el("button", { id: "tables-back", type: "button", click: () => turn(-1) }, "Previous");
+  const on = el("button", { id: "tables-on", type: "button", click: () => turn(1) }, "Next");
   const range = el("span", { class: "muted" });
   const pager = el("div", { class: "row", hidden: true }, back, on, range);
   const state = el("div", { id: "state", class: "stack", role: "status" });
@@ -92,6 +83,11 @@ export function tablesPage(refresh) {
     if (asked !== query()) {
       return;
     }
+    if (offset > 0 && offset >= page.total) {
+      // Tables were dropped, or this token may read fewer.
+      offset = 0;
+      return load();
+    }
     const none = page.total === 0 && !filterText;
     first.hidden = !none || Boolean(token.get()) || routes.length > 0;
     tables.hidden = !first.hidden;
@@ -100,8 +96,8 @@ export function tablesPage(refresh) {
     back.disabled = offset === 0;
     on.disabled = offset + PAGE_TABLES >= page.total;
     range.textContent = `${offset + 1} to ${Math.min(offset + PAGE_TABLES, page.total)} of ${count(page.total)}`;
-    show(state, troubles(page));
-    show(list, page.total ? grid("Tables", COLUMNS, page.tables) : muted(whyEmpty()));
+    show(state, attention(page));
+    show(list, page.total ? grid("Tables", COLUMNS, rowsOf(page), { cards: true }) : muted(whyEmpty()));
     show(routeList, sources(routes));
     sourcesSection.hidden = routes.length === 0;
   }
@@ -114,8 +110,8 @@ export function tablesPage(refresh) {
     first,
     tables,
     sourcesSection,
-    sendBox(null, refresh),
-    muted("Engines read these tables through the Iceberg REST catalog at ", el("code", {}, address("iceberg"))),
+    sendBox(null, refresh).element,
+    muted("Engines read these tables through the Iceberg REST catalog at ", code(address("iceberg"))),
   );
   return { title: "Tables", element, refresh: load };
 }

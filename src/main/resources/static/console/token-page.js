@@ -1,7 +1,9 @@
 import { token } from "./api.js";
-import { el, muted, notice } from "./dom.js";
+import { el, failure, muted, notice, show } from "./dom.js";
 
-/** Asks for a bearer token. `refusal` says what was wrong with the last one, if there was one. */
+export const TOKEN_TITLE = "Token";
+
+/** Asks for a bearer token. `refusal` says what was wrong with the last one, and `proceed` fails if this one is refused. */
 export function tokenPage(refusal, proceed) {
   const input = el("input", {
     id: "token",
@@ -12,19 +14,22 @@ export function tokenPage(refusal, proceed) {
     pattern: "\\s*(Bearer )?[!-~]+\\s*",
     title: "A token has no spaces and only ASCII characters",
   });
+  const alert = el("div", { role: "alert" }, refusal && notice("bad", refusal));
   function submit(event) {
     event.preventDefault();
     token.set(input.value.trim().replace(/^Bearer /, ""));
-    proceed();
+    input.value = "";
+    show(alert, muted("Checking…"));
+    proceed().catch((error) => show(alert, failure(error)));
   }
   const element = el(
     "form",
     { class: "gate", submit },
     el("h1", { tabindex: -1 }, "Enter a token"),
     muted("Looking needs the read scope. The token stays in this tab, and goes only to Firn."),
-    refusal && el("div", { role: "alert" }, notice("bad", refusal)),
+    alert,
     el("label", {}, "Token", input),
     el("button", { class: "primary" }, "Continue"),
   );
-  return { title: "Token", element, refresh: async () => {} };
+  return { title: TOKEN_TITLE, element, refresh: async () => {} };
 }

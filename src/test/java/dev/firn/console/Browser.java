@@ -36,6 +36,12 @@ final class Browser implements AutoCloseable {
             }
             return ready === true;""";
 
+    private static final String FOCUSED = """
+            const focused = document.activeElement;
+            const box = focused.getBoundingClientRect();
+            return focused !== document.body && focused.textContent.includes(arguments[0])
+                && focused.contains(document.elementFromPoint(box.left + 10, box.top + box.height / 2));""";
+
     private final ChromeDriver driver;
 
     Browser() {
@@ -113,6 +119,11 @@ final class Browser implements AutoCloseable {
 
     void awaitTrue(String expression) {
         patiently(expression).until(() -> Boolean.TRUE.equals(evaluate(expression)));
+    }
+
+    /** Waits until the focus is on something that holds this text, and that is on the screen. */
+    void awaitFocusOn(String text) {
+        patiently("focus on " + text).until(() -> Boolean.TRUE.equals(driver.executeScript(FOCUSED, text)));
     }
 
     Object evaluate(String expression) {

@@ -90,7 +90,7 @@ class ConsoleIT {
                 }
                 firn.post("web.clicks", batch + (rows == 40 ? "{\"id\": 2.9}" : ""));
             }
-            browser.screen(1280, 1130, "light");
+            browser.screen(1280, 1190, "light");
             browser.open(firn.uri("/#table=web.clicks"));
             browser.awaitText("#rows", "/pricing");
             browser.awaitText("#manifests", "blocks");

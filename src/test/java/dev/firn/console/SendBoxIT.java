@@ -9,6 +9,8 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -112,7 +114,7 @@ class SendBoxIT extends SharedConsole {
             openTable(proxy);
             choose("ids.csv", "id\n1\n2\n", "UTF-8");
             browser.click("#send-button");
-            browser.awaitText("#send .notice", "An earlier try had stored 2 rows");
+            browser.awaitText("#send .notice", "An earlier try had delivered 2 records");
             assertThat(describe().get("rows").asInt()).isEqualTo(2);
 
             choose("ids.csv", "id\n1\n2\n", "UTF-8");
@@ -129,6 +131,69 @@ class SendBoxIT extends SharedConsole {
         browser.click("#send-button");
 
         browser.awaitText("#send .notice", "the first 10 of 12 bad records");
+    }
+
+    @Test
+    void keyedTableTakesNothingUntilAnOperationIsChosenAndSaysWhatEachDid() {
+        declare("""
+                {"columns": [{"name": "v", "type": "long"}], "key": ["id"], "properties": {"firn.upsert.version-column": "v"}}""");
+        post("{\"id\": 1, \"v\": 5, \"name\": \"Ada\"}");
+        browser.open(firn.uri("/"));
+        browser.find("#send-table").sendKeys(Keys.chord(Keys.CONTROL, "a"), table);
+        send("{\"id\": 1, \"v\": 6}", "has a key: choose");
+
+        browser.select("#send-op", "patch");
+        send("", "Stored 1 row");
+        openTable();
+        browser.awaitText("#rows", "6", "Ada");
+
+        browser.select("#send-op", "upsert");
+        send("{\"id\": 1, \"v\": 2}", "Stored 0 rows", "Superseded: 1 record lost to a newer version");
+        browser.select("#send-op", "delete");
+        send("{\"id\": 1, \"v\": 7}", "Stored 0 rows", "Applied 1 delete");
+        assertThat(describe().get("rows").asInt()).isZero();
+    }
+
+    @Test
+    void objectOverSeveralLinesIsOneRecordAndAnotherClickKeepsItsResult() {
+        openTable();
+        send("{\n\"id\": 1,\n\"items\": [\n{\"sku\": 7}\n]\n}", "Stored 1 row", "New columns: items");
+
+        browser.click("#send-button");
+
+        browser.awaitTrue("document.activeElement.id === 'send-text'");
+        assertThat(browser.text("#send .notice")).startsWith("Stored 1 row").doesNotContain("dead letter");
+        assertThat(describe().get("columns").findValuesAsString("name")).containsExactly("id", "items");
+    }
+
+    @Test
+    void workbookIsRefusedWithAdviceToSaveItAsCsv() throws IOException {
+        Path workbook = directory.resolve("orders.xlsx");
+        try (ZipOutputStream zip = new ZipOutputStream(Files.newOutputStream(workbook))) {
+            zip.putNextEntry(new ZipEntry("xl/workbook.xml"));
+        }
+        openTable();
+
+        browser.find("#send-file").sendKeys(workbook.toString());
+
+        browser.awaitText("#send .notice", "Cannot read orders.xlsx", "save it as CSV");
+        assertThat(browser.value("#send-file")).isEmpty();
+    }
+
+    @Test
+    void pausedTableSaysThatNothingWasStored() {
+        declare("{\"properties\": {\"firn.ingest.paused\": \"true\"}}");
+        openTable();
+
+        send("{\"id\": 1}", "while it is paused", "were not stored");
+
+        assertThat(browser.text("#send")).doesNotContain("may be stored");
+    }
+
+    private static void send(String records, String... result) {
+        browser.find("#send-text").sendKeys(records);
+        browser.click("#send-button");
+        browser.awaitText("#send .notice", result);
     }
 
     private static void choose(String name, String text, String charset) throws IOException {

@@ -4,6 +4,10 @@ import static dev.firn.testing.RunningFirn.json;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.firn.source.RouteGauge;
+import dev.firn.source.RouteHealthIndicator;
+import dev.firn.source.RouteProgress;
+import dev.firn.source.RouteStatus;
 import dev.firn.testing.FaultyProxy;
 import java.io.IOException;
 import java.time.Duration;
@@ -50,6 +54,13 @@ class TablePageIT extends SharedConsole {
         browser.awaitText("#columns", "Dropped " + MARKUP);
         post("{\"id\": 3, \"%s\": 4, \"password\": 5}".formatted(MARKUP));
         assertThat(describe().get("columns").findValuesAsString("name")).containsExactly("id");
+
+        browser.awaitText("[aria-label='Ignored fields']", "password", MARKUP);
+        browser.click("[aria-label='Stop ignoring %s']".formatted(MARKUP));
+        browser.click("#confirm");
+        browser.awaitFocusOn("No longer ignoring " + MARKUP);
+        post("{\"id\": 4, \"%s\": 4, \"password\": 5}".formatted(MARKUP));
+        assertThat(describe().get("columns").findValuesAsString("name")).containsExactly("id", MARKUP);
     }
 
     @Test
@@ -62,6 +73,7 @@ class TablePageIT extends SharedConsole {
         browser.awaitText("#adapt", "Turn off adapt");
         browser.click("#replay");
         browser.awaitText("#rows", "_rescued", "anon-7");
+        browser.awaitText("#letters", "Rescued values from 1 row");
         browser.click("#adapt");
 
         browser.awaitText("#columns", "Turn on adapt", "makes a dead letter");
@@ -75,10 +87,11 @@ class TablePageIT extends SharedConsole {
         browser.awaitText("#letters", "41 records waiting", "bad-1-", "bad-20-");
         browser.click("#letters-on");
         browser.awaitText("#letters", "Page 2", "bad-21-", "bad-40-");
+        browser.awaitFocusOn("bad-21-");
         browser.click("#letters-on");
         browser.awaitText("#letters", "Page 3 has 1", "bad-41-");
 
-        browser.click("#letters td button");
+        browser.click("#letters td .quiet");
         browser.awaitText("dialog", "bad-41-");
         browser.click("#confirm");
         browser.awaitText("#letters", "Discarded 1 dead letter", "40 records waiting", "Page 2");
@@ -86,11 +99,14 @@ class TablePageIT extends SharedConsole {
         browser.click("dialog [type=button]");
         browser.click("#letters-back");
         browser.awaitText("#letters", "40 records waiting", "Page 1");
+        browser.find("#letters tr:nth-child(2) .quiet").sendKeys(Keys.ENTER);
+        browser.find("#confirm").sendKeys(Keys.ENTER);
+        browser.awaitFocusOn("bad-3-");
         browser.click("#discard");
-        browser.awaitText("dialog", "Discard 40 dead letters?");
+        browser.awaitText("dialog", "Discard 39 dead letters?");
         browser.click("#confirm");
 
-        browser.awaitText("#letters", "Discarded 40 dead letters", "None.");
+        browser.awaitText("#letters", "Discarded 39 dead letters", "None.");
         assertThat(describe().get("deadLetters").asInt()).isZero();
     }
 
@@ -119,7 +135,8 @@ class TablePageIT extends SharedConsole {
         openTable();
 
         browser.awaitText("#rows", "29");
-        browser.awaitText(".figures", "In the journal\n%d records".formatted(waiting), "Holder", "History since");
+        browser.awaitText(
+                "#history", "In the journal: %d records".formatted(waiting), "Holder", "Time travel reaches back to");
         browser.photograph("journal");
         assertThat(describe().at("/journal/records").asInt()).isEqualTo(waiting);
 
@@ -128,6 +145,11 @@ class TablePageIT extends SharedConsole {
 
         browser.awaitText("#send .notice", "Acknowledged 1 row", "waits in the journal");
         browser.awaitText("#rows", "777");
+
+        post("{\"id\": 888}");
+        browser.click("#flush");
+        browser.awaitText("#maintenance", "Committed what waited");
+        assertThat(describe().at("/journal/records").asInt()).isZero();
     }
 
     @Test
@@ -174,6 +196,61 @@ class TablePageIT extends SharedConsole {
     }
 
     @Test
+    void routesShowTheirStartAndTheProgressOfACopyOrALoad() throws IOException {
+        post("{\"id\": 1}");
+        RouteHealthIndicator routes = firn.bean(RouteHealthIndicator.class);
+        try (RouteStatus mirror = routes.open("postgres", "public.orders", table);
+                RouteStatus files = routes.open("files", "s3://drop/orders", table)) {
+            openTable();
+            browser.awaitText("#sources tbody tr", "starting");
+
+            mirror.copying("The table is new");
+            mirror.progress(new RouteProgress(2500L, 10_000L, null, null, 1_000_000, 4_000_000));
+            mirror.set(RouteGauge.LAG_BYTES, 52_000);
+            mirror.set(RouteGauge.LAG_SECONDS, 12);
+            mirror.warn("A column is left out");
+            files.running();
+            files.progress(new RouteProgress(null, null, 3L, 8L, 300, 800));
+
+            browser.awaitText(
+                    "#sources",
+                    "copying",
+                    "2,500 of about 10,000 rows, 1 MB of 4 MB",
+                    "52 kB, 12 s",
+                    "A column is left out",
+                    "3 of 8 files, 300 B of 800 B");
+            browser.photograph("progress");
+        }
+    }
+
+    @Test
+    void figuresSayTheirTimeWhileLiveIsOff() {
+        post("{\"id\": 1}");
+        openTable();
+        browser.awaitText(".figures", "Rows\n1");
+
+        browser.click("#live");
+        browser.awaitText("#as-of", "As of ");
+
+        browser.click("#live");
+        browser.awaitTrue("document.getElementById('as-of').textContent === ''");
+    }
+
+    @Test
+    void queryLinesNameTheTableAndThisServer() {
+        table = "my-shop.order-items";
+        post("{\"id\": 1}");
+        openTable();
+        String catalog = firn.uri("/iceberg").toString();
+
+        browser.awaitText("#query", catalog, "load_table(\"my-shop.order-items\")");
+        browser.select("#engine", "Spark");
+        browser.awaitText("#query", catalog, "-e 'SELECT * FROM firn.`my-shop`.`order-items` LIMIT 10'");
+        browser.select("#engine", "Trino");
+        browser.awaitText("#query", catalog, "FROM firn.\"my-shop\".\"order-items\"");
+    }
+
+    @Test
     void agesGoOnAndSurviveExpiry() {
         declare("{\"properties\": {\"firn.history.max-snapshots\": \"1\"}}");
         post("{\"id\": 1}");
@@ -205,6 +282,7 @@ class TablePageIT extends SharedConsole {
         assertThat(browser.text("#rows")).doesNotContain("Idempotency-Key");
         browser.click("#verify");
         browser.awaitText("#maintenance", "Found 1 damaged file", file);
+        browser.awaitText("#state", "The table is failing", "Verify: Found 1");
     }
 
     @Test

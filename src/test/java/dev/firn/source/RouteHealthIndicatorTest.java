@@ -66,6 +66,21 @@ class RouteHealthIndicatorTest extends TwoReplicas {
         assertThat(one.tables.statuses().troubled()).isEmpty();
     }
 
+    @Test
+    void routeIsStartingUntilOneOfItsReadersHearsFromTheSource() {
+        health.openSubscription("kafka", "orders", TABLE);
+        RouteStatus reader = health.open("kafka", "orders", TABLE);
+        assertThat(health.reports())
+                .extracting(RouteReport::state, RouteReport::reason)
+                .containsExactly(tuple(RouteReport.State.STARTING, null));
+        assertThat(one.tables.statuses().troubled()).isEmpty();
+
+        reader.running();
+        health.open("kafka", "orders", TABLE);
+
+        assertThat(health.reports()).extracting(RouteReport::state).containsExactly(RouteReport.State.RUNNING);
+    }
+
     private double lag() {
         return registry.get("firn.source.lag.records").gauge().value();
     }

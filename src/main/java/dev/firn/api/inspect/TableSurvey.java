@@ -137,7 +137,7 @@ public final class TableSurvey implements DisposableBean {
         TableStatus status = isForeign
                 ? TableStatus.OK
                 : METADATA.failing(
-                        cause + ". Verify the table, which says what is damaged and how to restore it",
+                        "Cannot be read. Verify the table, which says what is damaged and how to restore it. " + cause,
                         Objects.requireNonNullElse(last.status().since(), ticker.instant()));
         readings.put(name, new Reading(last.uuid(), last.hasDeadLetters(), status, ticker.nanos()));
     }

@@ -39,14 +39,24 @@ public final class DeadLetterReplay {
     private static final Duration CHECK_INTERVAL = Duration.ofDays(1);
     private static final long IDLE_NANOS = Duration.ofMillis(1).toNanos();
 
-    /** How many records a replay took, how many are still bad, and how many of those it took lost to a newer change. */
+    /** How many records a replay took, how many are still bad, and how many of those it took lost to a newer change, were deletes, or have a rescued value. */
     public record ReplayResult(
             long accepted,
             long rejected,
-            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long superseded) {
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long superseded,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long deleted,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long rescued) {
+        public ReplayResult(long accepted, long rejected, long superseded) {
+            this(accepted, rejected, superseded, 0, 0);
+        }
+
         ReplayResult plus(IngestResult page) {
             return new ReplayResult(
-                    accepted + page.accepted(), rejected + page.rejected(), superseded + page.superseded());
+                    accepted + page.accepted(),
+                    rejected + page.rejected(),
+                    superseded + page.superseded(),
+                    deleted + page.deleted(),
+                    rescued + page.rescued());
         }
     }
 
