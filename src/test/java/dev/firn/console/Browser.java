@@ -50,6 +50,7 @@ final class Browser implements AutoCloseable {
                 .addArguments(
                         "--headless",
                         "--disable-gpu",
+                        "--hide-scrollbars",
                         "--disable-quic",
                         "--no-first-run",
                         "--disable-background-networking",

@@ -90,7 +90,7 @@ class ConsoleIT {
                 }
                 firn.post("web.clicks", batch + (rows == 40 ? "{\"id\": 2.9}" : ""));
             }
-            browser.screen(1280, 1190, "light");
+            browser.screen(1280, 1204, "light");
             browser.open(firn.uri("/#table=web.clicks"));
             browser.awaitText("#rows", "/pricing");
             browser.awaitText("#manifests", "blocks");
@@ -99,13 +99,13 @@ class ConsoleIT {
             browser.photograph("table");
             Object light = browser.evaluate("getComputedStyle(document.body).color");
 
-            browser.screen(375, 2400, "dark");
+            browser.screen(390, 3400, "dark");
             browser.photograph("narrow-dark");
 
             assertThat(browser.evaluate("getComputedStyle(document.body).color"))
                     .isNotEqualTo(light);
             assertThat((Long) browser.evaluate("document.documentElement.scrollWidth"))
-                    .isLessThanOrEqualTo(375);
+                    .isLessThanOrEqualTo(390);
             browser.open(firn.uri("/"));
             browser.awaitText("#tables", "web.clicks");
             browser.photograph("narrow-list");

@@ -10,6 +10,7 @@ import dev.firn.model.schema.TableDefinition;
 import dev.firn.model.table.TableName;
 import io.swagger.v3.oas.annotations.Parameter;
 import jakarta.servlet.http.HttpServletRequest;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -19,6 +20,7 @@ import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PutMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
 
 /** Declares tables. */
 @RestController
@@ -56,13 +58,14 @@ final class DeclarationController {
             @PathVariable String table,
             @Parameter(
                             description =
-                                    "Changes nothing, and counts the values that the declared conversions would not fit")
-                    @RequestParam(name = "dry-run", defaultValue = "false")
-                    boolean dryRun,
+                                    "With `true`, it changes nothing, and counts the values that the declared conversions would not fit")
+                    @RequestParam(name = "dry-run", required = false)
+                    @Nullable
+                    String dryRun,
             HttpServletRequest request) {
         TableName name = TableName.parse(table);
         TableDefinition declaration = JsonBody.read(request, TableDefinition.class);
-        if (dryRun) {
+        if (isOn(dryRun)) {
             return executor.verify(() -> {
                 journal.flushForRead(name.requireWritable());
                 return ResponseEntity.ok()
@@ -80,5 +83,13 @@ final class DeclarationController {
                     .contentType(MediaType.APPLICATION_JSON)
                     .body(new Declared(name.toString(), created, null));
         });
+    }
+
+    /** Spring would read the parameter without a value as false, and the table would really be changed. */
+    private static boolean isOn(@Nullable String dryRun) {
+        if (dryRun != null && !List.of("true", "false").contains(dryRun)) {
+            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "Invalid dry-run: use dry-run=true");
+        }
+        return "true".equals(dryRun);
     }
 }

@@ -75,7 +75,8 @@ class WriteRoutesTest {
             POST | web.typo/records?on-error=reject&route_by=a | the nearest is 'route-by'
             POST | web.typo/records?on-error=dead-letter&on-error=reject | Invalid on-error
             DELETE | web.typo?purg=true | the nearest is 'purge'
-            PUT | web.typo?dry-run | this route takes none
+            PUT | web.typo?dry-run | use dry-run=true
+            POST | web.typo/verify?deep | this route takes none
             """)
     void misspeltQueryParameterChangesNothing(String method, String path, String hint) {
         assertThat(json(firn.send(method, "/v1/tables/" + path, "{}"), 400)
