@@ -16,8 +16,8 @@ export async function dryRun({ table, op }, { body, headers }) {
   const fates = [
     `${plural(reply.accepted, "record")} would be accepted`,
     reply.rescued > 0 && `${count(reply.rescued)} of them with rescued values`,
-    reply.filtered > 0 && `${count(reply.filtered)} filtered out`,
-    reply.rejected > 0 && `${count(reply.rejected)} kept as dead letters`,
+    reply.filtered > 0 && `${count(reply.filtered)} would be filtered out`,
+    reply.rejected > 0 && `${count(reply.rejected)} would be bad`,
   ];
   const columns = [...new Set(rows.flatMap(Object.keys))].map((name) => ({ name }));
   return el(

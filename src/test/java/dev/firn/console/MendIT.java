@@ -72,6 +72,18 @@ class MendIT extends SharedConsole {
     }
 
     @Test
+    void replayCountsWhatANewFilterDrops() {
+        post("{\"id\": 1}");
+        post("{\"id\": \"x\"}");
+        declare("{\"properties\": {\"firn.transform.filter\": \"type(record.id) != string\"}}");
+        openTable();
+
+        browser.click("#replay");
+
+        browser.awaitText("#letters", "Stored 0 rows; 0 still bad", "filtered out 1 record", "None.");
+    }
+
+    @Test
     void secondClickThatFollowsTheResultDoesNotUndoIt() {
         post("{\"id\": 1}");
         openTable();

@@ -190,6 +190,35 @@ class SendBoxIT extends SharedConsole {
         assertThat(browser.text("#send")).doesNotContain("may be stored");
     }
 
+    @Test
+    void transformIsShownAndADryRunShowsItsRowsWithoutStoringThem() throws IOException {
+        declare("""
+                {"properties": {"firn.transform.rename.password": "hint", "firn.transform.filter": "record.kind != 'ping'",
+                 "firn.transform.set.loud": "record.kind.upperAscii()"}}""");
+        openTable();
+        assertThat(browser.text("#transform tbody"))
+                .containsSubsequence("filter", "!= 'ping'", "set.loud", "rename.password");
+        browser.find("#send-text").sendKeys("""
+                {"id": 9007199254740993, "kind": "buy"}
+                {"id": 2, "kind": "ping"}
+                {"id": "x", "kind": "buy"}""");
+
+        browser.click("#dry-run");
+
+        browser.awaitText(
+                "#send .notice",
+                "Nothing was stored. 1 record would be accepted, 1 would be filtered out, 1 would be bad",
+                "Record 3");
+        browser.awaitText("#send .grid", "9007199254740993", "BUY");
+        browser.evaluate("scrollTo(0, 9999)");
+        browser.photograph("dry-run");
+        assertThat(describe().get("columns")).hasSize(1);
+        assertThat(describe().get("rows").asInt()).isZero();
+
+        send("", "Stored 1 row", "1 dead letter", "filtered out 1 record");
+        send("{\"id\": 4, \"kind\": \"ping\"}", "Stored 0 rows", "filtered out 1 record");
+    }
+
     private static void send(String records, String... result) {
         browser.find("#send-text").sendKeys(records);
         browser.click("#send-button");

@@ -9,6 +9,7 @@ import dev.firn.source.RouteHealthIndicator;
 import dev.firn.source.RouteProgress;
 import dev.firn.source.RouteStatus;
 import dev.firn.testing.FaultyProxy;
+import dev.firn.testing.Python;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -244,6 +245,7 @@ class TablePageIT extends SharedConsole {
         String catalog = firn.uri("/iceberg").toString();
 
         browser.awaitText("#query", catalog, "load_table(\"my-shop.order-items\")");
+        assertThat(Python.run(browser.text("#query pre"))).contains("id: [[1]]");
         browser.select("#engine", "Spark");
         browser.awaitText("#query", catalog, "-e 'SELECT * FROM firn.`my-shop`.`order-items` LIMIT 10'");
         browser.select("#engine", "Trino");

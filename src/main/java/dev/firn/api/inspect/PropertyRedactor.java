@@ -17,8 +17,9 @@ public final class PropertyRedactor {
     // Names that are shown even if they look like secrets. They tell writers how to store a column, which may well be
     // named "password", or that the table is encrypted. An engine that did not see them would write into files and
     // manifests what these properties are meant to keep out.
-    private static final Pattern FOR_WRITERS =
-            Pattern.compile("(firn|write\\.[a-z.-]+)\\.column\\..+|encryption\\.key-id", Pattern.DOTALL);
+    private static final Pattern FOR_WRITERS = Pattern.compile(
+            "(firn|write\\.[a-z.-]+)\\.column\\..+|firn\\.transform\\.(set|rename)\\..+|encryption\\.key-id",
+            Pattern.DOTALL);
 
     private PropertyRedactor() {}
 

@@ -39,15 +39,19 @@ public final class DeadLetterReplay {
     private static final Duration CHECK_INTERVAL = Duration.ofDays(1);
     private static final long IDLE_NANOS = Duration.ofMillis(1).toNanos();
 
-    /** How many records a replay took, how many are still bad, and how many of those it took lost to a newer change, were deletes, or have a rescued value. */
+    /**
+     * How many records a replay took, and how many are still bad. Of those that it took, some may have lost to a newer change,
+     * been deletes, or had a value rescued. Those that the table's transform has filtered out count apart.
+     */
     public record ReplayResult(
             long accepted,
             long rejected,
             @JsonInclude(JsonInclude.Include.NON_DEFAULT) long superseded,
             @JsonInclude(JsonInclude.Include.NON_DEFAULT) long deleted,
-            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long rescued) {
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long rescued,
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT) long filtered) {
         public ReplayResult(long accepted, long rejected, long superseded) {
-            this(accepted, rejected, superseded, 0, 0);
+            this(accepted, rejected, superseded, 0, 0, 0);
         }
 
         ReplayResult plus(IngestResult page) {
@@ -56,7 +60,8 @@ public final class DeadLetterReplay {
                     rejected + page.rejected(),
                     superseded + page.superseded(),
                     deleted + page.deleted(),
-                    rescued + page.rescued());
+                    rescued + page.rescued(),
+                    filtered + page.filtered());
         }
     }
 

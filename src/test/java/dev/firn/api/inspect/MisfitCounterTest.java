@@ -43,6 +43,16 @@ class MisfitCounterTest extends TwoReplicas {
     }
 
     @Test
+    void propertiesThatNameOtherColumnsDoNotDisturbTheCount() {
+        one.declare(TABLE, """
+                {"columns": [{"name": "id", "type": "int"}, {"name": "v", "type": "long"}], "key": ["id"],
+                 "properties": {"firn.upsert.version-column": "v", "firn.transform.set.v": "record.id + 1"}}""");
+        one.append(TABLE, row(1, "x"), row(2, "7"));
+
+        assertThat(count(convert("item.code", "long"))).isEqualTo(new MisfitCount(2, 1, true));
+    }
+
+    @Test
     void countStopsWhenItsTimeIsOver() {
         one.append(TABLE, row(1, "x"));
         one.append(TABLE, row(2, "y"));
