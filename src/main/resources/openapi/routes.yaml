@@ -573,7 +573,8 @@ paths:
       summary: Set where the table reads on in a Kafka topic
       description: >-
         Gives the next offset to read for each partition; -1 is the earliest that there is. `topicId` is needed unless
-        the table has read exactly one topic of that name.
+        the table has read exactly one topic of that name. In place of `offsets`, a `timestamp` with a zone, or in
+        milliseconds since 1970, sets every partition to its first message at or after that time.
       requestBody:
         required: true
         content:
@@ -585,6 +586,27 @@ paths:
           content:
             application/json:
               example: {topic: clicks, topicId: ZmlybmZpcm5maXJuZmlybg, offsets: {"0": 1500, "1": -1}}
+        "404": {$ref: "#/components/responses/NoTable"}
+
+  /v1/tables/{table}/files/retry:
+    post:
+      tags: [Administer]
+      summary: Try files again that are not loaded
+      description: >-
+        Without `file`, the table's routes try the files that have failed again, and load what rollbacks have removed.
+        With it, they read on in that file although it has changed, if it still begins with what the table has.
+        `fromStart` loads all of it instead, beside the rows that the table has of it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/FilesRetry"}
+            example: {}
+      responses:
+        "200":
+          content:
+            application/json:
+              example: {file: null, fromStart: false}
         "404": {$ref: "#/components/responses/NoTable"}
 
   /v1/tables/{table}/migration:

@@ -41,6 +41,8 @@ public final class Benchmark {
         all.put("pyupserts", Upserts::againstPyIceberg);
         all.put("updates", Upserts::steadily);
         all.put("journal", Journal::run);
+        all.put("files", FileLoads::againstHttp);
+        all.put("manyfiles", FileLoads::manyFiles);
         List<String> withoutServers = List.copyOf(all.keySet());
         all.put("busycost", BusyTableCost::run);
         all.put("replicas", Replicas::run);

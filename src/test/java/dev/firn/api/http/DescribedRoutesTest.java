@@ -98,7 +98,7 @@ class DescribedRoutesTest {
         List<JsonNode> operations =
                 api.get("paths").valueStream().flatMap(JsonNode::valueStream).toList();
 
-        assertThat(operations).hasSize(26).allSatisfy(operation -> {
+        assertThat(operations).hasSize(27).allSatisfy(operation -> {
             assertThat(operation.propertyNames()).contains("summary", "tags", "operationId");
             assertThat(operation.path("parameters")).allMatch(parameter -> parameter.has("description"));
             assertThat(resolve(operation.at("/responses/200"))
