@@ -4,8 +4,8 @@ import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.ingest.batch.TablePausedException;
 import dev.firn.ingest.declaration.ColumnWidener;
+import dev.firn.ingest.declaration.DatabaseMirrors;
 import dev.firn.ingest.declaration.TableDdl;
-import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.ingest.mirror.SourceKeys;
 import dev.firn.ingest.writer.PendingWrite.Purpose;
 import dev.firn.model.schema.ColumnDefinition;
@@ -50,6 +50,7 @@ final class StepPlanner {
             return new Step.Reject(refusal.get());
         }
         try {
+            source.origin().messageKeyColumn().ifPresent(column -> requireMasked(column, source.table(), table));
             Optional<TableDefinition> declared = batch.missingKey(table).or(() -> missingColumns(source, table));
             if (declared.isPresent()) {
                 return new Step.Alter(declared.get());
@@ -104,6 +105,21 @@ final class StepPlanner {
         }
         // Widening comes first, as the batch may then need no column for rescued values.
         return wider.isEmpty() ? new Step.Evolve(rows) : new Step.Widen(wider);
+    }
+
+    /** A message's key is that of its row. */
+    private static void requireMasked(String column, TableName name, TableMetadata table) {
+        if (!table.properties().containsKey(FirnTableProperties.HASH)) {
+            return;
+        }
+        FieldRules rules = new FieldRules(table.properties());
+        if (!rules.masks(column)
+                && table.schema().identifierFieldNames().stream().anyMatch(rules::hashesPath)) {
+            throw new BatchRejectedException(
+                    BatchRejectedException.Cause.UNMASKED,
+                    "Cannot store %s in %s, as it would show the key that the table hashes: add it to %s"
+                            .formatted(column, name, FirnTableProperties.IGNORE_FIELDS));
+        }
     }
 
     private static Optional<TableDefinition> missingColumns(SourceBatch source, TableMetadata table) {

@@ -80,7 +80,7 @@ final class ProblemHandler extends ResponseEntityExceptionHandler {
     ResponseEntity<ProblemDetail> refused(BatchRejectedException e) {
         HttpStatus status = switch (e.why()) {
             case MALFORMED, NO_KEY -> HttpStatus.BAD_REQUEST;
-            case MIRROR -> HttpStatus.CONFLICT;
+            case MIRROR, UNMASKED -> HttpStatus.CONFLICT;
             case BAD_RECORDS, KEY_REUSED, TOO_MANY_TABLES, UNORDERED_TRUNCATE -> HttpStatus.UNPROCESSABLE_CONTENT;
             case SOURCE_CHANGED, ROLLED_BACK -> HttpStatus.CONFLICT;
             case OFFSET_MISMATCH, TABLE_GONE, MESSAGES_NEEDED, OUT_OF_TURN, MIGRATING -> HttpStatus.SERVICE_UNAVAILABLE;

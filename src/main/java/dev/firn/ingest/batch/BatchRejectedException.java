@@ -17,6 +17,8 @@ public final class BatchRejectedException extends RuntimeException {
         NO_KEY(Reason.BLOCKED),
         /** The table mirrors a database, and the batch is from elsewhere. */
         MIRROR(Reason.BLOCKED),
+        /** A column of the source would hold a value that the table hashes elsewhere. */
+        UNMASKED(Reason.BLOCKED),
         /** The table would be one more than may be auto-created. */
         TOO_MANY_TABLES(Reason.BLOCKED),
         /** A rollback has removed rows from before the table's position, so going on would leave a gap. */

@@ -34,6 +34,11 @@ public interface Origin {
         return List.of();
     }
 
+    /** The one of those that holds the message's key as it was sent, if any. */
+    default Optional<String> messageKeyColumn() {
+        return Optional.empty();
+    }
+
     /** Adds the message's values for {@link #columns} as fields of the object on the tape, and ends the object. */
     default void addColumnValues(Tape tape, SourceBatch batch, int message) {}
 

@@ -3,7 +3,6 @@ package dev.firn.ingest.declaration;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.TableFaults;
 import dev.firn.ingest.journal.Journal;
-import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.maintenance.schedule.MaintenanceService;
 import dev.firn.maintenance.schedule.TaskType;
 import dev.firn.model.schema.NewTable;

@@ -1,6 +1,5 @@
 package dev.firn.ingest.declaration;
 
-import dev.firn.ingest.mirror.DatabaseMirrors;
 import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IncompatibleDeclarationException;
 import dev.firn.model.schema.InvalidDeclarationException;
@@ -35,27 +34,47 @@ final class TransformCheck {
 
     /** The same for a change of a table. One that leaves the transform alone is not held up by it. */
     void requireAllowed(TableMetadata before, TableMetadata after) {
+        requireHashesFollowRenames(before, after);
         if (FieldRules.propertiesIn(before.properties()).equals(FieldRules.propertiesIn(after.properties()))) {
             return;
-        }
-        if (DatabaseMirrors.isMirror(before)) {
+        } else if (DatabaseMirrors.isMirror(before)) {
             // The route copies the table again, into columns that suit the new transform.
             transforms.check(after.properties());
             return;
         }
         requireUsable(after.schema(), after.properties());
         Snapshot head = before.currentSnapshot();
-        if (head == null || "0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP))) {
+        if (head == null
+                || "0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP))
+                || !UpsertKey.isUpsertMode(after.properties())) {
             return;
         }
-        FieldRules old = new FieldRules(before.properties());
-        FieldRules now = new FieldRules(after.properties());
-        for (String key : before.schema().identifierFieldNames()) {
-            if (UpsertKey.isUpsertMode(after.properties()) && old.masksPath(key) != now.masksPath(key)) {
+        for (int key : before.schema().identifierFieldIds()) {
+            if (after.schema().findField(key) != null && hashes(before, key) != hashes(after, key)) {
                 throw new IncompatibleDeclarationException(
                         "Cannot change whether key column %s is hashed, as changes would no longer find the rows that the table has: empty it with resync first, or use a new table"
-                                .formatted(Excerpts.of(key)));
+                                .formatted(Excerpts.of(before.schema().findColumnName(key))));
             }
         }
+    }
+
+    /** Globs go by names, so a rename could end a column's mask, or give plain keys one. */
+    private static void requireHashesFollowRenames(TableMetadata before, TableMetadata after) {
+        if (!before.properties().containsKey(FirnTableProperties.HASH)) {
+            return;
+        }
+        after.schema().idToName().forEach((id, name) -> {
+            String former = before.schema().findColumnName(id);
+            if (former != null && !former.equals(name) && hashes(before, id) != hashes(after, id)) {
+                throw new IncompatibleDeclarationException(
+                        "Cannot rename %s to %s, as only one of the two is hashed: change %s in the same declaration"
+                                .formatted(Excerpts.of(former), Excerpts.of(name), FirnTableProperties.HASH));
+            }
+        });
+    }
+
+    private static boolean hashes(TableMetadata table, int column) {
+        return new FieldRules(table.properties())
+                .hashesPath(table.schema().findColumnName(column).replace(".element", ""));
     }
 }

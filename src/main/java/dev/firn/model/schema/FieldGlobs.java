@@ -1,20 +1,28 @@
 package dev.firn.model.schema;
 
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
 import org.springframework.util.PatternMatchUtils;
 
 /** Globs over dotted names, in any case. Arrays add nothing to a dotted name. */
 final class FieldGlobs {
     private final String[] globs;
 
-    /** They are split by commas. */
-    FieldGlobs(@Nullable String listed) {
+    /**
+     * Those that a property lists, split by commas. The fields of unwrapped items match with the array's name and without it, as
+     * users think of them either way, and a record in which that is no array keeps them under it.
+     */
+    FieldGlobs(Map<String, String> properties, String key) {
+        String listed = properties.get(key);
+        String array = ColumnNames.fold(properties.getOrDefault(FirnTableProperties.UNWRAP, "")) + ".";
         this.globs = listed == null
                 ? new String[0]
                 : Arrays.stream(listed.split(","))
                         .map(ColumnNames::fold)
                         .filter(glob -> !glob.isEmpty())
+                        .flatMap(glob -> array.length() == 1
+                                ? Stream.of(glob)
+                                : Stream.of(
+                                        glob, glob.startsWith(array) ? glob.substring(array.length()) : array + glob))
                         .toArray(String[]::new);
     }
 

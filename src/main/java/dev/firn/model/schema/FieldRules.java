@@ -43,7 +43,7 @@ public final class FieldRules {
 
     public FieldRules(Map<String, String> properties) {
         this.ignored = new IgnoredNames(properties);
-        this.hashed = new FieldGlobs(properties.get(FirnTableProperties.HASH));
+        this.hashed = new FieldGlobs(properties, FirnTableProperties.HASH);
         PropertyUtil.propertiesWithPrefix(properties, FirnTableProperties.SET_PREFIX)
                 .keySet()
                 .forEach(column -> computed.add(ColumnNames.fold(column)));
@@ -69,8 +69,8 @@ public final class FieldRules {
 
     /** Whether a table with these properties keeps some values out of all that it stores and shows. */
     public static boolean masksAny(Map<String, String> properties) {
-        return !new FieldGlobs(properties.get(FirnTableProperties.IGNORE_FIELDS)).isEmpty()
-                || !new FieldGlobs(properties.get(FirnTableProperties.HASH)).isEmpty();
+        return !new FieldGlobs(properties, FirnTableProperties.IGNORE_FIELDS).isEmpty()
+                || !new FieldGlobs(properties, FirnTableProperties.HASH).isEmpty();
     }
 
     public boolean hashesAny() {
@@ -92,7 +92,7 @@ public final class FieldRules {
                 sent,
                 renamed,
                 newName,
-                ignored.matches(sent) || ignored.matches(renamed),
+                ignored.matches(sent) || ignored.matches(renamed) || ignored.matches(former),
                 hashed.matches(sent) || hashed.matches(renamed) || hashed.matches(former));
     }
 
@@ -108,10 +108,19 @@ public final class FieldRules {
 
     /** Whether the field with this dotted name is ignored or hashed, or one around it is. */
     public boolean masksPath(String dottedName) {
+        return anyAlong(dottedName, fate -> fate.isIgnored() || fate.isHashed());
+    }
+
+    /** The same for hashes alone. */
+    public boolean hashesPath(String dottedName) {
+        return anyAlong(dottedName, Fate::isHashed);
+    }
+
+    private boolean anyAlong(String dottedName, Predicate<Fate> test) {
         Fate fate = Fate.ROOT;
         for (String name : dottedName.split("\\.", -1)) {
             fate = fateOf(fate, name);
-            if (fate.isIgnored() || fate.isHashed()) {
+            if (test.test(fate)) {
                 return true;
             }
         }

@@ -17,7 +17,7 @@ public final class IgnoredNames {
 
     public IgnoredNames(Map<String, String> properties) {
         this.properties = properties;
-        this.globs = new FieldGlobs(properties.get(FirnTableProperties.IGNORE_FIELDS));
+        this.globs = new FieldGlobs(properties, FirnTableProperties.IGNORE_FIELDS);
     }
 
     public boolean isEmpty() {

@@ -117,10 +117,13 @@ public final class BatchDecoder {
             FieldPath field,
             Function<@Nullable String, G> groups,
             Reservation memory) {
+        // Each table has its own ignored fields, and the one that routes a record is often among them.
+        Map<String, String> steps = new HashMap<>(base.properties());
+        steps.remove(FirnTableProperties.IGNORE_FIELDS);
         Tape tape = new Tape(memory);
         return new TransformingSplitter<>(
                 messages,
-                new RowReader(readers, base, transformOf(base), messages, tape, limits, memory),
+                new RowReader(readers, base, transforms.of(steps), messages, tape, limits, memory),
                 tape,
                 field,
                 groups,

@@ -145,8 +145,11 @@ final class DecodePass {
         if (action == RecordAction.SKIP || (action == RecordAction.FILTERED && !isBad)) {
             filtered += action == RecordAction.FILTERED ? 1 : 0;
             return false;
-        } else if (!isBad && write(action, index, record, records)) {
-            return true;
+        }
+        boolean isFiltered = action == RecordAction.FILTERED_DELETE;
+        if (!isBad && write(isFiltered ? RecordAction.DELETE : action, index, record, records)) {
+            filtered += isFiltered ? 1 : 0;
+            return !isFiltered;
         }
         writer.writeRejected(index, record, reader::readKey);
         return false;

@@ -41,6 +41,7 @@ public final class RecordRedactor implements AutoCloseable {
     private final TargetTable target;
     private final FieldRules rules;
     private final FieldEditor masks;
+    private final IgnoredFields ignored;
     private final @Nullable FieldPath unwrap;
     private final Reservation memory;
     private final Tape in;
@@ -55,12 +56,13 @@ public final class RecordRedactor implements AutoCloseable {
         this.readers = readers;
         this.target = target;
         this.rules = transform.rules();
+        this.ignored = new IgnoredFields(target.properties());
         this.masks = transform.newEditor(false, memory);
         this.unwrap = transform.unwrap().orElse(null);
         this.memory = memory;
         this.in = new Tape(memory);
         this.out = new Tape(memory);
-        this.events = new EventRedactor(new IgnoredFields(target.properties()), in, out, limits.depth(), memory);
+        this.events = new EventRedactor(ignored, in, out, limits.depth(), memory);
         this.keys = new MessageKeyReader(readers, target, null, limits, memory);
     }
 
@@ -136,6 +138,15 @@ public final class RecordRedactor implements AutoCloseable {
             events.copy(eventSchema);
         } else if (record.format() == InputFormat.TRANSFORM_MEMO) {
             new Memo(in).copyMasked(masks, out);
+        } else if (record.format() == InputFormat.TRANSFORMED_ROW) {
+            // Its hashes have no marks, and would be hashed again.
+            ignored.copyWithout(in, 0, "", out);
+            return out.isValidObject()
+                    ? new Kept(
+                            out.after(0) == in.after(0)
+                                    ? record
+                                    : payloads.of(record.format(), out, in.writerTypes(), null, null, memory))
+                    : new Unparsed(out.fault());
         } else {
             copyRecord();
         }

@@ -66,7 +66,7 @@ final class RowReader implements AutoCloseable {
             this.step = null;
             this.sent = tape;
         } else {
-            Transformer transformer = new Transformer(transform, tape, limits.depth(), memory);
+            Transformer transformer = new Transformer(transform, target.schema(), tape, limits.depth(), memory);
             this.step = new Step(
                     transformer, new TransformInput(transformer, memory), new MemoWriter(transformer, limits, memory));
             this.sent = transformer.input();
@@ -128,9 +128,12 @@ final class RowReader implements AutoCloseable {
                 || apply(sentAction)) {
             return sentAction;
         }
-        // A mirror holds the rows that pass its filter, so a row that an update takes out of it must go.
-        boolean isMirrored = hasEnvelope() || step.input.format() == InputFormat.POSTGRES_COPY;
-        return isMirrored && isUpdate() ? RecordAction.DELETE_ANY_VERSION : RecordAction.FILTERED;
+        // A mirror holds the rows that pass its filter, so a row that a change takes out of it must go. An event that
+        // is no envelope, or is part of a new snapshot, may be such a change although it looks like an insert.
+        boolean leavesMirror = hasEnvelope()
+                ? isUpdate() || target.key().isPresent()
+                : isUpdate() && step.input.format() == InputFormat.POSTGRES_COPY;
+        return leavesMirror ? RecordAction.FILTERED_DELETE : RecordAction.FILTERED;
     }
 
     /** Makes the message's key the record on the tape, or rejects that. */

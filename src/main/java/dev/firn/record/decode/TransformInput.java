@@ -106,7 +106,7 @@ final class TransformInput implements JsonRecordReader, AutoCloseable {
         } else if (format == InputFormat.TRANSFORMED_ROW) {
             transformer.beginRow();
         } else if (isItem()) {
-            transformer.beginItem(outer, array);
+            transformer.beginItem(outer, array, item);
         } else {
             transformer.beginRecord();
         }

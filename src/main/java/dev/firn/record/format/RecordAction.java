@@ -16,5 +16,7 @@ public enum RecordAction {
     /** The input changes no row, as with a heartbeat, and is not counted as a record. */
     SKIP,
     /** The table's filter has dropped the record. */
-    FILTERED
+    FILTERED,
+    /** The same for a change of a mirrored row, which is therefore deleted. */
+    FILTERED_DELETE
 }

@@ -5,6 +5,7 @@ import com.google.common.collect.ImmutableMap;
 import dev.cel.common.CelErrorCode;
 import dev.cel.common.ast.CelExpr;
 import dev.cel.common.values.CelByteString;
+import dev.cel.common.values.NullValue;
 import dev.cel.runtime.CelEvaluationException;
 import dev.cel.runtime.CelEvaluationListener;
 import dev.cel.runtime.CelVariableResolver;
@@ -60,6 +61,8 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
     private final CelValues values = new CelValues(this);
     private final Map<Variable, TapeObject> objects = new EnumMap<>(Variable.class);
     private final Map<Long, Long> sizes = new HashMap<>();
+    // The expressions that have got a null as an operand, and have given no result.
+    private final Set<Long> stuckAtNull = new HashSet<>();
     private Instant now = Instant.EPOCH;
     // Whether the record has been masked before, so that some of what was sent is gone.
     private boolean isMasked;
@@ -100,6 +103,7 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         reads = expression.reads();
         cost = 0;
         hasReadNull = false;
+        stuckAtNull.clear();
         hasRounded = false;
         lostField = null;
         int size = to.size();
@@ -133,8 +137,13 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
     /** CEL calls this with each operand before it calls the function, so a result that would be too large is never made. */
     @Override
     public void callback(CelExpr expression, Object value) {
-        long size = sizeOf(value, MAX_COST);
-        Long earlier = Objects.requireNonNull(reads).multipliers.get(expression.id());
+        Reads known = Objects.requireNonNull(reads);
+        stuckAtNull.remove(expression.id());
+        if (value == NullValue.NULL_VALUE) {
+            stuckAtNull.add(known.parents.getOrDefault(expression.id(), expression.id()));
+        }
+        long size = sizeOf(value, known.additions.contains(expression.id()), MAX_COST);
+        Long earlier = known.multipliers.get(expression.id());
         sizes.put(expression.id(), size);
         // Splitting at nothing makes an object of each character.
         charge(
@@ -232,11 +241,24 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
             return ADDED;
         } catch (CelEvaluationException e) {
             return e.getErrorCode() == CelErrorCode.ATTRIBUTE_NOT_FOUND
-                            || (hasReadNull && e.getErrorCode() == CelErrorCode.OVERLOAD_NOT_FOUND)
+                            || (e.getErrorCode() == CelErrorCode.OVERLOAD_NOT_FOUND && hasFailedOnNull(expression))
                     ? ABSENT
                     : new Result.Failed(describe(e));
         } catch (IllegalArgumentException | IllegalStateException e) {
             return new Result.Failed(String.valueOf(e.getMessage()));
+        }
+    }
+
+    /** CEL's error does not say which operand a function could not take, but a trace shows where the evaluation has stopped. */
+    private boolean hasFailedOnNull(CelExpression expression) {
+        if (!hasReadNull || !expression.reads().isCheap()) {
+            return !stuckAtNull.isEmpty();
+        }
+        try {
+            expression.program().trace(this, this);
+            return false;
+        } catch (CelEvaluationException again) {
+            return !stuckAtNull.isEmpty();
         }
     }
 
@@ -250,17 +272,19 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
     }
 
     /** Views of the record are charged as they are read. A list that a loop builds is charged by its items, as they are made. */
-    private static long sizeOf(@Nullable Object value, long limit) {
+    private static long sizeOf(@Nullable Object value, boolean mayBeNewList, long limit) {
         if (value instanceof String text) {
             return text.length();
         } else if (value instanceof CelByteString bytes) {
             return bytes.size();
         }
         long size = 0;
-        if (value instanceof ImmutableCollection<?> || value instanceof ImmutableMap<?, ?>) {
+        if (value instanceof ImmutableCollection<?>
+                || value instanceof ImmutableMap<?, ?>
+                || (mayBeNewList && value instanceof ArrayList<?>)) {
             Iterator<?> items = (value instanceof Map<?, ?> map ? map.values() : (Collection<?>) value).iterator();
             while (items.hasNext() && size <= limit) {
-                size += ITEM_COST + sizeOf(items.next(), limit - size);
+                size += ITEM_COST + sizeOf(items.next(), true, limit - size);
             }
         }
         return size;

@@ -30,6 +30,10 @@ public final class MessageHeaders {
             "api-key",
             "api_key",
             "apikey",
+            "access-key",
+            "access_key",
+            "subscription-key",
+            "private",
             "jwt",
             "session");
 

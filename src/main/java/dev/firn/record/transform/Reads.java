@@ -45,7 +45,7 @@ final class Reads {
             "duration");
     // Their work or their result can be as large as the product of the sizes of two operands.
     private static final Set<String> MULTIPLYING_FUNCTIONS =
-            Set.of("replace", "join", "indexOf", "lastIndexOf", "contains", "split");
+            Set.of("replace", "join", "indexOf", "lastIndexOf", "contains", "split", "matches");
     private static final Pattern LONG_PRECISION = Pattern.compile("%\\.\\d{4}");
 
     /** A variable, and the names that lead from it to a value. */
@@ -56,9 +56,16 @@ final class Reads {
     /** By the id of an operand, the id of the earlier one by whose size its own is multiplied. */
     final Map<Long, Long> multipliers = new HashMap<>();
 
+    /** By the id of an operand, that of the expression which takes it. */
+    final Map<Long, Long> parents = new HashMap<>();
+
+    /** The ids of the additions that may make a new list, unlike those by which a loop gathers its result. */
+    final Set<Long> additions = new HashSet<>();
+
     // The folded names of each variable's fields that are read.
     private final Map<Variable, Set<String>> fields = new EnumMap<>(Variable.class);
     private final Set<Variable> readWhole = EnumSet.noneOf(Variable.class);
+    private final Set<ValuePath> paths = new HashSet<>();
     private boolean isCheap = true;
 
     /** @throws IllegalArgumentException if the expression's cost could not be bounded */
@@ -91,6 +98,10 @@ final class Reads {
         return readWhole.contains(variable) || fields.containsKey(variable);
     }
 
+    Set<ValuePath> paths() {
+        return paths;
+    }
+
     boolean usesWhole(Variable variable) {
         return readWhole.contains(variable);
     }
@@ -99,7 +110,7 @@ final class Reads {
         return usesWhole(variable) || fieldsOf(variable).contains(ColumnNames.fold(field));
     }
 
-    Set<String> fieldsOf(Variable variable) {
+    private Set<String> fieldsOf(Variable variable) {
         return fields.getOrDefault(variable, Set.of());
     }
 
@@ -127,10 +138,19 @@ final class Reads {
             visitCall(expression.call());
         }
         isCheap &= expression.getKind() != CelExpr.ExprKind.Kind.COMPREHENSION;
-        CelNavigableExpr.fromExpr(expression).children().forEach(child -> visit(child.expr()));
+        if (expression.getKind() == CelExpr.ExprKind.Kind.CALL
+                && expression.call().function().equals("_+_")
+                && !isAccumulator(expression.call().args().get(0))) {
+            additions.add(expression.id());
+        }
+        CelNavigableExpr.fromExpr(expression).children().forEach(child -> {
+            parents.put(child.expr().id(), expression.id());
+            visit(child.expr());
+        });
     }
 
     private void add(ValuePath path) {
+        paths.add(path);
         if (path.names().isEmpty()) {
             readWhole.add(path.variable());
         } else {
@@ -164,6 +184,12 @@ final class Reads {
                     .forEach(path ->
                             besideNumbers.add(ColumnNames.fold(path.names().get(0))));
         }
+    }
+
+    /** No user can write a name that begins so. */
+    private static boolean isAccumulator(CelExpr operand) {
+        return operand.getKind() == CelExpr.ExprKind.Kind.IDENT
+                && operand.ident().name().startsWith("@");
     }
 
     private static boolean isNumber(CelExpr operand) {

@@ -122,6 +122,13 @@ public final class TableTransform {
                 rules, rules.hashesAny() ? new ValueHasher(Objects.requireNonNull(hashKey), memory) : null, renames);
     }
 
+    /** Whether a masked column is computed from this field of the variable. */
+    boolean masksWhatItReads(Variable variable, String field) {
+        return computed.stream()
+                .anyMatch(each ->
+                        rules.masks(each.column()) && each.expression().reads().uses(variable, field));
+    }
+
     /** The column that gets a top-level field's scalar as it is. Null if the field is masked, read or replaced. */
     @Nullable
     String plainColumnOf(String field) {

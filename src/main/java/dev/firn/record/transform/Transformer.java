@@ -33,9 +33,16 @@ public final class Transformer implements AutoCloseable {
         KEY
     }
 
+    private enum Coverage {
+        ALL,
+        SOME,
+        NONE
+    }
+
     private record Failure(CelExpression expression, String field, String reason) {}
 
     private final TableTransform transform;
+    private final Schema columns;
     private final Tape in;
     private final Tape out;
     private final Tape computed;
@@ -52,12 +59,14 @@ public final class Transformer implements AutoCloseable {
     private boolean isRow;
     private boolean isReplay;
     private int firstComputed;
+    private @Nullable TapeObject around;
     private final List<CelExpression> done = new ArrayList<>();
     private final List<Failure> failures = new ArrayList<>();
 
     /** Records are parsed onto {@link #input}, and come out on {@code out}. */
-    public Transformer(TableTransform transform, Tape out, int maxDepth, Reservation memory) {
+    public Transformer(TableTransform transform, Schema columns, Tape out, int maxDepth, Reservation memory) {
         this.transform = transform;
+        this.columns = columns;
         this.out = out;
         this.in = new Tape(memory);
         this.computed = new Tape(memory);
@@ -106,10 +115,13 @@ public final class Transformer implements AutoCloseable {
         evaluator.bind(Variable.ENVELOPE, TapeObject.whole(nothing));
     }
 
-    /** The next record is an item of this array, which lies in the object on that tape. */
-    public void beginItem(Tape envelope, int array) {
+    /** The next record is this item of an array, which lies in the object on that tape. */
+    public void beginItem(Tape envelope, int array, int item) {
         beginRecord();
-        evaluator.bind(Variable.ENVELOPE, new TapeObject(envelope, 0, array, false));
+        if (item == array + 1) {
+            around = new TapeObject(envelope, 0, array, false, new HashMap<>());
+        }
+        evaluator.bind(Variable.ENVELOPE, Objects.requireNonNull(around));
     }
 
     /** The next record is that of this memo. */
@@ -136,6 +148,10 @@ public final class Transformer implements AutoCloseable {
         failures.clear();
         FieldEditor edits = isRow ? ignoring : doneBefore.contains(transform.renamesDigest) ? masks : editor;
         edits.begin(in, out);
+        if (in.rejection() != null || in.kind(0) != TokenType.OBJECT) {
+            computed.begin();
+            computed.end(computed.add(TokenType.OBJECT, 0));
+        }
         if (in.rejection() != null) {
             out.reject(in.rejection());
             return true;
@@ -235,21 +251,15 @@ public final class Transformer implements AutoCloseable {
 
     private void compute(TableTransform.Computed column, Extent extent) {
         CelExpression expression = column.expression();
-        Set<String> inputs = expression.reads().fieldsOf(Variable.RECORD);
-        long given = extent != Extent.PATCH
-                ? inputs.size()
-                : inputs.stream()
-                        .filter(field -> TapeObject.whole(in).valueOf(0, field) != TapeObject.ABSENT)
-                        .count();
-        if (given < inputs.size()) {
-            if (given > 0) {
-                fail(
-                        expression,
-                        column.column(),
-                        "the patch has only some of the fields that it reads: send all of them, or none");
-            } else {
-                done.add(expression);
-            }
+        Coverage given = extent == Extent.PATCH ? coverageOf(expression.reads()) : Coverage.ALL;
+        if (given == Coverage.SOME) {
+            fail(
+                    expression,
+                    column.column(),
+                    "the patch has only some of the fields that it reads: send all of them, or none");
+            return;
+        } else if (given == Coverage.NONE) {
+            done.add(expression);
             return;
         }
         int name = computed.size();
@@ -263,6 +273,45 @@ public final class Transformer implements AutoCloseable {
             computed.add(TokenType.NULL, 0);
         }
         done.add(expression);
+    }
+
+    /** How many of an expression's inputs a patch has. Those of the record count, or else those of the envelope and the headers. */
+    private Coverage coverageOf(Reads reads) {
+        if (reads.usesWhole(Variable.RECORD)) {
+            return Coverage.SOME;
+        }
+        List<Reads.ValuePath> inputs = reads.paths().stream()
+                .filter(path -> reads.uses(Variable.RECORD)
+                        ? path.variable() == Variable.RECORD
+                        : path.variable() != Variable.NOW)
+                .toList();
+        long given = inputs.stream().filter(this::isGiven).count();
+        if (given == inputs.size()) {
+            return Coverage.ALL;
+        }
+        return given == 0 ? Coverage.NONE : Coverage.SOME;
+    }
+
+    /** A patch changes a struct field by field, and replaces any other value whole. */
+    private boolean isGiven(Reads.ValuePath path) {
+        TapeObject object = evaluator.bound(path.variable());
+        int token = object.token();
+        for (String name : path.names()) {
+            if (object.tape().kind(token) != TokenType.OBJECT) {
+                return true;
+            }
+            boolean isTopLevel = token == object.token();
+            token = object.valueOf(token, name);
+            if (token == TapeObject.ABSENT) {
+                return false;
+            } else if (isTopLevel && path.variable() == Variable.RECORD) {
+                Types.NestedField column = columns.asStruct().caseInsensitiveField(transform.rules.columnNameOf(name));
+                if (column != null && !column.type().isStructType()) {
+                    return true;
+                }
+            }
+        }
+        return true;
     }
 
     /** A memo without the result has it among the record's own fields, or has had no use for it. */
@@ -331,6 +380,7 @@ public final class Transformer implements AutoCloseable {
                     from,
                     object.token(),
                     name -> (object.hiddenValue() <= name || object.hiddenValue() >= from.after(name + 1))
+                            && !transform.masksWhatItReads(variable, from.name(name))
                             && reads.stream().anyMatch(each -> each.uses(variable, from.name(name))),
                     to);
             to.end(copy);
@@ -350,10 +400,10 @@ public final class Transformer implements AutoCloseable {
 
     private TapeObject keptOf(Memo known, Memo.Part part) {
         int token = known.tokenOf(part);
-        return token < 0 ? lost() : new TapeObject(known.tape(), token, TapeObject.ABSENT, true);
+        return token < 0 ? lost() : new TapeObject(known.tape(), token, TapeObject.ABSENT, true, null);
     }
 
     private TapeObject lost() {
-        return new TapeObject(nothing, 0, TapeObject.ABSENT, true);
+        return new TapeObject(nothing, 0, TapeObject.ABSENT, true, null);
     }
 }

@@ -169,7 +169,7 @@ final class BatchAccumulator {
                 end.offset(),
                 mayDelete() ? retention : null,
                 context.ticker().millis());
-        boolean keepsHeaders = mayReadHeaders();
+        boolean keepsHeaders = context.mayReadHeaders(source.name());
         ReadPosition position = positionAt(gap == null ? end.offset() : gap.offset(), partition, watch);
         for (int index = 0; index < records.size() && records.get(index).offset() < position.offset(); index++) {
             ConsumerRecord<ByteBuffer, ByteBuffer> record = records.get(index);
@@ -222,20 +222,10 @@ final class BatchAccumulator {
         }
     }
 
-    /** If the table's transform comes to need them only later, a batch without its headers is sent back and read again. */
-    private boolean mayReadHeaders() {
-        return context.route().routeBy() != null
-                || context.tables()
-                        .known(table)
-                        .flatMap(OpenTable::lastSeen)
-                        .map(seen -> MessageHeaders.mayBeReadBy(seen.properties()))
-                        .orElse(true);
-    }
-
     private void addHeaders(int message, Headers sent, boolean areKept) {
         if (!sent.iterator().hasNext()) {
             return;
-        } else if (!areKept) {
+        } else if (!areKept || BoundedDeserializers.lacksHeaders(sent)) {
             open.dropHeaders();
             return;
         }

@@ -16,6 +16,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.errors.SerializationException;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.common.utils.internals.ByteBufferInputStream;
@@ -28,6 +29,10 @@ import org.jspecify.annotations.Nullable;
 final class BoundedDeserializers {
     private static final ByteBuffer OMITTED = ByteBuffer.allocate(0);
     private static final byte[] NO_ARRAY = {};
+    // Stands for the headers that were not kept. The name is random, so that no producer can send it.
+    private static final Header DROPPED = new RecordHeader("firn-dropped-" + UUID.randomUUID(), NO_ARRAY);
+    private static final int MAX_HEADER_BYTES = 32 << 10;
+    private static final int HEADER_OVERHEAD_BYTES = 100;
     // A key's limit is this many times smaller than a value's, as each dead letter of its message holds it in Base64.
     static final int VALUE_TO_KEY_LIMIT = 8;
     // A compressed value's limit is this many times smaller, as its buffer grows by doubling and is copied at the end.
@@ -39,11 +44,15 @@ final class BoundedDeserializers {
     private final long maxValueBytes;
     private final long maxPollBytes;
 
+    private final Predicate<String> readsHeaders;
+    private final Map<String, Boolean> readsHeadersByTopic = new HashMap<>();
     private long polledBytes;
     private long lastKeyBytes;
     private byte[] longestArray = NO_ARRAY;
 
-    BoundedDeserializers(long maxValueBytes, long maxPollBytes) {
+    /** {@code readsHeaders} says of a topic whether a transform may read its messages' headers. */
+    BoundedDeserializers(long maxValueBytes, long maxPollBytes, Predicate<String> readsHeaders) {
+        this.readsHeaders = readsHeaders;
         this.maxValueBytes = maxValueBytes;
         this.maxPollBytes = maxPollBytes;
     }
@@ -68,10 +77,11 @@ final class BoundedDeserializers {
         polledBytes = 0;
         lastKeyBytes = 0;
         longestArray = NO_ARRAY;
+        readsHeadersByTopic.clear();
     }
 
     Deserializer<ByteBuffer> keys() {
-        return of(key -> {
+        return of(true, key -> {
             endPollAt(polledBytes);
             long before = polledBytes;
             ByteBuffer taken = take(key, maxValueBytes / VALUE_TO_KEY_LIMIT);
@@ -81,7 +91,7 @@ final class BoundedDeserializers {
     }
 
     Deserializer<ByteBuffer> values() {
-        return of(value -> {
+        return of(false, value -> {
             endPollAt(polledBytes - lastKeyBytes);
             return take(value.remaining() > maxValueBytes ? compressed(value) : value, maxValueBytes);
         });
@@ -137,32 +147,59 @@ final class BoundedDeserializers {
         return bytes;
     }
 
-    /** Each header is a view that keeps the whole expanded record in the heap, so only copies of those that Firn reads stay. */
-    private static void dropHeaders(Headers headers) {
-        if (!headers.iterator().hasNext()) {
-            return;
-        }
-        Map<String, byte[]> kept = new HashMap<>();
-        for (Iterator<Header> each = headers.iterator(); each.hasNext(); ) {
-            Header header = each.next();
-            if (header.key().equals(OperationHeader.NAME) && header.value() != null) {
-                kept.put(header.key(), OperationHeader.text(header.value()).getBytes(UTF_8));
-            } else if (MessagePart.isSchemaIdHeader(header.key())
-                    && header.value() != null
-                    && SchemaId.isWhole(header.value())) {
-                kept.put(header.key(), header.value());
-            }
-            each.remove();
-        }
-        kept.forEach(headers::add);
+    /** Whether a record has come with headers that were not kept, as nothing read them then. */
+    static boolean lacksHeaders(Headers headers) {
+        return headers.lastHeader(DROPPED.key()) != null;
     }
 
-    private static Deserializer<ByteBuffer> of(UnaryOperator<ByteBuffer> read) {
+    /** Each header is a view that keeps the whole expanded record in the heap, so only copies of those that Firn reads stay. Returns the size of those for a transform. */
+    private long trimHeaders(String topic, Headers headers) {
+        if (!headers.iterator().hasNext()) {
+            return 0;
+        }
+        boolean keepsOthers = readsHeadersByTopic.computeIfAbsent(topic, readsHeaders::test);
+        Map<String, Header> own = new HashMap<>();
+        List<Header> others = new ArrayList<>();
+        long otherBytes = 0;
+        for (Iterator<Header> each = headers.iterator(); each.hasNext(); ) {
+            Header header = each.next();
+            each.remove();
+            if (header.key().equals(OperationHeader.NAME) && header.value() != null) {
+                own.put(
+                        header.key(),
+                        new RecordHeader(
+                                header.key(),
+                                OperationHeader.text(header.value()).getBytes(UTF_8)));
+            } else if (MessagePart.isSchemaIdHeader(header.key())) {
+                if (header.value() != null && SchemaId.isWhole(header.value())) {
+                    own.put(header.key(), new RecordHeader(header.key(), header.value()));
+                }
+            } else if (!keepsOthers) {
+                own.put(DROPPED.key(), DROPPED);
+            } else if (header.value() != null && otherBytes + bytesOf(header) <= MAX_HEADER_BYTES) {
+                otherBytes += bytesOf(header);
+                others.add(new RecordHeader(header.key(), header.value()));
+            }
+        }
+        others.forEach(headers::add);
+        own.values().forEach(headers::add);
+        return otherBytes;
+    }
+
+    private static long bytesOf(Header header) {
+        return HEADER_OVERHEAD_BYTES + 2L * header.key().length() + header.value().length;
+    }
+
+    private Deserializer<ByteBuffer> of(boolean isKey, UnaryOperator<ByteBuffer> read) {
         return new Deserializer<>() {
             @Override
             public ByteBuffer deserialize(String topic, Headers headers, ByteBuffer data) {
-                dropHeaders(headers);
-                return read.apply(data);
+                long headerBytes = trimHeaders(topic, headers);
+                ByteBuffer taken = read.apply(data);
+                polledBytes += headerBytes;
+                // Those that are counted with a record's key must not end the poll at its value.
+                lastKeyBytes += isKey ? headerBytes : 0;
+                return taken;
             }
 
             @Override

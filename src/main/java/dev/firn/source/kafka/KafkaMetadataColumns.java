@@ -17,6 +17,8 @@ final class KafkaMetadataColumns {
             .map(each -> new ColumnDefinition(each.column, each.type, null, null, null, null, null))
             .toList();
 
+    static final String KEY = "_kafka_key";
+
     private static final long MAX_MILLIS = Long.MAX_VALUE / 1000;
 
     private enum MetadataColumn {
@@ -24,7 +26,7 @@ final class KafkaMetadataColumns {
         PARTITION("_kafka_partition", "int"),
         OFFSET("_kafka_offset", "long"),
         TIMESTAMP("_kafka_timestamp", "timestamptz"),
-        KEY("_kafka_key", "binary");
+        KEY(KafkaMetadataColumns.KEY, "binary");
 
         final String column;
         final String type;

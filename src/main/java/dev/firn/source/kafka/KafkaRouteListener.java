@@ -61,7 +61,7 @@ final class KafkaRouteListener implements RouteListener {
         probes.clear();
         probedNanos = context.ticker().nanos();
         BoundedDeserializers deserializers = new BoundedDeserializers(
-                context.limits().maxMessageBytes(), context.limits().maxGatheredBytes());
+                context.limits().maxMessageBytes(), context.limits().maxGatheredBytes(), context::mayReadHeaders);
         try (TopicAdmin admin = TopicAdmin.connect(clientSettings);
                 ConsumerLoop loop = new ConsumerLoop(context, admin, connect(clientSettings, deserializers))) {
             loop.subscribe();

@@ -36,4 +36,13 @@ record RouteContext(
     boolean intervalHasPassed(long sinceNanos) {
         return ticker().hasElapsed(sinceNanos, checkInterval);
     }
+
+    /** If a table's transform comes to read headers only later, a batch that lacks them is sent back and read again. */
+    boolean mayReadHeaders(String topic) {
+        return route.routeBy() != null
+                || tables.known(route.tableOf(topic))
+                        .flatMap(OpenTable::lastSeen)
+                        .map(seen -> MessageHeaders.mayBeReadBy(seen.properties()))
+                        .orElse(true);
+    }
 }

@@ -42,6 +42,11 @@ public record TopicOrigin(SourceId topic, boolean metadataColumns) implements Or
     }
 
     @Override
+    public Optional<String> messageKeyColumn() {
+        return metadataColumns ? Optional.of(KafkaMetadataColumns.KEY) : Optional.empty();
+    }
+
+    @Override
     public void addColumnValues(Tape tape, SourceBatch batch, int message) {
         KafkaMetadataColumns.addTo(tape, topic.name(), batch.messages(), message);
     }

@@ -5,7 +5,7 @@ import dev.firn.ingest.IngestService;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.Outcome;
-import dev.firn.ingest.mirror.DatabaseMirrors;
+import dev.firn.ingest.declaration.DatabaseMirrors;
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.runtime.memory.BudgetFullException;

@@ -107,6 +107,70 @@ class MaskTest extends TransformedTables {
     }
 
     @Test
+    void letterKeepsNoEnvelopeFieldThatAMaskedColumnReads() {
+        transform(
+                "unwrap",
+                "batch",
+                "set.who",
+                "envelope.of.mail",
+                "hash",
+                "who",
+                "set.n",
+                "int(record.x) + envelope.of.k");
+
+        send("{'of':{'k':1,'mail':'s3cr3t'},'batch':[{'x':'a'}]}");
+
+        assertThat(lettersAsText()).contains(hash(SECRET)).doesNotContain(SECRET);
+    }
+
+    @Test
+    void globMatchesItemsWithOrWithoutTheNameOfTheirArray() {
+        transform("unwrap", "batch", "hash", "mail,batch.pin");
+
+        send("{'batch':[{'pin':'s3cr3t'}]}", "{'batch':{'mail':'s3cr3t'}}");
+
+        assertThat(rows()).hasSize(2).allMatch(row -> row.contains(hash(SECRET)));
+    }
+
+    @Test
+    void letterThatWasMadeFromARowIsNotHashedWhenItIsShown() {
+        transform("hash", "mail");
+        send("{'mail':'a@x'}");
+        TargetTable target = TargetTable.of(TABLE, one.tables.refresh(NAME).orElseThrow());
+        DecodeResult rows =
+                new DecodingTable(target.schema(), target.spec(), target.properties()).lines("{\"mail\":\"a@x\"}");
+        Payload letter = RowRecords.of(rows.batch(), 0, Set.of(), MemoryBudget.unlimited());
+
+        try (RecordRedactor redactor =
+                new BatchDecoder(Replica.LIMITS, Replica.TRANSFORMS).redactor(target, MemoryBudget.unlimited())) {
+            assertThat(redactor.record(letter, ChangeMode.Envelope.NONE)).isEqualTo(new RecordRedactor.Kept(letter));
+        }
+    }
+
+    @Test
+    void messageKeyIsNotStoredBesideItsHash() {
+        declare(TABLE, KEYED, "hash", "mail");
+        SourceBatch plain = new ChangeMessages(ChangeMode.DEFAULT)
+                .add(SECRET, "{'mail':'s3cr3t'}")
+                .batch();
+        SourceBatch batch = new SourceBatch(
+                NAME,
+                new TopicOrigin(new SourceId("kafka", "id", "t"), true),
+                ARRIVAL,
+                plain.messages(),
+                Map.of(),
+                List.of(),
+                ErrorPolicy.DEAD_LETTER,
+                Pace.PROMPT);
+
+        assertThatThrownBy(() -> send(batch)).hasMessageContaining("_kafka_key");
+
+        transform("firn.schema.ignore-fields", "_kafka_key");
+        assertThat(send(batch).accepted()).isEqualTo(1);
+        assertThat(two.table(TABLE).schema().findField("_kafka_key")).isNull();
+    }
+
+    @Test
     void sentValueThatLooksLikeAHashIsHashed() {
         transform("hash", "mail");
 

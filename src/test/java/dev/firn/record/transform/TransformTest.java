@@ -25,6 +25,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TransformTest extends TransformedTables {
+    private static final String TWICE = ".map(a, a + a).map(a, a + a).map(a, a + a).map(a, a + a)";
+
     @Test
     void batchIsUnwrappedFilteredComputedRenamedAndHashedInThatOrder() {
         transform(
@@ -182,6 +184,82 @@ class TransformTest extends TransformedTables {
     }
 
     @Test
+    void patchOfAStructLeavesAColumnThatComesFromAnotherOfItsFields() {
+        declare(
+                TABLE,
+                "'columns':[{'name':'id','type':'long'}],'key':['id'],",
+                "set.city",
+                "record.at.city",
+                "set.app",
+                "envelope.app",
+                "unwrap",
+                "b");
+        send("{'app':'shop','b':[{'id':1,'at':{'city':'Oslo','zip':'a'}}]}");
+
+        send(ChangeMode.Operation.PATCH, "{'id':1,'at':{'zip':'b'}}");
+
+        assertThat(rows()).containsExactly("{app=shop, at={city=Oslo, zip=b}, city=Oslo, id=1}");
+    }
+
+    @Test
+    void itemThatIsNoObjectIsOneBadRecord() {
+        transform("unwrap", "b");
+
+        assertThat(send("{'b':[null,{'id':1},7]}").rejected()).isEqualTo(2);
+
+        assertThat(one.replay.run(NAME).rejected()).isEqualTo(2);
+        assertThat(ids()).containsExactly(1L);
+    }
+
+    @Test
+    void nullExcusesOnlyTheFunctionThatGetsIt() {
+        transform(
+                "filter",
+                "record.gone == null && record.n > 5",
+                "set.sum",
+                "record.x == null ? record.a + record.b : record.x + record.y");
+
+        IngestResult result = send(
+                "{'id':1,'gone':null,'n':'9'}",
+                "{'id':2,'x':null,'a':'s','b':1}",
+                "{'id':3,'x':1,'y':null}",
+                "{'id':4,'gone':null,'n':null}");
+
+        assertThat(result.errors()).map(IngestResult.RecordError::record).containsExactly(1, 2);
+        assertThat(ids()).containsExactly(3L, 4L);
+    }
+
+    @Test
+    void filteredEventDeletesItsRowByItsVersion() {
+        declare(
+                TABLE,
+                "'columns':[{'name':'id','type':'long'},{'name':'v','type':'long'}],'key':['id'],",
+                "filter",
+                "record.st != 'x'",
+                "firn.upsert.version-column",
+                "v");
+
+        for (String event : List.of(
+                "{'op':'u','after':{'id':1,'v':5,'st':'a'}}", "{'op':'u','after':{'id':1,'v':3,'st':'x'}}",
+                "{'op':'u','after':{'id':2,'v':5,'st':'x'}}", "{'op':'u','after':{'id':2,'v':3,'st':'a'}}",
+                "{'id':3,'v':1,'st':'a','__op':'c'}", "{'id':3,'v':2,'st':'x','__op':'u'}")) {
+            send(batch(InputFormat.NDJSON, ChangeMode.parse(null, "debezium"), event));
+        }
+
+        assertThat(ids()).containsExactly(1L);
+    }
+
+    @Test
+    void ignoredFieldOfTheBaseCanRouteRecords() {
+        transform("set.z", "1", "firn.schema.ignore-fields", "kind");
+
+        Replica.await(TestRouters.request(
+                one, "kind", batch(InputFormat.JSON, ChangeMode.DEFAULT, "{'kind':'a'}"), one.budget.reserve()));
+
+        assertThat(rows(TABLE + "_a")).containsExactly("{kind=a, z=1}");
+    }
+
+    @Test
     void deleteIsNotFiltered() {
         declare(TABLE, "'columns':[{'name':'id','type':'long'}],'key':['id'],", "filter", "has(record.kind)");
         send("{'id':1,'kind':'a'}");
@@ -307,7 +385,8 @@ class TransformTest extends TransformedTables {
             strings = {
                 "record.l.map(a, record.l.map(b, record.l.map(c, a + b + c))).size()",
                 "record.s.replace('x', record.s).replace('x', record.s).size()",
-                "record.s.split('').map(a, record.s + record.s).size()"
+                "record.s.split('').map(a, record.s + record.s).size()",
+                "record.l.size() == 1 ? 0 : [record.l]" + TWICE + TWICE + TWICE + TWICE + "[0].size()"
             })
     void costlyExpressionMakesABadRecord(String expression) {
         transform("set.n", expression);
@@ -357,6 +436,16 @@ class TransformTest extends TransformedTables {
         send("{'mail':'a@x'}");
 
         assertThatThrownBy(() -> transform("hash", "mail")).hasMessageContaining("would no longer find the rows");
+    }
+
+    @Test
+    void renameCannotEndAHash() {
+        declare(TABLE, "'columns':[{'name':'mail','type':'string'}],", "hash", "mail");
+        String rename = "'columns':[{'name':'contact','renamedFrom':'mail'}],";
+
+        assertThatThrownBy(() -> declare(TABLE, rename)).hasMessageContaining("only one of the two is hashed");
+
+        declare(TABLE, rename, "hash", "contact");
     }
 
     @Test

@@ -8,13 +8,16 @@ import dev.firn.table.deadletter.OversizedPayloads;
 import java.nio.ByteBuffer;
 import java.util.Random;
 import org.apache.kafka.common.errors.SerializationException;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.junit.jupiter.api.Test;
 
 class BoundedDeserializersTest {
     private static final int POLL_BYTES = 1 << 20;
 
-    private final BoundedDeserializers deserializers = new BoundedDeserializers(8 * POLL_BYTES, POLL_BYTES);
+    private final BoundedDeserializers deserializers =
+            new BoundedDeserializers(8 * POLL_BYTES, POLL_BYTES, "read"::equals);
 
     @Test
     void fetchCountsOnceWhateverComesBetweenItsValues() {
@@ -55,5 +58,19 @@ class BoundedDeserializersTest {
 
     private ByteBuffer take(byte[] from, int length) {
         return deserializers.values().deserialize("topic", new RecordHeaders(), ByteBuffer.wrap(from, 0, length));
+    }
+
+    @Test
+    void headersAreKeptWithinABoundAndOnlyForATopicWhoseTableReadsThem() {
+        Headers read = new RecordHeaders().add("large", new byte[1 << 20]).add("x", new byte[] {1});
+        Headers unread = new RecordHeaders().add("x", new byte[] {1});
+
+        deserializers.values().deserialize("read", read, ByteBuffer.allocate(1));
+        deserializers.beginPoll();
+        deserializers.values().deserialize("other", unread, ByteBuffer.allocate(1));
+
+        assertThat(read).map(Header::key).containsExactly("x");
+        assertThat(unread.lastHeader("x")).isNull();
+        assertThat(BoundedDeserializers.lacksHeaders(unread)).isTrue();
     }
 }

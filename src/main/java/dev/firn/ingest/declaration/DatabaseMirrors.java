@@ -1,4 +1,4 @@
-package dev.firn.ingest.mirror;
+package dev.firn.ingest.declaration;
 
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.model.schema.IncompatibleDeclarationException;
