@@ -15,7 +15,7 @@ components:
     uuid: {name: uuid, in: path, required: true, schema: {type: string}, description: "The dropped table's UUID, as its status and the log give it."}
     offset: {name: offset, in: query, schema: {type: integer}, description: How many to skip.}
     after: {name: after, in: query, schema: {type: integer}, description: The `next` of the page before.}
-    sort: {name: sort, in: query, schema: {type: string}, description: "`name`, or `status` for failing and then paused tables first."}
+    sort: {name: sort, in: query, schema: {type: string}, description: "`name`, or `status` for failing tables first, then paused ones, then those with dead letters."}
     contains: {name: contains, in: query, schema: {type: string}, description: "Text that a name must hold, in any case."}
 
   schemas:

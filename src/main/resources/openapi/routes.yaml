@@ -30,7 +30,8 @@ paths:
       tags: [Read]
       summary: List tables with their status, size, freshness and ingest rate
       description: >-
-        `failing` and `paused` count the matching tables of all pages. `uncreated` has up to 100 names that are failing and
+        `failing`, `paused` and `withDeadLetters` count the matching tables of all pages.
+        `uncreated` has up to 100 names that are failing and
         are no table yet. A status is that of the replica that answers.
       responses:
         "200":
@@ -40,6 +41,7 @@ paths:
                 total: 1
                 failing: 0
                 paused: 0
+                withDeadLetters: 0
                 tables:
                   - {table: web.clicks, rows: 2, dataFiles: 1, deleteFiles: 0, bytes: 918, snapshotId: "8411306519231871",
                      lastCommitAt: "2026-01-02T03:04:05Z", lastAppendAt: "2026-01-02T03:04:05Z", rowsPerSecond: 0.03,
@@ -89,7 +91,7 @@ paths:
       summary: Declare or change a table
       description: >-
         Creates the table, or adds, widens, renames, converts and drops columns and changes partitioning, sort order, key and
-        properties. What is left out stays as it is.
+        properties. What is left out stays as it is. With `dry-run`, the body may only convert columns, and the reply has `dryRun`.
       requestBody:
         required: true
         content:
@@ -443,7 +445,7 @@ paths:
       summary: Try the dead letters again
       description: >-
         Each lands once, however often this is repeated. One that is still bad stays listed. If any lost to a newer change
-        of an upsert table, `superseded` counts them.
+        of an upsert table, `superseded` counts them. `deleted`, `rescued` and `filtered` are also left out when they are 0.
       responses:
         "200":
           content:

@@ -5,6 +5,7 @@ import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.tape.Tape;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 
 /** What only a batch's source knows about its messages. Each source has its own, so ingestion knows none of them. */
 public interface Origin {

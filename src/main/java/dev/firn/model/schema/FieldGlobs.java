@@ -1,6 +1,9 @@
 package dev.firn.model.schema;
 
+import dev.firn.model.table.FirnTableProperties;
 import java.util.Arrays;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.springframework.util.PatternMatchUtils;
 
 /** Globs over dotted names, in any case. Arrays add nothing to a dotted name. */

@@ -2,7 +2,11 @@ package dev.firn.record.transform;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.tape.Tape;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An object on a tape that a variable stands for.

@@ -1,10 +1,12 @@
 package dev.firn.source.kafka;
 
 import dev.firn.ingest.IngestService;
+import dev.firn.record.transform.MessageHeaders;
 import dev.firn.runtime.concurrent.Ticker;
 import dev.firn.source.RouteHealthIndicator;
 import dev.firn.source.driver.SourceLimits;
 import dev.firn.source.routing.Routers;
+import dev.firn.table.commit.OpenTable;
 import dev.firn.table.commit.OpenTables;
 import java.time.Duration;
 import java.util.concurrent.Executor;

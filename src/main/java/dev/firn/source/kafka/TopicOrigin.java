@@ -8,6 +8,7 @@ import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.tape.Tape;
 import dev.firn.table.dedup.SourceId;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A Kafka topic.

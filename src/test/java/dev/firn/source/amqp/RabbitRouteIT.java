@@ -154,6 +154,21 @@ class RabbitRouteIT extends RabbitFixture {
     }
 
     @Test
+    void headersReachATransform() throws Exception {
+        rabbit.declare(name, "quorum");
+        observer.declare(TABLE, "{\"properties\": {\"firn.transform.set.id\": \"headers['x-agent'] + headers.n\"}}");
+        rabbit.publish(
+                name,
+                new AMQP.BasicProperties.Builder().headers(Map.of("X-Agent", "ios", "n", 7)),
+                "{}".getBytes(UTF_8));
+
+        start();
+
+        eventually(() ->
+                assertThat(observer.rows(TABLE)).map(row -> row.getField("id")).containsExactly("ios7"));
+    }
+
+    @Test
     void nothingIsAcknowledgedWhileTheCatalogIsDown() throws Exception {
         rabbit.declare(name, "quorum");
         rabbit.publishIds(name, 0, 100);

@@ -44,6 +44,25 @@ class KafkaChangesIT extends KafkaFixture {
     }
 
     @Test
+    void headersReachATransformFromTheMomentThatItReadsThem() {
+        kafka.create(name, 1);
+        send(withAgent(message(name, null, "{'id':0}")));
+        start();
+        awaitIds(1);
+
+        observer.declare(TABLE, "{\"properties\": {\"firn.transform.set.agent\": \"headers['x-agent']\"}}");
+        send(withAgent(message(name, null, "{'id':1}")));
+
+        awaitIds(2);
+        assertThat(observer.column(TABLE, "agent")).containsExactlyInAnyOrder(null, "ios");
+    }
+
+    private static ProducerRecord<byte[], byte[]> withAgent(ProducerRecord<byte[], byte[]> message) {
+        message.headers().add("X-Agent", "ios".getBytes(UTF_8));
+        return message;
+    }
+
+    @Test
     void tombstonesDeleteFromTheMomentThatTheTableHasAKey() {
         kafka.create(name, 1);
         send(message(name, "0", "{'id':0}"), message(name, "0", null), message(name, "1", "{'id':1}"));
