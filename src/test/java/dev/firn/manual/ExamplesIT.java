@@ -5,11 +5,15 @@ import static org.awaitility.Awaitility.await;
 
 import dev.firn.manual.Page.Example;
 import dev.firn.testing.KafkaBroker;
+import dev.firn.testing.PostgresServer;
 import dev.firn.testing.RabbitServer;
 import dev.firn.testing.RunningFirn;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,17 +30,17 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Runs the examples of the tutorial and the guides with real curl and Python. The pages share one Firn, as a reader's would. */
 class ExamplesIT {
-    // The first three have their own tests below. MirrorIT and MySqlMirrorIT run the Debezium recipe, and the console
+    // The first five have their own tests below. MirrorIT and MySqlMirrorIT run the Debezium recipe, and the console
     // is not scripted.
     private static final Set<String> TESTED_APART =
-            Set.of("files.md", "kafka.md", "rabbitmq.md", "debezium.md", "console.md");
+            Set.of("files.md", "kafka.md", "rabbitmq.md", "postgres.md", "webhooks.md", "debezium.md", "console.md");
     private static final Pattern MESSAGE = Pattern.compile("Send `([^`]+)` to the (?:topic|queue) `(\\w+)`");
 
     private static RunningFirn firn;
 
     @BeforeAll
     static void start(@TempDir Path data) {
-        firn = new RunningFirn(data, "firn.rest-catalog.writable=true");
+        firn = new RunningFirn(data, "firn.rest-catalog.writable=true", "firn.transform.hash-key=for-the-examples");
     }
 
     @AfterAll
@@ -81,6 +85,31 @@ class ExamplesIT {
 
             runRoute(page, folder, connection);
         }
+    }
+
+    @Test
+    void postgresRowIsMirrored(@TempDir Path folder) throws IOException, SQLException {
+        try (PostgresServer server = new PostgresServer(PostgresServer.Release.NEWEST, "wal_level=logical");
+                Connection source = server.connect();
+                Statement statement = source.createStatement()) {
+            statement.execute("CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (1)");
+            Page page = guide("postgres.md");
+            String text = page.text()
+                    .replace("jdbc:postgresql://db/shop", server.uri())
+                    .replace("username: firn", "username: " + PostgresServer.USER);
+
+            runRoute(new Page(page.file(), text), folder, List.of("DB_PASSWORD=" + PostgresServer.PASSWORD));
+        }
+    }
+
+    @Test
+    void signedWebhookIsAccepted(@TempDir Path folder) throws IOException {
+        Page page = guide("webhooks.md");
+
+        runRoute(
+                new Page(page.file(), page.text().replace("${GITHUB_SECRET}", "a-secret-for-the-examples")),
+                folder,
+                List.of());
     }
 
     /** Starts a Firn with the page's first settings, in which these replace the broker's, and waits for the row that the page shows. */

@@ -52,6 +52,7 @@ public final class RoutedReplica implements AutoCloseable {
         context.registerBean(OpenTables.class, () -> replica.tables);
         context.registerBean(TableDdl.class, () -> replica.ddl);
         context.registerBean(BatchDecoder.class, () -> new BatchDecoder(Replica.LIMITS, Replica.TRANSFORMS));
+        context.registerBean(TableCatalog.class, () -> store, bean -> bean.setDestroyMethodName(""));
         context.registerBean(Limits.class, () -> limits);
         context.registerBean(TableHolders.class, () -> replica.holders);
         context.registerBean(CatalogSettings.class, () -> binder.bindOrCreate("firn", CatalogSettings.class));
