@@ -6,6 +6,7 @@ import dev.firn.model.schema.ColumnNames;
 import dev.firn.model.table.TableName;
 import dev.firn.record.debezium.SourcePosition;
 import dev.firn.record.debezium.SourceTable;
+import dev.firn.source.files.FileSettings;
 import dev.firn.source.postgres.MirrorState;
 import dev.firn.table.commit.OpenTables;
 import jakarta.servlet.http.HttpServletRequest;
@@ -46,12 +47,19 @@ final class MigrationController {
     /** The answer to either request. */
     record Mirrored(String table) {}
 
+    private final FileSettings files;
     private final SourceMigrations migrations;
     private final OpenTables tables;
     private final Journal journal;
     private final AdminExecutor executor;
 
-    MigrationController(SourceMigrations migrations, OpenTables tables, Journal journal, AdminExecutor executor) {
+    MigrationController(
+            SourceMigrations migrations,
+            OpenTables tables,
+            Journal journal,
+            AdminExecutor executor,
+            FileSettings files) {
+        this.files = files;
         this.tables = tables;
         this.journal = journal;
         this.migrations = migrations;
@@ -74,6 +82,12 @@ final class MigrationController {
         String from = JsonBodyFilter.bodyOf(request).length == 0
                 ? null
                 : JsonBody.read(request, Resync.class).from();
+        if (files.routes().stream().anyMatch(route -> route.tableName().equals(name))) {
+            throw new ResponseStatusException(
+                    HttpStatus.CONFLICT,
+                    "Cannot empty %s, as its files would still count as loaded: roll it back and retry them, or give the route a new table"
+                            .formatted(name));
+        }
         try {
             SourcePosition start = from == null ? SourcePosition.UNKNOWN : SourcePosition.parse(from);
             return commit(name, () -> {

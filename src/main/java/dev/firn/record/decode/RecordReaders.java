@@ -75,7 +75,16 @@ final class RecordReaders {
         if (!FieldRules.masksAny(table.properties())) {
             return open(message, table.schema(), tape, memory);
         }
-        return open(message, table.schema(), new FieldRules(table.properties())::masks, Quoting.NOTHING, tape, memory);
+        FieldRules rules = new FieldRules(table.properties());
+        RecordReader reader = open(message, table.schema(), rules::masks, Quoting.NOTHING, tape, memory);
+        if (reader instanceof CsvRecordReader csv
+                && rules.hashesAny()
+                && !table.schema().columns().isEmpty()) {
+            // Values that were taken for names would be stored as they are, and so would those below them.
+            csv.requireKnownName(name -> rules.masks(name)
+                    || table.schema().asStruct().caseInsensitiveField(rules.columnNameOf(name.strip())) != null);
+        }
+        return reader;
     }
 
     /** The same for a message of which only the key is wanted. */

@@ -106,7 +106,9 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         reads = expression.reads();
         cost = 0;
         hasReadNull = false;
-        stuckAtNull.clear();
+        if (!stuckAtNull.isEmpty()) {
+            stuckAtNull.clear();
+        }
         hasRounded = false;
         lostField = null;
         int size = to.size();

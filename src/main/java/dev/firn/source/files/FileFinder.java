@@ -60,6 +60,9 @@ final class FileFinder {
         store.list(pass);
         problems.endListing();
         watched = pass.stillWatched;
+        if (pass.keyOfAll != null) {
+            pass.listing.keepOrder();
+        }
         return pass.listing;
     }
 

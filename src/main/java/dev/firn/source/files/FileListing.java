@@ -18,7 +18,6 @@ final class FileListing {
     private long totalBytes;
     private long loadedFiles;
     private long loadedBytes;
-    private long waiting;
     private @Nullable String firstWaiting;
 
     void count(FoundFile file) {
@@ -41,7 +40,17 @@ final class FileListing {
 
     /** The file may still be being written. */
     void waitsFor(FoundFile file) {
-        firstWaiting = waiting++ == 0 ? file.location() : firstWaiting;
+        if (firstWaiting == null || file.location().compareTo(firstWaiting) < 0) {
+            firstWaiting = file.location();
+        }
+    }
+
+    /** Leaves the files after one that waits to a later listing. */
+    void keepOrder() {
+        if (firstWaiting != null && queued.higherKey(firstWaiting) != null) {
+            queued.tailMap(firstWaiting).clear();
+            hasMore = false;
+        }
     }
 
     /** Takes the files to load, in the order of their locations. */

@@ -3,6 +3,7 @@ package dev.firn.source.files;
 import dev.firn.record.format.ContentType;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.piece.PieceSizes;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.source.RouteProgress;
@@ -29,6 +30,8 @@ import org.slf4j.LoggerFactory;
 /** Reads the files of one listing, one after another, and sets aside those that cannot be read. */
 final class FileQueue implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(FileQueue.class);
+    private static final int SHRINK_FACTOR = 16;
+    private static final int MIN_PIECE_BYTES = 1024;
 
     private final FileRoute route;
     private final FileContext context;
@@ -39,6 +42,8 @@ final class FileQueue implements AutoCloseable {
     private final Set<FoundFile> begun = new LinkedHashSet<>();
     // Those of the begun files that are large, so that a rewind need not read them whole again.
     private final Map<FoundFile, FileSurvey> surveys = new HashMap<>();
+    // Those of the begun files whose pieces must be smaller than usual.
+    private final Map<FoundFile, Integer> pieceBytes = new HashMap<>();
     private FileListing listing = new FileListing();
     private @Nullable TableView table;
     private @Nullable FoundFile current;
@@ -58,6 +63,7 @@ final class FileQueue implements AutoCloseable {
         unread.clear();
         begun.clear();
         surveys.clear();
+        pieceBytes.clear();
         listing = found;
         partBytes = 0;
         unread.addAll(found.drain());
@@ -149,6 +155,20 @@ final class FileQueue implements AutoCloseable {
         }
     }
 
+    /**
+     * Has the rest of a file cut into smaller pieces than this one, from the next rewind on. Many short records that are bad take
+     * far more memory than their bytes. Returns false if that has been tried.
+     */
+    boolean cutSmaller(FoundFile file, long bytes) {
+        int smaller = (int) (Math.min(bytes, sizesFor(file).pieceBytes()) / SHRINK_FACTOR);
+        if (smaller < MIN_PIECE_BYTES || route.typeOf(file).orElseThrow().format() == InputFormat.PARQUET) {
+            return false;
+        }
+        pieceBytes.put(file, smaller);
+        surveys.remove(file);
+        return true;
+    }
+
     /** Sets a file aside. What the table has of it stays. */
     void fail(FoundFile file, String reason) {
         // The reasons are those that a request gets, and a route's format stands for its Content-Type.
@@ -171,7 +191,17 @@ final class FileQueue implements AutoCloseable {
         current = null;
     }
 
+    private PieceSizes sizesFor(FoundFile file) {
+        PieceSizes usual = context.sizes();
+        return new PieceSizes(
+                pieceBytes.getOrDefault(file, usual.pieceBytes()),
+                usual.windowBytes(),
+                usual.recordBytes(),
+                usual.listBytes());
+    }
+
     private void remove(FoundFile file) {
+        pieceBytes.remove(file);
         begun.remove(file);
         surveys.remove(file);
         if (file.equals(current)) {
@@ -197,7 +227,7 @@ final class FileQueue implements AutoCloseable {
         }
         FileSurvey survey = surveys.get(file);
         if (survey == null || !survey.serves(place, view)) {
-            survey = FileSurvey.of(content, type, view, place, context.sizes());
+            survey = FileSurvey.of(content, type, view, place, sizesFor(file));
         }
         if (survey.whole() == null) {
             surveys.put(file, survey);

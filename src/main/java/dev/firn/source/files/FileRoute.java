@@ -53,7 +53,7 @@ public record FileRoute(
         }
     }
 
-    TableName tableName() {
+    public TableName tableName() {
         return TableName.parse(table);
     }
 

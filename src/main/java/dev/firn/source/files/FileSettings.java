@@ -8,8 +8,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 
 /** Which files to load. */
 @ConfigurationProperties("firn.files")
-record FileSettings(@DefaultValue List<FileRoute> routes) {
-    FileSettings {
+public record FileSettings(@DefaultValue List<FileRoute> routes) {
+    public FileSettings {
         Set<List<Object>> seen = new HashSet<>();
         for (FileRoute route : routes) {
             if (!seen.add(List.of(route.location(), route.tableName()))) {

@@ -6,6 +6,7 @@ import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.Outcome;
 import dev.firn.ingest.batch.Pace;
 import dev.firn.ingest.batch.SourceBatch;
+import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.TableName;
 import dev.firn.record.format.Lines;
 import dev.firn.runtime.concurrent.Ticker;
@@ -63,6 +64,7 @@ final class FileSource implements Source<FileSource.Located>, AutoCloseable {
     private final Deque<FilePiece> gathered = new ArrayDeque<>();
     private boolean isPolled;
     private boolean isUnwrapped;
+    private boolean hadMasks;
     private int inFlight;
     private @Nullable String attempt;
     private @Nullable RuntimeException lastFailure;
@@ -112,6 +114,12 @@ final class FileSource implements Source<FileSource.Located>, AutoCloseable {
         if (IngestPause.isSet(table.properties())) {
             return new Resumed.Paused(route.tableName());
         }
+        if (table.metadata() == null && hadMasks && !FieldRules.masksAny(table.properties())) {
+            return new Resumed.Blocked(
+                    "Cannot load the files again without the masks that %s had before it was dropped or renamed: declare it again"
+                            .formatted(route.tableName()));
+        }
+        hadMasks = FieldRules.masksAny(table.properties());
         if (located.listing() != null) {
             queue.replace(located.listing());
             attempt = TableView.attemptOf(table.metadata());
@@ -312,11 +320,13 @@ final class FileSource implements Source<FileSource.Located>, AutoCloseable {
             inFlight -= isSubmitted ? 1 : 0;
         }
 
-        /** A dead letter for a whole piece would hide its good records, so the file stops before it. */
+        /** A dead letter for a whole piece would hide its good records, so the file stops before it unless smaller ones help. */
         @Override
         public boolean reject(String reason) {
             FilePiece.Extent piece = extents.get(0);
-            queue.fail(piece.file(), Lines.shift(reason, piece.firstLine()));
+            if (!queue.cutSmaller(piece.file(), messages.payloadBytes())) {
+                queue.fail(piece.file(), Lines.shift(reason, piece.firstLine()));
+            }
             gathered.removeIf(later -> later.extent().file().equals(piece.file()));
             return true;
         }

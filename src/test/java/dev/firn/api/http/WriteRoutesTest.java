@@ -136,6 +136,7 @@ class WriteRoutesTest {
                         "table",
                         "accepted",
                         "rejected",
+                        "filtered",
                         "rescued",
                         "deleted",
                         "superseded",

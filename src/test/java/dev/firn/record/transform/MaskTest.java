@@ -185,6 +185,15 @@ class MaskTest extends TransformedTables {
     }
 
     @Test
+    void csvWhoseFirstRowMayBeDataIsRefused() {
+        declare(TABLE, KEYED, "hash", "mail");
+
+        assertThatThrownBy(() -> send(batch(InputFormat.CSV, ChangeMode.DEFAULT, "ann,s3cr3t\nbob,s3cr3t\n")))
+                .hasMessageContaining("header=absent")
+                .hasMessageNotContaining(SECRET);
+    }
+
+    @Test
     void sentValueThatLooksLikeAHashIsHashed() {
         transform("hash", "mail");
 

@@ -109,6 +109,9 @@ public final class CsvCutter {
             records += rows.filled() > 0 ? 1 : 0;
             misfits += rows.filled() > 0 && rows.width() != width ? 1 : 0;
             end = next;
+            if (pieces.isRequiredCut(window.offset() + rows.end())) {
+                pieces.cut(window.mark(rows.end()), Enclosure.NONE, 0);
+            }
             if (window.offset() + end >= pieces.dueOffset()) {
                 pieces.cut(window.mark(end), Enclosure.NONE, 0);
             }

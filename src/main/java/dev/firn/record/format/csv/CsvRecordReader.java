@@ -1,5 +1,7 @@
 package dev.firn.record.format.csv;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firn.record.format.CsvContext;
 import dev.firn.record.format.Lines;
 import dev.firn.record.format.MalformedInputException;
@@ -79,6 +81,15 @@ public final class CsvRecordReader implements TextRecordReader {
             marks.acceptRow();
         }
         return marks.mark();
+    }
+
+    /** Refuses a first row that only seems to be a header, unless one of its cells is a name that the table expects. */
+    public void requireKnownName(Predicate<String> isExpected) {
+        if (context.header() == CsvContext.Header.UNSTATED
+                && names.stream().map(name -> new String(name, UTF_8)).noneMatch(isExpected)) {
+            throw new MalformedInputException(
+                    "Cannot tell whether the first row of the CSV is a header, as it names no column of a table that hashes some: add header=present or header=absent to the Content-Type");
+        }
     }
 
     @Override

@@ -22,6 +22,10 @@ public final class NdjsonCutter {
             }
             if (at < in.length && (window.isLast() || showsNextLine(in, at + 1) || !window.canSlide(at))) {
                 from = at + 1;
+                int textEnd = at > 0 && in[at - 1] == '\r' ? at - 1 : at;
+                if (pieces.isRequiredCut(window.offset() + textEnd)) {
+                    pieces.cut(window.mark(textEnd), Enclosure.NONE, 0);
+                }
                 // A piece that began with a lone bracket would be read as indented JSON, and not line by line.
                 if (!NdjsonReader.isIndentedJson(new Payload(InputFormat.NDJSON, in, from, in.length, null, null))) {
                     pieces.cut(window.mark(from), Enclosure.NONE, 0);

@@ -37,6 +37,11 @@ public final class PieceList {
         beginsIn = enclosure;
     }
 
+    /** Whether a load has ended here. That is before a line end if the file had none at its end then. */
+    public boolean isRequiredCut(long offset) {
+        return offset == requiredCut && offset > from;
+    }
+
     /** The open piece is to be cut after the first record that ends at this offset or later. */
     public long dueOffset() {
         long full = from + sizes.pieceBytes();
