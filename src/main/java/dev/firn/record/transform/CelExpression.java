@@ -25,9 +25,15 @@ import org.jspecify.annotations.Nullable;
  * @param property the key under which it is declared
  * @param digest tells whether a dead letter's result is that of this very expression
  * @param path set if the expression only picks a value, which is then copied exactly and without CEL
+ * @param comparison set if the expression is one
  */
 record CelExpression(
-        String property, String digest, CelRuntime.Program program, Reads reads, Reads.@Nullable ValuePath path) {
+        String property,
+        String digest,
+        CelRuntime.Program program,
+        Reads reads,
+        Reads.@Nullable ValuePath path,
+        @Nullable TextComparison comparison) {
     private static final int MAX_ITERATIONS = 10_000;
     private static final int MAX_REGEX_INSTRUCTIONS = 1000;
 
@@ -67,7 +73,8 @@ record CelExpression(
                     new Reads(tree.getExpr()),
                     Reads.pathOf(tree.getExpr())
                             .filter(path -> !path.names().isEmpty() || path.variable() == Variable.NOW)
-                            .orElse(null));
+                            .orElse(null),
+                    TextComparison.of(tree.getExpr()).orElse(null));
         } catch (CelValidationException e) {
             CelIssue first = e.getErrors().get(0);
             throw invalid(

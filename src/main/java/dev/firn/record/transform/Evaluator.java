@@ -12,7 +12,6 @@ import dev.cel.runtime.CelVariableResolver;
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.tape.FieldEditor;
 import dev.firn.record.tape.Tape;
-import dev.firn.record.tape.TokenType;
 import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
@@ -103,6 +102,10 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
 
     /** Adds the expression's value to the tape, whose last token is the name for it. */
     Result evaluate(CelExpression expression, Tape to) {
+        TextComparison comparison = expression.comparison();
+        if (comparison != null && comparison.addResult(bound(comparison.path().variable()), to)) {
+            return ADDED;
+        }
         reads = expression.reads();
         cost = 0;
         hasReadNull = false;
@@ -218,12 +221,7 @@ final class Evaluator implements CelValues.Watcher, CelVariableResolver, CelEval
         TapeObject object = bound(path.variable());
         Tape from = object.tape();
         int name = to.size() - 1;
-        int token = object.token();
-        for (String step : path.names()) {
-            token = token != TapeObject.ABSENT && from.kind(token) == TokenType.OBJECT
-                    ? object.valueOf(token, step)
-                    : TapeObject.ABSENT;
-        }
+        int token = object.valueAt(path.names());
         if (token == TapeObject.ABSENT || FieldEditor.isHash(from, token)) {
             missed(object, String.join(".", path.names()), token != TapeObject.ABSENT);
             return ABSENT;

@@ -199,7 +199,7 @@ final class Reads {
                         .anyMatch(kind -> isConstant(operand, kind));
     }
 
-    private static boolean isConstant(CelExpr expression, CelConstant.Kind kind) {
+    static boolean isConstant(CelExpr expression, CelConstant.Kind kind) {
         return expression.getKind() == CelExpr.ExprKind.Kind.CONSTANT
                 && expression.constant().getKind() == kind;
     }

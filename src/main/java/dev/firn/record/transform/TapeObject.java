@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.tape.Tape;
+import dev.firn.record.tape.TokenType;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +39,15 @@ record TapeObject(
         int value = known == null ? search(object, name) : known;
         if (found.size() < MAX_FOUND && name.length() <= ColumnNames.MAX_LENGTH) {
             found.put(key, value);
+        }
+        return value;
+    }
+
+    /** The value to which these names lead. */
+    int valueAt(List<String> names) {
+        int value = token;
+        for (int step = 0; step < names.size() && value != ABSENT; step++) {
+            value = tape.kind(value) == TokenType.OBJECT ? valueOf(value, names.get(step)) : ABSENT;
         }
         return value;
     }

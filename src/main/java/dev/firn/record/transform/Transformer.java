@@ -7,6 +7,7 @@ import dev.firn.record.tape.FieldEditor;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
 import dev.firn.record.transform.Evaluator.Result;
+import dev.firn.record.transform.PatchInputs.Coverage;
 import dev.firn.runtime.memory.Reservation;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -18,7 +19,6 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,16 +36,10 @@ public final class Transformer implements AutoCloseable {
         KEY
     }
 
-    private enum Coverage {
-        ALL,
-        SOME,
-        NONE
-    }
-
     private record Failure(CelExpression expression, String field, String reason) {}
 
     private final TableTransform transform;
-    private final Schema columns;
+    private final PatchInputs patchInputs;
     private final Tape in;
     private final Tape out;
     private final Tape computed;
@@ -69,13 +63,13 @@ public final class Transformer implements AutoCloseable {
     /** Records are parsed onto {@link #input}, and come out on {@code out}. */
     public Transformer(TableTransform transform, Schema columns, Tape out, int maxDepth, Reservation memory) {
         this.transform = transform;
-        this.columns = columns;
         this.out = out;
         this.in = new Tape(memory);
         this.computed = new Tape(memory);
         this.headers = new Tape(memory);
         this.nothing = new Tape(memory);
         this.evaluator = new Evaluator(transform, maxDepth, memory);
+        this.patchInputs = new PatchInputs(columns, transform.rules, evaluator);
         this.editor = transform.newEditor(true, memory);
         this.masks = transform.newEditor(false, memory);
         this.ignoring = new FieldEditor(transform.rules, null, false);
@@ -154,12 +148,7 @@ public final class Transformer implements AutoCloseable {
         if (in.rejection() != null || in.kind(0) != TokenType.OBJECT) {
             computed.begin();
             computed.end(computed.add(TokenType.OBJECT, 0));
-        }
-        if (in.rejection() != null) {
-            out.reject(in.rejection());
-            return true;
-        } else if (in.kind(0) != TokenType.OBJECT) {
-            out.copyValue(in, 0);
+            Optional.ofNullable(in.rejection()).ifPresentOrElse(out::reject, () -> out.copyValue(in, 0));
             return true;
         }
         boolean isKept = isRow || in.hasFault() || extent == Extent.KEY || passesFilter();
@@ -254,7 +243,7 @@ public final class Transformer implements AutoCloseable {
 
     private void compute(TableTransform.Computed column, Extent extent) {
         CelExpression expression = column.expression();
-        Coverage given = extent == Extent.PATCH ? coverageOf(expression.reads()) : Coverage.ALL;
+        Coverage given = extent == Extent.PATCH ? patchInputs.coverageOf(expression.reads()) : Coverage.ALL;
         if (given == Coverage.SOME) {
             fail(
                     expression,
@@ -276,45 +265,6 @@ public final class Transformer implements AutoCloseable {
             computed.add(TokenType.NULL, 0);
         }
         done.add(expression);
-    }
-
-    /** How many of an expression's inputs a patch has. Those of the record count, or else those of the envelope and the headers. */
-    private Coverage coverageOf(Reads reads) {
-        if (reads.usesWhole(Variable.RECORD)) {
-            return Coverage.SOME;
-        }
-        List<Reads.ValuePath> inputs = reads.paths().stream()
-                .filter(path -> reads.uses(Variable.RECORD)
-                        ? path.variable() == Variable.RECORD
-                        : path.variable() != Variable.NOW)
-                .toList();
-        long given = inputs.stream().filter(this::isGiven).count();
-        if (given == inputs.size()) {
-            return Coverage.ALL;
-        }
-        return given == 0 ? Coverage.NONE : Coverage.SOME;
-    }
-
-    /** A patch changes a struct field by field, and replaces any other value whole. */
-    private boolean isGiven(Reads.ValuePath path) {
-        TapeObject object = evaluator.bound(path.variable());
-        int token = object.token();
-        for (String name : path.names()) {
-            if (object.tape().kind(token) != TokenType.OBJECT) {
-                return true;
-            }
-            boolean isTopLevel = token == object.token();
-            token = object.valueOf(token, name);
-            if (token == TapeObject.ABSENT) {
-                return false;
-            } else if (isTopLevel && path.variable() == Variable.RECORD) {
-                Types.NestedField column = columns.asStruct().caseInsensitiveField(transform.rules.columnNameOf(name));
-                if (column != null && !column.type().isStructType()) {
-                    return true;
-                }
-            }
-        }
-        return true;
     }
 
     /** A memo without the result has it among the record's own fields, or has had no use for it. */

@@ -278,6 +278,20 @@ class TransformTest extends TransformedTables {
                 .isEmpty();
     }
 
+    /** A conjunction is left to CEL. */
+    @ParameterizedTest
+    @ValueSource(strings = {"record.a == 'é'", "record.a != 'é'", "record.o['k'] != ''"})
+    void comparisonOfTextGivesWhatCelGives(String comparison) {
+        for (String value : List.of("'é'", "'\\u00e9'", "'e'", "''", "1", "null", "['é']", "{'k':''}", "{'K':'é'}")) {
+            for (String name : List.of("a", "A", "o")) {
+                String record = "{'%s':%s}".formatted(name, value).replace('\'', '"');
+                assertThat(outcome(properties("set.is", comparison), record))
+                        .as(record)
+                        .isEqualTo(outcome(properties("set.is", comparison + " && true"), record));
+            }
+        }
+    }
+
     /** A space before a colon keeps a record from the JSON fast path. */
     @Test
     void fastPathGivesWhatTheTapeGives() {
