@@ -21,6 +21,7 @@ final class PostgresMirror {
     private static final int COMPARED_SCALE = 10;
     private static final int TRANSACTIONS = 20_000;
     private static final int CHANGES_A_TRANSACTION = 4;
+    private static final int WARM_UP_ROUNDS = 6;
     private static final int TABLES = 300;
     private static final String ACCOUNTS = "pgbench_accounts";
     private static final String HISTORY = "pgbench_history";
@@ -102,14 +103,14 @@ final class PostgresMirror {
         }
     }
 
-    /** Both follow the same transactions as they are made. The first round warms them up. */
+    /** Both follow the same transactions as they are made. Until both are warm, most of the CPU time is the JIT compiler's. */
     private static void changes(
             Run run, PostgresServer server, FirnServer direct, FirnServer behindKafka, List<Child> chain)
             throws Exception {
         int transactions = 2 * run.scaled(TRANSACTIONS / 2);
         Samples ours = new Samples();
         Samples theirs = new Samples();
-        for (int round = 0; round <= run.rounds(); round++) {
+        for (int round = 0; round < WARM_UP_ROUNDS + run.rounds(); round++) {
             long history = (long) transactions * (round + 1);
             double before = direct.process.cpuMillis();
             double ofChain = cpuMillis(chain, () -> {
@@ -117,7 +118,7 @@ final class PostgresMirror {
                 awaitRows(direct, HISTORY, history);
                 awaitRows(behindKafka, HISTORY, history);
             });
-            if (round > 0) {
+            if (round >= WARM_UP_ROUNDS) {
                 ours.add(CHANGES_A_TRANSACTION * transactions / (direct.process.cpuMillis() - before));
                 theirs.add(CHANGES_A_TRANSACTION * transactions / ofChain);
             }
