@@ -52,11 +52,25 @@ record TapeObject(
         return value;
     }
 
+    /** Whether a name token may stand for a name of this length. As for columns, spaces around it do not count. */
+    static boolean mayBeNamed(Tape tape, int name, int length) {
+        return tape.length(name) == length
+                || (tape.length(name) > length
+                        && (isSpace(tape.bytes(name)[tape.from(name)])
+                                || isSpace(tape.bytes(name)[tape.to(name) - 1])));
+    }
+
+    private static boolean isSpace(byte each) {
+        return each == ' ' || each == '\t';
+    }
+
     private int search(int object, String name) {
         byte[] bytes = name.getBytes(UTF_8);
         int value = tape.valueOf(object, bytes);
         for (int at = object + 1; value == ABSENT && at < tape.after(object); at = tape.after(at + 1)) {
-            value = tape.length(at) == bytes.length && tape.name(at).equalsIgnoreCase(name) ? at + 1 : ABSENT;
+            value = mayBeNamed(tape, at, bytes.length) && tape.name(at).strip().equalsIgnoreCase(name)
+                    ? at + 1
+                    : ABSENT;
         }
         return value == hiddenValue ? ABSENT : value;
     }

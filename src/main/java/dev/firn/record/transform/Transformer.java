@@ -284,7 +284,8 @@ public final class Transformer implements AutoCloseable {
     /** Whether a computed field takes the place of the sent one with this name token. */
     private boolean isComputed(int name) {
         for (int own = 1; own < computed.after(0); own = computed.after(own + 1)) {
-            if (computed.length(own) == in.length(name) && computed.name(own).equalsIgnoreCase(in.name(name))) {
+            if (TapeObject.mayBeNamed(in, name, computed.length(own))
+                    && computed.name(own).equalsIgnoreCase(in.name(name).strip())) {
                 return true;
             }
         }

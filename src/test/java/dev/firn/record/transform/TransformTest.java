@@ -94,6 +94,15 @@ class TransformTest extends TransformedTables {
     }
 
     @Test
+    void spacesAroundANameDoNotHideItsField() {
+        transform("filter", "record.path != '/healthz'", "set.n", "7");
+
+        send(batch(InputFormat.CSV, ChangeMode.DEFAULT, "id, path , n\n1,/healthz,1\n2,/a,2\n"));
+
+        assertThat(rows()).containsExactly("{id=2, n=7, path=/a}");
+    }
+
+    @Test
     void copiedNumberKeepsAllItsDigits() {
         declare(
                 TABLE,
