@@ -4,14 +4,13 @@ import dev.firn.model.schema.FieldRules;
 import dev.firn.model.schema.IncompatibleDeclarationException;
 import dev.firn.model.schema.InvalidDeclarationException;
 import dev.firn.model.table.FirnTableProperties;
+import dev.firn.model.table.TableRows;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.transform.TransformCompiler;
 import dev.firn.runtime.text.Excerpts;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
 
 /** Refuses a declaration whose transform could not be applied, or would part a table's rows from their changes. */
@@ -43,10 +42,7 @@ final class TransformCheck {
             return;
         }
         requireUsable(after.schema(), after.properties());
-        Snapshot head = before.currentSnapshot();
-        if (head == null
-                || "0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP))
-                || !UpsertKey.isUpsertMode(after.properties())) {
+        if (TableRows.areNone(before) || !UpsertKey.isUpsertMode(after.properties())) {
             return;
         }
         for (int key : before.schema().identifierFieldIds()) {

@@ -6,6 +6,7 @@ import dev.firn.model.schema.EvolutionMode;
 import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.TableName;
+import dev.firn.model.table.TableRows;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.Mirror;
 import dev.firn.record.debezium.SchemaChange;
@@ -18,8 +19,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -40,13 +39,8 @@ final class MirrorMetadata {
         this.rules = mirror.rules();
     }
 
-    static boolean hasRows(TableMetadata table) {
-        Snapshot head = table.currentSnapshot();
-        return head != null && !"0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP));
-    }
-
     boolean hasRows() {
-        return hasRows(metadata);
+        return !TableRows.areNone(metadata);
     }
 
     Types.@Nullable NestedField column(String column) {

@@ -5,6 +5,7 @@ import dev.firn.ingest.batch.MessageChanges;
 import dev.firn.ingest.batch.SourceBatch;
 import dev.firn.model.schema.ColumnDefinition;
 import dev.firn.model.schema.TableDefinition;
+import dev.firn.model.table.TableRows;
 import dev.firn.model.table.UpsertKey;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.decode.BatchDecoder;
@@ -65,7 +66,7 @@ public final class SourceKeys {
 
     private TableDefinition withKey(TableMetadata table, List<ColumnDefinition> key) {
         // Giving existing rows a key may merge some of them, and only the table's owner may decide that.
-        if (key.isEmpty() || MirrorMetadata.hasRows(table)) {
+        if (key.isEmpty() || !TableRows.areNone(table)) {
             throw keyMissing();
         }
         return new TableDefinition(

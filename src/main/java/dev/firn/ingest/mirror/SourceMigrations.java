@@ -8,6 +8,7 @@ import dev.firn.model.schema.OnDuplicates;
 import dev.firn.model.table.FirnTableProperties;
 import dev.firn.model.table.InferredColumns;
 import dev.firn.model.table.TableName;
+import dev.firn.model.table.TableRows;
 import dev.firn.record.debezium.SchemaChange;
 import dev.firn.record.debezium.SourceColumn;
 import dev.firn.record.debezium.SourcePosition;
@@ -129,7 +130,7 @@ public final class SourceMigrations {
 
     private static boolean isUnchanged(MirrorMetadata plannedFor, TableMetadata table) {
         return SchemaRequirement.of(plannedFor.metadata, false).holdsFor(table)
-                && plannedFor.hasRows() == MirrorMetadata.hasRows(table);
+                && TableRows.areNone(plannedFor.metadata) == TableRows.areNone(table);
     }
 
     private void stage(TableName name, CommitAttempt attempt, MigrationPlanner.Plan plan) {

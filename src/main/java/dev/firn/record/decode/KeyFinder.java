@@ -40,10 +40,9 @@ final class KeyFinder {
             if (!skipped.get(message) && messages.messageKey(message) != null && changesRow(message)) {
                 Map<String, Type> rowTypes = rowTypes();
                 reader.readKey();
-                if (tape.isValidObject()
-                        && tape.after(0) > 1
-                        && !columns(rowTypes).isEmpty()) {
-                    found = columns(rowTypes);
+                List<ColumnDefinition> columns = tape.isValidObject() ? columns(rowTypes) : List.of();
+                if (!columns.isEmpty()) {
+                    found = columns;
                     // Keep looking after a tombstone: it has no row from which to learn the types of a key without a
                     // schema.
                     if (messages.mode(message).operation() != ChangeMode.Operation.TOMBSTONE) {

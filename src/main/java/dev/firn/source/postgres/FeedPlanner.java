@@ -3,6 +3,7 @@ package dev.firn.source.postgres;
 import dev.firn.ingest.batch.BatchRejectedException;
 import dev.firn.model.schema.FieldRules;
 import dev.firn.model.table.TableName;
+import dev.firn.model.table.TableRows;
 import dev.firn.runtime.concurrent.Futures;
 import dev.firn.source.postgres.CatalogTable.Obstacle;
 import dev.firn.table.deadletter.DeadLetterReader;
@@ -11,8 +12,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 
@@ -37,7 +36,7 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
     static boolean mayReplace(TableMetadata table, String generation) {
         return MirrorState.of(table)
                 .map(state -> state.generation().equals(generation))
-                .orElseGet(() -> generation.isEmpty() && hasNoRows(table));
+                .orElseGet(() -> generation.isEmpty() && TableRows.areNone(table));
     }
 
     Plan plan(Situation situation) {
@@ -159,7 +158,7 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
         }
         boolean isFree = MirrorState.of(table.get())
                 .map(state -> state.route().isEmpty())
-                .orElseGet(() -> hasNoRows(table.get()));
+                .orElseGet(() -> TableRows.areNone(table.get()));
         return isFree
                 ? Optional.empty()
                 : Optional.of(new Obstacle(
@@ -211,11 +210,5 @@ record FeedPlanner(PostgresContext context, String epoch, SourceConnection contr
                     });
             return true;
         });
-    }
-
-    private static boolean hasNoRows(TableMetadata table) {
-        Snapshot head = table.currentSnapshot();
-        return head == null
-                || (head.summary() != null && "0".equals(head.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP)));
     }
 }
