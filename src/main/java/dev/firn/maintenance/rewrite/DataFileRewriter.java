@@ -9,18 +9,15 @@ import dev.firn.model.vector.StructVector;
 import dev.firn.record.rescued.RescuedColumn;
 import dev.firn.record.rescued.RescuedPointers;
 import dev.firn.record.tape.IgnoredFields;
-import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
 import dev.firn.storage.parquet.RollingFileWriter;
 import dev.firn.storage.parquet.WriteSettings;
 import dev.firn.table.scan.DataFileReader;
-import dev.firn.table.scan.NoPlaceForValueException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
@@ -36,7 +33,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a {@link RewritePlan}: streams the live rows of data files into new ones, through the encoder that ingest uses.
- * The rows get the table's current schema and sort order, and keep their partition and their lineage.
+ * The rows get the table's current schema and sort order, and keep their partition and their lineage. Where that changes
+ * nothing in a file, its pages are copied instead.
  */
 final class DataFileRewriter {
     // A merge may end early only once it has this many times the rows of its largest input, or it could repeat for
@@ -138,21 +136,35 @@ final class DataFileRewriter {
         LocationProvider locations = new NamedLocations(target.locations(), name -> namePrefix + name);
         try (RollingFileWriter writer = new RollingFileWriter(schema, settings, entry, locations, io);
                 RowGroupBuffer rowGroups = new RowGroupBuffer(writer, memory.shareBytes());
+                PageCopier pages = new PageCopier(
+                        keepsRowsAsStored() ? tasks : List.of(), writer, schema, settings, table.io(), memory);
                 SortLog log = sorted && plan.base().upserts()
                         ? new SortLog(schema, table.locationProvider(), spillIo, memory)
                         : null) {
-            List<RewriteResult.Input> inputs = sorted ? sort(tasks, entry, rowGroups, log) : copy(tasks, rowGroups);
+            List<RewriteResult.Input> inputs =
+                    sorted ? sort(tasks, entry, rowGroups, pages, log) : copy(tasks, rowGroups, pages);
+            pages.flush();
             rowGroups.flush();
             return new RewriteResult.Group(
                     inputs, writer.finish(), sorted && log == null ? null : new RowOrder(leftOut, sortLog));
         }
     }
 
+    private boolean keepsRowsAsStored() {
+        return plan.edit() instanceof RowEdit.None
+                && !plan.erasesIgnored()
+                && table.sortOrder().isUnsorted();
+    }
+
     private List<RewriteResult.Input> sort(
-            List<FileScanTask> tasks, DataFiles.Builder entry, BatchSink sink, @Nullable SortLog log) {
+            List<FileScanTask> tasks,
+            DataFiles.Builder entry,
+            BatchSink sink,
+            PageCopier pages,
+            @Nullable SortLog log) {
         try (ExternalSorter sorter = new ExternalSorter(
                 log == null ? schema : log.schema(), table.sortOrder(), table.locationProvider(), spillIo, memory)) {
-            List<RewriteResult.Input> inputs = copy(tasks, log == null ? sorter : log.numbering(sorter));
+            List<RewriteResult.Input> inputs = copy(tasks, log == null ? sorter : log.numbering(sorter), pages);
             if (sorter.isExact()) {
                 entry.withSortOrder(table.sortOrder());
             } else {
@@ -166,7 +178,7 @@ final class DataFileRewriter {
         }
     }
 
-    private List<RewriteResult.Input> copy(List<FileScanTask> tasks, BatchSink sink) {
+    private List<RewriteResult.Input> copy(List<FileScanTask> tasks, BatchSink sink, PageCopier pages) {
         List<RewriteResult.Input> inputs = new ArrayList<>();
         long rows = 0;
         long largestRows = 0;
@@ -174,7 +186,11 @@ final class DataFileRewriter {
         for (FileScanTask task : tasks) {
             long before = rowsRead;
             try {
-                copy(task, expired == null ? kept : withoutExpired(expired, kept));
+                if (pages.copy(task, sink)) {
+                    rowsRead += task.file().recordCount();
+                } else {
+                    decode(task, expired == null ? kept : withoutExpired(expired, kept));
+                }
             } catch (TooLargeException e) {
                 throw new UnrewritableFileException(task.file(), e);
             }
@@ -216,29 +232,21 @@ final class DataFileRewriter {
         });
     }
 
-    private void copy(FileScanTask task, BatchSink sink) {
-        try (DataFileReader.LiveRows rows =
-                memory.retrying(sink::flush, () -> reading(task, () -> reader.open(task)))) {
+    private void decode(FileScanTask task, BatchSink sink) {
+        try (DataFileReader.LiveRows rows = memory.retrying(
+                sink::flush, () -> UnrewritableFileException.blaming(task.file(), () -> reader.open(task)))) {
             while (true) {
                 memory.throttle().pause();
-                Optional<ReservedBatch> batch =
-                        memory.retrying(sink::flush, () -> reading(task, () -> target.next(rows, sink.roomBytes())));
+                Optional<ReservedBatch> batch = memory.retrying(
+                        sink::flush,
+                        () -> UnrewritableFileException.blaming(
+                                task.file(), () -> target.next(rows, sink.roomBytes())));
                 if (batch.isEmpty()) {
                     return;
                 }
                 rowsRead += batch.get().rows();
                 sink.add(batch.get());
             }
-        }
-    }
-
-    private <T> T reading(FileScanTask task, Supplier<T> read) {
-        try {
-            return read.get();
-        } catch (BudgetFullException | TooLargeException | NoPlaceForValueException e) {
-            throw e;
-        } catch (RuntimeException e) {
-            throw new UnrewritableFileException(task.file(), e);
         }
     }
 }

@@ -1,8 +1,13 @@
 package dev.firn.maintenance.rewrite;
 
+import dev.firn.runtime.memory.BudgetFullException;
 import dev.firn.runtime.memory.TooLargeException;
+import dev.firn.storage.parquet.reader.InvalidParquetException;
+import dev.firn.table.scan.NoPlaceForValueException;
+import dev.firn.table.scan.UnreadableFileException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.function.Supplier;
 import org.apache.iceberg.DataFile;
 
 /**
@@ -20,6 +25,20 @@ final class UnrewritableFileException extends UncheckedIOException {
                         cause instanceof TooLargeException ? new TooLargeException(message(file, cause)) : cause));
         this.location = file.location();
         this.reason = reason(cause);
+    }
+
+    /** Runs a read of the file, which is to blame for any failure but a lack of memory or of a column. */
+    static <T> T blaming(DataFile file, Supplier<T> read) {
+        try {
+            return read.get();
+        } catch (BudgetFullException | TooLargeException | NoPlaceForValueException e) {
+            throw e;
+        } catch (InvalidParquetException e) {
+            throw new UnrewritableFileException(
+                    file, new UnreadableFileException(file.location(), String.valueOf(e.getMessage()), e));
+        } catch (RuntimeException e) {
+            throw new UnrewritableFileException(file, e);
+        }
     }
 
     String location() {

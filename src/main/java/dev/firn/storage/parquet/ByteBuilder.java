@@ -18,6 +18,14 @@ final class ByteBuilder extends OutputStream implements PageContent {
     private byte[] array = new byte[0];
     private int size;
 
+    /** Holds these bytes themselves. */
+    static ByteBuilder of(byte[] content) {
+        ByteBuilder builder = new ByteBuilder();
+        builder.array = content;
+        builder.size = content.length;
+        return builder;
+    }
+
     static long longAt(byte[] source, int offset) {
         return (long) LONG.get(source, offset);
     }

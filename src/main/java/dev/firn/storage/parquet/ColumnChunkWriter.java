@@ -4,12 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.iceberg.types.Type;
-import org.apache.parquet.bytes.BytesInput;
 import org.apache.parquet.bytes.BytesUtils;
-import org.apache.parquet.column.Encoding;
-import org.apache.parquet.column.page.DictionaryPage;
-import org.apache.parquet.column.values.bloomfilter.BloomFilter;
-import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,59 +24,40 @@ final class ColumnChunkWriter {
     // values.
     private static final int RAREST_REPEATS = 64;
 
-    // The name that version 1 files give to run-length encoded ids, which every reader knows.
-    @SuppressWarnings("deprecation")
-    private static final Encoding DICTIONARY = Encoding.PLAIN_DICTIONARY;
-
-    private final ParquetFileWriter file;
+    private final ChunkOutput output;
     private final WriteSettings settings;
     private final PageBuffers buffers;
     private final Leaf leaf;
     private final LeafColumns columns;
     private final RowRanges rows;
-    private final List<DataPageBuilder.Encoded> held = new ArrayList<>();
+    private final List<DataPage> held = new ArrayList<>();
     private int run;
     private int row;
     private boolean outgrown;
 
-    ColumnChunkWriter(ParquetFileWriter file, WriteSettings settings, PageBuffers buffers, Leaf leaf, RowRanges rows) {
-        this.file = file;
+    ColumnChunkWriter(ChunkOutput output, WriteSettings settings, RowRanges rows) {
+        this.output = output;
         this.settings = settings;
-        this.buffers = buffers;
-        this.leaf = leaf;
+        this.buffers = output.buffers();
+        this.leaf = output.leaf();
         this.columns = new LeafColumns(leaf);
         this.rows = rows;
     }
 
     void write(ColumnMetrics totals) throws IOException {
         Dictionary dictionary = holdDictionaryPages(totals);
-        // startColumn needs the chunk's number of entries. Inside a list or map that is known only once all pages are
+        // A chunk begins with its number of entries. Inside a list or map that is known only once all pages are
         // encoded, so they are held until then.
         while (leaf.repeated() && hasRows()) {
             held.add(nextPage(null).finish(settings.compression(), totals).detached());
         }
-        long entries = leaf.repeated()
-                ? held.stream().mapToLong(DataPageBuilder.Encoded::entries).sum()
-                : rows.count();
-        file.startColumn(leaf.descriptor(), entries, settings.compression().codec());
-        if (dictionary != null) {
-            BytesInput bytes = settings.compression()
-                    .compress(dictionary.plain(), buffers.compressed)
-                    .asInput();
-            file.writeDictionaryPage(
-                    new DictionaryPage(bytes, dictionary.plain().size(), dictionary.size(), DICTIONARY));
-        }
-        for (DataPageBuilder.Encoded page : held) {
-            write(page);
-        }
+        long entries =
+                leaf.repeated() ? held.stream().mapToLong(DataPage::entries).sum() : rows.count();
+        output.begin(entries, dictionary, held);
         while (hasRows()) {
-            write(nextPage(null).finish(settings.compression(), totals));
+            output.write(nextPage(null).finish(settings.compression(), totals));
         }
-        BloomFilter filter = BloomFilters.of(leaf, rows, settings);
-        if (filter != null) {
-            file.addBloomFilter(String.join(".", leaf.descriptor().getPath()), filter);
-        }
-        file.endColumn();
+        output.end(BloomFilters.of(leaf, rows, settings));
     }
 
     /**
@@ -158,18 +134,5 @@ final class ColumnChunkWriter {
 
     private boolean hasRows() {
         return run < rows.runs();
-    }
-
-    private void write(DataPageBuilder.Encoded page) throws IOException {
-        Encoding encoding = page.usesDictionary() ? DICTIONARY : Encoding.PLAIN;
-        file.writeDataPage(
-                page.entries(),
-                page.rawBytes(),
-                page.bytes().asInput(),
-                page.statistics(),
-                page.rows(),
-                Encoding.RLE,
-                Encoding.RLE,
-                encoding);
     }
 }

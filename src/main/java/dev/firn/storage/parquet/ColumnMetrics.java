@@ -56,12 +56,17 @@ final class ColumnMetrics {
         return leaf;
     }
 
-    /** The page's bounds must leave out NaN. */
-    void addPage(int pageEntries, int pageNanCount, Statistics<?> page, boolean pageUnbounded) {
+    /** Returns the statistics that the file may show for the page. Its bounds must leave out NaN. */
+    Statistics<?> addPage(int pageEntries, int pageNanCount, Statistics<?> page, boolean pageUnbounded) {
         entries += pageEntries;
         nanCount += pageNanCount;
         statistics.mergeStatistics(page);
         unbounded |= pageUnbounded;
+        // Parquet allows no NaN as a bound, and bounds without it would hide rows from engines that sort it last.
+        // One page without statistics leaves its whole chunk without them.
+        return pageNanCount > 0 || omitsBounds()
+                ? Statistics.getBuilderForReading(leaf.parquetType()).build()
+                : page;
     }
 
     /**
@@ -70,7 +75,7 @@ final class ColumnMetrics {
      * sees below the lower one. The bounds of geometry and geography must be bounding boxes, not the least and greatest
      * bytes. And a long value may have no upper bound that is short enough to keep.
      */
-    boolean omitsBounds() {
+    private boolean omitsBounds() {
         return switch (leaf.type().typeId()) {
             case UUID ->
                 statistics.hasNonNullValue()

@@ -3,7 +3,6 @@ package dev.firn.storage.parquet;
 import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.RepeatedVector;
 import java.io.IOException;
-import org.apache.parquet.column.statistics.Statistics;
 import org.jspecify.annotations.Nullable;
 
 /** One version 1 data page in the making. Turns rows into levels and values, a run of neighbours at a time. */
@@ -18,23 +17,6 @@ final class DataPageBuilder {
     private int rows;
     private int entries;
     private int nextRepetition;
-
-    /**
-     * A finished page.
-     *
-     * @param entries values and nulls
-     */
-    record Encoded(
-            int rows, int entries, int rawBytes, ByteBuilder bytes, Statistics<?> statistics, boolean usesDictionary) {
-        /**
-         * Returns the page with bytes of its own, which stay valid when the next page overwrites the shared buffers.
-         */
-        Encoded detached() {
-            return rawBytes > PageCodec.MAX_SCRATCH_BYTES
-                    ? this
-                    : new Encoded(rows, entries, rawBytes, bytes.copy(), statistics, usesDictionary);
-        }
-    }
 
     DataPageBuilder(Leaf leaf, LeafColumns columns, PageBuffers buffers, @Nullable Dictionary dictionary) {
         this.leaf = leaf;
@@ -78,7 +60,7 @@ final class DataPageBuilder {
     }
 
     /** Compresses the page, and counts it in the file's totals. The result is valid until the next page begins. */
-    Encoded finish(PageCodec compression, ColumnMetrics totals) throws IOException {
+    DataPage finish(PageCodec compression, ColumnMetrics totals) throws IOException {
         values.finish();
         if (presentLevel > 0) {
             buffers.page.prependWithLength(buffers.definitions.finish());
@@ -86,17 +68,7 @@ final class DataPageBuilder {
         if (repeated) {
             buffers.page.prependWithLength(buffers.repetitions.finish());
         }
-        Statistics<?> statistics = Statistics.createStats(leaf.parquetType());
-        values.bound(statistics);
-        statistics.incrementNumNulls(entries - values.count);
-        totals.addPage(entries, values.nanCount, statistics, values.unbounded);
-        // Parquet allows no NaN as a bound, and bounds without it would hide rows from engines that sort it last.
-        if (values.nanCount > 0 || totals.omitsBounds()) {
-            // One page without statistics leaves its whole chunk without them.
-            statistics = Statistics.getBuilderForReading(leaf.parquetType()).build();
-        }
-        ByteBuilder bytes = compression.compress(values, buffers.compressed);
-        return new Encoded(rows, entries, values.size(), bytes, statistics, values.dictionary != null);
+        return DataPage.of(values, rows, entries, compression, totals);
     }
 
     private void addSlots(int depth, int from, int to) {

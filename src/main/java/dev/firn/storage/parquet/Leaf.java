@@ -3,6 +3,7 @@ package dev.firn.storage.parquet;
 import java.util.List;
 import org.apache.iceberg.MetricsModes;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.schema.PrimitiveType;
 
@@ -32,6 +33,11 @@ record Leaf(
 
     PrimitiveType parquetType() {
         return descriptor.getPrimitiveType();
+    }
+
+    /** The type of its values. Each of a variant's two columns is binary. */
+    Type storedType() {
+        return type.isVariantType() ? Types.BinaryType.get() : type;
     }
 
     boolean repeated() {

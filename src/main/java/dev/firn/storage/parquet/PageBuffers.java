@@ -33,6 +33,14 @@ final class PageBuffers implements AutoCloseable {
         return ids;
     }
 
+    /** Adds this many of the page's ids to the page, in the width that the dictionary needs by now. */
+    void writeIds(int count) {
+        page.write(encodedIds.reset(Math.max(0, dictionary.size() - 1)));
+        encodedIds.addAll(ids(count), count);
+        ByteBuilder encoded = encodedIds.finish();
+        page.write(encoded.array(), 0, encoded.size());
+    }
+
     @Override
     public void close() {
         POOL.give(this);

@@ -1,5 +1,6 @@
 package dev.firn.storage.parquet;
 
+import dev.firn.storage.parquet.reader.StoredPageDecoder;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,10 @@ final class ParquetFile {
     private long rowCount;
     private int rowGroups;
 
+    private interface ChunkWriting {
+        void write(ChunkOutput chunk, int column) throws IOException;
+    }
+
     ParquetFile(FileOutput output, FileLayout layout) throws IOException {
         this.output = output;
 
@@ -36,17 +41,22 @@ final class ParquetFile {
     }
 
     void writeRowGroup(RowRanges rows, WriteSettings settings) throws IOException {
-        writer.startBlock(rows.count());
-        try (PageBuffers buffers = PageBuffers.take()) {
-            for (ColumnMetrics column : columns) {
-                long start = output.getPos();
-                new ColumnChunkWriter(writer, settings, buffers, column.leaf(), rows).write(column);
-                column.addStoredBytes(output.getPos() - start);
-            }
-        }
-        writer.endBlock();
-        rowCount += rows.count();
-        rowGroups++;
+        writeRowGroup(
+                rows.count(),
+                settings,
+                (chunk, column) -> new ColumnChunkWriter(chunk, settings, rows).write(columns.get(column)));
+    }
+
+    /** Writes the stored row groups as one. */
+    void joinRowGroups(List<StoredRowGroup> groups, StoredPageDecoder decoder, WriteSettings settings)
+            throws IOException {
+        writeRowGroup(
+                groups.stream().mapToLong(StoredRowGroup::rows).sum(),
+                settings,
+                (chunk, column) -> new ChunkJoiner(chunk, settings, decoder, columns.get(column))
+                        .write(groups.stream()
+                                .map(group -> group.chunks().get(column))
+                                .toList()));
     }
 
     int rowGroups() {
@@ -54,11 +64,26 @@ final class ParquetFile {
     }
 
     /** Writes the footer, closes the file and completes its manifest entry. */
-    DataFile finish(DataFiles.Builder entry) throws IOException {
-        writer.end(Map.of());
+    DataFile finish(DataFiles.Builder entry, WriteSettings settings) throws IOException {
+        writer.end(Map.of(WriteSettings.PAGES_KEY, settings.pageFormat()));
         return entry.withFileSizeInBytes(output.getPos())
                 .withMetrics(ColumnMetrics.metrics(rowCount, columns))
                 .withSplitOffsets(ParquetUtil.getSplitOffsets(writer.getFooter()))
                 .build();
+    }
+
+    private void writeRowGroup(long rows, WriteSettings settings, ChunkWriting chunks) throws IOException {
+        writer.startBlock(rows);
+        try (PageBuffers buffers = PageBuffers.take()) {
+            for (int column = 0; column < columns.size(); column++) {
+                long start = output.getPos();
+                chunks.write(
+                        new ChunkOutput(writer, columns.get(column).leaf(), settings.compression(), buffers), column);
+                columns.get(column).addStoredBytes(output.getPos() - start);
+            }
+        }
+        writer.endBlock();
+        rowCount += rows;
+        rowGroups++;
     }
 }

@@ -2,6 +2,7 @@ package dev.firn.storage.parquet;
 
 import dev.firn.model.vector.ColumnBatch;
 import dev.firn.model.vector.StructVector;
+import dev.firn.storage.parquet.reader.StoredPageDecoder;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -24,6 +25,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RollingFileWriter implements AutoCloseable {
     private record OpenFile(String location, FileOutput output, ParquetFile parquet) {}
+
+    private interface RowGroupWriting {
+        void writeTo(ParquetFile file) throws IOException;
+    }
 
     private final FileLayout layout;
     private final WriteSettings settings;
@@ -76,6 +81,11 @@ public final class RollingFileWriter implements AutoCloseable {
         }
     }
 
+    /** Writes the stored row groups as one. */
+    void join(List<StoredRowGroup> groups, StoredPageDecoder decoder) {
+        addRowGroup(file -> file.joinRowGroups(groups, decoder, settings), settings.fileBytes());
+    }
+
     /** Closes the last file, and gives all that were written. */
     public List<DataFile> finish() {
         if (open != null) {
@@ -100,35 +110,35 @@ public final class RollingFileWriter implements AutoCloseable {
         }
     }
 
-    /**
-     * Writes the rows as row groups. A file is finished once another group of the last one's size would take it past
-     * its target size, or once it has the most row groups allowed.
-     */
     void write(RowGroupSplitter splitter, RowRanges rows) {
         for (RowRanges group : splitter.cut(rows)) {
-            String location =
-                    open != null ? open.location() : locations.newDataLocation(UUID.randomUUID() + ".parquet");
-            try {
-                if (open == null) {
-                    FileOutput output =
-                            new FileOutput(io.newOutputFile(location).create());
-                    open = new OpenFile(location, output, new ParquetFile(output, layout));
-                }
-                long before = open.output().getPos();
-                open.parquet().writeRowGroup(group, splitter.settings());
-                long after = open.output().getPos();
-                if (after + (after - before) > splitter.settings().fileBytes()
-                        || open.parquet().rowGroups() == maxRowGroups) {
-                    finish(open);
-                }
-            } catch (IOException e) {
-                throw cannotWrite(location, e);
+            addRowGroup(
+                    file -> file.writeRowGroup(group, splitter.settings()),
+                    splitter.settings().fileBytes());
+        }
+    }
+
+    /** A file is finished once another row group of this one's size would take it past its target, or once it has the most allowed. */
+    private void addRowGroup(RowGroupWriting writing, long fileBytes) {
+        String location = open != null ? open.location() : locations.newDataLocation(UUID.randomUUID() + ".parquet");
+        try {
+            if (open == null) {
+                FileOutput output = new FileOutput(io.newOutputFile(location).create());
+                open = new OpenFile(location, output, new ParquetFile(output, layout));
             }
+            long before = open.output().getPos();
+            writing.writeTo(open.parquet());
+            long after = open.output().getPos();
+            if (after + (after - before) > fileBytes || open.parquet().rowGroups() == maxRowGroups) {
+                finish(open);
+            }
+        } catch (IOException e) {
+            throw cannotWrite(location, e);
         }
     }
 
     private void finish(OpenFile file) throws IOException {
-        files.add(file.parquet().finish(entry.withPath(file.location())));
+        files.add(file.parquet().finish(entry.withPath(file.location()), settings));
         open = null;
     }
 

@@ -80,10 +80,7 @@ abstract sealed class ValuesEncoder implements PageContent permits NumberEncoder
     /** Completes the values section in the page buffer. */
     final void finish() {
         if (dictionary != null) {
-            buffers.page.write(buffers.encodedIds.reset(Math.max(0, dictionary.size() - 1)));
-            buffers.encodedIds.addAll(buffers.ids(count), count);
-            ByteBuilder ids = buffers.encodedIds.finish();
-            buffers.page.write(ids.array(), 0, ids.size());
+            buffers.writeIds(count);
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.firn.storage.parquet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.PropertyUtil;
@@ -24,6 +25,10 @@ public record WriteSettings(
         Map<String, Double> bloomFilters,
         int bloomFilterBytes,
         Map<String, String> metricsProperties) {
+    /** The key under which a file's footer has its {@link #pageFormat}. */
+    static final String PAGES_KEY = "firn.pages";
+
+    private static final int PAGES_VERSION = 1;
     private static final String METRICS_PREFIX = "write.metadata.metrics.";
     // A page, a dictionary or a bloom filter is held in one array, outside the memory budget.
     private static final long MAX_BUFFER_BYTES = 8 << 20;
@@ -32,7 +37,7 @@ public record WriteSettings(
     private static final long MAX_FOOTER_BYTES = 24 << 20;
     private static final int FOOTER_BYTES_A_COLUMN = 1300;
     private static final int FOOTER_BYTES_A_PAGE = 200;
-    private static final int MAX_PAGES_A_WRITE = 2000;
+    static final int MAX_PAGES_A_WRITE = 2000;
     private static final int MAX_FILES_A_WRITE = 1000;
     private static final int MIN_ROW_GROUPS_A_FILE = 4;
 
@@ -87,6 +92,13 @@ public record WriteSettings(
                 + (long) FOOTER_BYTES_A_PAGE * MAX_PAGES_A_WRITE
                 + (long) bloomFilterBytes * bloomFilters.size();
         return (int) Math.max(MIN_ROW_GROUPS_A_FILE, MAX_FOOTER_BYTES / bytesEach);
+    }
+
+    /** Names the encoder's version and the settings that shape its pages. Pages are copied only between files that agree in it. */
+    String pageFormat() {
+        return Stream.of(PAGES_VERSION, compression.codec(), compression.level(), pageBytes, pageRows, dictionaryBytes)
+                .map(String::valueOf)
+                .collect(Collectors.joining(","));
     }
 
     /** The settings for one write, in which tiny sizes must not make millions of pages or files. */

@@ -3,6 +3,7 @@ package dev.firn.storage.parquet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.model.vector.ColumnBatch;
+import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.testing.Batches;
 import dev.firn.testing.StoredRows;
 import java.io.IOException;
@@ -11,8 +12,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.MetricsConfig;
 import org.apache.iceberg.PartitionSpec;
@@ -43,6 +46,41 @@ final class TestWarehouse {
         return write(PartitionSpec.unpartitioned(), properties, List.of(Batches.of(schema, rows)));
     }
 
+    /** Copies the pages of these files into new ones. It is empty if one of them must be decoded instead. */
+    Optional<List<DataFile>> join(
+            Schema schema, Map<String, String> properties, List<DataFile> files, MemoryBudget budget) {
+        WriteSettings settings = WriteSettings.of(properties);
+        try (RollingFileWriter writer = new RollingFileWriter(
+                        schema,
+                        settings,
+                        DataFiles.builder(PartitionSpec.unpartitioned()),
+                        LocationProviders.locationsFor(LOCATION, properties),
+                        io);
+                RowGroupJoiner joiner =
+                        new RowGroupJoiner(writer, schema, settings, budget, budget.capacityBytes() / 2)) {
+            for (DataFile file : files) {
+                try (RowGroupJoiner.Input input = joiner.open(file, io).orElse(null)) {
+                    if (input == null) {
+                        return Optional.empty();
+                    }
+                    while (input.hasNext()) {
+                        input.makeRoom();
+                        input.loadNext();
+                    }
+                }
+            }
+            joiner.flush();
+            return Optional.of(writer.finish());
+        }
+    }
+
+    Path copy(DataFile file, Path target) throws IOException {
+        try (InputStream bytes = io.newInputFile(file.location()).newStream()) {
+            Files.copy(bytes, target);
+        }
+        return target;
+    }
+
     DataFile writeWithIceberg(Schema schema, Map<String, String> properties, List<Record> rows) throws IOException {
         DataWriter<Record> writer = Parquet.writeData(io.newOutputFile(LOCATION + "/" + UUID.randomUUID()))
                 .schema(schema)
@@ -69,12 +107,10 @@ final class TestWarehouse {
 
     /** Opens a copy of the file with parquet-java, which checks each page's checksum. */
     ParquetFileReader open(DataFile file, Path directory) throws IOException {
-        Path copy = directory.resolve(UUID.randomUUID().toString());
-        try (InputStream bytes = io.newInputFile(file.location()).newStream()) {
-            Files.copy(bytes, copy);
-        }
+
         return ParquetFileReader.open(
-                new LocalInputFile(copy),
+                new LocalInputFile(
+                        copy(file, directory.resolve(UUID.randomUUID().toString()))),
                 ParquetReadOptions.builder(new PlainParquetConfiguration())
                         .usePageChecksumVerification()
                         .build());

@@ -10,8 +10,10 @@ import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import org.apache.iceberg.io.InputFile;
 import org.apache.parquet.format.FileMetaData;
+import org.apache.parquet.format.KeyValue;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.converter.ParquetMetadataConverter;
@@ -100,6 +102,18 @@ public final class ParquetFooter {
         } catch (IOException | RuntimeException e) {
             throw new InvalidParquetException("its schema is not valid", e);
         }
+    }
+
+    /** What parquet-java was given for this key when it wrote the file. Other writers copy the keys of the files they read. */
+    public Optional<String> property(String key) {
+        if (!metadata.isSetKey_value_metadata()
+                || !String.valueOf(metadata.getCreated_by()).startsWith("parquet-mr ")) {
+            return Optional.empty();
+        }
+        return metadata.getKey_value_metadata().stream()
+                .filter(pair -> key.equals(pair.getKey()))
+                .findFirst()
+                .map(KeyValue::getValue);
     }
 
     /** Equal for files that have the same schema. */

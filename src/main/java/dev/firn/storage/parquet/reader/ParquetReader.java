@@ -39,7 +39,7 @@ public final class ParquetReader {
     private final Schema schema;
     private final @Nullable NameMapping mapping;
     private final MemoryBudget budget;
-    private final PageLoader.Buffers buffers = new PageLoader.Buffers();
+    private final PageDecompressor.Buffers buffers = new PageDecompressor.Buffers();
     private final ColumnChunkReader.Scratch scratch = new ColumnChunkReader.Scratch();
     // The last file's plan and row size are kept for the next, as files that are read together mostly share both.
     private List<SchemaElement> plannedFor = List.of();
@@ -118,7 +118,7 @@ public final class ParquetReader {
             this.plan = plan;
             this.constants = constants;
             this.memory = memory;
-            this.pages = new PageLoader(in, buffers, memory, budget.capacityBytes());
+            this.pages = new PageLoader(in, new PageDecompressor(buffers, memory, budget.capacityBytes()));
             this.bookmarks = new ColumnChunkReader.Bookmark[plan.columns.size()];
         }
 
