@@ -28,6 +28,15 @@ public final class BytesVector extends ColumnVector {
         ends[index] = used;
     }
 
+    /** Adds the value that the caller has written into {@link #data}, from the end of the last one up to this position. */
+    public void addWritten(int slot, int end) {
+        if (size == ends.length) {
+            ends = grown(ends, size + 1);
+        }
+        ends[occupy(slot)] = end;
+        used = end;
+    }
+
     /** Adds {@code count} ranges of {@code source} as values. Value i goes into slot {@code slots[firstSlot + i]}. */
     public void addAll(int[] slots, int firstSlot, byte[] source, int[] starts, int[] lengths, int count) {
         long needed = used;

@@ -6,8 +6,6 @@ import dev.firn.record.format.MalformedInputException;
 import dev.firn.record.format.Payload;
 import dev.firn.record.format.RecordAction;
 import dev.firn.record.format.RecordReader;
-import dev.firn.record.format.json.JsonFastPath;
-import dev.firn.record.format.json.JsonRecordReader;
 import dev.firn.record.tape.BadRecordException;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.ScopedReservation;
@@ -28,7 +26,7 @@ final class DecodePass {
     private final RowReader reader;
     private final ActionWriter writer;
     private final ColumnBatch batch;
-    private final @Nullable JsonFastPath fastPath;
+    private final FastPaths fastPaths;
     private final Reservation memory;
     private final List<BadRecord> known;
     private final Map<RecordPlace, String> refused;
@@ -49,14 +47,14 @@ final class DecodePass {
             Messages messages,
             RowReader reader,
             ActionWriter writer,
-            @Nullable JsonFastPath fastPath,
+            FastPaths fastPaths,
             ColumnBatch batch,
             List<BadRecord> known,
             Map<RecordPlace, String> refused,
             Reservation memory) {
         this.reader = reader;
         this.writer = writer;
-        this.fastPath = fastPath;
+        this.fastPaths = fastPaths;
         this.batch = batch;
         this.known = known;
         this.refused = refused;
@@ -95,24 +93,23 @@ final class DecodePass {
      */
     int read(int index) {
         Payload message = messages.payload(index);
-        JsonFastPath direct =
-                message.extraFields() == null && writer.takesAsRows(messages.mode(index)) ? fastPath : null;
+
         int rowsBefore = batch.rows();
         int foundBefore = found.size();
         int filteredBefore = filtered;
         int accepted = 0;
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
             RecordReader records = reader.open(index, message, buffers);
-            if (direct != null) {
-                direct.setExtraFields(reader.metadata());
-            }
+            FastPaths direct = message.extraFields() == null && writer.takesAsRows(messages.mode(index))
+                    ? fastPaths.adding(reader.metadata())
+                    : FastPaths.NONE;
             for (int read = 0; records.next(); read++) {
                 int record = reader.numberAfter(read);
                 boolean isKnown = takeKnown(index, record);
                 String refusal = isKnown || refused.isEmpty() ? null : refused.get(new RecordPlace(index, record));
                 boolean isBad = isKnown || refusal != null;
                 int row = batch.rows();
-                if (isBad || direct == null || !(records instanceof JsonRecordReader json && json.store(direct))) {
+                if (isBad || !direct.store(records)) {
                     accepted += parseAndWrite(records, index, record, isBad, refusal) ? 1 : 0;
                 } else if (batch.rows() == row) {
                     filtered++;

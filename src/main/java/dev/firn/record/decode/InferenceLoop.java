@@ -5,6 +5,7 @@ import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.format.BadRecord;
 import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.format.csv.CsvFastPath;
 import dev.firn.record.format.json.JsonFastPath;
 import dev.firn.record.inference.EvolvedSchema;
 import dev.firn.record.inference.SchemaInference;
@@ -132,10 +133,15 @@ final class InferenceLoop {
                 RowWriter writer = new RowWriter(target, compiled, tape, batch.root(), inference, limits, memory);
                 RowReader reader = new RowReader(readers, target, transform, messages, tape, limits, memory)) {
             ActionWriter actions = new ActionWriter(target, messages, tape, writer, batch.root(), memory);
-            JsonFastPath fastPath = transform.readsWholeRecords()
-                    ? null
-                    : new JsonFastPath(target, compiled, tape, batch.root(), writer, reader.transformer(), limits);
-            DecodePass pass = new DecodePass(messages, reader, actions, fastPath, batch, known, refused, memory);
+            FastPaths fastPaths = new FastPaths(
+                    transform.readsWholeRecords()
+                            ? null
+                            : new JsonFastPath(
+                                    target, compiled, tape, batch.root(), writer, reader.transformer(), limits),
+                    reader.transformer() != null
+                            ? null
+                            : new CsvFastPath(target, compiled, tape, batch.root(), writer));
+            DecodePass pass = new DecodePass(messages, reader, actions, fastPaths, batch, known, refused, memory);
             for (int index = 0; index < accepted.length; index++) {
                 long changesBefore = writer.changes();
                 try {

@@ -23,29 +23,40 @@ public final class Utf8 {
     /** The position of the first sequence that RFC 3629 does not allow, or -1. */
     public static int firstInvalid(byte[] bytes, int from, int to) {
         int at = from;
-        while (true) {
-            while (at <= to - Long.BYTES && (ByteWords.word(bytes, at) & ByteWords.TOP_BITS) == 0) {
-                at += Long.BYTES;
-            }
-            while (at < to && bytes[at] >= 0) {
+        while (at < to) {
+            if (at <= bytes.length - Long.BYTES) {
+                long others = ByteWords.word(bytes, at) & ByteWords.TOP_BITS;
+                if (others == 0) {
+                    at += Long.BYTES;
+                    continue;
+                }
+                at += ByteWords.firstByte(others);
+            } else if (bytes[at] >= 0) {
                 at++;
             }
-            if (at == to) {
-                return -1;
+            while (at < to && bytes[at] < 0) {
+                int length = sequenceLength(bytes, at, to);
+                if (length == 0) {
+                    return at;
+                }
+                at += length;
             }
-            int length = sequenceLength(bytes, at, to);
-            if (length == 0) {
-                return at;
-            }
-            at += length;
         }
+        return -1;
     }
 
     /** The length of the sequence that a byte outside ASCII begins here, or 0 if it is invalid. */
     public static int sequenceLength(byte[] bytes, int at, int to) {
         int lead = bytes[at] & 0xff;
-        int length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-        if (lead < 0xC2 || lead > 0xF4 || to - at < length) {
+        // Most characters have a lead that allows any continuation.
+        if (lead >= 0xC2 && lead < 0xE0) {
+            return to - at >= 2 && continues(bytes[at + 1]) ? 2 : 0;
+        }
+        if (lead > 0xE0 && lead < 0xED) {
+            return to - at >= 3 && continues(bytes[at + 1]) && continues(bytes[at + 2]) ? 3 : 0;
+        }
+        int length = lead < 0xF0 ? 3 : 4;
+        if (lead < 0xE0 || lead > 0xF4 || to - at < length) {
             return 0;
         }
         // These bounds on the second byte rule out overlong forms, surrogates and all past U+10FFFF.
@@ -54,8 +65,12 @@ public final class Utf8 {
         int second = bytes[at + 1] & 0xff;
         boolean valid = second >= least && second <= most;
         for (int i = 2; i < length; i++) {
-            valid &= (bytes[at + i] & 0xC0) == 0x80;
+            valid &= continues(bytes[at + i]);
         }
         return valid ? length : 0;
+    }
+
+    private static boolean continues(byte next) {
+        return (next & 0xC0) == 0x80;
     }
 }

@@ -9,6 +9,7 @@ public final class ByteWords {
     /** The top bit of each byte. A word has none of them set if all its bytes are ASCII. */
     public static final long TOP_BITS = 0x8080808080808080L;
 
+    private static final long ONES = 0x0101010101010101L;
     private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
     private ByteWords() {}
@@ -16,6 +17,33 @@ public final class ByteWords {
     /** Eight bytes, with the first in the lowest bits. */
     public static long word(byte[] in, int at) {
         return (long) WORDS.get(in, at);
+    }
+
+    public static void putWord(byte[] out, int at, long word) {
+        WORDS.set(out, at, word);
+    }
+
+    /** A word with this ASCII character in each byte. */
+    public static long repeated(char ascii) {
+        return ascii * ONES;
+    }
+
+    /**
+     * Has the top bit set in the first byte that is less than the limit's, and in none before it. The limit has one ASCII
+     * character in each byte.
+     */
+    public static long below(long word, long limit) {
+        return (word - limit) & ~word & TOP_BITS;
+    }
+
+    /** The same for the first byte that is equal in both words. */
+    public static long equal(long word, long other) {
+        return below(word ^ other, ONES);
+    }
+
+    /** The place in its word of the first byte that has a bit set. */
+    public static int firstByte(long found) {
+        return Long.numberOfTrailingZeros(found) >>> 3;
     }
 
     /** One byte, or zero past the end. */

@@ -18,12 +18,15 @@ public final class IsoTimestampParser {
     private static final int WHOLE_SECONDS_CHARS = 19;
     private static final int OFFSET_CHARS = 6;
     private static final int MICRO_DIGITS = 6;
+    private static final int MAX_FRACTION_DIGITS = 18;
     private static final int MAX_OFFSET_HOURS = 17;
     private static final long NO_MONTH = 0;
     private static final long MONTH = word("0000-00-");
     private static final long MONTH_SEPARATORS = 0xFF00_00FF_0000_0000L;
     private static final long TIME = word("00:00:00");
     private static final long TIME_SEPARATORS = 0x0000_FF00_00FF_0000L;
+
+    private final Digits fraction = new Digits();
 
     // The month of the last timestamp is cached, because neighbouring records mostly share it.
     private long month = NO_MONTH;
@@ -93,18 +96,16 @@ public final class IsoTimestampParser {
         if (ByteWords.byteAt(text, point) != '.') {
             return point;
         }
-        int value = 0;
-        int at = point + 1;
-        for (; at < text.length && text[at] >= '0' && text[at] <= '9'; at++) {
-            if (at - point <= MICRO_DIGITS) {
-                value = value * 10 + (text[at] - '0');
-            } else {
-                cut |= text[at] != '0';
-            }
+        int end = fraction.read(text, point + 1, 0);
+        int digits = end - point - 1;
+        if (digits <= MICRO_DIGITS) {
+            micros += fraction.value() * Decimals.powerOfTen(MICRO_DIGITS - digits);
+        } else if (digits <= MAX_FRACTION_DIGITS) {
+            long unit = Decimals.powerOfTen(digits - MICRO_DIGITS);
+            micros += fraction.value() / unit;
+            cut = fraction.value() % unit != 0;
         }
-        int digits = at - point - 1;
-        micros += value * NumberParser.powerOfTen(Math.max(0, MICRO_DIGITS - digits));
-        return digits == 0 ? NO_MATCH : at;
+        return digits == 0 || digits > MAX_FRACTION_DIGITS ? NO_MATCH : end;
     }
 
     private int readOffset(byte[] text, int at) {

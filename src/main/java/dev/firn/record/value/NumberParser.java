@@ -16,17 +16,7 @@ public final class NumberParser {
     private static final int MAX_EXPONENT_DIGITS = 4;
     private static final int LONG_DIGITS = 18;
     private static final int SHORTENED_DIGITS = 12;
-    public static final int EXACT_DOUBLE_DIGITS = 15;
-    // Enough to tell any two doubles apart.
-    public static final int MAX_DOUBLE_DIGITS = 17;
-    private static final long[] POWERS_OF_TEN = new long[LONG_DIGITS + 1];
-
-    static {
-        POWERS_OF_TEN[0] = 1;
-        for (int i = 1; i < POWERS_OF_TEN.length; i++) {
-            POWERS_OF_TEN[i] = POWERS_OF_TEN[i - 1] * 10;
-        }
-    }
+    static final int EXACT_DOUBLE_DIGITS = 15;
 
     private byte[] bytes = {};
     private int from;
@@ -38,27 +28,6 @@ public final class NumberParser {
     private boolean exponent;
     private boolean point;
     private int digitsEnd;
-
-    static long powerOfTen(int exponent) {
-        return POWERS_OF_TEN[exponent];
-    }
-
-    /** The nearest double to a decimal of up to 15 digits. Both operands are exact, so only the division rounds. */
-    public static double quotient(long digits, int places) {
-        return (double) digits / POWERS_OF_TEN[places];
-    }
-
-    /**
-     * Whether a positive double, rounded to {@code places} decimal places, has these digits. There may be up to 18
-     * digits and 18 places.
-     */
-    public static boolean printsAs(double value, long digits, int places) {
-        double power = (double) POWERS_OF_TEN[places];
-        double product = value * power;
-        long whole = (long) product;
-        // The last term is exactly what the multiplication rounded away.
-        return Math.abs((whole - digits) + (product - whole) + Math.fma(value, power, -product)) < 0.5;
-    }
 
     /** Whether the bytes are digits with an optional sign, fraction and exponent. */
     boolean read(byte[] text, int start, int end) {
@@ -155,7 +124,7 @@ public final class NumberParser {
         int length = wholeDigits + fractionDigits;
         boolean isPlainlyKept = length <= EXACT_DOUBLE_DIGITS
                 ? zero || Math.abs(nearest) >= Double.MIN_NORMAL
-                : !exponent && length <= LONG_DIGITS && printsAs(Math.abs(nearest), digits, fractionDigits);
+                : !exponent && length <= LONG_DIGITS && Decimals.printsAs(Math.abs(nearest), digits, fractionDigits);
         if (isPlainlyKept || isInteger()) {
             return false;
         }
@@ -205,7 +174,7 @@ public final class NumberParser {
         if (exponent || fractionDigits > scale || wholeDigits + scale > LONG_DIGITS) {
             return UNKNOWN;
         }
-        long value = digits * POWERS_OF_TEN[scale - fractionDigits];
+        long value = digits * Decimals.powerOfTen(scale - fractionDigits);
         return bytes[from] == '-' ? -value : value;
     }
 
@@ -233,7 +202,7 @@ public final class NumberParser {
 
     public double nearestDouble() {
         if (!exponent && wholeDigits + fractionDigits <= EXACT_DOUBLE_DIGITS) {
-            double value = quotient(digits, fractionDigits);
+            double value = Decimals.quotient(digits, fractionDigits);
             return bytes[from] == '-' ? -value : value;
         }
         return JavaDoubleParser.parseDouble(bytes, from, to - from);

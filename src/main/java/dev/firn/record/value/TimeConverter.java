@@ -189,7 +189,7 @@ final class TimeConverter {
             return fromText(field, token);
         }
         int digits = unit.digits(number);
-        return number != 0 && isDoubtful(number / NumberParser.powerOfTen(digits))
+        return number != 0 && isDoubtful(number / Decimals.powerOfTen(digits))
                 ? Misfit.DOUBTFUL_EPOCH
                 : counted(field, token, number, digits);
     }
@@ -211,7 +211,7 @@ final class TimeConverter {
         if (number.signum() == 0) {
             return counted(field, token, 0, 0);
         }
-        if (isDoubtful(whole / NumberParser.powerOfTen(unit.digits(whole)))) {
+        if (isDoubtful(whole / Decimals.powerOfTen(unit.digits(whole)))) {
             return Misfit.DOUBTFUL_EPOCH;
         }
         if (wholeDigits < -NANO_DIGITS) {
@@ -239,8 +239,8 @@ final class TimeConverter {
     }
 
     private @Nullable Misfit counted(CompiledField field, int token, long count, int digits) {
-        long perSecond = NumberParser.powerOfTen(digits);
-        long nanos = Math.floorMod(count, perSecond) * NumberParser.powerOfTen(NANO_DIGITS - digits);
+        long perSecond = Decimals.powerOfTen(digits);
+        long nanos = Math.floorMod(count, perSecond) * Decimals.powerOfTen(NANO_DIGITS - digits);
         return inUnits(field, token, Math.floorDiv(count, perSecond), nanos, false);
     }
 

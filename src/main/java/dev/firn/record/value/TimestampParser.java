@@ -278,7 +278,7 @@ public final class TimestampParser {
                 cut |= digit != 0;
             }
         }
-        nanos *= (int) NumberParser.powerOfTen(Math.max(0, NANO_DIGITS - (at - first)));
+        nanos *= (int) Decimals.powerOfTen(Math.max(0, NANO_DIGITS - (at - first)));
         return at > first;
     }
 

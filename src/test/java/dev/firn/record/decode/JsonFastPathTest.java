@@ -1,17 +1,22 @@
 package dev.firn.record.decode;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firn.model.schema.TimePattern;
 import dev.firn.record.format.InputFormat;
 import dev.firn.record.format.Payload;
+import dev.firn.record.format.Utf8;
 import dev.firn.record.format.json.NdjsonReader;
 import dev.firn.record.tape.FieldPath;
 import dev.firn.record.tape.Tape;
 import dev.firn.runtime.memory.MemoryBudget;
 import dev.firn.testing.DecodingTable;
 import java.math.BigDecimal;
+import java.math.MathContext;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -85,6 +90,52 @@ class JsonFastPathTest {
             "[{\"more\":1}]",
             "{\"in\":{\"n\":1.5}}");
 
+    // Each character of these stands for one byte.
+    private static final List<String> TEXT = Stream.of(
+                    "a",
+                    "seven b",
+                    "eight by",
+                    " !#[]~\177",
+                    "é",
+                    "\u07ff",
+                    "\u0800",
+                    "山田",
+                    "\ud7ff",
+                    "\uffff",
+                    "🎉",
+                    "\udbff\udfff",
+                    "\\\"",
+                    "\\\\",
+                    "\\/",
+                    "\\n",
+                    "\\b",
+                    "\\u0000",
+                    "\\u00E9",
+                    "\\u20ac",
+                    "\\ud83c\\udf89")
+            .map(text -> new String(text.getBytes(UTF_8), ISO_8859_1))
+            .toList();
+    private static final List<String> BROKEN_TEXT = List.of(
+            "\"",
+            "\\",
+            "\\x",
+            "\\u12",
+            "\\ud83c",
+            "\\udf89",
+            "\\ud83c\\u0041",
+            "\t",
+            "\0",
+            "\37",
+            "\200",
+            "\303",
+            "\300\200",
+            "\340\237\277",
+            "\345\261",
+            "\355\240\200",
+            "\360\217\277\277",
+            "\364\220\200\200",
+            "\377");
+
     @Property(tries = 600, seed = "20240612", shrinking = ShrinkingMode.OFF)
     void recordsAreStoredAsOverTheTape(@ForAll long seed) {
         Random random = new Random(seed);
@@ -121,20 +172,59 @@ class JsonFastPathTest {
     }
 
     @Property(tries = 20, seed = "20240614", shrinking = ShrinkingMode.OFF)
-    void decimalsBecomeTheNearestDouble(@ForAll long seed) {
+    void decimalsBecomeTheNearestDoubleAndWarnAsOverTheTape(@ForAll long seed) {
         Random random = new Random(seed);
-        DecodingTable table = DecodingTable.of("d double");
-        List<String> texts = Stream.generate(() -> BigDecimal.valueOf(
-                                random.nextLong() % (long) Math.pow(10, 1 + random.nextInt(17)), 1 + random.nextInt(17))
-                        .toPlainString())
-                .limit(500)
-                .toList();
-
-        table.lines(texts.stream().map("{'d': %s}"::formatted).toArray(String[]::new));
-
-        assertThat(table.records())
+        List<String> texts = Stream.generate(() -> decimal(random)).limit(1000).toList();
+        DecodingTable declared = DecodingTable.of("d double");
+        declared.lines(texts.stream().map("{'d': %s}"::formatted).toArray(String[]::new));
+        assertThat(declared.records())
                 .extracting(row -> row.getField("d"))
                 .isEqualTo(texts.stream().map(Double::valueOf).toList());
+
+        // An inferred column refuses each number whose digits would change.
+        List<List<?>> outcomes = new ArrayList<>();
+        for (String line : List.of("{'d': %s}", "{'d':  %s}")) {
+            DecodingTable inferred = DecodingTable.of();
+            inferred.lines("{'d': 0.5}");
+            inferred.lines(texts.stream().map(line::formatted).toArray(String[]::new));
+            outcomes.add(List.of(inferred.rows(), inferred.reasons()));
+        }
+        assertThat(outcomes.get(0)).isEqualTo(outcomes.get(1));
+    }
+
+    @Property(tries = 30, seed = "20240616", shrinking = ShrinkingMode.OFF)
+    void textIsStoredAsOverTheTape(@ForAll long seed) {
+        Random random = new Random(seed);
+        StringBuilder lines = new StringBuilder();
+        for (int line = 0; line < 800; line++) {
+            lines.append("{\"n\":1,\"s\":\"");
+            for (int piece = random.nextInt(12); piece > 0; piece--) {
+                lines.append(pick(random.nextInt(100) == 0 ? BROKEN_TEXT : TEXT, random));
+            }
+            lines.append("\"}\n");
+        }
+        byte[] body = lines.toString().getBytes(ISO_8859_1);
+
+        assertThat(outcome(Map.of(), Payload.of(InputFormat.NDJSON, body)))
+                .isEqualTo(outcome(Map.of(), new Payload(InputFormat.NDJSON, body, null, "{}".getBytes(UTF_8))));
+    }
+
+    @Property(tries = 30, seed = "20240617", shrinking = ShrinkingMode.OFF)
+    void utf8IsValidWhereTheJdkSaysSo(@ForAll long seed) {
+        Random random = new Random(seed);
+        for (int i = 0; i < 3000; i++) {
+            byte[] bytes = Stream.generate(() -> pick(random.nextInt(8) == 0 ? BROKEN_TEXT : TEXT, random))
+                    .limit(6)
+                    .collect(Collectors.joining())
+                    .getBytes(ISO_8859_1);
+            int to = random.nextInt(bytes.length + 1);
+            ByteBuffer text = ByteBuffer.wrap(bytes, 0, to);
+            boolean isInvalid = UTF_8.newDecoder()
+                    .decode(text, CharBuffer.allocate(to), true)
+                    .isError();
+
+            assertThat(Utf8.firstInvalid(bytes, 0, to)).isEqualTo(isInvalid ? text.position() : -1);
+        }
     }
 
     @Test
@@ -204,6 +294,26 @@ class JsonFastPathTest {
         return "{" + String.join("," + space, fields) + "}";
     }
 
+    /** Any digits, those of a double as it is printed, or those of the point halfway between two doubles. */
+    private static String decimal(Random random) {
+        double value = random.nextDouble() * Math.pow(10, random.nextInt(20) - 7);
+        value = random.nextInt(10) == 0 ? Math.scalb(1.0, Math.getExponent(value)) : value;
+        BigDecimal exact = new BigDecimal(value);
+        MathContext digits = new MathContext(15 + random.nextInt(5));
+        BigDecimal decimal = switch (random.nextInt(4)) {
+            case 0 ->
+                BigDecimal.valueOf(
+                        random.nextLong() % (long) Math.pow(10, 1 + random.nextInt(18)), 1 + random.nextInt(24));
+            case 1 -> BigDecimal.valueOf(value);
+            case 2 -> exact.round(digits);
+            default ->
+                exact.add(new BigDecimal(Math.nextDown(value)))
+                        .divide(BigDecimal.valueOf(2))
+                        .round(digits);
+        };
+        return decimal.toPlainString();
+    }
+
     private static String nearlyATimestamp(Random random) {
         char[] text = "%04d-%02d-%02d%s%02d:%02d:%02d%s%s"
                 .formatted(
@@ -214,7 +324,8 @@ class JsonFastPathTest {
                         random.nextInt(25),
                         random.nextInt(61),
                         random.nextInt(61),
-                        ".0123456789".substring(0, random.nextInt(12)),
+                        pick(List.of(".0123456789012345678901", ".1234560000000000000000"), random)
+                                .substring(0, random.nextInt(random.nextBoolean() ? 12 : 23)),
                         pick(
                                 List.of("", "Z", "+00:00", "-17:59", "+05:30", "+18:00", "+18:01", "-01:60", "+0100"),
                                 random))

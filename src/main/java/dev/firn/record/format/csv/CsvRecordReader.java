@@ -34,7 +34,9 @@ public final class CsvRecordReader implements TextRecordReader {
     private final DecimalMark mark;
     private final @Nullable String rowContext;
     private final CsvRowSplitter rows;
-    private final CsvRowSplitter.Cells cells = this::cell;
+    private final CsvCells cells;
+    // Null until a fast path has looked for the columns.
+    private int @Nullable [] positions;
     private int records;
     private int misfits;
 
@@ -53,6 +55,8 @@ public final class CsvRecordReader implements TextRecordReader {
                         CsvContext.Header.UNSTATED, header.delimiter(), mark, header.linesAbove(), header.row())
                 .text();
         this.rows = splitter();
+        memory.grow((long) CsvCells.BYTES_A_CELL * names.size());
+        this.cells = new CsvCells(in, names.size(), header, mark);
         if (header.linesAbove() > 0) {
             tape.warn("Passed over %d %s above the CSV header, as a title or notes"
                     .formatted(header.linesAbove(), header.linesAbove() == 1 ? "line" : "lines"));
@@ -95,41 +99,37 @@ public final class CsvRecordReader implements TextRecordReader {
     @Override
     public boolean next() {
         do {
-            tape.begin();
-            tape.add(TokenType.OBJECT, 0);
             if (!rows.next(cells)) {
                 requireFittingHeader(context, names.size(), misfits, records);
                 return false;
             }
         } while (rows.filled() == 0);
-        tape.end(0);
         records++;
+        misfits += rows.width() == names.size() ? 0 : 1;
+        return true;
+    }
+
+    /** Stores the current row, which then needs no {@link #parse}, or returns false. */
+    public boolean store(CsvFastPath fastPath) {
+        positions = positions == null ? fastPath.positionsOf(names) : positions;
+        return rows.width() == names.size() && positions.length > 0 && fastPath.write(cells, positions);
+    }
+
+    @Override
+    public void parse() {
+        tape.begin();
+        tape.add(TokenType.OBJECT, 0);
+        for (int cell = 0; cell < Math.min(rows.width(), names.size()); cell++) {
+            tape.addName(names.get(cell), 0);
+            cells.addTo(tape, cell);
+        }
+        tape.end(0);
         if (rows.width() != names.size()) {
-            misfits++;
             tape.reject("Cannot store a row of " + rows.width() + " cells "
                     + (lacksHeader()
                             ? "in a table of " + names.size() + " columns: give each column"
                             : "under a header of " + names.size() + ": give each name")
                     + " one cell, and quote cells that hold the delimiter");
-        }
-        return true;
-    }
-
-    private void cell(int index, int first, int to, boolean escaped) {
-        if (index >= names.size()) {
-            return;
-        }
-        boolean padded =
-                header.spaced() && index > 0 && first < to && in[first] == ' ' && in[first - 1] == header.delimiter();
-        int from = padded ? first + 1 : first;
-        tape.addName(names.get(index), 0);
-        if (from == to) {
-            tape.add(TokenType.NULL, 0);
-        } else if (escaped) {
-            int start = tape.reserve(to - from);
-            tape.addCell(tape.scratch(), start, CsvRowSplitter.unescape(in, from, to, tape.scratch(), start), mark);
-        } else {
-            tape.addCell(in, from, to, mark);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.firn.record.format.csv;
 
 import dev.firn.record.format.Lines;
 import dev.firn.record.format.MalformedInputException;
+import dev.firn.record.tape.ByteWords;
 
 /**
  * Splits bytes into rows and cells, as RFC 4180 does. Delimiters and quotes are ASCII, so nothing is decoded.
@@ -17,9 +18,13 @@ final class CsvRowSplitter {
         void accept(int index, int from, int to, boolean escaped);
     }
 
+    private static final long QUOTES = ByteWords.repeated('"');
+    private static final long SPACES = ByteWords.repeated(' ');
+
     private final byte[] in;
     private final int limit;
     private final byte delimiter;
+    private final long delimiters;
     private int wholeRowWidth;
     private int start;
     private int end;
@@ -37,6 +42,7 @@ final class CsvRowSplitter {
         this.in = in;
         this.limit = to;
         this.delimiter = (byte) delimiter;
+        this.delimiters = ByteWords.repeated(delimiter);
         this.next = from;
     }
 
@@ -131,13 +137,15 @@ final class CsvRowSplitter {
         if (quotedEnd >= 0) {
             return quotedEnd;
         }
-        boolean blank = true;
-        int at = from;
-        for (; !endsCell(at); at++) {
-            blank &= in[at] == ' ' || in[at] == '\t';
+        int at = nextMark(first);
+        while (!endsCell(at)) {
             strayQuote |= in[at] == '"';
+            at = nextMark(at + 1);
         }
-        filled += blank ? 0 : 1;
+        while (first < at && (in[first] == ' ' || in[first] == '\t')) {
+            first++;
+        }
+        filled += first < at ? 1 : 0;
         cells.accept(width++, from, at, false);
         return at;
     }
@@ -147,12 +155,12 @@ final class CsvRowSplitter {
         boolean escaped = false;
         boolean joins = false;
         boolean spansLines = false;
-        int close = open + 1;
+        int close = nextMark(open + 1);
         while (close < limit && (in[close] != '"' || (close + 1 < limit && in[close + 1] == '"'))) {
             spansLines |= in[close] == '\n' || in[close] == '\r';
             joins |= spansLines || in[close] == delimiter;
             escaped |= in[close] == '"';
-            close += in[close] == '"' ? 2 : 1;
+            close = nextMark(close + (in[close] == '"' ? 2 : 1));
         }
         int after = afterSpaces(close + 1);
         sawLimit |= after >= limit;
@@ -200,6 +208,20 @@ final class CsvRowSplitter {
             cells += in[at] == delimiter ? 1 : 0;
         }
         return cells == wholeRowWidth || lineEnd == line ? Lines.next(in, lineEnd) : -1;
+    }
+
+    /** Skips bytes that are plainly text. It stops by the next delimiter, quote or control character, and by the limit. */
+    private int nextMark(int from) {
+        int at = from;
+        for (; at <= limit - Long.BYTES; at += Long.BYTES) {
+            long word = ByteWords.word(in, at);
+            long marks =
+                    ByteWords.equal(word, delimiters) | ByteWords.equal(word, QUOTES) | ByteWords.below(word, SPACES);
+            if (marks != 0) {
+                return at + ByteWords.firstByte(marks);
+            }
+        }
+        return at;
     }
 
     private int afterSpaces(int from) {

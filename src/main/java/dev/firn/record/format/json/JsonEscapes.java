@@ -24,26 +24,40 @@ final class JsonEscapes {
                 end += run;
                 continue;
             }
-            boolean unicode = in[at + 1] == 'u';
-            int codePoint = unicode ? codeUnit(in, at, to) : simple(in[at + 1]);
-            if (codePoint < 0) {
-                tape.rejectNext("Invalid escape in a JSON string: write a backslash as \\\\");
+            int character = characterAt(in, at, to);
+            if (character < 0) {
+                int unit = codeUnit(in, at, to);
+                tape.rejectNext(
+                        unit < 0
+                                ? "Invalid escape in a JSON string: write a backslash as \\\\"
+                                : "Cannot store the lone surrogate \\u" + Integer.toHexString(unit)
+                                        + ", which is no character: send both halves of the pair");
                 break;
             }
-            at += unicode ? UNICODE_ESCAPE_BYTES : 2;
-            if (Character.isSurrogate((char) codePoint)) {
-                int low = codeUnit(in, at, to);
-                if (low < 0 || !Character.isSurrogatePair((char) codePoint, (char) low)) {
-                    tape.rejectNext("Cannot store the lone surrogate \\u" + Integer.toHexString(codePoint)
-                            + ", which is no character: send both halves of the pair");
-                    break;
-                }
-                codePoint = Character.toCodePoint((char) codePoint, (char) low);
-                at += UNICODE_ESCAPE_BYTES;
-            }
-            end = encode(codePoint, out, end);
+            end = encode(character, out, end);
+            at += length(in, at, character);
         }
         tape.add(TokenType.TEXT, out, start, end);
+    }
+
+    /** The code point of the escape that begins here, or of the pair of them, or -1 if it is invalid. */
+    static int characterAt(byte[] in, int at, int to) {
+        if (at + 1 == to || in[at + 1] != 'u') {
+            return at + 1 == to ? -1 : simple(in[at + 1]);
+        }
+        int unit = codeUnit(in, at, to);
+        if (unit < 0 || !Character.isSurrogate((char) unit)) {
+            return unit;
+        }
+        int low = codeUnit(in, at + UNICODE_ESCAPE_BYTES, to);
+        return low >= 0 && Character.isSurrogatePair((char) unit, (char) low)
+                ? Character.toCodePoint((char) unit, (char) low)
+                : -1;
+    }
+
+    /** The number of bytes from which {@link #characterAt} has read this code point. */
+    static int length(byte[] in, int at, int character) {
+        return in[at + 1] == 'u' ? UNICODE_ESCAPE_BYTES * Character.charCount(character) : 2;
     }
 
     private static int simple(byte letter) {
@@ -73,7 +87,8 @@ final class JsonEscapes {
         return unit;
     }
 
-    private static int encode(int codePoint, byte[] out, int start) {
+    /** Writes it as UTF-8, and returns where that ends. */
+    static int encode(int codePoint, byte[] out, int start) {
         if (codePoint < 0x80) {
             out[start] = (byte) codePoint;
             return start + 1;
