@@ -229,14 +229,21 @@ final class DecodedBatch {
 
     /** Whether its commit needs the messages: for dead letters, or to refuse rows of an upsert table. */
     boolean needsMessages() {
-        return changes != null || !badRecords.isEmpty();
+        // A batch with message keys was read for an upsert table. Decoded for another, it is about to be decoded again.
+        return !badRecords.isEmpty()
+                || (changes == null
+                        ? source.messages().changes().keys() != null
+                        : mayBeRefused() || purpose != PendingWrite.Purpose.STORE);
     }
 
-    /** What stays of the memory that {@link #toWrite} has left charged, once the rows are staged. */
-    long bytesWhenStaged(Reservation memory) {
-        long forChanges =
-                changes == null ? 0 : memory.bytes() - bytes + changes.changes().bytes();
-        return forChanges + detachedLetterBytes();
+    /** What stays of the memory once the rows are staged. */
+    long bytesWhenStaged(long commitBytes) {
+        return (changes == null ? 0 : commitBytes + changes.changes().bytes()) + detachedLetterBytes();
+    }
+
+    /** What the batch held when it was decoded. */
+    long bytes() {
+        return bytes;
     }
 
     /** The memory that the dead letters need once they are {@linkplain #detachLetters detached}, and for their delivery. */
@@ -281,7 +288,6 @@ final class DecodedBatch {
 
     PendingWrite toWrite(
             SchemaRequirement schema, PartitionSpec spec, boolean mayLinger, @Nullable Turn after, Reservation memory) {
-        memory.shrinkTo(bytes);
         PartitionedBatchWriter.reserveEntries(spec, rows, memory);
         memory.grow(changes == null ? 0 : (long) RowChanges.COMMIT_BYTES_PER_ROW * rows.rows());
         int[] rejected = new int[accepted.length];

@@ -141,13 +141,14 @@ final class PendingBatch implements AutoCloseable {
             source.messages().release();
             freedBytes = messageBytes - RELEASED_BATCH_BYTES - (long) Integer.BYTES * source.size();
         }
-        memory.shrink(Math.max(0, freedBytes));
+        memory.shrinkTo(rows.bytes() - Math.max(0, freedBytes));
+        long bytesBefore = memory.bytes();
         PendingWrite write = rows.toWrite(schema, spec, mayLinger, after, memory);
-        // Only now, as toWrite gives back whatever was taken since decoding.
+        long commitBytes = memory.bytes() - bytesBefore;
         memory.grow(Math.max(0, -freedBytes));
         if (mayLinger && mayBeStaged(rows)) {
             // One bit a message says that it is no duplicate.
-            long keptBytes = RELEASED_BATCH_BYTES + source.size() / Byte.SIZE + rows.bytesWhenStaged(memory);
+            long keptBytes = RELEASED_BATCH_BYTES + source.size() / Byte.SIZE + rows.bytesWhenStaged(commitBytes);
             write.allowStaging(new PendingWrite.Stageable(keptBytes, this::staged));
         }
         return write;
@@ -155,9 +156,10 @@ final class PendingBatch implements AutoCloseable {
 
     /** A commit must be able to read changes back, and to tell without the messages what becomes of each. */
     private boolean mayBeStaged(DecodedBatch rows) {
-        return rows.isForUpsertTable()
-                ? source.pace() == Pace.LINGER_AS_ROWS && !rows.mayBeRefused() && fitsOutsideMemory()
-                : source.mayReleaseMessages();
+        return source.mayReleaseMessages()
+                && (rows.isForUpsertTable()
+                        ? !rows.mayBeRefused() && fitsOutsideMemory()
+                        : source.messages().changes().keys() == null);
     }
 
     private boolean fitsOutsideMemory() {

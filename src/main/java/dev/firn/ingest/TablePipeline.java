@@ -206,9 +206,8 @@ final class TablePipeline {
         }
         if (after != null
                 && batch.source().pace() == Pace.LINGER_AS_ROWS
-                && UpsertKey.isUpsertMode(table.properties())
-                && service.writer.isBusy(name)) {
-            // Any change of an upsert table sends its waiting changes back, and staged ones would have to be read
+                && UpsertKey.isUpsertMode(table.properties())) {
+            // Any change of an upsert table sends its waiting changes back, and their messages would have to be read
             // again.
             service.writer.flush(name);
             enqueue(place, after);

@@ -100,9 +100,9 @@ public record SourceBatch(
         return messages.changes().isOrdered();
     }
 
-    /** Whether the batch may give up its messages once they are rows. One with message keys is for an upsert table. */
+    /** Whether the batch may give up its messages once they are rows, as its source can read them again. */
     public boolean mayReleaseMessages() {
-        return pace == Pace.LINGER_AS_ROWS && messages.changes().keys() == null;
+        return pace == Pace.LINGER_AS_ROWS;
     }
 
     @Override

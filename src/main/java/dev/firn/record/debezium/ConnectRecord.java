@@ -2,6 +2,7 @@ package dev.firn.record.debezium;
 
 import dev.firn.model.schema.ColumnNames;
 import dev.firn.record.column.TargetTable;
+import dev.firn.record.tape.RepeatedStart;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TapeValues;
 import dev.firn.record.tape.TokenType;
@@ -26,6 +27,7 @@ public final class ConnectRecord implements AutoCloseable {
     private final ScopedReservation schemaMemory;
     private final Tape lastJson;
     private boolean hasJson;
+    private long lastIdentity = -1;
     private @Nullable String lastAvro;
     private ConnectSchema last = ConnectSchema.NONE;
 
@@ -142,7 +144,11 @@ public final class ConnectRecord implements AutoCloseable {
     }
 
     private void loadJson(int token) {
-        if (!hasJson || !TapeValues.areSame(tape, token, lastJson, 0)) {
+        RepeatedStart repeated = tape.repeatedStart();
+        long identity = repeated == null ? -1 : repeated.identityOf(token);
+        boolean isKnown = hasJson
+                && ((identity >= 0 && identity == lastIdentity) || TapeValues.areSame(tape, token, lastJson, 0));
+        if (!isKnown) {
             int length = tape.jsonLength(token);
             if (length > MAX_SCHEMA_BYTES) {
                 tape.reject("Cannot read a Connect schema of more than 1 MB: leave some columns out of the capture");
@@ -153,6 +159,7 @@ public final class ConnectRecord implements AutoCloseable {
             last = ConnectSchema.ofJson(lastJson);
             hasJson = true;
         }
+        lastIdentity = identity;
         schema = last;
     }
 

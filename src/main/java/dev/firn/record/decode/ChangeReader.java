@@ -219,7 +219,7 @@ final class ChangeReader implements AutoCloseable {
 
     private Debezium debezium() {
         if (debezium == null) {
-            Tape parsed = new Tape(memory);
+            Tape parsed = new Tape(memory).keepingRepeatedStarts();
             ConnectRecord event = new ConnectRecord(parsed, target, limits.depth(), memory);
             FieldRules rules = new FieldRules(target.properties());
             Set<ByteBuffer> keyNames = target.key().stream()

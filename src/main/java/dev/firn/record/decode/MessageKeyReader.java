@@ -51,7 +51,7 @@ final class MessageKeyReader implements AutoCloseable {
         this.table = target.schema();
         this.onlyColumn = ids.size() == 1 ? table.asStruct().field(ids.get(0)) : null;
         this.memory = memory;
-        this.parsed = new Tape(memory);
+        this.parsed = new Tape(memory).keepingRepeatedStarts();
         this.record = new ConnectRecord(parsed, declared, limits.depth(), memory);
     }
 

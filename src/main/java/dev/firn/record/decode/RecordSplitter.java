@@ -33,7 +33,7 @@ public final class RecordSplitter<G> implements AutoCloseable {
         this.field = field;
         this.groups = groups;
         this.memory = memory;
-        this.tape = new Tape(memory, field);
+        this.tape = new Tape(memory, field).keepingRepeatedStarts();
     }
 
     /**

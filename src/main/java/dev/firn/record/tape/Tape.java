@@ -42,6 +42,8 @@ public final class Tape implements AutoCloseable {
     private byte[] scratch = NO_BYTES;
     private int scratchUsed;
     private List<Type> writerTypes = List.of();
+    private long records;
+    private @Nullable RepeatedStart repeatedStart;
     private @Nullable String warning;
     private @Nullable String fault;
     private int faultToken;
@@ -62,6 +64,16 @@ public final class Tape implements AutoCloseable {
         return onlyField;
     }
 
+    /** For a tape whose tokens nobody changes, and whose earlier inputs stay as they are. */
+    public Tape keepingRepeatedStarts() {
+        repeatedStart = new RepeatedStart(this);
+        return this;
+    }
+
+    public @Nullable RepeatedStart repeatedStart() {
+        return repeatedStart;
+    }
+
     /** Starts a record of a format without a schema. */
     public void begin() {
         begin(List.of());
@@ -69,6 +81,7 @@ public final class Tape implements AutoCloseable {
 
     /** Starts a record whose writer gave its fields these types. */
     public void begin(List<Type> types) {
+        records++;
         size = 0;
         scratchUsed = 0;
         fault = null;
@@ -377,6 +390,19 @@ public final class Tape implements AutoCloseable {
     @Nullable
     public Type writerType(int name) {
         return numbers[name] == 0 ? null : writerTypes.get((int) numbers[name] - 1);
+    }
+
+    long records() {
+        return records;
+    }
+
+    int scratchUsed() {
+        return scratchUsed;
+    }
+
+    void resume(int tokens, int scratchBytes) {
+        size = tokens;
+        scratchUsed = scratchBytes;
     }
 
     private void grow() {

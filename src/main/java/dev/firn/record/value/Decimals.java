@@ -34,9 +34,10 @@ final class Decimals {
             return Double.NaN;
         }
         double power = DOUBLE_POWERS[places];
-        // This guess has been rounded twice, so it may be the wrong neighbour.
-        double guess = (double) digits / power;
-        double value = guess - excess(guess, digits, power) / power;
+        double unit = 1 / power;
+        // This guess has been rounded three times, so it may be a few doubles off.
+        double guess = (double) digits * unit;
+        double value = guess - excess(guess, digits, power) * unit;
         double gap = (value - Math.nextDown(value)) * power;
         return Math.abs(excess(value, digits, power)) < 0.499 * Math.min(1, gap) ? value : Double.NaN;
     }

@@ -75,6 +75,7 @@ final class BaseLast implements CommitOrder {
                 .map(part -> storeBesideBase(part, batch.progress(), routed, outcomes))
                 .toArray(CompletableFuture[]::new));
         if (batch.mayReleaseMessages()
+                && batch.messages().changes().keys() == null
                 && parts.values().stream().allMatch(part -> part.messages().isReleased())) {
             // The other parts are rows by now, so only the base's messages need to stay in memory while they linger.
             routed.memory().shrinkTo(BatchSplitter.PART_BYTES + own.messages().detach());

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Writes one column of one row group.
  *
- * <p>A dictionary is tried on the first page. If it is plainly useless after a thousand values, or saves nothing on
+ * <p>A dictionary is tried on the first page. If it is plainly useless after a few thousand values, or saves nothing on
  * the whole page, the chunk starts again without one. If it later outgrows its limit, the remaining pages are PLAIN.
  */
 final class ColumnChunkWriter {
@@ -20,9 +20,9 @@ final class ColumnChunkWriter {
     private static final int MAX_COPIED_ROW_BYTES = 1 << 20;
     private static final int STEP_ROWS = 1024;
     private static final int SAMPLE_VALUES = 1000;
-    // The dictionary is given up if fewer than 1 in 64 sampled values are repeats, which points to over 30,000 distinct
-    // values.
-    private static final int RAREST_REPEATS = 64;
+    private static final int MAX_SAMPLE_VALUES = 8192;
+    // The dictionary is given up if the sample's repeats point to more distinct values than this.
+    private static final int MAX_DISTINCT_VALUES = 32_000;
 
     private final ChunkOutput output;
     private final WriteSettings settings;
@@ -116,8 +116,10 @@ final class ColumnChunkWriter {
     }
 
     private static boolean seldomRepeats(DataPageBuilder first, Dictionary dictionary) {
-        int values = first.valueCount();
-        return values >= SAMPLE_VALUES && values - dictionary.size() < values / RAREST_REPEATS;
+        long sample = Math.min(first.valueCount(), MAX_SAMPLE_VALUES);
+        // Among n values that are drawn from many more, each pair is a repeat with a chance of one in their number.
+        return sample >= SAMPLE_VALUES
+                && first.valueCount() - dictionary.size() < sample * sample / 2 / MAX_DISTINCT_VALUES;
     }
 
     private void advance(int count) {

@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One version 1 data page in the making. Turns rows into levels and values, a run of neighbours at a time. */
 final class DataPageBuilder {
+    private static final int LONG_RUN = 32;
+
     private final Leaf leaf;
     private final Leaf.Step[] path;
     private final LeafColumns columns;
@@ -81,12 +83,23 @@ final class DataPageBuilder {
         int end = column.indexFrom(to);
         if (end - first == to - from) {
             addPresent(depth, column, first, end);
+        } else if (depth == path.length - 1
+                && !repeated
+                && path[depth].optional()
+                && areMixed(end - first, to - from)) {
+            entries = Math.addExact(entries, to - from);
+            buffers.definitions.addSlots(column, from, to, path[depth].nullLevel(), presentLevel);
         } else {
             addWithGaps(depth, column, from, to, first, end);
         }
         if (depth == path.length - 1 && first < end) {
             values.add(column, first, end);
         }
+    }
+
+    /** Whether neither values nor nulls are so rare that the others form long runs. */
+    private static boolean areMixed(int values, int slots) {
+        return Math.min(values, slots - values) > slots / LONG_RUN;
     }
 
     private void addWithGaps(int depth, ColumnVector column, int from, int to, int first, int end) {

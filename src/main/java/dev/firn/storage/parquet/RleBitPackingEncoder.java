@@ -1,5 +1,6 @@
 package dev.firn.storage.parquet;
 
+import dev.firn.model.vector.ColumnVector;
 import java.util.Arrays;
 import org.apache.parquet.bytes.BytesUtils;
 
@@ -48,6 +49,28 @@ final class RleBitPackingEncoder {
             } else {
                 System.arraycopy(values, from, literals, 0, length);
                 literalCount = length;
+                packLiterals();
+            }
+        }
+    }
+
+    /**
+     * Adds one level for each of the column's slots in a range, as bit-packed values. That is quicker than finding runs where
+     * they are short.
+     */
+    void addSlots(ColumnVector column, int fromSlot, int toSlot, int nullLevel, int presentLevel) {
+        endRun();
+        int index = column.indexFrom(fromSlot);
+        for (int slot = fromSlot; slot < toSlot; ) {
+            int count = Math.min(toSlot - slot, MAX_LITERALS - literalCount);
+            int shift = literalCount - slot;
+            Arrays.fill(literals, literalCount, literalCount + count, nullLevel);
+            slot += count;
+            for (int end = column.indexFrom(slot); index < end; index++) {
+                literals[column.slot(index) + shift] = presentLevel;
+            }
+            literalCount += count;
+            if (literalCount == MAX_LITERALS) {
                 packLiterals();
             }
         }

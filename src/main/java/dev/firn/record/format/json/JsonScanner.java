@@ -5,8 +5,10 @@ import dev.firn.record.format.Payload;
 import dev.firn.record.format.TypedTokens;
 import dev.firn.record.format.Utf8;
 import dev.firn.record.tape.FieldPath;
+import dev.firn.record.tape.RepeatedStart;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Parses RFC 8259 JSON, and the bare NaN and Infinity that Python writes, from bytes onto a tape, without copying or
@@ -150,22 +152,47 @@ public final class JsonScanner implements JsonFastPath.Parser {
             return;
         }
         FieldPath only = depth == 1 ? tape.onlyField() : null;
-        do {
-            if (only != null) {
-                at = JsonBytes.afterOtherFields(in, at, limit, only);
-            }
-            if (peek() != '"') {
-                throw expected("a name in double quotes");
-            }
-            string();
-            if (!take(':')) {
-                throw expected("':'");
-            }
-            value(depth);
-        } while (take(','));
+        RepeatedStart repeated = depth == 1 && tape.size() == 1 ? tape.repeatedStart() : null;
+        if (repeated == null) {
+            field(depth, only);
+        } else {
+            firstField(repeated, only);
+        }
+        while (take(',')) {
+            field(depth, only);
+        }
         if (!take('}')) {
             throw expected("',' or '}'");
         }
+    }
+
+    private void firstField(RepeatedStart repeated, @Nullable FieldPath only) {
+        int start = at;
+        int rules = oneLine ? -maxDepth : maxDepth;
+        int end = repeated.skip(in, start, limit, rules);
+        if (end >= 0) {
+            at = end;
+            return;
+        }
+        field(1, only);
+        // Only a closing brace shows that the same bytes are the whole value, whatever follows them.
+        if (in[at - 1] == '}') {
+            repeated.remember(in, start, at, rules);
+        }
+    }
+
+    private void field(int depth, @Nullable FieldPath only) {
+        if (only != null) {
+            at = JsonBytes.afterOtherFields(in, at, limit, only);
+        }
+        if (peek() != '"') {
+            throw expected("a name in double quotes");
+        }
+        string();
+        if (!take(':')) {
+            throw expected("':'");
+        }
+        value(depth);
     }
 
     private void elements(int depth) {
