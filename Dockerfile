@@ -30,5 +30,5 @@ VOLUME ["/data", "/tmp"]
 EXPOSE 8080
 # With the cache's profiles, C2 would spend a core on code that only the start runs. The Tier2 flags make it wait for more calls.
 ENTRYPOINT ["java", "-XX:AOTCache=firn.aot", "-XX:Tier2InvokeNotifyFreqLog=19", "-XX:Tier2BackedgeNotifyFreqLog=21", \
-    "-XX:+UseTransparentHugePages", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
+    "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
     "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow", "-jar", "firn.jar"]

@@ -1,7 +1,7 @@
-"""The pyarrow and PyIceberg peer. It answers each line of standard input with one line.
+"""The peers that run in Python, each on one thread. It answers each line of standard input with one line.
 
-append DIRECTORY   a line names a table and NDJSON files, which become one commit; or it is "merge" and Parquet
-                   files, which become one file, and the answer is its size. Both take one thread, which costs least
+append DIRECTORY   a line has "duckdb" or "pyarrow", a table, and files that become one commit; or it has "merge",
+                   "polars" or "pyarrow", and Parquet files that become one file, and the answer is its size
 upsert DIRECTORY   a line names an NDJSON file, which is upserted by event_id; the answer is the number of rows
 manifests          a line names a manifest, and the answer is the milliseconds that reading it took
 """
@@ -10,7 +10,9 @@ import functools
 import os
 import sys
 import time
+import uuid
 
+import duckdb
 import pyarrow
 import pyarrow.json
 import pyarrow.parquet
@@ -30,20 +32,42 @@ def load(directory, name):
 
 
 def append(directory):
-    one_thread = pyarrow.json.ReadOptions(use_threads=False)
+    duck = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
     for line in sys.stdin:
-        name, *paths = line.rstrip("\n").split("\t")
-        if name == "merge":
-            print(merge(paths, f"{directory}/merged.parquet"), flush=True)
+        command, name, *paths = line.rstrip("\n").split("\t")
+        if command == "merge":
+            print(merge(name, paths, f"{directory}/merged.parquet"), flush=True)
+            continue
+        table, options = load(directory, name)
+        if command == "duckdb":
+            append_by_duckdb(duck, table, paths, f"{directory}/{uuid.uuid4()}.parquet")
         else:
-            table, options = load(directory, name)
+            one_thread = pyarrow.json.ReadOptions(use_threads=False)
             table.append(pyarrow.concat_tables(pyarrow.json.read_json(path, one_thread, options) for path in paths))
-            print("done", flush=True)
+        print("done", flush=True)
 
 
-def merge(paths, merged):
-    tables = [pyarrow.parquet.read_table(path, use_threads=False) for path in paths]
-    pyarrow.parquet.write_table(pyarrow.concat_tables(tables), merged, compression="zstd")
+def append_by_duckdb(duck, table, paths, written):
+    names = {"string": "VARCHAR", "long": "BIGINT"}
+    types = {field.name: names.get(str(field.field_type), str(field.field_type)) for field in table.schema().fields}
+    if paths[0].endswith(".csv"):
+        rows = f"read_csv({paths}, header = true, auto_detect = false, columns = {types})"
+    else:
+        rows = f"read_json({paths}, format = 'newline_delimited', columns = {types})"
+    duck.execute(f"copy (from {rows}) to '{written}' (compression zstd, compression_level 1)")
+    table.add_files([f"file://{written}"], check_duplicate_files=False)
+
+
+def merge(library, paths, merged):
+    if library == "polars":
+        # It reads this variable when it is imported.
+        os.environ["POLARS_MAX_THREADS"] = "1"
+        import polars
+
+        polars.read_parquet(paths).write_parquet(merged, compression_level=1)
+    else:
+        tables = [pyarrow.parquet.read_table(path, use_threads=False) for path in paths]
+        pyarrow.parquet.write_table(pyarrow.concat_tables(tables), merged, compression="zstd")
     return os.path.getsize(merged)
 
 

@@ -19,11 +19,13 @@ public final class Benchmark {
         all.put("kafkaupserts", KafkaPeers::upserts);
         all.put("kafkainputs", KafkaRoutes::byInput);
         all.put("kafkacores", KafkaRoutes::byCores);
-        all.put("routing", Routing::run);
+        all.put("routing", Routing::backlogs);
+        all.put("routedstream", Routing::stream);
         all.put("startup", Startup::run);
         all.put("workloads", Throughput::byWorkload);
         all.put("transforms", Transforming::run);
         all.put("cores", Throughput::byCores);
+        all.put("collectors", GarbageCollectors::run);
         all.put("latency", Latency::againstPlainIceberg);
         all.put("connections", Latency::withManyConnections);
         all.put("durability", Latency::costOfDurability);

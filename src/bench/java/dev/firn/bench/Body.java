@@ -1,7 +1,12 @@
 package dev.firn.bench;
 
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.zip.GZIPOutputStream;
 
 /** One request's records. */
 record Body(String type, byte[] bytes, int rows) {
@@ -17,6 +22,16 @@ record Body(String type, byte[] bytes, int rows) {
                 .parallel()
                 .mapToObj(i -> generator.body(i * rowsEach, Math.min(rowsEach, rows - i * rowsEach)))
                 .toList();
+    }
+
+    Body gzipped() {
+        ByteArrayOutputStream packed = new ByteArrayOutputStream();
+        try (OutputStream out = new GZIPOutputStream(packed)) {
+            out.write(bytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return new Body(type, packed.toByteArray(), rows);
     }
 
     boolean isGzip() {

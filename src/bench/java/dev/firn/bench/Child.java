@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -50,11 +50,13 @@ final class Child implements AutoCloseable {
                 .toList();
     }
 
-    /** The command for the Python peer, if FIRN_PYTHON names an interpreter that has pyarrow and PyIceberg. */
-    static Optional<List<String>> python(String... arguments) {
-        return Optional.ofNullable(System.getenv("FIRN_PYTHON"))
-                .map(python -> Stream.concat(Stream.of(python, "src/bench/python/peer.py"), Stream.of(arguments))
-                        .toList());
+    /** The command for the Python peer. */
+    static List<String> python(String... arguments) {
+        String python = Objects.requireNonNull(
+                System.getenv("FIRN_PYTHON"),
+                "Cannot run the peers: set FIRN_PYTHON to a Python with DuckDB, polars, pyarrow and PyIceberg");
+        return Stream.concat(Stream.of(python, "src/bench/python/peer.py"), Stream.of(arguments))
+                .toList();
     }
 
     static double cpuMillis(ProcessHandle handle) {

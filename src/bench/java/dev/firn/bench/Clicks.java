@@ -3,6 +3,9 @@ package dev.firn.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.iceberg.types.Types.NestedField.optional;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.MappingIterator;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -15,6 +18,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.avro.file.DataFileWriter;
 import org.apache.avro.generic.GenericData;
@@ -112,6 +116,21 @@ final class Clicks {
             lines.append('\n');
         }
         return new Body(Body.NDJSON, lines.toString().getBytes(UTF_8), rows);
+    }
+
+    /** Flat events as CSV with a header. None of their values needs quotes. */
+    static Body asCsv(Body lines) {
+        List<String> names =
+                SCHEMA.columns().stream().map(Types.NestedField::name).toList();
+        StringBuilder text = new StringBuilder(String.join(",", names)).append('\n');
+        try (MappingIterator<JsonNode> rows =
+                new ObjectMapper().readerFor(JsonNode.class).readValues(lines.bytes())) {
+            rows.forEachRemaining(row -> text.append(
+                    names.stream().map(name -> row.path(name).asText("")).collect(Collectors.joining(",", "", "\n"))));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return new Body("text/csv", text.toString().getBytes(UTF_8), lines.rows());
     }
 
     /** Events that were sent before, chosen at random from so many, with new values under their old ids. */

@@ -1,15 +1,9 @@
 package dev.firn.bench;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firn.bench.Clicks.Shape;
 import dev.firn.record.format.Lines;
 import dev.firn.storage.durability.LocalFileIO;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -20,17 +14,14 @@ import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.zip.GZIPOutputStream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.TableMetadata;
-import org.apache.iceberg.types.Types;
 
 /** File routes: against the same rows over HTTP, and with very many files. */
 final class FileLoads {
-    private static final ObjectMapper JSON = new ObjectMapper();
+
     private static final FileTime LONG_AGO = FileTime.from(Instant.parse("2020-01-01T00:00:00Z"));
     private static final int LISTINGS = 5;
     private static final int LISTING_SECONDS = 3;
@@ -167,17 +158,9 @@ final class FileLoads {
     }
 
     private static List<Workload> workloads(Run run, List<Body> lines, List<DataFile> dataFiles) throws IOException {
-        List<Body> gzip = new ArrayList<>();
-        List<Body> csv = new ArrayList<>();
+        List<Body> gzip = lines.stream().map(Body::gzipped).toList();
+        List<Body> csv = lines.stream().map(Clicks::asCsv).toList();
         List<Body> parquet = new ArrayList<>();
-        for (Body body : lines) {
-            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-            try (OutputStream out = new GZIPOutputStream(bytes)) {
-                out.write(body.bytes());
-            }
-            gzip.add(new Body(body.type(), bytes.toByteArray(), body.rows()));
-            csv.add(csvOf(body));
-        }
         for (DataFile file : dataFiles) {
             byte[] bytes = Files.readAllBytes(LocalFileIO.path(file.location()));
             parquet.add(new Body("application/vnd.apache.parquet", bytes, (int) file.recordCount()));
@@ -204,18 +187,5 @@ final class FileLoads {
             Files.setLastModifiedTime(file, LONG_AGO);
         }
         return new Workload(extension, bodies, List.copyOf(files), new Rates(), new Rates());
-    }
-
-    private static Body csvOf(Body lines) throws IOException {
-        List<String> names =
-                Clicks.SCHEMA.columns().stream().map(Types.NestedField::name).toList();
-        StringBuilder text = new StringBuilder(String.join(",", names)).append('\n');
-        for (JsonNode row : JSON.readerFor(JsonNode.class)
-                .<JsonNode>readValues(lines.bytes())
-                .readAll()) {
-            text.append(
-                    names.stream().map(name -> row.path(name).asText("")).collect(Collectors.joining(",", "", "\n")));
-        }
-        return new Body("text/csv", text.toString().getBytes(UTF_8), lines.rows());
     }
 }

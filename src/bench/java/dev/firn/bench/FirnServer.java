@@ -24,7 +24,7 @@ import org.apache.hc.core5.http.io.entity.EntityUtils;
 import org.apache.hc.core5.http.io.support.ClassicRequestBuilder;
 import org.apache.iceberg.Schema;
 
-/** The packaged jar as a process with a 512 MB heap, and a client for it. FIRN_JAVA_OPTIONS adds JVM options. */
+/** The packaged jar as a process with a 512 MB heap, run as in the {@link Image}, and a client for it. FIRN_JAVA_OPTIONS adds JVM options. */
 final class FirnServer implements AutoCloseable {
     /** No peer compacts its tables, so Firn does not either while it is compared with one. */
     static final String NO_MAINTENANCE = "firn.maintenance.interval=24h";
@@ -64,29 +64,26 @@ final class FirnServer implements AutoCloseable {
         }
     }
 
-    /** Every reply waits for its commit, and a route commits every 5 seconds, so what is measured ends in the table. */
+    /** Unless the settings give a commit interval, every reply waits for its commit, so what is measured ends in the table. */
     FirnServer(Path directory, String... settings) throws Exception {
         this(directory, List.of(), settings);
     }
 
     /** {@code launcher} is a command that runs the JVM, such as taskset. */
     FirnServer(Path directory, List<String> launcher, String... settings) throws Exception {
-        this(
-                directory,
-                launcher,
-                JAR,
-                Stream.concat(Stream.of(NO_JOURNAL), Stream.of(settings)).toList());
+        this(directory, Stream.concat(launcher.stream(), Image.jvm().stream()).toList(), JAR, withInterval(settings));
     }
 
     /** This jar with no settings but these, so a busy table may answer from the journal. */
     static FirnServer withDefaults(Path directory, String jar, String... settings) throws Exception {
-        return new FirnServer(directory, List.of(), jar, List.of(settings));
+        return new FirnServer(directory, Image.jvm(), jar, List.of(settings));
     }
 
-    private FirnServer(Path directory, List<String> launcher, String jar, List<String> settings) throws Exception {
+    /** {@code jvm} is the command up to the heap's size. */
+    FirnServer(Path directory, List<String> jvm, String jar, List<String> settings) throws Exception {
         int port = ServerProcess.freePort();
-        List<String> command = new ArrayList<>(launcher);
-        command.addAll(List.of(Child.JAVA, "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
+        List<String> command = new ArrayList<>(jvm);
+        command.addAll(List.of("-Xmx512m", "-XX:+ExitOnOutOfMemoryError"));
         Stream.of(System.getenv().getOrDefault("FIRN_JAVA_OPTIONS", "").split(" "))
                 .filter(option -> !option.isEmpty())
                 .forEach(command::add);
@@ -97,6 +94,12 @@ final class FirnServer implements AutoCloseable {
         this.process = Child.server(directory, command);
         process.await("Firn to start", () -> process.log().contains("Firn is ready"));
         this.warehouse = new Warehouse(directory);
+    }
+
+    private static List<String> withInterval(String... settings) {
+        boolean hasOne = Stream.of(settings).anyMatch(setting -> setting.startsWith("firn.commit.interval="));
+        return Stream.concat(Stream.of(settings), hasOne ? Stream.empty() : Stream.of(NO_JOURNAL))
+                .toList();
     }
 
     /** Runs the tasks from 0 up to a count, on so many threads. */

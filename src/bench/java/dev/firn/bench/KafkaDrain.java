@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -16,6 +17,9 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** The broker of the Kafka scenarios, its producer, and the settings of the routes that drain it. */
 final class KafkaDrain {
+    /** How often Firn commits a busy table, and how often its peers commit. */
+    static final int COMMIT_MILLIS = 5000;
+
     private static final int PARTITIONS = 4;
 
     private KafkaDrain() {}
@@ -32,6 +36,7 @@ final class KafkaDrain {
     static List<String> settings(String broker) {
         return new ArrayList<>(List.of(
                 FirnServer.NO_MAINTENANCE,
+                "firn.commit.interval=" + COMMIT_MILLIS + "ms",
                 "spring.kafka.bootstrap-servers=" + broker,
                 "spring.kafka.consumer.properties.session.timeout.ms=45000"));
     }
@@ -81,15 +86,28 @@ final class KafkaDrain {
     }
 
     /** One message for each line. */
-    static void produce(String broker, String topic, List<Body> bodies) {
+    static void produce(String broker, String topic, List<Body> bodies) throws InterruptedException {
         send(broker, topic, Message.ofLines(bodies));
     }
 
-    static void send(String broker, String topic, List<Message> messages) {
+    static void send(String broker, String topic, List<Message> messages) throws InterruptedException {
+        send(broker, topic, messages, messages.size(), Integer.MAX_VALUE);
+    }
+
+    /** Sends so many messages at this rate, and begins the list again at its end. */
+    static void send(String broker, String topic, List<Message> messages, long count, int perSecond)
+            throws InterruptedException {
+        long startNanos = System.nanoTime();
         Map<String, Object> settings = Map.of("bootstrap.servers", broker, "batch.size", 256 * 1024, "linger.ms", 50);
         try (KafkaProducer<byte[], byte[]> producer =
                 new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer())) {
-            messages.forEach(message -> producer.send(new ProducerRecord<>(topic, message.key(), message.value())));
+            for (long sent = 0; sent < count; sent++) {
+                if (sent % 1000 == 0) {
+                    TimeUnit.NANOSECONDS.sleep(startNanos + sent * 1_000_000_000 / perSecond - System.nanoTime());
+                }
+                Message message = messages.get((int) (sent % messages.size()));
+                producer.send(new ProducerRecord<>(topic, message.key(), message.value()));
+            }
         }
     }
 }

@@ -16,8 +16,6 @@ import org.apache.iceberg.TableProperties;
 /** Firn against the Iceberg sinks of Kafka Connect and Flink. Each peer has one task, and commits every 5 seconds. */
 final class KafkaPeers {
     private static final String FLINK = "Flink Iceberg sink";
-    /** How long Firn's routes wait for a commit with firn.commit.interval=0, which the benchmark sets. */
-    private static final int COMMIT_MILLIS = 5000;
 
     private KafkaPeers() {}
 
@@ -126,7 +124,7 @@ final class KafkaPeers {
                 iceberg.kafka.bootstrap.servers=%s
                 iceberg.catalog=%s
                 iceberg.catalog.type=jdbc
-                """.formatted(COMMIT_MILLIS, broker, Warehouse.CATALOG));
+                """.formatted(KafkaDrain.COMMIT_MILLIS, broker, Warehouse.CATALOG));
         Warehouse.properties(directory)
                 .forEach((name, value) -> connector.append("iceberg.catalog.%s=%s%n".formatted(name, value)));
         return start(
@@ -145,7 +143,7 @@ final class KafkaPeers {
                 "-Djava.io.tmpdir=" + directory,
                 "src/bench/flink/FlinkJob.java",
                 broker,
-                Integer.toString(COMMIT_MILLIS),
+                Integer.toString(KafkaDrain.COMMIT_MILLIS),
                 directory.resolve("checkpoints").toUri().toString()));
         Warehouse.properties(directory).forEach((name, value) -> arguments.add(name + "=" + value));
         return start(directory, "flink", arguments);

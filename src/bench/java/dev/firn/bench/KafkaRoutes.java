@@ -9,7 +9,6 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
@@ -89,38 +88,26 @@ final class KafkaRoutes {
     static void byCores(Run run) throws Exception {
         List<Message> clicks = Clicks.messages(Shape.FLAT, Math.max(run.scaled(Clicks.ROWS), Clicks.ROWS / 3));
         String broker = "127.0.0.1:" + ServerProcess.freePort();
-        Samples serial = new Samples();
+
         Samples onOne = new Samples();
         Samples onTwo = new Samples();
         Samples withoutBroker = new Samples();
-        // The JVM would choose another collector for one core than for two.
-        List<String> oneWithG1 = Stream.concat(
-                        Stream.of("env", "JDK_JAVA_OPTIONS=-XX:+UseG1GC"), FirnServer.ONE_CORE.stream())
-                .toList();
-        try (Child kafka = KafkaDrain.startBroker(run.directory("broker"), broker, "serial", "one", "two");
-                FirnServer plain = KafkaDrain.startRoute(run, broker, "serial", FirnServer.ONE_CORE);
-                FirnServer one = KafkaDrain.startRoute(run, broker, "one", oneWithG1);
+        try (Child kafka = KafkaDrain.startBroker(run.directory("broker"), broker, "one", "two");
+                FirnServer one = KafkaDrain.startRoute(run, broker, "one", FirnServer.ONE_CORE);
                 FirnServer two = KafkaDrain.startRoute(run, broker, "two", FirnServer.TWO_CORES)) {
-            Sink ofSerial = warmedUp(run, plain, broker, "serial", clicks);
             Sink ofOne = warmedUp(run, one, broker, "one", clicks);
             Sink ofTwo = warmedUp(run, two, broker, "two", clicks);
             for (int round = 0; round < run.rounds(); round++) {
-                serial.add(drain(ofSerial, plain.warehouse, clicks, kafka).rate());
                 onOne.add(drain(ofOne, one.warehouse, clicks, kafka).rate());
                 Drain drain = drain(ofTwo, two.warehouse, clicks, kafka);
                 onTwo.add(drain.rate());
                 withoutBroker.add(1 / (1 / drain.rate() - drain.brokerMillis() / 2 / clicks.size()));
             }
         }
-        run.header("Cores", "Thousand rows a second", "Against one core with G1", "With the serial collector");
-        run.row("1, with the serial collector", serial, "", "");
-        run.row("1, with G1", onOne, "", "");
-        run.row("2, shared with the broker", onTwo, onTwo.over(onOne), onTwo.over(serial));
-        run.row(
-                "2, with the broker's CPU set aside",
-                withoutBroker,
-                withoutBroker.over(onOne),
-                withoutBroker.over(serial));
+        run.header("Cores", "Thousand rows a second", "Against one core");
+        run.row("1", onOne, "");
+        run.row("2, shared with the broker", onTwo, onTwo.over(onOne));
+        run.row("2, with the broker's CPU set aside", withoutBroker, withoutBroker.over(onOne));
     }
 
     private static Sink warmedUp(Run run, FirnServer firn, String broker, String topic, List<Message> clicks)

@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.ManifestFile;
@@ -50,16 +49,12 @@ final class Manifests {
                 read(variant.file(), entries.size());
             }
         });
-        Optional<List<String>> command = Child.python("manifests");
-        try (Child python = command.isPresent() ? Child.peer(run.directory(), command.get()) : null) {
+        try (Child python = Child.peer(run.directory(), Child.python("manifests"))) {
             for (int read = 0; read < READS; read++) {
                 for (Variant variant : variants) {
                     variant.java().add(Run.millis(() -> read(variant.file(), entries.size())));
-                    if (python != null) {
-                        variant.python()
-                                .add(Double.parseDouble(
-                                        python.ask(variant.file().path())));
-                    }
+                    variant.python()
+                            .add(Double.parseDouble(python.ask(variant.file().path())));
                 }
             }
         }
@@ -73,7 +68,7 @@ final class Manifests {
                             .size(),
                     variant.file().length() / 1e6,
                     variant.java().quantile(0),
-                    command.isPresent() ? variant.python().quantile(0) : "FIRN_PYTHON is not set");
+                    variant.python().quantile(0));
         }
     }
 

@@ -1,12 +1,10 @@
 package dev.firn.bench;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firn.bench.Clicks.Shape;
 import dev.firn.testing.ServerProcess;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,13 +13,9 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 
-/**
- * How soon a process is ready, and how soon it commits again after {@code kill -9}. It runs by the Dockerfile's own
- * commands, on the Java 25 that FIRN_IMAGE_JAVA names.
- */
+/** How soon the {@link Image} is ready, and how soon it commits again after {@code kill -9}. */
 final class Startup {
 
-    private static final String IMAGE_JAVA = System.getenv("FIRN_IMAGE_JAVA");
     private static final int PARTITIONS = 4;
     private static final int MAX_POLLS = 6000;
     private static final long POLL_MILLIS = 20;
@@ -43,12 +37,8 @@ final class Startup {
     private Startup() {}
 
     static void run(Run run) throws Exception {
-        if (IMAGE_JAVA == null) {
-            System.out.printf("%nLeft out: set FIRN_IMAGE_JAVA to a java 25.%n");
-            return;
-        }
 
-        Contender image = new Contender("image", "The image", buildImage(run.directory("app")));
+        Contender image = new Contender("image", "The image", Image.build(run.directory("app")));
         Contender pod = new Contender(
                 "pod",
                 "The image with an instance id, as in the chart",
@@ -150,43 +140,6 @@ final class Startup {
             }
             Run.requireEqual("count of rows", tables.rows("clicks"), expected);
         }
-    }
-
-    /** Unpacks the jar and trains the cache as the Dockerfile does, and returns its entry point. */
-    private static List<String> buildImage(Path app) throws Exception {
-        List<String> dockerfile = Files.readString(Path.of("Dockerfile"))
-                .replace("\\\n", "")
-                .lines()
-                .toList();
-        Child.server(
-                        app,
-                        List.of(
-                                IMAGE_JAVA,
-                                "-Djarmode=tools",
-                                "-jar",
-                                "target/firn.jar",
-                                "extract",
-                                "--force",
-                                "--destination",
-                                app.toString()))
-                .awaitSuccess();
-        Child.server(app, inFolder(app, after("RUN java ", dockerfile).split(" +")))
-                .awaitSuccess();
-        String entryPoint = "[" + after("ENTRYPOINT [\"java\",", dockerfile);
-        return inFolder(app, new ObjectMapper().readValue(entryPoint, String[].class));
-    }
-
-    private static String after(String start, List<String> lines) {
-        return lines.stream()
-                .filter(line -> line.startsWith(start))
-                .findFirst()
-                .orElseThrow(() -> new IllegalStateException("Cannot find '%s' in the Dockerfile".formatted(start)))
-                .substring(start.length());
-    }
-
-    private static List<String> inFolder(Path app, String[] javaArguments) {
-        return Stream.concat(Stream.of("env", "--chdir=" + app, IMAGE_JAVA), Stream.of(javaArguments))
-                .toList();
     }
 
     private static double secondsSince(long nanos) {

@@ -1,8 +1,10 @@
 package dev.firn.bench;
 
 import dev.firn.bench.Clicks.Shape;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Rows over HTTP: by the shape of the input, and by the number of cores. */
 final class Throughput {
@@ -51,25 +53,38 @@ final class Throughput {
         }
     }
 
-    /** Each connection waits for its commit, so it takes twice the usual number to keep two cores busy. */
+    /** A busy table with default settings. The load generator shares the two cores. */
     static void byCores(Run run) throws Exception {
         List<Body> bodies = Clicks.bodies(Shape.FLAT, run.scaled(Clicks.ROWS), Clicks.REQUEST_ROWS);
         Rates onOne = new Rates();
         Rates onTwo = new Rates();
-        try (FirnServer one = new FirnServer(run.directory("one"), FirnServer.ONE_CORE, FirnServer.NO_MAINTENANCE);
-                FirnServer two =
-                        new FirnServer(run.directory("two"), FirnServer.TWO_CORES, FirnServer.NO_MAINTENANCE)) {
+        try (FirnServer one = onCores(run.directory("one"), FirnServer.ONE_CORE);
+                FirnServer two = onCores(run.directory("two"), FirnServer.TWO_CORES)) {
             for (FirnServer firn : List.of(one, two)) {
                 firn.declare("clicks", Clicks.SCHEMA);
-                run.warmUp(() -> firn.postAll("clicks", bodies, 2 * CONNECTIONS));
+                Journal.makeBusy(firn, "clicks", Clicks.body(Shape.FLAT, 0, 1));
+                run.warmUp(firn.process, () -> store(firn, bodies));
             }
             for (int round = 0; round < run.rounds(); round++) {
-                onOne.measure(one.process, Body.rows(bodies), () -> one.postAll("clicks", bodies, 2 * CONNECTIONS));
-                onTwo.measure(two.process, Body.rows(bodies), () -> two.postAll("clicks", bodies, 2 * CONNECTIONS));
+                onOne.measure(one.process, Body.rows(bodies), () -> store(one, bodies));
+                onTwo.measure(two.process, Body.rows(bodies), () -> store(two, bodies));
             }
         }
         run.header("Cores", "Thousand rows a second", "Ratio", "Cores busy in Firn", "In the load generator");
         run.row(1, onOne.perSecond, "", onOne.busyCores, onOne.generatorCores);
         run.row(2, onTwo.perSecond, onTwo.perSecond.over(onOne.perSecond), onTwo.busyCores, onTwo.generatorCores);
+    }
+
+    private static FirnServer onCores(Path directory, List<String> launcher) throws Exception {
+        return new FirnServer(
+                directory,
+                Stream.concat(launcher.stream(), Image.jvm().stream()).toList(),
+                FirnServer.JAR,
+                List.of(FirnServer.NO_MAINTENANCE));
+    }
+
+    private static void store(FirnServer firn, List<Body> bodies) throws Exception {
+        firn.postAll("clicks", bodies, CONNECTIONS);
+        firn.flush("clicks");
     }
 }

@@ -74,8 +74,7 @@ final class Upserts {
         Rates own = new Rates();
         Rates theirs = new Rates();
         try (FirnServer firn = new FirnServer(run.directory("firn"), FirnServer.NO_MAINTENANCE);
-                Child peer = Child.peer(
-                        python, Child.python("upsert", python.toString()).orElseThrow())) {
+                Child peer = Child.peer(python, Child.python("upsert", python.toString()))) {
             Path file = run.directory().resolve("rows.json");
             peer.ask(Files.write(file, Clicks.body(Clicks.Shape.FLAT, 0, keys).bytes())
                     .toString());

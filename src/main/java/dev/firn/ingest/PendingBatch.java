@@ -171,8 +171,19 @@ final class PendingBatch implements AutoCloseable {
         source.messages().release();
         stagedResult = resultWithoutCommit();
         Objects.requireNonNull(decoded).detachLetters();
+        recycleRows();
         decoded = null;
         memory.shrinkTo(keptBytes);
+    }
+
+    /**
+     * Only once the writer has said that it has stored or staged the rows: after a failure, such as a timeout, it may still be
+     * reading them. Changes are left to the collector, as they are applied again whenever a commit is retried.
+     */
+    void recycleRows() {
+        if (decoded != null && !decoded.isForUpsertTable()) {
+            decoded.rows().root().recycle();
+        }
     }
 
     /** Notes that the table was given the schema of these rows, which the answer reports. */

@@ -281,11 +281,9 @@ final class TablePipeline {
 
     private void validated(Place place, PendingBatch batch, ValidationResult validation, @Nullable Turn after) {
         if (validation instanceof ValidationResult.Accepted accepted) {
-            TableFaults.batchStored(service.tables.statuses(), name);
-            succeed(place, batch.result(accepted));
+            succeedAfterWrite(place, batch, batch.result(accepted));
         } else if (validation instanceof ValidationResult.Journaled) {
-            TableFaults.batchStored(service.tables.statuses(), name);
-            succeed(place, batch.journaledResult());
+            succeedAfterWrite(place, batch, batch.journaledResult());
         } else if (validation instanceof ValidationResult.Misplaced misplaced) {
             throw new BatchRejectedException(Cause.OFFSET_MISMATCH, misplaced.reason());
         } else if (validation instanceof ValidationResult.Duplicate duplicate) {
@@ -312,6 +310,12 @@ final class TablePipeline {
         } else {
             enqueue(place, after);
         }
+    }
+
+    private void succeedAfterWrite(Place place, PendingBatch batch, IngestResult result) {
+        TableFaults.batchStored(service.tables.statuses(), name);
+        batch.recycleRows();
+        succeed(place, result);
     }
 
     private void succeed(Place place, IngestResult result) {

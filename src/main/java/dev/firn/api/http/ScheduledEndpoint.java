@@ -2,11 +2,14 @@ package dev.firn.api.http;
 
 import dev.firn.runtime.concurrent.ThreadPools;
 import dev.firn.runtime.concurrent.Ticker;
+import java.nio.ByteBuffer;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import org.apache.tomcat.util.net.NioChannel;
 import org.apache.tomcat.util.net.NioEndpoint;
+import org.apache.tomcat.util.net.SocketBufferHandler;
 import org.apache.tomcat.util.net.SocketEvent;
 import org.apache.tomcat.util.net.SocketWrapperBase;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +20,15 @@ final class ScheduledEndpoint extends NioEndpoint {
 
     private record Scheduling(RequestScheduler scheduler, ScheduledExecutorService timer) {}
 
+    private final BlockingQueue<ByteBuffer> readAheadBuffers = ReadAheadChannel.newBuffers();
+
     // Null unless Tomcat's own pool runs.
     private volatile @Nullable Scheduling scheduling;
+
+    @Override
+    protected NioChannel createChannel(SocketBufferHandler handler) {
+        return isSSLEnabled() ? super.createChannel(handler) : new ReadAheadChannel(handler, readAheadBuffers);
+    }
 
     @Override
     public void createExecutor() {

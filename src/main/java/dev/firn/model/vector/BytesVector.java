@@ -83,6 +83,12 @@ public final class BytesVector extends ColumnVector {
     }
 
     @Override
+    void recycleValues() {
+        data = VectorArrays.BYTES.recycle(data);
+        ends = VectorArrays.INTS.recycle(ends);
+    }
+
+    @Override
     void truncated() {
         used = start(size);
     }

@@ -4,7 +4,6 @@ import dev.firn.runtime.memory.HeapRegions;
 import dev.firn.runtime.memory.Reservation;
 import dev.firn.runtime.memory.TooLargeException;
 import java.util.Arrays;
-import java.util.function.IntFunction;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -113,6 +112,19 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
         }
     }
 
+    /**
+     * Gives the arrays, nested ones too, to later vectors. No thread may be reading them. The vector keeps its size, so that
+     * reading a value afterwards fails.
+     */
+    public final void recycle() {
+        if (slots != null) {
+            slots = VectorArrays.INTS.recycle(slots);
+        }
+        recycleValues();
+    }
+
+    abstract void recycleValues();
+
     /** Adds the values with these indexes, each in its own slot plus the shift. */
     abstract void copyValues(ColumnVector source, int from, int to, int shift);
 
@@ -160,28 +172,29 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, Struc
     }
 
     final int[] grown(int[] array, long needed) {
-        return grown(array.length, needed, Integer.BYTES, length -> Arrays.copyOf(array, length));
+        return grown(array, array.length, needed, VectorArrays.INTS);
     }
 
     final long[] grown(long[] array, long needed) {
-        return grown(array.length, needed, Long.BYTES, length -> Arrays.copyOf(array, length));
+        return grown(array, array.length, needed, VectorArrays.LONGS);
     }
 
     final byte[] grown(byte[] array, long needed) {
-        return grown(array.length, needed, Byte.BYTES, length -> Arrays.copyOf(array, length));
+        return grown(array, array.length, needed, VectorArrays.BYTES);
     }
 
     /** A longer copy of an array. The heap holds both until the copy is made, so the budget pays for both until then. */
-    private <A> A grown(int length, long needed, int elementBytes, IntFunction<A> copy) {
+    private <A> A grown(A array, int length, long needed, VectorArrays<A> arrays) {
         if (needed > MAX_ARRAY_LENGTH) {
             throw new TooLargeException("Cannot hold more than 2 GB in one column: send smaller batches");
         }
-        int longer = (int) Math.min(MAX_ARRAY_LENGTH, Math.max(needed, length + (long) (length >> 1) + 2));
-        memory.grow(HeapRegions.arrayBytes((long) longer * elementBytes, memory));
-        A array = copy.apply(longer);
+        int longer =
+                arrays.lengthFor((int) Math.min(MAX_ARRAY_LENGTH, Math.max(needed, length + (long) (length >> 1) + 2)));
+        memory.grow(HeapRegions.arrayBytes((long) longer * arrays.elementBytes, memory));
+        A copy = arrays.copyOf(array, longer);
         if (length > 0) {
-            memory.shrink(HeapRegions.arrayBytes((long) length * elementBytes, memory));
+            memory.shrink(HeapRegions.arrayBytes((long) length * arrays.elementBytes, memory));
         }
-        return array;
+        return copy;
     }
 }

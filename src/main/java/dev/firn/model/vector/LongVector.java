@@ -41,6 +41,11 @@ public final class LongVector extends ColumnVector {
     }
 
     @Override
+    void recycleValues() {
+        values = VectorArrays.LONGS.recycle(values);
+    }
+
+    @Override
     void truncated() {}
 
     @Override

@@ -54,6 +54,12 @@ public final class RepeatedVector extends ColumnVector {
     }
 
     @Override
+    void recycleValues() {
+        ends = VectorArrays.INTS.recycle(ends);
+        parts.forEach(ColumnVector::recycle);
+    }
+
+    @Override
     void truncated() {
         for (ColumnVector part : parts) {
             part.truncate(start(size));

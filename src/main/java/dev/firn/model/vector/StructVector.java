@@ -62,6 +62,15 @@ public final class StructVector extends ColumnVector {
     }
 
     @Override
+    void recycleValues() {
+        for (ColumnVector field : fields) {
+            if (field != null) {
+                field.recycle();
+            }
+        }
+    }
+
+    @Override
     void truncated() {
         for (ColumnVector field : fields) {
             if (field != null) {

@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class DecodePass {
     // The heap that a bad record takes beside its text: its objects, their strings and array, and list entries.
     private static final int BAD_RECORD_BYTES = 224;
-    private static final int MIN_SAMPLE_RECORDS = 16;
+    private static final int MIN_SAMPLE_RECORDS = 8;
     private static final int MAX_SAMPLE_RECORDS = 512;
-    private static final int SAMPLES_A_BATCH = 8;
+    private static final int SAMPLES_A_BATCH = 32;
     private static final double ROOM_TO_SPARE = 1.08;
 
     private final RowReader reader;

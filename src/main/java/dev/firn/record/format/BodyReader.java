@@ -122,8 +122,11 @@ public final class BodyReader {
 
     private BodyBytes decompress(BodyBytes bytes, StreamCodec compression, ScopedReservation memory) {
         try {
-            return BodyBytes.of(
-                    BoundedBuffer.of(compression.expanding(bytes.array(), 0, bytes.length()), decodedBytes, memory));
+            return BodyBytes.of(BoundedBuffer.of(
+                    compression.expanding(bytes.array(), 0, bytes.length()),
+                    compression.claimedSize(bytes.array(), bytes.length()),
+                    decodedBytes,
+                    memory));
         } catch (IOException e) {
             throw new UnreadableBodyException(
                     "Cannot decompress the body as %s (%s): send it whole, with the Content-Encoding that it has"

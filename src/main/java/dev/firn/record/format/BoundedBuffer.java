@@ -30,7 +30,14 @@ public final class BoundedBuffer extends OutputStream {
 
     /** All that the source writes, charged to the reservation. */
     public static byte[] of(Source source, long limitBytes, ScopedReservation memory) throws IOException {
+        return of(source, 0, limitBytes, memory);
+    }
+
+    /** The same for a source that claims a size. If the claim is right, the bytes are produced once and never copied. */
+    static byte[] of(Source source, long claimedBytes, long limitBytes, ScopedReservation memory) throws IOException {
         BoundedBuffer out = new BoundedBuffer(limitBytes, memory);
+        out.held = resized(
+                out.held, claimedBytes > Math.min(limitBytes, HELD_UNCOUNTED_BYTES) ? 0 : (int) claimedBytes, memory);
         source.writeTo(out);
         int size = (int) out.size;
         if (size <= out.held.length) {

@@ -6,6 +6,8 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.zip.Inflater;
 import java.util.zip.InflaterInputStream;
 import java.util.zip.ZipException;
@@ -34,6 +36,14 @@ public enum StreamCodec {
                 drain(open(in), out);
             }
         };
+    }
+
+    /** The expanded size that the bytes state, or 0. It is wrong for several streams in a row, and for damaged ones. */
+    long claimedSize(byte[] bytes, int length) {
+        return this == GZIP && length >= Integer.BYTES
+                ? Integer.toUnsignedLong(
+                        ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(length - Integer.BYTES))
+                : 0;
     }
 
     /** Decompresses a stream of gzip, zstd or bzip2, and closes it when it is closed. */

@@ -27,6 +27,8 @@ public final class Tape implements AutoCloseable {
     public static final int HASHED = 1;
 
     private static final TokenType[] KINDS = TokenType.values();
+    private static final int OBJECT = Arrays.asList(KINDS).indexOf(TokenType.OBJECT);
+    private static final int ARRAY = Arrays.asList(KINDS).indexOf(TokenType.ARRAY);
     private static final byte[] NO_BYTES = {};
     private static final int TOKEN_BYTES = 25;
     private static final int MAX_TOKENS = 1 << 29;
@@ -305,7 +307,7 @@ public final class Tape implements AutoCloseable {
 
     /** The token that follows this value and all its content. */
     public int after(int token) {
-        return kind(token).isContainer() ? (int) numbers[token] : token + 1;
+        return kinds[token] == OBJECT || kinds[token] == ARRAY ? (int) numbers[token] : token + 1;
     }
 
     /** A name token's text, cut off where it is too long for any column. */

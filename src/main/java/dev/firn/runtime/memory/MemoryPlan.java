@@ -48,6 +48,8 @@ public final class MemoryPlan {
         IDLE_BODIES(1, 8),
         /** Idle chunks for bodies that arrive in parts. */
         IDLE_BODY_CHUNKS(1, 32),
+        /** Idle arrays for the vectors of batches. */
+        IDLE_VECTORS(1, 4),
         /** Idle buffers for Parquet pages. */
         IDLE_PAGES(1, 16);
 

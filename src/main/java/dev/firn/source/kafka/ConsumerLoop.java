@@ -32,10 +32,8 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
     private static final Duration BUSY_POLL = Duration.ofMillis(10);
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
-    private static final int LOOKS_IN_POLL = 5;
-    // After a poll with so many records, the next fetch is most likely on its way.
-    private static final int RECORDS_OF_BACKLOG = 200;
-    private static final Duration BACKLOG_PAUSE = Duration.ofNanos(200_000);
+    // After a poll with records, the next fetch may be on its way. Each further empty poll doubles the pause.
+    private static final Duration FIRST_PAUSE = Duration.ofNanos(400_000);
     private static final Duration HANDOVER = Duration.ofSeconds(3);
     private static final int MAX_FORMER_TOPICS = 10_000;
 
@@ -46,14 +44,13 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private final Map<String, RouteStatus> misnamed = new HashMap<>();
     private final Map<String, SourceId> sourcesRead = new HashMap<>();
 
-    private long backlogNanos;
+    private long pauseNanos = FIRST_PAUSE.toNanos();
     private CloseOptions.GroupMembershipOperation onClose = CloseOptions.GroupMembershipOperation.DEFAULT;
 
     ConsumerLoop(RouteContext context, TopicAdmin admin, Consumer<ByteBuffer, ByteBuffer> consumer) {
         this.context = context;
         this.admin = admin;
         this.consumer = consumer;
-        this.backlogNanos = context.ticker().nanos() - IDLE_POLL.toNanos();
     }
 
     void subscribe() {
@@ -75,13 +72,16 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
             busy |= reader.isBusy();
         }
         reportHeld();
-        boolean hasBacklog = !context.ticker().hasElapsed(backlogNanos, IDLE_POLL);
+
         Duration timeout = busy ? BUSY_POLL : IDLE_POLL;
         if (consumers.wanted() == 1) {
             consumers.inTurn(() -> poll(timeout));
-        } else if (!consumers.inTurn(() -> poll(Duration.ZERO))) {
+        } else if (consumers.inTurn(() -> poll(Duration.ZERO))) {
+            pauseNanos = FIRST_PAUSE.toNanos();
+        } else {
             // Waiting within the poll would keep the route's other consumers from theirs.
-            LockSupport.parkNanos(hasBacklog ? BACKLOG_PAUSE.toNanos() : timeout.toNanos() / LOOKS_IN_POLL);
+            LockSupport.parkNanos(Math.min(pauseNanos, timeout.toNanos()));
+            pauseNanos = Math.min(2 * pauseNanos, IDLE_POLL.toNanos());
         }
     }
 
@@ -93,8 +93,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         try {
             ConsumerRecords<ByteBuffer, ByteBuffer> records = consumer.poll(timeout);
             records.nextOffsets().forEach((at, next) -> readerOf(at).add(at.partition(), records.records(at), next));
-            backlogNanos =
-                    records.count() >= RECORDS_OF_BACKLOG ? context.ticker().nanos() : backlogNanos;
+
             return !records.nextOffsets().isEmpty();
         } catch (OffsetOutOfRangeException e) {
             outOfRange(e);

@@ -40,7 +40,7 @@ final class JsonScalars {
         return isQuoted ? end + 1 : end;
     }
 
-    /** Copies the text into the column's spare room while it looks for the end. Without that room, the tape takes the value. */
+    /** Copies the text into the column's spare room while it looks for the end. */
     private static int string(BytesVector column, int slot, byte[] in, int start) {
         byte[] out = column.data();
         int to = column.start(column.size());
@@ -74,7 +74,16 @@ final class JsonScalars {
             to = JsonEscapes.encode(character, out, to);
             at += JsonEscapes.length(in, at, character);
         }
-        return OTHER;
+        return withoutRoom(column, slot, in, start);
+    }
+
+    /** Grows the column for text of plain ASCII. The tape takes any other. */
+    private static int withoutRoom(BytesVector column, int slot, byte[] in, int start) {
+        int end = JsonBytes.endOfPlainString(in, start - 1);
+        if (end != OTHER) {
+            column.add(slot, in, start, end - 1 - start);
+        }
+        return end;
     }
 
     private static boolean endsValue(byte[] in, int at) {
