@@ -26,14 +26,10 @@ final class ByteBuilder extends OutputStream implements PageContent {
         return builder;
     }
 
-    static long longAt(byte[] source, int offset) {
-        return (long) LONG.get(source, offset);
-    }
-
     /** Up to eight bytes as a little-endian number. */
     static long prefixAt(byte[] source, int offset, int length) {
         if (offset <= source.length - Long.BYTES) {
-            long word = longAt(source, offset);
+            long word = (long) LONG.get(source, offset);
             return length >= Long.BYTES ? word : word & ((1L << (length * Byte.SIZE)) - 1);
         }
         long word = 0;

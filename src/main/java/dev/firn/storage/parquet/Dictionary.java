@@ -1,5 +1,8 @@
 package dev.firn.storage.parquet;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.UUID;
 
@@ -7,7 +10,10 @@ import java.util.UUID;
 final class Dictionary {
     // The hash seed is random, so that no producer can craft values that all collide.
     private static final long SEED = UUID.randomUUID().getLeastSignificantBits();
+    private static final long OTHER_SEED = UUID.randomUUID().getMostSignificantBits();
     private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
+    // Used without a helper method, which the JIT compiler does not inline where the first columns seldom reached it.
+    private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final int FIRST_CAPACITY = 64;
 
     private final ByteBuilder plain = new ByteBuilder();
@@ -85,9 +91,9 @@ final class Dictionary {
         }
         byte[] stored = plain.array();
         int last = end - Long.BYTES;
-        long difference = ByteBuilder.longAt(data, last) ^ ByteBuilder.longAt(stored, last + shift);
+        long difference = (long) WORDS.get(data, last) ^ (long) WORDS.get(stored, last + shift);
         for (int at = start; at < last; at += Long.BYTES) {
-            difference |= ByteBuilder.longAt(data, at) ^ ByteBuilder.longAt(stored, at + shift);
+            difference |= (long) WORDS.get(data, at) ^ (long) WORDS.get(stored, at + shift);
         }
         return difference == 0;
     }
@@ -129,10 +135,21 @@ final class Dictionary {
             return ByteBuilder.prefixAt(data, start, length) | (long) length << (Long.SIZE - Byte.SIZE);
         }
         long hash = length * MULTIPLIER;
-        for (int at = start; at < end - Long.BYTES; at += Long.BYTES) {
-            hash = mix(hash ^ ByteBuilder.longAt(data, at));
+        int at = start;
+        for (; at < end - 2 * Long.BYTES; at += 2 * Long.BYTES) {
+            hash = mix((long) WORDS.get(data, at), (long) WORDS.get(data, at + Long.BYTES) ^ hash);
         }
-        return mix(hash ^ ByteBuilder.longAt(data, end - Long.BYTES)) | Long.MIN_VALUE;
+        // The last two words may overlap each other, or the one before them.
+        return mix(
+                        (long) WORDS.get(data, Math.min(at, end - Long.BYTES)),
+                        (long) WORDS.get(data, end - Long.BYTES) ^ hash)
+                | Long.MIN_VALUE;
+    }
+
+    private static long mix(long first, long second) {
+        long one = first ^ SEED;
+        long other = second ^ OTHER_SEED;
+        return one * other ^ Math.multiplyHigh(one, other);
     }
 
     private static long mix(long value) {

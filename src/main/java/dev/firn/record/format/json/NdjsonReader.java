@@ -54,6 +54,11 @@ public final class NdjsonReader implements JsonRecordReader, TextRecordReader {
 
     @Override
     public boolean next() {
+        start = scanner.position() + 1;
+        if (start < limit && in[start - 1] == '\n' && in[start] == '{') {
+            scanner.moveTo(start);
+            return true;
+        }
         // Files that were joined have byte order marks between their lines.
         do {
             scanner.take('\n');
@@ -95,6 +100,9 @@ public final class NdjsonReader implements JsonRecordReader, TextRecordReader {
     }
 
     private boolean isAtEndOfLine() {
+        if (end < limit && in[end] == '\n') {
+            return true;
+        }
         int next = scanner.peek();
         return next == '\n' || next == JsonScanner.END || in[end] == '\r';
     }
