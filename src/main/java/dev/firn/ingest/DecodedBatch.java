@@ -229,11 +229,7 @@ final class DecodedBatch {
 
     /** Whether its commit needs the messages: for dead letters, or to refuse rows of an upsert table. */
     boolean needsMessages() {
-        // A batch with message keys was read for an upsert table. Decoded for another, it is about to be decoded again.
-        return !badRecords.isEmpty()
-                || (changes == null
-                        ? source.messages().changes().keys() != null
-                        : mayBeRefused() || purpose != PendingWrite.Purpose.STORE);
+        return !badRecords.isEmpty() || mayBeRefused() || purpose != PendingWrite.Purpose.STORE;
     }
 
     /** What stays of the memory once the rows are staged. */

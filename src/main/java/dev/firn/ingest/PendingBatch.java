@@ -137,7 +137,7 @@ final class PendingBatch implements AutoCloseable {
     /** The rows as a write. The messages are let go here if the source can read them again and the commit needs none. */
     PendingWrite toWrite(DecodedBatch rows, SchemaRequirement schema, PartitionSpec spec, @Nullable Turn after) {
         long freedBytes = 0;
-        if (source.mayReleaseMessages() && !rows.needsMessages()) {
+        if (mayGiveUpMessages(rows) && !rows.needsMessages()) {
             source.messages().release();
             freedBytes = messageBytes - RELEASED_BATCH_BYTES - (long) Integer.BYTES * source.size();
         }
@@ -156,10 +156,13 @@ final class PendingBatch implements AutoCloseable {
 
     /** A commit must be able to read changes back, and to tell without the messages what becomes of each. */
     private boolean mayBeStaged(DecodedBatch rows) {
+        return mayGiveUpMessages(rows) && (!rows.isForUpsertTable() || (!rows.mayBeRefused() && fitsOutsideMemory()));
+    }
+
+    /** Appends that came with message keys keep them, as their table may be about to get its key. */
+    private boolean mayGiveUpMessages(DecodedBatch rows) {
         return source.mayReleaseMessages()
-                && (rows.isForUpsertTable()
-                        ? !rows.mayBeRefused() && fitsOutsideMemory()
-                        : source.messages().changes().keys() == null);
+                && (rows.isForUpsertTable() || source.messages().changes().keys() == null);
     }
 
     private boolean fitsOutsideMemory() {

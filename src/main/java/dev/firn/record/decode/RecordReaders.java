@@ -70,12 +70,11 @@ final class RecordReaders {
                 .build(TypedJson::writerTypes);
     }
 
-    /** Opens a message. The memory is for the parser's own buffers, and can be closed after the last record. */
-    RecordReader open(Payload message, TargetTable table, Tape tape, ScopedReservation memory) {
-        if (!FieldRules.masksAny(table.properties())) {
+    /** Opens a message for a table with these rules. The memory is for the parser's own buffers, until the last record. */
+    RecordReader open(Payload message, TargetTable table, FieldRules rules, Tape tape, ScopedReservation memory) {
+        if (!rules.masksAny()) {
             return open(message, table.schema(), tape, memory);
         }
-        FieldRules rules = new FieldRules(table.properties());
         RecordReader reader = open(message, table.schema(), rules::masks, Quoting.NOTHING, tape, memory);
         if (reader instanceof CsvRecordReader csv
                 && rules.hashesAny()

@@ -74,7 +74,7 @@ public final class RecordRedactor implements AutoCloseable {
     /** Redacts one record. The memory is left charged with what is new in the result. */
     public Result record(Payload record, ChangeMode.Envelope envelope) {
         try (ScopedReservation buffers = new ScopedReservation(memory)) {
-            RecordReader records = readers.open(record, target, in, buffers);
+            RecordReader records = readers.open(record, target, rules, in, buffers);
             if (!records.next()) {
                 return new Unparsed(null);
             }
@@ -127,9 +127,9 @@ public final class RecordRedactor implements AutoCloseable {
         }
         boolean isEvent =
                 envelope != ChangeMode.Envelope.NONE && !record.format().isTransformed();
+        // An event writes its values in ways of its own, whose hashes would not be those of its row.
         if (isEvent && rules.hashesAny()) {
-            // An event writes its values in ways of its own, whose hashes would not be those of its row.
-            return new Unparsed(null);
+            return new Unparsed("Cannot hash the values of a change event that was kept as it was sent");
         }
         String eventSchema = isEvent ? RecordReaders.avroSchemaOf(record) : null;
         long edits = masks.edits();

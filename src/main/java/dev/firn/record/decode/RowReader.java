@@ -1,5 +1,6 @@
 package dev.firn.record.decode;
 
+import dev.firn.model.schema.FieldRules;
 import dev.firn.record.column.TargetTable;
 import dev.firn.record.debezium.SchemaRun;
 import dev.firn.record.format.ChangeMode;
@@ -33,6 +34,7 @@ final class RowReader implements AutoCloseable {
 
     private final RecordReaders readers;
     private final TargetTable target;
+    private final FieldRules rules;
     private final TableTransform transform;
     private final Messages messages;
     private final Tape tape;
@@ -59,6 +61,7 @@ final class RowReader implements AutoCloseable {
             Reservation memory) {
         this.readers = readers;
         this.target = target;
+        this.rules = new FieldRules(target.properties());
         this.transform = transform;
         this.messages = messages;
         this.tape = tape;
@@ -235,7 +238,8 @@ final class RowReader implements AutoCloseable {
     }
 
     private RecordReader open(Payload payload, Function<Payload, Tape> tapeFor, ScopedReservation buffers) {
-        Function<Payload, RecordReader> opener = record -> readers.open(record, target, tapeFor.apply(record), buffers);
+        Function<Payload, RecordReader> opener =
+                record -> readers.open(record, target, rules, tapeFor.apply(record), buffers);
         return selection == null ? opener.apply(payload) : new SelectedRecordReader(selection, opener, buffers);
     }
 

@@ -42,10 +42,10 @@ class ReservationTest {
     void vectorPaysForItsOldAndItsNewArrayWhileItGrows() {
         LongVector vector = (LongVector) ColumnVector.of(Types.LongType.get(), first);
         vector.add(0, 1);
-        vector.expect(6000);
+        vector.expect(6144);
         long once = first.bytes();
 
         assertThatThrownBy(() -> vector.expect(9000)).isInstanceOf(TooLargeException.class);
-        assertThat(first.bytes()).isEqualTo(once).isBetween(48_000L, 48_200L);
+        assertThat(first.bytes()).isEqualTo(once).isBetween(49_152L, 49_352L);
     }
 }
