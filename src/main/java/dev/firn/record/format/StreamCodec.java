@@ -1,4 +1,5 @@
 package dev.firn.record.format;
+import org.apache.commons.io.IOUtils;
 
 import com.github.luben.zstd.RecyclingBufferPool;
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
@@ -26,6 +27,8 @@ public enum StreamCodec {
 
     // Bounds what a frame can make zstd allocate outside the heap. Levels up to 20 stay within it.
     private static final int ZSTD_WINDOW_LOG = 25;
+    // zlib copies up to 32 kB into its window at the end of each call, so the calls should be few.
+    private static final int COPY_BYTES = 64 << 10;
 
     public BoundedBuffer.Source expanding(byte[] bytes, int from, int to) {
         return out -> {
@@ -75,7 +78,7 @@ public enum StreamCodec {
 
     private static void drain(InputStream in, OutputStream out) throws IOException {
         try (in) {
-            in.transferTo(out);
+            IOUtils.copy(in, out, COPY_BYTES);
         }
     }
 }
