@@ -45,7 +45,8 @@ final class Tokens {
 
     static boolean isText(Tape tape, int token, String ascii) {
         // The length comes first, as it rules out nearly every token.
-        if (token == ABSENT || tape.length(token) != ascii.length()
+        if (token == ABSENT
+                || tape.length(token) != ascii.length()
                 || !(is(tape, token, TokenType.TEXT) || is(tape, token, TokenType.CELL))) {
             return false;
         }

@@ -1,5 +1,4 @@
 package dev.firn.record.format;
-import org.apache.commons.io.IOUtils;
 
 import com.github.luben.zstd.RecyclingBufferPool;
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
@@ -14,6 +13,7 @@ import java.util.zip.InflaterInputStream;
 import java.util.zip.ZipException;
 import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
 import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+import org.apache.commons.io.IOUtils;
 
 /** The stream compressions of bodies and Avro blocks. Each fails on input that is damaged or cut off. */
 public enum StreamCodec {

@@ -32,7 +32,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConsumerLoop.class);
     private static final Duration BUSY_POLL = Duration.ofMillis(10);
     private static final Duration IDLE_POLL = Duration.ofMillis(100);
-    // After a poll with records, the next fetch may be on its way. Each further empty poll doubles the pause.
+    // After a poll that has received anything, more may be on its way. Each further idle poll doubles the pause.
     private static final Duration FIRST_PAUSE = Duration.ofNanos(400_000);
     private static final Duration HANDOVER = Duration.ofSeconds(3);
     private static final int MAX_FORMER_TOPICS = 10_000;
@@ -40,6 +40,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
     private final RouteContext context;
     private final TopicAdmin admin;
     private final Consumer<ByteBuffer, ByteBuffer> consumer;
+    private final IncomingBytes incoming;
     private final Map<String, TopicReader> readers = new HashMap<>();
     private final Map<String, RouteStatus> misnamed = new HashMap<>();
     private final Map<String, SourceId> sourcesRead = new HashMap<>();
@@ -51,6 +52,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         this.context = context;
         this.admin = admin;
         this.consumer = consumer;
+        this.incoming = new IncomingBytes(consumer);
     }
 
     void subscribe() {
@@ -76,7 +78,7 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         Duration timeout = busy ? BUSY_POLL : IDLE_POLL;
         if (consumers.wanted() == 1) {
             consumers.inTurn(() -> poll(timeout));
-        } else if (consumers.inTurn(() -> poll(Duration.ZERO))) {
+        } else if (consumers.inTurn(() -> poll(Duration.ZERO)) || incoming.haveCome()) {
             pauseNanos = FIRST_PAUSE.toNanos();
         } else {
             // Waiting within the poll would keep the route's other consumers from theirs.

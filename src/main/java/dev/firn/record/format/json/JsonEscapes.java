@@ -1,14 +1,15 @@
 package dev.firn.record.format.json;
-import java.util.stream.IntStream;
 
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
+import java.util.stream.IntStream;
 
 /** Undoes the escapes of JSON strings. */
 final class JsonEscapes {
     private static final int UNICODE_ESCAPE_BYTES = 6;
     // Each byte's value as a hexadecimal digit, or -1.
-    private static final int[] HEX_DIGITS = IntStream.range(0, 256).map(each -> Character.digit(each, 16)).toArray();
+    private static final int[] HEX_DIGITS =
+            IntStream.range(0, 256).map(each -> Character.digit(each, 16)).toArray();
 
     private JsonEscapes() {}
 
@@ -79,7 +80,8 @@ final class JsonEscapes {
         if (to - at < UNICODE_ESCAPE_BYTES || in[at] != '\\' || in[at + 1] != 'u') {
             return -1;
         }
-        return Math.max(-1, digit(in[at + 2]) << 12 | digit(in[at + 3]) << 8 | digit(in[at + 4]) << 4 | digit(in[at + 5]));
+        return Math.max(
+                -1, digit(in[at + 2]) << 12 | digit(in[at + 3]) << 8 | digit(in[at + 4]) << 4 | digit(in[at + 5]));
     }
 
     private static int digit(byte hex) {
