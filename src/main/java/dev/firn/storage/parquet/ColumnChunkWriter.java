@@ -34,6 +34,7 @@ final class ColumnChunkWriter {
     private int run;
     private int row;
     private boolean outgrown;
+    private long plainBytes;
 
     ColumnChunkWriter(ChunkOutput output, WriteSettings settings, RowRanges rows) {
         this.output = output;
@@ -44,20 +45,22 @@ final class ColumnChunkWriter {
         this.rows = rows;
     }
 
-    void write(ColumnMetrics totals) throws IOException {
+    /** Returns the size of the values before encoding. */
+    long write(ColumnMetrics totals) throws IOException {
         Dictionary dictionary = holdDictionaryPages(totals);
         // A chunk begins with its number of entries. Inside a list or map that is known only once all pages are
         // encoded, so they are held until then.
         while (leaf.repeated() && hasRows()) {
-            held.add(nextPage(null).finish(settings.compression(), totals).detached());
+            held.add(finish(nextPage(null), totals).detached());
         }
         long entries =
                 leaf.repeated() ? held.stream().mapToLong(DataPage::entries).sum() : rows.count();
         output.begin(entries, dictionary, held);
         while (hasRows()) {
-            output.write(nextPage(null).finish(settings.compression(), totals));
+            output.write(finish(nextPage(null), totals));
         }
         output.end(BloomFilters.of(leaf, rows, settings));
+        return plainBytes;
     }
 
     /**
@@ -79,11 +82,11 @@ final class ColumnChunkWriter {
             rewind();
             return null;
         }
-        held.add(first.finish(settings.compression(), totals).detached());
+        held.add(finish(first, totals).detached());
         while (hasRows() && !outgrown && dictionary.plain().size() < settings.dictionaryBytes()) {
             DataPageBuilder page = nextPage(dictionary);
             if (page.rows() > 0) {
-                held.add(page.finish(settings.compression(), totals).detached());
+                held.add(finish(page, totals).detached());
             }
         }
         return dictionary;
@@ -113,6 +116,11 @@ final class ColumnChunkWriter {
             }
         }
         return page;
+    }
+
+    private DataPage finish(DataPageBuilder page, ColumnMetrics totals) throws IOException {
+        plainBytes += page.valueBytes();
+        return page.finish(settings.compression(), totals);
     }
 
     private static boolean seldomRepeats(DataPageBuilder first, Dictionary dictionary) {

@@ -1,9 +1,13 @@
 package dev.firn.storage.parquet;
 
+import dev.firn.storage.parquet.reader.StoredFile;
 import dev.firn.storage.parquet.reader.StoredPageDecoder;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.Collectors;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.parquet.ParquetUtil;
@@ -17,8 +21,9 @@ final class ParquetFile {
 
     private final ParquetFileWriter writer;
     private final List<ColumnMetrics> columns;
+    // For each row group, the size of its values before encoding.
+    private final List<Long> plainBytes = new ArrayList<>();
     private long rowCount;
-    private int rowGroups;
 
     private interface ChunkWriting {
         void write(ChunkOutput chunk, int column) throws IOException;
@@ -41,10 +46,12 @@ final class ParquetFile {
     }
 
     void writeRowGroup(RowRanges rows, WriteSettings settings) throws IOException {
+        LongAdder bytes = new LongAdder();
         writeRowGroup(
                 rows.count(),
                 settings,
-                (chunk, column) -> new ColumnChunkWriter(chunk, settings, rows).write(columns.get(column)));
+                (chunk, column) -> bytes.add(new ColumnChunkWriter(chunk, settings, rows).write(columns.get(column))));
+        plainBytes.add(bytes.sum());
     }
 
     /** Writes the stored row groups as one. */
@@ -57,15 +64,21 @@ final class ParquetFile {
                         .write(groups.stream()
                                 .map(group -> group.chunks().get(column))
                                 .toList()));
+        plainBytes.add(
+                groups.stream().mapToLong(group -> group.extent().plainBytes()).sum());
     }
 
     int rowGroups() {
-        return rowGroups;
+        return plainBytes.size();
     }
 
     /** Writes the footer, closes the file and completes its manifest entry. */
     DataFile finish(DataFiles.Builder entry, WriteSettings settings) throws IOException {
-        writer.end(Map.of(WriteSettings.PAGES_KEY, settings.pageFormat()));
+        writer.end(Map.of(
+                WriteSettings.PAGES_KEY,
+                settings.pageFormat(),
+                StoredFile.PLAIN_BYTES_KEY,
+                plainBytes.stream().map(String::valueOf).collect(Collectors.joining(","))));
         return entry.withFileSizeInBytes(output.getPos())
                 .withMetrics(ColumnMetrics.metrics(rowCount, columns))
                 .withSplitOffsets(ParquetUtil.getSplitOffsets(writer.getFooter()))
@@ -84,6 +97,5 @@ final class ParquetFile {
         }
         writer.endBlock();
         rowCount += rows;
-        rowGroups++;
     }
 }

@@ -175,7 +175,8 @@ public final class RowGroupJoiner implements AutoCloseable {
                 return false;
             }
             rowGroups = stored.rowGroups();
-            return (withoutLineage == null || inheritsLineage || hasLineageInEachRow())
+            return !rowGroups.isEmpty()
+                    && (withoutLineage == null || inheritsLineage || hasLineageInEachRow())
                     && rowGroups.stream().allMatch(group -> fit(List.of(group), maxBytes))
                     && (file.recordCount()
                                     >= sum(rowGroups, StoredFile.Extent::fewestPages)
@@ -195,7 +196,8 @@ public final class RowGroupJoiner implements AutoCloseable {
 
     private boolean fit(List<StoredFile.Extent> groups, long heapBytes) {
         return sum(groups, group -> group.storedBytes() + workingBytes(group)) <= heapBytes
-                && sum(groups, StoredFile.Extent::rawBytes) <= Math.min(settings.rowGroupBytes(), settings.fileBytes());
+                && sum(groups, StoredFile.Extent::plainBytes)
+                        <= Math.min(settings.rowGroupBytes(), settings.fileBytes());
     }
 
     /** A column's pages of ids wait in memory until its dictionary is complete. */

@@ -125,6 +125,20 @@ class RowGroupJoinerTest {
     }
 
     @Test
+    void aDictionaryHidesNoneOfARowGroupsSize() {
+        // Each file has 100 values of 13 bytes with their lengths, and all are the same.
+        Map<String, String> limited =
+                Map.of(PARQUET_PAGE_ROW_LIMIT, "100", TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, "3900");
+        List<DataFile> files =
+                Stream.generate(() -> texts(SMALL_PAGES, 1000, 1, 100)).limit(6).toList();
+
+        DataFile joined = join(TEXT, limited, files);
+
+        assertThat(joined.splitOffsets()).hasSize(2);
+        assertThat(join(TEXT, limited, List.of(joined)).splitOffsets()).hasSize(2);
+    }
+
+    @Test
     void takesNoFileThatEncodingWouldChange() throws IOException {
         DataFile file = texts(SMALL_PAGES, 0, 100, 100);
         List<Record> rows = StoredRows.of(warehouse.io, TEXT, List.of(file));

@@ -5,6 +5,7 @@ import dev.firn.runtime.memory.Reservation;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.io.InputFile;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.format.ColumnChunk;
@@ -16,6 +17,9 @@ import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 
 /** A file whose row groups are loaded as they are stored, so that their pages can be copied. */
 public final class StoredFile implements AutoCloseable {
+    /** The key under which a footer lists the {@link Extent#plainBytes} of its row groups, with commas between them. */
+    public static final String PLAIN_BYTES_KEY = "firn.plain-bytes";
+
     private static final int MAX_SHORT_VALUE_BYTES = 16;
 
     private final FileInput in;
@@ -26,11 +30,19 @@ public final class StoredFile implements AutoCloseable {
      * What the footer says of a row group.
      *
      * @param rawBytes before compression
+     * @param plainBytes before encoding too, and so about what a reader makes of it
      * @param mostEntries the values and nulls of the column that has most
      * @param pages the data pages of all columns
      * @param fewestPages those of the column that has fewest
      */
-    public record Extent(long rows, long storedBytes, long rawBytes, long mostEntries, long pages, long fewestPages) {}
+    public record Extent(
+            long rows,
+            long storedBytes,
+            long rawBytes,
+            long plainBytes,
+            long mostEntries,
+            long pages,
+            long fewestPages) {}
 
     /** Reads the footer. Here and later, a damaged file gives an {@link InvalidParquetException}. */
     public StoredFile(InputFile file, MemoryBudget budget) {
@@ -68,9 +80,18 @@ public final class StoredFile implements AutoCloseable {
                         && chunk.getMeta_data().getStatistics().getNull_count() == 0);
     }
 
-    /** Only for a file that {@link #hasOnlyCopyablePages}. */
+    /** Only for a file that {@link #hasOnlyCopyablePages}. It is empty unless the footer has the plain size of each. */
     public List<Extent> rowGroups() {
-        return footer.rowGroups().stream().map(StoredFile::extentOf).toList();
+        List<Long> plainBytes = Stream.of(
+                        footer.property(PLAIN_BYTES_KEY).orElse("").split(","))
+                .filter(size -> size.matches("[0-9]{1,15}"))
+                .map(Long::valueOf)
+                .toList();
+        return plainBytes.size() != footer.rowGroups().size()
+                ? List.of()
+                : IntStream.range(0, plainBytes.size())
+                        .mapToObj(i -> extentOf(footer.rowGroups().get(i), plainBytes.get(i)))
+                        .toList();
     }
 
     /** Loads all columns of a row group, and charges for their pages. */
@@ -113,7 +134,7 @@ public final class StoredFile implements AutoCloseable {
                         || pages.getEncoding() == org.apache.parquet.format.Encoding.PLAIN_DICTIONARY);
     }
 
-    private static Extent extentOf(RowGroup group) {
+    private static Extent extentOf(RowGroup group, long plainBytes) {
         List<ColumnMetaData> chunks =
                 group.getColumns().stream().map(ColumnChunk::getMeta_data).toList();
         LongSummaryStatistics pages =
@@ -124,6 +145,7 @@ public final class StoredFile implements AutoCloseable {
                         .mapToLong(ColumnMetaData::getTotal_compressed_size)
                         .sum(),
                 group.getTotal_byte_size(),
+                plainBytes,
                 chunks.stream().mapToLong(ColumnMetaData::getNum_values).max().orElse(0),
                 pages.getSum(),
                 pages.getMin());
