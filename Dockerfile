@@ -30,7 +30,9 @@ VOLUME ["/data", "/tmp"]
 EXPOSE 8080
 # With the cache's profiles, C2 would spend a core on code that only the start runs. The Tier2 flags make it wait for more calls.
 # The next three make C2 compile fewer and smaller units. For them and the collector, see docs/internals/performance.md.
+# Without SurvivorRatio, that collector may keep over a fifth of the heap in two empty survivor spaces.
 ENTRYPOINT ["java", "-XX:AOTCache=firn.aot", "-XX:Tier2InvokeNotifyFreqLog=19", "-XX:Tier2BackedgeNotifyFreqLog=21", \
     "-XX:Tier4MinInvocationThreshold=5000", "-XX:InlineSmallCode=1200", "-XX:MaxInlineLevel=9", \
-    "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages", "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
+    "-XX:+UseParallelGC", "-XX:SurvivorRatio=8", "-XX:+UseTransparentHugePages", \
+    "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
     "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow", "-jar", "firn.jar"]

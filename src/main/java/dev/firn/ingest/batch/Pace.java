@@ -14,9 +14,9 @@ public enum Pace {
      */
     LINGER_OR_JOURNAL,
     /**
-     * It lingers, and gives up its messages once they are rows that no commit can refuse, so that more rows fit in one commit. If the table's
-     * columns change meanwhile, it is sent back, and its source must read the messages again. While a busy table waits for
-     * its next commit, a batch without patches gives up its rows too, which are staged in files.
+     * It lingers, and gives up its messages once they are rows that no commit can refuse, so that more rows fit in one
+     * commit. If the table's columns change meanwhile, it is sent back, and its source must read the messages again. While a
+     * busy table waits for its next commit, a batch without patches gives up its rows too, which are staged in files.
      */
     LINGER_AS_ROWS;
 

@@ -74,7 +74,6 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
             busy |= reader.isBusy();
         }
         reportHeld();
-
         Duration timeout = busy ? BUSY_POLL : IDLE_POLL;
         if (consumers.wanted() == 1) {
             consumers.inTurn(() -> poll(timeout));
@@ -95,7 +94,6 @@ final class ConsumerLoop implements ConsumerRebalanceListener, AutoCloseable {
         try {
             ConsumerRecords<ByteBuffer, ByteBuffer> records = consumer.poll(timeout);
             records.nextOffsets().forEach((at, next) -> readerOf(at).add(at.partition(), records.records(at), next));
-
             return !records.nextOffsets().isEmpty();
         } catch (OffsetOutOfRangeException e) {
             outOfRange(e);
