@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firn.ingest.batch.IngestResult;
 import dev.firn.ingest.batch.MessageArena;
 import dev.firn.ingest.batch.MessageChanges;
+import dev.firn.ingest.batch.Outcome;
 import dev.firn.record.format.ChangeMode;
 import dev.firn.record.format.ChangeMode.Operation;
 import dev.firn.record.format.InputFormat;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -69,7 +71,11 @@ final class UpsertSchedule extends Schedule {
         assertThat(unanswered).as("requests that fail without any fault").isEmpty();
         last.readers.values().forEach(LogReader::interrupt);
         for (int partition = 0; partition < PARTITIONS; partition++) {
-            consume(last, partition);
+            Optional<Outcome.Failure> failure = consume(last, partition);
+            // A batch that has given up its messages is sent back behind a refused patch, and is then read again.
+            for (int tries = 0; tries < log.end(partition) && isSentBack(failure); tries++) {
+                failure = readerOf(last, partition, LogReader.Offsets.COMMITTED).read();
+            }
             assertThat(offsetOf(partition))
                     .as("the offset of partition %d", partition)
                     .isEqualTo(log.end(partition));
@@ -117,12 +123,16 @@ final class UpsertSchedule extends Schedule {
         }
     }
 
-    private void consume(Node node, int partition) {
+    private static boolean isSentBack(Optional<Outcome.Failure> ended) {
+        return ended.filter(failure -> failure.is(Outcome.Reason.SENT_BACK)).isPresent();
+    }
+
+    private Optional<Outcome.Failure> consume(Node node, int partition) {
         List<Change> changes = Stream.concat(newChanges(partition + 1).stream(), newChanges(partition + 1).stream())
                 .toList();
         logged.get(partition).addAll(changes);
         changes.forEach(change -> log.add(partition, change.json(), ChangeMode.of(change.operation())));
-        readerOf(node, partition, LogReader.Offsets.COMMITTED).read();
+        return readerOf(node, partition, LogReader.Offsets.COMMITTED).read();
     }
 
     /** All changes of a request have one operation. */
