@@ -44,10 +44,8 @@ final class Tokens {
     }
 
     static boolean isText(Tape tape, int token, String ascii) {
-        // The length comes first, as it rules out nearly every token.
-        if (token == ABSENT
-                || tape.length(token) != ascii.length()
-                || !(is(tape, token, TokenType.TEXT) || is(tape, token, TokenType.CELL))) {
+        if (!(is(tape, token, TokenType.TEXT) || is(tape, token, TokenType.CELL))
+                || tape.length(token) != ascii.length()) {
             return false;
         }
         for (int i = 0; i < ascii.length(); i++) {

@@ -39,9 +39,6 @@ final class UnavailableValues {
     }
 
     private static boolean isScalar(Tape tape, int token) {
-        if (tape.length(token) < BYTES.length) {
-            return false;
-        }
         for (int i = 0; i < TEXTS.size(); i++) {
             if (Tokens.isText(tape, token, TEXTS.get(i))) {
                 return true;

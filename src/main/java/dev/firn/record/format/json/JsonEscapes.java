@@ -2,14 +2,11 @@ package dev.firn.record.format.json;
 
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
-import java.util.stream.IntStream;
+import java.util.HexFormat;
 
 /** Undoes the escapes of JSON strings. */
 final class JsonEscapes {
     private static final int UNICODE_ESCAPE_BYTES = 6;
-    // Each byte's value as a hexadecimal digit, or -1.
-    private static final int[] HEX_DIGITS =
-            IntStream.range(0, 256).map(each -> Character.digit(each, 16)).toArray();
 
     private JsonEscapes() {}
 
@@ -80,12 +77,14 @@ final class JsonEscapes {
         if (to - at < UNICODE_ESCAPE_BYTES || in[at] != '\\' || in[at + 1] != 'u') {
             return -1;
         }
-        return Math.max(
-                -1, digit(in[at + 2]) << 12 | digit(in[at + 3]) << 8 | digit(in[at + 4]) << 4 | digit(in[at + 5]));
-    }
-
-    private static int digit(byte hex) {
-        return HEX_DIGITS[hex & 0xff];
+        int unit = 0;
+        for (int i = at + 2; i < at + UNICODE_ESCAPE_BYTES; i++) {
+            if (!HexFormat.isHexDigit(in[i])) {
+                return -1;
+            }
+            unit = (unit << 4) | HexFormat.fromHexDigit(in[i]);
+        }
+        return unit;
     }
 
     /** Writes it as UTF-8, and returns where that ends. */
