@@ -28,7 +28,7 @@ public final class BytesVector extends ColumnVector {
         ends[index] = used;
     }
 
-    /** Adds the value that the caller has written into {@link #data}, from the end of the last one up to this position. */
+    /** Adds the value that the caller has written into {@link #data}, from {@link #used} up to this position. */
     public void addWritten(int slot, int end) {
         if (size == ends.length) {
             ends = grown(ends, size + 1);
@@ -62,6 +62,11 @@ public final class BytesVector extends ColumnVector {
     /** The backing array. A value is the range from {@link #start} to {@link #end}. */
     public byte[] data() {
         return data;
+    }
+
+    /** Where the last value ends. */
+    public int used() {
+        return used;
     }
 
     public int start(int index) {

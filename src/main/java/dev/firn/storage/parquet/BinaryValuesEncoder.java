@@ -119,17 +119,13 @@ final class BinaryValuesEncoder extends ValuesEncoder {
         if (words > bounded.length) {
             bounded = Arrays.copyOf(bounded, 2 * words);
         }
-        byte[] data = values.data();
-        int start = values.start(from);
+        known.idsOf(values, from, to, withLength, ids, count);
         for (int i = from; i < to; i++) {
-            int end = values.end(i);
-            int id = known.idOf(data, start, end, withLength);
-            ids[count + i - from] = id;
+            int id = ids[count + i - from];
             if ((bounded[id / Long.SIZE] & 1L << id) == 0) {
                 bounded[id / Long.SIZE] |= 1L << id;
-                include(data, start, end);
+                include(values.data(), values.start(i), values.end(i));
             }
-            start = end;
         }
     }
 

@@ -111,13 +111,8 @@ final class ByteBuilder extends OutputStream implements PageContent {
         size += (to - from) * width;
     }
 
-    /** Puts a section, led by its length, before the content. */
-    void prependWithLength(ByteBuilder section) {
-        int shift = Integer.BYTES + section.size;
-        reserve(shift);
-        System.arraycopy(array, 0, array, shift, size);
-        INT.set(array, 0, section.size);
-        System.arraycopy(section.array, 0, array, Integer.BYTES, section.size);
-        size += shift;
+    void writeWithLength(ByteBuilder section) {
+        writeInt(section.size);
+        write(section.array, 0, section.size);
     }
 }

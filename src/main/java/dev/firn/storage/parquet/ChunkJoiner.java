@@ -173,7 +173,7 @@ final class ChunkJoiner {
         ColumnVector values =
                 page.usesDictionary() ? lookUp(open, dictionaryOf(source.chunk())) : open.values(leaf.storedType());
         ValuesEncoder encoder = ValuesEncoder.of(leaf, buffers, target);
-        open.writeLevels(buffers.page);
+        open.writeLevels(buffers.levels);
         encoder.add(values, 0, values.size());
         encoder.finish();
         return DataPage.of(encoder, page.rows(), page.entries(), output.compression(), totals);

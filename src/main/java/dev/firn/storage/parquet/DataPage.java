@@ -11,7 +11,7 @@ import org.apache.parquet.column.statistics.Statistics;
 record DataPage(
         int rows, int entries, int rawBytes, ByteBuilder bytes, Statistics<?> statistics, boolean usesDictionary) {
     /**
-     * Compresses the finished values, whose page buffer begins with their levels, and counts them in the file's totals. The
+     * Compresses the finished values with their levels, and counts them in the file's totals. The
      * result is valid until the next page begins.
      */
     static DataPage of(ValuesEncoder values, int rows, int entries, PageCodec compression, ColumnMetrics totals)

@@ -64,11 +64,11 @@ final class DataPageBuilder {
     /** Compresses the page, and counts it in the file's totals. The result is valid until the next page begins. */
     DataPage finish(PageCodec compression, ColumnMetrics totals) throws IOException {
         values.finish();
-        if (presentLevel > 0) {
-            buffers.page.prependWithLength(buffers.definitions.finish());
-        }
         if (repeated) {
-            buffers.page.prependWithLength(buffers.repetitions.finish());
+            buffers.levels.writeWithLength(buffers.repetitions.finish());
+        }
+        if (presentLevel > 0) {
+            buffers.levels.writeWithLength(buffers.definitions.finish());
         }
         return DataPage.of(values, rows, entries, compression, totals);
     }

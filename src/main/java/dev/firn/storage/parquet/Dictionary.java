@@ -1,5 +1,6 @@
 package dev.firn.storage.parquet;
 
+import dev.firn.model.vector.BytesVector;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -15,8 +16,10 @@ final class Dictionary {
     // Used without a helper method, which the JIT compiler does not inline where the first columns seldom reached it.
     private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
     private static final int FIRST_CAPACITY = 64;
+    private static final int VALUES_READ_TOGETHER = 256;
 
     private final ByteBuilder plain = new ByteBuilder();
+    private final long[] hashes = new long[VALUES_READ_TOGETHER];
     // A hash table with open addressing, at most a quarter full. Each cell holds an id + 1, or 0 if it is empty.
     private int[] table = new int[4 * FIRST_CAPACITY];
     // By id: the value itself if it is a number, and otherwise the hash of its bytes.
@@ -63,7 +66,35 @@ final class Dictionary {
 
     /** The id of a run of bytes, which is stored after its length unless the type fixes that. */
     int idOf(byte[] data, int start, int end, boolean withLength) {
-        long hash = hash(data, start, end);
+        return idOf(hash(data, start, end), data, start, end, withLength);
+    }
+
+    /**
+     * Puts the ids of a range of values into an array, from a position on. A large dictionary does not fit in the processor's
+     * cache. So the first cells of many values are read together, which lets the waits for memory overlap.
+     */
+    void idsOf(BytesVector values, int from, int to, boolean withLength, int[] ids, int position) {
+        byte[] data = values.data();
+        for (int first = from; first < to; first += hashes.length) {
+            int count = Math.min(hashes.length, to - first);
+            int shift = position + first - from;
+            for (int i = 0; i < count; i++) {
+                hashes[i] = hash(data, values.start(first + i), values.end(first + i));
+            }
+            for (int i = 0; i < count; i++) {
+                ids[shift + i] = table[(int) mix(hashes[i]) & mask] - 1;
+            }
+            for (int i = 0; i < count; i++) {
+                int start = values.start(first + i);
+                int end = values.end(first + i);
+                if (ids[shift + i] < 0 || !matches(ids[shift + i], hashes[i], data, start, end, withLength)) {
+                    ids[shift + i] = idOf(hashes[i], data, start, end, withLength);
+                }
+            }
+        }
+    }
+
+    private int idOf(long hash, byte[] data, int start, int end, boolean withLength) {
         for (int at = (int) mix(hash) & mask; ; at = (at + 1) & mask) {
             int id = table[at] - 1;
             if (id < 0) {
@@ -73,11 +104,15 @@ final class Dictionary {
                 plain.write(data, start, end - start);
                 return insert(at, hash);
             }
-            // A hash of 0 or more holds a whole value of under eight bytes, so the bytes need no comparing.
-            if (keys[id] == hash && (hash >= 0 || holds(id, data, start, end, withLength))) {
+            if (matches(id, hash, data, start, end, withLength)) {
                 return id;
             }
         }
+    }
+
+    private boolean matches(int id, long hash, byte[] data, int start, int end, boolean withLength) {
+        // A hash of 0 or more holds a whole value of under eight bytes, so the bytes need no comparing.
+        return keys[id] == hash && (hash >= 0 || holds(id, data, start, end, withLength));
     }
 
     /**

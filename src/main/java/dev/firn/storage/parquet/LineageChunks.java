@@ -43,7 +43,7 @@ final class LineageChunks {
         ValuesEncoder encoder = ValuesEncoder.of(leaf, buffers, null);
         buffers.definitions.reset(1);
         buffers.definitions.add(1, values.size());
-        buffers.page.prependWithLength(buffers.definitions.finish());
+        buffers.levels.writeWithLength(buffers.definitions.finish());
         encoder.add(values, 0, values.size());
         return DataPage.of(encoder, values.size(), values.size(), settings.compression(), new ColumnMetrics(leaf));
     }

@@ -11,6 +11,7 @@ final class PageBuffers implements AutoCloseable {
     // the pool keeps.
     private static final int OTHER_BYTES = 256 << 10;
 
+    final ByteBuilder levels = new ByteBuilder();
     final ByteBuilder page = new ByteBuilder();
     final ByteBuilder compressed = new ByteBuilder();
     final RleBitPackingEncoder repetitions = new RleBitPackingEncoder();
@@ -49,6 +50,7 @@ final class PageBuffers implements AutoCloseable {
     private long heldBytes() {
         return OTHER_BYTES
                 + dictionary.heldBytes()
+                + levels.array().length
                 + page.array().length
                 + compressed.array().length
                 + (long) Integer.BYTES * ids.length;

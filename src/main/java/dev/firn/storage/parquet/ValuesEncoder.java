@@ -7,8 +7,8 @@ import org.apache.parquet.column.statistics.Statistics;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Encodes the values of one page, which leaves out nulls, and finds their bounds as it goes. The page is the page buffer,
- * followed by any {@linkplain #deferRest deferred} values.
+ * Encodes the values of one page, which leaves out nulls, and finds their bounds as it goes. The page is the buffer of levels,
+ * the page buffer, and any {@linkplain #deferRest deferred} values.
  */
 abstract sealed class ValuesEncoder implements PageContent permits NumberEncoder, BinaryValuesEncoder {
     final PageBuffers buffers;
@@ -29,6 +29,7 @@ abstract sealed class ValuesEncoder implements PageContent permits NumberEncoder
     ValuesEncoder(PageBuffers buffers, @Nullable Dictionary dictionary) {
         this.buffers = buffers;
         this.dictionary = dictionary;
+        buffers.levels.clear();
         buffers.page.clear();
     }
 
@@ -63,11 +64,12 @@ abstract sealed class ValuesEncoder implements PageContent permits NumberEncoder
 
     @Override
     public final int size() {
-        return Math.toIntExact(buffers.page.size() + deferredBytes);
+        return Math.toIntExact(deferredBytes + buffers.levels.size() + buffers.page.size());
     }
 
     @Override
     public final void writeTo(OutputStream target) throws IOException {
+        buffers.levels.writeTo(target);
         buffers.page.writeTo(target);
         if (deferred != null) {
             writePlain(deferred, deferredFrom, deferredTo, target);

@@ -43,7 +43,7 @@ final class JsonScalars {
     /** Copies the text into the column's spare room while it looks for the end. */
     private static int string(BytesVector column, int slot, byte[] in, int start) {
         byte[] out = column.data();
-        int to = column.start(column.size());
+        int to = column.used();
         int at = start;
         long seen = 0;
         // An escape at the end of a word writes up to four bytes more.
