@@ -5,10 +5,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.Stream;
@@ -50,10 +47,10 @@ record CatalogRelocation(NonRetryingClientPool database, Path catalogFile) {
         relocator.check(move, metadataFiles, originalExists(move));
         LOG.info("Relocating {} from {}", move.directory(), move.former());
         database.transaction(connection -> {
-            update(connection, "CREATE TABLE IF NOT EXISTS " + TABLE + " (path TEXT PRIMARY KEY)");
+            new Sql(connection).update("CREATE TABLE IF NOT EXISTS " + TABLE + " (path TEXT PRIMARY KEY)");
             for (Path path : Stream.concat(move.former().stream(), Stream.of(move.directory()))
                     .toList()) {
-                update(connection, "INSERT OR IGNORE INTO " + TABLE + " VALUES (?)", path.toString());
+                new Sql(connection).update("INSERT OR IGNORE INTO " + TABLE + " VALUES (?)", path.toString());
             }
             return true;
         });
@@ -62,7 +59,7 @@ record CatalogRelocation(NonRetryingClientPool database, Path catalogFile) {
             moveColumn(connection, move, "iceberg_tables", "metadata_location");
             moveColumn(connection, move, "iceberg_tables", "previous_metadata_location");
             moveColumn(connection, move, "iceberg_namespace_properties", "property_value");
-            update(connection, "DROP TABLE " + TABLE);
+            new Sql(connection).update("DROP TABLE " + TABLE);
             return true;
         });
         LOG.info("Relocated {} tables", metadataFiles.size());
@@ -94,29 +91,16 @@ record CatalogRelocation(NonRetryingClientPool database, Path catalogFile) {
                 connection, "SELECT rowid || ' ' || %s FROM %s WHERE %1$s IS NOT NULL".formatted(column, table))) {
             String[] idAndValue = row.split(" ", 2);
             if (move.changes(idAndValue[1])) {
-                update(
-                        connection,
-                        "UPDATE %s SET %s = ? WHERE rowid = ?".formatted(table, column),
-                        move.apply(idAndValue[1]),
-                        idAndValue[0]);
+                new Sql(connection)
+                        .update(
+                                "UPDATE %s SET %s = ? WHERE rowid = ?".formatted(table, column),
+                                move.apply(idAndValue[1]),
+                                idAndValue[0]);
             }
         }
     }
 
     private static List<String> texts(Connection connection, String query) throws SQLException {
-        try (PreparedStatement statement = connection.prepareStatement(query);
-                ResultSet rows = statement.executeQuery()) {
-            List<String> all = new ArrayList<>();
-            while (rows.next()) {
-                all.add(rows.getString(1));
-            }
-            return all;
-        }
-    }
-
-    private static void update(Connection connection, String sql, String... parameters) throws SQLException {
-        try (PreparedStatement statement = NonRetryingClientPool.prepare(connection, sql, parameters)) {
-            statement.executeUpdate();
-        }
+        return new Sql(connection).query(query, row -> row.getString(1));
     }
 }

@@ -1,7 +1,6 @@
 package dev.firn.table.catalog;
 
 import dev.firn.model.table.TableName;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -60,20 +59,22 @@ record JdbcCatalogClient(NonRetryingClientPool database, String catalog) {
         return select("SELECT * FROM iceberg_tables WHERE catalog_name = ?", catalog);
     }
 
-    private Map<TableName, String> select(String sql, String... parameters) {
+    private Map<TableName, String> select(String sql, Object... parameters) {
         return database.read(connection -> {
-            try (PreparedStatement statement = NonRetryingClientPool.prepare(connection, sql, parameters);
-                    ResultSet rows = statement.executeQuery()) {
-                Map<TableName, String> locations = new TreeMap<>();
-                while (rows.next()) {
-                    if (!isView(rows)) {
-                        locations.put(
-                                new TableName(rows.getString("table_namespace"), rows.getString("table_name")),
-                                rows.getString("metadata_location"));
-                    }
-                }
-                return locations;
-            }
+            Map<TableName, String> locations = new TreeMap<>();
+            new Sql(connection)
+                    .forEach(
+                            sql,
+                            row -> {
+                                if (!isView(row)) {
+                                    locations.put(
+                                            new TableName(
+                                                    row.getString("table_namespace"), row.getString("table_name")),
+                                            row.getString("metadata_location"));
+                                }
+                            },
+                            parameters);
+            return locations;
         });
     }
 

@@ -1,7 +1,5 @@
 package dev.firn.table.catalog;
 
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -25,12 +23,10 @@ final class JdbcNotes extends CatalogNotes {
     Optional<String> get(String key) {
         String sql = "SELECT property_value FROM iceberg_namespace_properties"
                 + " WHERE catalog_name = '_firn' AND namespace = ? AND property_key = ?";
-        return database.read(connection -> {
-            try (PreparedStatement statement = NonRetryingClientPool.prepare(connection, sql, catalog, key);
-                    ResultSet rows = statement.executeQuery()) {
-                return rows.next() ? Optional.of(rows.getString(1)) : Optional.empty();
-            }
-        });
+        return database
+                .read(connection -> new Sql(connection).query(sql, row -> row.getString(1), catalog, key))
+                .stream()
+                .findFirst();
     }
 
     @Override
@@ -39,14 +35,9 @@ final class JdbcNotes extends CatalogNotes {
                 + " WHERE catalog_name = '_firn' AND namespace = ? AND substr(property_key, 1, %d) = ?"
                         .formatted(prefix.length());
         return database.read(connection -> {
-            try (PreparedStatement statement = NonRetryingClientPool.prepare(connection, sql, catalog, prefix);
-                    ResultSet rows = statement.executeQuery()) {
-                Map<String, String> notes = new HashMap<>();
-                while (rows.next()) {
-                    notes.put(rows.getString(1), rows.getString(2));
-                }
-                return notes;
-            }
+            Map<String, String> notes = new HashMap<>();
+            new Sql(connection).forEach(sql, row -> notes.put(row.getString(1), row.getString(2)), catalog, prefix);
+            return notes;
         });
     }
 
@@ -56,10 +47,7 @@ final class JdbcNotes extends CatalogNotes {
                 + " DO UPDATE SET property_value = excluded.property_value";
         database.transaction(connection -> {
             for (Map.Entry<String, String> note : new TreeMap<>(notes).entrySet()) {
-                try (PreparedStatement statement =
-                        NonRetryingClientPool.prepare(connection, sql, catalog, note.getKey(), note.getValue())) {
-                    statement.executeUpdate();
-                }
+                new Sql(connection).update(sql, catalog, note.getKey(), note.getValue());
             }
             return true;
         });

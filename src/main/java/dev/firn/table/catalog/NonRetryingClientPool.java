@@ -4,7 +4,6 @@ import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import java.sql.Connection;
 import java.sql.DriverManager;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Map;
@@ -115,11 +114,10 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
      * @throws CommitStateUnknownException if it may have taken effect, or may yet
      * @throws UncheckedSQLException if it surely had none
      */
-    int write(String sql, String... parameters) {
+    int write(String sql, Object... parameters) {
         Connection connection = connect();
-        try (connection;
-                PreparedStatement statement = prepare(connection, sql, parameters)) {
-            return statement.executeUpdate();
+        try (connection) {
+            return new Sql(connection).update(sql, parameters);
         } catch (SQLException e) {
             if (refused(e)) {
                 throw failure("update", e);
@@ -160,14 +158,6 @@ final class NonRetryingClientPool extends JdbcClientPool implements SqlDatabase 
             pool.getHikariPoolMXBean().softEvictConnections();
             throw isCommitting ? new CommitStateUnknownException(failure("update", e)) : failure("update", e);
         }
-    }
-
-    static PreparedStatement prepare(Connection connection, String sql, String... parameters) throws SQLException {
-        PreparedStatement statement = connection.prepareStatement(sql);
-        for (int i = 0; i < parameters.length; i++) {
-            statement.setString(i + 1, parameters[i]);
-        }
-        return statement;
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.firn.table.journal;
 
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.table.catalog.Sql;
 import dev.firn.table.catalog.SqlDatabase;
 import dev.firn.table.dedup.CommitRequirements.Keyed;
 import dev.firn.table.dedup.IdempotencyKey;
@@ -230,8 +231,9 @@ public final class EntryWriter {
         Object[] uuids = entries.stream().map(entry -> entry.table().uuid()).toArray();
         Map<String, RoundState> rounds = new HashMap<>();
         sql.query(
-                        "SELECT table_uuid, round, sealed IS NOT NULL, %s FROM firn_journal_tables WHERE table_uuid IN (?%s)"
-                                .formatted(takeOwnLock, ",?".repeat(uuids.length - 1)),
+                        "SELECT table_uuid, round, sealed IS NOT NULL, " + takeOwnLock
+                                + " FROM firn_journal_tables WHERE table_uuid IN (?" + ",?".repeat(uuids.length - 1)
+                                + ")",
                         row -> Map.entry(row.getString(1), new RoundState(row.getLong(2), row.getBoolean(3))),
                         uuids)
                 .forEach(round -> rounds.put(round.getKey(), round.getValue()));

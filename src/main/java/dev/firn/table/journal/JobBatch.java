@@ -2,6 +2,7 @@ package dev.firn.table.journal;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Futures;
+import dev.firn.table.catalog.Sql;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;

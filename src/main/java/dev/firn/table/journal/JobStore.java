@@ -1,6 +1,7 @@
 package dev.firn.table.journal;
 
 import dev.firn.model.table.TableName;
+import dev.firn.table.catalog.Sql;
 import dev.firn.table.catalog.SqlDatabase;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -1,5 +1,6 @@
 package dev.firn.table.journal;
 
+import dev.firn.table.catalog.Sql;
 import dev.firn.table.catalog.SqlDatabase;
 import java.nio.ByteBuffer;
 import java.sql.SQLException;

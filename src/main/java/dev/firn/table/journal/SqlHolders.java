@@ -2,6 +2,7 @@ package dev.firn.table.journal;
 
 import dev.firn.model.table.TableName;
 import dev.firn.runtime.concurrent.Ticker;
+import dev.firn.table.catalog.Sql;
 import dev.firn.table.catalog.SqlDatabase;
 import java.sql.SQLException;
 import java.time.Duration;
