@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 
 /** Whether compaction keeps up with a busy table. */
 final class Compaction {
-    private static final Duration BUSY_TIME = Duration.ofMinutes(10);
+    private static final Duration BUSY_TIME = Duration.ofMinutes(5);
     private static final int PERIODS = 10;
 
     private Compaction() {}

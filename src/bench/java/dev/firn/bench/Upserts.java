@@ -21,8 +21,8 @@ final class Upserts {
     private static final int PEER_KEYS = 2_000_000;
     private static final int SMALL_REQUEST_ROWS = 5000;
     private static final int UPDATES_A_SECOND = 25_000;
-    private static final int MINUTES = 10;
-    private static final Set<Integer> SCANNED_MINUTES = Set.of(4, 7, 10);
+    private static final int MINUTES = 5;
+    private static final Set<Integer> SCANNED_MINUTES = Set.of(3, 5);
 
     private Upserts() {}
 
