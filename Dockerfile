@@ -29,10 +29,13 @@ ENV SERVER_ADDRESS=0.0.0.0 FIRN_DATA_DIR=/data
 VOLUME ["/data", "/tmp"]
 EXPOSE 8080
 # With the cache's profiles, C2 would spend a core on code that only the start runs. The Tier2 flags make it wait for more calls.
-# The next three make C2 compile fewer and smaller units. For them and the collector, see docs/internals/performance.md.
-# Without SurvivorRatio, that collector may keep over a fifth of the heap in two empty survivor spaces.
+# The Tier4 flags and the two limits on inlining make C2 compile fewer and smaller units. With a frequency ratio above 0, C2
+# may leave tiny methods out of a hot loop, if their calls were still rare when it compiled the loop.
+# For these flags and the collector, see docs/internals/performance.md.
+# Without SurvivorRatio, the parallel collector may keep over a fifth of the heap in two empty survivor spaces.
 ENTRYPOINT ["java", "-XX:AOTCache=firn.aot", "-XX:Tier2InvokeNotifyFreqLog=19", "-XX:Tier2BackedgeNotifyFreqLog=21", \
-    "-XX:Tier4MinInvocationThreshold=5000", "-XX:InlineSmallCode=1200", "-XX:MaxInlineLevel=9", \
+    "-XX:Tier4InvocationThreshold=3000", "-XX:Tier4MinInvocationThreshold=3000", "-XX:Tier4BackEdgeThreshold=400000", \
+    "-XX:InlineSmallCode=800", "-XX:MaxInlineLevel=6", "-XX:+UnlockDiagnosticVMOptions", "-XX:MinInlineFrequencyRatio=0", \
     "-XX:+UseParallelGC", "-XX:SurvivorRatio=8", "-XX:+UseTransparentHugePages", \
     "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
     "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow", "-jar", "firn.jar"]
