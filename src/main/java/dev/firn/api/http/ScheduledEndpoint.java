@@ -7,10 +7,12 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import org.apache.coyote.Processor;
 import org.apache.tomcat.util.net.NioChannel;
 import org.apache.tomcat.util.net.NioEndpoint;
 import org.apache.tomcat.util.net.SocketBufferHandler;
 import org.apache.tomcat.util.net.SocketEvent;
+import org.apache.tomcat.util.net.SocketProcessorBase;
 import org.apache.tomcat.util.net.SocketWrapperBase;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +30,23 @@ final class ScheduledEndpoint extends NioEndpoint {
     @Override
     protected NioChannel createChannel(SocketBufferHandler handler) {
         return isSSLEnabled() ? super.createChannel(handler) : new ReadAheadChannel(handler, readAheadBuffers);
+    }
+
+    /**
+     * A timeout may arrive after its request has ended. Tomcat 11.0.27 then ignores it, but also forgets the request that the
+     * connection has by now, and takes the rest of its body for a new request. So such a timeout does not reach Tomcat.
+     */
+    @Override
+    protected SocketProcessorBase<NioChannel> createSocketProcessor(
+            SocketWrapperBase<NioChannel> socket, SocketEvent first) {
+        return new SocketProcessor(socket, first) {
+            @Override
+            protected void doRun() {
+                if (event != SocketEvent.TIMEOUT || awaitsTimeout(socketWrapper)) {
+                    super.doRun();
+                }
+            }
+        };
     }
 
     @Override
@@ -71,5 +90,11 @@ final class ScheduledEndpoint extends NioEndpoint {
         } catch (RejectedExecutionException stopping) {
             return false;
         }
+    }
+
+    /** The caller holds the connection's lock. */
+    private static boolean awaitsTimeout(SocketWrapperBase<?> socket) {
+        return socket.getCurrentProcessor() instanceof Processor processor
+                && (processor.isAsync() ? processor.checkAsyncTimeoutGeneration() : processor.isUpgrade());
     }
 }

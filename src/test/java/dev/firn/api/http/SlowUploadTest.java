@@ -14,11 +14,15 @@ import java.net.Socket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.tomcat.util.net.SocketEvent;
+import org.apache.tomcat.util.net.SocketWrapperBase;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.tomcat.TomcatWebServer;
+import org.springframework.test.util.ReflectionTestUtils;
 
 /** Bodies that arrive slowly, over sockets of the test's own, at a server with few threads. */
 class SlowUploadTest {
@@ -125,6 +129,17 @@ class SlowUploadTest {
     }
 
     @Test
+    void timeoutOfAnEarlierRequestLeavesAnUploadAlone() throws IOException {
+        Socket socket = begin(APPEND, "Connection: close\r\nContent-Length: 8", "{\"id\":");
+        await().until(() -> usedBytes() > 0);
+
+        connectionOf(socket).processSocket(SocketEvent.TIMEOUT, false);
+        write(socket, "8}");
+
+        assertThat(untilClosed(socket)).startsWith("HTTP/1.1 200").contains("\"accepted\":1");
+    }
+
+    @Test
     void bodyThatIsRefusedHalfwayIsTakenToItsEnd() throws IOException {
         String chunk = "100000\r\n" + " ".repeat(1 << 20) + "\r\n";
 
@@ -149,6 +164,16 @@ class SlowUploadTest {
         socket.connect(new InetSocketAddress(
                 InetAddress.getLoopbackAddress(), firn.uri("/").getPort()));
         write(socket, head("GET /v1/tables/web.wide/records", "Accept: */*").repeat(100));
+    }
+
+    private static SocketWrapperBase<?> connectionOf(Socket client) {
+        TomcatWebServer server = (TomcatWebServer) firn.webServer();
+        ScheduledEndpoint endpoint = ReflectionTestUtils.invokeMethod(
+                server.getTomcat().getConnector().getProtocolHandler(), "getEndpoint");
+        return endpoint.getConnections().stream()
+                .filter(each -> each.getRemotePort() == client.getLocalPort())
+                .findAny()
+                .orElseThrow();
     }
 
     private static long usedBytes() {
