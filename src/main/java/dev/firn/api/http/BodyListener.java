@@ -138,12 +138,12 @@ final class BodyListener implements ReadListener, AsyncListener {
 
     @Override
     public void onError(AsyncEvent event) {
-        if (result.isCompletedExceptionally()) {
-            // Tomcat reports an error to the read listener first, and then forgets that the request was completed
+        if (!result.isCompletedExceptionally()) {
+            onError(event.getThrowable());
+        } else if (async.getRequest().isAsyncStarted()) {
+            // Tomcat reports an error to the read listener first, and may then forget that the request was completed
             // there. So complete it again.
             async.complete();
-        } else {
-            onError(event.getThrowable());
         }
     }
 

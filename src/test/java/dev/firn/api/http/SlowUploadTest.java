@@ -20,7 +20,10 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.tomcat.TomcatWebServer;
 import org.springframework.test.util.ReflectionTestUtils;
 
@@ -137,6 +140,20 @@ class SlowUploadTest {
         write(socket, "8}");
 
         assertThat(untilClosed(socket)).startsWith("HTTP/1.1 200").contains("\"accepted\":1");
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void clientThatResetsItsConnectionLeavesNoWarning(CapturedOutput log) throws IOException {
+        Socket socket = begin(APPEND, "Content-Length: 100", "{");
+        await().until(() -> usedBytes() > 0);
+        SocketWrapperBase<?> connection = connectionOf(socket);
+
+        socket.setSoLinger(true, 0);
+        socket.close();
+        await().until(connection::isClosed);
+
+        assertThat(log).doesNotContain("WARN");
     }
 
     @Test
