@@ -5,7 +5,7 @@ import org.apache.coyote.http11.Http11NioProtocol;
 import org.apache.coyote.http11.Http11Processor;
 
 /**
- * Tomcat's HTTP/1.1, with one fault mended. When a read listener reaches the end of a chunked body, Tomcat 11.0.27
+ * Tomcat's HTTP/1.1, with two faults mended. When a read listener reaches the end of a chunked body, Tomcat 11.0.27
  * processes the socket again from within that read. A second processor then takes whatever follows for a new request, and
  * may close the connection before the reply. A server's thread runs pending dispatches anyway once the listener returns.
  *
