@@ -14,7 +14,8 @@ public final class QuotedName {
     public final int length;
 
     private final byte[] bytes;
-    private final boolean plain;
+    // How many bytes a comparison reads. No array is that long if the name must not be compared.
+    private final int reach;
     private final long head;
     private final long headMask;
     private final long tail;
@@ -25,7 +26,8 @@ public final class QuotedName {
         this.length = bytes.length;
         // JSON must escape quotes and backslashes, so only a name of plain ASCII without them is compared byte for
         // byte.
-        this.plain = name.chars().allMatch(each -> each >= ' ' && each < 0x80 && each != '"' && each != '\\');
+        boolean plain = name.chars().allMatch(each -> each >= ' ' && each < 0x80 && each != '"' && each != '\\');
+        this.reach = plain ? Math.max(length, SPAN) : Integer.MAX_VALUE;
         byte[] padded = Arrays.copyOf(bytes, SPAN);
         byte[] mask = new byte[SPAN];
         Arrays.fill(mask, 0, Math.min(length, SPAN), (byte) -1);
@@ -40,8 +42,7 @@ public final class QuotedName {
      * with escapes, or lie too near the end of the array to be compared.
      */
     public boolean isAt(byte[] in, int at) {
-        return plain
-                && in.length - at >= Math.max(length, SPAN)
+        return in.length - at >= reach
                 && (ByteWords.word(in, at) & headMask) == head
                 && (ByteWords.word(in, at + Long.BYTES) & tailMask) == tail
                 && (length <= SPAN || Arrays.equals(bytes, 0, length, in, at, at + length));

@@ -10,6 +10,7 @@ public final class ByteWords {
     public static final long TOP_BITS = 0x8080808080808080L;
 
     private static final long ONES = 0x0101010101010101L;
+    private static final long SPACES = ' ' * ONES;
     private static final VarHandle WORDS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
     private ByteWords() {}
@@ -29,16 +30,11 @@ public final class ByteWords {
     }
 
     /**
-     * Has the top bit set in the first byte that is less than the limit's, and in none before it. The limit has one ASCII
-     * character in each byte.
+     * Has the top bit set in the first byte that is a control character or one of two {@linkplain #repeated repeated}
+     * characters, and in none before it.
      */
-    public static long below(long word, long limit) {
-        return (word - limit) & ~word & TOP_BITS;
-    }
-
-    /** The same for the first byte that is equal in both words. */
-    public static long equal(long word, long other) {
-        return below(word ^ other, ONES);
+    public static long marks(long word, long one, long other) {
+        return (((word ^ one) - ONES) | ((word ^ other) - ONES) | (word - SPACES)) & ~word & TOP_BITS;
     }
 
     /** The place in its word of the first byte that has a bit set. */
@@ -46,8 +42,9 @@ public final class ByteWords {
         return Long.numberOfTrailingZeros(found) >>> 3;
     }
 
-    /** One byte, or zero past the end. */
+    /** One byte, or zero outside the array. */
     public static int byteAt(byte[] in, int at) {
-        return at < in.length ? in[at] : 0;
+        // C2 sees that this comparison covers the array's own check.
+        return Integer.compareUnsigned(at, in.length) < 0 ? in[at] : 0;
     }
 }

@@ -19,7 +19,6 @@ final class CsvRowSplitter {
     }
 
     private static final long QUOTES = ByteWords.repeated('"');
-    private static final long SPACES = ByteWords.repeated(' ');
 
     private final byte[] in;
     private final int limit;
@@ -214,9 +213,7 @@ final class CsvRowSplitter {
     private int nextMark(int from) {
         int at = from;
         for (; at <= limit - Long.BYTES; at += Long.BYTES) {
-            long word = ByteWords.word(in, at);
-            long marks =
-                    ByteWords.equal(word, delimiters) | ByteWords.equal(word, QUOTES) | ByteWords.below(word, SPACES);
+            long marks = ByteWords.marks(ByteWords.word(in, at), delimiters, QUOTES);
             if (marks != 0) {
                 return at + ByteWords.firstByte(marks);
             }

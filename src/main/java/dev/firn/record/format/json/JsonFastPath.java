@@ -4,11 +4,11 @@ import static dev.firn.record.format.json.JsonBytes.OTHER;
 import static dev.firn.record.format.json.JsonBytes.afterSpace;
 import static dev.firn.record.tape.ByteWords.byteAt;
 
-import dev.firn.model.vector.ColumnVector;
 import dev.firn.model.vector.StructVector;
 import dev.firn.record.column.CompiledField;
 import dev.firn.record.column.CompiledSchema;
 import dev.firn.record.column.TargetTable;
+import dev.firn.record.format.json.NamedColumns.Column;
 import dev.firn.record.row.RowWriter;
 import dev.firn.record.tape.Tape;
 import dev.firn.record.tape.TokenType;
@@ -44,9 +44,7 @@ public final class JsonFastPath {
     private final JsonScalars scalars;
     private final Tape tape;
     private final int maxDepth;
-    private final int rescuedIndex;
-    // For each field, the number of the last object that named it, by which a name that comes twice is found.
-    private final long[] namedIn;
+    private final NamedColumns columns;
     private @Nullable Consumer<Tape> extraFields;
     private int firstExtraField;
     private int lastRow;
@@ -68,16 +66,15 @@ public final class JsonFastPath {
             RowWriter writer,
             @Nullable Transformer transformer,
             Limits limits) {
-        this.rescuedIndex = Objects.requireNonNullElse(writer.rescuedField(), compiled.root).index;
         this.root = compiled.root;
         this.tape = tape;
         this.rows = rows;
         this.writer = writer;
         this.transformer = transformer;
-        this.sentFields = transformer == null ? null : new SentFields(root, transformer);
         this.scalars = new JsonScalars(target);
         this.maxDepth = limits.depth();
-        this.namedIn = new long[compiled.size()];
+        this.columns = new NamedColumns(compiled, rows, writer.rescuedField());
+        this.sentFields = transformer == null ? null : new SentFields(columns, transformer);
     }
 
     /** Gives the records that follow these fields too, which the action adds to an object on the tape. */
@@ -93,9 +90,6 @@ public final class JsonFastPath {
         }
         int row = rows.size();
         long object = objects + 1;
-        // Mark _rescued as already named. A record that sends that field then looks as if it had a duplicate, and is
-        // declined.
-        namedIn[rescuedIndex] = object;
         writer.beginRow();
         lastRow = row;
         isFiltered = false;
@@ -105,7 +99,7 @@ public final class JsonFastPath {
         } else if (transformer != null) {
             end = transformed(transformer, row, in, at, parser);
         } else {
-            end = struct(root, rows, row, in, at, 1, parser);
+            end = struct(columns.root(), row, in, at, 1, parser);
             end = end == DECLINED || extraFields == null || addExtraFields(extraFields, row, object) ? end : DECLINED;
         }
         // The bytes past the limit belong to other messages.
@@ -143,13 +137,14 @@ public final class JsonFastPath {
         int position = firstExtraField - 1;
         for (int name = 1; name < tape.after(0); name = tape.after(name + 1)) {
             position = root.findExactly(tape.bytes(name), tape.from(name), tape.to(name), position + 1);
-            if (position < 0
-                    || namedIn[root.parts[position].index] == object
-                    || !writer.writeValue(root.parts[position], rows.field(position), row, name + 1)) {
+            Column column = columns.part(columns.root(), position);
+            if (column == null
+                    || column.namedIn == object
+                    || !writer.writeValue(column.field, column.values, row, name + 1)) {
                 return DECLINED;
             }
-            namedIn[root.parts[position].index] = object;
-            needed += root.parts[position].needed ? 1 : 0;
+            column.namedIn = object;
+            needed += column.needed;
             firstExtraField = name == 1 ? position : firstExtraField;
         }
         return needed;
@@ -168,22 +163,22 @@ public final class JsonFastPath {
         do {
             at = afterSpace(in, at + 1);
             field = Objects.requireNonNull(sentFields).find(field, in, at);
-            CompiledField column = field == null ? null : field.column;
-            if (field == null || (column != null && namedIn[column.index] == object)) {
+            Column column = field == null ? null : field.column;
+            if (field == null || (column != null && column.namedIn == object)) {
                 return DECLINED;
             }
             at = afterSpace(in, at + field.quotedName.length);
-            int end = column == null ? OTHER : scalars.store(column, rows.field(field.position), inner, in, at);
+            int end = column == null ? OTHER : scalars.store(column.field, column.values, inner, in, at);
             if (column != null && end != OTHER) {
-                namedIn[column.index] = object;
-                needed += column.needed ? 1 : 0;
+                column.namedIn = object;
+                needed += column.needed;
             } else {
                 rest.addName(field.name, 0);
                 end = parser.parse(at, 1);
             }
             at = end;
-        } while (at != DECLINED && byteAt(in, at) == ',');
-        if (at == DECLINED || byteAt(in, at) != '}' || rest.hasFault()) {
+        } while (byteAt(in, at) == ',');
+        if (byteAt(in, at) != '}' || rest.hasFault()) {
             return DECLINED;
         }
         rest.end(0);
@@ -195,50 +190,39 @@ public final class JsonFastPath {
         return isFiltered || (more != DECLINED && needed + more == root.neededParts) ? at + 1 : DECLINED;
     }
 
-    private int struct(
-            CompiledField field, StructVector column, int slot, byte[] in, int start, int depth, Parser parser) {
-        CompiledField[] parts = field.parts;
-        int inner = column.add(slot);
+    private int struct(Column struct, int slot, byte[] in, int start, int depth, Parser parser) {
+        int inner = ((StructVector) struct.values).add(slot);
         long object = ++objects;
         int needed = 0;
-        int position = -1;
+        Column part = null;
         int at = start;
         do {
             at = afterSpace(in, at + 1);
-            if (++position >= parts.length || !parts[position].quotedName.isAt(in, at)) {
-                position = find(field, in, at);
-            }
-            if (position < 0 || namedIn[parts[position].index] == object) {
+            part = columns.find(struct, part, in, at);
+            if (part == null || part.namedIn == object) {
                 return DECLINED;
             }
-            CompiledField part = parts[position];
-            namedIn[part.index] = object;
-            needed += part.needed ? 1 : 0;
+            part.namedIn = object;
+            needed += part.needed;
             at = afterSpace(in, at + part.quotedName.length);
-            ColumnVector values = column.field(position);
-            int end = scalars.store(part, values, inner, in, at);
-            at = end != OTHER ? end : otherValue(part, values, inner, in, at, depth, parser);
-        } while (at != DECLINED && byteAt(in, at) == ',');
-        return at != DECLINED && byteAt(in, at) == '}' && needed == field.neededParts ? at + 1 : DECLINED;
-    }
-
-    private static int find(CompiledField struct, byte[] in, int at) {
-        int end = JsonBytes.endOfPlainString(in, at);
-        return end == OTHER || byteAt(in, end) != ':' ? CompiledField.UNKNOWN : struct.findExactly(in, at + 1, end - 1);
+            int end = scalars.store(part.field, part.values, inner, in, at);
+            at = end != OTHER ? end : otherValue(part, inner, in, at, depth, parser);
+        } while (byteAt(in, at) == ',');
+        return byteAt(in, at) == '}' && needed == struct.field.neededParts ? at + 1 : DECLINED;
     }
 
     /** A value that is no plain scalar of its column's type. */
-    private int otherValue(
-            CompiledField field, ColumnVector column, int slot, byte[] in, int at, int depth, Parser parser) {
+    private int otherValue(Column column, int slot, byte[] in, int at, int depth, Parser parser) {
+        CompiledField field = column.field;
         int end = JsonBytes.endOfNull(in, at);
         if (end != OTHER && field.definition.isOptional()) {
             return end;
         }
         if (field.typeId == TypeID.STRUCT && byteAt(in, at) == '{' && depth < maxDepth && byteAt(in, at + 1) != '}') {
-            return struct(field, (StructVector) column, slot, in, at, depth + 1, parser);
+            return struct(column, slot, in, at, depth + 1, parser);
         }
         tape.begin();
         end = parser.parse(at, depth);
-        return end != DECLINED && writer.writeValue(field, column, slot, 0) ? end : DECLINED;
+        return end != DECLINED && writer.writeValue(field, column.values, slot, 0) ? end : DECLINED;
     }
 }

@@ -17,7 +17,6 @@ import org.apache.iceberg.types.Type.TypeID;
 final class JsonScalars {
     private static final long QUOTES = ByteWords.repeated('"');
     private static final long BACKSLASHES = ByteWords.repeated('\\');
-    private static final long SPACES = ByteWords.repeated(' ');
 
     private final PlainValues values;
 
@@ -51,8 +50,7 @@ final class JsonScalars {
             long word = ByteWords.word(in, at);
             ByteWords.putWord(out, to, word);
             seen |= word;
-            long stops =
-                    ByteWords.equal(word, QUOTES) | ByteWords.equal(word, BACKSLASHES) | ByteWords.below(word, SPACES);
+            long stops = ByteWords.marks(word, QUOTES, BACKSLASHES);
             if (stops == 0) {
                 at += Long.BYTES;
                 to += Long.BYTES;

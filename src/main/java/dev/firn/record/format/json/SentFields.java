@@ -2,8 +2,8 @@ package dev.firn.record.format.json;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firn.record.column.CompiledField;
 import dev.firn.record.column.QuotedName;
+import dev.firn.record.format.json.NamedColumns.Column;
 import dev.firn.record.tape.ByteWords;
 import dev.firn.record.transform.Transformer;
 import java.nio.ByteBuffer;
@@ -22,27 +22,24 @@ final class SentFields {
         final byte[] name;
         final QuotedName quotedName;
         /** The column that gets its scalars as they are, if any. */
-        final @Nullable CompiledField column;
-
-        final int position;
+        final @Nullable Column column;
         // The field that came after it last.
         private @Nullable Field next;
 
-        private Field(byte[] name, CompiledField root, int position) {
+        private Field(byte[] name, @Nullable Column column) {
             this.name = name;
             this.quotedName = new QuotedName(new String(name, UTF_8));
-            this.column = position < 0 ? null : root.parts[position];
-            this.position = position;
+            this.column = column;
         }
     }
 
-    private final CompiledField root;
+    private final NamedColumns columns;
     private final Transformer transformer;
     private final Map<ByteBuffer, Field> fields = new HashMap<>();
     private @Nullable Field first;
 
-    SentFields(CompiledField root, Transformer transformer) {
-        this.root = root;
+    SentFields(NamedColumns columns, Transformer transformer) {
+        this.columns = columns;
         this.transformer = transformer;
     }
 
@@ -72,8 +69,9 @@ final class SentFields {
     private Field add(byte[] name) {
         String plain = transformer.plainColumnOf(new String(name, UTF_8));
         byte[] column = plain == null ? null : plain.getBytes(UTF_8);
+        Column root = columns.root();
         Field field = new Field(
-                name, root, column == null ? CompiledField.UNKNOWN : root.findExactly(column, 0, column.length));
+                name, column == null ? null : columns.part(root, root.field.findExactly(column, 0, column.length)));
         fields.put(ByteBuffer.wrap(name), field);
         return field;
     }
