@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class BinaryValuesEncoder extends ValuesEncoder {
     private static final int MAX_BOUND_BYTES = 256;
     private static final int MAX_FULL_BOUND_BYTES = 4096;
+    private static final int ID_BITS_A_WORD = Integer.numberOfTrailingZeros(Long.SIZE);
 
     private final Leaf leaf;
     private final boolean withLength;
@@ -120,12 +121,18 @@ final class BinaryValuesEncoder extends ValuesEncoder {
             bounded = Arrays.copyOf(bounded, 2 * words);
         }
         known.idsOf(values, from, to, withLength, ids, count);
+        // Whether a value is new to the page cannot be predicted, so the new ones are listed without a branch.
+        int[] fresh = buffers.indexes(to - from);
+        int freshCount = 0;
         for (int i = from; i < to; i++) {
             int id = ids[count + i - from];
-            if ((bounded[id / Long.SIZE] & 1L << id) == 0) {
-                bounded[id / Long.SIZE] |= 1L << id;
-                include(values.data(), values.start(i), values.end(i));
-            }
+            long word = bounded[id >>> ID_BITS_A_WORD];
+            bounded[id >>> ID_BITS_A_WORD] = word | 1L << id;
+            fresh[freshCount] = i;
+            freshCount += (int) (~word >>> id) & 1;
+        }
+        for (int i = 0; i < freshCount; i++) {
+            include(values.data(), values.start(fresh[i]), values.end(fresh[i]));
         }
     }
 

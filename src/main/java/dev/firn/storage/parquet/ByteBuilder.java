@@ -70,9 +70,14 @@ final class ByteBuilder extends OutputStream implements PageContent {
     /** Makes room for this many more bytes. */
     void reserve(int more) {
         if (more > array.length - size) {
-            int doubled = (int) Math.min(MAX_ARRAY_LENGTH, 2L * array.length);
-            array = Arrays.copyOf(array, Math.max(doubled, Math.addExact(size, more + MIN_GROWTH)));
+            grow(more);
         }
+    }
+
+    // Apart from reserve, so that C2 finds that small enough to inline.
+    private void grow(int more) {
+        int doubled = (int) Math.min(MAX_ARRAY_LENGTH, 2L * array.length);
+        array = Arrays.copyOf(array, Math.max(doubled, Math.addExact(size, more + MIN_GROWTH)));
     }
 
     @Override

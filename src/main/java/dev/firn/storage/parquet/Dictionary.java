@@ -78,18 +78,20 @@ final class Dictionary {
         for (int first = from; first < to; first += hashes.length) {
             int count = Math.min(hashes.length, to - first);
             int shift = position + first - from;
-            for (int i = 0; i < count; i++) {
-                hashes[i] = hash(data, values.start(first + i), values.end(first + i));
+            for (int i = 0, start = values.start(first); i < count; i++) {
+                int end = values.end(first + i);
+                hashes[i] = hash(data, start, end);
+                start = end;
             }
             for (int i = 0; i < count; i++) {
                 ids[shift + i] = table[(int) mix(hashes[i]) & mask] - 1;
             }
-            for (int i = 0; i < count; i++) {
-                int start = values.start(first + i);
+            for (int i = 0, start = values.start(first); i < count; i++) {
                 int end = values.end(first + i);
                 if (ids[shift + i] < 0 || !matches(ids[shift + i], hashes[i], data, start, end, withLength)) {
                     ids[shift + i] = idOf(hashes[i], data, start, end, withLength);
                 }
+                start = end;
             }
         }
     }

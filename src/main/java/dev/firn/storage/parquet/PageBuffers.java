@@ -19,6 +19,7 @@ final class PageBuffers implements AutoCloseable {
     final RleBitPackingEncoder encodedIds = new RleBitPackingEncoder();
     final Dictionary dictionary = new Dictionary();
     private int[] ids = new int[0];
+    private int[] indexes = new int[0];
 
     private PageBuffers() {}
 
@@ -32,6 +33,14 @@ final class PageBuffers implements AutoCloseable {
             ids = Arrays.copyOf(ids, Math.max(count, 2 * ids.length));
         }
         return ids;
+    }
+
+    /** Room for a list of at least this many values' indexes, with whatever its last user left in it. */
+    int[] indexes(int count) {
+        if (count > indexes.length) {
+            indexes = new int[count];
+        }
+        return indexes;
     }
 
     /** Adds this many of the page's ids to the page, in the width that the dictionary needs by now. */
@@ -53,6 +62,6 @@ final class PageBuffers implements AutoCloseable {
                 + levels.array().length
                 + page.array().length
                 + compressed.array().length
-                + (long) Integer.BYTES * ids.length;
+                + (long) Integer.BYTES * (ids.length + indexes.length);
     }
 }
