@@ -1,9 +1,12 @@
 package dev.firn.storage.manifest;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.apache.avro.NameValidator;
 import org.apache.avro.Schema;
@@ -19,6 +22,13 @@ import org.apache.avro.io.BinaryDecoder;
 record ContainerHeader(String kind, Schema schema, BlockCodec codec, byte[] marker) {
     private static final Map<String, String> KINDS =
             Map.of("manifest_entry", "manifest", "manifest_file", "manifest_list");
+    private static final int CACHED_SCHEMA_CHARS = 128 << 10;
+    // Each commit writes two headers, and their schemas differ only with the format version and the partition spec.
+    private static final LoadingCache<String, Schema> SCHEMAS = Caffeine.newBuilder()
+            .maximumWeight(CACHED_SCHEMA_CHARS)
+            .<String, Schema>weigher((text, schema) -> text.length())
+            .executor(Runnable::run)
+            .build(text -> new Schema.Parser(NameValidator.NO_VALIDATION).parse(text));
 
     /**
      * Empty if the file is anything else.
@@ -39,7 +49,7 @@ record ContainerHeader(String kind, Schema schema, BlockCodec codec, byte[] mark
         }
         byte[] marker = new byte[DataFileConstants.SYNC_SIZE];
         in.readFixed(marker);
-        Schema schema = new Schema.Parser(NameValidator.NO_VALIDATION).parse(metadata.get(DataFileConstants.SCHEMA));
+        Schema schema = SCHEMAS.get(Objects.requireNonNull(metadata.get(DataFileConstants.SCHEMA)));
         String kind = KINDS.get(schema.getName());
         if (kind == null) {
             return Optional.empty();
