@@ -34,7 +34,7 @@ EXPOSE 8080
 # For these flags and the collector, see docs/internals/performance.md.
 # Without SurvivorRatio, the parallel collector may keep over a fifth of the heap in two empty survivor spaces.
 ENTRYPOINT ["java", "-XX:AOTCache=firn.aot", "-XX:Tier2InvokeNotifyFreqLog=19", "-XX:Tier2BackedgeNotifyFreqLog=21", \
-    "-XX:Tier4InvocationThreshold=15000", "-XX:Tier4MinInvocationThreshold=15000", "-XX:Tier4BackEdgeThreshold=400000", \
+    "-XX:Tier4InvocationThreshold=30000", "-XX:Tier4MinInvocationThreshold=30000", "-XX:Tier4BackEdgeThreshold=400000", \
     "-XX:InlineSmallCode=800", "-XX:MaxInlineLevel=6", "-XX:+UnlockDiagnosticVMOptions", "-XX:MinInlineFrequencyRatio=0", \
     "-XX:+UseParallelGC", "-XX:SurvivorRatio=8", "-XX:+UseTransparentHugePages", \
     "-XX:MaxRAMPercentage=70", "-XX:+ExitOnOutOfMemoryError", \
