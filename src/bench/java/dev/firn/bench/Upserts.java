@@ -40,12 +40,14 @@ final class Upserts {
             run.warmUp(() -> firn.postAll("warm", warm, Throughput.CONNECTIONS));
             load(firn, "keyed", 3, keys);
             for (int round = 0; round < run.rounds(); round++) {
-                // An index serves one key, so after a commit under another it is built anew.
+                // An index serves one key, so it is built anew when a key is declared and checked for duplicates.
                 firn.declare("keyed", Map.of("key", List.of(Clicks.KEY, "user_id")));
                 firn.post("keyed", Clicks.updates(keys, 1, round));
-                firn.declare("keyed", Map.of("key", List.of(Clicks.KEY)));
                 Body first = Clicks.updates(keys, 1, round);
-                rebuilds.measure(firn.process, keys, () -> firn.post("keyed", first));
+                rebuilds.measure(firn.process, keys, () -> {
+                    firn.declare("keyed", Map.of("key", List.of(Clicks.KEY)));
+                    firn.post("keyed", first);
+                });
             }
             double bytesAKey = firn.metric("firn_upsert_index_bytes", "keyed") / keys;
             for (int round = 0; round < run.rounds(); round++) {
