@@ -128,6 +128,9 @@ public final class NumberParser {
         if (isPlainlyKept || isInteger()) {
             return false;
         }
+        if (Double.isInfinite(nearest)) {
+            return true;
+        }
         BigDecimal sent = exact().stripTrailingZeros();
         BigDecimal twiceTheError = new BigDecimal(nearest).subtract(sent).abs().multiply(BigDecimal.valueOf(2));
         // At a power of two, the shortest text of a double need not be the nearest one of its length.

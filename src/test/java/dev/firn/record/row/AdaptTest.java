@@ -13,6 +13,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What becomes of misfits in a table that adapts. */
 class AdaptTest {
@@ -108,6 +109,20 @@ class AdaptTest {
                         "{v=1, _rescued={\"/e\":{\"\":1},\"/_rescued\":\"mine\"}}",
                         "{_rescued={\"/v\":[1],\"/big\":1e999}}",
                         "{_rescued={\"/_rescued\":\"again\"}}");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"int", "long", "float", "double"})
+    void numberThatNoDoubleHoldsIsRescued(String type) {
+        List<String> numbers = List.of("1e999", "-1.5e309", "1e-999", "9".repeat(400), "9".repeat(400) + ".5");
+        DecodingTable table = adapting("n " + type);
+        table.lines(numbers.stream().map("{'n': %s}"::formatted).toArray(String[]::new));
+
+        assertThat(table.rows())
+                .isEqualTo(numbers.stream()
+                        .map("{_rescued={\"/n\":%s}}"::formatted)
+                        .toList());
+        assertThat(table.types()).startsWith("n: " + type);
     }
 
     @Test
