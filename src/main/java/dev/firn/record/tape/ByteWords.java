@@ -34,6 +34,7 @@ public final class ByteWords {
      * characters, and in none before it.
      */
     public static long marks(long word, long one, long other) {
+        // Each term sets the top bit of the bytes it looks for. Borrows disturb only bytes after the first of them.
         return (((word ^ one) - ONES) | ((word ^ other) - ONES) | (word - SPACES)) & ~word & TOP_BITS;
     }
 

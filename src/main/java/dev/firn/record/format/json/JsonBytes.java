@@ -4,6 +4,7 @@ import static dev.firn.record.tape.ByteWords.TOP_BITS;
 import static dev.firn.record.tape.ByteWords.byteAt;
 import static dev.firn.record.tape.ByteWords.word;
 
+import dev.firn.record.tape.ByteWords;
 import dev.firn.record.tape.FieldPath;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -16,25 +17,27 @@ public final class JsonBytes {
     static final int OTHER = -1;
 
     private static final VarHandle INTS = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
-    private static final long ONES = 0x0101010101010101L;
-    private static final long QUOTES = '"' * ONES;
-    private static final long BACKSLASHES = '\\' * ONES;
-    private static final long SPACES = ' ' * ONES;
+    private static final long QUOTES = ByteWords.repeated('"');
+    private static final long BACKSLASHES = ByteWords.repeated('\\');
     private static final int TRUE = fourBytes("true");
     private static final int FALS = fourBytes("false");
     private static final int NULL = fourBytes("null");
 
     private JsonBytes() {}
 
+    /** Marks the first quote, backslash or control character of a word, as {@link ByteWords#marks} does. */
+    static long stops(long word) {
+        return ByteWords.marks(word, QUOTES, BACKSLASHES);
+    }
+
     /** The first position from here of a quote, a backslash, a control character or a byte outside ASCII. */
     public static int plainRun(byte[] in, int from) {
         int position = from;
         while (position <= in.length - Long.BYTES) {
             long word = word(in, position);
-            // Each term sets the top bit of the bytes it looks for. Borrows disturb only bytes after the first of them.
-            long found = (((word ^ QUOTES) - ONES) | ((word ^ BACKSLASHES) - ONES) | (word - SPACES) | word) & TOP_BITS;
+            long found = stops(word) | (word & TOP_BITS);
             if (found != 0) {
-                return position + (Long.numberOfTrailingZeros(found) >>> 3);
+                return position + ByteWords.firstByte(found);
             }
             position += Long.BYTES;
         }

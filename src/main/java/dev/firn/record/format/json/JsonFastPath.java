@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * rejects a record: at anything unusual it leaves no trace, and the record is parsed onto the tape instead.
  */
 public final class JsonFastPath {
-    /** Stands for a position when the fast path does not apply. */
+    /** Stands for a position when the fast path does not apply. The byte there reads as zero, which ends every loop. */
     public static final int DECLINED = -1;
 
     private static final int MAX_RECORDS_SKIPPED = 64;

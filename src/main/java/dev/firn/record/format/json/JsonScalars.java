@@ -15,9 +15,6 @@ import org.apache.iceberg.types.Type.TypeID;
 
 /** Stores the JSON values that plainly fit their columns, straight from their bytes. */
 final class JsonScalars {
-    private static final long QUOTES = ByteWords.repeated('"');
-    private static final long BACKSLASHES = ByteWords.repeated('\\');
-
     private final PlainValues values;
 
     JsonScalars(TargetTable target) {
@@ -50,7 +47,7 @@ final class JsonScalars {
             long word = ByteWords.word(in, at);
             ByteWords.putWord(out, to, word);
             seen |= word;
-            long stops = ByteWords.marks(word, QUOTES, BACKSLASHES);
+            long stops = JsonBytes.stops(word);
             if (stops == 0) {
                 at += Long.BYTES;
                 to += Long.BYTES;
